@@ -1,0 +1,1 @@
+"""The agent itself: it takes messages and emits events, and knows no screen."""

@@ -1,0 +1,32 @@
+"""The few names and phrasings that every layer shares."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Literal
+
+Json = dict[str, Any]
+Mode = Literal["default", "acceptEdits", "plan", "dontAsk", "bypassPermissions"]
+
+
+class EtabliError(Exception):
+    """An expected failure, whose message is written for the user or the model to read as it is."""
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """`1 file`, `2,048 files`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def size(byte_count: float) -> str:
+    """`512 B`, `1.5 MiB`."""
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if byte_count < 1024 or unit == "GiB":
+            break
+        byte_count /= 1024
+    return f"{byte_count:,.1f}".removesuffix(".0") + f" {unit}"
+
+
+def short_path(path: Path, root: Path) -> str:
+    """A path as people write it: relative inside the project, absolute outside."""
+    return "." if path == root else str(path).removeprefix(f"{root}/")

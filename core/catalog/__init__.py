@@ -1,0 +1,1 @@
+"""MCP connections and the search over deferred tools."""

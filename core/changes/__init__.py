@@ -1,0 +1,1 @@
+"""Text files, hunks, reviews and checkpoints."""

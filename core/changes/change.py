@@ -1,0 +1,14 @@
+"""One file, before and after."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: Path  # absolute
+    before: bytes | None  # None: the file does not exist
+    after: bytes | None
+    note: str = ""  # what the bytes do not show, such as a change of mode

@@ -1,0 +1,45 @@
+"""Where etabli keeps its files, and how any file is replaced without ever being half written."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def config_folder() -> Path:
+    return platformdirs.user_config_path("etabli")
+
+
+def data_folder(*parts: str) -> Path:
+    """A folder for stored data, created if need be, that only its owner can enter."""
+    folder = platformdirs.user_data_path("etabli")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for part in parts:
+        folder /= part
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def project_folder(root: Path, *parts: str) -> Path:
+    """Like `data_folder`, for what belongs to one project."""
+    import hashlib
+
+    return data_folder("projects", hashlib.sha256(os.fsencode(root)).hexdigest()[:16], *parts)
+
+
+def replace_file(path: Path, data: bytes, mode: int | None = 0o600) -> None:
+    """Give `path` this content, whole or not at all. A `mode` of None leaves it to the umask."""
+    temporary = path.with_name(f".etabli-{os.urandom(6).hex()}.tmp")
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if mode is None else 0o600)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            if mode is not None:
+                os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

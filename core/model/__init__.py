@@ -1,0 +1,1 @@
+"""The Anthropic client, the prompt, the append-only history and compaction."""

@@ -1,0 +1,1 @@
+"""Private web pages: their store, their rendering and their server."""

@@ -1,0 +1,1 @@
+"""Whether a call may run: modes, rules, trust and hooks."""

@@ -1,0 +1,21 @@
+"""The policy's answer about one call."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from core.shell.verdict import Verdict
+
+Outcome = Literal["allow", "review", "ask", "deny"]  # "review": a change that is shown as a diff first
+
+
+@dataclass(frozen=True)
+class Decision:
+    outcome: Outcome
+    reason: str  # one plain sentence
+    by: str  # who decided: "mode", "rule", "verdict", "hook", "user"
+    verdict: Verdict | None = None  # for a command
+    confinement: Literal["read", "check"] | None = None  # the sandbox it runs in, when nobody was asked
+    rules: tuple[str, ...] = ()  # what "always" would save; empty when it is not offered
+    offers_trust: bool = False  # asked only because the project is not trusted yet

@@ -1,0 +1,1 @@
+"""Shell commands: verdicts, consequences, processes and the sandbox."""

@@ -1,0 +1,46 @@
+"""What is known about a command line before it runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Level = Literal["read", "check", "ask", "destructive"]
+LEVELS: tuple[Level, ...] = ("read", "check", "ask", "destructive")
+
+
+@dataclass(frozen=True)
+class Part:
+    """One simple command, wherever it stands in the line: in a pipeline, a loop, a substitution."""
+
+    level: Level
+    reason: str  # one plain sentence
+    span: tuple[int, int]  # character offsets in the whole line
+    words: tuple[str, ...] = ()  # unquoted, without harmless wrappers and leading assignments
+    assignments: tuple[str, ...] = ()  # the leading `NAME=value` words
+    literal: bool = True  # False when a word depends on an expansion, so `words` is not what will run
+    reads: tuple[Path, ...] = ()  # files and folders that it names as input
+    writes: tuple[Path, ...] = ()  # redirection targets
+    searches: bool = False  # prints the content of files that it does not name, as `grep -r` does
+
+
+@dataclass(frozen=True)
+class Verdict:
+    parts: tuple[Part, ...]
+
+    @property
+    def level(self) -> Level:
+        return max((part.level for part in self.parts), key=LEVELS.index, default="read")
+
+    @property
+    def worst(self) -> tuple[Part, ...]:
+        level = self.level
+        return tuple(part for part in self.parts if part.level == level)
+
+
+@dataclass(frozen=True)
+class Consequence:
+    headline: str  # "Deletes 14 files (2.1 MiB); git could not bring back 3 of them"
+    items: tuple[str, ...] = ()  # the first few files or commits, the irrecoverable first
+    beyond_undo: bool = False  # not a matter of the project's files: a push, a table, a branch

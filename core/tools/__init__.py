@@ -1,0 +1,1 @@
+"""One file a tool: its schema, what it intends, how it runs."""

@@ -1,0 +1,98 @@
+"""What every tool is made of."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from core.base import Json, short_path
+from core.intents import Intent
+
+if TYPE_CHECKING:
+    from core.changes.seen import Seen
+    from core.events import Client
+    from core.policy.decision import Decision
+    from core.policy.policy import Policy
+    from core.settings import Settings
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    settings: Settings
+    policy: Policy
+    seen: Seen
+    client: Client
+
+    def locate(self, path: str) -> Path:
+        """The absolute form of a path from the model, with links left as they are."""
+        return self.root / os.path.expanduser(path)
+
+    def name(self, path: Path) -> str:
+        return short_path(path, self.root)
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call that has passed the gate."""
+
+    id: str
+    arguments: Json
+    intent: Intent
+    decision: Decision
+
+
+@dataclass(frozen=True)
+class Result:
+    content: str | list[Json]  # text, or content blocks of the Messages API
+    summary: str = ""  # a few words for the call's line in the conversation
+    is_error: bool = False
+    afterword: str = ""  # text that may not stand inside the result; it follows the last one
+
+
+class Tool:
+    """A tool fails by raising `EtabliError` or `OSError`, and is interrupted by cancellation."""
+
+    name: str
+    description: str
+    schema: Json
+    deferred = False  # listed by name only until ToolSearch loads it
+    concurrent = False  # changes nothing, so it may run beside its neighbours in a reply
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def subject(self, arguments: Json) -> str:
+        """What the call is about, for its line in the conversation."""
+        if "file_path" in arguments:
+            return self.workspace.name(self.workspace.locate(arguments["file_path"]))
+        return next((value for value in arguments.values() if isinstance(value, str)), "")
+
+    async def intent(self, arguments: Json) -> Intent:
+        return Intent()
+
+    async def run(self, call: Call) -> Result:
+        raise NotImplementedError
+
+
+class ChangingTool(Tool):
+    """Proposes new bytes for `file_path`. It never writes: the review does, once they are accepted."""
+
+    rewrites = False  # replaces the whole file, so all of it must have been read
+
+    async def intent(self, arguments: Json) -> Intent:
+        return Intent(change=self.workspace.locate(arguments["file_path"]))
+
+    def propose(self, arguments: Json, before: bytes | None) -> bytes:
+        raise NotImplementedError
+
+
+def parameters(required: str = "", **properties: Json) -> Json:
+    """An input schema; `required` holds names separated by spaces."""
+    return {"type": "object", "properties": properties, "required": required.split()}
+
+
+def parameter(kind: str, description: str = "", **more: object) -> Json:
+    return {"type": kind, **({"description": description} if description else {}), **more}

@@ -1,0 +1,1 @@
+"""The ways in: the command line, print mode and the full-screen app."""

@@ -1,0 +1,1 @@
+"""The panes, each drawing a plain model through Textual's Line API."""

@@ -1,0 +1,1 @@
+"""One module for each `etabli NAME`, with a `main(argv) -> int`."""
