@@ -21,8 +21,10 @@ class Part:
     assignments: tuple[str, ...] = ()  # the leading `NAME=value` words
     literal: bool = True  # False when a word depends on an expansion, so `words` is not what will run
     reads: tuple[Path, ...] = ()  # files and folders that it names as input
-    writes: tuple[Path, ...] = ()  # redirection targets
+    writes: tuple[Path, ...] = ()  # redirection targets, and the operands of tools such as tee, cp and rm
     searches: bool = False  # prints the content of files that it does not name, as `grep -r` does
+    spellings: tuple[tuple[str, ...], ...] = ()  # the wrappers and tasks that lead to it, outermost first
+    level_if_readable: Level | None = None  # set when it asks only because of where its `reads` are
 
 
 @dataclass(frozen=True)
