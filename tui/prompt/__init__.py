@@ -1,0 +1,1 @@
+"""The prompt: the editor, its history and its completions."""
