@@ -1,0 +1,48 @@
+"""The slash commands. Each is `async def name(app, argument)`, imported when first used."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tui.app import EtabliApp
+
+
+@dataclass(frozen=True)
+class SlashCommand:
+    target: str  # "module:function", in this package
+    description: str
+
+    def load(self) -> Callable[[EtabliApp, str], Awaitable[None]]:
+        module, function = self.target.split(":")
+        return getattr(import_module(f"{__name__}.{module}"), function)  # type: ignore[no-any-return]
+
+
+COMMANDS = {
+    "undo": SlashCommand("undo:undo", "Take back the last turn's file changes"),
+    "redo": SlashCommand("undo:redo", "Restore what was undone"),
+    "rewind": SlashCommand("undo:rewind", "Go back to an earlier turn: files, conversation or both"),
+    "diff": SlashCommand("diff:diff", "Show what has changed"),
+    "model": SlashCommand("model:model", "Choose the model"),
+    "effort": SlashCommand("model:effort", "Choose how hard the model thinks"),
+    "clear": SlashCommand("clear:clear", "Start a new conversation"),
+    "resume": SlashCommand("resume:resume", "Go on with an earlier conversation"),
+    "compact": SlashCommand("compact:compact", "Summarise the conversation to free context"),
+    "context": SlashCommand("context:context", "Show what fills the context"),
+    "cost": SlashCommand("cost:cost", "Show tokens, cache hits and cost"),
+    "export": SlashCommand("export:export", "Write the conversation as Markdown"),
+    "find": SlashCommand("comfort:find", "Search the conversation"),
+    "init": SlashCommand("init:init", "Write instructions for this project"),
+    "explain": SlashCommand("explain:explain", "Show how a command would be judged, without running it"),
+    "permissions": SlashCommand("permissions:permissions", "List and remove permission rules"),
+    "trust": SlashCommand("comfort:trust", "Trust this project's hooks, rules and servers"),
+    "jobs": SlashCommand("jobs:jobs", "List and stop background commands"),
+    "mcp": SlashCommand("mcp:mcp", "Show the MCP servers and their tools"),
+    "pages": SlashCommand("pages:pages", "Open, share or delete published pages"),
+    "theme": SlashCommand("comfort:theme", "Choose the colours"),
+    "help": SlashCommand("comfort:help", "Show the keys and commands"),
+    "quit": SlashCommand("comfort:quit", "Leave etabli"),
+}

@@ -1,0 +1,108 @@
+"""A list to pick a row from, with a key for each thing that can be done to it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.widgets import Input, OptionList
+from textual.widgets.option_list import Option
+
+from tui.dialogs.base import Dialog
+from tui.dialogs.simple import paragraph, text_field
+from tui.text import one_line
+
+MOST_ROWS = 500  # searching reaches the others
+WIDEST_LABEL = 48  # a longer label pushes its own detail aside, not the whole column
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    label: str
+    detail: str = ""
+
+
+class Picker(Dialog[tuple[str, str]]):
+    """Answers with the key that was pressed and the row's id. When searchable, letters go to the search."""
+
+    DEFAULT_CSS = """
+    Picker Input { dock: top; margin-bottom: 1; }
+    Picker #rows { max-height: 100%; text-wrap: nowrap; text-overflow: ellipsis; }
+    Picker .empty { color: $text-muted; }
+    """
+    BINDINGS = [
+        Binding("down,j,ctrl+n", "move('cursor_down')", show=False),
+        Binding("up,k,ctrl+p", "move('cursor_up')", show=False),
+        Binding("pagedown", "move('page_down')", show=False),
+        Binding("pageup", "move('page_up')", show=False),
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        rows: Sequence[Row],
+        actions: Mapping[str, str],
+        searchable: bool = False,
+        empty: str = "",
+    ) -> None:
+        super().__init__(title)
+        self._rows, self._actions, self._searchable = rows, actions, searchable
+        self._shown: Sequence[Row] = ()
+        self._list = OptionList(id="rows")
+        self._list.can_focus = False
+        self._empty = paragraph(empty or "Nothing here.", "empty")
+        for key, label in actions.items():
+            self._bindings.bind(key, f"pick({key!r})", label, priority=len(key) > 1)
+
+    def body(self) -> ComposeResult:
+        if self._searchable and self._rows:
+            yield text_field(placeholder="Type to search")
+        yield self._list
+        yield self._empty
+
+    def on_mount(self) -> None:
+        self._show(self._rows)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        words = event.value.casefold().split()
+
+        def holds(text: str) -> bool:
+            return all(word in text.casefold() for word in words)
+
+        found = [row for row in self._rows if holds(f"{row.label} {row.detail}")]
+        self._empty.update("Nothing matches.")
+        self._show(sorted(found, key=lambda row: not holds(row.label)))
+
+    def _show(self, rows: Sequence[Row]) -> None:
+        self._shown = rows[:MOST_ROWS] if self._searchable else rows
+        labels = [Content(one_line(row.label)) for row in self._shown]
+        column = min(WIDEST_LABEL, max((label.cell_length for label in labels), default=0))
+        self._list.set_options(
+            Option(
+                Content.assemble(
+                    " ", label, " " * max(2, column + 2 - label.cell_length), (one_line(row.detail), "dim")
+                )
+            )
+            for label, row in zip(labels, self._shown, strict=True)
+        )
+        self._list.highlighted = 0 if rows else None
+        self._list.display, self._empty.display = bool(rows), not rows
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "pick" or bool(self._shown)
+
+    async def action_move(self, how: str) -> None:
+        await self._list.run_action(how)
+
+    def action_pick(self, key: str) -> None:
+        if self._list.highlighted is not None:
+            self.answer((key, self._shown[self._list.highlighted].id))
+
+    def on_option_list_option_selected(self) -> None:
+        if "enter" in self._actions:  # a click
+            self.action_pick("enter")

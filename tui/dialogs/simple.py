@@ -1,0 +1,71 @@
+"""Small dialogs: yes or no, a line of text, a text to read."""
+
+from __future__ import annotations
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.widgets import Input, Static
+
+from tui.dialogs.base import Dialog, Scroller
+from tui.text import visible
+
+
+class ShowText(Dialog[None]):
+    """A string is shown as plain text; pass a `Content` for styles."""
+
+    BINDINGS = [Binding("enter,q", "cancel", show=False)]
+
+    def __init__(self, title: str, text: str | Content) -> None:
+        super().__init__(title)
+        self._text = text
+
+    def body(self) -> ComposeResult:
+        yield Scroller(paragraph(self._text))
+
+
+class Confirm(Dialog[bool]):
+    """Only `y` confirms."""
+
+    BINDINGS = [
+        Binding("y", "confirm(True)", "yes", id="dialog.yes"),
+        Binding("n", "confirm(False)", "no", id="dialog.no"),
+    ]
+
+    def __init__(self, title: str, text: str | Content) -> None:
+        super().__init__(title)
+        self._text = text
+
+    def body(self) -> ComposeResult:
+        yield Scroller(paragraph(self._text))
+
+    def action_confirm(self, confirmed: bool) -> None:
+        self.answer(confirmed)
+
+
+class AskText(Dialog[str]):
+    BINDINGS = [Binding("enter", "submit", "done", priority=True)]
+
+    def __init__(self, title: str, initial: str = "", secret: bool = False) -> None:
+        super().__init__(title)
+        self._field = text_field(initial, secret=secret)
+
+    def body(self) -> ComposeResult:
+        yield self._field
+
+    def on_input_submitted(self) -> None:
+        self.answer(self._field.value)
+
+    def action_submit(self) -> None:
+        # Through the field's own queue, behind the keys that it has yet to handle.
+        self._field.call_later(self._field.action_submit)
+
+
+def paragraph(text: str | Content, classes: str = "") -> Static:
+    return Static(Content(visible(text)) if isinstance(text, str) else text, classes=classes)
+
+
+def text_field(initial: str = "", *, placeholder: str = "", secret: bool = False) -> Input:
+    field = Input(initial, placeholder, password=secret, select_on_focus=False)
+    field.cursor_blink = False
+    return field

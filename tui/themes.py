@@ -1,0 +1,58 @@
+"""etabli's own colours, dark and light. Textual's built-in themes can be chosen too."""
+
+from __future__ import annotations
+
+from textual.theme import Theme
+
+
+def _quiet(muted: str, line: str, cursor: str, text: str, ground: str) -> dict[str, str]:
+    """Frames, scrollbars and cursors that stay behind the text."""
+    return {
+        "text-muted": muted,
+        "border-blurred": line,
+        "scrollbar": line,
+        "scrollbar-hover": muted,
+        "scrollbar-active": muted,
+        "scrollbar-background": ground,
+        "scrollbar-background-hover": ground,
+        "scrollbar-background-active": ground,
+        "scrollbar-corner-color": ground,
+        "block-cursor-background": cursor,
+        "block-cursor-foreground": text,
+        "block-cursor-text-style": "bold",
+        "block-cursor-blurred-background": cursor,
+        "block-cursor-blurred-foreground": text,
+        "block-cursor-blurred-text-style": "bold",
+    }
+
+
+DARK = Theme(
+    name="dark",
+    dark=True,
+    primary="#82aad8",
+    secondary="#7fb8b0",
+    accent="#d9a76a",
+    success="#8fbf7f",
+    warning="#e0b862",
+    error="#e8808a",
+    foreground="#d6d9de",
+    background="#16181d",
+    surface="#1d2027",
+    panel="#292d36",
+    variables=_quiet(muted="#8a919e", line="#3a404c", cursor="#323d50", text="#eef0f3", ground="#16181d"),
+)
+LIGHT = Theme(
+    name="light",
+    dark=False,
+    primary="#2b62a3",
+    secondary="#24756d",
+    accent="#9a5b13",
+    success="#2f7a36",
+    warning="#8f6400",
+    error="#b8323f",
+    foreground="#272a30",
+    background="#fbfaf7",
+    surface="#f3f1ec",
+    panel="#e6e3dc",
+    variables=_quiet(muted="#686e78", line="#c9c6be", cursor="#d5e1f1", text="#14161a", ground="#fbfaf7"),
+)
