@@ -1,1 +1,1 @@
-"""Private web pages: their store, their rendering and their server."""
+"""Private hosted pages: preparing them, storing them, serving them."""
