@@ -1,0 +1,171 @@
+"""One file's change as hunks, each of which can be accepted, rejected, split, amended or commented on."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from core.base import count, size
+from core.changes.change import FileChange
+from core.changes.hunks import Run, apply, carry, diff, ends_line, raw_lines, tally
+from core.changes.replace import with_endings
+from core.changes.text import Text, decode, ending_of, split_lines, usual_ending
+
+CONTEXT = 3  # as in git, runs whose context would touch form one hunk
+MANY_LINES = 20  # dropping this many, and a third of the file, earns a warning
+
+
+@dataclass(frozen=True, eq=False)
+class Hunk:
+    runs: tuple[Run, ...]
+    accepted: bool | None = None  # None: undecided
+    amended: bool = False
+    comment: str = ""
+
+    @property
+    def start(self) -> int:
+        return self.runs[0].start
+
+    @property
+    def end(self) -> int:
+        return self.runs[-1].end
+
+    @property
+    def growth(self) -> int:
+        return sum(run.growth for run in self.runs)
+
+
+class FileDiff:
+    def __init__(self, change: FileChange) -> None:
+        self.change = change
+        before, after = change.before or b"", change.after or b""
+        self.old_text, self.new_text = decode(before), decode(after)
+        # `opaque` describes a change that has no lines to show; it is one hunk, all or nothing.
+        self.opaque = _opaque(change, self.old_text, self.new_text)
+        self.bom = b"" if self.opaque else (self.old_text if change.after is None else self.new_text).bom
+        if self.opaque:
+            self.old, runs = [before], [Run(0, 1, [after])]
+        else:
+            self.old = raw_lines(before, self.old_text)
+            runs = diff(self.old, raw_lines(after, self.new_text))
+        # Two guesses at one legacy encoding may differ, though no edit ever changes it.
+        if self.old_text.encoding != "utf-8" and (self.new_text.encoding != "utf-8" or after.isascii()):
+            self.new_text = replace(self.new_text, encoding=self.old_text.encoding)
+        self.hunks = _grouped(runs)
+
+    @property
+    def editable(self) -> bool:
+        return not self.opaque and self.change.after is not None
+
+    def runs(self, accepted_only: bool = False) -> list[Run]:
+        return [run for hunk in self.hunks if hunk.accepted or not accepted_only for run in hunk.runs]
+
+    def content(self, with_undecided: bool = False) -> bytes | None:
+        """The file with its accepted hunks, and the undecided ones too if asked."""
+        taken = [hunk for hunk in self.hunks if hunk.accepted or (with_undecided and hunk.accepted is None)]
+        if not taken:
+            return self.change.before
+        if self.change.after is None:
+            return None
+        return self.bom + b"".join(apply(self.old, (run for hunk in taken for run in hunk.runs)))
+
+    def decide_rest(self, accept: bool) -> None:
+        self.hunks = [
+            replace(hunk, accepted=accept) if hunk.accepted is None else hunk for hunk in self.hunks
+        ]
+
+    def readable(self, lines: Sequence[bytes]) -> list[str]:
+        return [line.decode(self.new_text.encoding, "replace") for line in lines]
+
+    def warning(self) -> str:
+        added, removed = tally(self.runs())
+        dropped = removed - added
+        if self.change.after is None or dropped < MANY_LINES or dropped * 3 < len(self.old):
+            return ""
+        return f"drops {dropped:,} of {count(len(self.old), 'line')}"
+
+    def pieces(self, hunk: Hunk) -> list[Hunk]:
+        """A hunk as its runs; a single run as its lines."""
+        if not self.editable:
+            return [hunk]
+        runs = hunk.runs if len(hunk.runs) > 1 else _line_by_line(hunk.runs[0], self.old)
+        pieces = [Hunk((run,), amended=hunk.amended) for run in runs]
+        return [replace(pieces[0], comment=hunk.comment), *pieces[1:]]
+
+    def proposal(self, hunk: Hunk) -> str:
+        """The new side of a hunk, for the user to amend."""
+        lines = self.readable(apply(self.old, hunk.runs, hunk.start, hunk.end))
+        return "\n".join(line.rstrip("\r\n") for line in lines)
+
+    def amended(self, hunk: Hunk, text: str) -> Hunk:
+        """The hunk with the user's text, in the form `proposal` gives, as its new side."""
+        if text == self.proposal(hunk):
+            return hunk
+        proposed = apply(self.old, hunk.runs, hunk.start, hunk.end)
+        was = "".join(self.readable(proposed))
+        unfinished = hunk is self.hunks[-1] and hunk.end == len(self.old) and was and not ending_of(was)
+        text = "".join(line.rstrip("\r\n") + "\n" if ending_of(line) else line for line in split_lines(text))
+        text += "\n" if text and not unfinished else ""
+        text = with_endings(text, was, usual_ending(was or self.old_text.text))
+        lines = [self.new_text.encode(line) for line in split_lines(text)]
+        runs = diff(self.old[hunk.start : hunk.end], lines)
+        if not runs:
+            return replace(hunk, accepted=False)
+        moved = tuple(Run(hunk.start + run.start, hunk.start + run.end, run.lines) for run in runs)
+        return Hunk(moved, amended=True, comment=hunk.comment)
+
+    def rebase(self, current: bytes | None) -> bool:
+        """Move the hunks onto `current`. False if that changed lines which a hunk still means to change."""
+        if current is None or self.change.before is None or self.opaque:
+            return False
+        theirs = FileDiff(FileChange(self.change.path, self.change.before, current))
+        if theirs.opaque:
+            return False
+        moved = iter(carry(self.runs(), theirs.runs()))
+        hunks = []
+        for hunk in self.hunks:
+            runs = tuple(filter(None, list(itertools.islice(moved, len(hunk.runs)))))
+            if len(runs) < len(hunk.runs) and hunk.accepted is not False:
+                return False
+            if runs:
+                hunks.append(replace(hunk, runs=runs))
+        self.old_text = decode(current)
+        self.old, self.hunks = raw_lines(current, self.old_text), hunks
+        self.change = replace(self.change, before=current)
+        return True
+
+
+def _opaque(change: FileChange, old: Text, new: Text) -> str:
+    before, after = change.before, change.after
+    if before == after:
+        return change.note or "unchanged"
+    if old.binary or new.binary:
+        return "binary, " + " → ".join(size(len(data)) for data in (before, after) if data is not None)
+    if before is None or after is None:
+        return "" if old.text or new.text else "empty file"
+    if (old.bom, old.wide) != (new.bom, new.wide):
+        return " → ".join(text.encoding + " with a byte-order mark" * bool(text.bom) for text in (old, new))
+    return ""
+
+
+def _grouped(runs: list[Run]) -> list[Hunk]:
+    groups: list[list[Run]] = []
+    for run in runs:
+        if groups and run.start - groups[-1][-1].end <= 2 * CONTEXT:
+            groups[-1].append(run)
+        else:
+            groups.append([run])
+    return [Hunk(tuple(group)) for group in groups]
+
+
+def _line_by_line(run: Run, old: Sequence[bytes]) -> list[Run]:
+    removed, added = run.end - run.start, len(run.lines)
+    pieces = max(removed, added)
+    if removed and added and not (ends_line(old[run.end - 1]) and ends_line(run.lines[-1])):
+        pieces = min(removed, added)  # nothing may come to stand after a line that has no ending
+    cuts = [*range(pieces), max(removed, added)]
+    return [
+        Run(run.start + min(first, removed), run.start + min(last, removed), run.lines[first:last])
+        for first, last in itertools.pairwise(cuts)
+    ]

@@ -1,0 +1,101 @@
+"""What to tell the model when its search text, or its path, does not name exactly one thing."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import os
+import re
+import unicodedata
+from collections import Counter
+from pathlib import Path
+
+from core.changes.listing import numbered, quote
+from core.changes.text import split_lines
+
+MAX_NAMED_MATCHES = 10
+MAX_NEIGHBOURS = 20_000
+COMPARED_CHARACTERS = 300  # of each line, when looking for the nearest
+
+
+def explain_several(text: str, starts: list[int]) -> str:
+    lines = split_lines(text)
+    ends = list(itertools.accumulate(map(len, lines)))
+    indexes = [bisect.bisect_right(ends, start) for start in starts[:MAX_NAMED_MATCHES]]
+    times = f"more than {MAX_NAMED_MATCHES}" if len(starts) > MAX_NAMED_MATCHES else len(starts)
+    places = "\n".join(numbered(index + 1, lines[index], 200) for index in dict.fromkeys(indexes))
+    return (
+        f"old_string occurs {times} times, at lines {', '.join(str(index + 1) for index in indexes)}:\n{places}\n"
+        "Include more of the surrounding text, or set replace_all."
+    )
+
+
+def explain_none(text: str, old: str) -> str:
+    lines = [line.rstrip("\r\n") for line in split_lines(text)]
+    wanted = [line.rstrip("\r\n") for line in split_lines(old)]
+    if all(re.match(r" *\d+\t", line) for line in wanted):
+        return "old_string was not found. It seems to include Read's line numbers: leave them out."
+    start = _nearest(lines, wanted)
+    if start is None:
+        return "old_string was not found, nor anything close to it. Read the file to see what it holds."
+    found = lines[start : start + len(wanted)]
+    message = f"old_string was not found. The nearest lines are:\n{quote(found, start + 1, 40)}"
+    for index, (line, sought) in enumerate(zip(found, wanted, strict=False)):
+        partial = (index == 0 and line.endswith(sought)) or (
+            index == len(wanted) - 1 and line.startswith(sought)
+        )
+        if line != sought and (len(wanted) == 1 or not partial):
+            return f"{message}\nLine {start + index + 1} {_difference(line, sought)}"
+    return message
+
+
+def explain_missing(path: Path) -> str:
+    """Names close to the first part of `path` that does not exist, with invisible characters spelled out."""
+    from rapidfuzz import fuzz, process
+
+    if path.is_symlink():
+        return f"{path} is a link to {path.readlink()}, which does not exist."
+    folder = next(parent for parent in path.parents if os.path.isdir(parent))
+    name, *rest = path.relative_to(folder).parts
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in itertools.islice(entries, MAX_NEIGHBOURS)]
+    close = process.extract(name, names, scorer=fuzz.ratio, processor=_folded, limit=3, score_cutoff=65)
+    paths = [folder.joinpath(match[0], *rest) for match in close]
+    offers = ", ".join(_spelled(str(near), str(path)) for near in paths if os.path.exists(near))
+    return f"{path} does not exist." + (f" Did you mean {offers}?" if offers else " Use Glob to find it.")
+
+
+def _nearest(lines: list[str], wanted: list[str]) -> int | None:
+    """Where `wanted` most likely starts: its longest lines each vote for the places they resemble."""
+    from rapidfuzz import fuzz, process
+
+    bare = [line.strip()[:COMPARED_CHARACTERS] for line in lines]
+    votes: Counter[int] = Counter()
+    for index in sorted(range(len(wanted)), key=lambda index: -len(wanted[index].strip()))[:5]:
+        sought = wanted[index].strip()[:COMPARED_CHARACTERS]
+        matches = process.extract(sought, bare, scorer=fuzz.ratio, limit=10, score_cutoff=60)
+        scores = {place: score for _, score, place in matches}
+        for place in itertools.islice((place for place, line in enumerate(bare) if sought in line), 10):
+            scores.setdefault(place, 70)
+        for place, score in scores.items():
+            votes[max(place - index, 0)] += int(score)
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def _difference(line: str, sought: str) -> str:
+    line, sought = line[:COMPARED_CHARACTERS], sought[:COMPARED_CHARACTERS]
+    kind = "differs"
+    if "".join(line.split()) == "".join(sought.split()):
+        kind = "differs only in whitespace"
+        if ("\t" in line) != ("\t" in sought):
+            kind += " (the file has tabs, not spaces)" if "\t" in line else " (the file has spaces, not tabs)"
+    return f"{kind}: the file has {_spelled(line, sought)} where old_string has {_spelled(sought, line)}."
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def _spelled(text: str, beside: str) -> str:
+    """`text` in quotes, with escapes for what the eye would miss when it stands beside the other."""
+    return ascii(text) if _folded(text) == _folded(beside) else repr(text)

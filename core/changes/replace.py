@@ -1,0 +1,107 @@
+"""New text for a span of a file, or for all of it, in that file's own line endings and encoding."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from core.base import EtabliError, size
+from core.changes.hunks import diff
+from core.changes.mismatch import MAX_NAMED_MATCHES, explain_none, explain_several
+from core.changes.text import MAX_FILE_BYTES, Text, decode, ending_of, split_lines, usual_ending
+
+ANY_ENDING = r"(?>\r\n|(?<!\r)\n|\r)"
+
+
+def replace(data: bytes, old: str, new: str, every: bool = False) -> bytes:
+    """`data` with `old` replaced. All other bytes are copied, never decoded and encoded again."""
+    text = decode(data)
+    if text.binary:
+        raise EtabliError("This is a binary file, which Edit cannot change.")
+    matches = _find(text.text, old, overlapping=not every)
+    spans = list(matches if every else itertools.islice(matches, MAX_NAMED_MATCHES + 1))
+    if not spans:
+        raise EtabliError(explain_none(text.text, old))
+    if len(spans) > 1 and not every:
+        raise EtabliError(explain_several(text.text, [start for start, _ in spans]))
+    if len(data) + len(spans) * (len(new) - len(old)) > MAX_FILE_BYTES:
+        raise EtabliError(f"The result would be over the limit of {size(MAX_FILE_BYTES)}.")
+
+    adapts = "\r" in text.text and "\n" in new and "\r" not in old  # a spelled-out CR is meant as it is
+    usual = usual_ending(text.text)
+    pieces, position, offset = [text.bom], 0, len(text.bom)
+    for start, end in spans:
+        kept = _stored(text.text[position:start], text, data, offset)
+        replaced = _stored(text.text[start:end], text, data, offset + len(kept))
+        fitted = (
+            with_endings(new, text.text[start:end], _ending_near(text.text, start) or usual)
+            if adapts
+            else new
+        )
+        pieces += kept, text.encode(fitted)
+        position, offset = end, offset + len(kept) + len(replaced)
+    return b"".join([*pieces, data[offset:]])
+
+
+def rewrite(data: bytes | None, content: str) -> bytes:
+    """`content` as the new version of a file."""
+    text = decode(data or b"")
+    if text.binary:
+        text = decode(b"")
+    if "\r" in text.text and "\r" not in content:
+        content = with_endings(content, text.text, usual_ending(text.text))
+    return text.bom + text.encode(content.removeprefix("\ufeff") if text.bom else content)
+
+
+def with_endings(new: str, old: str, usual: str) -> str:
+    """Lines that `old` has too keep the ending they had there; the others take the usual one."""
+    old_lines, new_lines = split_lines(old), split_lines(new)
+    endings = [ending_of(line) for line in old_lines]
+    if {*endings} <= {usual, ""}:
+        endings = [usual] * len(new_lines)
+    else:
+        for run in reversed(diff(_bare(old_lines), _bare(new_lines))):
+            endings[run.start : run.end] = [usual] * len(run.lines)
+    return "".join(
+        line[:-1] + (ending or usual) if ending_of(line) == "\n" else line
+        for line, ending in zip(new_lines, endings, strict=True)
+    )
+
+
+def _bare(lines: list[str]) -> list[bytes]:
+    return [line.rstrip("\r\n").encode(errors="replace") for line in lines]
+
+
+def _find(text: str, old: str, overlapping: bool) -> Iterator[tuple[int, int]]:
+    """Where `old` occurs; a line feed in it stands for any line ending."""
+    pattern = None
+    if "\r" in text and "\n" in old and "\r" not in old:
+        pattern = re.compile(ANY_ENDING.join(map(re.escape, old.split("\n"))))
+    position = 0
+    while True:
+        if pattern:
+            match = pattern.search(text, position)
+            start, end = match.span() if match else (-1, -1)
+        else:
+            start = text.find(old, position)
+            end = start + len(old)
+        if start < 0:
+            return
+        yield start, end
+        position = start + 1 if overlapping else end
+
+
+def _ending_near(text: str, position: int) -> str:
+    match = re.compile(ANY_ENDING).search(text, position, position + 1000)
+    return match[0] if match and match.end() < position + 1000 else ""
+
+
+def _stored(piece: str, text: Text, data: bytes, offset: int) -> bytes:
+    """The bytes at `offset` that `piece` was read from. Some encodings spell a character in two ways."""
+    stored = data[offset : offset + len(piece.encode(text.encoding, "replace"))]
+    if stored.decode(text.encoding, "replace") != piece:
+        raise EtabliError(
+            f"The file has bytes that are not valid {text.encoding}, so it cannot be edited safely."
+        )
+    return stored

@@ -1,0 +1,56 @@
+"""What the model is told about a file whose edits the user has been through."""
+
+from __future__ import annotations
+
+from core.base import count
+from core.changes.filediff import FileDiff, Hunk
+from core.changes.hunks import apply
+from core.changes.listing import quote
+
+MAX_QUOTED_CHARACTERS = 30_000
+SHOWN_REFUSED_LINES = 20
+
+
+def report(file: FileDiff, name: str) -> str:
+    """Quotes the file as it now is wherever that is not what the model proposed, so no new Read is needed."""
+    accepted = [hunk for hunk in file.hunks if hunk.accepted]
+    if not accepted:
+        state = "was not created" if file.change.before is None else "is unchanged"
+        opening = f"The change was rejected: {name} {state}."
+    elif len(accepted) < len(file.hunks):
+        opening = f"The user accepted {len(accepted)} of {count(len(file.hunks), 'hunk')} in {name} and rejected the rest."
+    elif any(hunk.amended for hunk in accepted):
+        opening = f"The user amended your change to {name} before it was written."
+    else:
+        opening = f"The user accepted your change to {name}."
+
+    lines = apply(file.old, file.runs(accepted_only=True))
+    parts, shift, room = [opening], 0, MAX_QUOTED_CHARACTERS
+    for hunk in file.hunks:
+        start = hunk.start + shift
+        shift += hunk.growth if hunk.accepted else 0
+        if hunk.accepted and not hunk.amended and not hunk.comment:
+            continue
+        verdict = "Rejected" if not hunk.accepted else "Amended by the user" if hunk.amended else "Accepted"
+        comment = f" The user's comment: {hunk.comment}" if hunk.comment else ""
+        quoted = _quoted(file, hunk, lines, start, hunk.end + shift) if room > 0 and not file.opaque else ""
+        if room > 0 or comment:
+            parts.append(f"{verdict}, at line {start + 1}.{comment}{quoted}")
+            room -= len(parts[-1])
+    if room <= 0:
+        parts.append("There is too much to quote. Read the file to see the rest.")
+    if len(accepted) < len(file.hunks):
+        parts.append("Do not make a rejected change again, by any means, unless the user asks for it.")
+    return "\n\n".join(parts)
+
+
+def _quoted(file: FileDiff, hunk: Hunk, lines: list[bytes], start: int, end: int) -> str:
+    text = ""
+    refused = [] if hunk.accepted else [line for run in hunk.runs for line in run.lines]
+    if refused:
+        shown = [f"+{line.rstrip()[:200]}" for line in file.readable(refused[:SHOWN_REFUSED_LINES])]
+        text = "\nNot written:\n" + "\n".join(shown + ["[…]"] * (len(refused) > len(shown)))
+    first = max(start - 1, 0)
+    if around := lines[first : end + 1]:
+        text += f"\nThe file now reads:\n{quote(file.readable(around), first + 1)[:MAX_QUOTED_CHARACTERS]}"
+    return text

@@ -1,0 +1,194 @@
+"""The edits of one reply: staged in memory, decided hunk by hunk, then written exactly as accepted."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from core.base import EtabliError, count, short_path, size
+from core.changes.change import FileChange
+from core.changes.filediff import FileDiff
+from core.changes.hunks import tally
+from core.changes.report import report
+from core.changes.seen import Seen
+from core.changes.text import MAX_FILE_BYTES, load
+from core.changes.write import write_file
+
+Recorder = Callable[[FileChange, bool], None]
+
+
+@dataclass(frozen=True)
+class Landing:
+    text: str  # for the model
+    summary: str  # for the call's line in the conversation
+    landed: bool = False  # something was written
+    whole: bool = False  # and it was just what the model proposed
+    failed: bool = False  # through nobody's choice
+
+
+@dataclass
+class _Staged:
+    change: FileChange
+    calls: list[str] = field(default_factory=list)
+    needs_review: bool = False
+    rebased: bool = False
+    withdrawn: str = ""  # why nothing may be written
+
+    @cached_property
+    def diff(self) -> FileDiff:
+        file = FileDiff(self.change)
+        if not self.needs_review or self.change.before == self.change.after:
+            file.decide_rest(True)
+        return file
+
+
+class Review:
+    """Stage everything first, then decide, then land. Every method may block on the disk."""
+
+    def __init__(self, root: Path, seen: Seen) -> None:
+        self.root = root
+        self._seen = seen
+        self._staged: dict[Path, _Staged] = {}
+        self._reason = ""
+
+    def stage(
+        self,
+        call_id: str,
+        path: Path,
+        propose: Callable[[bytes | None], bytes],
+        *,
+        rewrites: bool,
+        needs_review: bool,
+    ) -> None:
+        """Add one call's change to those before it. If this raises, nothing of the call is staged."""
+        path = Path(os.path.realpath(path))
+        staged = self._staged.get(path)
+        if staged is None:
+            before = load(path)
+            if before is not None and not os.access(path, os.W_OK):
+                raise EtabliError(f"{path} is read-only.")
+            staged = _Staged(FileChange(path, before, before))
+        if staged.change.before is not None:
+            self._seen.require(path, staged.change.before, whole=rewrites)
+        after = propose(staged.change.after)
+        if len(after) > MAX_FILE_BYTES:
+            raise EtabliError(f"The result would be over the limit of {size(MAX_FILE_BYTES)}.")
+        self._staged[path] = _Staged(
+            replace(staged.change, after=after), [*staged.calls, call_id], staged.needs_review or needs_review
+        )
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return tuple(self._staged)
+
+    @property
+    def files(self) -> list[FileDiff]:
+        """What the user is to see, and records choices in."""
+        return [
+            staged.diff
+            for staged in self._staged.values()
+            if staged.needs_review and not staged.withdrawn and staged.change.before != staged.change.after
+        ]
+
+    @property
+    def waiting(self) -> bool:
+        return any(hunk.accepted is None for file in self.files for hunk in file.hunks)
+
+    def decide_all(self, accept: bool, reason: str = "") -> None:
+        """Decide every hunk that is still undecided."""
+        self._reason = reason
+        for file in self.files:
+            file.decide_rest(accept)
+
+    def rebase(self) -> None:
+        """Carry the hunks, with their choices, over what has changed on disk; or withdraw the file."""
+        for staged in self._staged.values():
+            self._rebase(staged)
+
+    def land(self, record: Recorder) -> dict[str, Landing]:
+        """Write what was accepted. Each call's outcome is its file's; the last one carries the details."""
+        landings = {}
+        for staged in self._staged.values():
+            name = short_path(staged.change.path, self.root)
+            try:
+                landing = self._land(staged, name, record)
+            except (OSError, EtabliError) as error:
+                cause = getattr(error, "strerror", None) or error
+                landing = Landing(f"{name} was not written: {cause}", f"not written: {cause}", failed=True)
+            outcome = (
+                "Applied"
+                if landing.whole
+                else "Not applied as you proposed"
+                if landing.landed
+                else "Not applied"
+            )
+            brief = replace(landing, text=f"{outcome}; see the result of your last edit to {name}.")
+            brief = replace(brief, summary="with the next edit") if landing.whole else brief
+            landings |= dict.fromkeys(staged.calls[:-1], brief) | {staged.calls[-1]: landing}
+        return landings
+
+    def _rebase(self, staged: _Staged) -> None:
+        path = staged.change.path
+        if staged.withdrawn:
+            return
+        try:
+            if os.path.realpath(path) != str(path):
+                raise EtabliError("it was replaced by a link")
+            current = load(path)
+        except (OSError, EtabliError) as error:
+            staged.withdrawn = str(error)
+            return
+        if current == staged.diff.change.before:
+            return
+        staged.rebased = True
+        if not staged.diff.rebase(current):
+            how = "deleted" if current is None else "created" if staged.change.before is None else "changed"
+            staged.withdrawn = f"it was {how} on disk meanwhile, in conflict with this edit"
+
+    def _land(self, staged: _Staged, name: str, record: Recorder) -> Landing:
+        self._rebase(staged)
+        file = staged.diff
+        accepted = [hunk for hunk in file.hunks if hunk.accepted]
+        if staged.withdrawn and accepted:
+            comments = "".join(f"\nThe user's comment: {hunk.comment}" for hunk in file.hunks if hunk.comment)
+            text = f"Nothing was written to {name}: {staged.withdrawn}. Read it again.{comments}"
+            return Landing(text, "withdrawn: changed on disk", failed=True)
+        if staged.change.before == staged.change.after:
+            return Landing(f"{name} already has this content.", "no change", whole=True)
+        if accepted:
+            content = file.content()
+            assert content is not None
+            record(replace(file.change, after=content), staged.needs_review)
+            if load(file.change.path) != file.change.before:  # recording takes time too
+                raise EtabliError("it changed on disk just now. Read it again.")
+            write_file(file.change.path, content)
+            if not staged.rebased:
+                self._seen.wrote(file.change.path, content, file.runs(accepted_only=True))
+        return self._outcome(staged, name)
+
+    def _outcome(self, staged: _Staged, name: str) -> Landing:
+        file = staged.diff
+        accepted = sum(bool(hunk.accepted) for hunk in file.hunks)
+        amended = any(hunk.amended for hunk in file.hunks)
+        whole = 0 < accepted == len(file.hunks) and not amended
+        added, removed = (0, 0) if file.opaque else tally(file.runs(accepted_only=True))
+        summary = f"+{added:,} −{removed:,}"
+        if whole and not any(hunk.comment for hunk in file.hunks):
+            created = f"Created {name} ({count(added, 'line')})."
+            text = created if file.change.before is None else f"Edited {name} (+{added} -{removed})."
+        elif not accepted and self._reason and not any(hunk.comment for hunk in file.hunks):
+            text = f"Nothing was written to {name}. {self._reason}"
+        else:
+            text = f"{report(file, name)}\n\n{self._reason}".strip()
+        if staged.rebased:
+            text += f"\n\n{name} also changed on disk meanwhile, and that was kept. Read it before editing it again."
+        if not accepted:
+            summary = "rejected"
+        elif not whole:
+            summary += (
+                ", amended" if accepted == len(file.hunks) else f", {accepted} of {len(file.hunks)} hunks"
+            )
+        return Landing(text, summary, landed=accepted > 0, whole=whole)

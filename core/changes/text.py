@@ -1,0 +1,89 @@
+"""The one place where a file's bytes become text, and text becomes that file's bytes again."""
+
+from __future__ import annotations
+
+import io
+import logging
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.base import EtabliError, size
+
+MAX_FILE_BYTES = 32 * 1024 * 1024  # the largest file that is held in memory, and so can be edited
+DOS_CODE_PAGES = [f"cp{number}" for number in (437, 720, 737, 775, 850, 852, *range(855, 866), 869)]
+
+logging.getLogger("bs4.dammit").disabled = True  # its warnings would be printed over the screen
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    encoding: str
+    bom: bytes
+
+    @property
+    def binary(self) -> bool:
+        return "\0" in self.text
+
+    @property
+    def wide(self) -> bool:
+        """UTF-16 or UTF-32, where a line feed is more than one byte."""
+        return len("\n".encode(self.encoding)) > 1
+
+    def encode(self, text: str) -> bytes:
+        """New text in this file's encoding, without the byte-order mark."""
+        try:
+            return text.encode(self.encoding)
+        except UnicodeEncodeError as error:
+            character = text[error.start]
+            raise EtabliError(
+                f"The file is encoded in {self.encoding}, which has no {character!r} (U+{ord(character):04X}). "
+                "Nothing was changed. Use an escape or another character, or convert the file first."
+            ) from None
+
+
+def decode(data: bytes) -> Text:
+    from bs4.dammit import UnicodeDammit
+
+    found = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=DOS_CODE_PAGES)
+    bom = data[: len(data) - len(found.markup)]
+    return Text(found.unicode_markup or "", found.original_encoding or "utf-8", bom)
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their endings. LF, CRLF and CR end a line; form feeds and the like do not."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def ending_of(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]
+
+
+def usual_ending(text: str) -> str:
+    pairs = text.count("\r\n")
+    counts = {"\n": text.count("\n") - pairs, "\r\n": pairs, "\r": text.count("\r") - pairs}
+    return max(counts, key=counts.__getitem__)
+
+
+def regular_file(path: Path) -> os.stat_result:
+    """The status of a file that can be opened without hanging."""
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
+        raise EtabliError(f"{path} is a folder, not a file. Use Glob to list it.")
+    if not stat.S_ISREG(status.st_mode):
+        kinds = {stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
+        raise EtabliError(f"{path} is {kinds.get(stat.S_IFMT(status.st_mode), 'a device')}, not a file.")
+    return status
+
+
+def load(path: Path) -> bytes | None:
+    """All of a file, or None if there is none."""
+    try:
+        byte_count = regular_file(path).st_size
+    except FileNotFoundError:
+        return None
+    if byte_count > MAX_FILE_BYTES:
+        raise EtabliError(f"{path} is {size(byte_count)}, over the limit of {size(MAX_FILE_BYTES)}.")
+    return path.read_bytes()

@@ -1,0 +1,62 @@
+"""The one way a project's file is written or removed."""
+
+from __future__ import annotations
+
+import os
+import stat
+from pathlib import Path
+
+from core.base import EtabliError
+from core.changes.text import regular_file
+from core.disk import data_folder, replace_file
+
+
+def write_file(path: Path, data: bytes | None, mode: int | None = None) -> None:
+    """Give `path` this content, whole or not at all, keeping its links, its owner and by default its mode.
+
+    None removes it. A symbolic link is followed for a write, and itself removed by a removal.
+    """
+    if data is None:
+        path.unlink(missing_ok=True)
+        return
+    path = Path(os.path.realpath(path))
+    try:
+        status = regular_file(path)
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, data, mode)
+        return
+    ours = (status.st_uid, status.st_gid) == (os.geteuid(), os.getegid())
+    replaceable = status.st_nlink == 1 and ours and os.access(path.parent, os.W_OK)
+    if replaceable or not os.access(path, os.W_OK):
+        replace_file(path, data, stat.S_IMODE(status.st_mode) if mode is None else mode)
+        return
+    _rewrite_in_place(path, data)
+    if mode is not None and mode != stat.S_IMODE(status.st_mode):
+        path.chmod(mode)
+
+
+def _rewrite_in_place(path: Path, data: bytes) -> None:
+    """For a file that a rename would part from its other names or its owner. A crash leaves the copy."""
+    original = path.read_bytes()
+    copy = data_folder("recovery") / f"{os.urandom(4).hex()}-{path.name[-50:]}"
+    replace_file(copy, original)
+    try:
+        _overwrite(path, data)
+    except OSError as error:
+        try:
+            _overwrite(path, original)  # needs no new space
+        except OSError:
+            raise EtabliError(
+                f"{path} may be damaged ({error.strerror}). Its content is in {copy}."
+            ) from error
+        copy.unlink()
+        raise
+    copy.unlink()
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    with path.open("r+b") as file:
+        file.write(data)
+        file.truncate()
+        os.fsync(file.fileno())

@@ -1,0 +1,182 @@
+"""Read: numbered lines of a text file, or an image."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import io
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TextIO
+
+from core.base import EtabliError, Json, count, size
+from core.changes.listing import MAX_LINE_CHARACTERS, numbered
+from core.changes.mismatch import explain_missing
+from core.changes.text import MAX_FILE_BYTES, Text, decode, load, regular_file, split_lines
+from core.events import FileRead
+from core.intents import Intent
+from core.tools.base import Call, Result, Tool, parameter, parameters
+
+DEFAULT_LINES = 2000
+MAX_CHARACTERS = 100_000  # of one answer
+CHUNK = 1024 * 1024
+IMAGE_FORMATS = {"PNG", "JPEG", "GIF", "WEBP"}  # what the API takes
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".ico"}
+MAX_IMAGE_SIDE = 2000
+MAX_IMAGE_BYTES = 3_700_000  # 5 MB once in base64
+MAX_IMAGE_PIXELS = 64_000_000
+
+
+class Read(Tool):
+    name = "Read"
+    description = (
+        "Read a text file as numbered lines (number, tab, text), or view an image. "
+        f"Gives up to {DEFAULT_LINES} lines; in a large file, read only the range you need."
+    )
+    schema = parameters(
+        "file_path",
+        file_path=parameter("string"),
+        offset=parameter("integer", "First line, from 1"),
+        limit=parameter("integer", "Number of lines"),
+    )
+    concurrent = True
+
+    async def intent(self, arguments: Json) -> Intent:
+        return Intent(reads=(self.workspace.locate(arguments["file_path"]),))
+
+    async def run(self, call: Call) -> Result:
+        path = self.workspace.locate(call.arguments["file_path"])
+        offset, limit = call.arguments.get("offset") or 1, call.arguments.get("limit") or DEFAULT_LINES
+        if offset < 0 or limit < 0:
+            raise EtabliError("offset and limit cannot be negative. The first line is 1.")
+        stop = threading.Event()
+        try:
+            result = await asyncio.to_thread(self.read, path, int(offset), int(limit), stop)
+        finally:
+            stop.set()
+        self.workspace.client.show(FileRead(path))
+        return result
+
+    def read(
+        self, path: Path, offset: int = 1, limit: int = DEFAULT_LINES, stop: threading.Event | None = None
+    ) -> Result:
+        """Blocking. Also serves files that the user attaches to a message."""
+        try:
+            byte_count = regular_file(path).st_size
+        except (FileNotFoundError, NotADirectoryError):
+            raise EtabliError(explain_missing(path)) from None
+        is_image = path.suffix.lower() in IMAGE_SUFFIXES
+        if byte_count > MAX_FILE_BYTES and not is_image:
+            return _read_large(path, byte_count, offset, limit, stop or threading.Event())
+        data = load(path) or b""
+        if is_image:
+            block = image_block(data)
+            self.workspace.seen.saw(path, data)
+            return Result([block], f"image, {size(len(data))}")
+
+        text = _readable(data, path, byte_count)
+        lines = split_lines(text.text)
+        if offset > max(len(lines), 1):
+            raise EtabliError(f"{path} has {count(len(lines), 'line')}, so there is no line {offset}.")
+        shown, whole = _page(lines[offset - 1 : offset - 1 + limit], offset, limit)
+        self.workspace.seen.saw(path, data, len(lines), whole)
+        if not lines:
+            return Result("[The file is empty.]", "empty")
+        summary, last = count(len(lines), "line"), offset + len(shown) - 1
+        notes = [] if text.encoding == "utf-8" else [f"Encoding: {text.encoding}."]
+        if len(whole) < len(shown) and limit > 1:
+            notes.append("For more of a cut line, read it alone with limit=1.")
+        if len(shown) < len(lines):
+            summary = f"lines {offset:,}–{last:,} of {len(lines):,}"
+            notes.append(f"Lines {offset}-{last} of {len(lines)}.")
+        if last < len(lines):
+            notes.append(f"Continue with offset={last + 1}.")
+        return Result("\n".join([*shown, f"[{' '.join(notes)}]"] if notes else shown), summary)
+
+
+def _readable(data: bytes, path: Path, byte_count: int) -> Text:
+    text = decode(data)
+    if text.binary or data.startswith(b"%PDF-"):
+        raise EtabliError(
+            f"{path} is a binary file ({size(byte_count)}). Inspect or convert it with a command."
+        )
+    return text
+
+
+def _page(lines: Iterable[str], offset: int, limit: int) -> tuple[list[str], list[int]]:
+    """As many numbered lines as fit in an answer, and the indexes of those that were not cut."""
+    width = MAX_CHARACTERS if limit == 1 else MAX_LINE_CHARACTERS
+    shown: list[str] = []
+    whole: list[int] = []
+    room = MAX_CHARACTERS
+    for number, line in zip(range(offset, offset + limit), lines, strict=False):
+        shown.append(numbered(number, line, width))
+        if len(line.rstrip("\r\n")) <= width:
+            whole.append(number - 1)
+        room -= len(shown[-1])
+        if room <= 0:
+            break
+    return shown, whole
+
+
+def _read_large(path: Path, byte_count: int, offset: int, limit: int, stop: threading.Event) -> Result:
+    """Part of a file too large to hold. Nothing past the lines asked for is read."""
+    with path.open("rb") as file:
+        head = file.read(CHUNK // 16).rstrip(bytes(range(128, 256)))  # never end inside a character
+        text = _readable(head, path, byte_count)
+        file.seek(len(text.bom))
+        with io.TextIOWrapper(file, text.encoding, "replace") as stream:
+            shown, _ = _page(_lines_from(stream, offset, stop), offset, limit)
+    if not shown:
+        raise EtabliError(f"{path} has no line {offset}.")
+    last = offset + len(shown) - 1
+    note = f"[Lines {offset}-{last} of a file of {size(byte_count)}, too large to edit. Search it with Grep.]"
+    return Result("\n".join([*shown, note]), f"lines {offset:,}–{last:,} of {size(byte_count)}")
+
+
+def _lines_from(stream: TextIO, offset: int, stop: threading.Event) -> Iterator[str]:
+    """Lines from `offset` on. One longer than a chunk is the last, since its end may be gigabytes away."""
+    pending, to_skip = "", offset - 1
+    while not stop.is_set() and (chunk := stream.read(CHUNK)):
+        if to_skip > (endings := chunk.count("\n")):
+            to_skip -= endings
+            continue
+        *lines, pending = (pending + chunk).split("\n")
+        yield from lines[to_skip:]
+        to_skip = 0
+        if len(pending) > CHUNK:
+            break
+    if pending:
+        yield pending
+
+
+def image_block(data: bytes) -> Json:
+    """An image as a content block, converted and scaled down if the API would refuse it as it is."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(io.BytesIO(data), formats=[*IMAGE_FORMATS, "BMP", "TIFF", "ICO"]) as image:
+            if image.width * image.height > MAX_IMAGE_PIXELS:
+                raise EtabliError(
+                    f"The image is {image.width}×{image.height}, over {MAX_IMAGE_PIXELS:,} pixels."
+                )
+            image.load()  # a damaged image would make the API refuse every later request
+            kind = image.format or ""
+            if kind not in IMAGE_FORMATS or max(image.size) > MAX_IMAGE_SIDE or len(data) > MAX_IMAGE_BYTES:
+                smaller = ImageOps.exif_transpose(image).convert("RGBA")
+                smaller.thumbnail((MAX_IMAGE_SIDE, MAX_IMAGE_SIDE))
+                for kind, mode in (("PNG", "RGBA"), ("JPEG", "RGB")):
+                    smaller.convert(mode).save(buffer := io.BytesIO(), kind)
+                    if len(data := buffer.getvalue()) <= MAX_IMAGE_BYTES:
+                        break
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise EtabliError(
+            "This is not an image that can be read: it is damaged, or of another kind."
+        ) from error
+    source = {
+        "type": "base64",
+        "media_type": f"image/{kind.lower()}",
+        "data": base64.b64encode(data).decode(),
+    }
+    return {"type": "image", "source": source}

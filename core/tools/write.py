@@ -1,0 +1,22 @@
+"""Write: create a file, or replace all of one."""
+
+from __future__ import annotations
+
+from core.base import EtabliError, Json
+from core.changes.replace import rewrite
+from core.tools.base import ChangingTool, parameter, parameters
+
+
+class Write(ChangingTool):
+    name = "Write"
+    description = (
+        "Create a file, with any missing folders, or replace one you have read in full. "
+        "To change part of a file, use Edit. The user may reject or amend parts; the result says what was written."
+    )
+    schema = parameters("file_path content", file_path=parameter("string"), content=parameter("string"))
+    rewrites = True
+
+    def propose(self, arguments: Json, before: bytes | None) -> bytes:
+        if arguments["file_path"].endswith("/"):
+            raise EtabliError("file_path ends with a slash, so it names a folder, not a file.")
+        return rewrite(before, arguments["content"])
