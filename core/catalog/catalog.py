@@ -1,0 +1,77 @@
+"""All the MCP servers of a session."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from core.base import EtabliError
+from core.catalog.config import PROJECT_FILE, ServerConfig, configured, servers_in
+from core.catalog.names import server_prefix
+from core.catalog.server import Server
+from core.settings import Options, Settings
+
+PATIENCE_SECONDS = 10.0
+
+
+class Catalog:
+    def __init__(self, root: Path, changed: Callable[[Server], None] = lambda server: None) -> None:
+        self.root = root
+        self.servers: dict[str, Server] = {}
+        self._changed = changed
+        self._progress_at = 0.0
+
+    def connect(self, configs: dict[str, ServerConfig]) -> None:
+        """Start, in the background, the servers that are new or configured otherwise than before."""
+        for name, config in configs.items():
+            server = self.servers.get(name)
+            if server is None:
+                prefix = server_prefix(name, [other.prefix for other in self.servers.values()])
+                server = self.servers[name] = Server(config, prefix, self.root, self._progress)
+            elif server.config == config:
+                continue
+            server.config = config
+            server.start()
+
+    def starting(self) -> list[Server]:
+        return [server for server in self.servers.values() if server.state == "starting"]
+
+    async def settled(self, prefix: str = "") -> None:
+        """Wait while servers keep coming up. One that hangs is waited for once, not at every search."""
+        while waiting := [server for server in self.starting() if server.prefix.startswith(prefix)]:
+            patience = self._progress_at + PATIENCE_SECONDS - time.monotonic()
+            if patience <= 0:
+                return
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(waiting[0].settled.wait(), patience)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(server.close() for server in self.servers.values()))
+
+    def _progress(self, server: Server) -> None:
+        self._progress_at = time.monotonic()
+        self._changed(server)
+
+
+async def check(settings: Settings, options: Options, trusted: bool) -> list[tuple[str, bool, str]]:
+    """Connect to every server once: its name, whether all is well, and the details."""
+    catalog = Catalog(settings.root)
+    try:
+        catalog.connect(configured(settings, options.mcp_configs, trusted))
+        await catalog.settled()
+        held_back = [] if trusted else servers_in(settings.root / PROJECT_FILE)
+        return [
+            (
+                server.name,
+                server.state == "connected",
+                "no answer yet" if server.state == "starting" else server.status,
+            )
+            for server in catalog.servers.values()
+        ] + [(config.name, True, "not started: the project is not trusted") for config in held_back]
+    except EtabliError as error:
+        return [("configuration", False, str(error))]
+    finally:
+        await catalog.close()

@@ -1,0 +1,146 @@
+"""One connection to an MCP server, through the official SDK, which is slow to import."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import math
+import os
+from collections.abc import Callable
+from importlib.metadata import version
+
+import anyio
+import mcp
+import mcp_types
+from mcp.client.oauth import AuthorizationRequiredError
+from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, SessionNotFoundError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from core.base import EtabliError, Json
+from core.catalog.oauth import SIGN_IN_SECONDS, OpenUrl
+from core.catalog.server import Server, SignInNeeded
+from core.catalog.transports import open_transport
+
+START_MS, CALL_MS = 60_000, 600_000
+MOST_PAGES = 1_000
+IDENTITY = mcp_types.Implementation(name="etabli", version=version("etabli"))
+
+for name in ("mcp", "client"):  # without a handler, the SDK's warnings would be printed over the screen
+    logging.getLogger(name).addHandler(logging.NullHandler())
+
+
+class Connection:
+    def __init__(self, server: Server, entry: Json, open_url: OpenUrl | None) -> None:
+        self._server = server
+        self._entry = entry
+        self._open_url = open_url
+        self._stale = asyncio.Event()  # the list of tools has changed, or the connection is lost
+        self._lost = False
+        self._client: mcp.Client
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Stay connected until `stop` is set, or raise why not. The SDK must be entered and left by one task."""
+        patience = _seconds("MCP_TIMEOUT", START_MS) + (SIGN_IN_SECONDS if self._open_url else 0)
+        try:
+            async with anyio.create_task_group() as group:
+                group.start_soon(self._serve, patience)
+                await stop.wait()
+                group.cancel_scope.cancel()
+        except Exception as error:
+            raise self._explained(error) from error
+
+    async def call(self, tool: str, arguments: Json, progress: Callable[[str], None]) -> Json:
+        async def report(done: float, total: float | None, message: str | None) -> None:
+            progress(message or (f"{done:g} of {total:g}" if total else f"{done:g}"))
+
+        try:
+            result = await self._client.call_tool(
+                tool, arguments, _seconds("MCP_TOOL_TIMEOUT", CALL_MS), report
+            )
+        except Exception as error:
+            message = f"MCP server {self._server.name}: {self._explained(error)}."
+            if isinstance(error, ConnectionClosedError | SessionNotFoundError):
+                self._lose()
+                message += " The call may or may not have taken effect. The next call connects anew."
+            raise EtabliError(message) from error
+        return result.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+    async def _serve(self, patience: float) -> None:
+        with anyio.fail_after(patience) as starting:
+            async with mcp.Client(
+                open_transport(self._server, self._entry, self._open_url, self._lose),
+                client_info=IDENTITY,
+                message_handler=self._hear,
+                read_timeout_seconds=patience,
+                validate_tool_results=False,  # the model can use a result that strays from its schema
+                cache=None,
+            ) as self._client:
+                self._server.instructions = self._client.instructions or ""
+                async with anyio.create_task_group() as group:
+                    await group.start(self._listen)
+                    while not self._lost:
+                        await self._server.offer(await self._list_tools())
+                        starting.deadline = math.inf
+                        await self._stale.wait()
+                        self._stale.clear()
+                    raise EtabliError("the connection closed")
+
+    async def _list_tools(self) -> list[Json]:
+        tools: dict[str, Json] = {}
+        cursors: set[str | None] = set()
+        cursor = None
+        while cursor not in cursors and len(cursors) < MOST_PAGES:
+            cursors.add(cursor)
+            try:
+                page = await self._client.list_tools(cursor=cursor)
+            except mcp.MCPError as error:
+                if error.code != mcp_types.METHOD_NOT_FOUND:  # a server may offer no tools at all
+                    raise
+                break
+            tools |= {tool.name: tool.model_dump(by_alias=True, exclude_none=True) for tool in page.tools}
+            cursor = page.next_cursor or None
+        return list(tools.values())
+
+    async def _listen(self, *, task_status: anyio.abc.TaskStatus[None]) -> None:
+        """Newer servers tell of changes only when asked to; older ones just do, and `_hear` hears it."""
+        tools = self._client.server_capabilities.tools
+        async with contextlib.AsyncExitStack() as stack:
+            changes = None
+            if self._client.protocol_version in MODERN_PROTOCOL_VERSIONS and tools and tools.list_changed:
+                with contextlib.suppress(mcp.MCPError):
+                    changes = await stack.enter_async_context(self._client.listen(tools_list_changed=True))
+            task_status.started()
+            if changes:
+                async for _ in changes:
+                    self._stale.set()
+
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, mcp_types.ToolListChangedNotification):
+            self._stale.set()
+        elif isinstance(message, mcp_types.LoggingMessageNotification):
+            self._server.record(f"{message.params.level}: {message.params.data}\n".encode())
+
+    def _lose(self) -> None:
+        self._lost = True
+        self._stale.set()
+
+    def _explained(self, error: BaseException) -> EtabliError:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, AuthorizationRequiredError):
+            return SignInNeeded(f"reconnect it in /mcp, or run `etabli mcp login {self._server.name}`")
+        if isinstance(error, TimeoutError | RequestTimeoutError):
+            return EtabliError("it did not answer in time")
+        if isinstance(error, ConnectionClosedError):
+            return EtabliError(
+                f"it cannot be reached: {error.__cause__!r}" if error.__cause__ else "the connection closed"
+            )
+        return EtabliError(str(error)[:1000] or type(error).__name__)
+
+
+def _seconds(variable: str, default_ms: int) -> float:
+    value = os.environ.get(variable, str(default_ms))
+    if not value.isdecimal():
+        raise EtabliError(f"{variable} must be a number of milliseconds, not {value!r}")
+    return int(value) / 1000

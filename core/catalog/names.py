@@ -1,0 +1,61 @@
+"""The names under which the model knows MCP tools, and how they are listed to it."""
+
+from __future__ import annotations
+
+import bisect
+import re
+import zlib
+from collections.abc import Iterable
+
+NAME_LIMIT = 64  # the strictest of the API's editions and hosts
+SERVER_LIMIT = 36
+BYTES_A_NAME, LEAST_BYTES, MOST_BYTES = 18, 3_600, 16_000
+
+
+def server_prefix(server: str, taken: Iterable[str] = ()) -> str:
+    """`mcp__SERVER__`. It holds no other double underscore, so that a rule can tell server from tool."""
+    label = re.sub("_{2,}", "_", _plain(server)).strip("_")
+    if not label or len(label) > SERVER_LIMIT or f"mcp__{label}__" in taken:
+        label = _marked(label, server, SERVER_LIMIT)
+    return f"mcp__{label}__"
+
+
+def tool_alias(prefix: str, tool: str) -> str:
+    """A name that the API accepts. It depends on no other tool, so it is the same at every launch."""
+    room = NAME_LIMIT - len(prefix)
+    return prefix + (
+        tool if 0 < len(tool) <= room and tool == _plain(tool) else _marked(_plain(tool), tool, room)
+    )
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The server's prefix, empty for a built-in tool, and the rest."""
+    tool = name.split("__", 2)[-1]
+    return name.removesuffix(tool), tool
+
+
+def listing(names: Iterable[str]) -> str:
+    """A line for each server. Over the budget, the servers with most tools give up names first."""
+    groups: dict[str, list[str]] = {}
+    for prefix, tool in map(split_name, names):
+        groups.setdefault(prefix, []).append(tool)
+
+    def lines(shown: int) -> str:
+        return "\n".join(
+            " ".join([f"{prefix}*:" if prefix else "built in:", *tools[:shown]])
+            + (f" (+{len(tools) - shown} more)" if len(tools) > shown else "")
+            for prefix, tools in groups.items()
+        )
+
+    total = sum(map(len, groups.values()))
+    budget = min(max(BYTES_A_NAME * total, LEAST_BYTES), MOST_BYTES)
+    return lines(bisect.bisect(range(1, total + 1), budget, key=lambda shown: len(lines(shown))))
+
+
+def _plain(name: str) -> str:
+    return re.sub("[^A-Za-z0-9_-]", "_", name)
+
+
+def _marked(plain: str, original: str, limit: int) -> str:
+    checksum = zlib.crc32(original.encode(errors="replace"))
+    return f"{plain[: limit - 9].strip('_')}_{checksum:08x}".lstrip("_")

@@ -1,0 +1,44 @@
+"""Signing in to an MCP server. The SDK runs the flows; this reads the settings and keeps the tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from mcp.client import oauth
+
+from core.base import Json
+from core.disk import data_folder
+
+OpenUrl = Callable[[str], Awaitable[object]]
+SIGN_IN_SECONDS = 300
+
+
+async def authenticator(url: str, options: Json, open_url: OpenUrl | None = None) -> oauth.UserAuth:
+    """Uses and refreshes stored tokens. Without `open_url`, needing the user is an error."""
+    settings: dict[str, oauth.ServerSettings] = {}
+    in_browser = partial(oauth.authorize_in_browser, open_url=open_url, timeout=SIGN_IN_SECONDS)
+    auth = oauth.OAuthApp(
+        "etabli",
+        store=oauth.FileOAuthStore(data_folder("oauth-v1"), encryption_key=None),
+        authorization_handler=in_browser if open_url else None,
+        client_metadata_url=options.get("clientMetadataUrl"),
+        server_settings=settings,
+    ).auth(url, user_id="local")
+
+    client = None
+    if "clientId" in options:
+        issuer = options.get("issuer") or (await auth.discover()).authorization_server.issuer
+        client = oauth.RegisteredClient(
+            issuer=issuer, client_id=options["clientId"], client_secret=options.get("clientSecret")
+        )
+    port = options.get("callbackPort")
+    unattended = options.get("grant") == "client_credentials"
+    settings[url] = oauth.ServerSettings(
+        client=client,
+        grant=oauth.client_credentials if unattended else None,
+        scopes=options.get("scopes", "").split() or ([] if unattended else None),
+        redirect_uri=f"http://localhost:{port}/callback" if port else None,
+        allow_fixed_redirect_uri=bool(port or "clientMetadataUrl" in options),
+    )
+    return auth

@@ -1,0 +1,134 @@
+"""One MCP server over its whole life: its state, its tools and its log."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from core.base import EtabliError, Json, count
+from core.catalog.config import ServerConfig
+from core.catalog.names import tool_alias
+from core.catalog.schemas import adapt
+
+if TYPE_CHECKING:
+    from core.catalog.connection import Connection
+    from core.catalog.oauth import OpenUrl
+
+State = Literal["starting", "connected", "needs sign-in", "failed"]
+LOG_BYTES = 32_768
+DESCRIPTION_LIMIT = 4_000
+
+
+class SignInNeeded(EtabliError):
+    pass
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A tool as its server lists it, made fit for the API."""
+
+    alias: str
+    name: str
+    description: str
+    schema: Json
+    destructive: bool  # the server's own claim, which may add a warning and never lifts one
+
+
+class Server:
+    def __init__(
+        self, config: ServerConfig, prefix: str, root: Path, changed: Callable[[Server], None]
+    ) -> None:
+        self.config = config
+        self.name = config.name
+        self.prefix = prefix
+        self.root = root
+        self.state: State = "starting"
+        self.problem = ""
+        self.instructions = ""
+        self.tools: list[Listed] = []  # kept when the server dies, since a call starts it again
+        self.settled = asyncio.Event()
+        self._changed = changed
+        self._log = bytearray()
+        self._connection: Connection | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._stop = asyncio.Event()
+
+    @property
+    def log(self) -> str:
+        return self._log.decode(errors="replace")
+
+    @property
+    def status(self) -> str:
+        detail = count(len(self.tools), "tool") if self.state == "connected" else self.problem
+        return f"{self.state}: {detail}" if detail else self.state
+
+    def record(self, data: bytes) -> None:
+        self._log += data
+        del self._log[:-LOG_BYTES]
+
+    def start(self, open_url: OpenUrl | None = None) -> None:
+        """Connect, or connect anew, in the background. Only with `open_url` may the user be sent to sign in."""
+        self._stop.set()
+        self._stop = asyncio.Event()
+        self._enter("starting")
+        self._task = asyncio.create_task(self._live(self._task, self._stop, open_url))
+
+    async def close(self) -> None:
+        self._stop.set()
+        if self._task:
+            await asyncio.shield(self._task)  # a second interrupt must not leave the process behind
+
+    async def call(self, tool: str, arguments: Json, progress: Callable[[str], None]) -> Json:
+        if self.state in ("failed", "needs sign-in"):
+            self.start()
+        await self.settled.wait()
+        if self.state != "connected" or not self._connection:
+            raise EtabliError(f"MCP server {self.name} is not connected ({self.status}).")
+        return await self._connection.call(tool, arguments, progress)
+
+    async def _live(
+        self, previous: asyncio.Task[None] | None, stop: asyncio.Event, open_url: OpenUrl | None
+    ) -> None:
+        if previous:
+            await previous
+        try:
+            entry = self.config.checked()
+            for name in self.config.unset_variables():
+                self.record(f"warning: ${{{name}}} is not set\n".encode())
+            module = await asyncio.to_thread(importlib.import_module, "core.catalog.connection")
+            if not stop.is_set():
+                self._connection = connection = module.Connection(self, entry, open_url)
+                await connection.run(stop)
+        except EtabliError as error:
+            last_words = [line.strip()[:200] for line in self.log.splitlines()[-3:] if line.strip()]
+            if not stop.is_set():
+                state: State = "needs sign-in" if isinstance(error, SignInNeeded) else "failed"
+                self._enter(state, str(error) + (f" (log: {' | '.join(last_words)})" if last_words else ""))
+
+    async def offer(self, listed: list[Json]) -> None:
+        """Take the server's current list of tools."""
+        self.tools = await asyncio.to_thread(lambda: [self._fit(tool) for tool in listed])
+        self._enter("connected")
+
+    def _fit(self, tool: Json) -> Listed:
+        schema, note = adapt(tool["inputSchema"])
+        description = (tool.get("description") or tool.get("title") or "")[:DESCRIPTION_LIMIT]
+        return Listed(
+            tool_alias(self.prefix, tool["name"]),
+            tool["name"],
+            f"{description}\n{note}".strip(),
+            schema,
+            tool.get("annotations", {}).get("destructiveHint", False),
+        )
+
+    def _enter(self, state: State, problem: str = "") -> None:
+        self.state, self.problem = state, problem
+        if state == "starting":
+            self.settled.clear()
+        else:
+            self.settled.set()
+        self._changed(self)

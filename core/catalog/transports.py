@@ -1,0 +1,89 @@
+"""The ways to reach an MCP server: a child process, streamable HTTP, or the older SSE."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import shutil
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any
+
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from core.base import EtabliError, Json
+from core.catalog.oauth import OpenUrl, authenticator
+from core.catalog.server import Server
+
+EVENT_BYTES = 32 * 2**20
+# The SDK ends a server's process group only if the server itself outstays its welcome. This ends the group
+# whenever the server ends, and a server ends when its input closes: so also when etabli is killed.
+SUPERVISOR = '(exec "$@"); echo "exited with status $?" >&2; kill -s KILL 0'
+
+
+def open_transport(
+    server: Server, entry: Json, open_url: OpenUrl | None, lost: Callable[[], None]
+) -> AbstractAsyncContextManager[Any]:
+    return (
+        _child(server, entry, lost)
+        if server.config.transport == "stdio"
+        else _remote(server, entry, open_url)
+    )
+
+
+@asynccontextmanager
+async def _child(server: Server, entry: Json, lost: Callable[[], None]) -> AsyncIterator[Any]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
+    env = inherited | {"CLAUDE_PROJECT_DIR": str(server.root)} | _strings(entry.get("env", {}))
+    command = os.path.expanduser(entry["command"])
+    if not shutil.which(server.root / command if "/" in command else command, path=env.get("PATH")):
+        raise EtabliError(f"the command {command} was not found")
+    arguments = ["-c", SUPERVISOR, "etabli-mcp", command, *map(str, entry.get("args", []))]
+    parameters = StdioServerParameters(command="/bin/sh", args=arguments, env=env, cwd=server.root)
+
+    loop = asyncio.get_running_loop()
+    reading, writing = os.pipe()
+
+    def read_log() -> None:
+        if data := os.read(reading, 65_536):
+            server.record(data)
+        else:  # the supervisor holds the pipe for as long as the server lives
+            loop.remove_reader(reading)
+            lost()
+
+    loop.add_reader(reading, read_log)
+    try:
+        with open(writing, "w") as log:
+            async with stdio_client(parameters, errlog=log) as streams:
+                log.close()
+                yield streams
+    finally:
+        loop.remove_reader(reading)
+        os.close(reading)
+
+
+@asynccontextmanager
+async def _remote(server: Server, entry: Json, open_url: OpenUrl | None) -> AsyncIterator[Any]:
+    url, headers = entry["url"], _strings(entry.get("headers", {}))
+    has_token = "authorization" in map(str.lower, headers)
+    auth = None if has_token else await authenticator(url, entry.get("oauth", {}), open_url)
+    if server.config.transport == "sse":
+        async with sse_client(url, headers, auth=auth, max_sse_event_size=EVENT_BYTES) as streams:
+            yield streams
+        return
+    timeout = httpx2.Timeout(30, read=None)  # calls have their own limit
+    client = await asyncio.to_thread(httpx2.AsyncClient, headers=headers, auth=auth, timeout=timeout)
+    async with (
+        client,
+        streamable_http_client(
+            url, http_client=client, max_sse_event_size=EVENT_BYTES, keep_open_on_network_error=True
+        ) as streams,
+    ):
+        yield streams
+
+
+def _strings(values: Json) -> dict[str, str]:
+    return {name: str(value) for name, value in values.items()}

@@ -1,0 +1,75 @@
+"""Reads Markdown files on the model's behalf, never beyond the folder that their author controls."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from core.base import EtabliError, Json, size
+from core.disk import config_folder
+
+if TYPE_CHECKING:
+    from core.policy.policy import Policy
+
+FILE_LIMIT = 200 * 1024
+FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+
+
+def personal_folders() -> tuple[Path, Path]:
+    """Where the user's own instructions, commands and skills are, lowest precedence first."""
+    return Path.home() / ".claude", config_folder()
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """A place that files come from. A project's links and imports may not lead out of `boundary`."""
+
+    policy: Policy
+    boundary: Path | None  # None for the user's own files
+
+    def read(self, path: Path) -> str:
+        from core.changes.text import decode
+
+        real = Path(os.path.realpath(path))
+        if self.boundary and not real.is_relative_to(self.boundary):
+            raise EtabliError(f"it is outside {self.boundary}")
+        if not (self.policy.may_read(path) and self.policy.may_read(real)) or ".git" in real.parts:
+            raise EtabliError("it may hold secrets, or a rule denies reading it")
+        try:
+            if not real.is_file():
+                raise EtabliError("it is not a file")
+            if real.stat().st_size > FILE_LIMIT:
+                raise EtabliError(f"it is larger than {size(FILE_LIMIT)}")
+            return decode(real.read_bytes()).text.replace("\r\n", "\n")
+        except OSError as error:
+            raise EtabliError(f"it cannot be read: {error.strerror}") from error
+
+
+def split_front_matter(text: str) -> tuple[Json, str]:
+    """The fields, whose values are strings or lists, and the body."""
+    match = FRONT_MATTER.match(text)
+    if not match:
+        return {}, text
+    import yaml
+
+    try:
+        fields = yaml.load(match[1], yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):  # `argument-hint: [file] [line]` is usual, and is not YAML
+        fields = dict(re.findall(r"""^([\w-]+):[ \t]*["']?(.*?)["']?$""", match[1], re.MULTILINE))
+    return fields if isinstance(fields, dict) else {}, text[match.end() :]
+
+
+def strings(value: object) -> tuple[str, ...]:
+    """A field that may be one string or a list of them."""
+    return tuple(
+        item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str) and item
+    )
+
+
+def markdown_files(folder: Path) -> list[Path]:
+    return sorted(
+        Path(parent, name) for parent, _, names in os.walk(folder) for name in names if name.endswith(".md")
+    )

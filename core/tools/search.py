@@ -1,0 +1,92 @@
+"""ToolSearch, which loads deferred tools, and CallTool, which calls them where the API cannot."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from core.base import Json, count
+from core.catalog.names import split_name
+from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+
+if TYPE_CHECKING:
+    from core.tools.toolbox import Toolbox
+
+MOST_RESULTS = 50
+
+
+class ToolSearch(Tool):
+    name = "ToolSearch"
+    description = (
+        "Load deferred tools, which are listed by name only and cannot be called until loaded. "
+        "Load all that the task needs in one search."
+    )
+    schema = parameters(
+        "query",
+        query=parameter("string", "Keywords, or select:A,B,C for exact names"),
+        max_results=parameter("integer", "For keywords; default 5", minimum=1),
+    )
+    concurrent = True
+
+    def __init__(self, workspace: Workspace, toolbox: Toolbox) -> None:
+        super().__init__(workspace)
+        self._toolbox = toolbox
+
+    async def run(self, call: Call) -> Result:
+        query = call.arguments["query"].strip()
+        if query.lower().startswith("select:"):
+            names, notes = await self._select(query[len("select:") :].replace(",", " ").split())
+        else:
+            await self._toolbox.settled()
+            limit = min(int(call.arguments.get("max_results", 5)), MOST_RESULTS)
+            names = await self._toolbox.search(query, limit)
+            notes = [] if names else ["No deferred tool matches. Try other words, or select: a listed name."]
+        if starting := [server.name for server in self._toolbox.catalog.starting()]:
+            notes.append(f"Not searched, since still starting: {', '.join(starting)}.")
+        note = "\n".join(notes)
+        if not names:
+            return Result(note or "Name the tools after select:.", "nothing loaded")
+        definitions = self._toolbox.load(names)
+        summary = f"loaded {count(len(definitions), 'tool')}"
+        if self._toolbox.native:
+            references = [{"type": "tool_reference", "tool_name": each["name"]} for each in definitions]
+            return Result(references, summary, afterword=note)
+        heading = (
+            f"Loaded: {', '.join(each['name'] for each in definitions)}. Call them through {CallTool.name}."
+        )
+        return Result(f"{heading}\n{as_text(definitions)}\n{note}".strip(), summary)
+
+    async def _select(self, wanted: list[str]) -> tuple[list[str], list[str]]:
+        """The full names of those wanted, and a note for each that cannot be loaded."""
+        if any(name not in self._toolbox.deferred for name in wanted):
+            await self._toolbox.settled()
+        spellings: dict[str, list[str]] = {}
+        for name in self._toolbox.deferred:
+            for spelling in {name.lower(), split_name(name)[1].lower()}:
+                spellings.setdefault(spelling, []).append(name)
+        names, notes = [], []
+        for name in wanted:
+            if name in self._toolbox.deferred:
+                names.append(name)
+            elif name in self._toolbox.fixed:
+                notes.append(f"{name} needs no loading: call it directly.")
+            elif name.lower() in spellings:
+                names += spellings[name.lower()][:MOST_RESULTS]
+            else:
+                notes.append(f"There is no tool named {name}.")
+        return names, notes
+
+
+class CallTool(Tool):
+    """Never runs: the toolbox swaps it for the tool it names, so that rules and hooks see that one."""
+
+    name = "CallTool"
+    description = "Call a tool that ToolSearch has loaded."
+    schema = parameters(
+        "name", name=parameter("string", "Its full name"), arguments=parameter("object", "Its input")
+    )
+
+
+def as_text(definitions: Iterable[Json]) -> str:
+    return "\n".join(json.dumps(each, ensure_ascii=False, separators=(",", ":")) for each in definitions)

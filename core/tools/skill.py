@@ -1,0 +1,38 @@
+"""Skill: gives the model the instructions of a skill that it knows by name."""
+
+from __future__ import annotations
+
+import asyncio
+
+from core.base import EtabliError, Json
+from core.instructions import Instructions
+from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+
+
+class Skill(Tool):
+    name = "Skill"
+    description = "Load one of the listed skills: instructions for a kind of task. Then follow them."
+    schema = parameters(
+        "skill", skill=parameter("string", "Its name"), args=parameter("string", "Its arguments")
+    )
+    deferred = True
+    concurrent = True
+
+    def __init__(self, workspace: Workspace, instructions: Instructions) -> None:
+        super().__init__(workspace)
+        self._instructions = instructions
+
+    def subject(self, arguments: Json) -> str:
+        return str(arguments["skill"])
+
+    async def run(self, call: Call) -> Result:
+        name = call.arguments["skill"].removeprefix("/")
+        skills = await asyncio.to_thread(self._instructions.skills)
+        if name not in skills:
+            raise EtabliError(f"There is no skill named {name}. Skills: {', '.join(skills) or 'none'}.")
+        return Result(await skills[name].expand(call.arguments.get("args", ""), _leave_to_bash), "loaded")
+
+
+async def _leave_to_bash(command: str) -> str:
+    """Only the gate runs commands, and a tool cannot call the gate."""
+    return f"[run this with Bash for its output: {command}]"

@@ -1,0 +1,213 @@
+"""Every tool of a session: the fixed ones, and the deferred ones that the model knows by name until it loads them."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from core.base import EtabliError, Json
+from core.catalog.catalog import Catalog
+from core.catalog.config import configured
+from core.catalog.names import listing, split_name
+from core.catalog.server import Server
+from core.events import Notice
+from core.tools.base import Tool, Workspace
+from core.tools.mcp import McpTool
+from core.tools.search import CallTool, ToolSearch, as_text
+
+if TYPE_CHECKING:
+    from core.catalog.index import Index
+
+MOST_DEFERRED = 10_000  # the API's limit
+REMINDER_LIMIT = 30_000
+INSTRUCTIONS_LIMIT = 2_000
+
+
+class Toolbox:
+    """Loading never changes `definitions()`, since that would void the cache and the thinking signatures."""
+
+    def __init__(self, workspace: Workspace, builtins: Sequence[Tool], native: bool) -> None:
+        deferral = workspace.settings.get("deferral", "auto")
+        if deferral not in ("auto", "native", "text"):
+            raise EtabliError(f'The setting "deferral" must be "auto", "native" or "text", not {deferral!r}')
+        self.native = native if deferral == "auto" else deferral == "native"
+        self.catalog = Catalog(workspace.root, self._server_changed)
+        self._workspace = workspace
+        shown = [tool for tool in builtins if not workspace.policy.hides(tool.name)]
+        own = [ToolSearch(workspace, self), *([] if self.native else [CallTool(workspace)])]
+        self.fixed = {tool.name: tool for tool in [*shown, *own] if not tool.deferred}
+        self._by_server: dict[str, list[Tool]] = {"": [tool for tool in shown if tool.deferred]}
+        self.deferred = {tool.name: tool for tool in self._by_server[""]}  # replaced at each change
+        self._index: tuple[dict[str, Tool], asyncio.Task[Index]] | None = None
+        self._declared: list[Json] | None = None
+        self._news_due = True
+        self._state: Json = {}
+        self.restore({})
+
+    def start(self) -> None:
+        """Connect the configured servers in the background. Call it again once the project is trusted."""
+        policy = self._workspace.policy
+        try:
+            configs = configured(self._workspace.settings, policy.options.mcp_configs, policy.trust.granted)
+        except EtabliError as error:
+            self._workspace.client.show(Notice(f"No MCP server was started. {error}", "error"))
+        else:
+            self.catalog.connect(configs)
+
+    async def settled(self) -> None:
+        await self.catalog.settled()
+
+    async def close(self) -> None:
+        await self.catalog.close()
+
+    def definitions(self) -> list[Json]:
+        return [definition(tool) for tool in self.fixed.values()]
+
+    def deferred_definitions(self) -> list[Json]:
+        """A loaded tool keeps the definition it was loaded with: the history that refers to it is signed."""
+        if self.native and self._declared is None:
+            loaded = self._state["loaded"]
+            others = [definition(tool) for name, tool in self.deferred.items() if name not in loaded]
+            chosen = [*loaded.values(), *others][:MOST_DEFERRED]
+            self._declared = [
+                each | {"defer_loading": True} for each in sorted(chosen, key=lambda each: each["name"])
+            ]
+        return self._declared or []
+
+    def unloaded_definitions(self) -> list[Json]:
+        """What deferral is keeping out of the window."""
+        return [definition(tool) for name, tool in self.deferred.items() if name not in self._state["loaded"]]
+
+    async def search(self, query: str, limit: int) -> list[str]:
+        if self._index is None or self._index[0] is not self.deferred:
+            self._index = self.deferred, asyncio.create_task(asyncio.to_thread(_indexed, self.deferred))
+        index = await asyncio.shield(self._index[1])
+        return [name for name in index.search(query, limit) if name in self.deferred]
+
+    def load(self, names: Sequence[str]) -> list[Json]:
+        """Make these tools callable, and return their definitions."""
+        current = {name: definition(self.deferred[name]) for name in names}
+        loaded = self._state["loaded"]
+        self._update(loaded=loaded | current | (loaded if self.native else {}))
+        return list(current.values())
+
+    async def resolve(self, name: str, arguments: Json) -> tuple[Tool, Json]:
+        """The tool that a call is really for, and that tool's own arguments."""
+        if name == CallTool.name:
+            name, arguments = _unwrapped(arguments)
+        if name in self.fixed:
+            return self.fixed[name], arguments
+        prefix = split_name(name)[0]
+        if prefix and name not in self.deferred:
+            await self.catalog.settled(prefix)
+        if name not in self.deferred:
+            for server in self.catalog.servers.values():
+                if server.prefix == prefix and server.state != "connected":
+                    raise EtabliError(f"MCP server {server.name} is not connected ({server.status}).")
+            raise EtabliError(f"There is no tool named {name}. ToolSearch finds those that exist.")
+        if name not in self._state["loaded"]:
+            raise EtabliError(f'{name} is not loaded. Call ToolSearch with the query "select:{name}" first.')
+        return self.deferred[name], arguments
+
+    def news(self) -> str:
+        """What the model has not yet been told about deferred tools."""
+        if not self._news_due:
+            return ""
+        self._news_due = False
+        servers = self.catalog.servers.values()
+        starting = {server.prefix for server in self.catalog.starting()}
+        known = dict.fromkeys(self._state["announced"])
+        new = [name for name in self.deferred if name not in known]
+        gone = {name for name in known if name not in self.deferred and split_name(name)[0] not in starting}
+        in_use = {split_name(name)[0] for name in self._state["loaded"]}
+        remarks = [
+            *(self._change(name) for name in self._state["loaded"]),
+            *(_remark(server, server.prefix in in_use) for server in servers),
+        ]
+        parts = [
+            new and f"Deferred tools; load them with ToolSearch (* stands for each name):\n{listing(new)}",
+            gone and f"No longer available:\n{listing(sorted(gone))}",
+            self._state["forgotten"] and self._reminder(),
+            *(remark for remark in remarks if remark not in self._state["remarks"]),
+        ]
+        announced = [name for name in known if name not in gone] + new
+        self._update(announced=announced, remarks=[each for each in remarks if each], forgotten=False)
+        return "\n".join(part for part in parts if part)
+
+    def state(self) -> Json:
+        return self._state
+
+    def restore(self, state: Json) -> None:
+        self._state = {"loaded": {}, "announced": [], "remarks": [], "forgotten": False} | state
+        self._declared, self._news_due = None, True
+
+    def compacted(self) -> None:
+        self._update(announced=[], remarks=[], forgotten=bool(self._state["loaded"]))
+
+    def _update(self, **fields: object) -> None:
+        if (state := self._state | fields) != self._state:
+            self.restore(state)
+
+    def _reminder(self) -> str:
+        """After a compaction: the loaded tools' names, with as many of the latest definitions as fit."""
+        loaded = self._state["loaded"]
+        lines = as_text(reversed(loaded.values()))[:REMINDER_LIMIT] + "\n"
+        if len(lines) > REMINDER_LIMIT:
+            lines = lines[: lines.rfind("\n", 0, -1) + 1] + "ToolSearch shows the other definitions again."
+        return f"Still loaded and callable: {', '.join(loaded)}\n{lines}".strip()
+
+    def _change(self, name: str) -> str:
+        if (
+            name not in self.deferred
+            or (current := definition(self.deferred[name])) == self._state["loaded"][name]
+        ):
+            return ""
+        return f"A loaded tool has changed, and is now: {as_text([current])}"
+
+    def _server_changed(self, server: Server) -> None:
+        self._news_due = True
+        if server.state == "connected":
+            tools = (McpTool(self._workspace, server, listed) for listed in server.tools)
+            self._by_server[server.prefix] = [
+                tool for tool in tools if not self._workspace.policy.hides(tool.name)
+            ]
+            self.deferred = {
+                tool.name: tool for _, tools in sorted(self._by_server.items()) for tool in tools
+            }
+            self._declared = None
+        elif server.state != "starting":
+            self._workspace.client.show(Notice(f"MCP server {server.name} {server.status}", "warning"))
+
+
+def definition(tool: Tool) -> Json:
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+
+
+def _indexed(tools: dict[str, Tool]) -> Index:
+    from core.catalog.index import Index
+
+    return Index([definition(tool) for tool in tools.values()])
+
+
+def _unwrapped(arguments: Json) -> tuple[str, Json]:
+    name, inner = arguments.get("name"), arguments.get("arguments", {})
+    if isinstance(inner, str):  # smaller models often encode it twice
+        with contextlib.suppress(ValueError):
+            inner = json.loads(inner)
+    if not isinstance(name, str) or name == CallTool.name or not isinstance(inner, dict):
+        raise EtabliError(f'{CallTool.name} needs "name", a loaded tool, and "arguments", an object.')
+    return name, inner
+
+
+def _remark(server: Server, in_use: bool) -> str:
+    """A server's own instructions cost context too, so they wait until one of its tools is loaded."""
+    if server.state == "starting":
+        return f"MCP server {server.name} is starting; ToolSearch waits for it."
+    if server.state != "connected":
+        return f"MCP server {server.name} is not connected ({server.state})."
+    if in_use and server.instructions:
+        return f"MCP server {server.name} says of its tools: {server.instructions[:INSTRUCTIONS_LIMIT]}"
+    return ""
