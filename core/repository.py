@@ -1,0 +1,103 @@
+"""Facts about the user's git repository, asked without writing to it or running anything it names."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from core.base import EtabliError
+
+_HARMLESS = (
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "core.quotepath=false",
+    "color.ui=never",
+    "diff.autoRefreshIndex=false",  # `git diff` would rewrite the index, whatever GIT_OPTIONAL_LOCKS says
+    "log.showSignature=false",
+)
+_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_LAZY_FETCH": "1"}
+_RUN_FILTERS = {"status", "diff", "diff-files", "diff-index"}
+
+
+class GitError(EtabliError):
+    """git is missing, or refused."""
+
+
+def git(root: Path, *arguments: str) -> str:
+    """The output of a git command, less its final newline."""
+    return os.fsdecode(git_bytes(root, *arguments)).removesuffix("\n")
+
+
+def git_bytes(root: Path, *arguments: str, feed: bytes = b"", fine: Iterable[int] = (0,)) -> bytes:
+    """The exact output of a git command that reads `feed` and may end with any status in `fine`."""
+    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # or the import itself fails without git
+    from git import Git, GitCommandNotFound
+
+    settings = [*_HARMLESS, *(_without_filters(root) if arguments[0] in _RUN_FILTERS else ())]
+    command = ["git", "-C", str(root), *(word for item in settings for word in ("-c", item)), *arguments]
+    with tempfile.TemporaryFile() if feed else open(os.devnull, "r+b") as stdin:
+        stdin.write(feed)
+        stdin.seek(0)
+        try:
+            code, output, complaint = Git(os.sep).execute(  # type: ignore[call-overload]
+                command,
+                istream=stdin,
+                env=_ENVIRONMENT,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        except GitCommandNotFound as error:
+            raise GitError("git is not installed") from error
+    if code not in fine:
+        raise GitError(f"git: {complaint.strip() or f'ended with status {code}'}")
+    return bytes(output)
+
+
+def _without_filters(root: Path) -> list[str]:
+    """Settings that switch off the filter programs of a repository, which may have come in an archive."""
+    listing = ("config", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
+    lines = os.fsdecode(git_bytes(root, *listing, fine=(0, 1))).splitlines()
+    return [f"{line.split(None, 1)[1]}=" for line in lines if line.startswith(("local", "worktree"))]
+
+
+def top_folder(path: Path) -> Path | None:
+    """The work tree that holds `path`, if any."""
+    return next((folder for folder in (path, *path.parents) if os.path.exists(folder / ".git")), None)
+
+
+def branch(root: Path) -> str | None:
+    """The current branch or detached commit, with `*` if tracked files have changed."""
+    lines = _status_records(root, "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=no")
+    facts = {line.split()[1]: line.split()[2] for line in lines if line.startswith("# branch.")}
+    if not facts:
+        return None
+    name = facts["branch.oid"][:7] if facts["branch.head"] == "(detached)" else facts["branch.head"]
+    return name + "*" * (len(lines) > len(facts))
+
+
+def status(root: Path) -> dict[Path, str]:
+    """A letter for each file under `root` that differs from HEAD: M, A, D, U (unmerged) or ? (untracked)."""
+    top = top_folder(root) or root
+    records = _status_records(root, "--porcelain", "--untracked-files=all", "--", ".")
+    return {top / record[3:]: _letter(record[:2]) for record in records}
+
+
+def _status_records(root: Path, *options: str) -> list[str]:
+    if top_folder(root) is None:
+        return []
+    try:
+        return git(root, "status", "-z", "--no-renames", "--ignore-submodules=dirty", *options).split("\0")[
+            :-1
+        ]
+    except GitError:
+        return []
+
+
+def _letter(code: str) -> str:
+    if "U" in code or code in ("AA", "DD"):
+        return "U"
+    return next((letter for letter in "?DA" if letter in code), "M")

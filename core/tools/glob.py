@@ -1,0 +1,83 @@
+"""Glob: list the files whose path matches a pattern."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from core.base import EtabliError, Json, count
+from core.events import FilesFound, Found
+from core.intents import Intent
+from core.tools import ripgrep
+from core.tools.base import Call, Result, Tool, parameter, parameters
+
+MOST_FILES = 200
+
+
+class Glob(Tool):
+    name = "Glob"
+    description = "List files by glob, such as src/**/*.{ts,tsx}. Without a slash it matches at any depth."
+    schema = parameters(
+        "pattern",
+        pattern=parameter("string"),
+        path=parameter("string", "Folder to search; default: the project"),
+        include_ignored=parameter("boolean", "Also list git-ignored files"),
+    )
+    concurrent = True
+
+    def subject(self, arguments: Json) -> str:
+        return ripgrep.subject(self.workspace, arguments)
+
+    async def intent(self, arguments: Json) -> Intent:
+        return Intent(reads=(self._split(arguments)[0],))
+
+    async def run(self, call: Call) -> Result:
+        base = self.workspace.locate(call.arguments.get("path", ""))
+        ripgrep.check_searchable(base, self.workspace.name(base))
+        if not base.is_dir():
+            raise EtabliError(f"{self.workspace.name(base)} is a file; path must be a folder.")
+        folder, rest = self._split(call.arguments)
+        if not folder.is_dir():
+            return Result(f"No files match: there is no folder {self.workspace.name(folder)}.", "no files")
+        ripgrep.check_searchable(folder, self.workspace.name(folder))
+        pattern = ripgrep.GlobPattern(rest)
+        everything = call.arguments.get("include_ignored", False)
+        names, notes = await _find(folder, pattern, everything, ripgrep.SECONDS)
+        if not names:
+            hidden = [] if everything else (await _find(folder, pattern, True, ripgrep.GLANCE_SECONDS))[0]
+            notes += ripgrep.only_ignored([self.workspace.name(folder / name) for name in hidden])
+            return Result(
+                "\n".join(["No files match.", *notes]), "only ignored files" if hidden else "no files"
+            )
+        paths = [folder / name for name in names[:MOST_FILES]]
+        if len(names) > MOST_FILES:
+            notes.append(
+                f"Only the first {MOST_FILES} of {count(len(names), 'file')} are shown. Narrow the pattern."
+            )
+        self.workspace.client.show(FilesFound(tuple(map(Found, paths))))
+        lines = [ripgrep.printable(self.workspace.name(path)) for path in paths]
+        return Result("\n".join([*lines, *(f"({note})" for note in notes)]), count(len(names), "file"))
+
+    def _split(self, arguments: Json) -> tuple[Path, str]:
+        """The folder that the pattern's literal start names, which is all that needs walking, and the rest."""
+        pattern = arguments["pattern"]
+        start = re.match(r"(?:[^*?\[{\\/]*/)*", pattern)
+        assert start
+        if not pattern:
+            raise EtabliError("The pattern is empty.")
+        base = self.workspace.locate(arguments.get("path", ""))
+        if not start[0]:
+            return base, pattern
+        return ripgrep.tidy(base / Path(start[0]).expanduser()), "/" + (pattern[start.end() :] or "**")
+
+
+async def _find(
+    folder: Path, pattern: ripgrep.GlobPattern, ignored_too: bool, seconds: float
+) -> tuple[list[str], list[str]]:
+    arguments = ["--files", *pattern.prefilter, *(["--no-ignore"] if ignored_too else [])]
+    output = await ripgrep.run(folder, arguments, seconds)
+
+    def choose() -> list[str]:
+        return sorted((path for path in output.paths() if pattern.matches(path)), key=ripgrep.in_tree_order)
+
+    return await ripgrep.digest(output, choose), output.caveats()

@@ -1,0 +1,104 @@
+"""Grep: search the content of files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from core.base import Json, count
+from core.events import FilesFound, Found
+from core.intents import Intent
+from core.tools import ripgrep
+from core.tools.base import Call, Result, Tool, parameter, parameters
+from core.tools.matches import Hit, Search
+
+HEAD_LIMIT = 200
+MOST_CHARACTERS = 30_000
+
+
+class Grep(Tool):
+    name = "Grep"
+    description = (
+        "Search file contents with a ripgrep regex (escape literal brackets; no look-around). "
+        "Skips binary, secret and git-ignored files."
+    )
+    schema = parameters(
+        "pattern",
+        pattern=parameter("string"),
+        path=parameter("string", "File or folder; default: the project"),
+        glob=parameter("string", "Only these files, such as *.{ts,tsx}; ! excludes"),
+        type=parameter("string", "File type, such as py"),
+        output_mode=parameter(
+            "string", "Default: files_with_matches", enum=["files_with_matches", "content", "count"]
+        ),
+        **{
+            "-i": parameter("boolean", "Ignore case"),
+            "-n": parameter("boolean", "Line numbers; default true"),
+            "-A": parameter("integer", "Lines after", minimum=0),
+            "-B": parameter("integer", "Lines before", minimum=0),
+            "-C": parameter("integer", "Lines around", minimum=0),
+        },
+        multiline=parameter("boolean", "Matches may span lines"),
+        head_limit=parameter("integer", f"Most results; default {HEAD_LIMIT}", minimum=0),
+        offset=parameter("integer", "Results to skip", minimum=0),
+        include_ignored=parameter("boolean"),
+    )
+    concurrent = True
+
+    def subject(self, arguments: Json) -> str:
+        return ripgrep.subject(self.workspace, arguments)
+
+    async def intent(self, arguments: Json) -> Intent:
+        return Intent(reads=(self.workspace.locate(arguments.get("path", "")),))
+
+    async def run(self, call: Call) -> Result:
+        target = ripgrep.tidy(call.intent.reads[0])
+        ripgrep.check_searchable(target, self.workspace.name(target))
+        search = Search(self.workspace, target, call.arguments)
+        hits, notes = await search.run()
+        if not hits:
+            hidden = await search.glance_at_ignored()
+            notes += ripgrep.only_ignored([self.workspace.name(hit.path) for hit in hidden])
+            # Whether a secret matches is never said: one guess after another would spell it out.
+            text = "\n".join(["No matches. Secret and denied files are left out.", *notes])
+            return Result(text, "only in ignored files" if hidden else "no matches")
+        lines, shown, more = self._page(hits, call.arguments)
+        self.workspace.client.show(
+            FilesFound(tuple(Found(hit.path, hit.count, hit.numbers()) for hit in shown))
+        )
+        summary = f"{sum(hit.count for hit in hits):,} in {count(len(hits), 'file')}"
+        if more is not None:
+            notes.append(
+                f"Results are cut. Matching lines: {summary}. Go on with offset={more}, or narrow the search."
+            )
+        elif not lines:
+            notes.append(f"The offset is past the last result. Matching lines: {summary}.")
+        return Result("\n".join([*lines, *(f"({note})" for note in notes)]), summary)
+
+    def _page(self, hits: list[Hit], arguments: Json) -> tuple[list[str], list[Hit], int | None]:
+        """The lines asked for, the files they come from, and the offset to go on from if more remain."""
+        offset = int(arguments.get("offset", 0))
+        limit = arguments.get("head_limit", HEAD_LIMIT) or MOST_CHARACTERS
+        lines: list[str] = []
+        shown: dict[str, Hit] = {}
+        room = MOST_CHARACTERS
+        for hit, line in self._results(hits, arguments, offset):
+            room -= len(line) + 1
+            if len(lines) >= limit or room < 0:
+                return lines, [*shown.values()], offset + len(lines)
+            lines.append(line)
+            shown[hit.name] = hit
+        return lines, [*shown.values()], None
+
+    def _results(self, hits: list[Hit], arguments: Json, skip: int) -> Iterator[tuple[Hit, str]]:
+        mode = arguments.get("output_mode", "files_with_matches")
+        for hit in hits:
+            length = len(hit.rows()) if mode == "content" else 1
+            if skip < length:
+                name = ripgrep.printable(self.workspace.name(hit.path))
+                if mode != "content":
+                    yield hit, f"{name}:{hit.count}" if mode == "count" else name
+                else:
+                    for number, mark, text in hit.lines(skip):
+                        place = f"{name}{mark}{number}" if arguments.get("-n", True) else name
+                        yield hit, f"{place}{mark}{text}" if number else text
+            skip = max(0, skip - length)

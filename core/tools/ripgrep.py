@@ -1,0 +1,179 @@
+"""Finding and running ripgrep, and the glob patterns that choose its files."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from core.base import EtabliError, Json, count
+
+if TYPE_CHECKING:
+    from core.tools.base import Workspace
+
+T = TypeVar("T")
+
+SECONDS = 20.0
+MOST_BYTES = 16 << 20
+GLANCE_SECONDS = 0.5  # for a look at ignored files, which may be very many
+_ALWAYS = ("--no-config", "--hidden", "--no-require-git", "--no-ignore-messages", "--null", "--glob=!.git")
+
+
+@cache
+def program() -> str:
+    found = shutil.which("rg", path=os.path.dirname(sys.executable)) or shutil.which("rg")
+    if found is None:
+        raise EtabliError("ripgrep (rg) was found neither beside Python nor on PATH.")
+    return found
+
+
+@dataclass(frozen=True)
+class Output:
+    data: bytes
+    cut: bool  # ripgrep was stopped, for time or for size
+    complaint: str
+
+    def paths(self) -> list[str]:
+        return [path.removeprefix("./") for path in os.fsdecode(self.data).split("\0")[:-1]]
+
+    def caveats(self) -> list[str]:
+        notes = ["The search was stopped early, so these results are partial. Narrow it."] if self.cut else []
+        return notes + ([f"Not everything could be read: {self.complaint}"] if self.complaint else [])
+
+
+class _Collector(asyncio.SubprocessProtocol):
+    def __init__(self, most_bytes: int) -> None:
+        self.streams = {1: bytearray(), 2: bytearray()}
+        self.most_bytes = most_bytes
+        self.enough, self.exited = asyncio.Event(), asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        assert isinstance(data, bytes)
+        self.streams[fd] += data
+        if len(self.streams[fd]) > self.most_bytes:
+            self.enough.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.enough.set()
+        self.exited.set()
+
+
+async def run(
+    folder: Path, arguments: Sequence[str], seconds: float = SECONDS, most_bytes: int = MOST_BYTES
+) -> Output:
+    """Run ripgrep in `folder`. It is ended at either limit, and on cancellation."""
+    if any("\0" in argument for argument in arguments):
+        raise EtabliError(r"A NUL character cannot be passed to ripgrep; in a pattern, write \x00.")
+    transport, collector = await asyncio.get_running_loop().subprocess_exec(
+        lambda: _Collector(most_bytes), program(), *_ALWAYS, *arguments, cwd=folder, stdin=subprocess.DEVNULL
+    )
+    try:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await collector.enough.wait()
+        cut = not collector.exited.is_set()
+    finally:
+        transport.close()
+        await collector.exited.wait()
+    complaint = collector.streams[2][:600].decode(errors="replace").strip()
+    return Output(
+        bytes(collector.streams[1]), cut, "" if "No files were searched" in complaint else complaint
+    )
+
+
+async def digest(output: Output, work: Callable[[], T]) -> T:
+    """Work on an output: at once if it is small, else off the event loop."""
+    return work() if len(output.data) < 50_000 else await asyncio.to_thread(work)
+
+
+def list_files(root: Path, most_bytes: int = MOST_BYTES) -> list[str]:
+    """The files of a project that are not ignored, relative and sorted. Blocking: call it in a thread."""
+    return sorted(asyncio.run(run(root, ["--files"], most_bytes=most_bytes)).paths())
+
+
+def check_searchable(path: Path, name: str) -> None:
+    if not path.exists():
+        raise EtabliError(f"{name} does not exist.")
+    if ".git" in path.resolve().parts:
+        raise EtabliError(f"{name} is git's own data, which is never searched. Use git commands.")
+    if not (path.is_dir() or path.is_file()):
+        raise EtabliError(f"{name} is neither a file nor a folder.")
+
+
+def tidy(path: Path) -> Path:
+    return path.resolve() if ".." in path.parts else path
+
+
+def subject(workspace: Workspace, arguments: Json) -> str:
+    place = workspace.name(workspace.locate(arguments.get("path", "")))
+    return str(arguments.get("pattern", "")) + (f" in {place}" if place != "." else "")
+
+
+def printable(name: str) -> str:
+    """A name on one line, in valid text: quoted and escaped if it holds controls or undecodable bytes."""
+    return repr(name) if re.search("[\x00-\x1f\udc80-\udcff]", name) else name
+
+
+def only_ignored(names: Sequence[str]) -> list[str]:
+    """What to tell the model when nothing but these ignored files matched."""
+    if not names:
+        return []
+    examples = ", ".join(map(printable, names[:3]))
+    return [
+        f"Skipped {count(len(names), 'ignored file')} that would match ({examples}); set include_ignored to search them."
+    ]
+
+
+def in_tree_order(path: str) -> str:
+    """A sort key that keeps the files of a folder together."""
+    return path.replace("/", "\0")
+
+
+class GlobPattern:
+    """Matches relative paths; without a slash, at any depth.
+
+    ripgrep's own --glob would override the ignore rules, so it gets only the file name, as a file type.
+    """
+
+    _TOKEN = re.compile(r"\\.|(?<![^/{,])\*\*/|\*\*?|\[[!^]?\]?[^\]/]*\]|.", re.DOTALL)
+    _MEANING = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+    def __init__(self, pattern: str) -> None:
+        anywhere = "" if "/" in pattern else "**/"
+        tokens = self._TOKEN.findall(anywhere + pattern.removeprefix("./").removeprefix("/"))
+        if pattern.endswith("/"):
+            tokens.append("**")
+        try:
+            self._regex = re.compile(self._translate(tokens), re.DOTALL)
+        except re.error as error:
+            raise EtabliError(f"{pattern} is not a valid glob: check its braces and brackets.") from error
+        name = pattern.rpartition("/")[2]
+        simple = re.fullmatch(r"(?!.*\*\*)([\w.*?-]|\{[\w.*?-]+(,[\w.*?-]+)*\})+", name, re.ASCII)
+        self.prefilter = [f"--type-add=wanted:{name}", "--type=wanted"] if simple and "?" not in name else []
+
+    def _translate(self, tokens: list[str]) -> str:
+        parts, depth = [], 0
+        for token in tokens:
+            if token == "{" or (depth and token in ",}"):
+                depth += {"{": 1, ",": 0, "}": -1}[token]
+                parts.append({"{": "(?:", ",": "|", "}": ")"}[token])
+            elif token[0] == "[" and len(token) > 2:
+                negated = token[1] in "!^"
+                members = re.escape(token[1 + negated : -1]).replace(r"\-", "-")
+                # Routers name files `[id].tsx`, so brackets also stand for themselves.
+                parts.append(f"(?:[{'^/' * negated}{members}]|{re.escape(token)})")
+            else:
+                parts.append(self._MEANING.get(token) or re.escape(token[-1] if token[0] == "\\" else token))
+        return "".join(parts)
+
+    def matches(self, path: str) -> bool:
+        return self._regex.fullmatch(path) is not None
