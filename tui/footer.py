@@ -1,9 +1,10 @@
-"""One line of the keys that apply now."""
+"""The keys that apply now, at the foot of the screen or of a dialog."""
 
 from __future__ import annotations
 
 from textual.binding import Binding
 from textual.content import Content
+from textual.geometry import Size
 from textual.widget import Widget
 
 from tui.keys import key_label
@@ -14,15 +15,13 @@ GAP = Content("  ")
 class KeyBar(Widget):
     """The focused widget's keys come first; what does not fit is left to the help, whose key stays."""
 
-    DEFAULT_CSS = "KeyBar { height: 1; color: $text-muted; link-style: none; link-color: $text-muted; }"
+    DEFAULT_CSS = "KeyBar { height: auto; color: $text-muted; }"
     ALLOW_SELECT = False
 
     def __init__(self, *, wraps: bool = False) -> None:
         super().__init__()
         self._wraps = wraps  # a dialog has no help to fall back on, so it shows every key
-        self._bindings_shown: list[Binding] = []
-        if wraps:
-            self.styles.height = "auto"
+        self._shown: list[Binding] = []
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self._read_bindings())
@@ -33,23 +32,30 @@ class KeyBar(Widget):
         for active in self.screen.active_bindings.values():
             if active.binding.show and active.enabled and active.binding.description:
                 by_action.setdefault(active.binding.action, active.binding)
-        bindings = sorted(by_action.values(), key=lambda binding: binding.key == "escape" and self._wraps)
-        if bindings != self._bindings_shown:
-            self._bindings_shown = bindings
+        bindings = sorted(by_action.values(), key=lambda binding: binding.id == "dialog.close")
+        if bindings != self._shown:
+            self._shown = bindings
             self.refresh(layout=self._wraps)
 
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._lines(width)) if self._wraps else 1
+
     def render(self) -> Content:
-        hints = [_hint(binding) for binding in self._bindings_shown if binding.id != "app.help"]
         if self._wraps:
-            return GAP.join(hints)
-        last = GAP.join(_hint(binding) for binding in self._bindings_shown if binding.id == "app.help")
-        while hints and GAP.join([*hints, last]).cell_length > self.size.width:
-            hints.pop()
-        line = GAP.join(hints)
-        return line.pad_right(self.size.width - line.cell_length - last.cell_length) + last
+            return Content("\n").join(self._lines(self.size.width))
+        last = GAP + GAP.join(_hint(binding) for binding in self._shown if binding.id == "app.help")
+        room = self.size.width - last.cell_length
+        return self._lines(room)[0].truncate(room, pad=True) + last
+
+    def _lines(self, width: int) -> list[Content]:
+        lines: list[Content] = []
+        for hint in (_hint(binding) for binding in self._shown if binding.id != "app.help"):
+            if lines and (lines[-1] + GAP + hint).cell_length <= width:
+                lines[-1] += GAP + hint
+            else:
+                lines.append(hint)
+        return lines or [Content()]
 
 
 def _hint(binding: Binding) -> Content:
-    label = f" {binding.description}"
-    hint = Content.assemble((key_label(binding), "bold $primary"), label)
-    return hint
+    return Content.assemble((key_label(binding), "bold $primary"), f" {binding.description}")

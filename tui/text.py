@@ -10,14 +10,14 @@ _HIDDEN = re.compile(
     "\ud800-\udfff\ufff9-\ufffb\U000e0000-\U000e01ef]"
     "|(?<![^\x00-\x7f])[\u200c\u200d]"  # joiners belong in emoji and some scripts, never after ASCII
 )
-_UNPRINTABLE_OR_BLANK = re.compile(r"[^\S \n]|[\u200c\u200d\ufe00-\ufe0f\u2800]")
+_UNPRINTABLE_OR_BLANK = re.compile(r"[^\S \t\n]|[\u200c\u200d\ufe00-\ufe0f\u2800]")
 
 
 def visible(text: str, *, strict: bool = False) -> str:
     """Replace each hidden character by a sign: `␛` for an escape, `‹U+202E›` for a direction override.
 
-    Tabs and newlines stay. `strict` is for text about to be approved: it also shows tabs, and whatever
-    passes for a space without being one.
+    Tabs and newlines stay. `strict` is for text about to be approved: it also shows joiners, and
+    whatever passes for a space without being one.
     """
     text = _HIDDEN.sub(_sign, text)
     return _UNPRINTABLE_OR_BLANK.sub(_sign, text) if strict else text

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from textual.app import App
 from textual.theme import Theme
+
+from core.base import EtabliError
+from core.settings import Settings
 
 
 def _quiet(muted: str, line: str, cursor: str, text: str, ground: str) -> dict[str, str]:
@@ -56,3 +62,21 @@ LIGHT = Theme(
     panel="#e6e3dc",
     variables=_quiet(muted="#686e78", line="#c9c6be", cursor="#d5e1f1", text="#14161a", ground="#fbfaf7"),
 )
+
+
+def wear_saved_theme(app: App[Any], settings: Settings) -> None:
+    """Call before the app runs. Assigning `app.theme` would style the first frame twice."""
+    app.register_theme(DARK)
+    app.register_theme(LIGHT)
+    name = settings.personal("theme", DARK.name)
+    if not isinstance(name, str) or name not in theme_names(app):
+        raise EtabliError(f'{settings.user_file}: "theme" must be one of {", ".join(theme_names(app))}')
+    app.set_reactive(App.theme, name)
+    app.stylesheet.set_variables(app.get_css_variables())
+
+
+def theme_names(app: App[Any]) -> list[str]:
+    ours = [DARK.name, LIGHT.name]
+    return ours + sorted(
+        name for name, theme in app.available_themes.items() if name not in ours and not theme.ansi
+    )

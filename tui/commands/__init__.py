@@ -16,10 +16,6 @@ class SlashCommand:
     target: str  # "module:function", in this package
     description: str
 
-    def load(self) -> Callable[[EtabliApp, str], Awaitable[None]]:
-        module, function = self.target.split(":")
-        return getattr(import_module(f"{__name__}.{module}"), function)  # type: ignore[no-any-return]
-
 
 COMMANDS = {
     "undo": SlashCommand("undo:undo", "Take back the last turn's file changes"),
@@ -35,6 +31,7 @@ COMMANDS = {
     "cost": SlashCommand("cost:cost", "Show tokens, cache hits and cost"),
     "export": SlashCommand("export:export", "Write the conversation as Markdown"),
     "find": SlashCommand("comfort:find", "Search the conversation"),
+    "copy": SlashCommand("comfort:copy", "Copy the last reply"),
     "init": SlashCommand("init:init", "Write instructions for this project"),
     "explain": SlashCommand("explain:explain", "Show how a command would be judged, without running it"),
     "permissions": SlashCommand("permissions:permissions", "List and remove permission rules"),
@@ -46,3 +43,9 @@ COMMANDS = {
     "help": SlashCommand("comfort:help", "Show the keys and commands"),
     "quit": SlashCommand("comfort:quit", "Leave etabli"),
 }
+ALIASES = {"exit": "quit"}
+
+
+def load_command(target: str) -> Callable[[EtabliApp, str], Awaitable[None]]:
+    module, function = target.split(":")
+    return getattr(import_module(f"{__name__}.{module}"), function)  # type: ignore[no-any-return]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from textual.app import App, ComposeResult
@@ -10,6 +11,7 @@ from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen, Screen
+from textual.widget import Widget
 
 from tui.footer import KeyBar
 from tui.text import one_line
@@ -26,7 +28,9 @@ class Dialog(ModalScreen[Result | None]):
         width: 88; max-width: 100%; height: auto; max-height: 100%; padding: 1 2 0 2;
         background: $surface; border: round $primary; border-title-style: bold;
     }
-    Dialog > #frame > KeyBar { dock: bottom; padding-top: 1; }
+    Dialog #foot { dock: bottom; height: auto; padding-top: 1; }
+    Dialog .muted { color: $text-muted; }
+    Dialog .apart { margin-top: 1; }
     Dialog Input, Dialog Input:focus {
         height: 1; border: none; padding: 0 1; background: $panel; background-tint: $panel 0%;
     }
@@ -34,7 +38,10 @@ class Dialog(ModalScreen[Result | None]):
         height: auto; border: none; padding: 0; background: $surface; background-tint: $surface 0%;
     }
     """
-    BINDINGS = [Binding("escape", "cancel", "close", id="dialog.close")]
+    BINDINGS = [
+        Binding("escape", "cancel", "close", id="dialog.close"),
+        Binding("ctrl+c", "copy_or_cancel", show=False),
+    ]
 
     def __init__(self, title: str) -> None:
         super().__init__()
@@ -43,11 +50,15 @@ class Dialog(ModalScreen[Result | None]):
     def body(self) -> ComposeResult:
         yield from ()
 
+    def foot(self) -> Iterator[Widget]:
+        """What stays in sight, above the keys, however long the body is."""
+        yield from ()
+
     def compose(self) -> ComposeResult:
         with Vertical(id="frame") as frame:
             frame.border_title = Content(one_line(self._heading))
             yield from self.body()
-            yield KeyBar(wraps=True)
+            yield Vertical(*self.foot(), KeyBar(wraps=True), id="foot")
 
     def answer(self, result: Result | None) -> None:
         """Close with this result. A second key, already on its way, finds the dialog gone."""
@@ -56,6 +67,12 @@ class Dialog(ModalScreen[Result | None]):
 
     def action_cancel(self) -> None:
         self.answer(None)
+
+    def action_copy_or_cancel(self) -> None:
+        if self.get_selected_text():
+            self.action_copy_text()
+        else:
+            self.action_cancel()
 
 
 class Scroller(VerticalScroll):

@@ -32,7 +32,6 @@ class Picker(Dialog[tuple[str, str]]):
     DEFAULT_CSS = """
     Picker Input { dock: top; margin-bottom: 1; }
     Picker #rows { max-height: 100%; text-wrap: nowrap; text-overflow: ellipsis; }
-    Picker .empty { color: $text-muted; }
     """
     BINDINGS = [
         Binding("down,j,ctrl+n", "move('cursor_down')", show=False),
@@ -54,7 +53,7 @@ class Picker(Dialog[tuple[str, str]]):
         self._shown: Sequence[Row] = ()
         self._list = OptionList(id="rows")
         self._list.can_focus = False
-        self._empty = paragraph(empty or "Nothing here.", "empty")
+        self._empty = paragraph(empty or "Nothing here.", "muted")
         for key, label in actions.items():
             self._bindings.bind(key, f"pick({key!r})", label, priority=len(key) > 1)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
-from textual.widgets import Input, Static
+from textual.widgets import Input, Static, TextArea
 
 from tui.dialogs.base import Dialog, Scroller
 from tui.text import visible
@@ -59,6 +59,37 @@ class AskText(Dialog[str]):
     def action_submit(self) -> None:
         # Through the field's own queue, behind the keys that it has yet to handle.
         self._field.call_later(self._field.action_submit)
+
+
+class EditText(Dialog[str]):
+    """Several lines, with the prompt's keys."""
+
+    DEFAULT_CSS = """
+    EditText TextArea, EditText TextArea:focus {
+        height: auto; max-height: 100%; border: none; padding: 0 1; background: $panel;
+    }
+    """
+    BINDINGS = [
+        Binding("enter", "submit", "done", priority=True),
+        Binding("ctrl+j,shift+enter", "new_line", "new line", id="prompt.new_line"),
+    ]
+
+    def __init__(self, title: str, initial: str) -> None:
+        super().__init__(title)
+        self._area = TextArea(visible(initial), highlight_cursor_line=False)
+        self._area.cursor_blink = False
+
+    def body(self) -> ComposeResult:
+        yield self._area
+
+    def on_mount(self) -> None:
+        self._area.move_cursor(self._area.document.end)
+
+    def action_new_line(self) -> None:
+        self._area.insert("\n")
+
+    def action_submit(self) -> None:
+        self._area.call_later(lambda: self.answer(self._area.text))  # behind the keys it has yet to handle
 
 
 def paragraph(text: str | Content, classes: str = "") -> Static:

@@ -1,0 +1,115 @@
+"""The installed program on a pseudo-terminal, with pyte as the screen.
+
+with FakeApi(script), Terminal(project) as terminal:
+    terminal.sees("etabli")
+    terminal.say("Tidy up")
+    terminal.answer("Run this command?", "n")
+"""
+
+import contextlib
+import fcntl
+import os
+import re
+import select
+import struct
+import subprocess
+import sys
+import termios
+import time
+from pathlib import Path
+
+import pyte
+
+PROGRAM = Path(sys.executable).with_name("etabli")
+_UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[(?:[<=>][\d;]*u|\?\d+\$p)")
+_TAKE_TERMINAL = (  # the pty becomes the controlling terminal, so closing it sends SIGHUP
+    "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); os.execv(sys.argv[1], sys.argv[1:])"
+)
+
+
+class Terminal:
+    def __init__(self, folder, *arguments, size=(120, 40), program=PROGRAM, typed_ahead="", **environment):
+        self.output = b""
+        self._screen = pyte.Screen(*size)
+        self._stream = pyte.ByteStream(self._screen)
+        self._master, slave = os.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
+        self.modes_before = self.modes
+        self.type(typed_ahead)
+        self.process = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _TAKE_TERMINAL, program, *arguments],
+            cwd=folder,
+            env=os.environ | environment,
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            start_new_session=True,
+        )
+        os.close(slave)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        try:
+            self.process.terminate()
+            self.exit_status()
+        finally:
+            self.process.kill()
+            self.process.wait()
+            self.hang_up()
+
+    @property
+    def text(self):
+        return "\n".join(line.rstrip() for line in self._screen.display)
+
+    @property
+    def modes(self):
+        return termios.tcgetattr(self._master)
+
+    def type(self, keys):
+        os.write(self._master, keys.encode())
+
+    def say(self, text):
+        self.type(text)
+        self.sees(text)
+        self.type("\r")
+
+    def answer(self, question, key):
+        """Press `key` until the question goes: it ignores keys for a moment, as it should."""
+        self.sees(question)
+        for _ in range(30):
+            self.type(key)
+            with contextlib.suppress(AssertionError):
+                return self.until(lambda: question not in self.text, timeout=1)
+        raise AssertionError(f"{key!r} had no effect on:\n{self.text}")
+
+    def sees(self, *texts):
+        self.until(lambda: all(text in self.text for text in texts))
+
+    def until(self, condition, timeout=30):
+        deadline = time.monotonic() + timeout
+        while not condition():
+            assert time.monotonic() < deadline, f"the screen stayed at:\n{self.text}"
+            self._read()
+
+    def exit_status(self):
+        self.until(lambda: self.process.poll() is not None)
+        while self._read():
+            pass
+        return self.process.returncode
+
+    def hang_up(self):
+        """Close the terminal's window."""
+        if self._master is not None:
+            os.close(self._master)
+            self._master = None
+
+    def _read(self):
+        data = b""
+        with contextlib.suppress(OSError):  # the program has left
+            if select.select([] if self._master is None else [self._master], [], [], 0.02)[0]:
+                data = os.read(self._master, 1 << 16)
+        self.output += data
+        self._stream.feed(_UNKNOWN_TO_PYTE.sub(b"", data))
+        return data

@@ -1,0 +1,277 @@
+"""The full-screen app: the engine's client, which wires panes, prompt and dialogs together."""
+
+from __future__ import annotations
+
+import asyncio
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.binding import Binding
+from textual.screen import Screen
+from textual.widget import Widget
+
+from core.base import short_path
+from core.events import (
+    Answer,
+    Event,
+    FilesChanged,
+    Notice,
+    Question,
+    Replayed,
+    Severity,
+    StatusChanged,
+    TurnEnded,
+    TurnStarted,
+)
+from core.settings import Options, Settings
+from tui.footer import KeyBar
+from tui.guard import KeyGuard
+from tui.header import Header
+from tui.keys import APP_KEYS, chosen_keys
+from tui.layout import Panes
+from tui.prompt.prompt import Prompt
+from tui.routing import Router
+from tui.startup import start
+from tui.text import visible
+from tui.themes import wear_saved_theme
+
+if TYPE_CHECKING:
+    from core.session import Session
+    from tui.dialogs.base import Result
+    from tui.panes.changes import ChangesPane
+    from tui.panes.conversation import ConversationPane
+    from tui.panes.files import FilesPane
+
+WANTS_DEMO = -1  # returned by `run` in place of an exit status
+CATCH_UP_DELAY = 0.15  # seconds; a burst of events costs one layout and one look at the disk
+
+
+class MainScreen(Screen[None], inherit_bindings=False):
+    """Leaves Tab and Shift+Tab to the app."""
+
+    AUTO_FOCUS = "Prompt"
+    BINDINGS = [Binding("ctrl+c,super+c", "copy_text", show=False)]
+
+
+class EtabliApp(App[int], inherit_bindings=False):
+    CSS_PATH = "app.tcss"
+    BINDINGS = APP_KEYS
+    ENABLE_COMMAND_PALETTE = False  # ours is a Picker
+    can_ask = True
+    session: Session  # built after the first frame; wait for `ready`
+
+    def __init__(self, options: Options, prompt: str | None = None, pick_conversation: bool = False) -> None:
+        super().__init__()
+        self.options = options
+        self.settings = Settings(options.root)
+        self.ready = asyncio.Event()
+        self.guard = KeyGuard()
+        self.router = Router(self)
+        self.crash: BaseException | None = None
+        self.animation_level = "none"
+        self._first_prompt, self._pick_conversation = prompt, pick_conversation
+        self._catching_up: asyncio.TimerHandle | None = None
+        self._files_changed = False
+        self._stopped_at = 0.0
+        wear_saved_theme(self, self.settings)
+
+    def get_default_screen(self) -> Screen[None]:
+        return MainScreen(id="main")
+
+    def compose(self) -> ComposeResult:
+        root = self.options.root
+        self.header, self.panes, self.prompt = Header(root), Panes(), Prompt(root)
+        yield from (self.header, self.panes, self.prompt, KeyBar())
+
+    def on_mount(self) -> None:
+        self.set_keymap(chosen_keys(self.settings))
+        self.screen.set_focus(self.prompt)  # at once, for the keys typed before the first frame
+        if self._first_prompt:
+            self.router.submit(self._first_prompt)
+        self.call_after_refresh(lambda: self.run_worker(start(self, self._pick_conversation)))
+
+    async def on_unmount(self) -> None:
+        if hasattr(self, "session"):
+            await self.session.close()
+
+    # The engine's client
+
+    def show(self, event: Event) -> None:
+        if not self.is_running:
+            return
+        self.panes.show(event)
+        self.prompt.show(event)
+        if isinstance(event, StatusChanged):
+            self.header.show_status(event)
+        elif isinstance(event, TurnStarted | TurnEnded):
+            self.refresh_bindings()
+        if isinstance(event, TurnEnded) and event.ending != "interrupted":
+            from tui.asking import call_user
+
+            call_user(self, "the turn has ended")
+        self._files_changed |= isinstance(event, FilesChanged | TurnEnded | Replayed)
+        if self._catching_up is None:
+            self._catching_up = asyncio.get_running_loop().call_later(CATCH_UP_DELAY, self._catch_up)
+
+    async def ask(self, question: Question[Answer]) -> Answer | None:
+        from tui.asking import ask
+
+        return await ask(self, question) if self.is_running else None
+
+    def _catch_up(self) -> None:
+        self._catching_up = None
+        if self.is_running:
+            self.panes.arrange_panes()
+            if self._files_changed:
+                self.refresh_changes()
+
+    # For the slash commands
+
+    @property
+    def conversation(self) -> ConversationPane:
+        return self.panes.conversation
+
+    @property
+    def changes(self) -> ChangesPane:
+        return self.panes.changes
+
+    def notice(self, text: str, severity: Severity = "info") -> None:
+        """A line that stays in the conversation. `notify` is for those that pass."""
+        self.show(Notice(text, severity))
+        if not self.conversation.display:
+            self.notify(text, severity="information" if severity == "info" else severity)
+
+    async def dialog(self, screen: Screen[Result]) -> Result | None:
+        from tui.dialogs.base import show_dialog
+
+        return await show_dialog(self, screen)
+
+    def bring_forward(self, widget: Widget) -> None:
+        """Show and focus a pane, or the prompt."""
+        self.panes.put_in_front(self.panes.name_of(widget) or "conversation")
+        family = widget.walk_children(Widget, with_self=True)
+        widget.screen.set_focus(next((member for member in family if member.can_focus), None))
+
+    def refresh_changes(self) -> None:
+        """Look again at the changes that await review, and at the branch."""
+        from tui.unreviewed import reload
+
+        self._files_changed = False
+        self.run_worker(reload(self), group="unreviewed", exclusive=True)
+
+    # Textual's own ways, made safe
+
+    def notify(self, message: str, **options: Any) -> None:
+        options["markup"] = False
+        super().notify(visible(message), **options)
+
+    def copy_to_clipboard(self, text: str) -> None:
+        from tui.clipboard import copy
+
+        self.run_worker(copy(self, text))
+
+    def _fatal_error(self) -> None:
+        """Textual would print every local variable, the key among them."""
+        self.crash = getattr(self._exception, "error", self._exception)  # a worker's failure wraps its cause
+        self.panic()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            if not self.guard.admits(event, self.focused):
+                return
+        await super().on_event(event)
+
+    # Messages from the widgets
+
+    def on_prompt_submitted(self, message: Prompt.Submitted) -> None:
+        if not self.prompt.text:
+            self.guard.typing_ended()
+        self.router.submit(message.text, message.images)
+
+    def on_prompt_wants_queued(self) -> None:
+        texts = [text for text, _ in self.router.take_early()] if self.router.has_early else []
+        self.prompt.insert("\n".join(texts or self.session.take_back_queued()))
+
+    async def on_files_pane_preview(self, message: FilesPane.Preview) -> None:
+        self.panes.previewing = True
+        self.panes.arrange_panes()
+        if not self.panes.preview.display:
+            self.bring_forward(self.panes.preview)
+        self.run_worker(self.panes.preview.open(message.path, message.lines), group="preview", exclusive=True)
+
+    def on_files_pane_mention(self, message: FilesPane.Mention) -> None:
+        self.bring_forward(self.prompt)
+        self.prompt.insert(f"@{short_path(message.path, self.options.root)} ")
+
+    def on_descendant_focus(self) -> None:
+        if self.focused and not self.screen.is_modal:
+            self.panes.put_in_front(self.panes.name_of(self.focused) or "conversation")
+
+    # Keys
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "interrupt":
+            return self.session.busy if self.ready.is_set() else self.router.has_early
+        if action == "back":
+            return self.focused is not self.prompt or self.panes.previewing
+        if action == "leave":
+            return self.focused is self.prompt and not self.prompt.text
+        return self.panes.loaded or action not in ("next_pane", "pane", "page", "help", "palette")
+
+    def action_interrupt(self) -> None:
+        if self.ready.is_set():
+            self.session.interrupt()
+        else:
+            self.on_prompt_wants_queued()
+
+    async def action_back(self) -> None:
+        to_files = self.panes.front == "preview" or (self.panes.previewing and self.panes.front == "files")
+        self.panes.previewing = False
+        self.bring_forward(self.panes.files if to_files else self.prompt)
+
+    def action_next_pane(self) -> None:
+        name = self.panes.following(self.panes.name_of(self.focused))
+        self.bring_forward(self.panes.named(name) if name else self.prompt)
+
+    def action_pane(self, name: str) -> None:
+        self.bring_forward(self.panes.named(name))
+
+    def action_zoom(self) -> None:
+        self.panes.toggle_zoom()
+
+    def action_page(self, direction: int) -> None:
+        self.conversation.page(direction)
+
+    def action_command(self, target: str) -> None:
+        self.router.run(target)
+
+    def action_help(self) -> None:
+        self.router.run("comfort:help")
+
+    def action_palette(self) -> None:
+        self.router.run("comfort:palette")
+
+    def action_next_mode(self) -> None:
+        self.router.run("comfort:next_mode")
+
+    def action_leave(self) -> None:
+        self.exit()
+
+    def action_stop(self) -> None:
+        if self.focused is self.prompt and self.prompt.text:
+            self.prompt.discard()
+        elif self.check_action("interrupt", ()):
+            self.action_interrupt()
+        elif monotonic() - self._stopped_at < 2:
+            self.exit()
+        else:
+            self._stopped_at = monotonic()
+            self.notify("Press Ctrl+C again to quit.", timeout=2)
+
+
+def run(options: Options, prompt: str | None = None, pick_conversation: bool = False) -> int:
+    from tui.terminal import run_on_terminal
+
+    return run_on_terminal(EtabliApp(options, prompt, pick_conversation))

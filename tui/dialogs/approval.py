@@ -1,0 +1,188 @@
+"""May this call run? What it is, why it asks, and what it would destroy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.widget import Widget
+
+from core.base import count, short_path
+from core.events import Approval, Approve
+from core.shell.verdict import Consequence
+from tui.dialogs.base import Dialog, Scroller, show_dialog
+from tui.dialogs.simple import AskText, EditText, paragraph
+from tui.highlight import highlight
+from tui.text import one_line, visible
+
+SHORT_LINES, SHORT_LENGTH = 6, 400  # a longer command goes below its consequences, so as not to hide them
+LONGEST_HIGHLIGHTED = 20_000
+
+
+class ApprovalDialog(Dialog[Approval]):
+    DEFAULT_CSS = """
+    ApprovalDialog > #frame { border: round $warning; }
+    ApprovalDialog.destructive > #frame { border: round $error; }
+    ApprovalDialog .subject { padding: 0 1; background: $background; }
+    """
+    BINDINGS = [
+        Binding("y", "choose('once')", "allow once", id="approval.once"),
+        Binding("a", "choose('always')", "always", id="approval.always"),
+        Binding("n", "choose('refuse')", "refuse", id="approval.refuse"),
+        Binding("c", "comment", "refuse with a reason", id="approval.comment"),
+        Binding("e", "edit", "edit", id="approval.edit"),
+        Binding("escape", "cancel", show=False),
+    ]
+
+    def __init__(self, question: Approve, root: Path) -> None:
+        verdict = question.decision.verdict
+        self._destructive = verdict is not None and verdict.level == "destructive"
+        what = "Run this destructive command?" if self._destructive else "Run this command?"
+        super().__init__(what if question.intent.command else f"Allow {question.tool}?")
+        self.set_class(self._destructive, "destructive")
+        self._question, self._root = question, root
+        self._consequences = paragraph("Working out what it would do…", "apart muted")
+
+    def body(self) -> ComposeResult:
+        question = self._question
+        command = question.intent.command
+        with Scroller():
+            if command is None:
+                yield paragraph(visible(question.subject or question.tool, strict=True), "subject")
+                yield from self._explanation()
+            elif command.text.count("\n") < SHORT_LINES and len(command.text) < SHORT_LENGTH:
+                yield paragraph(self._command(command.text), "subject")
+                yield from self._explanation()
+            else:
+                lines = count(command.text.count("\n") + 1, "line")
+                yield paragraph(f"A long command ({lines}), shown whole below.", "muted")
+                for start, end in self._risky_spans()[:3]:
+                    excerpt = Content.styled(one_line(command.text[start:end]), self._risky_style)
+                    yield paragraph(excerpt.truncate(150, ellipsis=True), "subject")
+                yield from self._explanation()
+                yield paragraph(self._command(command.text), "subject apart")
+
+    def _explanation(self) -> Iterator[Widget]:
+        question = self._question
+        command, action = question.intent.command, question.intent.action
+        yield paragraph(question.decision.reason, "apart")
+        details = list(action.details) if action else []
+        warnings = list(action.warnings) if action else []
+        if command:
+            if command.cwd != self._root:
+                details.append(("Folder", short_path(command.cwd, self._root)))
+            if command.unconfined:
+                warnings.append("It would run outside the sandbox.")
+            if visible(command.text, strict=True) != command.text:
+                warnings.append("It holds hidden characters, shown here as signs.")
+        if warnings:
+            lines = "\n".join(f"! {visible(warning)}" for warning in warnings)
+            yield paragraph(Content.styled(lines, "bold $warning"), "apart")
+        if details:
+            yield paragraph(_table(details), "apart")
+        if question.consequences:
+            yield self._consequences
+
+    def foot(self) -> Iterator[Widget]:
+        if not self._offers_always:
+            return
+        decision = self._question.decision
+        if decision.offers_trust:
+            offer = Content("Always trusts this project: its tests and linters then run without asking.")
+        else:
+            rules = Content.styled(visible(", ".join(decision.rules), strict=True), "$foreground")
+            place = one_line(short_path(self._question.rules_file, self._root))
+            offer = Content.assemble("Always saves ", rules, f" in {place}")
+        yield paragraph(offer, "muted")
+
+    @property
+    def _offers_always(self) -> bool:
+        decision = self._question.decision
+        return not self._destructive and bool(decision.rules or decision.offers_trust)
+
+    @property
+    def _risky_style(self) -> str:
+        return "bold underline $error" if self._destructive else "underline"
+
+    def _risky_spans(self) -> list[tuple[int, int]]:
+        verdict = self._question.decision.verdict
+        return [part.span for part in verdict.worst] if verdict and verdict.level != "read" else []
+
+    def _command(self, text: str) -> Content:
+        """Highlighted, with the risky parts marked. Signs for hidden characters move the offsets."""
+        spans = self._risky_spans()
+        shown, moved = "", {0: 0}
+        for start, end in pairwise(sorted({0, len(text), *(edge for span in spans for edge in span)})):
+            shown += visible(text[start:end], strict=True)
+            moved[end] = len(shown)
+        language = "bash" if len(shown) <= LONGEST_HIGHLIGHTED else ""
+        lines = highlight(shown, language, self.app.current_theme.dark)
+        coloured = Text("\n").join(
+            Text.assemble(*((part.text, part.style or "") for part in line)) for line in lines
+        )
+        content = Content.from_rich_text(coloured)
+        if not self._destructive and spans == [(0, len(text))]:
+            return content  # marking all of it would say nothing
+        for start, end in spans:
+            content = content.stylize(self._risky_style, moved[start], moved[end])
+        return content
+
+    @work
+    async def on_mount(self) -> None:
+        if self._question.consequences is None:
+            return
+        found: list[Content] = []
+        async for consequence in self._question.consequences():
+            found.append(_describe(consequence))
+            self._consequences.update(Content("\n").join([*found, Content("…")]))
+            self._consequences.remove_class("muted")
+        self._consequences.update(Content("\n").join(found))
+        self._consequences.display = bool(found)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "edit":
+            return self._question.intent.command is not None
+        return parameters != ("always",) or self._offers_always
+
+    def action_choose(self, choice: Literal["once", "always", "refuse"]) -> None:
+        self.answer(Approval(choice))
+
+    def action_cancel(self) -> None:
+        self.answer(Approval("refuse"))
+
+    @work(exclusive=True, group="text")
+    async def action_comment(self) -> None:
+        reason = await show_dialog(self.app, AskText("Why not? The model reads this"))
+        if reason is not None:
+            self.answer(Approval("refuse", reason))
+
+    @work(exclusive=True, group="text")
+    async def action_edit(self) -> None:
+        assert self._question.intent.command
+        text = await show_dialog(self.app, EditText("Edit the command", self._question.intent.command.text))
+        if text and text.strip():
+            self.answer(Approval("edit", text))
+
+
+def _describe(consequence: Consequence) -> Content:
+    mark = ("! ", "bold $error") if consequence.beyond_undo else ("• ", "$accent")
+    items = ((f"\n    {one_line(item)}", "$text-muted") for item in consequence.items)
+    return Content.assemble(mark, visible(consequence.headline), *items)
+
+
+def _table(rows: list[tuple[str, str]]) -> Content:
+    column = min(20, max(len(label) for label, _ in rows)) + 2
+    return Content("\n").join(
+        Content.assemble(
+            (f"{one_line(label)}  ".ljust(column), "$text-muted"),
+            visible(value, strict=True).replace("\n", "\n" + " " * column),
+        )
+        for label, value in rows
+    )

@@ -1,0 +1,51 @@
+"""Keeps keys that were meant for the prompt from answering a question."""
+
+from __future__ import annotations
+
+from time import monotonic
+
+from textual.events import Key, Paste
+from textual.widget import Widget
+
+TYPING_PAUSE = 1.0  # seconds without typing before a question may take the focus
+DEAF_TIME = 0.3  # seconds for which it then ignores keys
+
+
+class KeyGuard:
+    def __init__(self) -> None:
+        self.last_key_at = monotonic()
+        self._typing_until = 0.0
+        self._deaf_until = 0.0
+        self._ignored: set[str] = set()
+        self._ignored_at = 0.0
+
+    def admits(self, event: Key | Paste, focused: Widget | None) -> bool:
+        """Note a key or a paste, and say whether it may be acted on."""
+        key = event.key if isinstance(event, Key) else event.text
+        now = self.last_key_at = monotonic()
+        # A sentence begun as the question came up is ignored to its end. One key, tried again, is an answer.
+        mid_sentence = now < self._ignored_at + DEAF_TIME and self._ignored != {key}
+        if now < self._deaf_until or mid_sentence:
+            self._ignored.add(key)
+            self._ignored_at = now
+            return False
+        in_text_field = focused is not None and focused.check_consume_key("a", "a")
+        if in_text_field and key not in ("enter", "escape"):
+            self._typing_until = now + TYPING_PAUSE
+        return True
+
+    def typing_ended(self) -> None:
+        """The text was sent, so there is no pause to wait for."""
+        self._typing_until = 0.0
+
+    @property
+    def is_typing(self) -> bool:
+        return monotonic() < self._typing_until
+
+    @property
+    def is_deaf(self) -> bool:
+        return monotonic() < max(self._deaf_until, self._ignored_at + DEAF_TIME)
+
+    def go_deaf(self) -> None:
+        self._ignored.clear()
+        self._deaf_until = monotonic() + DEAF_TIME

@@ -1,0 +1,89 @@
+"""Where a line from the prompt goes: to the model, the shell or a slash command."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from core.base import EtabliError
+from core.events import QueueChanged
+from tui.commands import ALIASES, COMMANDS, load_command
+
+if TYPE_CHECKING:
+    from tui.app import EtabliApp
+
+_COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)  # so `/etc/hosts is wrong` is a message
+
+
+class Router:
+    """Lines sent before the session is ready wait here, in order."""
+
+    def __init__(self, app: EtabliApp) -> None:
+        self._app = app
+        self._early: list[tuple[str, Sequence[Path]]] = []
+        self.custom: dict[str, str] = {}  # the user's and the project's commands, with their descriptions
+
+    def submit(self, text: str, images: Sequence[Path] = ()) -> None:
+        app = self._app
+        if not app.ready.is_set():
+            self._early.append((text, images))
+            self.show_early()
+        elif text.startswith("!") and text[1:].strip():
+            app.session.run_shell(text[1:].strip())
+        elif (command := _COMMAND.fullmatch(text.strip())) is None:
+            app.session.send(text, images)
+        elif (name := ALIASES.get(command[1], command[1])) in COMMANDS:
+            self.run(COMMANDS[name].target, command[2] or "")
+        else:
+            app.run_worker(self._send_custom(name, text, images))
+
+    def run(self, target: str, argument: str = "") -> None:
+        """Run the command function `module:name`. Its failure does not end the conversation."""
+        self._app.run_worker(self._run(target, argument))
+
+    @property
+    def has_early(self) -> bool:
+        return bool(self._early)
+
+    def show_early(self) -> None:
+        if self._app.panes.loaded:
+            self._app.conversation.show(QueueChanged(tuple(text for text, _ in self._early)))
+
+    def take_early(self) -> list[tuple[str, Sequence[Path]]]:
+        early, self._early = self._early, []
+        self.show_early()
+        return early
+
+    async def find_custom(self) -> None:
+        found = await asyncio.to_thread(self._app.session.instructions.commands)
+        self.custom = {name: custom.description for name, custom in found.items() if name not in COMMANDS}
+        built_in = {name: command.description for name, command in COMMANDS.items()}
+        self._app.prompt.set_commands(built_in | self.custom)
+
+    async def _send_custom(self, name: str, text: str, images: Sequence[Path]) -> None:
+        from difflib import get_close_matches
+
+        if name not in self.custom:
+            await self.find_custom()  # it may have just been written
+        if name in self.custom:
+            self._app.session.send(text.strip(), images)
+            return
+        close = get_close_matches(name, [*COMMANDS, *self.custom], n=1)
+        hint = f"Did you mean /{close[0]}?" if close else "Type / to see them all."
+        self._app.notice(f"There is no command /{name}. {hint}", "warning")
+        if not self._app.prompt.text:
+            self._app.prompt.insert(text)
+
+    async def _run(self, target: str, argument: str) -> None:
+        await self._app.ready.wait()
+        try:
+            await load_command(target)(self._app, argument)
+        except (EtabliError, OSError) as error:
+            self._app.notice(str(error), "error")
+        except Exception as error:
+            from tui.crash import report
+
+            self._app.notice(report(error), "error")

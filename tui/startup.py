@@ -1,0 +1,62 @@
+"""All that happens after the first frame, while the user can already type."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tui.layout import PANE_MODULES
+
+if TYPE_CHECKING:
+    from core.session import Session
+    from tui.app import EtabliApp
+
+
+async def start(app: EtabliApp, pick_conversation: bool) -> None:
+    await asyncio.to_thread(_import, *PANE_MODULES, "tui.asking")
+    await app.panes.load(app.options.root)
+    app.router.show_early()
+    app.session = session = await asyncio.to_thread(_build_session, app)
+    preloading = asyncio.create_task(asyncio.to_thread(session.preload))
+    if not await _has_model(app):
+        return
+    if not session.policy.trust.granted and session.policy.trust.pending():
+        from tui.dialogs.trust import ask_for_trust
+
+        await ask_for_trust(app)
+    await session.start()
+    await app.router.find_custom()
+    app.refresh_changes()
+    await preloading
+    if not gc.isenabled():  # the launcher turned it off: what is loaded by now will never be garbage
+        gc.freeze()
+        gc.enable()
+    if pick_conversation:
+        app.router.run("resume:resume")
+    app.ready.set()
+    for text, images in app.router.take_early():
+        app.router.submit(text, images)
+    app.header.sandboxed = await asyncio.to_thread(lambda: session.policy.sandbox_works)
+
+
+def _import(*modules: str) -> None:
+    for module in modules:
+        import_module(module)
+
+
+def _build_session(app: EtabliApp) -> Session:
+    from core.session import Session
+
+    return Session(app.options, app)
+
+
+async def _has_model(app: EtabliApp) -> bool:
+    from core.model.credentials import has_credentials
+
+    if has_credentials(app.session.settings):
+        return True
+    from tui.dialogs.welcome import welcome
+
+    return await welcome(app)

@@ -1,0 +1,58 @@
+"""Running the app on a real terminal, and leaving it in order whatever ends the run."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+from typing import TYPE_CHECKING
+
+from textual import constants
+
+from core.base import EtabliError
+
+if TYPE_CHECKING:
+    from tui.app import EtabliApp
+
+
+def run_on_terminal(app: EtabliApp) -> int:
+    """The exit status, or what the app chose to return."""
+    if not (os.isatty(0) and os.isatty(2)):
+        raise EtabliError("The full-screen app needs a terminal. In a pipe or a script, use `etabli -p`.")
+    if not app.settings.personal("extendedKeys", True):
+        constants.DISABLE_KITTY_KEY = True  # type: ignore[misc]
+    gc.disable()  # until all is loaded: see tui.startup
+    asyncio.run(_run(app))
+    if isinstance(app.crash, EtabliError):
+        raise app.crash
+    if app.crash:
+        from tui.crash import report
+
+        print(
+            report(app.crash),
+            "The conversation is saved: `etabli -c` goes on with it.",
+            sep="\n",
+            file=sys.stderr,
+        )
+    return app.return_value or app.return_code or 0
+
+
+async def _run(app: EtabliApp) -> None:
+    def leave(number: int) -> None:
+        if number == signal.SIGHUP:
+            _forget_terminal()
+        app.exit(return_code=128 + number)
+
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, leave, number)
+    await app.run_async()
+
+
+def _forget_terminal() -> None:
+    """Writing to a terminal that was closed would fail, and stop us short of closing the session."""
+    if not os.isatty(2):
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        for descriptor in (1, 2):
+            os.dup2(nowhere, descriptor)

@@ -1,0 +1,33 @@
+"""Keeps the changes that landed without a review, and the branch, up to date on the screen."""
+
+from __future__ import annotations
+
+import asyncio
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from core.base import EtabliError
+from core.events import FilesChanged
+from core.repository import branch
+
+if TYPE_CHECKING:
+    from tui.app import EtabliApp
+
+
+async def reload(app: EtabliApp) -> None:
+    try:
+        changes = await asyncio.to_thread(app.session.checkpoints.unreviewed)
+    except (EtabliError, OSError) as error:
+        app.notify(f"The unreviewed changes cannot be listed: {error}", severity="warning")
+    else:
+        app.changes.show_landed(changes, partial(_settle, app), "Unreviewed")
+        app.panes.arrange_panes()
+    if not app.session.busy:  # asking git takes a scan of the project
+        app.header.branch = await asyncio.to_thread(branch, app.options.root) or ""
+
+
+async def _settle(app: EtabliApp, path: Path, baseline: bytes | None, content: bytes | None) -> None:
+    if news := await asyncio.to_thread(app.session.checkpoints.settle, path, baseline, content):
+        app.session.tell(news)
+        app.show(FilesChanged((path,)))
