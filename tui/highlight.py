@@ -43,7 +43,7 @@ STYLES = {
 
 
 def highlight(code: str, language_or_filename: str, dark: bool) -> list[list[Segment]]:
-    """The segments of each line of `code.split("\\n")`, with no background and a style of None for plain text.
+    """The segments of each line of `code.split("\\n")`. None has a background; plain text has no style.
 
     Every character is kept as it is, so pass untrusted text through `tui.text.visible` first.
     """

@@ -1,22 +1,43 @@
-"""The prompt, where the user writes to the model."""
+"""The prompt, where the user writes to the model: sending, history, completion and pastes."""
 
 from __future__ import annotations
 
-import time
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.binding import Binding
 from textual.message import Message
-from textual.widgets import TextArea
+
+from core.base import EtabliError
+from tui.prompt.attachments import LABEL, Attachments
+from tui.prompt.completion import Completion
+from tui.prompt.editor import Editor
+from tui.prompt.history import History
+
+if TYPE_CHECKING:
+    from core.events import Event
+
+LONGEST_DRAFT = 10_000  # characters; a longer text is folded like a paste
 
 
-class Prompt(TextArea):
-    DEFAULT_CSS = "Prompt, Prompt:focus { height: auto; max-height: 10; border: none; }"
+def _key(keys: str, action: str, label: str, tooltip: str, show: bool = False) -> Binding:
+    return Binding(keys, action, label, show=show, tooltip=tooltip, id=f"prompt.{action}")
+
+
+class Prompt(Editor):
     BINDINGS = [
-        Binding("enter", "send", "send", id="prompt.send", priority=True),
-        Binding("ctrl+j,shift+enter", "new_line", "new line", id="prompt.new_line"),
+        _key("enter", "send", "send", "Send the message, or queue it during a turn", True),
+        _key("ctrl+j,shift+enter", "new_line", "new line", "Start a new line", True),
+        _key("ctrl+r", "search_history", "history", "Search earlier messages"),
+        _key("ctrl+g", "open_editor", "editor", "Write the message in $EDITOR"),
+        _key("up", "older", "older", "The line above, an earlier message, or the queued ones"),
+        _key("down", "newer", "newer", "The line below, or a later message"),
+        _key("tab", "complete", "complete", "Take the suggestion"),
+        _key("escape", "close_menu", "close", "Close the suggestions"),
+        _key("ctrl+underscore", "undo", "undo typing", "Undo the last edit of the draft"),
     ]
 
     @dataclass
@@ -24,23 +45,190 @@ class Prompt(TextArea):
         text: str
         images: tuple[Path, ...]
 
+    class WantsQueued(Message):
+        """The user wants the queued messages back in the draft."""
+
     def __init__(self, root: Path) -> None:
         super().__init__()
-        self.root = root
-        self.cursor_blink = False
-        self.last_key_at = 0.0
-        self.commands: dict[str, str] = {}
+        self._attachments = Attachments(root)
+        self._sent = History(root)
+        self._completion = Completion(self, root)
+        self._has_queue = False
+        self._recalled: list[str] = []  # while walking the history: the draft, then earlier messages
+        self._recalled_index = 0
 
     def set_commands(self, commands: dict[str, str]) -> None:
-        self.commands = commands
+        self._completion.commands = commands
 
-    def on_key(self, event: events.Key) -> None:
-        self.last_key_at = time.monotonic()
+    def show(self, event: Event) -> None:
+        from core.events import FilesChanged, QueueChanged
+
+        if isinstance(event, QueueChanged):
+            self._has_queue = bool(event.texts)
+        elif isinstance(event, FilesChanged):
+            self._completion.files.expire()
+
+    @property
+    def message(self) -> str:
+        """The draft, with its pastes in full."""
+        return self._attachments.unfold(self.text)
+
+    def discard(self) -> None:
+        """Empty the draft; the history keeps it."""
+        if self.text.strip():
+            try:
+                self._sent.add(self.message)
+            except EtabliError as error:
+                self.notify(str(error), severity="warning", markup=False)
+        self._recalled = []
+        self._completion.close()
+        self._attachments.clear_pastes()
+        self.load_text("")
+
+    def sign(self) -> tuple[str, str, str]:
+        if self._completion.searching_history:
+            return "?", "accent", "searching the history"
+        if self.document[0].startswith("!"):
+            return "$", "warning", "runs in your shell"
+        return "›", "primary", "" if self.text else "Ask, or describe a change"
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("complete", "close_menu"):
+            return self._completion.is_open
+        if action == "copy":
+            return not self.selection.is_empty
+        return action != "delete_right" or bool(self.text)
+
+    # Typing and pasting.
+
+    async def _on_key(self, event: events.Key) -> None:
+        if event.character == "?" and not self.text and not self._completion.is_open:
+            event.stop()
+            event.prevent_default()
+            await self.run_action("app.help")
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        event.stop()
+        event.prevent_default()
+        text = self._attachments.for_paste(
+            re.sub(r"\r\n?", "\n", event.text)
+        )  # tmux sends newlines as returns
+        self.replace(text, *self.selection, maintain_selection_offset=False)
+
+    def update_suggestion(self) -> None:
+        """Called by the text area after each edit."""
+        self._completion.update()
+        self.refresh()
+
+    def on_text_area_changed(self, event: Editor.Changed) -> None:
+        event.stop()
+
+    def on_text_area_selection_changed(self, event: Editor.SelectionChanged) -> None:
+        event.stop()
+        if self._completion.is_open:
+            self._completion.update()
+
+    def on_blur(self) -> None:
+        self._completion.close()
 
     def action_new_line(self) -> None:
-        self.insert("\n")
+        self.replace("\n", *self.selection, maintain_selection_offset=False)
 
-    def action_send(self) -> None:
-        if self.text.strip():
-            self.post_message(self.Submitted(self.text, ()))
-            self.clear()
+    def action_delete_left(self) -> None:
+        """A paste or an image goes whole."""
+        row, column = self.cursor_location
+        label = next((label for label in LABEL.finditer(self.document[row]) if label.end() == column), None)
+        if label and self.selection.is_empty:
+            self.delete((row, label.start()), (row, column))
+        else:
+            super().action_delete_left()
+
+    async def action_send(self) -> None:
+        if await self._take_suggestion(unless_typed=True) or not self.text.strip():
+            return
+        self.post_message(self.Submitted(self.message, self._attachments.images(self.text)))
+        self.discard()
+
+    def action_open_editor(self) -> None:
+        from tui.editor import edit
+
+        async def edit_draft() -> None:
+            if (text := await edit(self.app, self.message)) is not None:
+                self._set_draft(text.removesuffix("\n"))
+
+        self.run_worker(edit_draft())
+
+    def _set_draft(self, text: str) -> None:
+        self.replace(
+            self._attachments.fold(text) if len(text) > LONGEST_DRAFT else text, (0, 0), self.document.end
+        )
+        self.move_cursor(self.document.end)
+        self._completion.close()
+
+    # Suggestions and history.
+
+    async def action_complete(self) -> None:
+        await self._take_suggestion()
+
+    def action_close_menu(self) -> None:
+        self._completion.close()
+        self.refresh()
+
+    async def _take_suggestion(self, unless_typed: bool = False) -> bool:
+        completion = self._completion
+        chosen = await completion.chosen()
+        if completion.searching_history:
+            if chosen is not None:
+                self._set_draft(chosen)
+            return True
+        if chosen is None or (unless_typed and chosen.strip() == completion.word):
+            return False
+        row, column = self.cursor_location
+        self.replace(
+            chosen, (row, column - len(completion.word)), (row, column), maintain_selection_offset=False
+        )
+        return True
+
+    def action_search_history(self) -> None:
+        if self._completion.searching_history:
+            self._completion.move(1)
+        else:
+            self._completion.search_history(self._earlier())
+            self.refresh()
+
+    def action_older(self) -> None:
+        if self._completion.is_open:
+            self._completion.move(-1)
+        elif self._has_queue and not self.text:
+            self.post_message(self.WantsQueued())
+        elif self._is_recalled() or self.navigator.is_first_wrapped_line(self.cursor_location):
+            self._recall(1)
+        else:
+            self.action_cursor_up()
+
+    def action_newer(self) -> None:
+        if self._completion.is_open:
+            self._completion.move(1)
+        elif self._is_recalled():
+            self._recall(-1)
+        else:
+            self.action_cursor_down()
+
+    def _is_recalled(self) -> bool:
+        """An earlier message is showing, untouched."""
+        walking = bool(self._recalled) and self._recalled_index > 0
+        return walking and self.cursor_at_end_of_text and self.message == self._recalled[self._recalled_index]
+
+    def _recall(self, step: int) -> None:
+        if not self._recalled or self.message != self._recalled[self._recalled_index]:
+            self._recalled, self._recalled_index = [self.message, *self._earlier()], 0
+        if self._recalled_index + step < len(self._recalled):
+            self._recalled_index += step
+            self._set_draft(self._recalled[self._recalled_index])
+
+    def _earlier(self) -> list[str]:
+        try:
+            return self._sent.texts()
+        except EtabliError as error:
+            self.notify(str(error), severity="warning", markup=False)
+            return self._sent.texts()

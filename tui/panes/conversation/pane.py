@@ -1,16 +1,237 @@
-"""The conversation pane."""
+"""The conversation pane: the transcript, a cursor over its blocks, and search."""
 
 from __future__ import annotations
 
-from textual.widgets import Log
+from textual import events
+from textual.binding import Binding
 
-from core.events import CallEnded, CallStarted, Event, Notice, TextGrew, UserSpoke
+from core.events import Event, Replayed, ReplyDiscarded
+from tui.markdown.blocks import Block
+from tui.markdown.lines import Mark
+from tui.panes.conversation.entries import Reply
+from tui.panes.conversation.foot import foot_blocks, foot_row
+from tui.panes.conversation.search import Search
+from tui.panes.conversation.surface import Surface
+from tui.panes.conversation.transcript import Transcript
+from tui.panes.conversation.viewport import START, Place, Placed
+
+WELCOME = [
+    Block("Ask about this project, or describe a change.", " ", gap=True),
+    Block("You see each edit before it lands, and /undo takes a turn back.", " ", "muted"),
+    Block("mention a file or an image", " @  ", "muted", "primary", gap=True),
+    Block("run a command, such as /model or /resume", " /  ", "muted", "primary"),
+    Block("run a shell command yourself", " !  ", "muted", "primary"),
+    Block("see every key", " ?  ", "muted", "primary"),
+]
 
 
-class ConversationPane(Log):
+def _key(keys: str, action: str, label: str, tooltip: str, show: bool = False) -> Binding:
+    return Binding(
+        keys, action, label, show=show, tooltip=tooltip, id=f"conversation.{label.replace(' ', '_')}"
+    )
+
+
+class ConversationPane(Surface, can_focus=True):
+    DEFAULT_CSS = "ConversationPane { height: 1fr; }"
+    BINDINGS = [
+        _key("enter,space", "fold", "unfold", "Unfold or fold a call, thinking or a long message", True),
+        _key("k,up", "move(-1)", "up", "Move to the block above", True),
+        _key("j,down", "move(1)", "down", "Move to the block below", True),
+        _key("c", "copy_block", "copy", "Copy the block; a call's subject, or its output if unfolded", True),
+        _key("C", "copy_entry", "copy all", "Copy the whole message or call"),
+        _key("slash", "search", "search", "Search the conversation", True),
+        _key("g,home", "jump(False)", "start", "Go to the start"),
+        _key("G,end", "jump(True)", "end", "Go to the end, and follow it"),
+        _key("pageup", "page(-1)", "page up", "Scroll up a page"),
+        _key("pagedown", "page(1)", "page down", "Scroll down a page"),
+    ]
+
+    def __init__(self) -> None:
+        self.transcript = Transcript()
+        super().__init__(self.transcript.entries)
+        self.border_title = "Conversation"
+        self._asking = False
+        self._cursor: tuple[int, range] | None = None  # an entry, and some of its blocks
+        self._search: Search | None = None
+
     def show(self, event: Event) -> None:
-        match event:
-            case TextGrew(text):
-                self.write(text)
-            case UserSpoke(text) | Notice(text) | CallStarted(subject=text) | CallEnded(summary=text):
-                self.write(f"\n{text}\n")
+        if not self.transcript.take(event):
+            return
+        if isinstance(event, Replayed | ReplyDiscarded):
+            self.viewport.entries_removed()
+            self.in_view, self.selection, self._cursor = [], None, None
+            if self._search:
+                self._search.match = None
+        if isinstance(event, Replayed):
+            self.viewport.top = None
+        self.paint_soon()
+
+    def follow(self) -> None:
+        """Go to the end and stay there, as when the user has just sent something."""
+        self.viewport.top = self.selection = None
+        self.paint_soon()
+
+    def set_asking(self, asking: bool) -> None:
+        """While a question is open the foot says so, and its clock stops."""
+        self._asking = asking
+        self.paint_soon()
+
+    @property
+    def last_reply(self) -> str:
+        return next(
+            (entry.text for entry in reversed(self.transcript.entries) if isinstance(entry, Reply)), ""
+        )
+
+    # What is drawn around and over the entries.
+
+    def paint(self) -> None:
+        super().paint()
+        if (self.transcript.turn_began is not None or self.transcript.waiting) and not self._asking:
+            self.paint_soon(1)  # for the clock at the foot
+
+    def head(self) -> list[Block]:
+        return WELCOME
+
+    def foot(self) -> list[Block]:
+        blocks = list(foot_blocks(self.transcript, self._asking))
+        if search := self._search:
+            hint = "↑ older  ↓ newer  enter done" if search.match or not search.query else "no match"
+            blocks.append(foot_row(f"{search.query}▏  {hint}", "Find: ", "", "primary"))
+        return [Block(""), *blocks] if blocks else []
+
+    def marks(self, placed: Placed) -> list[Mark]:
+        marks = super().marks(placed)
+        if search := self._search:
+            for start, end in search.spans(placed.row.line):
+                current = placed.place._replace(offset=start) == search.match
+                marks.append((start, end, self.palette.found if current else self.palette.selected))
+        return marks
+
+    def has_cursor(self, placed: Placed) -> bool:
+        place = placed.place
+        if not self._cursor or place.entry != self._cursor[0]:
+            return False
+        entry = self.transcript.entries[place.entry]
+        in_gap = place.line == 0 and entry.blocks[place.block].gap
+        return (place.block in self._cursor[1] or not isinstance(entry, Reply)) and not in_gap
+
+    # The cursor.
+
+    def on_focus(self) -> None:
+        if self.in_view and not self._search:
+            self._point_at(self.in_view[-1].place)
+
+    def on_blur(self) -> None:
+        self._cursor = self._search = None
+        self.paint()
+
+    def _point_at(self, place: Place) -> None:
+        entry = self.transcript.entries[place.entry]
+        self._cursor = place.entry, entry.extent(min(place.block, len(entry.blocks) - 1))
+        self.paint()
+
+    def action_move(self, step: int) -> None:
+        """To the next block, unless more of this one is yet to be seen."""
+        self.paint()
+        if not self.in_view:
+            return
+        first, last = self.in_view[0].place, self.in_view[-1].place
+        if not self._cursor or not any(map(self.has_cursor, self.in_view)):
+            self._point_at(first if step > 0 else last)
+            return
+        entry, blocks = self._cursor
+        blocks = self.transcript.entries[entry].extent(blocks.start)
+        beyond = self.viewport.blocks_from(entry, blocks.stop if step > 0 else blocks.start - 1, step)
+        if not self._hidden_rows(step) and (following := next(beyond, None)):
+            self._point_at(Place(*following))
+        self.scroll_rows(step * self._hidden_rows(step))
+
+    def _hidden_rows(self, step: int) -> int:
+        """How far to scroll to see more of the cursor's block, above or below: half a page at most."""
+        viewport, hidden = self.viewport, 0
+        rows = (
+            viewport.rows_from(self.in_view[-1].place)
+            if step > 0
+            else viewport.rows_before(self.in_view[0].place)
+        )
+        for distance, placed in enumerate(rows, start=0 if step > 0 else 1):
+            if distance > max(2, viewport.height // 2):
+                break
+            hidden = distance if self.has_cursor(placed) else hidden
+        return hidden
+
+    def action_jump(self, to_end: bool) -> None:
+        self.viewport.top = None if to_end else START
+        self.paint()
+        if self.in_view:
+            self._point_at(self.in_view[-1 if to_end else 0].place)
+
+    def action_page(self, direction: int) -> None:
+        self.page(direction)
+
+    def action_fold(self) -> None:
+        if self._cursor:
+            self.clicked(Place(self._cursor[0]))
+
+    def clicked(self, place: Place) -> None:
+        """Fold or unfold, keeping the entry's first line where it is."""
+        entry = self.transcript.entries[place.entry]
+        if not entry.foldable or not self.in_view:
+            return
+        entry.toggle()
+        self.viewport.top = min(self.in_view[0].place, Place(place.entry))
+        self.paint()
+        if self._cursor and entry.unfolded:
+            start = next((y for y, placed in enumerate(self.in_view) if self.has_cursor(placed)), 0)
+            self.scroll_rows(min(start, self._hidden_rows(1)))
+
+    def action_copy_block(self) -> None:
+        if self._cursor:
+            self.copy(self.transcript.entries[self._cursor[0]].copy(self._cursor[1].start))
+
+    def action_copy_entry(self) -> None:
+        if self._cursor:
+            self.copy(self.transcript.entries[self._cursor[0]].text)
+
+    # Search.
+
+    def search(self) -> None:
+        self._search, self._cursor = Search(self.viewport), None
+        self.screen.set_focus(self)
+        self.paint()
+
+    def action_search(self) -> None:
+        self.search()
+
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        return self._search is not None and character is not None and character.isprintable()
+
+    def on_key(self, event: events.Key) -> None:
+        if not (search := self._search):
+            return
+        if event.key in ("enter", "escape"):
+            self._search = None
+        elif event.key in ("up", "down", "ctrl+f"):
+            search.step(1 if event.key == "down" else -1)
+        elif event.key == "backspace":
+            search.set_query(search.query[:-1])
+        elif event.is_printable:
+            search.set_query(f"{search.query}{event.character}")
+        else:
+            return
+        event.stop()
+        event.prevent_default()
+        self._show_match(search)
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self._search:
+            event.stop()
+            self._search.set_query(self._search.query + " ".join(event.text[:200].split()))
+            self._show_match(self._search)
+
+    def _show_match(self, search: Search) -> None:
+        self.paint()
+        if search.match and self.in_view:
+            if not self.in_view[0].place <= search.match <= self.in_view[-1].place:
+                self.viewport.put(search.match, self.viewport.height // 2)
+            self._point_at(search.match)

@@ -1,0 +1,137 @@
+"""Turns a block of Markdown into styled lines. Importing this loads the parser."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from rich.segment import Segment
+from rich.style import Style
+
+from tui.markdown.blocks import Code
+from tui.markdown.lines import Line, shown
+from tui.markdown.palette import Palette
+from tui.markdown.table import BOLD, table_lines
+
+# HTML and link definitions stay text: nothing that the model wrote may vanish.
+_PARSER = MarkdownIt("js-default").disable("reference")
+_EMPHASIS = {"strong": BOLD, "em": Style(italic=True), "s": Style(strike=True), "a": Style(underline=True)}
+_BULLETS = "•◦"
+_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+
+
+def render(markdown: str, gutter: str, width: int, palette: Palette) -> list[Line]:
+    renderer = _Renderer(gutter, width, palette)
+    tokens = iter(_PARSER.parse(markdown))
+    for token in tokens:
+        renderer.take(token, tokens)
+    return renderer.lines
+
+
+class _Renderer:
+    def __init__(self, gutter: str, width: int, palette: Palette) -> None:
+        self.width, self.palette = width, palette
+        self.lines: list[Line] = []
+        self.gutter = [Segment(gutter)] if gutter else []  # a segment for each open item or quote
+        self.numbers: list[int | None] = []  # for each open list, its next number; None for bullets
+        self.markers: dict[int, Segment] = {}  # what stands in the gutter on the next line only
+        self.style: Style | None = None
+
+    def take(self, token: Token, rest: Iterator[Token]) -> None:
+        palette = self.palette
+        if token.level == 0 and token.nesting >= 0 and self.lines and not token.type.endswith("list_open"):
+            self.add(Line())
+        match token.type:
+            case "inline":
+                for segments in self.inline(token, self.style):
+                    self.add(Line(segments))
+            case "heading_open":
+                self.style = BOLD + (palette.primary if token.tag in ("h1", "h2") else None)
+            case "heading_close":
+                self.style = None
+            case "bullet_list_open":
+                self.numbers.append(None)
+            case "ordered_list_open":
+                self.numbers.append(int(token.attrs.get("start", 1)))
+            case "bullet_list_close" | "ordered_list_close":
+                self.numbers.pop()
+            case "list_item_open":
+                self.open_item()
+            case "blockquote_open":
+                self.gutter.append(Segment("│ ", palette.muted))
+            case "list_item_close" | "blockquote_close":
+                if self.markers:
+                    self.add(Line())
+                self.gutter.pop()
+            case "fence" | "code_block":
+                code = Code(
+                    token.content.removesuffix("\n"), " ", ground="code_ground", language=token.info.strip()
+                )
+                for line in code.lines(self.width, palette):
+                    self.add(line)
+            case "hr":
+                self.add(Line([Segment("─" * self.room, palette.faint)]))
+            case "table_open":
+                self.table(rest)
+
+    @property
+    def room(self) -> int:
+        return self.width - Segment.get_line_length(self.gutter)
+
+    def add(self, line: Line) -> None:
+        first = [self.markers.get(depth, segment) for depth, segment in enumerate(self.gutter)]
+        line.gutter, line.hanging = [*first, *line.gutter], [*self.gutter, *line.gutter]
+        self.markers.clear()
+        self.lines.append(line)
+
+    def open_item(self) -> None:
+        number = self.numbers[-1]
+        if number is None:
+            marker = f"{_BULLETS[len(self.gutter) % 2]} "
+        else:
+            marker, self.numbers[-1] = f"{number}. ", number + 1
+        self.markers[len(self.gutter)] = Segment(marker, self.palette.muted)
+        self.gutter.append(Segment(" " * len(marker)))
+
+    def table(self, tokens: Iterator[Token]) -> None:
+        rows: list[list[Line]] = []
+        alignments = []
+        while (token := next(tokens)).type != "table_close":
+            if token.type == "tr_open":
+                rows.append([])
+            elif token.type == "th_open":
+                alignments.append(str(token.attrs.get("style", "")).removeprefix("text-align:"))
+            elif token.type == "inline":
+                rows[-1].append(Line(self.inline(token, BOLD if len(rows) == 1 else None)[0]))
+        for line in table_lines(rows, alignments, self.room, self.palette):
+            self.add(line)
+
+    def inline(self, token: Token, base: Style | None) -> list[list[Segment]]:
+        lines: list[list[Segment]] = [[]]
+        styles, address = [base or Style.null()], ""
+        for child in token.children or ():
+            text, style = child.content.replace("\n", " "), styles[-1]
+            if child.tag == "br":
+                lines.append([])
+            elif child.nesting > 0:
+                styles.append(style + _EMPHASIS[child.tag])
+                address = str(child.attrs.get("href", address))
+            elif child.nesting < 0:
+                styles.pop()
+                # The address is spelled out, so that a link cannot pass for another.
+                if (
+                    child.tag == "a"
+                    and child.info != "auto"
+                    and not (lines[-1] and lines[-1][-1].text == address)
+                ):
+                    text, style = f" ({address})", self.palette.muted
+            elif child.type == "code_inline":
+                style += self.palette.code
+            elif child.type == "image":
+                text, style = f"[image: {text}] ({child.attrs['src']})", self.palette.muted
+            elif self.markers and lines == [[]] and text[:4] in _BOXES:
+                text = _BOXES[text[:4]] + text[4:]
+            if text:
+                lines[-1].append(Segment(shown(text), style))
+        return lines

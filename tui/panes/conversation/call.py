@@ -1,0 +1,153 @@
+"""A tool call in the conversation: one line, which unfolds into its input and output."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+
+from core.base import Json, count, size
+from core.events import CallEnded, CallStarted
+from tui.markdown.blocks import Block
+from tui.markdown.lines import Line, shortened
+from tui.markdown.palette import Palette
+from tui.panes.conversation.entries import Entry
+from tui.text import one_line
+
+KEPT_OUTPUT = 64_000  # characters of each input and output
+_LIVE_LINES = 5
+_LIVE_CALLS = 3
+_MARKS = {
+    "writing": ("○", "muted"),
+    "running": ("●", "accent"),
+    "done": ("✓", "success"),
+    "failed": ("✗", "error"),
+    "refused": ("⊘", "warning"),
+    "interrupted": ("■", "muted"),
+}
+
+
+@dataclass(frozen=True)
+class Headline(Block):
+    """`✓ Grep round(  4 in 2 files`, always on one row. Its text is the subject."""
+
+    tool: str = field(default="", kw_only=True)
+    summary: str = field(default="", kw_only=True)
+
+    @property
+    def words(self) -> str:
+        return f"{self.tool} {self.text}"
+
+    def lines(self, width: int, palette: Palette) -> list[Line]:
+        room = width - len(self.gutter)
+        tool = shortened(one_line(self.tool), room - 2)
+        subject, summary = (one_line(text[:width]) for text in (self.text, self.summary))
+        room -= cell_len(tool) + 1
+        summary = shortened(summary, max(room // 3, room - cell_len(subject) - 2)) if summary else ""
+        subject = shortened(subject, room - (cell_len(summary) + 2 if summary else 0)) if subject else ""
+        segments = [Segment(tool, Style(bold=True)), Segment(f" {subject}" if subject else "")]
+        if summary:
+            segments.append(Segment(f"  {summary}", palette.muted))
+        return [Line(segments, [Segment(self.gutter, palette.named(self.gutter_style))])]
+
+
+class Call(Entry):
+    compact = foldable = True
+
+    def __init__(self, tool: str) -> None:
+        super().__init__()
+        self.tool = tool
+        self.status = "writing"
+        self.subject = self.summary = self.output = ""
+        self.arguments: Json = {}
+        self.parent: Call | None = None
+        self.children: list[Call] = []
+
+    def write(self, fragment: str) -> None:
+        self.size += len(fragment)
+        self.changed()
+
+    def start(self, event: CallStarted) -> None:
+        self.status, self.tool, self.subject = "running", event.tool, event.subject
+        self.arguments = event.arguments
+        self.changed()
+
+    def print(self, text: str) -> None:
+        self.output += text[-KEPT_OUTPUT:]
+        if len(self.output) > 2 * KEPT_OUTPUT:
+            self.output = self.output[-KEPT_OUTPUT:]
+        self.changed()
+
+    def end(self, event: CallEnded) -> None:
+        self.status, self.summary, self.output = event.status, event.summary, _clipped(event.output)
+        self.changed()
+
+    def changed(self) -> None:
+        super().changed()
+        if self.parent:
+            self.parent.changed()
+
+    @property
+    def text(self) -> str:
+        return "\n".join(
+            [f"{self.tool} {self.subject}", *(child.subject for child in self.children), self.output]
+        )
+
+    def copy(self, block: int) -> str:
+        return self.output if self.unfolded else self.subject
+
+    def describe(self) -> Iterable[Block]:
+        yield self._headline("")
+        if not self.unfolded:
+            yield from self._glimpse("  ")
+            return
+        if self.arguments:
+            inputs = (f"{name}: {_clipped(_spelled(value))}" for name, value in self.arguments.items())
+            yield Block("\n".join(inputs), "  ", "muted")
+        for child in self.children:
+            yield child._headline("  ")
+            yield from child._glimpse("    ")
+        if self.output.strip():
+            yield Block(self.output.strip("\n"), "  ", ground="code_ground")
+
+    def _headline(self, indent: str) -> Headline:
+        mark, style = _MARKS[self.status]
+        summary = self.summary
+        if self.status == "writing":
+            summary = size(self.size) if self.size > 1024 else ""
+        elif self.status == "running" and self.children:
+            summary = count(len(self.children), "call")
+        elif self.status in ("refused", "interrupted"):
+            summary = self.status
+        gutter = f"{indent}{mark} "
+        return Headline(
+            self.subject[:1_000], gutter, "", style, gap=self.gap, tool=self.tool, summary=summary
+        )
+
+    def _glimpse(self, indent: str) -> Iterable[Block]:
+        """What shows even when folded: what is going on, or what went wrong."""
+        output = self.output.strip("\r\n")
+        if self.status == "running":
+            yield from (child._headline(indent) for child in self.children[-_LIVE_CALLS:])
+        if self.status == "refused" and (reason := output or self.summary):
+            yield Block(shortened(reason, 400), indent, "warning")
+        elif output and self.status in ("running", "failed"):
+            # A progress bar redraws its line after a carriage return: show only its latest state.
+            lines = output[-3_000:].split("\n")[-_LIVE_LINES:]
+            latest = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+            yield Block(latest, indent, "muted", clipped=self.status == "running" or len(latest) > 400)
+
+
+def _spelled(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _clipped(text: str) -> str:
+    if len(text) <= KEPT_OUTPUT:
+        return text
+    half = KEPT_OUTPUT // 2
+    return f"{text[:half]}\n… {len(text) - KEPT_OUTPUT:,} characters left out …\n{text[-half:]}"

@@ -1,0 +1,138 @@
+"""The things that a conversation is made of, each able to give the blocks that draw it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from core.base import count
+from core.events import Severity
+from tui.markdown.blocks import Block, plain_blocks
+from tui.markdown.splitter import Splitter
+
+_FOLDED_LINES = 12  # of a long message of the user's
+_NOTICES = {"info": ("· ", "muted"), "warning": ("! ", "warning"), "error": ("✗ ", "error")}
+
+
+class Entry:
+    """Making one and adding to it cost almost nothing: blocks are made when they are first looked at."""
+
+    compact = False  # no blank line parts it from a compact neighbour
+    foldable = False
+    unfolded = False
+    gap = False
+    _blocks: Sequence[Block] | None = None
+
+    def __init__(self, text: str = "") -> None:
+        self._pieces = [text]
+        self.size = len(text)
+
+    @property
+    def text(self) -> str:
+        """All of it, folded or not, to search and to copy."""
+        self._pieces = ["".join(self._pieces)]
+        return self._pieces[0]
+
+    @property
+    def weight(self) -> int:
+        """A guess at its height, for the scrollbar."""
+        return 2 if self.foldable else 2 + self.size // 60
+
+    @property
+    def blocks(self) -> Sequence[Block]:
+        if self._blocks is None:
+            self._blocks = [piece for block in self.describe() for piece in plain_blocks(block)]
+        return self._blocks
+
+    def describe(self) -> Iterable[Block]:
+        """Its blocks, of any length."""
+        return ()
+
+    def changed(self) -> None:
+        self._blocks = None
+
+    def grow(self, text: str) -> None:
+        self._pieces.append(text)
+        self.size += len(text)
+        self._blocks = None
+
+    def toggle(self) -> None:
+        self.unfolded = self.foldable and not self.unfolded
+        self.changed()
+
+    def extent(self, block: int) -> range:
+        """The blocks that make one thing with this one: a paragraph, a code fence, a whole call."""
+        return range(len(self.blocks))
+
+    def copy(self, block: int) -> str:
+        return self.text
+
+
+class UserMessage(Entry):
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.foldable = len(text) > 2_000 or text.count("\n") > _FOLDED_LINES
+
+    def describe(self) -> Iterable[Block]:
+        text = self.text
+        if folded := self.foldable and not self.unfolded:
+            text = "\n".join(text[:600].split("\n")[: _FOLDED_LINES // 2])
+        yield Block(text, "› ", gutter_style="primary", ground="user_ground", gap=self.gap)
+        if folded:
+            lines = count(self.text.count("\n") + 1, "line")
+            yield Block(f"… {lines}, {self.size:,} characters in all", "  ", "muted", ground="user_ground")
+
+
+class Note(Entry):
+    def __init__(self, text: str, severity: Severity) -> None:
+        super().__init__(text)
+        self.severity = severity
+
+    def describe(self) -> Iterable[Block]:
+        mark, style = _NOTICES[self.severity]
+        yield Block(self.text, mark, style, style, gap=self.gap)
+
+
+class Thinking(Entry):
+    compact = foldable = True
+
+    def describe(self) -> Iterable[Block]:
+        text = self.text.strip()
+        if self.unfolded:
+            yield Block("Thinking", "▾ ", "muted", "muted", gap=self.gap)
+            yield Block(text, "  ", "muted")
+        else:
+            latest = text[text.rfind("\n") + 1 :][:300]
+            yield Block(f"Thinking  {latest}", "▸ ", "muted", "muted", gap=self.gap, clipped=True)
+
+
+class Reply(Entry):
+    """The model's Markdown."""
+
+    _splitter: Splitter | None = None
+    _unsplit: list[str]
+
+    def grow(self, text: str) -> None:
+        super().grow(text)
+        if self._splitter:
+            self._unsplit.append(text)
+
+    @property
+    def blocks(self) -> Sequence[Block]:
+        if self._splitter is None:
+            self._splitter, self._unsplit = Splitter(self.gap), [self.text]
+        if self._unsplit:
+            self._splitter.feed("".join(self._unsplit))
+            self._unsplit.clear()
+        return self._splitter.blocks
+
+    def extent(self, block: int) -> range:
+        blocks, start, stop = self.blocks, block, block + 1
+        while start > 0 and blocks[start].follows:
+            start -= 1
+        while stop < len(blocks) and blocks[stop].follows:
+            stop += 1
+        return range(start, stop)
+
+    def copy(self, block: int) -> str:
+        blocks = [self.blocks[index] for index in self.extent(block)]
+        return "".join(block.text + ("" if block.cut else "\n") for block in blocks).removesuffix("\n")

@@ -1,0 +1,68 @@
+"""Search in the conversation, from the end backward, folded text included."""
+
+from __future__ import annotations
+
+import re
+
+from tui.markdown.lines import Line
+from tui.panes.conversation.entries import Entry
+from tui.panes.conversation.viewport import END, LAST, START, Place, Viewport
+
+
+class Search:
+    def __init__(self, viewport: Viewport) -> None:
+        self.query = ""
+        self.match: Place | None = None
+        self._viewport = viewport
+        self._opened: Entry | None = None  # unfolded only to show the match
+
+    def set_query(self, query: str) -> None:
+        self.query, self.match = query, None
+        self.step(-1)
+
+    def step(self, direction: int) -> None:
+        """Go to the match before (-1) or after (1) this one, round the ends."""
+        left = self._opened
+        edge = END if direction < 0 else START._replace(offset=-1)
+        if self.query:
+            self.match = (self.match and self._beyond(self.match, direction)) or self._beyond(edge, direction)
+        if left and not (self.match and self._viewport.entries[self.match.entry] is left):
+            left.toggle()
+            self._opened = None if self._opened is left else self._opened
+
+    def spans(self, line: Line) -> list[tuple[int, int]]:
+        found = re.finditer(re.escape(self.query), line.text, re.IGNORECASE) if self.query else ()
+        return [match.span() for match in found]
+
+    def _beyond(self, origin: Place, direction: int) -> Place | None:
+        entries = self._viewport.entries
+        first = min(origin.entry, len(entries) - 1)
+        for index in range(first, len(entries) if direction > 0 else -1, direction) if entries else ():
+            entry = entries[index]
+            if not self._is_in(entry.text):
+                continue
+            if opening := entry.foldable and not entry.unfolded:
+                entry.toggle()
+            start = origin.block if index == origin.entry else 0 if direction > 0 else LAST
+            for at, block in self._viewport.blocks_from(index, start, direction):
+                if at != index:
+                    break
+                if self._is_in(entry.blocks[block].words):
+                    for place in self._places(index, block)[::direction]:
+                        if place > origin if direction > 0 else place < origin:
+                            self._opened = entry if opening else self._opened
+                            return place
+            if opening:
+                entry.toggle()
+        return None
+
+    def _places(self, entry: int, block: int) -> list[Place]:
+        """The matches in a block; its start, if what matched is markup that is not drawn."""
+        rows = self._viewport.placed(entry, block)
+        starts = [(place, span[0]) for place, row in rows if not row.start for span in self.spans(row.line)]
+        return [place._replace(offset=offset) for place, offset in starts] or [Place(entry, block)]
+
+    def _is_in(self, text: str) -> bool:
+        """Words are found as they are drawn, across the marks of emphasis and code."""
+        query, text = self.query.lower(), text.lower()
+        return query in text or (" " in query and query in text.replace("*", "").replace("`", ""))

@@ -1,0 +1,140 @@
+"""Which rows of the transcript are in view.
+
+The view is tied to a place in the text, not to a row number. So no height is ever needed but those of the
+blocks in view, and neither new text nor a new width can move what the user is reading.
+"""
+
+from __future__ import annotations
+
+import sys
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from tui.markdown.blocks import Block
+from tui.markdown.lines import Row
+from tui.markdown.palette import Palette
+from tui.panes.conversation.entries import Entry
+
+LAST = sys.maxsize
+
+
+class Place(NamedTuple):
+    entry: int
+    block: int = 0
+    line: int = 0
+    offset: int = 0
+
+
+class Placed(NamedTuple):
+    place: Place
+    row: Row
+
+
+START, END = Place(0), Place(LAST)
+
+
+class Viewport:
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.entries = entries
+        self.top: Place | None = None  # None follows the end
+        self.width = self.height = 0
+        self._rows: dict[Block, list[tuple[int, Row]]] = {}
+        self._earlier_rows = self._rows
+        self._starts = [0]  # the summed weights of the entries before each
+
+    def fit(self, width: int, height: int, palette: Palette) -> None:
+        """Begin a frame. Only the layouts that the last frame used are kept."""
+        same = width == self.width and palette is self.palette
+        self._earlier_rows, self._rows = self._rows if same else {}, {}
+        self.width, self.height = width, height
+        self.palette: Palette = palette
+
+    def in_view(self) -> list[Placed]:
+        if self.top is not None:
+            rows = list(islice(self.rows_from(self.top), self.height + 1))
+            if len(rows) > self.height:
+                return rows[:-1]
+            self.top = None
+        return list(islice(self.rows_before(END), self.height))[::-1]
+
+    def scroll(self, distance: int) -> None:
+        if rows := self.in_view():
+            self.put(rows[0].place, -distance)
+
+    def put(self, place: Place, row: int) -> None:
+        """Scroll so that `place` is on this row of the view, which may be out of it."""
+        passed = islice(self.rows_before(place), row) if row > 0 else islice(self.rows_from(place), 1 - row)
+        self.top = next((placed.place for placed in reversed(list(passed))), place)
+
+    def rows_from(self, place: Place) -> Iterator[Placed]:
+        """From the row that holds `place`, downward."""
+        for entry, block in self.blocks_from(place.entry, place.block, 1):
+            rows = self.placed(entry, block)
+            yield from rows[max(0, bisect_right(rows, place, key=_place) - 1) :]
+
+    def rows_before(self, place: Place) -> Iterator[Placed]:
+        """From the row above the one that holds `place`, upward."""
+        for entry, block in self.blocks_from(place.entry, place.block, -1):
+            rows = self.placed(entry, block)
+            if (entry, block) == place[:2]:
+                rows = rows[: max(0, bisect_right(rows, place, key=_place) - 1)]
+            yield from reversed(rows)
+
+    def blocks_from(self, entry: int, block: int, step: int) -> Iterator[tuple[int, int]]:
+        """This block if it exists, then those after it (`step` 1) or before it (-1)."""
+        entries = self.entries
+        for index in range(entry, len(entries)) if step > 0 else range(min(entry, len(entries) - 1), -1, -1):
+            total = len(entries[index].blocks)
+            if step > 0:
+                numbers = range(block if index == entry else 0, total)
+            else:
+                numbers = range(min(block if index == entry else LAST, total - 1), -1, -1)
+            yield from ((index, number) for number in numbers)
+
+    def text_between(self, start: Place, end: Place) -> str:
+        pieces = []
+        rows = takewhile(lambda placed: placed.place <= end, self.rows_from(start._replace(offset=0)))
+        for place, row in rows:
+            if row.start == 0:
+                pieces += [row.line.copy(*span_in_line(place, start, end)), row.line.ending]
+        return "".join(pieces[:-1])
+
+    def share_before(self, place: Place) -> float:
+        """Roughly how much of the transcript lies before `place`, from 0 to 1."""
+        total, entry = self._total_weight(), self.entries[place.entry]
+        return (self._starts[place.entry] + entry.weight * place.block / len(entry.blocks)) / total
+
+    def jump(self, share: float) -> None:
+        weight = max(0.0, share) * self._total_weight()
+        index = bisect_right(self._starts, weight) - 1
+        entry = self.entries[index]
+        self.top = Place(index, int(len(entry.blocks) * (weight - self._starts[index]) / entry.weight))
+
+    def entries_removed(self) -> None:
+        self._starts = [0]
+
+    def _total_weight(self) -> int:
+        starts = self._starts
+        for entry in self.entries[len(starts) - 1 : -1]:
+            starts.append(starts[-1] + entry.weight)
+        return starts[-1] + self.entries[-1].weight
+
+    def placed(self, entry: int, number: int) -> list[Placed]:
+        block = self.entries[entry].blocks[number]
+        rows = self._rows.get(block) or self._earlier_rows.get(block) or block.rows(self.width, self.palette)
+        self._rows[block] = rows
+        return [Placed(Place(entry, number, line, row.start), row) for line, row in rows]
+
+
+def span_in_line(place: Place, start: Place, end: Place) -> tuple[int, int]:
+    """Which characters of the line at `place` lie between `start` and `end`."""
+    line = place[:3]
+    if not start[:3] <= line <= end[:3]:
+        return 0, 0
+    return start.offset if line == start[:3] else 0, end.offset if line == end[:3] else LAST
+
+
+def _place(placed: Placed) -> Place:
+    return placed.place

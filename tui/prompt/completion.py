@@ -1,0 +1,127 @@
+"""What the prompt suggests for the word at the cursor: commands, files, or earlier messages."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.widgets import TextArea
+
+from core.base import EtabliError
+from tui.prompt.files import FileIndex, mention
+
+if TYPE_CHECKING:
+    from tui.prompt.menu import Menu
+
+MOST_SUGGESTIONS = 50
+_COMMAND = re.compile(r"/[\w:.-]*")
+_MENTION = re.compile(r'(?<!\S)@(?:"[^"]{0,200}|[^\s"]{0,200})\Z')
+
+Offer = tuple[str, str, str]  # the text to insert, a label and a detail
+
+
+class Completion:
+    def __init__(self, editor: TextArea, root: Path) -> None:
+        self.commands: dict[str, str] = {}
+        self.files = FileIndex(root)
+        self.word = ""  # what a suggestion would replace
+        self.is_open = False
+        self._editor = editor
+        self._history: list[str] | None = None
+        self._menu: Menu | None = None
+        self._finding: asyncio.Task[None] | None = None
+
+    @property
+    def searching_history(self) -> bool:
+        return self._history is not None
+
+    def search_history(self, history: list[str]) -> None:
+        self._history, self.word = history, "\n"  # unlike any word, so that the update is not skipped
+        self.update()
+
+    def update(self) -> None:
+        """Follow the draft. A menu that was closed stays so until the word changes."""
+        word = self._word_at_cursor()
+        if word == self.word:
+            return
+        self.word = word
+        if self._finding:
+            self._finding.cancel()
+        if self._history is not None:
+            terms = word.lower().split()
+            found = (text for text in self._history if all(term in text.lower() for term in terms))
+            self._offer("History", [(text, text, "") for text in islice(found, MOST_SUGGESTIONS)])
+        elif word.startswith("@"):
+            self.is_open = True
+            self._finding = asyncio.create_task(self._offer_files(word[1:].removeprefix('"')))
+        elif word:
+            self._offer("Commands", self._matching_commands(word[1:].lower()))
+        else:
+            self.close()
+
+    def close(self) -> None:
+        self.is_open, self._history = False, None
+        if self._finding:
+            self._finding.cancel()
+        if self._menu:
+            self._menu.display = False
+
+    def move(self, step: int) -> None:
+        if self._menu:
+            self._menu.move(step)
+
+    async def chosen(self) -> str | None:
+        """The highlighted suggestion, once the search for what was typed has ended."""
+        if self.is_open and self._finding:
+            await asyncio.wait([self._finding], timeout=2)
+        return self._menu.chosen if self.is_open and self._menu else None
+
+    def _word_at_cursor(self) -> str:
+        editor = self._editor
+        if self._history is not None:
+            return editor.text
+        row, column = editor.cursor_location
+        before = editor.document[row][:column] if row < editor.document.line_count else ""
+        if row == 0 and _COMMAND.fullmatch(before):
+            return before
+        found = None if editor.document[0].startswith("!") else _MENTION.search(before, max(0, column - 203))
+        return found[0] if found else ""
+
+    def _matching_commands(self, typed: str) -> list[Offer]:
+        commands = {name.removeprefix("/"): text for name, text in self.commands.items()}
+        names = [name for name in commands if typed in name.lower()]
+        names.sort(key=lambda name: (not name.lower().startswith(typed), name))
+        return [(f"/{name} ", f"/{name}", commands[name]) for name in names]
+
+    async def _offer_files(self, query: str) -> None:
+        """From the last listing at once, then from a new one if that was due."""
+        try:
+            self._offer_paths(await self.files.find(query, MOST_SUGGESTIONS), self.files.is_listed)
+            if await self.files.relist():
+                self._offer_paths(await self.files.find(query, MOST_SUGGESTIONS), True)
+        except (EtabliError, OSError) as error:
+            self._offer("Files", [], str(error))
+
+    def _offer_paths(self, paths: list[str], listed: bool) -> None:
+        offers = []
+        for path in paths:
+            folder, _, name = path.removesuffix("/").rpartition("/")
+            if path.endswith("/"):  # left open, so that completion goes on inside it
+                offers.append((mention(path).removesuffix('"'), f"{name}/", folder))
+            else:
+                offers.append((f"{mention(path)} ", name, folder))
+        self._offer("Files", offers, "No match" if listed else "Listing the project…")
+
+    def _offer(self, title: str, offers: list[Offer], empty: str = "No match") -> None:
+        from tui.prompt.menu import Menu, Suggestion
+
+        if not self._editor.is_attached:
+            return
+        if self._menu is None:
+            self._menu = Menu()
+            self._editor.screen.mount(self._menu)
+        self.is_open = True
+        self._menu.offer(title, [Suggestion(*offer) for offer in offers], self._editor.region, empty)

@@ -1,0 +1,83 @@
+"""The text area under the prompt: it grows with its text, and has a sign in its gutter."""
+
+from __future__ import annotations
+
+import re
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.color import Color
+from textual.strip import Strip
+from textual.widgets import TextArea
+
+from tui.prompt.attachments import LABEL
+from tui.text import visible
+
+MOST_ROWS = 10
+_MARKED = re.compile(rf'{LABEL.pattern}|(?<!\S)@(?:"[^"]*"|\S+)')
+_LEFT_TO_THE_APP = ("ctrl+z", "pageup", "pagedown", "f6", "f7")
+
+
+class Editor(TextArea):
+    DEFAULT_CSS = """
+    Editor, Editor:focus {
+        height: 1; border: none; padding: 0; background: transparent; scrollbar-size: 0 0;
+    }
+    """
+
+    def __init__(self) -> None:
+        super().__init__(highlight_cursor_line=False)
+        self.cursor_blink = self.match_cursor_bracket = self.auto_links = False
+        for key in _LEFT_TO_THE_APP:
+            del self._bindings.key_to_bindings[key]
+
+    def sign(self) -> tuple[str, str, str]:
+        """The gutter's character, its colour's name, and a hint for the end of the first row."""
+        raise NotImplementedError
+
+    @property
+    def gutter_width(self) -> int:
+        return 3
+
+    def _refresh_size(self) -> None:
+        """An automatic height would cost a layout pass for every key."""
+        super()._refresh_size()
+        self.styles.height = max(1, min(self.wrapped_document.height, MOST_ROWS))
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.scroll_cursor_visible)
+
+    async def _on_key(self, event: events.Key) -> None:
+        """Textual runs bindings after later keys have been inserted, which garbles fast typing."""
+        if event.is_printable:
+            return
+        active = self.screen.active_bindings.get(event.key)
+        if active and active.node is self and await self.app.run_action(active.binding.action, self):
+            event.stop()
+            event.prevent_default()
+
+    def get_line(self, line_index: int) -> Text:
+        line = self.document.get_line(line_index)
+        if visible(line) != line:  # one sign for one character, so that the cursor stays true
+            line = "".join(c if visible(f"é{c}") == f"é{c}" else "�" for c in line)
+        text = Text(line, end="", no_wrap=True)
+        for marked in _MARKED.finditer(line):
+            text.stylize(self._ink("primary"), *marked.span())
+        return text
+
+    def render_line(self, y: int) -> Strip:
+        width, base = self.size.width - self.gutter_width, self.rich_style
+        row = super().render_line(y).adjust_cell_length(width, base)
+        if y + self.scroll_offset.y:
+            return Strip([Segment("   ", base), *row])
+        sign, colour, hint = self.sign()
+        typed = len(row.text.rstrip()) * (1 if row.text.isascii() else 2)
+        if hint and typed + len(hint) + 4 < width:
+            start = width - len(hint) - 1 if typed else 2
+            row = Strip([*row.crop(0, start), Segment(hint.ljust(width - start), base + Style(dim=True))])
+        return Strip([Segment(f" {sign} ", base + self._ink(colour) + Style(bold=True)), *row])
+
+    def _ink(self, name: str) -> Style:
+        return Style(color=Color.parse(self.app.theme_variables[name]).rich_color)

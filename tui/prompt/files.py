@@ -1,0 +1,93 @@
+"""Fuzzy search over the project's paths, for `@` mentions."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import time
+from pathlib import Path
+
+_CHUNK = 1_000  # paths searched in one go
+_SLICE = 0.003  # seconds of searching, after which waiting keys get their turn
+_FRESH = 15.0  # seconds for which a listing is trusted, unless files are known to have changed
+
+Chunk = tuple[
+    list[str], str, str
+]  # paths; then their lower-case names, and whole paths, each after a newline
+
+
+class FileIndex:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._chunks: list[Chunk] = []
+        self._listing: asyncio.Task[None] | None = None
+        self._expires = 0.0
+        self.is_listed = False
+
+    def expire(self) -> None:
+        self._expires = 0.0
+
+    async def relist(self) -> bool:
+        """List the project again if that is due, and say whether it was. It goes on if the caller leaves."""
+        if self._listing is None or self._listing.done():
+            if time.monotonic() < self._expires:
+                return False
+            self._expires = time.monotonic() + _FRESH
+            self._listing = asyncio.create_task(asyncio.to_thread(self._list))
+        await asyncio.shield(self._listing)
+        return True
+
+    def _list(self) -> None:
+        from core.tools.ripgrep import list_files
+
+        self.load(list_files(self._root))
+
+    def load(self, files: list[str]) -> None:
+        folders = set()
+        for path in files:
+            while (path := path.rpartition("/")[0]) and f"{path}/" not in folders:
+                folders.add(f"{path}/")
+        paths = [path for path in (*sorted(folders), *files) if "\n" not in path]
+        paths.sort(key=lambda path: path.count("/", 0, -1) * 1_000 + path.startswith(".") * 500 + len(path))
+        chunks = []
+        for start in range(0, len(paths), _CHUNK):
+            some = paths[start : start + _CHUNK]
+            names = "".join([f"\n{path[path.rfind('/', 0, -1) + 1 :]}" for path in some])
+            chunks.append((some, names.lower(), "".join([f"\n{path}" for path in some]).lower()))
+        self._chunks, self.is_listed = chunks, True
+
+    async def find(self, query: str, limit: int) -> list[str]:
+        """The best matches, shallow and short paths first within each kind of match."""
+        query = query.lower().removeprefix("./")
+        exact = re.escape(query)
+        scattered = re.escape(query[:1]) + "".join(
+            f"[^\n{letter}]*+{letter}" for letter in map(re.escape, query[1:])
+        )
+        kinds = [
+            (rf"\n{exact}(?![^\n./])", True),  # the name, give or take its suffix
+            (rf"\n{exact}", True),
+            (rf"\n{exact}", False),
+            (exact, True),
+            (exact, False),
+            (scattered, True),
+            (scattered, False),
+        ]
+        found: dict[str, None] = {}
+        pause_at = time.monotonic() + _SLICE
+        for pattern, by_name in kinds if query else kinds[1:]:
+            expression = re.compile(pattern + "[^\n]*")
+            for paths, names, wholes in () if by_name and "/" in query else self._chunks:
+                text = names if by_name else wholes
+                for match in expression.finditer(text):
+                    found[paths[text.count("\n", 0, match.start() + 1) - 1]] = None
+                    if len(found) == limit:
+                        return list(found)
+                if time.monotonic() > pause_at:
+                    await asyncio.sleep(0.001)
+                    pause_at = time.monotonic() + _SLICE
+        return list(found)
+
+
+def mention(path: str) -> str:
+    """How a path is written in a message."""
+    return f'@"{path}"' if re.search(r"\s", path) else f"@{path}"
