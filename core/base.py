@@ -5,6 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Literal
 
+VERSION = "0.1.0"
+EFFORTS = ("low", "medium", "high", "xhigh", "max")
+
 Json = dict[str, Any]
 Mode = Literal["default", "acceptEdits", "plan", "dontAsk", "bypassPermissions"]
 

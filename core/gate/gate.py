@@ -1,0 +1,235 @@
+"""Takes the calls of one reply through the gate: readers together, edits as one review, the rest in order."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from core.base import EtabliError, Json
+from core.changes.checkpoints import Checkpoints
+from core.changes.review import Review
+from core.events import CallEnded, CallStarted, CallStatus, FilesChanged, Notice, ReviewChanges
+from core.gate.admission import NOBODY_TO_ASK, Admission, validate
+from core.gate.signals import Signals
+from core.gate.ticket import Refused, Ticket
+from core.model.replay import plain_text
+from core.shell.consequences import endangered
+from core.tools.base import Call, ChangingTool, Result, Tool, Workspace
+from core.tools.toolbox import Toolbox
+
+T = TypeVar("T")
+AFTER_REFUSED_EDIT = "Not run: an earlier edit in this reply did not land as written. Read its result first."
+
+
+class Gate:
+    def __init__(
+        self, workspace: Workspace, toolbox: Toolbox, signals: Signals, checkpoints: Checkpoints
+    ) -> None:
+        self.workspace, self.toolbox, self.signals, self.checkpoints = (
+            workspace,
+            toolbox,
+            signals,
+            checkpoints,
+        )
+        self.admission = Admission(workspace, signals, checkpoints)
+
+    async def run(self, tickets: list[Ticket], finished: Callable[[Ticket], None]) -> None:
+        """Every ticket is finished exactly once, also when this is cancelled."""
+        await _Passage(self, finished).run(tickets)
+
+
+class _Passage:
+    def __init__(self, gate: Gate, finished: Callable[[Ticket], None]) -> None:
+        self._gate, self._finished = gate, finished
+        self._workspace, self._show = gate.workspace, gate.workspace.client.show
+        self._readers: list[asyncio.Task[None]] = []
+        self._review = Review(self._workspace.root, self._workspace.seen)
+        self._staged: list[tuple[Ticket, Call]] = []
+        self._diverged = False  # the files are not as the model expects them
+
+    async def run(self, tickets: list[Ticket]) -> None:
+        try:
+            for ticket in tickets:
+                with self._reporting(ticket):
+                    await self._take(ticket)
+            await self._join_readers()
+            await self._land()
+        finally:
+            for reader in self._readers:
+                reader.cancel()
+            await asyncio.gather(*self._readers, return_exceptions=True)
+            for ticket in tickets:
+                self._finish(ticket, "interrupted", Result("Not run: the user interrupted.", "interrupted"))
+
+    async def _take(self, ticket: Ticket) -> None:
+        if ticket.unreadable:
+            raise EtabliError(f"{ticket.unreadable} Nothing was run.")
+        tool, ticket.arguments = await self._gate.toolbox.resolve(ticket.name, ticket.arguments)
+        validate(tool, ticket.arguments)
+        ticket.name, ticket.subject = tool.name, tool.subject(ticket.arguments)
+        if not tool.concurrent:
+            await self._join_readers()
+        if isinstance(tool, ChangingTool):
+            return await self._stage(tool, ticket)
+        if not tool.concurrent:
+            await self._land()
+            if self._diverged:
+                raise Refused(AFTER_REFUSED_EDIT)
+        call = await self._admit(tool, ticket)
+        if not tool.concurrent:
+            return await self._execute(tool, ticket, call)
+        if self._sees_staged(call):
+            await self._join_readers()
+            await self._land()
+        self._readers.append(asyncio.create_task(self._execute(tool, ticket, call)))
+        return None
+
+    async def _admit(self, tool: Tool, ticket: Ticket) -> Call:
+        self._announce(ticket)
+        if self._gate.signals.stop is not None:
+            raise Refused(f"Not run: {self._gate.signals.stop}")
+        return await self._gate.admission.admit(tool, ticket)
+
+    async def _join_readers(self) -> None:
+        await asyncio.gather(*self._readers)
+        self._readers.clear()
+
+    def _sees_staged(self, call: Call) -> bool:
+        folders = [path.resolve() for path in call.intent.reads] if self._staged else []
+        inside = any(path.is_relative_to(folder) for path in self._review.paths for folder in folders)
+        return inside or call.intent.action is not None
+
+    async def _stage(self, tool: ChangingTool, ticket: Ticket) -> None:
+        diverged, self._diverged = self._diverged, True  # until this edit is staged
+        call = await self._admit(tool, ticket)
+        assert call.intent.change
+        propose, reviewed = partial(tool.propose, call.arguments), call.decision.outcome == "review"
+        if reviewed and not self._workspace.client.can_ask:
+            ticket.decision = replace(call.decision, outcome="deny")
+            raise Refused(f"This edit needs the user's review. {NOBODY_TO_ASK}")
+        stage = partial(self._review.stage, rewrites=tool.rewrites, needs_review=reviewed)
+        await asyncio.to_thread(stage, call.id, call.intent.change, propose)
+        self._staged.append((ticket, call))
+        self._diverged = diverged
+
+    async def _land(self) -> None:
+        """Have the staged edits reviewed, then write what was accepted."""
+        review, staged = self._review, self._staged
+        if not staged:
+            return
+        self._review, self._staged = Review(self._workspace.root, self._workspace.seen), []
+        while review.waiting:
+            if not await self._gate.admission.ask(
+                ReviewChanges(staged[0][1].id, review), "changes to review"
+            ):
+                review.decide_all(False)
+            await asyncio.to_thread(review.rebase)
+        await _to_the_end(self._write(review, staged))
+        for ticket, call in staged:
+            await self._after(ticket, call)
+
+    async def _write(self, review: Review, staged: list[tuple[Ticket, Call]]) -> None:
+        landings = await asyncio.to_thread(review.land, self._gate.checkpoints.record_edit)
+        for ticket, call in staged:
+            landing = landings[ticket.id]
+            self._diverged |= not landing.whole
+            if call.decision.outcome == "review":
+                outcome = "allow" if landing.landed else "deny"
+                ticket.decision = replace(call.decision, outcome=outcome, by="user", reason=landing.summary)  # type: ignore[arg-type]
+            status: CallStatus = "failed" if landing.failed else "done" if landing.landed else "refused"
+            self._finish(ticket, status, Result(landing.text, landing.summary))
+        if paths := [
+            call.intent.change.resolve() for t, call in staged if call.intent.change and t.status == "done"
+        ]:
+            self._show(FilesChanged(tuple(dict.fromkeys(paths))))
+
+    async def _execute(self, tool: Tool, ticket: Ticket, call: Call) -> None:
+        with self._reporting(ticket):
+            verdict = call.decision.verdict
+            if call.intent.command and verdict and verdict.level != "read":
+                also = await asyncio.to_thread(endangered, verdict, self._workspace.root)
+                result = await self._watched(tool, ticket, call, also)
+            else:
+                ticket.running = True
+                result = await tool.run(call)
+            self._finish(ticket, "failed" if result.is_error else "done", result)
+        await self._after(ticket, call)
+
+    async def _watched(self, tool: Tool, ticket: Ticket, call: Call, also: list[Path]) -> Result:
+        watch = None
+        try:
+            async with self._gate.checkpoints.around_command(ticket.subject, also) as watch:
+                ticket.running = True
+                return await tool.run(call)
+        finally:
+            for warning in watch.warnings if watch else ():
+                self._show(Notice(warning, "warning"))
+            if watch and watch.changed:
+                self._show(FilesChanged(watch.changed))
+
+    async def _after(self, ticket: Ticket, call: Call) -> None:
+        """The result is already saved, so what these hooks say follows it as news."""
+        if ticket.status not in ("done", "failed"):
+            return
+        output, fields = plain_text(ticket.result.content), self._gate.admission.hook_fields(ticket)
+        if ticket.status == "done":
+            event, fields["tool_response"] = "PostToolUse", _hook_response(fields["tool_input"], output)
+        else:
+            event, fields["error"] = "PostToolUseFailure", output
+        hooked = await self._gate.signals.fire(event, ticket.name, call.intent, **fields)
+        if hooked.blocked:
+            self._show(
+                Notice(f"A hook objects to {ticket.name} {ticket.subject}: {hooked.reason}", "warning")
+            )
+            self._gate.signals.tell(f"A hook objects to the outcome of call {ticket.id}: {hooked.reason}")
+
+    @contextlib.contextmanager
+    def _reporting(self, ticket: Ticket) -> Iterator[None]:
+        """Whatever goes wrong with one call becomes its result, and the others go on."""
+        try:
+            yield
+        except asyncio.CancelledError as interrupt:
+            if ticket.running:
+                output = f" Its output until then:\n{interrupt.args[0]}" if interrupt.args else ""
+                text = f"The user interrupted this call while it ran; it may have had part of its effect.{output}"
+                self._finish(ticket, "interrupted", Result(text, "interrupted"))
+            raise
+        except Exception as error:
+            text = (
+                str(error) if isinstance(error, EtabliError | OSError) else f"etabli failed here: {error!r}"
+            )
+            summary = text.partition("\n")[0][:200]
+            self._finish(ticket, "refused" if isinstance(error, Refused) else "failed", Result(text, summary))
+
+    def _announce(self, ticket: Ticket) -> None:
+        if not ticket.announced:
+            ticket.announced = True
+            self._show(CallStarted(ticket.id, ticket.name, ticket.subject, ticket.arguments))
+
+    def _finish(self, ticket: Ticket, status: CallStatus, result: Result) -> None:
+        if ticket.status is None:
+            ticket.status, ticket.result = status, result
+            self._announce(ticket)
+            self._finished(ticket)  # saved before it is shown as done
+            self._show(CallEnded(ticket.id, status, result.summary, plain_text(result.content)))
+
+
+def _hook_response(arguments: Json, output: str) -> Json:
+    """The fields that hooks written for Claude Code look for."""
+    path = {"filePath": arguments["file_path"]} if "file_path" in arguments else {}
+    return {"success": True, "stdout": output, "stderr": "", "interrupted": False, **path}
+
+
+async def _to_the_end(work: Awaitable[T]) -> T:
+    """An interrupt waits for work that must not stop halfway."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await task
+        raise

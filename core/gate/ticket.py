@@ -1,0 +1,40 @@
+"""One call on its way through the gate, and how it ended."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from core.base import EtabliError, Json
+from core.events import CallStatus
+from core.policy.decision import Decision
+from core.tools.base import Result
+
+
+class Refused(EtabliError):
+    """The call may not run; the message tells the model why."""
+
+
+@dataclass
+class Ticket:
+    id: str
+    name: str
+    arguments: Json
+    unreadable: str = ""  # why the model's input could not be parsed
+    by_user: bool = False  # typed after `!`
+    subject: str = ""
+    remark: str = ""  # what the model must know besides the result
+    decision: Decision | None = None
+    announced: bool = False
+    running: bool = False
+    status: CallStatus | None = None
+    result: Result = Result("")
+
+    def record(self) -> Json:
+        """What the conversation keeps of a finished call."""
+        content = self.result.content
+        content = content if (content.strip() if isinstance(content, str) else content) else "(no output)"
+        kept = {"call": self.id, "tool": self.name, "subject": self.subject, "status": self.status}
+        decision = self.decision and {
+            name: getattr(self.decision, name) for name in ("outcome", "by", "reason")
+        }
+        return kept | {"summary": self.result.summary, "content": content, "decision": decision}

@@ -1,0 +1,112 @@
+"""Replacing a long history with a summary: by the server where it offers that, otherwise by us."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+
+from core.base import EtabliError, Json
+from core.events import Event, Waiting
+from core.model.client import Model, Request
+from core.model.failures import Invalid, TooLong
+from core.model.history import History, estimate_tokens, text_block, without_thinking
+from core.model.replay import plain_text
+
+SUMMARISER = """\
+You write the notes from which a coding agent will carry on once the conversation itself is gone. Keep: \
+what the user asked for and every constraint they gave, in their own words; decisions and their reasons; \
+what was changed, refused or reverted, by path; what was learnt about the code; the commands that test it \
+and how they last went; and what remains, the very next step first. Leave out what no longer matters. \
+Answer with the notes alone."""
+RESULT_CHARACTERS = 4_000
+LARGEST_PIECE, SMALLEST_PIECE = 1_200_000, 2_000  # characters summarised in one request
+KEPT_TOKENS = 20_000
+
+
+async def compact(
+    model: Model, history: History, tools: list[Json], focus: str, show: Callable[[Event], None]
+) -> list[Json]:
+    """The messages that stand in for the history. They hold no thinking, whose signatures would be void."""
+
+    def show_waits(event: Event) -> None:
+        show(event if isinstance(event, Waiting) else Waiting("Compacting the conversation"))
+
+    instructions = f"{SUMMARISER}\nThe user adds: {focus}" if focus else SUMMARISER
+    unanswered = history.messages[-1]["role"] == "user" and history.request
+    request = (
+        [text_block("The user's current request, word for word:"), *history.request] if unanswered else []
+    )
+    if model.compacts_on_server:
+        compaction = {"type": "summarize", "instructions": instructions}
+        try:
+            reply = await model.ask(
+                Request(history.system, tools, history.messages, compaction=compaction), show_waits
+            )
+            blocks = [
+                block for block in reply.content() if block["type"] == "compaction" and block["content"]
+            ]
+        except (TooLong, Invalid):
+            blocks = []
+        if blocks:
+            return [
+                {"role": "assistant", "content": blocks},
+                *([{"role": "user", "content": request}] * bool(request)),
+            ]
+    latest = _latest_exchange(history.messages, model.window)
+    earlier = history.messages[: len(history.messages) - len(latest)]
+    notes = await _summarise(model, instructions, "\n\n".join(map(_as_text, earlier)), show_waits)
+    summary = text_block(
+        f"<etabli>\nThe conversation was compacted. These are your notes on it:\n\n{notes}\n</etabli>"
+    )
+    return [{"role": "user", "content": [summary, *request]}, *without_thinking(latest)]
+
+
+def _latest_exchange(messages: list[Json], window: int | None) -> list[Json]:
+    """The last calls with their results, which the model has yet to see, if they are small enough to keep."""
+    pair = messages[-2:]
+    answered = len(pair) == 2 and pair[1]["content"][0]["type"] == "tool_result"
+    room = min(KEPT_TOKENS, (window or estimate_tokens(messages)) // 5)
+    return pair if answered and estimate_tokens(pair) <= room else []
+
+
+async def _summarise(model: Model, instructions: str, text: str, show: Callable[[Event], None]) -> str:
+    """Piece by piece, each as large as the server will take, so that any length can be summarised."""
+    notes, done, piece = "", 0, min(LARGEST_PIECE, 2 * (model.window or LARGEST_PIECE))
+    while done < len(text):
+        earlier = f"<notes_so_far>\n{notes}\n</notes_so_far>\n" if notes else ""
+        prompt = f"{earlier}<conversation>\n{text[done : done + piece]}\n</conversation>\nWrite the notes."
+        try:
+            reply = await model.ask(
+                Request(instructions, [], [{"role": "user", "content": [text_block(prompt)]}]), show
+            )
+        except TooLong:
+            piece = min(piece, len(text) - done) // 2
+            if piece < SMALLEST_PIECE:
+                raise
+            continue
+        if not reply.text.strip() or reply.stop_reason == "refusal":
+            raise EtabliError("The model wrote no summary, so the conversation stays as it is.")
+        notes, done = reply.text, done + piece
+    return notes
+
+
+def _as_text(message: Json) -> str:
+    lines = []
+    for block in message["content"]:
+        match block["type"]:
+            case "text":
+                lines.append(f"[{message['role']}] {block['text']}")
+            case "compaction":
+                lines.append(f"[earlier notes] {block['content']}")
+            case "tool_use":
+                lines.append(
+                    f"[call {block['name']}] {_clipped(json.dumps(block['input'], ensure_ascii=False))}"
+                )
+            case "tool_result":
+                lines.append(f"[result] {_clipped(plain_text(block['content']))}")
+    return "\n".join(lines)
+
+
+def _clipped(text: str) -> str:
+    half = RESULT_CHARACTERS // 2
+    return text if len(text) <= RESULT_CHARACTERS else f"{text[:half]}\n[…]\n{text[-half:]}"

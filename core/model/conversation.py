@@ -1,0 +1,121 @@
+"""One conversation: its records, saved as they happen, and the history that they add up to."""
+
+from __future__ import annotations
+
+import json
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.base import EtabliError, Json, count
+from core.events import Event, Notice
+from core.model.history import History, text_block
+from core.model.models import Spending
+from core.model.transcript import Transcript, encode
+
+UNKNOWN_OUTCOME = (
+    "etabli stopped before this call finished, so its outcome is unknown. It was not run again. "
+    "Check what it did before you repeat it."
+)
+
+
+@dataclass(frozen=True)
+class Turn:
+    id: str
+    prompt: str
+
+
+class Conversation:
+    def __init__(self, root: Path | None, show: Callable[[Event], None], resume: str | None = None) -> None:
+        """Without a project's root, as for a subagent, nothing is saved."""
+        self.id = resume or str(uuid.uuid4())
+        self.transcript = Transcript(root, self.id) if root else None
+        self.records: list[Json] = []  # those that no rewind has taken back
+        self.history = History()
+        self.spending = Spending()
+        self.sent = False  # the last message has gone to the model
+        self._show = show
+        self._saving = True
+        if resume and self.transcript:
+            self._load(self.transcript)
+
+    def add(self, kind: str, **fields: object) -> None:
+        if kind in ("said", "news") and self.sent:
+            fields["apart"] = True
+        if kind in ("said", "news", "reply", "compaction", "rewind"):
+            self.sent = False
+        line = encode({"kind": kind, **fields})
+        self._apply(json.loads(line))  # what is sent is exactly what a resume would read
+        if self.transcript:
+            if "typed" in fields:
+                self.transcript.entitle(str(fields["typed"]))
+            self._save(self.transcript, line)
+
+    def add_news(self, text: str) -> None:
+        """Something that etabli, not the user, has to tell the model."""
+        if text.strip():
+            self.add("news", content=[text_block(f"<etabli>\n{text}\n</etabli>")])
+
+    def keep(self, key: str, value: object) -> None:
+        if self.history.state.get(key) != value:
+            self.add("state", key=key, value=value)
+
+    def tell_once(self, key: str, value: object) -> bool:
+        """Note that the model is being told this; False if it already was."""
+        if new := self.history.told.get(key) != value:
+            self.add("told", key=key, value=value)
+        return new
+
+    def turns(self) -> list[Turn]:
+        return [Turn(r["turn"], r["typed"]) for r in self.records if r["kind"] == "said" and "turn" in r]
+
+    def rewind(self, turn_id: str) -> None:
+        if turn_id not in (turn.id for turn in self.turns()):
+            raise EtabliError("That turn is not part of this conversation.")
+        self.add("rewind", to=turn_id)
+
+    def close(self) -> None:
+        if self.transcript:
+            self.transcript.close()
+
+    def _load(self, transcript: Transcript) -> None:
+        records, damaged = transcript.load()
+        for record in records:
+            self._apply(record)
+        self.sent = True
+        self._close_open_calls(lambda result: self.add(**result))
+        if damaged:
+            text = f"{count(damaged, 'damaged line')} of {transcript.path} had to be skipped."
+            self.records.append({"kind": "notice", "text": text, "severity": "warning"})
+
+    def _apply(self, record: Json) -> None:
+        if record["kind"] == "spent":
+            self.spending.add(record["usage"], record["dollars"])
+        elif record["kind"] == "rewind":
+            place = next((i for i, r in enumerate(self.records) if r.get("turn") == record["to"]), None)
+            self.records, self.history = self.records[:place], History()
+            for earlier in self.records:
+                self.history.apply(earlier)
+        else:
+            if record["kind"] in ("said", "news", "reply"):  # a damaged line may have held a result
+                self._close_open_calls(self._apply)
+            self.records.append(record)
+            self.history.apply(record)
+
+    def _close_open_calls(self, add: Callable[[Json], None]) -> None:
+        unknown = {"kind": "result", "status": "interrupted", "summary": "outcome unknown"}
+        for call_id in list(self.history.open_calls):
+            add(unknown | {"call": call_id, "content": UNKNOWN_OUTCOME})
+
+    def _save(self, transcript: Transcript, line: bytes) -> None:
+        try:
+            transcript.append(line)
+            self._saving = True
+        except OSError as error:
+            if self._saving:
+                reason = (
+                    f"The conversation cannot be saved ({error.strerror}). It will be, once there is room."
+                )
+                self._show(Notice(reason, "error"))
+            self._saving = False

@@ -1,0 +1,102 @@
+"""Where requests go and what signs them. Only the user decides this, never a project."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+from urllib.parse import urlsplit
+
+from core.base import EtabliError
+from core.disk import data_folder, replace_file
+from core.settings import Settings, read_json
+
+if TYPE_CHECKING:
+    from anthropic import AsyncAnthropic
+
+CLOUD_CLIENTS = {
+    "bedrock": "AsyncAnthropicBedrock",
+    "vertex": "AsyncAnthropicVertex",
+    "foundry": "AsyncAnthropicFoundry",
+}
+SDK_VARIABLES = ("API_KEY", "AUTH_TOKEN", "PROFILE", "FEDERATION_RULE_ID")
+NO_KEY = (
+    "There is no API key. Set ANTHROPIC_API_KEY, or start `etabli` to enter one or to choose a local "
+    "server. `etabli demo` needs neither."
+)
+
+
+def provider(settings: Settings) -> str:
+    name = str(settings.personal("provider", "anthropic"))
+    if name != "anthropic" and name not in CLOUD_CLIENTS:
+        known = ", ".join(["anthropic", *CLOUD_CLIENTS])
+        raise EtabliError(f"{settings.user_file}: `provider` is {name!r}; it must be one of {known}.")
+    return name
+
+
+def address(settings: Settings) -> str | None:
+    """The server to use instead of Anthropic's own, if any."""
+    url = os.environ.get("ANTHROPIC_BASE_URL") or settings.personal("baseUrl")
+    return str(url) if url else None
+
+
+def is_first_party(settings: Settings) -> bool:
+    url = address(settings)
+    return provider(settings) == "anthropic" and (not url or urlsplit(url).hostname == "api.anthropic.com")
+
+
+def has_credentials(settings: Settings) -> bool:
+    return not is_first_party(settings) or _sdk_finds_credentials() or bool(_stored_key())
+
+
+def store_key(key: str) -> None:
+    if not key.strip().isascii() or len(key.split()) != 1:
+        raise EtabliError("That is not an API key: a key is one word of plain letters, digits and signs.")
+    replace_file(_key_file(), json.dumps({"format": 1, "apiKey": key.strip()}).encode())
+
+
+def use_local_server(settings: Settings, url: str, model: str) -> None:
+    if not url.startswith(("http://", "https://")):
+        raise EtabliError(f"{url!r} is not an address; it looks like http://127.0.0.1:11434.")
+    settings.save(settings.user_file, "baseUrl", url)
+    settings.save(settings.user_file, "model", model)
+
+
+def connect(settings: Settings) -> AsyncAnthropic:
+    """The SDK's client, with its own retries off: ours are visible and cover the whole stream."""
+    import anthropic
+
+    if not has_credentials(settings):
+        raise EtabliError(NO_KEY)
+    try:
+        if (name := provider(settings)) in CLOUD_CLIENTS:
+            return cast("AsyncAnthropic", getattr(anthropic, CLOUD_CLIENTS[name])(max_retries=0))
+        url, key = address(settings), _key(settings)
+        return anthropic.AsyncAnthropic(api_key=key, base_url=url, max_retries=0, open_telemetry=False)
+    except (anthropic.AnthropicError, ValueError) as error:
+        raise EtabliError(f"The {provider(settings)} client cannot start: {error}") from error
+
+
+def _key(settings: Settings) -> str | None:
+    """None lets the SDK look for itself."""
+    if is_first_party(settings):
+        return None if _sdk_finds_credentials() else _stored_key()
+    # Anthropic's key goes to another server only when the environment names that server too.
+    return None if os.environ.get("ANTHROPIC_BASE_URL") and _sdk_finds_credentials() else "none"
+
+
+def _sdk_finds_credentials() -> bool:
+    """Answered without importing the SDK, since the first screen depends on it."""
+    profiles = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config/anthropic")
+    return any(os.environ.get(f"ANTHROPIC_{name}") for name in SDK_VARIABLES) or any(
+        (profiles / name).exists() for name in ("active_config", "configs/default.json")
+    )
+
+
+def _key_file() -> Path:
+    return data_folder() / "credentials.json"
+
+
+def _stored_key() -> str | None:
+    return read_json(_key_file()).get("apiKey")

@@ -1,0 +1,96 @@
+"""The messages as the model sees them, worked out from the conversation's records.
+
+The same `apply` builds them live and on resume, so a resumed history is the very one that was sent.
+"""
+
+from __future__ import annotations
+
+import json
+
+from core.base import Json
+
+THINKING = ("thinking", "redacted_thinking")
+IMAGE_TOKENS = 1_600
+
+
+def text_block(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def without_thinking(messages: list[Json]) -> list[Json]:
+    stripped = [m | {"content": [b for b in m["content"] if b["type"] not in THINKING]} for m in messages]
+    return [message for message in stripped if message["content"]]
+
+
+def estimate_tokens(value: object) -> int:
+    """About four bytes a token; an image costs by its area, not by its bytes."""
+    if isinstance(value, list):
+        return sum(map(estimate_tokens, value))
+    if isinstance(value, dict) and value.get("type") == "image":
+        return IMAGE_TOKENS
+    if isinstance(value, dict) and "content" in value:
+        return 8 + estimate_tokens(value["content"])
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return len(text.encode(errors="replace")) // 4
+
+
+class History:
+    def __init__(self) -> None:
+        self.system = ""
+        self.tools: list[Json] = []
+        self.messages: list[Json] = []
+        self.open_calls: dict[str, int] = {}  # the calls without a result yet, and their place in the reply
+        self.request: list[Json] = []  # what the user has said in the last turn
+        self.state: Json = {}  # what other parts keep with the conversation
+        self.told: Json = {}  # what the messages already say, until a compaction
+        self._measured = (0, 0)  # the API's last count of tokens, and how many messages it covered
+
+    @property
+    def tokens(self) -> int:
+        tokens, covered = self._measured
+        return (tokens or estimate_tokens([self.system, self.tools])) + estimate_tokens(
+            self.messages[covered:]
+        )
+
+    def apply(self, record: Json) -> None:
+        match record["kind"]:
+            case "setup":
+                self.system, self.tools = record["system"], record["tools"]
+            case "said":
+                self.request = [*([] if "turn" in record else self.request), *record["content"]]
+                self._user_content(record).extend(record["content"])
+            case "news":
+                self._user_content(record).extend(record["content"])
+            case "reply":
+                self.messages.append({"role": "assistant", "content": record["content"]})
+                calls = [block["id"] for block in record["content"] if block["type"] == "tool_use"]
+                self.open_calls = {call_id: place for place, call_id in enumerate(calls)}
+                if record.get("tokens"):
+                    self._measured = (record["tokens"], len(self.messages))
+            case "result" if record["call"] in self.open_calls:
+                self._add_result(record)
+            case "compaction":
+                self.messages = [m | {"content": list(m["content"])} for m in record["messages"]]
+                self.told, self._measured = {}, (0, 0)
+            case "thinking_dropped":
+                self.messages, self._measured = without_thinking(self.messages), (0, 0)
+            case "state":
+                self.state[record["key"]] = record["value"]
+            case "told":
+                self.told[record["key"]] = record["value"]
+
+    def _user_content(self, record: Json) -> list[Json]:
+        """A message that has been sent never grows: a record made after that stands `apart`."""
+        if record.get("apart") or not self.messages or self.messages[-1]["role"] != "user":
+            self.messages.append({"role": "user", "content": []})
+        content: list[Json] = self.messages[-1]["content"]
+        return content
+
+    def _add_result(self, record: Json) -> None:
+        block = {"type": "tool_result", "tool_use_id": record["call"], "content": record["content"]}
+        place = self.open_calls.pop(record["call"])
+        # Results arrive as they finish, and are sent in the order of their calls.
+        position = place - sum(other < place for other in self.open_calls.values())
+        self._user_content(record).insert(
+            position, block | ({} if record["status"] == "done" else {"is_error": True})
+        )

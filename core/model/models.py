@@ -1,0 +1,78 @@
+"""What is known of each model: its limits, its prices, and what a reply therefore cost."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from core.base import Json
+
+DEFAULT_MODEL = "claude-opus-5-6"
+ALIASES = {
+    "opus": "claude-opus-5-6",
+    "sonnet": "claude-sonnet-5-6",
+    "fable": "claude-fable-5-2",
+    "haiku": "claude-haiku-5-5",
+}
+
+
+@dataclass(frozen=True)
+class Price:
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float = 0.1  # as a share of `input`
+    long_prompt: float = 1  # the factor on everything past 100,000 tokens of prompt
+
+    def of(self, usage: Json) -> float:
+        written = usage.get("cache_creation_input_tokens") or 0
+        read = usage.get("cache_read_input_tokens") or 0
+        prompt = (usage.get("input_tokens") or 0) + 1.25 * written + self.cache_read * read
+        dollars = (prompt * self.input + (usage.get("output_tokens") or 0) * self.output) / 1e6
+        return float(dollars * (self.long_prompt if prompt_tokens(usage) > 100_000 else 1))
+
+
+@dataclass(frozen=True)
+class Facts:
+    window: int | None = None
+    max_output: int | None = None
+    price: Price | None = None
+
+
+KNOWN = {
+    "claude-opus-5-6": Facts(1_000_000, 128_000, Price(4, 20, cache_read=0.05)),
+    "claude-sonnet-5-6": Facts(1_000_000, 128_000, Price(2, 10, cache_read=0.05)),
+    "claude-fable-5-2": Facts(1_000_000, 128_000, Price(8, 40)),
+    "claude-haiku-5-5": Facts(1_000_000, 128_000, Price(0.10, 0.50, long_prompt=5)),
+    "claude-haiku-4-5": Facts(200_000, 64_000),
+}
+
+
+def plain_name(model: str) -> str:
+    """A Claude model's name without a cloud's prefix or a date; empty for any other model."""
+    found = re.search(r"claude-[a-z]+-\d(?:-\d(?!\d))?", model)
+    return found[0] if found else ""
+
+
+def thinks_adaptively(model: str) -> bool:
+    return tuple(re.findall(r"\d", plain_name(model))) >= ("4", "6")
+
+
+def prompt_tokens(usage: Json) -> int:
+    fields = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return sum(usage.get(field) or 0 for field in fields)
+
+
+class Spending:
+    """Tokens and dollars so far, retries, summaries and subagents included."""
+
+    def __init__(self) -> None:
+        kinds = ("input", "output", "cache_creation_input", "cache_read_input")
+        self.tokens = {f"{kind}_tokens": 0 for kind in kinds}
+        self.dollars: float | None = 0.0  # None once a model of unknown price has been used
+
+    def add(self, usage: Json, dollars: float | None) -> None:
+        for field in self.tokens:
+            self.tokens[field] += usage.get(field) or 0
+        self.dollars = None if dollars is None or self.dollars is None else self.dollars + dollars

@@ -1,0 +1,74 @@
+"""A conversation's records as the events that once showed them, and as Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from core.base import Json
+from core.events import CallEnded, CallStarted, Event, Notice, ReplyStarted, TextGrew, ThinkingGrew, UserSpoke
+
+
+def plain_text(content: str | list[Json]) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(block.get("text") or f"[{block.get('tool_name', block['type'])}]" for block in content)
+
+
+def replay(records: Iterable[Json]) -> Iterator[Event]:
+    calls: dict[str, Json] = {}
+    children: dict[str, list[Event]] = {}  # a subagent's calls are saved before its own result
+    for record in records:
+        match record["kind"]:
+            case "said":
+                yield UserSpoke(record["typed"])
+            case "notice":
+                yield Notice(record["text"], record["severity"])
+            case "reply":
+                yield ReplyStarted()
+                for block in record["content"]:
+                    if block["type"] == "text":
+                        yield TextGrew(block["text"])
+                    elif block["type"] == "thinking" and block["thinking"]:
+                        yield ThinkingGrew(block["thinking"])
+                    elif block["type"] == "tool_use":
+                        calls[block["id"]] = block
+            case "result":
+                call, parent = calls.pop(record["call"], {}), record.get("parent", "")
+                tool, output = record.get("tool") or call.get("name", ""), plain_text(record["content"])
+                events = [
+                    CallStarted(
+                        record["call"], tool, record.get("subject", ""), call.get("input", {}), parent
+                    ),
+                    *children.pop(record["call"], ()),
+                    CallEnded(record["call"], record["status"], record["summary"], output),
+                ]
+                if parent:
+                    children.setdefault(parent, []).extend(events)
+                else:
+                    yield from events
+
+
+def as_markdown(records: Iterable[Json]) -> str:
+    parts = []
+    for event in replay(records):
+        match event:
+            case UserSpoke(text):
+                parts.append(f"## You\n\n{text}\n\n## etabli")
+            case TextGrew(text):
+                parts.append(text)
+            case Notice(text):
+                parts.append(f"> {text}")
+            case CallStarted(tool=tool, subject=subject, arguments=arguments):
+                written = [
+                    str(arguments[key]) for key in ("old_string", "new_string", "content") if key in arguments
+                ]
+                parts += [f"**{tool}**", *map(_fenced, filter(None, [subject, *written]))]
+            case CallEnded(status=status, output=output):
+                parts.append(f"*{status.capitalize()}:*\n\n{_fenced(output)}")
+    return "\n\n".join(parts) + "\n"
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"

@@ -1,0 +1,96 @@
+"""One reply, put together from its stream at a cost linear in its size."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+
+from core.base import Json
+from core.events import CallGrew, Event, TextGrew, ThinkingGrew
+
+
+class Reply:
+    def __init__(self, show: Callable[[Event], None]) -> None:
+        self.stop_reason: str | None = None
+        self.stop_details: Json = {}
+        self.usage: Json = {}
+        self.complete = False
+        self.unreadable: dict[str, str] = {}  # by call id: why its input is not a JSON object
+        self._show = show
+        self._blocks: dict[int, Json] = {}
+        self._pieces: dict[int, list[str]] = {}
+
+    def take(self, event: Json) -> None:
+        match event["type"]:
+            case "content_block_delta":
+                self._grow(event["index"], event["delta"])
+            case "content_block_start":
+                self._start(event["index"], event["content_block"])
+            case "message_start":
+                self._count(event["message"])
+            case "message_delta":
+                self.stop_reason = event["delta"].get("stop_reason")
+                self.stop_details = event["delta"].get("stop_details") or {}
+                self._count(event)
+            case "message_stop":
+                self.complete = True
+
+    @property
+    def text(self) -> str:
+        return "".join(
+            "".join(self._pieces[i]) for i, block in self._blocks.items() if block["type"] == "text"
+        )
+
+    @property
+    def has_calls(self) -> bool:
+        return any(block["type"] == "tool_use" for block in self._blocks.values())
+
+    def content(self) -> list[Json]:
+        """Every block as it came, empty thinking included, but for blank text, which the API refuses."""
+        blocks = [self._finish(block, "".join(self._pieces[index])) for index, block in self._blocks.items()]
+        return [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+
+    def _count(self, holder: Json) -> None:
+        self.usage |= {
+            name: value for name, value in (holder.get("usage") or {}).items() if value is not None
+        }
+
+    def _start(self, index: int, block: Json) -> None:
+        self._blocks[index], self._pieces[index] = block, []
+        kind = block["type"]
+        if kind == "tool_use":
+            self._show(CallGrew(block["id"], block["name"], ""))
+        elif kind in ("text", "thinking") and block.get(kind):
+            self._grow(index, {"type": f"{kind}_delta", kind: block[kind]})
+
+    def _grow(self, index: int, delta: Json) -> None:
+        block, pieces = self._blocks[index], self._pieces[index]
+        match delta["type"]:
+            case "text_delta":
+                pieces.append(delta["text"])
+                self._show(TextGrew(delta["text"]))
+            case "thinking_delta":
+                pieces.append(delta["thinking"])
+                self._show(ThinkingGrew(delta["thinking"]))
+            case "input_json_delta":
+                pieces.append(delta["partial_json"])
+                if block["type"] == "tool_use":
+                    self._show(CallGrew(block["id"], block["name"], delta["partial_json"]))
+            case "citations_delta":
+                block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
+            case "signature_delta" | "compaction_delta":
+                block |= {name: value for name, value in delta.items() if name != "type"}
+
+    def _finish(self, block: Json, grown: str) -> Json:
+        if block["type"] in ("text", "thinking"):
+            return block | {block["type"]: grown}
+        if not grown.strip():
+            return block | {"input": block["input"] or {}} if "input" in block else block
+        try:
+            arguments = json.loads(grown, parse_constant=str)  # NaN could not be sent back
+        except (ValueError, RecursionError) as error:
+            arguments = error
+        if isinstance(arguments, dict):
+            return block | {"input": arguments}
+        self.unreadable[block["id"]] = f"The input is not a JSON object ({str(arguments)[:200]})."
+        return block | {"input": {}}

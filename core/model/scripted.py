@@ -1,0 +1,98 @@
+"""A loopback server that speaks the Messages API from a script: the demo's model, and the tests'."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import threading
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+from core.base import Json
+
+
+def wire_events(content: list[Json], stop: Json, usage: Json, chunk: int) -> Iterator[Json]:
+    """One message as the events of a stream, with its text cut every `chunk` characters."""
+    message = {"id": "msg_scripted", "type": "message", "role": "assistant", "content": [], "usage": usage}
+    yield {"type": "message_start", "message": message}
+    for index, block in enumerate(content):
+        start, whole, kind, field = block, "", "", ""
+        if block["type"] == "tool_use":
+            start, kind, field = block | {"input": {}}, "input_json_delta", "partial_json"
+            whole = block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
+        elif block["type"] in ("text", "thinking"):
+            field, kind = block["type"], f"{block['type']}_delta"
+            start, whole = {"type": field, field: ""}, block[field]
+        deltas = [{"type": kind, field: whole[at : at + chunk]} for at in range(0, len(whole), chunk)]
+        if block["type"] == "thinking":
+            deltas.append({"type": "signature_delta", "signature": block["signature"]})
+        yield {"type": "content_block_start", "index": index, "content_block": start}
+        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+        yield {"type": "content_block_stop", "index": index}
+    yield {"type": "message_delta", "delta": stop, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+class Exchange(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: ScriptedServer
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """The terminal belongs to the app."""
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):  # the client was interrupted
+            super().handle()
+
+    def do_GET(self) -> None:
+        self.refuse(404, "not_found_error", "Not found")
+
+    def do_POST(self) -> None:
+        length = int(self.headers["Content-Length"])
+        if len(body := self.rfile.read(length)) == length:
+            self.server.answer(self, json.loads(body))
+
+    def refuse(
+        self, status: int, kind: str, message: str, headers: Json | None = None, code: str = ""
+    ) -> None:
+        error = {"type": kind, "message": message, "details": {"error_code": code} if code else None}
+        data = json.dumps({"type": "error", "error": error}).encode()
+        self.begin(
+            status, {"Content-Type": "application/json", "Content-Length": len(data), **(headers or {})}
+        )
+        self.wfile.write(data)
+
+    def begin(self, status: int = 200, headers: Json | None = None) -> None:
+        self.send_response(status)
+        streaming = {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"}
+        for name, value in (headers or streaming).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
+    def emit(self, event: Json) -> None:
+        self.send_chunk(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+    def send_chunk(self, data: bytes = b"") -> None:
+        """An empty chunk ends the stream."""
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+
+class ScriptedServer(ThreadingHTTPServer):
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), Exchange)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.closing = threading.Event()
+
+    def answer(self, exchange: Exchange, body: Json) -> None:
+        raise NotImplementedError
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.closing.set()
+        self.shutdown()
+        self.server_close()

@@ -1,0 +1,102 @@
+"""A conversation's file: one JSON record a line, only ever appended to, by one process at a time."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.base import EtabliError, Json
+from core.disk import project_folder
+
+FORMAT = 1
+TITLE_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class Saved:
+    id: str
+    title: str
+    changed: float
+
+
+def saved_conversations(root: Path) -> list[Saved]:
+    """The newest first. Only the first line of each file is read."""
+    found = []
+    for path in project_folder(root, "conversations").glob("*.jsonl"):
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError), path.open("rb") as file:
+            found.append(Saved(path.stem, json.loads(file.readline(8192))["title"], path.stat().st_mtime))
+    return sorted(found, key=lambda saved: saved.changed, reverse=True)
+
+
+def encode(record: Json) -> bytes:
+    # A lone surrogate could be neither saved nor sent.
+    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+
+
+class Transcript:
+    def __init__(self, root: Path, conversation_id: str) -> None:
+        self.path = project_folder(root, "conversations") / f"{conversation_id}.jsonl"
+        self._descriptor: int | None = None
+        self._unsaved = bytearray()
+        self._titled = False
+
+    def load(self) -> tuple[list[Json], int]:
+        """The records, and how many lines before the last were too damaged to read."""
+        if not self.path.is_file():
+            raise EtabliError(f"This folder has no conversation {self.path.stem!r}. `etabli -r` lists them.")
+        descriptor = self._open()
+        records, damaged, whole = [], 0, 0
+        with self.path.open("rb") as file:
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                whole += len(line)
+                try:
+                    records.append(json.loads(line))
+                except ValueError:
+                    damaged += 1
+        if records and records[0].get("format", FORMAT) > FORMAT:
+            self.close()
+            raise EtabliError(f"{self.path} was written by a newer etabli (format {records[0]['format']}).")
+        if whole < self.path.stat().st_size:  # killed in the middle of its last record
+            os.ftruncate(descriptor, whole)
+        self._titled = True
+        return records, damaged
+
+    def entitle(self, title: str) -> None:
+        """Nothing is written before there is a title, so an unused conversation leaves no file."""
+        if not self._titled:
+            title = " ".join(title[: 4 * TITLE_LENGTH].split())[:TITLE_LENGTH]
+            self._unsaved[:0] = encode({"kind": "start", "format": FORMAT, "title": title, "at": time.time()})
+            self._titled = True
+
+    def append(self, line: bytes) -> None:
+        """What a full disk refuses is kept, and written before the next record."""
+        self._unsaved += line
+        while self._titled and self._unsaved:
+            del self._unsaved[: os.write(self._open(), self._unsaved)]
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self.append(b"")
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _open(self) -> int:
+        if self._descriptor is None:
+            descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                os.close(descriptor)
+                raise EtabliError(
+                    "That conversation is open in another etabli. Close it there first."
+                ) from None
+            self._descriptor = descriptor
+        return self._descriptor

@@ -1,0 +1,25 @@
+"""Stands between the parts and the client, so that questions come one at a time."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+from core.events import Answer, Client, Event, Question
+
+
+class Relay:
+    def __init__(self, client: Client, show: Callable[[Event], None]) -> None:
+        self._client, self._show = client, show
+        self._asking = asyncio.Lock()
+
+    @property
+    def can_ask(self) -> bool:
+        return self._client.can_ask
+
+    def show(self, event: Event) -> None:
+        self._show(event)
+
+    async def ask(self, question: Question[Answer]) -> Answer | None:
+        async with self._asking:
+            return await self._client.ask(question)

@@ -1,0 +1,290 @@
+"""Puts the parts together, and runs what the user asks for, one job at a time."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import importlib
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from core.base import EtabliError, Json, Mode
+from core.changes.checkpoints import Checkpoints
+from core.changes.seen import Seen
+from core.engine import Engine
+from core.events import (
+    CallStarted,
+    Client,
+    Ending,
+    Event,
+    FileRead,
+    QueueChanged,
+    Replayed,
+    StatusChanged,
+    Task,
+    TasksChanged,
+    TurnEnded,
+    TurnStarted,
+)
+from core.gate.gate import Gate
+from core.gate.signals import Signals
+from core.instructions import Instructions
+from core.model.client import Model
+from core.model.conversation import Conversation, Turn
+from core.model.credentials import is_first_party
+from core.model.failures import OverBudget
+from core.model.history import estimate_tokens
+from core.model.prompt import INTERRUPTED
+from core.model.replay import replay
+from core.policy.hooks import Hooks
+from core.policy.policy import Policy
+from core.session.relay import Relay
+from core.session.subagent import explore
+from core.session.turns import Message, Turns
+from core.settings import Options, Settings
+from core.shell.runner import Shell
+from core.tools.agent import Agent
+from core.tools.artifact import Artifact
+from core.tools.ask import AskUserQuestion
+from core.tools.background import BashOutput, KillShell
+from core.tools.base import Tool, Workspace
+from core.tools.bash import Bash
+from core.tools.edit import Edit
+from core.tools.fetch import WebFetch
+from core.tools.glob import Glob
+from core.tools.grep import Grep
+from core.tools.plan import ExitPlanMode
+from core.tools.read import Read
+from core.tools.skill import Skill
+from core.tools.tasks import TodoWrite
+from core.tools.toolbox import Toolbox
+from core.tools.write import Write
+
+
+@dataclass(frozen=True)
+class Job:
+    label: str
+    run: Callable[[], Awaitable[Ending]]
+    message: Message | None = None  # may join the turn that is running
+
+
+class Session:
+    def __init__(self, options: Options, client: Client) -> None:
+        self.options, self.root, self._client = options, options.root, client
+        self.settings = Settings(self.root)
+        self.policy = Policy(self.settings, options)
+        self.hooks = Hooks(self.settings, self.policy)
+        self.shell = Shell(self.root)
+        self.checkpoints = Checkpoints(self.root)
+        self.instructions = Instructions(self.root, self.policy)
+        self.workspace = Workspace(self.root, self.settings, self.policy, Seen(), Relay(client, self._show))
+        self.model = Model(self.settings, options, self._spent)
+        self._artifact = Artifact(self.workspace)
+        self.toolbox = Toolbox(self.workspace, self._tools(), native=is_first_party(self.settings))
+        self._signals = Signals(self.hooks, self._identity, self._show)
+        gate = Gate(self.workspace, self.toolbox, self._signals, self.checkpoints)
+        self.engine = Engine(self.model, Conversation(self.root, self._show, options.resume), gate)
+        self._turns = Turns(self.engine, self.instructions, options, self._take_message)
+        self._queue: list[Job] = []
+        self._running: asyncio.Task[Ending] | None = None
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.engine.conversation
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    def connect(self) -> None:
+        """Import the SDK and make its client. It blocks, so it belongs in a thread."""
+        with contextlib.suppress(EtabliError):  # the first request reports it
+            self.model.connect()
+
+    def preload(self) -> None:
+        """Like `connect`, and also what the first call would wait for."""
+        self.connect()
+        importlib.import_module("jsonschema")
+
+    async def start(self) -> None:
+        self.toolbox.start()
+        self._artifact.start()
+        await self._enter("resume" if self.options.resume else "startup")
+
+    async def close(self) -> None:
+        self._queue.clear()
+        self.interrupt()
+        await self.wait()
+        await self._signals.fire("SessionEnd", "other", reason="other")
+        self._artifact.close()
+        parts = (self.shell, self.toolbox, self.hooks, self.checkpoints, self.model)
+        await asyncio.gather(*(part.close() for part in parts))
+        self.conversation.close()
+
+    def send(self, text: str, images: Sequence[Path] = ()) -> None:
+        """Start a turn, or steer the one that is running."""
+        if text.strip() or images:
+            message = Message(text, tuple(images))
+            self._enqueue(Job(text, partial(self._turns.converse, message), message))
+
+    def run_shell(self, command: str) -> None:
+        self._enqueue(Job(f"!{command}", partial(self._turns.run_own_command, command)))
+
+    def compact(self, focus: str = "") -> None:
+        self._enqueue(Job(f"/compact {focus}".strip(), partial(self._turns.compact, focus)))
+
+    def interrupt(self) -> None:
+        """Stop the job that is running. What is queued goes on."""
+        if self._running and not self._running.cancelling():  # a second cancel would cut the tidying short
+            self._running.cancel()
+
+    def take_back_queued(self) -> list[str]:
+        taken, self._queue = self._queue, []
+        self._show_queue()
+        return [job.label for job in taken]
+
+    async def wait(self) -> None:
+        while self._running:
+            await asyncio.wait([self._running])
+
+    def tell(self, text: str) -> None:
+        """News for the model, given at its next step."""
+        self._signals.tell(text)
+
+    def set_mode(self, mode: Mode) -> None:
+        self.policy.mode = mode
+        self.show_status()
+
+    def turns(self) -> list[Turn]:
+        return self.conversation.turns()
+
+    async def rewind(self, turn_id: str) -> None:
+        """Take the conversation, not the files, back to just before that turn."""
+        self._require_idle()
+        self.conversation.rewind(turn_id)
+        self._take_up_conversation(replaying=True)
+
+    async def switch(self, conversation_id: str | None) -> None:
+        """Go on with an earlier conversation, or with None start a new one."""
+        self._require_idle()
+        if conversation_id == self.conversation.id:
+            return
+        conversation = await asyncio.to_thread(Conversation, self.root, self._show, conversation_id)
+        self._require_idle()
+        await self._signals.fire("SessionEnd", "clear", reason="clear")
+        self._signals.take_news()
+        self.conversation.close()
+        self.engine.conversation = conversation
+        await self._enter("resume" if conversation_id else "clear")
+
+    def context_parts(self) -> dict[str, int]:
+        """Estimated tokens, of what would be sent now."""
+        history = self.conversation.history
+        system, tools = (history.system, history.tools) if history.system else self._turns.setup()
+        parts = {"prompt": estimate_tokens(system), "tools": estimate_tokens(tools)}
+        opening = 0 if history.system else estimate_tokens(Instructions(self.root, self.policy).opening())
+        parts["instructions"] = history.told.get("instruction_tokens", opening)
+        return parts | {"messages": max(0, history.tokens - sum(parts.values()))}
+
+    def show_status(self) -> None:
+        window, tokens = self.model.window, self.conversation.history.tokens
+        dollars = self.conversation.spending.dollars if self.model.facts.price else None
+        self._show(
+            StatusChanged(self.model.name, self.policy.mode, tokens / window if window else None, dollars)
+        )
+
+    def _tools(self) -> list[Tool]:
+        workspace = self.workspace
+        return [
+            *(tool(workspace) for tool in (Read, Edit, Write, Glob, Grep)),
+            *(tool(workspace, self.shell) for tool in (Bash, BashOutput, KillShell)),
+            *(tool(workspace) for tool in (TodoWrite, AskUserQuestion, WebFetch)),
+            Agent(workspace, lambda call_id, prompt: explore(self.engine, call_id, prompt)),
+            ExitPlanMode(workspace, self.set_mode),
+            Skill(workspace, self.instructions),
+            self._artifact,
+        ]
+
+    async def _enter(self, source: str) -> None:
+        self._take_up_conversation(replaying=source != "startup")
+        await self._signals.fire("SessionStart", source, source=source)
+
+    def _take_up_conversation(self, replaying: bool) -> None:
+        state = self.conversation.history.state
+        self.toolbox.restore(state.get("toolbox", {}))
+        self.workspace.seen.forget()
+        self.instructions.forget()
+        if replaying:
+            self._client.show(Replayed(tuple(replay(self.conversation.records))))
+            self._client.show(TasksChanged(tuple(Task(*task) for task in state.get("tasks", ()))))
+        self.show_status()
+
+    def _enqueue(self, job: Job) -> None:
+        self._queue.append(job)
+        if self._running:
+            self._show_queue()
+        else:
+            self._run_next()
+
+    def _run_next(self) -> None:
+        self._signals.stop = None
+        self._running = asyncio.create_task(self._guarded(self._queue.pop(0)))
+        self._running.add_done_callback(self._job_ended)
+        self._show(TurnStarted())
+
+    async def _guarded(self, job: Job) -> Ending:
+        try:
+            return await job.run()
+        except asyncio.CancelledError:
+            if job.message:
+                self.tell(INTERRUPTED)
+            return "interrupted"
+        except Exception as error:
+            expected = isinstance(error, EtabliError | OSError)
+            self.engine.note(str(error) if expected else f"etabli failed: {error!r}", "error")
+            return "max_budget" if isinstance(error, OverBudget) else "failed"
+
+    def _job_ended(self, task: asyncio.Task[Ending]) -> None:
+        self._running = None
+        self.show_status()
+        self._show(TurnEnded("interrupted" if task.cancelled() else task.result()))
+        if self._queue and not self._running:
+            self._run_next()
+            self._show_queue()
+
+    def _take_message(self) -> Message | None:
+        """The next queued job, if it is a message."""
+        if not self._queue or not (message := self._queue[0].message):
+            return None
+        del self._queue[0]
+        self._show_queue()
+        return message
+
+    def _show_queue(self) -> None:
+        self._show(QueueChanged(tuple(job.label for job in self._queue)))
+
+    def _require_idle(self) -> None:
+        if self._running:
+            raise EtabliError("The model is still working. Press Esc to stop it first.")
+
+    def _show(self, event: Event) -> None:
+        if isinstance(event, CallStarted) and self._client.can_ask:
+            self.checkpoints.warm()
+        elif isinstance(event, FileRead):
+            self.tell(self.instructions.nested(event.path))
+        elif isinstance(event, TasksChanged):
+            self.conversation.keep("tasks", [[task.content, task.status] for task in event.tasks])
+        self._client.show(event)
+
+    def _spent(self, usage: Json, dollars: float | None) -> None:
+        self.conversation.add("spent", usage=usage, dollars=dollars)
+        asyncio.get_running_loop().call_soon(self.show_status)  # once the reply is in the history
+
+    def _identity(self) -> Json:
+        transcript = self.conversation.transcript
+        return {
+            "session_id": self.conversation.id,
+            "transcript_path": str(transcript.path) if transcript else "",
+        }

@@ -1,0 +1,75 @@
+"""A subagent: the same engine and gate, with its own context and only the tools that look."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from core.base import count
+from core.changes.seen import Seen
+from core.engine import Engine
+from core.events import (
+    CallEnded,
+    CallPrinted,
+    CallStarted,
+    Event,
+    FileRead,
+    FilesChanged,
+    FilesFound,
+    Notice,
+    Waiting,
+)
+from core.gate.gate import Gate
+from core.gate.signals import Signals
+from core.model.conversation import Conversation
+from core.model.history import text_block
+from core.model.prompt import EXPLORER, system_prompt
+from core.model.replay import plain_text
+from core.session.relay import Relay
+from core.shell.runner import Shell
+from core.tools.base import Result
+from core.tools.bash import Bash
+from core.tools.glob import Glob
+from core.tools.grep import Grep
+from core.tools.read import Read
+from core.tools.toolbox import Toolbox
+
+MOST_STEPS = 60
+PASSED_ON = (CallPrinted, CallEnded, FileRead, FilesFound, FilesChanged, Notice, Waiting)
+
+
+async def explore(parent: Engine, call_id: str, prompt: str) -> Result:
+    outer = parent.gate
+
+    def show(event: Event) -> None:
+        if isinstance(event, CallStarted):
+            outer.workspace.client.show(replace(event, parent=call_id))
+        elif isinstance(event, PASSED_ON):
+            outer.workspace.client.show(event)
+
+    async def catch_up() -> None:
+        conversation.add_news("\n\n".join(signals.take_news()))
+
+    # What a subagent has read gives its parent no right to edit.
+    workspace = replace(outer.workspace, seen=Seen(), client=Relay(outer.workspace.client, show))
+    shell, signals = Shell(workspace.root), Signals(outer.signals.hooks, outer.signals.identity, show)
+    tools = [Read(workspace), Glob(workspace), Grep(workspace), Bash(workspace, shell)]
+    toolbox, conversation = Toolbox(workspace, tools, native=False), Conversation(None, show)
+    definitions = [each for each in toolbox.definitions() if each["name"] in (tool.name for tool in tools)]
+    conversation.add("setup", system=system_prompt(EXPLORER, workspace.root), tools=definitions)
+    conversation.add("said", typed=prompt, content=[text_block(prompt.strip() or "Look around.")])
+    engine = Engine(parent.model, conversation, Gate(workspace, toolbox, signals, outer.checkpoints))
+    try:
+        ending = await engine.run(catch_up, MOST_STEPS)
+    finally:
+        await shell.close()
+        calls = [record for record in conversation.records if record["kind"] == "result"]
+        for record in calls:  # the decisions are kept; the output was the subagent's alone
+            parent.conversation.add(**record | {"parent": call_id, "content": record["summary"]})
+    await signals.fire("SubagentStop", stop_hook_active=False)
+    last = conversation.history.messages[-1]
+    findings = plain_text([block for block in last["content"] if block["type"] == "text"])
+    if ending != "finished" or last["role"] != "assistant":
+        return Result(
+            "The subagent stopped before it had an answer. Ask a narrower question.", "no answer", True
+        )
+    return Result(findings, count(len(calls), "call"))

@@ -1,0 +1,155 @@
+"""What happens around the engine's loop: a message going in, the news before each step, the Stop hooks."""
+
+from __future__ import annotations
+
+import asyncio
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.base import EtabliError, Json
+from core.engine import Engine
+from core.events import Ending, FileRead, Notice, UserSpoke
+from core.gate.ticket import Ticket
+from core.instructions import Instructions
+from core.model.history import estimate_tokens, text_block
+from core.model.prompt import MODES, SYSTEM, system_prompt
+from core.model.replay import plain_text
+from core.session.mentions import attach, mentioned
+from core.settings import Options
+from core.tools.read import Read
+
+MOST_STOP_BLOCKS = 8
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    images: tuple[Path, ...] = ()
+
+
+class Turns:
+    def __init__(
+        self,
+        engine: Engine,
+        instructions: Instructions,
+        options: Options,
+        next_queued: Callable[[], Message | None],
+    ) -> None:
+        self._engine, self._instructions, self._options = engine, instructions, options
+        self._next_queued = next_queued
+        self._gate, self._signals = engine.gate, engine.gate.signals
+        self._policy, self._show = engine.gate.workspace.policy, engine.gate.workspace.client.show
+
+    def setup(self) -> tuple[str, list[Json]]:
+        """The system prompt and the tools that a new conversation is fixed to."""
+        system = system_prompt(SYSTEM, self._options.root, self._options.append_system_prompt)
+        return system, self._gate.toolbox.definitions()
+
+    async def converse(self, message: Message) -> Ending:
+        engine, model = self._engine, self._engine.model
+        engine.steps = 0
+        try:
+            if not await self._take_in(message, self._begin(message.text)):
+                return "failed"
+            for blocks in range(MOST_STOP_BLOCKS + 1):
+                if (ending := await engine.run(self._catch_up, self._options.max_turns)) != "finished":
+                    return ending
+                hooked = await self._signals.fire("Stop", stop_hook_active=blocks > 0)
+                if not hooked.blocked or self._signals.stop is not None or blocks == MOST_STOP_BLOCKS:
+                    break
+                engine.note(f"A Stop hook sends the model back to work: {hooked.reason}")
+                self._signals.tell(f"A Stop hook says that you are not done: {hooked.reason}")
+            return "finished"
+        finally:
+            self._policy.lend(())
+            model.borrowed = None
+
+    async def run_own_command(self, command: str) -> Ending:
+        """`!command`: the model is shown it with the next message, and does not answer now."""
+        self._begin(f"!{command}")
+        ticket = Ticket(f"own_{uuid.uuid4().hex}", "Bash", {"command": command}, by_user=True)
+        try:
+            await self._gate.run([ticket], lambda _: None)
+        finally:
+            self._engine.conversation.add("result", typed=f"!{command}", **ticket.record())
+            if ticket.running:
+                output = plain_text(ticket.result.content)
+                self._engine.conversation.add_news(f"The user ran a command:\n$ {ticket.subject}\n{output}")
+        return "finished"
+
+    async def compact(self, focus: str) -> Ending:
+        if len(self._engine.conversation.history.messages) < 2:
+            raise EtabliError("There is nothing to compact yet.")
+        await self._engine.compact("manual", focus)
+        return "finished"
+
+    def _begin(self, label: str) -> str:
+        conversation, turn = self._engine.conversation, uuid.uuid4().hex[:12]
+        if not conversation.history.system:
+            system, tools = self.setup()
+            conversation.add("setup", system=system, tools=tools)
+        self._gate.checkpoints.begin_turn(conversation.id, turn, label)
+        return turn
+
+    async def _catch_up(self) -> None:
+        while message := self._next_queued():
+            try:
+                await self._take_in(message, None)
+            except EtabliError as error:
+                self._show(Notice(str(error), "error"))
+        self._add_news()
+
+    async def _take_in(self, message: Message, turn: str | None) -> bool:
+        hooked = await self._signals.fire("UserPromptSubmit", prompt=message.text)
+        if hooked.blocked:
+            self._show(Notice(f"A hook blocked this message: {hooked.reason}", "error"))
+            return False
+        text, own = await self._expand(message.text)
+        read = Read(self._gate.workspace)
+        blocks: list[Json] = []
+        if paths := [*message.images, *(mentioned(own, read) if "@" in own else ())]:
+            blocks, problems = await asyncio.to_thread(attach, paths, read)
+            for problem in problems:
+                self._show(Notice(problem, "warning"))
+            for path in paths:
+                self._show(FileRead(path))
+        if not (content := blocks + ([text_block(text)] if text.strip() else [])):
+            return False
+        self._add_news()
+        self._engine.conversation.add(
+            "said", typed=message.text, content=content, **({"turn": turn} if turn else {})
+        )
+        self._show(UserSpoke(message.text))
+        return True
+
+    async def _expand(self, text: str) -> tuple[str, str]:
+        """A custom command's prompt, and the text whose mentions count: never a command's output."""
+        name, _, arguments = text.removeprefix("/").replace("\n", " ", 1).partition(" ")
+        custom = self._instructions.commands().get(name) if text.startswith("/") else None
+        if custom is None:
+            return text, text
+        self._policy.lend(custom.allowed_tools)
+        self._engine.model.borrowed = custom.model
+        return await custom.expand(arguments.strip(), self._inline_command), f"{custom.body} {arguments}"
+
+    async def _inline_command(self, command: str) -> str:
+        ticket = Ticket(f"inline_{uuid.uuid4().hex}", "Bash", {"command": command})
+        await self._gate.run([ticket], lambda done: self._engine.conversation.add("result", **done.record()))
+        return plain_text(ticket.result.content)
+
+    def _add_news(self) -> None:
+        """What the model should know and has not been told, or has lost in a compaction."""
+        conversation, toolbox, news = self._engine.conversation, self._gate.toolbox, []
+        history, addition = conversation.history, self._options.append_system_prompt
+        if "instruction_tokens" not in history.told:
+            news.append(self._instructions.opening())
+            conversation.tell_once("instruction_tokens", estimate_tokens(news[-1]))
+        if addition not in history.system and conversation.tell_once("addition", addition):
+            news.append(addition)
+        if self._policy.mode != history.told.get("mode", "default"):
+            conversation.tell_once("mode", self._policy.mode)
+            news.append(MODES[self._policy.mode])
+        conversation.add_news("\n\n".join(filter(None, [*news, toolbox.news(), *self._signals.take_news()])))
+        conversation.keep("toolbox", toolbox.state())

@@ -1,0 +1,28 @@
+"""Agent: hands a question to a subagent with a context of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from core.base import Json
+from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+
+
+class Agent(Tool):
+    name = "Agent"
+    description = (
+        "Have a subagent search and read the project in its own context, and get its findings. For broad "
+        "questions; several in one reply run in parallel. It sees only your prompt and cannot edit."
+    )
+    schema = parameters("prompt", description=parameter("string", "A few words."), prompt=parameter("string"))
+    concurrent = True
+
+    def __init__(self, workspace: Workspace, explore: Callable[[str, str], Awaitable[Result]]) -> None:
+        super().__init__(workspace)
+        self._explore = explore
+
+    def subject(self, arguments: Json) -> str:
+        return str(arguments.get("description") or arguments["prompt"])
+
+    async def run(self, call: Call) -> Result:
+        return await self._explore(call.id, call.arguments["prompt"])

@@ -1,0 +1,41 @@
+"""ExitPlanMode: the model presents its plan, and the user approves, amends or refuses it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from core.base import EtabliError, Json, Mode
+from core.events import ApprovePlan
+from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+
+
+class ExitPlanMode(Tool):
+    name = "ExitPlanMode"
+    description = "In plan mode, present your finished plan. If the user approves it, you may carry it out."
+    schema = parameters(
+        "plan", plan=parameter("string", "Markdown: the changes, file by file, and how to verify them.")
+    )
+    deferred = True
+
+    def __init__(self, workspace: Workspace, set_mode: Callable[[Mode], None]) -> None:
+        super().__init__(workspace)
+        self._set_mode = set_mode
+
+    def subject(self, arguments: Json) -> str:
+        return str(arguments["plan"]).strip().partition("\n")[0].lstrip("# ")
+
+    async def run(self, call: Call) -> Result:
+        plan = call.arguments["plan"]
+        if self.workspace.policy.mode != "plan":
+            raise EtabliError("This is not plan mode: go on with the work.")
+        if not self.workspace.client.can_ask:
+            raise EtabliError("Nobody can approve a plan in this run. Give the whole plan as your answer.")
+        verdict = await self.workspace.client.ask(ApprovePlan(call.id, plan))
+        comment = f"\nThey say: {verdict.comment}" if verdict and verdict.comment else ""
+        amended = f"\nThey amended it to:\n\n{verdict.plan}" if verdict and verdict.plan != plan else ""
+        if verdict is None or verdict.mode is None:
+            return Result(
+                f"The user refused the plan, so plan mode goes on.{comment}{amended}", "refused", True
+            )
+        self._set_mode(verdict.mode)
+        return Result(f"The user approved the plan.{comment}{amended}", "amended" if amended else "approved")

@@ -1,0 +1,30 @@
+"""TodoWrite: the task list that the user sees."""
+
+from __future__ import annotations
+
+from core.base import Json
+from core.events import Task, TasksChanged
+from core.tools.base import Call, Result, Tool, parameter, parameters
+
+TASK = parameters(
+    "content status",
+    content=parameter("string"),
+    status=parameter("string", enum=["pending", "in_progress", "completed"]),
+)
+
+
+class TodoWrite(Tool):
+    name = "TodoWrite"
+    description = (
+        "Show the user your task list, for work of several steps. Send the whole list at each change."
+    )
+    schema = parameters("todos", todos=parameter("array", items=TASK))
+
+    def subject(self, arguments: Json) -> str:
+        return next((todo["content"] for todo in arguments["todos"] if todo["status"] == "in_progress"), "")
+
+    async def run(self, call: Call) -> Result:
+        tasks = tuple(Task(todo["content"], todo["status"]) for todo in call.arguments["todos"])
+        self.workspace.client.show(TasksChanged(tasks))
+        progress = f"{sum(task.status == 'completed' for task in tasks)} of {len(tasks)} done"
+        return Result(f"The list is shown: {progress}.", progress)

@@ -1,0 +1,119 @@
+"""The command line's flags."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar, get_args
+
+from core.base import EFFORTS, VERSION, EtabliError, Mode
+from core.settings import Options
+
+Number = TypeVar("Number", int, float)
+
+
+@dataclass(frozen=True)
+class Wish:
+    way: Literal["app", "print", "plain"]
+    options: Options
+    prompt: str | None
+    output_format: str
+    pick_conversation: bool
+
+
+def parser(subcommands: Mapping[str, str]) -> argparse.ArgumentParser:
+    flags = argparse.ArgumentParser(
+        "etabli",
+        usage="etabli [PROMPT] [options]\n       etabli COMMAND ...",
+        description="A coding agent: see every change before it lands, know what a command will\ndestroy, take it back.",
+        epilog="commands:\n" + "\n".join(f"  {name:12}{about}" for name, about in subcommands.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = flags.add_argument
+    add("prompt", nargs="*", metavar="PROMPT", help="the first message")
+    add("-p", "--print", action="store_true", help="answer and exit; piped input joins the prompt")
+    add("--output-format", choices=("text", "json", "stream-json"), default="text", help="for --print")
+    add("--plain", action="store_true", help="a linear conversation, for screen readers")
+    add("-c", "--continue", dest="latest", action="store_true", help="go on with the last conversation")
+    add("-r", "--resume", nargs="?", const="", metavar="ID", help="go on with a conversation, or pick one")
+    add("--model", help="a model's name, or opus, sonnet, fable or haiku")
+    add("--effort", choices=EFFORTS, help="how hard the model thinks")
+    add("--permission-mode", choices=(*get_args(Mode), "manual"), help="what runs without asking")
+    add("--allowedTools", "--allowed-tools", action="append", default=[], metavar="RULES", help="allow these")
+    add(
+        "--disallowedTools",
+        "--disallowed-tools",
+        action="append",
+        default=[],
+        metavar="RULES",
+        help="deny these",
+    )
+    add("--add-dir", action="append", default=[], metavar="FOLDER", help="treat it as part of the project")
+    add("--mcp-config", action="append", default=[], metavar="FILE", help="also start these MCP servers")
+    add("--append-system-prompt", default="", metavar="TEXT", help="add to the system prompt")
+    add("--max-turns", type=_positive(int), metavar="N", help="stop after N replies to one message")
+    add("--max-budget-usd", type=_positive(float), metavar="USD", help="stop once this much is spent")
+    add("--trust", action="store_true", help="trust this project for this run")
+    add("--verbose", action="store_true", help="with --print, report each call on standard error")
+    add("--version", action="version", version=f"etabli {VERSION}")
+    return flags
+
+
+def parse(argv: list[str], subcommands: Mapping[str, str]) -> Wish:
+    flags = parser(subcommands)
+    given, root = flags.parse_intermixed_args(argv), Path.cwd().resolve()
+    if given.output_format != "text" and not given.print:
+        flags.error("--output-format needs --print")
+    if given.print and given.resume == "":
+        flags.error("with --print, --resume needs a conversation's id; --continue takes the last")
+    if not (given.print or given.plain or (sys.stdin.isatty() and sys.stdout.isatty())):
+        flags.error("the full-screen app needs a terminal; use --print or --plain")
+    options = Options(
+        root=root,
+        model=given.model,
+        effort=given.effort,
+        mode="default" if given.permission_mode == "manual" else given.permission_mode,
+        allowed_tools=tuple(given.allowedTools),
+        disallowed_tools=tuple(given.disallowedTools),
+        extra_folders=tuple(_existing(name, "folder", Path.is_dir) for name in given.add_dir),
+        mcp_configs=tuple(_existing(name, "file", Path.exists) for name in given.mcp_config),
+        append_system_prompt=given.append_system_prompt,
+        max_turns=given.max_turns,
+        max_budget_usd=given.max_budget_usd,
+        resume=_conversation(root, given.resume or "") if given.latest or given.resume else None,
+        trust=given.trust,
+    )
+    way: Literal["app", "print", "plain"] = "print" if given.print else "plain" if given.plain else "app"
+    output_format = "verbose" if given.verbose and given.output_format == "text" else given.output_format
+    return Wish(way, options, " ".join(given.prompt) or None, output_format, given.resume == "")
+
+
+def _conversation(root: Path, prefix: str) -> str:
+    from core.model.transcript import saved_conversations
+
+    for saved in saved_conversations(root):
+        if saved.id.startswith(prefix):
+            return saved.id
+    raise EtabliError(
+        f"This folder has no conversation {f'{prefix!r}; `etabli -r` lists them' if prefix else 'yet'}."
+    )
+
+
+def _existing(name: str, kind: str, exists: Callable[[Path], bool]) -> Path:
+    path = Path(name).expanduser().resolve()
+    if not exists(path):
+        raise EtabliError(f"There is no {kind} {name}.")
+    return path
+
+
+def _positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
+    def positive_number(text: str) -> Number:
+        if not 0 < (number := kind(text)) < float("inf"):
+            raise ValueError
+        return number
+
+    return positive_number

@@ -1,0 +1,64 @@
+"""The `etabli` command. It imports only what the chosen way in needs."""
+
+from __future__ import annotations
+
+import gc
+import sys
+
+SUBCOMMANDS = {
+    "demo": ("demo", "watch a scripted model work in a scratch project"),
+    "explain": ("explain", "show how a command would be judged"),
+    "undo": ("undo", "take back the file changes of the last turn"),
+    "redo": ("undo", "restore what was undone"),
+    "pages": ("pages", "list, publish, open, share or delete pages"),
+    "mcp": ("mcp", "add, list or remove MCP servers"),
+    "doctor": ("doctor", "check the key, git, ripgrep, sandbox, settings and MCP servers"),
+    "completion": ("completion", "print a completion script for bash, zsh or fish"),
+}
+
+
+def main() -> int:
+    gc.disable()  # start-up makes many objects and no garbage
+    _import_the_sdk_lazily()
+    from core.base import EtabliError
+
+    try:
+        return _dispatch(sys.argv[1:])
+    except (EtabliError, OSError) as error:
+        from tui.text import visible
+
+        if not isinstance(error, BrokenPipeError):
+            print(f"etabli: {visible(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _dispatch(argv: list[str]) -> int:
+    if argv and argv[0] in SUBCOMMANDS:
+        from importlib import import_module
+
+        gc.enable()
+        return int(import_module(f"tui.subcommands.{SUBCOMMANDS[argv[0]][0]}").main(argv))
+    from tui.arguments import parse
+
+    wish = parse(argv, {name: about for name, (_, about) in SUBCOMMANDS.items()})
+    if wish.way == "print":
+        from tui import printing
+
+        return printing.run(wish.options, wish.prompt, wish.output_format)
+    if wish.way == "plain":
+        from tui import plain
+
+        return plain.run(wish.options, wish.prompt, wish.pick_conversation)
+    from tui import app
+
+    status = app.run(wish.options, wish.prompt, wish.pick_conversation)
+    return _dispatch(["demo"]) if status == app.WANTS_DEMO else status
+
+
+def _import_the_sdk_lazily() -> None:
+    """The SDK imports thousands of modules, of which a request needs few."""
+    if sys.version_info >= (3, 15):
+        sys.set_lazy_imports_filter(lambda importer, *_: (importer or "").partition(".")[0] == "anthropic")
+        sys.set_lazy_imports("all")
