@@ -11,7 +11,7 @@ from pathlib import Path
 from core.base import EtabliError
 from core.catalog.config import PROJECT_FILE, ServerConfig, configured, servers_in
 from core.catalog.names import server_prefix
-from core.catalog.server import Server
+from core.catalog.server import OpenUrl, Server
 from core.settings import Options, Settings
 
 PATIENCE_SECONDS = 10.0
@@ -24,7 +24,7 @@ class Catalog:
         self._changed = changed
         self._progress_at = 0.0
 
-    def connect(self, configs: dict[str, ServerConfig]) -> None:
+    def connect(self, configs: dict[str, ServerConfig], open_url: OpenUrl | None = None) -> None:
         """Start, in the background, the servers that are new or configured otherwise than before."""
         for name, config in configs.items():
             server = self.servers.get(name)
@@ -34,7 +34,7 @@ class Catalog:
             elif server.config == config:
                 continue
             server.config = config
-            server.start()
+            server.start(open_url)
 
     def starting(self) -> list[Server]:
         return [server for server in self.servers.values() if server.state == "starting"]

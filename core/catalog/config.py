@@ -55,7 +55,7 @@ class ServerConfig:
 
 
 def configured(settings: Settings, files: tuple[Path, ...], trusted: bool) -> dict[str, ServerConfig]:
-    """The servers that count. Of two with one name, `--mcp-config` beats the project, which beats the user."""
+    """The servers that count. For one name, `--mcp-config` beats the project, which beats the user."""
     for path in files:
         if not path.exists():
             raise EtabliError(f"--mcp-config: {path} does not exist")

@@ -10,16 +10,19 @@ import os
 from collections.abc import Callable
 from importlib.metadata import version
 
-import anyio
+import anyio.abc
 import mcp
 import mcp_types
+from mcp.client import MCPMessage, SendNext
 from mcp.client.oauth import AuthorizationRequiredError
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, SessionNotFoundError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from core.base import EtabliError, Json
-from core.catalog.oauth import SIGN_IN_SECONDS, OpenUrl
-from core.catalog.server import Server, SignInNeeded
+from core.catalog.names import tool_alias
+from core.catalog.oauth import SIGN_IN_SECONDS
+from core.catalog.schemas import adapt_tool
+from core.catalog.server import Listed, OpenUrl, Server, SignInNeeded
 from core.catalog.transports import open_transport
 
 START_MS, CALL_MS = 60_000, 600_000
@@ -40,7 +43,7 @@ class Connection:
         self._client: mcp.Client
 
     async def run(self, stop: asyncio.Event) -> None:
-        """Stay connected until `stop` is set, or raise why not. The SDK must be entered and left by one task."""
+        """Stay connected until `stop` is set, or raise why not."""
         patience = _seconds("MCP_TIMEOUT", START_MS) + (SIGN_IN_SECONDS if self._open_url else 0)
         try:
             async with anyio.create_task_group() as group:
@@ -50,9 +53,9 @@ class Connection:
         except Exception as error:
             raise self._explained(error) from error
 
-    async def call(self, tool: str, arguments: Json, progress: Callable[[str], None]) -> Json:
-        async def report(done: float, total: float | None, message: str | None) -> None:
-            progress(message or (f"{done:g} of {total:g}" if total else f"{done:g}"))
+    async def call(self, tool: str, arguments: Json, show: Callable[[str], None]) -> Json:
+        async def report(progress: float, total: float | None, message: str | None) -> None:
+            show(message or (f"{progress:g} of {total:g}" if total else f"{progress:g}"))
 
         try:
             result = await self._client.call_tool(
@@ -74,20 +77,20 @@ class Connection:
                 message_handler=self._hear,
                 read_timeout_seconds=patience,
                 validate_tool_results=False,  # the model can use a result that strays from its schema
-                cache=None,
+                middleware=[_adapt_listing],
             ) as self._client:
                 self._server.instructions = self._client.instructions or ""
                 async with anyio.create_task_group() as group:
                     await group.start(self._listen)
                     while not self._lost:
-                        await self._server.offer(await self._list_tools())
+                        self._server.offer(await self._list_tools())
                         starting.deadline = math.inf
                         await self._stale.wait()
                         self._stale.clear()
                     raise EtabliError("the connection closed")
 
-    async def _list_tools(self) -> list[Json]:
-        tools: dict[str, Json] = {}
+    async def _list_tools(self) -> list[Listed]:
+        tools: dict[str, Listed] = {}
         cursors: set[str | None] = set()
         cursor = None
         while cursor not in cursors and len(cursors) < MOST_PAGES:
@@ -98,7 +101,12 @@ class Connection:
                 if error.code != mcp_types.METHOD_NOT_FOUND:  # a server may offer no tools at all
                     raise
                 break
-            tools |= {tool.name: tool.model_dump(by_alias=True, exclude_none=True) for tool in page.tools}
+            for tool in page.tools:
+                alias = tool_alias(self._server.prefix, tool.name)
+                destructive = bool(tool.annotations and tool.annotations.destructive_hint)
+                tools[alias] = Listed(
+                    alias, tool.name, tool.description or "", tool.input_schema, destructive
+                )
             cursor = page.next_cursor or None
         return list(tools.values())
 
@@ -137,6 +145,15 @@ class Connection:
                 f"it cannot be reached: {error.__cause__!r}" if error.__cause__ else "the connection closed"
             )
         return EtabliError(str(error)[:1000] or type(error).__name__)
+
+
+async def _adapt_listing(message: MCPMessage[mcp.ClientSession], send: SendNext) -> Json:
+    """Runs before the SDK's own check, for which one odd tool spoils the whole list."""
+    result = await send(message)
+    if message.method != "tools/list" or not isinstance(result.get("tools"), list):
+        return result
+    named = [tool for tool in result["tools"] if isinstance(tool, dict) and isinstance(tool.get("name"), str)]
+    return result | {"tools": await asyncio.to_thread(list, map(adapt_tool, named))}
 
 
 def _seconds(variable: str, default_ms: int) -> float:

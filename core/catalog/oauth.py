@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
 from functools import partial
 
 from mcp.client import oauth
 
 from core.base import Json
+from core.catalog.server import OpenUrl
 from core.disk import data_folder
 
-OpenUrl = Callable[[str], Awaitable[object]]
 SIGN_IN_SECONDS = 300
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from core.base import Json
 
+DESCRIPTION_LIMIT = 4_000
 COMBINATORS = ("allOf", "anyOf", "oneOf")
 TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
 PARAMETER_NAME = re.compile(r"[\w.-]{1,64}", re.ASCII)
@@ -27,11 +28,27 @@ KINDS: dict[str, tuple[type, ...]] = {
 }
 
 
+def adapt_tool(tool: Json) -> Json:
+    """A tool from a server's list, reduced to the fields that are used, each in a valid form."""
+    schema = tool.get("inputSchema")
+    schema, note = adapt(schema if isinstance(schema, dict) else {})
+    description = str(tool.get("description") or tool.get("title") or "")[:DESCRIPTION_LIMIT]
+    hints = tool.get("annotations")
+    return {
+        "name": tool["name"],
+        "description": f"{description}\n{note}".strip(),
+        "inputSchema": schema,
+        "annotations": {"destructiveHint": isinstance(hints, dict) and hints.get("destructiveHint") is True},
+    }
+
+
 def adapt(schema: Json) -> tuple[Json, str]:
-    """An acceptable schema, never stricter than the original, and in words what it could not keep."""
+    """An acceptable schema, and in words what it could not keep."""
     top = _repaired(schema, schema)
     lost: Json = {key: top.pop(key) for key in COMBINATORS if key in top}
-    properties = top.get("properties", {})
+    properties = {
+        name: each if isinstance(each, dict) else {} for name, each in top.get("properties", {}).items()
+    }
     for branch in (branch for branches in lost.values() for branch in branches if isinstance(branch, dict)):
         for name, parameter in branch.get("properties", {}).items():
             known = properties.setdefault(name, parameter)
@@ -39,6 +56,7 @@ def adapt(schema: Json) -> tuple[Json, str]:
                 properties[name] = {"anyOf": [known, parameter]}
     if odd := [name for name in properties if not PARAMETER_NAME.fullmatch(name)]:
         lost["properties"] = {name: properties.pop(name) for name in odd}
+        top["required"] = [name for name in top.get("required", ()) if name not in odd]
     if lost:
         top.pop("additionalProperties", None)
     note = f"The input must also satisfy: {json.dumps(lost, ensure_ascii=False)}" if lost else ""

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import asyncio
 import importlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from core.base import EtabliError, Json, count
 from core.catalog.config import ServerConfig
-from core.catalog.names import tool_alias
-from core.catalog.schemas import adapt
 
 if TYPE_CHECKING:
     from core.catalog.connection import Connection
-    from core.catalog.oauth import OpenUrl
 
 State = Literal["starting", "connected", "needs sign-in", "failed"]
+OpenUrl = Callable[[str], Awaitable[object]]  # sends the user to sign in
 LOG_BYTES = 32_768
-DESCRIPTION_LIMIT = 4_000
 
 
 class SignInNeeded(EtabliError):
@@ -71,7 +68,7 @@ class Server:
         del self._log[:-LOG_BYTES]
 
     def start(self, open_url: OpenUrl | None = None) -> None:
-        """Connect, or connect anew, in the background. Only with `open_url` may the user be sent to sign in."""
+        """Connect, or reconnect, in the background. Only `open_url` lets it ask the user to sign in."""
         self._stop.set()
         self._stop = asyncio.Event()
         self._enter("starting")
@@ -109,21 +106,10 @@ class Server:
                 state: State = "needs sign-in" if isinstance(error, SignInNeeded) else "failed"
                 self._enter(state, str(error) + (f" (log: {' | '.join(last_words)})" if last_words else ""))
 
-    async def offer(self, listed: list[Json]) -> None:
+    def offer(self, tools: list[Listed]) -> None:
         """Take the server's current list of tools."""
-        self.tools = await asyncio.to_thread(lambda: [self._fit(tool) for tool in listed])
+        self.tools = tools
         self._enter("connected")
-
-    def _fit(self, tool: Json) -> Listed:
-        schema, note = adapt(tool["inputSchema"])
-        description = (tool.get("description") or tool.get("title") or "")[:DESCRIPTION_LIMIT]
-        return Listed(
-            tool_alias(self.prefix, tool["name"]),
-            tool["name"],
-            f"{description}\n{note}".strip(),
-            schema,
-            tool.get("annotations", {}).get("destructiveHint", False),
-        )
 
     def _enter(self, state: State, problem: str = "") -> None:
         self.state, self.problem = state, problem

@@ -15,8 +15,8 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from core.base import EtabliError, Json
-from core.catalog.oauth import OpenUrl, authenticator
-from core.catalog.server import Server
+from core.catalog.oauth import authenticator
+from core.catalog.server import OpenUrl, Server
 
 EVENT_BYTES = 32 * 2**20
 # The SDK ends a server's process group only if the server itself outstays its welcome. This ends the group

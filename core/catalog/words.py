@@ -6,7 +6,7 @@ import functools
 import re
 import unicodedata
 
-from snowballstemmer.english_stemmer import EnglishStemmer
+from snowballstemmer.english_stemmer import EnglishStemmer  # type: ignore[import-untyped]
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which spaces do not mark out words.
 UNSPACED = (
@@ -16,12 +16,9 @@ RUN = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u
 ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 IDENTIFIER_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 FOREIGN_STEM = 5  # with no stemmer for a language, the start of a word stands in for its stem
-STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "a an and any are as at be by can do for from has have how i if in into is it its me my of on or that"
-        " the their them then these this to use used using was what when which will with you your mcp tool tools",
-    )
+STOP_WORD = re.compile(
+    "a|an|and|any|are|as|at|be|by|can|do|for|from|has|have|how|i|if|in|into|is|it|its|me|my|of|on|or|that|the"
+    "|their|them|then|these|this|to|use|used|using|was|what|when|which|will|with|you|your|mcp|tools?"
 )
 SYNONYMS = (
     "create add new make generate",
@@ -71,4 +68,4 @@ def _word_terms(word: str) -> tuple[str, ...]:
         return (word.casefold()[:FOREIGN_STEM],)
     parts = IDENTIFIER_PART.findall(word)
     words = map(str.lower, [*parts, word] if len(parts) > 1 else parts)  # GitHub is "git hub", and "github"
-    return tuple(EnglishStemmer().stemWord(part) for part in words if part not in STOP_WORDS)
+    return tuple(EnglishStemmer().stemWord(part) for part in words if not STOP_WORD.fullmatch(part))

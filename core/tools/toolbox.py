@@ -1,4 +1,4 @@
-"""Every tool of a session: the fixed ones, and the deferred ones that the model knows by name until it loads them."""
+"""Every tool of a session: the fixed ones, and the deferred ones, known by name until they are loaded."""
 
 from __future__ import annotations
 
@@ -33,11 +33,11 @@ class Toolbox:
         deferral = workspace.settings.get("deferral", "auto")
         if deferral not in ("auto", "native", "text"):
             raise EtabliError(f'The setting "deferral" must be "auto", "native" or "text", not {deferral!r}')
-        self.native = native if deferral == "auto" else deferral == "native"
+        self._starts_native = native if deferral == "auto" else deferral == "native"
         self.catalog = Catalog(workspace.root, self._server_changed)
         self._workspace = workspace
         shown = [tool for tool in builtins if not workspace.policy.hides(tool.name)]
-        own = [ToolSearch(workspace, self), *([] if self.native else [CallTool(workspace)])]
+        own = [ToolSearch(workspace, self), *([] if self._starts_native else [CallTool(workspace)])]
         self.fixed = {tool.name: tool for tool in [*shown, *own] if not tool.deferred}
         self._by_server: dict[str, list[Tool]] = {"": [tool for tool in shown if tool.deferred]}
         self.deferred = {tool.name: tool for tool in self._by_server[""]}  # replaced at each change
@@ -46,6 +46,11 @@ class Toolbox:
         self._news_due = True
         self._state: Json = {}
         self.restore({})
+
+    @property
+    def native(self) -> bool:
+        """Whether the API itself defers. A resumed conversation keeps the way it began with."""
+        return bool(self._state["native"])
 
     def start(self) -> None:
         """Connect the configured servers in the background. Call it again once the project is trusted."""
@@ -141,7 +146,8 @@ class Toolbox:
         return self._state
 
     def restore(self, state: Json) -> None:
-        self._state = {"loaded": {}, "announced": [], "remarks": [], "forgotten": False} | state
+        blank = {"loaded": {}, "announced": [], "remarks": [], "forgotten": False}
+        self._state = {"native": self._starts_native} | blank | state
         self._declared, self._news_due = None, True
 
     def compacted(self) -> None:
