@@ -36,14 +36,33 @@ class Choices:
 
     @property
     def done(self) -> bool:
-        return all(hunk.accepted is not None for file in self.files for hunk in file.hunks)
+        return all(file.decided for file in self.files)
+
+    def continued(self, files: Sequence[FileDiff]) -> Choices:
+        """The same cursor and history over a newer list, as far as its files are the same."""
+        later = Choices(files)
+        numbers = {file.change.path: number for number, file in enumerate(files)}
+        moved = {number: numbers.get(file.change.path) for number, file in enumerate(self.files)}
+        if (number := moved.get(self.place[0])) is not None:
+            later.go_to((number, self.place[1]))
+        later._history = [
+            ((number, index), earlier)
+            for (was, index), earlier in self._history
+            if (number := moved[was]) is not None and earlier.keys() <= set(files)
+        ]
+        return later
+
+    def go_to(self, place: Place) -> None:
+        """Go to the nearest hunk that exists."""
+        number = max(0, min(place[0], len(self.files) - 1))
+        self.place = number, min(place[1], len(self.files[number].hunks) - 1)
 
     def move(self, step: int) -> None:
         places = list(self._places())
         self.place = places[max(0, min(self.position - 1 + step, len(places) - 1))]
 
     def move_to_file(self, step: int) -> None:
-        self.place = (max(0, min(self.place[0] + step, len(self.files) - 1)), 0)
+        self.go_to((self.place[0] + step, 0))
 
     def decide(self, accept: bool) -> None:
         self._put(replace(self.hunk, accepted=accept))
@@ -71,9 +90,10 @@ class Choices:
     def take_back(self) -> bool:
         if not self._history:
             return False
-        self.place, earlier = self._history.pop()
+        place, earlier = self._history.pop()
         for file, hunks in earlier.items():
             file.hunks = hunks
+        self.go_to(place)
         return True
 
     def _places(self) -> Iterator[Place]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from core.base import count, size
 from core.changes.change import FileChange
@@ -31,7 +32,12 @@ class Hunk:
     def end(self) -> int:
         return self.runs[-1].end
 
-    @property
+    @cached_property
+    def size(self) -> int:
+        """The lines it takes to show, without the context around it."""
+        return self.end - self.start + tally(self.runs)[0]
+
+    @cached_property
     def growth(self) -> int:
         return sum(run.growth for run in self.runs)
 
@@ -52,7 +58,16 @@ class FileDiff:
         # Two guesses at one legacy encoding may differ, though no edit ever changes it.
         if self.old_text.encoding != "utf-8" and (self.new_text.encoding != "utf-8" or after.isascii()):
             self.new_text = replace(self.new_text, encoding=self.old_text.encoding)
-        self.hunks = _grouped(runs)
+        self.hunks = _grouped(runs)  # replaced by each choice, never altered
+        self.tally = (0, 0) if self.opaque else tally(runs)
+
+    @cached_property
+    def ending(self) -> str:
+        return usual_ending(self.old_text.text or self.new_text.text)
+
+    @property
+    def decided(self) -> bool:
+        return all(hunk.accepted is not None for hunk in self.hunks)
 
     @property
     def editable(self) -> bool:
@@ -78,12 +93,13 @@ class FileDiff:
     def readable(self, lines: Sequence[bytes]) -> list[str]:
         return [line.decode(self.new_text.encoding, "replace") for line in lines]
 
+    @property
     def warning(self) -> str:
-        added, removed = tally(self.runs())
+        added, removed = self.tally
         dropped = removed - added
         if self.change.after is None or dropped < MANY_LINES or dropped * 3 < len(self.old):
             return ""
-        return f"drops {dropped:,} of {count(len(self.old), 'line')}"
+        return f"This drops {dropped:,} of the file's {count(len(self.old), 'line')}."
 
     def pieces(self, hunk: Hunk) -> list[Hunk]:
         """A hunk as its runs; a single run as its lines."""
@@ -107,7 +123,7 @@ class FileDiff:
         unfinished = hunk is self.hunks[-1] and hunk.end == len(self.old) and was and not ending_of(was)
         text = "".join(line.rstrip("\r\n") + "\n" if ending_of(line) else line for line in split_lines(text))
         text += "\n" if text and not unfinished else ""
-        text = with_endings(text, was, usual_ending(was or self.old_text.text))
+        text = with_endings(text, was, usual_ending(was) if ending_of(was) else self.ending)
         lines = [self.new_text.encode(line) for line in split_lines(text)]
         runs = diff(self.old[hunk.start : hunk.end], lines)
         if not runs:

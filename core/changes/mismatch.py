@@ -23,9 +23,10 @@ def explain_several(text: str, starts: list[int]) -> str:
     ends = list(itertools.accumulate(map(len, lines)))
     indexes = [bisect.bisect_right(ends, start) for start in starts[:MAX_NAMED_MATCHES]]
     times = f"more than {MAX_NAMED_MATCHES}" if len(starts) > MAX_NAMED_MATCHES else len(starts)
+    numbers = ", ".join(str(index + 1) for index in indexes)
     places = "\n".join(numbered(index + 1, lines[index], 200) for index in dict.fromkeys(indexes))
     return (
-        f"old_string occurs {times} times, at lines {', '.join(str(index + 1) for index in indexes)}:\n{places}\n"
+        f"old_string occurs {times} times, at lines {numbers}:\n{places}\n"
         "Include more of the surrounding text, or set replace_all."
     )
 

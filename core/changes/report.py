@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from core.base import count
 from core.changes.filediff import FileDiff, Hunk
 from core.changes.hunks import apply
 from core.changes.listing import quote
@@ -18,7 +17,7 @@ def report(file: FileDiff, name: str) -> str:
         state = "was not created" if file.change.before is None else "is unchanged"
         opening = f"The change was rejected: {name} {state}."
     elif len(accepted) < len(file.hunks):
-        opening = f"The user accepted {len(accepted)} of {count(len(file.hunks), 'hunk')} in {name} and rejected the rest."
+        opening = f"The user accepted only {len(accepted)} of {len(file.hunks)} hunks in {name}."
     elif any(hunk.amended for hunk in accepted):
         opening = f"The user amended your change to {name} before it was written."
     else:

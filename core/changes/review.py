@@ -95,7 +95,7 @@ class Review:
 
     @property
     def waiting(self) -> bool:
-        return any(hunk.accepted is None for file in self.files for hunk in file.hunks)
+        return not all(file.decided for file in self.files)
 
     def decide_all(self, accept: bool, reason: str = "") -> None:
         """Decide every hunk that is still undecided."""
@@ -184,7 +184,9 @@ class Review:
         else:
             text = f"{report(file, name)}\n\n{self._reason}".strip()
         if staged.rebased:
-            text += f"\n\n{name} also changed on disk meanwhile, and that was kept. Read it before editing it again."
+            text += (
+                f"\n\n{name} also changed on disk meanwhile; that was kept. Read it before your next edit."
+            )
         if not accepted:
             summary = "rejected"
         elif not whole:

@@ -39,7 +39,7 @@ class Text:
         except UnicodeEncodeError as error:
             character = text[error.start]
             raise EtabliError(
-                f"The file is encoded in {self.encoding}, which has no {character!r} (U+{ord(character):04X}). "
+                f"The file is encoded in {self.encoding}, which has no {character!r}. "
                 "Nothing was changed. Use an escape or another character, or convert the file first."
             ) from None
 

@@ -12,7 +12,7 @@ from core.tools.base import ChangingTool, parameter, parameters
 class Edit(ChangingTool):
     name = "Edit"
     description = (
-        "Replace exact text in a file you have read. old_string must occur once, unless replace_all is set: "
+        "Replace exact text in a file you have read. old_string must occur once, unless replace_all: "
         "copy it exactly, without line numbers, and keep it short. Line endings and encoding follow the file. "
         "The user may reject or amend parts; the result says what was written."
     )

@@ -11,7 +11,8 @@ class Write(ChangingTool):
     name = "Write"
     description = (
         "Create a file, with any missing folders, or replace one you have read in full. "
-        "To change part of a file, use Edit. The user may reject or amend parts; the result says what was written."
+        "To change part of a file, use Edit. "
+        "The user may reject or amend parts; the result says what was written."
     )
     schema = parameters("file_path content", file_path=parameter("string"), content=parameter("string"))
     rewrites = True

@@ -1,0 +1,74 @@
+"""The strings of a call's JSON input, read while the model is still writing it. Only ever for display."""
+
+from __future__ import annotations
+
+import json
+import re
+
+_STRING_BODY = re.compile(r'(?:[^"\\]++|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])*+')
+_STRUCTURE = re.compile(r'["{}\[\]:,]')
+_LONGEST_ESCAPE = 6
+
+
+class Draft:
+    """Each character is looked at once. Input that is not JSON ends the reading, and never raises."""
+
+    def __init__(self) -> None:
+        self.fields: dict[str, list[bytes]] = {}  # the lines so far, in UTF-8, of each top-level string
+        self.finished: set[str] = set()
+        self._pending: list[str] = []
+        self._depth = 0
+        self._key = ""
+        self._in_value = False
+        self._string: list[bytes] | None = None  # the one being read
+        self._half = ""  # of a surrogate pair
+        self._broken = False
+
+    def add(self, fragment: str) -> None:
+        self._pending.append(fragment)
+
+    def text(self, name: str) -> str:
+        return b"".join(self.fields.get(name, ())).decode()
+
+    def catch_up(self) -> bool:
+        """Read what was added since the last time. False if there was nothing."""
+        source, position = "".join(self._pending), 0
+        self._pending = []
+        while position < len(source) and not self._broken:
+            read = self._read_structure if self._string is None else self._read_string
+            position = read(source, position)
+        return bool(source)
+
+    def _read_structure(self, source: str, position: int) -> int:
+        match = _STRUCTURE.search(source, position)
+        if match is None:
+            return len(source)
+        if match[0] == '"':
+            self._string = []
+            if self._in_value and self._depth == 1:
+                self.fields[self._key] = self._string
+        elif match[0] in ":,":
+            self._in_value = match[0] == ":" if self._depth == 1 else self._in_value
+        else:
+            self._depth += 1 if match[0] in "{[" else -1
+        return match.end()
+
+    def _read_string(self, source: str, position: int) -> int:
+        body = _STRING_BODY.match(source, position)
+        assert body is not None and self._string is not None
+        closed = source.startswith('"', body.end())
+        text = self._half + json.loads(f'"{body[0]}"', strict=False)
+        self._half = text[-1] if not closed and "\ud800" <= text[-1:] <= "\udbff" else ""
+        paired = text.removesuffix(self._half).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        unfinished = self._string.pop() if self._string and not self._string[-1].endswith(b"\n") else b""
+        self._string += (unfinished + paired.encode()).splitlines(keepends=True)
+        if not closed:
+            self._pending = [source[body.end() :]]  # the start of an escape
+            self._broken = len(self._pending[0]) >= _LONGEST_ESCAPE
+            return len(source)
+        if self._depth == 1 and self._in_value:
+            self.finished.add(self._key)
+        elif self._depth == 1:
+            self._key = b"".join(self._string).decode()
+        self._string = None
+        return body.end() + 1

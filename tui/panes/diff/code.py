@@ -1,0 +1,123 @@
+"""One line of a diff as styled text: syntax colours, changed words, and signs for what the eye would miss."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from rich.segment import Segment
+from rich.style import Style
+
+from core.changes.hunks import differences, shared_start
+from core.changes.text import ending_of
+from tui.highlight import LONGEST_LINE, highlight
+from tui.panes.diff.rows import DEFINITION, Line
+from tui.text import visible
+
+SHOWN_CHARACTERS = 10_000  # of a changed line; an unchanged one is cut at LONGEST_LINE
+MARGIN = 60  # characters kept on each side of a change inside a very long line
+LEAD_IN = 30  # lines looked through for a place where the lexer can safely start
+ENDINGS = {"\r\n": "CRLF", "\n": "LF", "\r": "CR", "": "no newline at end"}
+WORD = re.compile(r"\w+|.", re.DOTALL)
+
+Range = tuple[int, int]
+
+
+def styled(line: Line, palette: Mapping[str, Style], dark: bool) -> list[Segment]:
+    text = line.raw.decode(line.source.encoding, "replace")
+    ending, text = ending_of(text), text.rstrip("\r\n")
+    partner = line.partner[0].decode(line.partner[1], "replace") if line.partner else None
+    expected = line.source.ending if partner is None else ending_of(partner)
+    partner = partner and partner.rstrip("\r\n")
+
+    changed = line.sign != " "
+    start, end = 0, len(text)
+    if len(text) > LONGEST_LINE and partner is not None:
+        start, tail = _shared_ends(text, partner)
+        start, tail = max(start - MARGIN, 0), max(tail - MARGIN, 0)
+        end, partner = end - tail, partner[start : len(partner) - tail]
+    end = min(end, start + (SHOWN_CHARACTERS if changed else LONGEST_LINE))
+    shown = text[start:end]
+    words = _changed_words(shown, partner[:SHOWN_CHARACTERS]) if partner is not None else []
+    coloured = _coloured(line, dark) if len(text) <= LONGEST_LINE else [Segment(shown)]
+    trailing = len(shown.rstrip(" \t")) if changed and end == len(text) else len(shown)
+
+    segments = [Segment(f"‹{start:,} characters›", palette["mark"])] if start else []
+    emphasis = palette["added-word" if line.sign == "+" else "removed-word"]
+    for position, piece, style in _cut(coloured, {trailing, *itertools.chain(*words)}):
+        word = next((shown[first:last] for first, last in words if first <= position < last), None)
+        style = style + emphasis if word else style
+        if position >= trailing or (word and word.isspace()):
+            piece = piece.replace(" ", "·").replace("\t", "→   ")
+        segments += _safe(piece.replace("\t", "    "), style, palette["mark"], strict=changed)
+    if end < len(text):
+        segments.append(Segment(f"‹{len(text) - end:,} more characters›", palette["mark"]))
+    if changed and line.source.ending is not None and (ending != expected or not (ending or partner)):
+        segments += Segment(" "), Segment(f"‹{ENDINGS[ending]}›", palette["mark"])
+    return segments
+
+
+def _coloured(line: Line, dark: bool) -> list[Segment]:
+    """Lexed from the definition above it, if one is near, so that the inside of a docstring is known as such."""
+    among, index = line.among, line.index
+    above = range(index, max(index - LEAD_IN, -1), -1)
+    start = next((number for number in above if number == 0 or DEFINITION.match(among[number])), None)
+    start, end = (index, index + 1) if start is None else (start, index - index % 8 + 8)
+    return _lexed(tuple(among[start:end]), line.source.encoding, line.source.name, dark)[index - start]
+
+
+@lru_cache(maxsize=256)
+def _lexed(lines: tuple[bytes, ...], encoding: str, name: str, dark: bool) -> list[list[Segment]]:
+    texts = (line[: 5 * LONGEST_LINE].decode(encoding, "replace").rstrip("\r\n") for line in lines)
+    return highlight("\n".join(text.replace("\n", "↵") for text in texts), name, dark)
+
+
+def _changed_words(text: str, partner: str) -> list[Range]:
+    """Nothing if the two lines have too little in common for it to help."""
+    words = WORD.findall(text)
+    starts = [0, *itertools.accumulate(map(len, words))]
+    ranges: list[Range] = []
+    for first, last, _, _ in differences(words, WORD.findall(partner)):
+        if first == last:
+            continue
+        joins = ranges and starts[first] - ranges[-1][1] == 1 and words[first].strip()
+        ranges.append(
+            (ranges.pop()[0] if joins and text[slice(*ranges[-1])].strip() else starts[first], starts[last])
+        )
+    ink = sum(len(text[first:last].strip()) for first, last in ranges)
+    return ranges if ink <= 0.7 * len(text.strip()) else []
+
+
+def _shared_ends(one: str, other: str) -> Range:
+    head = _shared_head(one, other)
+    return head, _shared_head(one[head:][::-1], other[head:][::-1])
+
+
+def _shared_head(one: str, other: str, block: int = 4096) -> int:
+    """Block by block at first, since a line can be megabytes long."""
+    start = 0
+    while start + block < len(one) and other.startswith(one[start : start + block], start):
+        start += block
+    return start + shared_start(one[start : start + block], other[start : start + block])
+
+
+def _cut(segments: list[Segment], cuts: set[int]) -> Iterator[tuple[int, str, Style]]:
+    start = 0
+    for text, style, _ in segments:
+        end = start + len(text)
+        for first, last in itertools.pairwise(
+            [start, *sorted(cut for cut in cuts if start < cut < end), end]
+        ):
+            yield first, text[first - start : last - start], style or Style.null()
+        start = end
+
+
+def _safe(text: str, style: Style, mark: Style, strict: bool) -> list[Segment]:
+    if visible(text, strict=strict) == text:
+        return [Segment(text, style)]
+    signs = [(visible(character, strict=strict), character) for character in text]
+    return list(
+        Segment.simplify(Segment(sign, style if sign == real else style + mark) for sign, real in signs)
+    )

@@ -1,0 +1,126 @@
+"""Rows as strips of one width. Long lines wrap, so that no part of a change is out of sight."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from functools import lru_cache
+
+from rich.cells import cell_len, chop_cells
+from rich.segment import Segment
+from rich.style import Style
+from textual.color import Color
+from textual.strip import Strip
+from textual.theme import Theme
+
+from tui.panes.diff.code import styled
+from tui.panes.diff.rows import Label, Line, Pair, Row, Span
+from tui.text import one_line
+
+BOTH_NUMBERS_FROM = 60  # columns; narrower, a line shows one number
+
+
+def palette(theme: Theme, ground: Color, ink: Color) -> dict[str, Style]:
+    colours = theme.to_color_system()
+    green, red = colours.success or ink, colours.error or ink
+
+    def style(
+        colour: Color | None = None, tint: Color | None = None, share: float = 0, bold: bool = False
+    ) -> Style:
+        # Terminal-palette themes have no colours to blend; there the signs and underlines do the work.
+        behind = ground.blend(tint, share).rich_color if tint and tint.ansi is None else None
+        return Style(color=colour.rich_color if colour else None, bgcolor=behind, bold=bold or None)
+
+    word = Style(underline=green.ansi is not None or None)
+    return {
+        "ground": Style(color=ink.rich_color, bgcolor=ground.rich_color),
+        "plain": Style.null(),
+        "bold": style(bold=True),
+        "muted": style(ground.blend(ink, 0.62)) if ink.ansi is None else Style(dim=True),
+        "shade": style(tint=ink, share=0.08),
+        "current": style(colours.primary, bold=True),
+        "comment": style(colours.accent),
+        "warning": style(colours.warning, bold=True),
+        "mark": style(colours.warning) + Style(reverse=True),
+        "added": style(green),
+        "removed": style(red),
+        "added-line": style(tint=green, share=0.13),
+        "removed-line": style(tint=red, share=0.13),
+        "added-word": style(tint=green, share=0.3, bold=True) + word,
+        "removed-word": style(tint=red, share=0.3, bold=True) + word,
+        "added-button": style(green, green, 0.2, bold=True),
+        "removed-button": style(red, red, 0.2, bold=True),
+    }
+
+
+class Painter:
+    def __init__(self, width: int, styles: dict[str, Style], dark: bool) -> None:
+        self.width, self.styles, self.dark = width, styles, dark
+        self.paint = lru_cache(maxsize=1024)(self._paint)
+
+    def _paint(self, row: Row) -> list[Strip]:
+        if isinstance(row, Label):
+            return self._label(row)
+        if isinstance(row, Pair):
+            return self._pair(row)
+        if self.width < BOTH_NUMBERS_FROM or row.source.ending is None:
+            return self._line(row, [row.new_number or row.old_number], self.width)
+        return self._line(row, [row.old_number, row.new_number], self.width)
+
+    def _label(self, label: Label) -> list[Strip]:
+        ground = self.styles["ground"] + self.styles["shade" if label.shaded else "plain"]
+        left, right = self._spans(label.left), self._spans(label.right)
+        if label.wraps:
+            return [_filled(part, self.width, ground) for part in _wrapped(left, self.width)]
+        room = max(self.width - Segment.get_line_length(right) - 1, 1)
+        text = Strip(left)
+        if text.cell_length > room:  # a path is known by its end, anything else by its start
+            dots = Strip([Segment("…", self.styles["muted"])])
+            cut = text.cell_length - room + 1
+            text = dots + text.crop(cut) if label.shaded else text.crop(0, room - 1) + dots
+        gap = Segment(" " * (room - text.cell_length + 1))
+        return [_filled([*text, gap, *right], self.width, ground)]
+
+    def _spans(self, spans: Sequence[Span]) -> list[Segment]:
+        return [
+            Segment(
+                one_line(text), self.styles[role] + (Style.from_meta({"choice": action}) if action else None)
+            )
+            for text, role, action in spans
+        ]
+
+    def _pair(self, pair: Pair) -> list[Strip]:
+        left = (self.width - 1) // 2
+        right = self.width - 1 - left
+        old = self._line(pair.old, [pair.old.old_number], left) if pair.old else []
+        new = self._line(pair.new, [pair.new.new_number], right) if pair.new else []
+        ground = self.styles["ground"]
+        rule = Strip([Segment("│", ground + self.styles["muted"])])
+        return [
+            Strip.join([one or Strip.blank(left, ground), rule, other or Strip.blank(right, ground)])
+            for one, other in itertools.zip_longest(old, new)
+        ]
+
+    def _line(self, line: Line, numbers: list[int | None], width: int) -> list[Strip]:
+        role = {"+": "added", "−": "removed"}.get(line.sign)
+        ground = self.styles["ground"] + self.styles[f"{role}-line" if role else "plain"]
+        gutter = "".join(f"{number or '':>{line.source.digits}} " for number in numbers)
+        muted = self.styles["muted"]
+        first = [Segment(gutter, muted), Segment(f"{line.sign} ", self.styles[role or "plain"])]
+        later = [Segment(f"{' ' * len(gutter)}↪ ", self.styles[role or "muted"])]
+        parts = _wrapped(styled(line, self.styles, self.dark), max(width - len(gutter) - 2, 2))
+        return [
+            _filled([*(later if index else first), *part], width, ground) for index, part in enumerate(parts)
+        ]
+
+
+def _wrapped(segments: list[Segment], width: int) -> list[list[Segment]]:
+    text = "".join(segment.text for segment in segments)
+    if cell_len(text) <= width:
+        return [segments]
+    cuts = itertools.accumulate(map(cell_len, chop_cells(text, width)))
+    return list(Segment.divide(segments, cuts))
+
+
+def _filled(segments: list[Segment], width: int, ground: Style) -> Strip:
+    return Strip(Segment.apply_style(segments, ground)).adjust_cell_length(width, ground)

@@ -1,0 +1,264 @@
+"""A diff as sections of rows. A row is made only when asked for, so a huge hunk costs no more than a small one."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from core.base import count
+from core.changes.choices import Place
+from core.changes.draft import Draft
+from core.changes.filediff import CONTEXT, FileDiff, Hunk
+from core.changes.hunks import Run
+
+DEFINITION = re.compile(
+    rb"\s*(?:(?:export|default|pub|async|static)\s+)*(?:def|class|fn|func|function|impl|struct|interface)\s"
+)
+HEADING_REACH = 200  # lines searched above a hunk for the definition it is in
+
+
+class Span(NamedTuple):
+    text: str
+    role: str = "plain"  # a style of the palette
+    action: str = ""  # what a click on it does
+
+
+@dataclass(frozen=True)
+class Label:
+    """A row that is not a line of the file."""
+
+    left: tuple[Span, ...] = ()
+    right: tuple[Span, ...] = ()
+    wraps: bool = False
+    shaded: bool = False
+
+
+@dataclass(frozen=True)
+class Source:
+    """What the lines of one side of one file have in common."""
+
+    name: str
+    encoding: str = "utf-8"
+    ending: str | None = None  # the usual line ending, which needs no mark; None marks none
+    digits: int = 3
+
+
+@dataclass(frozen=True)
+class Line:
+    sign: str
+    old_number: int | None
+    new_number: int | None
+    raw: bytes
+    source: Source
+    among: Sequence[bytes] = field(compare=False)  # `raw` is `among[index]`; its neighbours help to colour it
+    index: int = field(compare=False)
+    partner: tuple[bytes, str] | None = (
+        None  # the line it replaces or is replaced by, and that one's encoding
+    )
+
+
+@dataclass(frozen=True)
+class Pair:
+    old: Line | None
+    new: Line | None
+
+
+Row = Label | Line | Pair
+Stretch = tuple[int, Callable[[int], Row]]  # how many rows, and how to make each
+
+
+class Section:
+    """Rows that belong together, under the `title` of their file."""
+
+    place: Place | None = None
+
+    def __init__(self, title: Label) -> None:
+        self.title = title
+
+    def stretches(self) -> list[Stretch]:
+        raise NotImplementedError
+
+    @cached_property
+    def _index(self) -> tuple[list[Stretch], list[int]]:
+        stretches = self.stretches()
+        return stretches, [0, *itertools.accumulate(length for length, _ in stretches)]
+
+    @property
+    def size(self) -> int:
+        """Roughly its rows, for the scrollbar, without making any."""
+        return len(self)
+
+    def __len__(self) -> int:
+        return self._index[1][-1]
+
+    def __getitem__(self, row: int) -> Row:
+        stretches, starts = self._index
+        found = bisect.bisect_right(starts, row) - 1
+        return stretches[found][1](row - starts[found])
+
+
+def fixed(*rows: Row) -> Stretch:
+    return len(rows), rows.__getitem__
+
+
+class FileHeading(Section):
+    def __init__(self, file: FileDiff, name: str, first: bool) -> None:
+        added, removed = file.tally
+        state = "new" if file.change.before is None else "deleted" if file.change.after is None else ""
+        counts = [Span(f"{state} ", "muted"), Span(f"+{added:,}" * bool(added), "added")]
+        counts += [Span(f" −{removed:,}" * bool(removed), "removed")]
+        super().__init__(Label((Span(name, "bold"),), tuple(counts), shaded=True))
+        self._file, self._first = file, first
+
+    def stretches(self) -> list[Stretch]:
+        file = self._file
+        notes = [Span(file.change.note, "muted")] if file.change.note not in ("", file.opaque) else []
+        notes += [Span(f"⚠ {file.warning}", "warning")] if file.warning else []
+        gap = [] if self._first else [Label()]
+        return [fixed(*gap, self.title, *(Label((note,), wraps=True) for note in notes))]
+
+
+class Words(NamedTuple):
+    """What a decided hunk is called."""
+
+    accepted: str
+    rejected: str
+
+
+@dataclass(frozen=True)
+class Look:
+    context: int
+    side_by_side: bool
+    current: Place | None
+    words: Words | None  # None: there is nothing to choose
+
+
+class HunkSection(Section):
+    place: Place
+
+    def __init__(self, title: Label, file: FileDiff, place: Place, shift: int, look: Look) -> None:
+        """`shift` is how far earlier hunks move the new line numbers."""
+        self.title, self.place = title, place
+        self._file, self._shift, self._look = file, shift, look
+
+    def stretches(self) -> list[Stretch]:
+        file, index = self._file, self.place[1]
+        hunk = file.hunks[index]
+        stretches = [fixed(self._header(hunk))]
+        if hunk.comment:
+            stretches.append(fixed(Label((Span(f"  » {hunk.comment}", "comment"),), wraps=True)))
+        if file.opaque or (hunk.accepted is not None and self.place != self._look.current):
+            return stretches
+        floor = file.hunks[index - 1].end if index else 0
+        ceiling = file.hunks[index + 1].start if index + 1 < len(file.hunks) else len(file.old)
+        position, shift = max(hunk.start - self._look.context, floor), self._shift
+        for run in hunk.runs:
+            stretches.append((run.start - position, partial(self._unchanged, position, shift)))
+            removed, added = run.end - run.start, len(run.lines)
+            if self._in_columns:
+                stretches.append((max(removed, added), partial(self._pair, run, shift)))
+            else:
+                stretches += (removed, partial(self._removed, run)), (added, partial(self._added, run, shift))
+            position, shift = run.end, shift + run.growth
+        after = min(self._look.context, ceiling - position)
+        return [*stretches, (after, partial(self._unchanged, position, shift))]
+
+    @property
+    def size(self) -> int:
+        hunk = self._file.hunks[self.place[1]]
+        return 1 if hunk.accepted is not None else hunk.size + 2 * CONTEXT + 1
+
+    @property
+    def _in_columns(self) -> bool:
+        return self._look.side_by_side and bool(self._file.old) and self._file.change.after is not None
+
+    @cached_property
+    def _sources(self) -> tuple[Source, Source]:
+        file = self._file
+        digits = len(str(len(file.old) + file.tally[0]))
+        name = file.change.path.name
+        return (
+            Source(name, file.old_text.encoding, file.ending, digits),
+            Source(name, file.new_text.encoding, file.ending, digits),
+        )
+
+    def _header(self, hunk: Hunk) -> Label:
+        file, words, current = self._file, self._look.words, self.place == self._look.current
+        where = file.opaque or f"@@ {hunk.start + 1}"
+        left = [
+            Span("▶ " if current else "  ", "current"),
+            Span(f"{where}  ", "current" if current else "muted"),
+        ]
+        if words and hunk.accepted is not None:
+            role = "added" if hunk.accepted else "removed"
+            left[0] = Span("✓ " if hunk.accepted else "✗ ", role)
+            left.append(Span(f"{words.accepted if hunk.accepted else words.rejected}  ", role))
+        if hunk.amended:
+            left.append(Span("amended  ", "comment"))
+        above = file.old[max(hunk.start - HEADING_REACH, 0) : hunk.start]
+        if definition := next(filter(DEFINITION.match, reversed(above)), None):
+            left.append(Span(file.readable([definition[:200]])[0].strip(), "muted"))
+        if not (words and current):
+            return Label(tuple(left))
+        buttons = Span(" ✓ ", "added-button", "accept"), Span(" "), Span(" ✗ ", "removed-button", "reject")
+        return Label(tuple(left), buttons)
+
+    def _unchanged(self, start: int, shift: int, row: int) -> Row:
+        old, index = self._file.old, start + row
+        line = Line(" ", index + 1, index + shift + 1, old[index], self._sources[0], old, index)
+        return Pair(line, line) if self._in_columns else line
+
+    def _removed(self, run: Run, row: int) -> Line:
+        old, index = self._file.old, run.start + row
+        partner = (run.lines[row], self._sources[1].encoding) if row < len(run.lines) else None
+        return Line("−", index + 1, None, old[index], self._sources[0], old, index, partner)
+
+    def _added(self, run: Run, shift: int, row: int) -> Line:
+        index = run.start + row
+        partner = (self._file.old[index], self._sources[0].encoding) if index < run.end else None
+        return Line("+", None, index + shift + 1, run.lines[row], self._sources[1], run.lines, row, partner)
+
+    def _pair(self, run: Run, shift: int, row: int) -> Pair:
+        return Pair(
+            self._removed(run, row) if run.start + row < run.end else None,
+            self._added(run, shift, row) if row < len(run.lines) else None,
+        )
+
+
+def file_sections(file: FileDiff, number: int, name: str, look: Look) -> list[Section]:
+    heading = FileHeading(file, name, first=number == 0)
+    sections: list[Section] = [heading]
+    shift = 0
+    for index, hunk in enumerate(file.hunks):
+        sections.append(HunkSection(heading.title, file, (number, index), shift, look))
+        shift += 0 if hunk.accepted is False else hunk.growth
+    return sections
+
+
+class DraftSection(Section):
+    """An Edit or a Write as far as the model has got with it."""
+
+    def __init__(self, draft: Draft, name: str, first: bool) -> None:
+        self._old = draft.fields.get("old_string", [])[:]
+        self._new = (draft.fields.get("new_string") or draft.fields.get("content", []))[:]
+        self._numbered = "content" in draft.fields  # where an Edit goes is not known yet
+        self._source = Source(name, digits=len(str(len(self._new))) if self._numbered else 0)
+        self._first = first
+        progress = Span(f"writing… {count(len(self._new), 'line')}", "muted")
+        super().__init__(Label((Span(name, "bold"),), (progress,), shaded=True))
+
+    def stretches(self) -> list[Stretch]:
+        heading = fixed(self.title) if self._first else fixed(Label(), self.title)
+        return [heading, (len(self._old), self._removed), (len(self._new), self._added)]
+
+    def _removed(self, row: int) -> Line:
+        return Line("−", None, None, self._old[row], self._source, self._old, row)
+
+    def _added(self, row: int) -> Line:
+        number = row + 1 if self._numbered else None
+        return Line("+", None, number, self._new[row], self._source, self._new, row)

@@ -1,0 +1,281 @@
+"""The widget that scrolls through a diff. It keeps a position, not a height, so only what shows is laid out."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rich.segment import Segment
+from textual import events
+from textual.binding import Binding
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from core.base import short_path
+from core.changes.change import FileChange
+from core.changes.choices import Place
+from core.changes.filediff import CONTEXT, FileDiff
+from tui.highlight import highlight
+from tui.panes.diff.paint import Painter, palette
+from tui.panes.diff.rows import FileHeading, Label, Look, Section, Span, Words, file_sections
+
+SIDE_BY_SIDE_FROM = 170  # columns, until the user chooses
+CONTEXTS = (0, CONTEXT, 10, 30, 100, 1_000_000)
+LEAD = 3  # lines left above a hunk that is scrolled to
+WHEEL_LINES = 3
+
+
+class Position(NamedTuple):
+    section: int
+    row: int = 0
+    part: int = 0  # of a wrapped row
+
+
+def prepare(files: Sequence[FileDiff]) -> Sequence[FileDiff]:
+    """Blocking: load what the first paint would otherwise wait for."""
+    import rapidfuzz.distance  # noqa: F401
+
+    for name in {file.change.path.name for file in files[:10]}:
+        highlight("", name, dark=True)
+    return files
+
+
+class DiffView(Widget, can_focus=True):
+    DEFAULT_CSS = "DiffView { height: 1fr; }"
+    ALLOW_SELECT = False
+    BINDINGS = [
+        Binding("v", "switch_view", "view", tooltip="Unified or side by side", id="diff.view"),
+        Binding("plus,equals_sign", "context(1)", "more context", show=False, id="diff.more_context"),
+        Binding("minus", "context(-1)", "less context", show=False, id="diff.less_context"),
+        Binding("down", "lines(1)", "scroll down", show=False, id="diff.down"),
+        Binding("up", "lines(-1)", "scroll up", show=False, id="diff.up"),
+        Binding("pagedown,space", "pages(1)", "page down", show=False, id="diff.page_down"),
+        Binding("pageup,b", "pages(-1)", "page up", show=False, id="diff.page_up"),
+        Binding("home,g", "jump(0)", "top", show=False, id="diff.top"),
+        Binding("end,G", "jump(1)", "bottom", show=False, id="diff.bottom"),
+    ]
+
+    class Picked(Message):
+        """A hunk was clicked; `choice` is "accept" or "reject" if it was on one of its buttons."""
+
+        def __init__(self, place: Place, choice: str | None) -> None:
+            super().__init__()
+            self.place, self.choice = place, choice
+
+    def __init__(self, root: Path | None = None, *, empty: str = "", id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._root = root or Path.cwd()
+        self._empty = empty
+        self._files: Sequence[FileDiff] = ()
+        self._current: Place | None = None
+        self._words: Words | None = None
+        self._context_lines = CONTEXT
+        self._side_by_side: bool | None = None
+        self._sections: list[Section] = []
+        self._top = Position(0)
+        self._seeking = False  # the current hunk is to be scrolled to at the next paint
+        self._following = False  # the end stays in view
+        self._painter: tuple[object, Painter] | None = None
+        self._frame: list[tuple[Position, Strip]] = []
+        self._thumb = range(0)
+
+    def set_changes(self, changes: list[FileChange]) -> None:
+        """Show these changes, with nothing to choose."""
+
+        async def load() -> None:
+            self.show_files(
+                await asyncio.to_thread(lambda: prepare([FileDiff(change) for change in changes]))
+            )
+
+        self.run_worker(load, exclusive=True)  # type: ignore[arg-type]
+
+    def show_files(
+        self,
+        files: Sequence[FileDiff],
+        current: Place | None = None,
+        words: Words | None = None,
+        seek: bool = True,
+    ) -> None:
+        if seek and files is not self._files:
+            self._top = Position(0)
+        self._files, self._current, self._words = files, current, words
+        self._following = False
+        self._rebuild(seek)
+
+    def show_growing(self, sections: Sequence[Section]) -> None:
+        """Follow the end of these sections, unless the user has scrolled away from it."""
+        self._following = self._following or bool(self._files) or not self._sections
+        self._files, self._current, self._sections = (), None, list(sections)
+        self.refresh()
+
+    def _rebuild(self, seek: bool = True) -> None:
+        look = Look(self._context_lines, self._in_columns, self._current, self._words)
+        self._sections = [
+            section
+            for number, file in enumerate(self._files)
+            for section in file_sections(file, number, short_path(file.change.path, self._root), look)
+        ]
+        self._seeking = self._seeking or seek
+        self.refresh()
+
+    @property
+    def _in_columns(self) -> bool:
+        return self.size.width >= SIDE_BY_SIDE_FROM if self._side_by_side is None else self._side_by_side
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return viewport.height
+
+    # Keys and the mouse
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self._files if action in ("switch_view", "context") else self._sections)
+
+    def action_switch_view(self) -> None:
+        self._side_by_side = not self._in_columns
+        self._rebuild()
+
+    def action_context(self, step: int) -> None:
+        index = CONTEXTS.index(self._context_lines) + step
+        self._context_lines = CONTEXTS[max(0, min(index, len(CONTEXTS) - 1))]
+        self._rebuild()
+
+    def action_lines(self, lines: int) -> None:
+        if self._sections:
+            self._settle()
+            self._top = self._moved(self._top, lines)
+            self._following = not self._files and lines > 0 and self._top >= self._last_top()
+            self.refresh()
+
+    def action_pages(self, pages: int) -> None:
+        self.action_lines(pages * max(self.size.height - 2, 1))
+
+    def action_jump(self, share: float) -> None:
+        """Scroll to a share, from 0 to 1, of the way down."""
+        if self._sections:
+            starts = self._starts()
+            row = min(int(share * starts[-1]), starts[-1] - 1)
+            section = sum(start <= row for start in starts) - 1
+            self._top = self._last_top() if share >= 1 else Position(section, row - starts[section])
+            self._seeking, self._following = False, share >= 1 and not self._files
+            self.refresh()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_lines(WHEEL_LINES)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_lines(-WHEEL_LINES)
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is None or offset.y >= len(self._frame):
+            return
+        if self._thumb and offset.x == self.size.width - 1:
+            self.action_jump(offset.y / max(self.size.height - 1, 1))
+        elif place := self._sections[min(self._frame[offset.y][0].section, len(self._sections) - 1)].place:
+            # The second click of a double click would land on the next hunk's button.
+            self.post_message(
+                self.Picked(place, event.style.meta.get("choice") if event.chain == 1 else None)
+            )
+
+    def on_resize(self) -> None:
+        if self._files:
+            self._rebuild()
+
+    # Walking through the lines of the screen
+
+    def _paints(self) -> Painter:
+        theme, ground, ink = self.app.current_theme, self.background_colors[1], self.styles.color
+        ink = self.colors[3] if self.styles.auto_color or not self.styles.has_rule("color") else ink
+        key = (self.size.width, theme.name, ground, ink)
+        if self._painter is None or self._painter[0] != key:
+            self._painter = key, Painter(max(self.size.width - 2, 8), palette(theme, ground, ink), theme.dark)
+        return self._painter[1]
+
+    def _walk(self, start: Position, step: int = 1) -> Iterator[tuple[Position, Strip]]:
+        """The screen's lines from `start` on, downward or with a `step` of -1 upward."""
+        paint = self._paints().paint
+
+        def onward(length: int, first: int | None) -> range:
+            begin = (0 if step > 0 else length - 1) if first is None else min(first, length - 1)
+            return range(begin, length if step > 0 else -1, step)
+
+        for number in onward(len(self._sections), start.section):
+            section = self._sections[number]
+            for row in onward(len(section), start.row if number == start.section else None):
+                strips = paint(section[row])
+                for part in onward(len(strips), start.part if (number, row) == start[:2] else None):
+                    yield Position(number, row, part), strips[part]
+
+    def _moved(self, start: Position, lines: int) -> Position:
+        *_, (position, _) = itertools.islice(self._walk(start, 1 if lines >= 0 else -1), abs(lines) + 1)
+        return position
+
+    def _last_top(self) -> Position:
+        end = Position(len(self._sections) - 1, len(self._sections[-1]) - 1, 1_000_000)
+        return self._moved(end, -max(self.size.height - 1, 1))
+
+    def _screenful(self) -> list[tuple[Position, Strip]]:
+        return list(itertools.islice(self._walk(self._top), self.size.height))
+
+    def _starts(self) -> list[int]:
+        return [0, *itertools.accumulate(section.size for section in self._sections)]
+
+    def _settle(self) -> None:
+        """Choose the top line, and lay out the screen from it."""
+        self._top = (
+            self._last_top()
+            if self._following
+            else min(self._top, Position(len(self._sections) - 1, 1 << 60))
+        )
+        self._frame = self._screenful()
+        if self._seeking and self._current and self._frame:
+            file, hunk = self._current
+            number = sum(len(other.hunks) + 1 for other in self._files[:file]) + hunk + 1
+            in_view = self._frame[0][0] < Position(number) and self._frame[-1][0].section > number
+            if not in_view:
+                self._top = self._moved(Position(number), -LEAD)
+                self._frame = self._screenful()
+            self._seeking = False
+        if len(self._frame) < self.size.height:
+            self._top = self._last_top()
+            self._frame = self._screenful()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._frame, self._thumb = [], range(0)
+        if self._sections and self.size.height:
+            self._settle()
+            self._thumb = self._measure_thumb()
+        return super().render_lines(crop)
+
+    def _measure_thumb(self) -> range:
+        first, last, height = self._frame[0][0], self._frame[-1][0], self.size.height
+        above, below = first > Position(0), self._moved(last, 1) != last
+        if not (above or below):
+            return range(0)
+        starts = self._starts()
+        start, end = ((starts[at.section] + at.row) * height // starts[-1] for at in (first, last))
+        end = min(end + 1, height - 1) if below else height
+        return range(min(max(start, above), end - 1), end)
+
+    def render_line(self, y: int) -> Strip:
+        painter = self._painter[1] if self._frame and self._painter else self._paints()
+        ground = painter.styles["ground"]
+        if y >= len(self._frame):
+            message = self._empty if y == 0 and not self._sections else ""
+            line = Strip.join([Strip.blank(1, ground), *painter.paint(Label((Span(message, "muted"),)))])
+            return line.adjust_cell_length(self.size.width, ground)
+        position, strip = self._frame[y]
+        section = self._sections[min(position.section, len(self._sections) - 1)]
+        if y == 0 and (position.row or not isinstance(section, FileHeading)):
+            strip = painter.paint(section.title)[0]  # the file's name stays in view
+        marked = y and section.place is not None and section.place == self._current
+        bar = Segment(
+            "▎" if marked else " ", ground + painter.styles["current" if self.has_focus else "muted"]
+        )
+        thumb = Segment("▐" if y in self._thumb else " ", ground + painter.styles["muted"])
+        return Strip([bar, *strip, thumb], strip.cell_length + 2)
