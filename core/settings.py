@@ -3,14 +3,28 @@
 from __future__ import annotations
 
 import json
+import re
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from core.base import EtabliError, Json, Mode
+from core.base import EtabliError, Json, Mode, size
 from core.disk import config_folder, replace_file
 
 Scope = Literal["managed", "local", "project", "user"]
+Keys = tuple[str | int, ...]  # the way to a value in a JSON document
+
+MAX_BYTES = 4 << 20
+MANAGED_FILES = (
+    Path("/etc/etabli/managed-settings.json"),
+    Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+    / "managed-settings.json",
+)
+_KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false"}
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_TOKEN = re.compile(rf"(?P<key>{_STRING})\s*:|{_STRING}|[][{{}}]|[\w.+-]+")
 
 
 @dataclass(frozen=True)
@@ -37,6 +51,31 @@ class Layer:
     ours: bool  # of Claude Code's files, only `permissions` and `hooks` count
     data: Json
 
+    @property
+    def from_project(self) -> bool:
+        return self.scope in ("local", "project")
+
+    def read(self, *keys: str | int, default: Any) -> Any:
+        """The value at `keys`, which must be of the same kind as `default`, unless that is None."""
+        value: Any = self.data
+        for depth, key in enumerate(keys):
+            self._expect(keys[:depth], value, list if isinstance(key, int) else dict)
+            value = value[key] if isinstance(key, int) else value.get(key)
+            if value is None:
+                return default
+        if default is not None:
+            self._expect(keys, value, type(default))
+        return value
+
+    def error(self, keys: Keys, problem: str) -> EtabliError:
+        return EtabliError(f"{self.path}, line {_line_of(_read_text(self.path), keys)}: {problem}")
+
+    def _expect(self, keys: Keys, value: object, kind: type) -> None:
+        wanted = _KINDS.get(kind, "a number")
+        if _KINDS.get(type(value), "a number") != wanted:
+            name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)
+            raise self.error(keys, f"{name[1:]} must be {wanted}")
+
 
 class Settings:
     """Every settings file that applies to a project, highest precedence first."""
@@ -46,45 +85,116 @@ class Settings:
         self.user_file = config_folder() / "settings.json"
         self.local_file = root / ".etabli/settings.local.json"
         self.layers: list[Layer] = []
+        self.warnings: tuple[str, ...] = ()  # settings that were understood but are not obeyed
         self.reload()
 
     def reload(self) -> None:
-        sources: list[tuple[Path, Scope, bool]] = [
-            (self.local_file, "local", True),
-            (self.root / ".claude/settings.local.json", "local", False),
-            (self.root / ".etabli/settings.json", "project", True),
-            (self.root / ".claude/settings.json", "project", False),
-            (self.user_file, "user", True),
-            (Path.home() / ".claude/settings.json", "user", False),
-        ]
-        self.layers = [Layer(path, scope, ours, read_json(path)) for path, scope, ours in sources]
+        sources: dict[Path, tuple[Scope, bool]] = {
+            MANAGED_FILES[0]: ("managed", True),
+            MANAGED_FILES[1]: ("managed", False),
+            self.local_file: ("local", True),
+            self.root / ".claude/settings.local.json": ("local", False),
+            self.root / ".etabli/settings.json": ("project", True),
+            self.root / ".claude/settings.json": ("project", False),
+            self.user_file: ("user", True),
+            Path.home() / ".claude/settings.json": ("user", False),
+        }
+        self.layers = [Layer(path, scope, ours, read_json(path)) for path, (scope, ours) in sources.items()]
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings += (text,)
 
     def get(self, key: str, default: Any = None) -> Any:
         """A setting that a project may choose too."""
-        return next((layer.data[key] for layer in self.layers if layer.ours and key in layer.data), default)
+        return _first(self.layers, key, default)
 
     def personal(self, key: str, default: Any = None) -> Any:
-        """A setting that only the user's own file can give, such as an address or a token."""
-        return next(layer for layer in self.layers if layer.path == self.user_file).data.get(key, default)
+        """A setting that a project cannot give, such as an address or a token."""
+        return _first([layer for layer in self.layers if not layer.from_project], key, default)
 
     def save(self, path: Path, key: str, value: Any) -> None:
         """Set one top-level key in one of our own files; None removes it."""
+        target = path.resolve()
+        if path != self.user_file and path.is_relative_to(self.root) and not target.is_relative_to(self.root):
+            raise EtabliError(f"{path} leads out of the project, to {target}, so it was not written")
         data = {name: item for name, item in (read_json(path) | {key: value}).items() if item is not None}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path.resolve(), json.dumps(data, indent=2).encode() + b"\n")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(target, json.dumps(data, indent=2).encode() + b"\n")
+        except OSError as error:
+            raise EtabliError(f"{path} cannot be written: {error.strerror}") from error
         self.reload()
+
+
+def _first(layers: list[Layer], key: str, default: Any) -> Any:
+    found = (layer.read(key, default=default) for layer in layers if layer.ours and key in layer.data)
+    return next(found, default)
 
 
 def read_json(path: Path) -> Json:
     """A JSON object from a file, empty if there is no such file."""
+    text = _read_text(path)
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> Json:
+        """JSON keeps the last of two equal keys, which would silently drop a list of deny rules."""
+        data: Json = {}
+        for key, value in pairs:
+            if key in data:
+                raise json.JSONDecodeError(f'"{key}" is given twice', text, _repeated_key(text))
+            data[key] = value
+        return data
+
     try:
-        data = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
+        data = json.loads(text.rstrip() or "{}", object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
-        raise EtabliError(f"{path}, line {error.lineno}: {error.msg}") from error
-    except (OSError, ValueError) as error:
+        hint = " (JSON has no comments)" if text.startswith(("//", "/*", "#"), error.pos) else ""
+        raise EtabliError(f"{path}, line {error.lineno}: {error.msg}{hint}") from error
+    except (ValueError, RecursionError) as error:
         raise EtabliError(f"{path} cannot be read: {error}") from error
     if not isinstance(data, dict):
         raise EtabliError(f"{path}, line 1: expected a JSON object")
     return data
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if not path.exists():
+            return ""
+        if not path.is_file() or path.stat().st_size > MAX_BYTES:
+            raise EtabliError(f"{path} cannot be read: it is not a regular file of at most {size(MAX_BYTES)}")
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise EtabliError(f"{path}, line {line}: this is not UTF-8; save the file as UTF-8") from error
+    except OSError as error:
+        raise EtabliError(f"{path} cannot be read: {error.strerror}") from error
+
+
+def _places(text: str) -> Iterator[tuple[Keys, int]]:
+    """The way to each value of a JSON text, and the offset at which it starts."""
+    keys: list[str | int] = []  # -1 stands for a list's start, or for an object's key still to come
+    brackets: list[str] = []
+    for token in _TOKEN.finditer(text):
+        if token[0] in "]}":
+            del keys[-1], brackets[-1]
+        elif token["key"]:
+            keys[-1] = json.loads(token["key"])
+        else:
+            if brackets[-1:] == ["["]:
+                keys[-1] = int(keys[-1]) + 1
+            yield tuple(keys), token.start()
+            if token[0] in "[{":
+                keys.append(-1)
+                brackets.append(token[0])
+
+
+def _line_of(text: str, keys: Keys) -> int:
+    offset = next((offset for place, offset in _places(text) if place == keys), 0)
+    return text.count("\n", 0, offset) + 1
+
+
+def _repeated_key(text: str) -> int:
+    first: dict[Keys, int] = {}
+    return next(offset for place, offset in _places(text) if first.setdefault(place, offset) != offset)

@@ -26,6 +26,7 @@ def _any_of(globs: list[str]) -> re.Pattern[str]:
 
 _SECRET, _PUBLIC = _any_of(SECRET_NAMES), _any_of(PUBLIC_NAMES)
 _STORE = re.compile(f"/({'|'.join(map(re.escape, HOME_CREDENTIALS))})(/|$)")
+_STORE_NAMES = {Path(store).name for store in HOME_CREDENTIALS}
 _VARIABLE = re.compile(
     r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE|COOKIE|APIKEY|(^|_)(KEY|PASS|AUTH|PAT|DSN)S?(_|$)"
     r"|(DATABASE|DB|REDIS|MONGO\w*|AMQP|BROKER|WEBHOOK)_UR[LI]|CONNECTION_STRING"
@@ -41,3 +42,8 @@ def is_secret(path: Path) -> bool:
 
 def is_secret_variable(name: str) -> bool:
     return bool(_VARIABLE.search(name.upper()))
+
+
+def has_secret_name(name: str) -> bool:
+    """A quick first test for walking a tree: whether a file or folder of this name could be a secret."""
+    return bool(_SECRET.match(name)) or name in _STORE_NAMES

@@ -1,0 +1,159 @@
+"""What one settings file declares about permissions and hooks, checked so that no guard is lost to a typo."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from core.base import EtabliError, Mode
+from core.policy.rules import EFFECTS, Effect, Rule
+from core.settings import Keys, Layer, Settings
+
+EVENTS = (
+    *("SessionStart", "SessionEnd", "UserPromptSubmit", "Notification", "Stop", "PreCompact", "PostCompact"),
+    *("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"),
+)
+_PERMISSION_KEYS = (*EFFECTS, "defaultMode", "additionalDirectories", "disableBypassPermissionsMode")
+_TIMEOUTS = {"UserPromptSubmit": 30.0, "SessionEnd": 1.5}
+_DEFAULT_TIMEOUT = 600.0
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: str
+    matcher: re.Pattern[str]
+    command: str
+    arguments: tuple[str, ...] | None  # given when the command is a program to start without a shell
+    condition: Rule | None
+    timeout: float
+    waited_for: bool
+    blocks_on_failure: bool
+    text: str  # all of it in one line, as the user is asked to trust it
+
+
+@dataclass(frozen=True)
+class Declared:
+    layer: Layer
+    rules: tuple[Rule, ...]
+    folders: tuple[Path, ...]
+    mode: Mode | None
+    hooks: tuple[Hook, ...]
+
+
+def read_declared(layer: Layer, settings: Settings) -> Declared:
+    _refuse_misspellings(layer, (), ("permissions", "hooks"))
+    _refuse_misspellings(layer, ("permissions",), _PERMISSION_KEYS)
+    _refuse_misspellings(layer, ("hooks",), EVENTS)
+    for key in (*EFFECTS, *EVENTS):
+        if key in layer.data:
+            raise layer.error(
+                (key,), f'"{key}" belongs inside "{"permissions" if key in EFFECTS else "hooks"}"'
+            )
+    root = settings.root
+    rules = (
+        _rule(layer, keys, effect, root) for effect in EFFECTS for keys in _each(layer, "permissions", effect)
+    )
+    folders = (layer.read(*keys, default="") for keys in _each(layer, "permissions", "additionalDirectories"))
+    return Declared(
+        layer,
+        tuple(rules),
+        tuple(Path(os.path.realpath(root / os.path.expanduser(name))) for name in folders),
+        _mode(layer, settings),
+        tuple(_hooks(layer, settings)),
+    )
+
+
+def _each(layer: Layer, *keys: str | int) -> Iterator[Keys]:
+    """The way to each item of a list."""
+    return ((*keys, index) for index in range(len(layer.read(*keys, default=[]))))
+
+
+def _refuse_misspellings(layer: Layer, keys: Keys, known: tuple[str, ...]) -> None:
+    """Unknown keys are left alone, since Claude Code has many more, unless they are nearly one of ours."""
+    for key in layer.read(*keys, default={}):
+        if key not in known:
+            import difflib
+
+            names = {name.lower(): name for name in known}
+            if close := difflib.get_close_matches(key.strip().lower(), names, 1, cutoff=0.88):
+                raise layer.error((*keys, key), f'unknown key "{key}": did you mean "{names[close[0]]}"?')
+
+
+def _rule(layer: Layer, keys: Keys, effect: Effect, root: Path) -> Rule:
+    text = layer.read(*keys, default="")
+    try:
+        return Rule.parse(effect, text, root, layer)
+    except EtabliError as error:
+        raise layer.error(keys, str(error)) from error
+
+
+def _mode(layer: Layer, settings: Settings) -> Mode | None:
+    keys = ("permissions", "defaultMode")
+    name = layer.read(*keys, default="")
+    if name == "bypassPermissions":
+        settings.warn(f"{layer.path}: bypassPermissions is ignored; only --permission-mode can turn it on")
+        return None
+    if name in ("manual", "auto"):
+        return "default"
+    if name and name not in get_args(Mode):
+        raise layer.error(keys, f"{name!r} is not a mode: use default, acceptEdits, plan or dontAsk")
+    return name or None
+
+
+def _hooks(layer: Layer, settings: Settings) -> Iterator[Hook]:
+    for event in layer.read("hooks", default={}):
+        if event not in EVENTS:
+            settings.warn(f"{layer.path}: {event} hooks are not run by etabli")
+            continue
+        for group in _each(layer, "hooks", event):
+            if "hooks" not in layer.read(*group, default={}):
+                raise layer.error(group, 'each entry of an event needs a "hooks" list')
+            for keys in _each(layer, *group, "hooks"):
+                kind = layer.read(*keys, "type", default="command")
+                if kind == "command":
+                    yield _hook(layer, event, group, keys, settings.root)
+                else:
+                    settings.warn(
+                        f"{layer.path}: a {event} hook of type {kind} is not run; only command hooks are"
+                    )
+
+
+def _hook(layer: Layer, event: str, group: Keys, keys: Keys, root: Path) -> Hook:
+    fields = layer.read(*keys, default={})
+    command = layer.read(*keys, "command", default="")
+    if not command.strip():
+        raise layer.error(keys, 'a command hook needs a "command"')
+    timeout = layer.read(*keys, "timeout", default=_TIMEOUTS.get(event, _DEFAULT_TIMEOUT))
+    if not timeout > 0:
+        raise layer.error((*keys, "timeout"), "a hook's timeout is a number of seconds above zero")
+    arguments = tuple(layer.read(*item, default="") for item in _each(layer, *keys, "args"))
+    condition = _rule(layer, (*keys, "if"), "ask", root) if "if" in fields else None
+    matcher = layer.read(*group, "matcher", default="")
+    when = " ".join(filter(None, (event, matcher, f"if {condition.text}" if condition else "")))
+    return Hook(
+        event,
+        _matcher(layer, (*group, "matcher"), matcher),
+        command,
+        arguments if "args" in fields else None,
+        condition,
+        timeout,
+        waited_for=not layer.read(*keys, "async", default=False),
+        blocks_on_failure=fields.get("onFailure") == "block",
+        text=" ".join((f"{when}:", command, *arguments)),
+    )
+
+
+def _matcher(layer: Layer, keys: Keys, text: str) -> re.Pattern[str]:
+    if text in ("", "*"):
+        return re.compile("")
+    if re.fullmatch(r"[\w\s|,-]+", text):
+        names = re.findall(r"[\w-]+", text)
+        return re.compile(f"^(?:{'|'.join(names + ['Agent'] * ('Task' in names))})$")
+    try:
+        return re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", text))  # JavaScript's named groups
+    except re.error as error:
+        raise layer.error(keys, f"the matcher {text!r} is not a regular expression: {error}") from error

@@ -1,0 +1,209 @@
+"""Claude Code's command hooks: run those that match an event, and merge what they answer."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from core.base import EtabliError, Json
+from core.intents import Intent
+from core.policy.declared import Hook
+from core.policy.policy import Policy
+from core.settings import Settings
+from core.shell.process import Processes, environment
+from core.shell.runner_output import Output
+
+MAX_TEXT = 10_000  # characters of a reason or of context
+_MAX_ANSWER_BYTES = 16 << 20  # `updatedInput` may hold a whole file
+_PLAIN_OUTPUT_IS_CONTEXT = ("SessionStart", "UserPromptSubmit")
+_HAVE_NO_MATCHER = ("UserPromptSubmit", "Stop")
+_CANNOT_BLOCK = ("SessionStart", "SessionEnd", "Notification", "PostCompact")
+
+
+@dataclass(frozen=True)
+class HookOutcome:
+    blocked: bool = False
+    reason: str = ""  # for the block, or for `permission`
+    permission: Literal["allow", "ask"] | None = None
+    updated_input: Json | None = None
+    context: str = ""  # for the model
+    warnings: tuple[str, ...] = ()  # for the user
+    stop: str | None = None  # end the turn, for this reason
+
+
+class Hooks:
+    def __init__(self, settings: Settings, policy: Policy) -> None:
+        self._root, self._policy = settings.root, policy
+        self._processes = Processes()
+        self._unawaited: set[asyncio.Task[HookOutcome]] = set()
+
+    def has(self, event: str) -> bool:
+        return any(hook.event == event for hook in self._policy.book.hooks)
+
+    async def run(
+        self, event: str, payload: Json, match: str = "", intent: Intent | None = None
+    ) -> HookOutcome:
+        matching = (
+            hook for hook in self._policy.book.hooks if self._applies(hook, event, payload, match, intent)
+        )
+        hooks = {(hook.command, hook.arguments): hook for hook in matching}.values()
+        if not hooks:
+            return HookOutcome()
+        stdin = json.dumps(self._complete(event, payload, intent)).encode() + b"\n"
+        for hook in hooks:
+            if not hook.waited_for:
+                task = asyncio.create_task(self._run_one(hook, stdin))
+                self._unawaited.add(task)
+                task.add_done_callback(self._unawaited.discard)
+        return _merge(
+            await asyncio.gather(*(self._run_one(hook, stdin) for hook in hooks if hook.waited_for))
+        )
+
+    async def close(self) -> None:
+        if self._unawaited:
+            await asyncio.wait(self._unawaited, timeout=1)
+        for task in self._unawaited:
+            task.cancel()
+        await self._processes.close()
+
+    def _applies(self, hook: Hook, event: str, payload: Json, match: str, intent: Intent | None) -> bool:
+        if hook.event != event or not (event in _HAVE_NO_MATCHER or hook.matcher.search(match)):
+            return False
+        arguments = payload.get("tool_input", {})
+        return not hook.condition or self._policy.catches(
+            hook.condition, match, arguments, intent or Intent()
+        )
+
+    def _complete(self, event: str, payload: Json, intent: Intent | None) -> Json:
+        cwd = intent.command.cwd if intent and intent.command else self._root
+        fields = {"cwd": str(cwd), "permission_mode": self._policy.mode, **payload, "hook_event_name": event}
+        path = payload.get("tool_input", {}).get("file_path")
+        if isinstance(path, str) and not payload.get("tool_name", "").startswith("mcp__"):
+            absolute = os.path.normpath(self._root / os.path.expanduser(path))
+            fields["tool_input"] = payload["tool_input"] | {"file_path": absolute}
+        return fields
+
+    async def _run_one(self, hook: Hook, stdin: bytes) -> HookOutcome:
+        stdout, stderr = Output(_MAX_ANSWER_BYTES, 1), Output()
+        words = (hook.command, *(hook.arguments or ()))
+        try:
+            process = self._processes.start(
+                hook.command if hook.arguments is None else 'exec "$@"',
+                arguments=[]
+                if hook.arguments is None
+                else [w.replace("${CLAUDE_PROJECT_DIR}", str(self._root)) for w in words],
+                cwd=self._root,
+                env=environment() | {"CLAUDE_PROJECT_DIR": str(self._root), "PWD": str(self._root)},
+                stdin=stdin,
+                stdout=stdout.add,
+                stderr=stderr.add,
+            )
+        except EtabliError as error:
+            return _failure(hook, f"could not start: {error}", silent=True)
+        status = None
+        try:
+            status = await process.wait(hook.timeout)
+        finally:
+            self._processes.finish(process, kill=status is None)  # what a hook starts on purpose may go on
+        return _interpret(hook, status, stdout.take().strip(), stderr.take().strip()[:MAX_TEXT])
+
+
+def _interpret(hook: Hook, status: int | None, stdout: str, stderr: str) -> HookOutcome:
+    if status is None:
+        return _failure(hook, f"timed out after {hook.timeout:g} s", silent=True)
+    answer = _parse(stdout)
+    outcome = _from_json(hook, answer) if answer else HookOutcome()
+    if status == 2:
+        reason = stderr or outcome.reason or f"{_name(hook)} gave no reason."
+        if hook.event in _CANNOT_BLOCK:
+            return replace(outcome, warnings=(*outcome.warnings, reason))
+        return replace(outcome, blocked=True, reason=reason, permission=None)
+    if status != 0:
+        # A shell reports the signal that ended its child as 128 plus the signal's number.
+        died = status < 0 or 128 < status <= 128 + 64
+        what = "was killed" if died else "could not start" if status in (126, 127) else "failed"
+        problem = f"{what} (exit code {status})" + (f": {stderr}" if stderr else "")
+        return _merge([outcome, _failure(hook, problem, silent=what != "failed")])
+    if answer is None and hook.event in _PLAIN_OUTPUT_IS_CONTEXT:
+        return HookOutcome(context=stdout[:MAX_TEXT])
+    if answer is None and stdout.startswith("{"):
+        return _failure(hook, "printed JSON that cannot be read", silent=False)
+    return outcome
+
+
+def _failure(hook: Hook, problem: str, *, silent: bool) -> HookOutcome:
+    """A guard that was `silent` never got to give its answer, so the user is asked in its place."""
+    text = f"{_name(hook)} {problem}"
+    if hook.blocks_on_failure:
+        return HookOutcome(blocked=True, reason=text)
+    if silent and hook.event == "PreToolUse":
+        return HookOutcome(permission="ask", reason=text, warnings=(text,))
+    return HookOutcome(warnings=(text,))
+
+
+def _name(hook: Hook) -> str:
+    command = hook.command if len(hook.command) <= 80 else f"{hook.command[:79]}…"
+    return f"The {hook.event} hook `{command}`"
+
+
+def _parse(stdout: str) -> Json | None:
+    try:
+        answer = json.loads(stdout)
+    except (ValueError, RecursionError):
+        return None
+    return answer if isinstance(answer, dict) else None
+
+
+def _from_json(hook: Hook, answer: Json) -> HookOutcome:
+    specific = _object(answer.get("hookSpecificOutput"))
+    decision, reason, updated = answer.get("decision"), answer.get("reason"), None
+    stop = answer.get("continue") is False
+    if hook.event == "PreToolUse":
+        decision = "block" if decision == "block" else specific.get("permissionDecision", decision)
+        reason, updated = specific.get("permissionDecisionReason", reason), specific.get("updatedInput")
+    elif hook.event == "PermissionRequest" and (choice := _object(specific.get("decision"))):
+        decision, reason, updated = choice.get("behavior"), choice.get("message"), choice.get("updatedInput")
+        stop = stop or choice.get("interrupt") is True
+    blocked = decision in ("block", "deny") and hook.event not in _CANNOT_BLOCK
+    return HookOutcome(
+        blocked=blocked,
+        reason=_text(reason) or (f"{_name(hook)} gave no reason." if blocked else ""),
+        permission="allow"
+        if decision in ("allow", "approve")
+        else "ask"
+        if decision in ("ask", "defer")
+        else None,
+        updated_input=updated if isinstance(updated, dict) else None,
+        context=_text(specific.get("additionalContext")),
+        warnings=(message,) if (message := _text(answer.get("systemMessage"))) else (),
+        stop=(_text(answer.get("stopReason")) or f"{_name(hook)} ended the turn.") if stop else None,
+    )
+
+
+def _object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(value: Any) -> str:
+    return str(value or "")[:MAX_TEXT].encode(errors="replace").decode()
+
+
+def _merge(outcomes: list[HookOutcome]) -> HookOutcome:
+    """A block beats an ask, which beats an allow."""
+    blocking = [outcome for outcome in outcomes if outcome.blocked]
+    asking = [outcome for outcome in outcomes if outcome.permission == "ask"]
+    deciding = blocking or asking or [outcome for outcome in outcomes if outcome.permission]
+    return HookOutcome(
+        blocked=bool(blocking),
+        reason="\n".join(outcome.reason for outcome in deciding if outcome.reason),
+        permission=deciding[0].permission if deciding and not blocking else None,
+        updated_input=next(
+            (o.updated_input for o in reversed(outcomes) if o.updated_input is not None), None
+        ),
+        context="\n".join(outcome.context for outcome in outcomes if outcome.context),
+        warnings=tuple(warning for outcome in outcomes for warning in outcome.warnings),
+        stop=next((outcome.stop for outcome in outcomes if outcome.stop is not None), None),
+    )

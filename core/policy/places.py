@@ -1,0 +1,130 @@
+"""Where a path leads, and whether rules or its nature guard it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.base import short_path
+from core.disk import config_folder, data_folder
+from core.policy.rules import READERS, WRITERS, Rule, escape_path, split_at_wildcard
+from core.shell.sandbox import PROTECTED_NAMES
+from core.shell.secrets import is_secret
+
+_DEVICES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/zero", "/dev/urandom")
+
+
+@dataclass(frozen=True)
+class Place:
+    """A path about to be read or written."""
+
+    given: str  # absolute and normalised
+    real: str  # with links resolved
+    writing: bool
+
+    @classmethod
+    def of(cls, path: Path, *, writing: bool) -> Place:
+        return cls(os.path.normpath(path), os.path.realpath(path), writing)
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return (self.real,) if self.given == self.real else (self.given, self.real)
+
+    def is_caught_by(self, rule: Rule, tool: str) -> bool:
+        """A deny or ask rule needs only one spelling to match. What cannot be read cannot be written."""
+        tools = ("Read", *WRITERS) if self.writing else ("Read", tool) if tool in READERS else ("Read",)
+        return bool(rule.pattern) and rule.tool in tools and any(map(rule.matches_path, self.spellings))
+
+
+class Places:
+    def __init__(self, root: Path, extra_folders: list[Path], rules: list[Rule]) -> None:
+        self.root = root
+        self.folders = [root, *extra_folders]
+        self.rules = [rule for rule in rules if rule.pattern and rule.tool in (*READERS, *WRITERS)]
+        self.unreadable = [
+            rule for rule in self.rules if rule.effect != "allow" and rule.tool in ("Read", "Grep")
+        ]
+        self._prefixes = tuple(os.path.join(folder, "") for folder in self.folders)
+        data, config = (os.path.join(os.path.realpath(path), "") for path in (data_folder(), config_folder()))
+        self._own = (config,) if f"{root}/".startswith(data) else (config, data)
+        self._own_secrets = tuple(prefix + "settings.json/" * (prefix == config) for prefix in self._own)
+
+    def contain(self, real: str) -> bool:
+        return f"{real}/".startswith(self._prefixes)
+
+    def is_secret(self, path: str) -> bool:
+        if f"{path}/".startswith(self._own_secrets):
+            return True
+        # A folder named `.env` or `credentials` is a virtual environment or a package.
+        return is_secret(Path(path)) and (not os.path.isdir(path) or is_secret(Path(path, "x")))
+
+    def is_protected(self, path: str) -> bool:
+        """Whether what is written there may later run, or loosen the rules."""
+        folder = next((prefix for prefix in self._prefixes if f"{path}/".startswith(prefix)), "")
+        names = path[len(folder) :].lower().split("/")
+        return not PROTECTED_NAMES.isdisjoint(names) or f"{path}/".startswith(self._own)
+
+    def hide(self, path: str) -> bool:
+        """Whether the content at this resolved path is kept from searches and confined commands."""
+        place = Place(path, path, writing=False)
+        return self.deny_reading(path) or (self.is_secret(path) and not self.rule_for(place, "Grep"))
+
+    def deny_reading(self, path: str) -> bool:
+        return any(rule.matches_path(path) for rule in self.unreadable)
+
+    def denied_elsewhere(self) -> list[Path]:
+        """What deny rules name outside the project, as far as that is known without walking a tree."""
+        paths: list[Path] = []
+        for rule in self.unreadable:
+            base, pattern = rule.anchor
+            fixed, rest = split_at_wildcard(pattern.removesuffix("/**"))
+            if not self.contain(str(base / fixed)):
+                paths += (
+                    (base / fixed).glob(rest.replace("**/", "").replace("**", "*"))
+                    if rest
+                    else [base / fixed]
+                )
+        return paths
+
+    def rule_for(self, place: Place, tool: str) -> Rule | None:
+        """An allow rule must match the link and its target, and spell a secret or a protected path."""
+        tools = WRITERS if place.writing else ("Read", "Edit", tool)
+        for rule in self.rules:
+            if rule.effect == "allow" and rule.tool in tools and self._allows(rule, place):
+                return rule
+        return None
+
+    def _allows(self, rule: Rule, place: Place) -> bool:
+        if not rule.matches_path(place.real) or not (
+            self.contain(place.given) or rule.matches_path(place.given)
+        ):
+            return False
+        base, pattern = rule.anchor
+        spelled = [str(base / pattern.strip("/").replace("*", filler)) for filler in ("", "x")]
+        guards = (self.is_secret, self.is_protected) if place.writing else (self.is_secret,)
+        return all(any(map(guard, spelled)) for guard in guards if guard(place.real))
+
+    def guard(self, place: Place) -> str:
+        """Why this place always asks, or nothing."""
+        if place.given in _DEVICES:
+            return ""
+        name = short_path(Path(place.given), self.root)
+        if place.given != place.real:
+            name += f" (a link to {short_path(Path(place.real), self.root)})"
+        if any(map(self.is_secret, place.spellings)):
+            return f"{name} may hold secrets."
+        if not self.contain(place.real):
+            return f"{name} is outside the project."
+        if place.writing and any(map(self.is_protected, place.spellings)):
+            return f"{name} is protected: what is written there can run commands or change permissions."
+        return ""
+
+    def narrowest_rule(self, place: Place) -> str:
+        """The allow rule for just this place; none for a protected one, or where a link blurs it."""
+        if place.writing and self.is_protected(place.real):
+            return ""
+        path = Path(place.real if self.contain(place.given) else place.given)
+        pattern = f"./{path.relative_to(self.root)}" if path.is_relative_to(self.root) else f"/{path}"
+        pattern = escape_path(pattern).removesuffix("/") + "/**" * path.is_dir()
+        return f"{'Edit' if place.writing else 'Read'}({pattern})"

@@ -1,0 +1,119 @@
+"""Who may do what: the mode, the rules in force and the project's trust, behind one object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from core.base import EtabliError, Json, Mode
+from core.intents import Intent
+from core.policy.decision import Decision
+from core.policy.declared import Declared, read_declared
+from core.policy.hearing import Hearing
+from core.policy.places import Place
+from core.policy.rulebook import Rulebook
+from core.policy.rules import Rule
+from core.policy.trust import Trust, rule_item
+from core.settings import Layer, Options, Settings, read_json
+from core.shell.sandbox import Sandbox, works
+
+
+class Policy:
+    def __init__(self, settings: Settings, options: Options) -> None:
+        self._settings, self.options = settings, options
+        self._lent: tuple[str, ...] = ()
+        self._chosen_mode: Mode | None = None
+        self._declared = self._read_settings()
+        self.rules_file = settings.local_file
+        self.trust = Trust(options.root, self._declared, self._rebuild)
+        self._rebuild()
+        if options.trust:
+            self.trust.grant(lasting=False)
+        if options.mode:
+            self.mode = options.mode
+
+    @property
+    def mode(self) -> Mode:
+        return self._chosen_mode or self.book.default_mode or "default"
+
+    @mode.setter
+    def mode(self, mode: Mode) -> None:
+        for layer in self._settings.layers if mode == "bypassPermissions" else ():
+            if layer.read("permissions", "disableBypassPermissionsMode", default="") == "disable":
+                raise EtabliError(f"bypassPermissions is disabled by {layer.path}")
+        self._chosen_mode = mode
+
+    @property
+    def sandbox_works(self) -> bool:
+        return works()
+
+    def decide(
+        self, tool: str, arguments: Json, intent: Intent, hook: Literal["allow", "ask"] | None = None
+    ) -> Decision:
+        return Hearing(self.book, tool, arguments, intent).decide(self.mode, hook, self.trust, self.sandbox)
+
+    def catches(self, rule: Rule, tool: str, arguments: Json, intent: Intent) -> bool:
+        """Whether a rule that is not in force, such as a hook's `if`, matches a call."""
+        return Hearing(self.book, tool, arguments, intent).first_match([rule]) is not None
+
+    def hides(self, tool: str) -> bool:
+        return self.book.bare("deny", tool) is not None
+
+    def may_read(self, path: Path) -> bool:
+        """Whether content may reach the model without a question: not a secret's, nor a denied path's."""
+        spellings = Place.of(path, writing=False).spellings
+        if self.mode == "bypassPermissions":
+            return not any(map(self.book.places.deny_reading, spellings))
+        return not any(map(self.book.places.hide, spellings))
+
+    def is_secret(self, path: Path) -> bool:
+        """Whatever the rules and the mode say."""
+        return any(map(self.book.places.is_secret, Place.of(path, writing=False).spellings))
+
+    def lend(self, rules: Iterable[str]) -> None:
+        """Allow these until the next call replaces them."""
+        if (lent := tuple(rules)) != self._lent:
+            self.book = Rulebook(self.options, self._declared, self.trust, lent)
+            self._lent = lent
+
+    def remember(self, decision: Decision) -> None:
+        """Carry out "always"."""
+        if decision.offers_trust:
+            self.trust.grant()
+        elif decision.rules:
+            self.trust.accept(map(rule_item, decision.rules))
+            self._save_rules(self.rules_file, "allow", add=decision.rules)
+
+    def forget(self, rule: Rule) -> None:
+        """Remove a rule from the file of ours that holds it."""
+        if not rule.layer:
+            raise EtabliError(f"{rule.text} comes from the command line and ends with this run")
+        if not rule.layer.ours or rule.layer.scope == "managed":
+            raise EtabliError(
+                f"{rule.text} is in {rule.layer.path}, which etabli never writes: edit it there"
+            )
+        self._save_rules(rule.layer.path, rule.effect, remove=(rule.text,))
+
+    def rules(self) -> list[tuple[Rule, bool]]:
+        """Every rule, and whether it is in force."""
+        dormant = [rule for source in self._declared for rule in source.rules if rule not in self.book.rules]
+        return [(rule, True) for rule in self.book.rules] + [(rule, False) for rule in dormant]
+
+    def _save_rules(
+        self, path: Path, effect: str, add: Iterable[str] = (), remove: Iterable[str] = ()
+    ) -> None:
+        current = Layer(path, "local", True, read_json(path))  # the file may have been edited meanwhile
+        kept = [text for text in current.read("permissions", effect, default=[]) if text not in remove]
+        rules = kept + [text for text in add if text not in kept]
+        self._settings.save(path, "permissions", current.read("permissions", default={}) | {effect: rules})
+        self._declared = self._read_settings()
+        self.trust.reconsider(self._declared)
+        self._rebuild()
+
+    def _read_settings(self) -> list[Declared]:
+        return [read_declared(layer, self._settings) for layer in self._settings.layers if layer.data]
+
+    def _rebuild(self) -> None:
+        self.book = Rulebook(self.options, self._declared, self.trust, self._lent)
+        self.sandbox = Sandbox(self.book.places)

@@ -1,0 +1,83 @@
+"""The rules, folders and hooks in force: those of the settings and flags, less what is not trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from core.base import EtabliError, Mode
+from core.policy.declared import Declared, Hook
+from core.policy.places import Places
+from core.policy.rules import EFFECTS, Effect, Rule, split_rules
+from core.policy.trust import Item, Trust, folder_item, hook_item, mode_item, rule_item
+from core.settings import Options
+
+
+class Rulebook:
+    """Never altered: the policy makes a new one when settings, trust or lent rules change."""
+
+    def __init__(self, options: Options, declared: list[Declared], trust: Trust, lent: Iterable[str]) -> None:
+        root = options.root
+        managed = [source.layer.data for source in declared if source.layer.scope == "managed"]
+        only_managed_rules = any(data.get("allowManagedPermissionRulesOnly") for data in managed)
+        only_managed_hooks = any(data.get("allowManagedHooksOnly") for data in managed)
+
+        self.rules = _typed("deny", options.disallowed_tools, root)
+        if not only_managed_rules:
+            self.rules += _typed("allow", (*options.allowed_tools, *lent), root)
+        self.hooks: list[Hook] = []
+        self.default_mode: Mode | None = None
+        folders = [_existing(root / folder.expanduser()) for folder in options.extra_folders]
+
+        for source in declared:
+            is_managed = source.layer.scope == "managed"
+
+            def counts(item: Item, source: Declared = source) -> bool:
+                return not source.layer.from_project or trust.covers(item)
+
+            for rule in source.rules:
+                if rule.effect != "allow" or (
+                    counts(rule_item(rule.text)) and (is_managed or not only_managed_rules)
+                ):
+                    self.rules.append(rule)
+            folders += (folder for folder in source.folders if counts(folder_item(folder)))
+            if source.mode and (source.mode != "acceptEdits" or counts(mode_item(source.mode))):
+                self.default_mode = self.default_mode or source.mode
+            if (is_managed or not only_managed_hooks) and not _hooks_disabled(source, declared):
+                self.hooks += (hook for hook in source.hooks if counts(hook_item(hook, root)))
+
+        self.places = Places(root, folders, self.rules)
+        self._by_effect = {effect: [r for r in self.rules if r.effect == effect] for effect in EFFECTS}
+        self._for_commands = {
+            effect: [rule for rule in rules if rule.tool == "Bash" and rule.pattern]
+            for effect, rules in self._by_effect.items()
+        }
+
+    def of(self, effect: Effect) -> list[Rule]:
+        return self._by_effect[effect]
+
+    def for_commands(self, effect: Effect) -> list[Rule]:
+        return self._for_commands[effect]
+
+    def bare(self, effect: Effect, *tools: str) -> Rule | None:
+        """A rule that names one of these tools and nothing more."""
+        return next(
+            (rule for rule in self.of(effect) if not rule.pattern and any(map(rule.is_for, tools))), None
+        )
+
+
+def _typed(effect: Effect, flags: Iterable[str], root: Path) -> list[Rule]:
+    return [Rule.parse(effect, text, root) for flag in flags for text in split_rules(flag)]
+
+
+def _existing(folder: Path) -> Path:
+    if not folder.is_dir():
+        raise EtabliError(f"--add-dir: {folder} is not a folder")
+    return folder.resolve()
+
+
+def _hooks_disabled(source: Declared, declared: list[Declared]) -> bool:
+    """`disableAllHooks` reaches downward only: a project cannot switch off the user's guards."""
+    rank = {"project": 0, "local": 0, "user": 1, "managed": 2}
+    above = (other.layer for other in declared if rank[other.layer.scope] >= rank[source.layer.scope])
+    return any(layer.read("disableAllHooks", default=False) for layer in above)

@@ -1,0 +1,168 @@
+"""One permission rule in Claude Code's syntax, and what it matches."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from core.base import EtabliError, Json
+from core.settings import Layer
+
+Effect = Literal["deny", "ask", "allow"]
+EFFECTS: tuple[Effect, ...] = ("deny", "ask", "allow")
+READERS = ("Read", "Grep", "Glob")
+WRITERS = ("Edit", "Write")
+
+_SHAPE = re.compile(r"([\w*.-]+)(?:\((.*\S.*)\))?", re.DOTALL)
+_PARAMETER = re.compile(r"(\w+):(.+)", re.DOTALL)
+_STAR = re.compile(r"(?<!\\)\*")
+_GLOB_SIGN = re.compile(r"([][*?\\])")
+_OTHER_NAMES = {"Task": "Agent", "MultiEdit": "Edit"}
+_BUILT_IN = {name.lower(): name for name in (*READERS, *WRITERS, "Bash", "WebFetch")}
+
+
+@dataclass(frozen=True)
+class Rule:
+    effect: Effect
+    text: str
+    tool: str
+    pattern: str  # what stands in the brackets; empty for a bare name
+    root: Path
+    layer: Layer | None = None  # None for a rule from the command line or a custom command
+
+    @classmethod
+    def parse(cls, effect: Effect, text: str, root: Path, layer: Layer | None = None) -> Rule:
+        shape = _SHAPE.fullmatch(text.strip())
+        if not shape:
+            raise EtabliError(f"{text!r} is not a rule: write Tool or Tool(pattern), such as Bash(git log *)")
+        tool, pattern = _OTHER_NAMES.get(shape[1], shape[1]), (shape[2] or "").strip()
+        tool = _BUILT_IN.get(tool.lower(), tool)
+        if tool == "WebFetch" and pattern not in ("", "*") and not re.fullmatch(r"\w+:[^/].*", pattern):
+            raise EtabliError(f"{text!r} is not a rule: write WebFetch(domain:example.com)")
+        return cls(effect, text, tool, "" if pattern == "*" else pattern, root, layer)
+
+    def is_for(self, tool: str) -> bool:
+        """Whether the name fits: exactly, by wildcard, or as a tool of the MCP server that it names."""
+        if "*" in self.tool:
+            within_one_server = re.fullmatch(r"mcp__[^*]+__.*", self.tool)
+            return bool(self.effect != "allow" or within_one_server) and matches(self.tool, tool)
+        is_server = self.tool.startswith("mcp__") and self.tool.count("__") == 1
+        return tool == self.tool or (is_server and tool.startswith(f"{self.tool}__"))
+
+    def matches_call(self, tool: str, arguments: Json, subject: str) -> bool:
+        """By name, subject or `parameter:value`; commands and paths have matchers of their own."""
+        if not self.is_for(tool):
+            return False
+        if not self.pattern or (subject and matches(self.pattern.lower(), subject.lower())):
+            return True
+        parameter = _PARAMETER.fullmatch(self.pattern)
+        if self.effect == "allow" or not parameter or parameter[1] not in arguments:
+            return False
+        value = arguments[parameter[1]]
+        return matches(parameter[2], str(value).lower() if isinstance(value, bool) else str(value))
+
+    @cached_property
+    def command(self) -> str:
+        """The pattern of a Bash rule, with the older `:*` ending spelled ` *`."""
+        return re.sub(r":\*$", " *", self.pattern)
+
+    @cached_property
+    def command_pieces(self) -> list[str]:
+        return _pieces(self.command)
+
+    def matches_command(self, text: str) -> bool:
+        """`git *` matches `git` and `git log`, but not `gitk`."""
+        pieces = self.command_pieces
+        return _fits(pieces, text) or (self.command.endswith(" *") and _fits(pieces, f"{text} "))
+
+    @cached_property
+    def anchor(self) -> tuple[Path, str]:
+        """The folder that a path rule starts from, and its pattern as a .gitignore there would hold it."""
+        pattern = self.pattern
+        if pattern.startswith("//"):
+            return Path("/"), pattern[1:]
+        if pattern.startswith("~/"):
+            return Path.home(), pattern[1:]
+        if pattern.startswith("/"):
+            in_users_file = self.layer is not None and self.layer.scope == "user"
+            return (self.layer.path.parent if self.layer and in_users_file else self.root), pattern
+        if upward := re.match(r"(?:\./)?((?:\.\./)+)(.*)", pattern):
+            return Path(os.path.normpath(self.root / upward[1])), f"/{upward[2]}"
+        if pattern.startswith("./"):
+            return self.root, pattern[1:]
+        anywhere = self.effect != "allow" or "/" not in pattern.rstrip("/")
+        return self.root, f"**/{pattern}" if anywhere else f"/{pattern}"
+
+    @cached_property
+    def _path_regex(self) -> re.Pattern[str]:
+        from pathspec import PathSpec
+
+        base, pattern = self.anchor
+        fixed, rest = split_at_wildcard(pattern)
+        spellings = {str(base / fixed)}
+        if self.effect != "allow" or not (base / fixed).is_relative_to(self.root):
+            spellings.add(os.path.realpath(base / fixed))  # a project's own link cannot widen what is allowed
+        spec = PathSpec.from_lines(
+            "gitignore", [os.path.join(escape_path(s), rest).rstrip("/") for s in spellings]
+        )
+        regexes = (getattr(item, "regex", None) for item in spec.patterns)
+        joined = "|".join(re.sub(r"\?P<\w+>", "?:", regex.pattern) for regex in regexes if regex)
+        return re.compile(joined or "(?!)", re.DOTALL | (0 if self.effect == "allow" else re.IGNORECASE))
+
+    def matches_path(self, path: str) -> bool:
+        """`path` is absolute and normalised. A rule for all that is in a folder matches the folder too."""
+        return bool(self._path_regex.search(path[1:]) or self._path_regex.search(f"{path[1:]}/"))
+
+
+def split_at_wildcard(pattern: str) -> tuple[str, str]:
+    """The leading folders of a path pattern that are plain names, and the rest."""
+    names = pattern.strip("/").split("/")
+    plain = next((index for index, name in enumerate(names) if _GLOB_SIGN.search(name)), len(names))
+    return "/".join(names[:plain]), "/".join(names[plain:])
+
+
+def escape_path(path: str) -> str:
+    return _GLOB_SIGN.sub(r"\\\1", path)
+
+
+def escape_command(text: str) -> str:
+    return text.replace("*", r"\*")
+
+
+def matches(pattern: str, text: str) -> bool:
+    return _fits(_pieces(pattern), text)
+
+
+def _pieces(pattern: str) -> list[str]:
+    return [re.sub(r"\\([*()])", r"\1", piece) for piece in _STAR.split(pattern)]
+
+
+def _fits(pieces: list[str], text: str) -> bool:
+    """Whether `text` is the pieces with anything between them. Linear, unlike a regular expression."""
+    if len(pieces) == 1:
+        return text == pieces[0]
+    position, end = len(pieces[0]), len(text) - len(pieces[-1])
+    if position > end or not text.startswith(pieces[0]) or not text.endswith(pieces[-1]):
+        return False
+    for piece in pieces[1:-1]:
+        position = text.find(piece, position, end)
+        if position < 0:
+            return False
+        position += len(piece)
+    return True
+
+
+def split_rules(typed: str) -> list[str]:
+    """Rules as a flag gives them: commas and spaces separate them, except inside brackets."""
+    rules, depth = [""], 0
+    for character in typed:
+        depth += (character == "(") - (character == ")")
+        if depth <= 0 and (character == "," or character.isspace()):
+            rules.append("")
+        else:
+            rules[-1] += character
+    return [rule for rule in rules if rule]

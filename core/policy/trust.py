@@ -1,0 +1,145 @@
+"""Which of a project's own hooks, rules, servers and commands the user has seen and accepted."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from core.base import EtabliError, short_path
+from core.disk import project_folder, replace_file
+from core.policy.declared import Declared, Hook
+from core.settings import read_json
+
+VERSION = 1
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
+_PROJECT_VARIABLE = re.compile(r"""\$\{?CLAUDE_PROJECT_DIR\}?["']?/""")
+
+
+@dataclass(frozen=True)
+class Item:
+    """One thing that trust would enable."""
+
+    kind: str
+    text: str
+    content: str = ""  # what else must stay the same for it to stay trusted
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps([self.kind, self.text, self.content]).encode()).hexdigest()
+
+
+class Trust:
+    """Kept item by item in the user's data folder, where a project cannot write."""
+
+    def __init__(self, root: Path, declared: list[Declared], on_change: Callable[[], None]) -> None:
+        self._root, self._on_change = root, on_change
+        self._file = project_folder(root) / "trust.json"
+        self._trusted, self._accepted = self._load()
+        self._declared = declared
+
+    @property
+    def granted(self) -> bool:
+        """The project is trusted, and has gained nothing since."""
+        return self._trusted and not self.pending()
+
+    def pending(self) -> tuple[tuple[str, str], ...]:
+        return tuple((item.kind, item.text) for item in self._items if not self.covers(item))
+
+    def covers(self, item: Item) -> bool:
+        return item.digest in self._accepted
+
+    def grant(self, *, lasting: bool = True) -> None:
+        """Trust the project as `pending` showed it."""
+        self._trusted = True
+        self._accepted = {item.digest for item in self._items}
+        if lasting:
+            self._store(True, self._accepted)
+        self._on_change()
+
+    def accept(self, items: Iterable[Item]) -> None:
+        """Items that the user wrote need no asking, and say nothing about the rest of the project."""
+        digests = {item.digest for item in items}
+        trusted, accepted = self._load()  # without what --trust lent to this run
+        self._store(trusted, accepted | digests)
+        self._accepted |= digests
+
+    def reconsider(self, declared: list[Declared]) -> None:
+        self._declared = declared
+        self.__dict__.pop("_items", None)
+
+    @cached_property
+    def _items(self) -> list[Item]:
+        items: list[Item] = []
+        for source in self._declared:
+            if source.layer.from_project:
+                items += (hook_item(hook, self._root) for hook in source.hooks)
+                items += (rule_item(rule.text) for rule in source.rules if rule.effect == "allow")
+                items += map(folder_item, source.folders)
+                items += [mode_item(source.mode)] if source.mode == "acceptEdits" else []
+        return list(dict.fromkeys([*items, *_servers(self._root), *_commands(self._root)]))
+
+    def _load(self) -> tuple[bool, set[str]]:
+        record = read_json(self._file)
+        if record.get("version", VERSION) != VERSION:
+            raise EtabliError(f"{self._file} was written by a newer etabli: upgrade, or delete that file")
+        return record.get("trusted") is True, set(record.get("accepted", ()))
+
+    def _store(self, trusted: bool, accepted: set[str]) -> None:
+        record = {
+            "version": VERSION,
+            "root": str(self._root),
+            "trusted": trusted,
+            "accepted": sorted(accepted),
+        }
+        replace_file(self._file, json.dumps(record, indent=2).encode())
+
+
+def rule_item(text: str) -> Item:
+    return Item("allow rule", text)
+
+
+def folder_item(folder: Path) -> Item:
+    return Item("directory", str(folder))
+
+
+def mode_item(mode: str) -> Item:
+    return Item("default mode", mode)
+
+
+def hook_item(hook: Hook, root: Path) -> Item:
+    """The project's scripts that a hook names are part of it."""
+    words = re.findall(r"""[^\s"';|&<>]+""", _PROJECT_VARIABLE.sub("", hook.text))
+    named = (root / word for word in words if not word.startswith("/"))
+    scripts = (path for path in named if path.suffix in _SCRIPT_SUFFIXES or os.access(path, os.X_OK))
+    return Item("hook", hook.text, "".join(map(_fingerprint, scripts)))
+
+
+def _servers(root: Path) -> Iterator[Item]:
+    try:
+        servers = read_json(root / ".mcp.json").get("mcpServers")
+    except EtabliError:
+        return  # it enables nothing, and whoever starts the servers reports it
+    for name, server in servers.items() if isinstance(servers, dict) else ():
+        yield Item("MCP server", f"{name}: {json.dumps(server, ensure_ascii=False, sort_keys=True)}")
+
+
+def _commands(root: Path) -> Iterator[Item]:
+    if root == Path.home():
+        return  # these are the user's own
+    for folder in (root / ".etabli", root / ".claude"):
+        for kind, pattern in (("command", "commands/**/*.md"), ("skill", "skills/*/SKILL.md")):
+            for path in sorted(folder.glob(pattern)):
+                yield Item(kind, short_path(path, root), _fingerprint(path))
+
+
+def _fingerprint(path: Path) -> str:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,209 @@
+"""Child processes that cannot prompt, hold no model credential, and leave nothing running."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import random
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from core.base import EtabliError
+
+MODEL_CREDENTIALS = re.compile(
+    r"ANTHROPIC_\w*(KEY|TOKEN|HEADERS|SECRET)\w*|CLAUDE_\w*(TOKEN|KEY)|AWS_BEARER_TOKEN_BEDROCK"
+)
+_READ_SIZE = 1 << 20
+_GRACE_SECONDS = 0.3  # between SIGTERM and SIGKILL, for git to remove its lock and a test run to report
+
+# A process can leave its group and drop its environment, but it keeps its resource limits. Linux has not
+# enforced the one on file locks since 2.4, so its value is free to mark all that a command starts.
+_RLIMIT_LOCKS = 10
+_MARKS_WORK = sys.platform == "linux"
+
+# Sleeps on a pipe whose last line lists the running commands, and ends them when etabli dies without doing so.
+_WATCHDOG = r"""
+while read -r line; do running=$line; done
+for command in $running; do
+  kill -KILL -- "-${command%:*}"
+  for file in $(grep -l "^Max file locks  *${command#*:} " /proc/[0-9]*/limits); do
+    kill -KILL "${file//[^0-9]}"
+  done
+done
+"""
+
+Sink = Callable[[bytes], None]
+
+
+def environment() -> dict[str, str]:
+    """The user's environment without the model's credentials."""
+    return {name: value for name, value in os.environ.items() if not MODEL_CREDENTIALS.fullmatch(name)}
+
+
+def system_program(name: str) -> str | None:
+    """Like `which`, but never from the project, where a confined command could have put it."""
+    inside = os.path.join(os.getcwd(), "")
+    folders = [
+        folder for folder in os.get_exec_path() if folder.startswith("/") and not folder.startswith(inside)
+    ]
+    return shutil.which(name, path=os.pathsep.join(folders) or os.defpath)
+
+
+class Process:
+    """A running script and everything that it starts."""
+
+    def __init__(
+        self, mark: int, popen: subprocess.Popen[bytes], stdin: bytes, pipes: dict[int, Sink]
+    ) -> None:
+        self.mark, self.pid = mark, popen.pid
+        self._loop = asyncio.get_running_loop()
+        self._pipes = pipes
+        self._exited: asyncio.Future[int] = self._loop.create_future()
+        for descriptor in pipes:
+            os.set_blocking(descriptor, False)
+            self._loop.add_reader(descriptor, self._read, descriptor)
+        threading.Thread(target=self._feed_and_wait, args=(popen, stdin), daemon=True).start()
+
+    async def wait(self, timeout: float | None = None) -> int | None:
+        """The script's exit status, negative for a signal; None if it still runs after `timeout` seconds."""
+        await asyncio.wait([self._exited], timeout=timeout)
+        return self._exited.result() if self._exited.done() else None
+
+    async def stop(self) -> None:
+        """Ask the script to end, and give it a moment."""
+        if not self._exited.done():
+            self._signal_group(signal.SIGTERM)
+            await self.wait(_GRACE_SECONDS)
+
+    def kill(self) -> None:
+        self._signal_group(signal.SIGKILL)
+        killed = {self.pid}
+        while _MARKS_WORK and (found := self._marked() - killed):  # again, in case one forked meanwhile
+            for pid in found:
+                with contextlib.suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
+            killed |= found
+
+    def close_pipes(self) -> None:
+        """Take what was already written. A child may hold a pipe open for ever, so its end is not awaited."""
+        for descriptor in list(self._pipes):
+            self._read(descriptor)
+            self._close(descriptor)
+
+    def _signal_group(self, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, number)
+
+    def _marked(self) -> set[int]:
+        marked = set()
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+            with contextlib.suppress(OSError):
+                if resource.prlimit(pid, _RLIMIT_LOCKS)[0] == self.mark:
+                    marked.add(pid)
+        return marked
+
+    def _feed_and_wait(self, popen: subprocess.Popen[bytes], stdin: bytes) -> None:
+        popen.communicate(stdin)  # closes stdin, and tolerates a script that never reads it
+        with contextlib.suppress(RuntimeError):  # the loop is gone
+            self._loop.call_soon_threadsafe(self._exited.set_result, popen.returncode)
+
+    def _read(self, descriptor: int) -> None:
+        with contextlib.suppress(BlockingIOError):
+            if data := os.read(descriptor, _READ_SIZE):
+                self._pipes[descriptor](data)
+            else:
+                self._close(descriptor)
+
+    def _close(self, descriptor: int) -> None:
+        if self._pipes.pop(descriptor, None):
+            self._loop.remove_reader(descriptor)
+            os.close(descriptor)
+
+
+class Processes:
+    """Starts scripts, and answers for their end even if etabli is killed."""
+
+    def __init__(self) -> None:
+        self._running: set[Process] = set()
+        self._watchdog: subprocess.Popen[bytes] | None = None
+        self._bash = ""
+
+    def start(
+        self,
+        script: str,
+        *,
+        cwd: Path,
+        env: dict[str, str],
+        stdin: bytes,
+        stdout: Sink,
+        stderr: Sink,
+        arguments: Sequence[str] = (),
+        wrapper: Sequence[str] = (),
+    ) -> Process:
+        """Run `script` with bash, in a session of its own and so without a terminal."""
+        self._bash = self._bash or system_program("bash") or "/bin/bash"
+        mark = random.SystemRandom().randrange(10**14, 10**15)
+        marking = f"ulimit -Sx {mark} 2>/dev/null; " if _MARKS_WORK else ""
+        (out, out_end), (err, err_end) = os.pipe(), os.pipe()
+        try:
+            self._tell_watchdog()
+            popen = subprocess.Popen(
+                [*wrapper, self._bash, "--norc", "-c", marking + script, "bash", *arguments],
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.PIPE,
+                stdout=out_end,
+                stderr=err_end,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            os.close(out)
+            os.close(err)
+            raise EtabliError(f"The shell could not be started: {error}") from error
+        finally:
+            os.close(out_end)
+            os.close(err_end)
+        process = Process(mark, popen, stdin, {out: stdout, err: stderr})
+        self._running.add(process)
+        self._tell_watchdog()
+        return process
+
+    def finish(self, process: Process, *, kill: bool = True) -> None:
+        """Collect a script's last output and, unless told otherwise, end whatever is left of it."""
+        if process in self._running:
+            self._running.remove(process)
+            if kill:
+                process.kill()
+            process.close_pipes()
+            self._tell_watchdog()
+
+    async def close(self) -> None:
+        for process in list(self._running):
+            self.finish(process)
+        if watchdog := self._watchdog:
+            self._watchdog = None
+            await asyncio.to_thread(watchdog.communicate)
+
+    def _tell_watchdog(self) -> None:
+        if not self._watchdog or self._watchdog.poll() is not None:
+            self._watchdog = subprocess.Popen(
+                [self._bash, "--norc", "-c", _WATCHDOG, "etabli-watchdog"],
+                bufsize=0,
+                cwd="/",
+                env={"PATH": os.environ.get("PATH", os.defpath)},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        assert self._watchdog.stdin
+        line = " ".join(f"{process.pid}:{process.mark}" for process in self._running)
+        self._watchdog.stdin.write(f"{line}\n".encode())

@@ -1,0 +1,150 @@
+"""The model's shell: a working directory that lasts, and the commands running in it."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import signal
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from core.base import EtabliError
+from core.shell.process import Processes, environment
+from core.shell.runner_output import Output
+from core.shell.sandbox import Confinement
+
+MAX_BACKGROUND_JOBS = 32
+_NO_PROMPTS = {
+    **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
+    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_SEQUENCE_EDITOR"), "false"),
+    "GIT_EDITOR": "true",  # keeps a prepared message, as in `git rebase --continue`; an empty one aborts
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "DEBIAN_FRONTEND": "noninteractive",
+    "TERM": "dumb",
+    "PYTHONUNBUFFERED": "1",  # or output would be lost with an interrupted script
+}
+# The command comes through stdin, which has no size limit and keeps it out of `pkill -f`'s sight. Both of its
+# outputs go to one pipe, in order; the other, kept as descriptor 19, reports where the shell ended up.
+_SCRIPT = (
+    "IFS= read -rd '' __etabli; exec </dev/null 19>&2 2>&1; "
+    "trap '{ builtin pwd -P >&19; } 2>/dev/null' EXIT; eval \"$__etabli\""
+)
+
+
+class Job:
+    """One command, from its start until all that it started has ended."""
+
+    def __init__(
+        self,
+        processes: Processes,
+        command: str,
+        cwd: Path,
+        confinement: Confinement | None,
+        on_output: Callable[[bytes], None] | None,
+    ) -> None:
+        if "\0" in command:
+            raise EtabliError("A command cannot hold a NUL character.")
+        self.command, self.confinement = command, confinement
+        self.id = ""  # only a background job has one
+        self.started = time.monotonic()
+        self.output = Output()
+        self.status: int | None = None  # the exit status, if it ended by itself
+        self.stopped = False
+        self._report = Output()
+        self._processes, self._on_output = processes, on_output
+        env = environment() | _NO_PROMPTS | {"PWD": str(cwd)}
+        self._process = processes.start(
+            _SCRIPT,
+            cwd=cwd,
+            env=confinement.environment(env) if confinement else env,
+            stdin=os.fsencode(command),
+            stdout=self._add,
+            stderr=self._report.add,
+            wrapper=confinement.wrapper if confinement else (),
+        )
+        self.last_cwd: Path | None = None
+        self.ended = asyncio.create_task(self._follow())
+
+    @property
+    def state(self) -> str:
+        if not self.ended.done():
+            return "running"
+        if self.status is None:
+            return "stopped"
+        return f"ended by {signal.strsignal(-self.status)}" if self.status < 0 else f"exit code {self.status}"
+
+    async def wait(self, timeout: float | None = None) -> bool:
+        """Whether it has ended within `timeout` seconds."""
+        await asyncio.wait([self.ended], timeout=timeout)
+        return self.ended.done()
+
+    async def stop(self) -> None:
+        if not self.ended.done():
+            self.stopped = True
+            try:
+                await self._process.stop()
+            finally:
+                self._process.kill()
+            await self.wait(1)  # a process stuck in the kernel must not hold up the turn
+
+    def _add(self, data: bytes) -> None:
+        self.output.add(data)
+        if self._on_output:
+            self._on_output(data)
+
+    async def _follow(self) -> None:
+        try:
+            status = await self._process.wait()
+            self.status = None if self.stopped else status
+        finally:
+            self._processes.finish(self._process)
+            report = self._report.take().removesuffix("\n")
+            if report.startswith("/"):
+                self.last_cwd = Path(report)
+            else:
+                self.output.add(report.encode())  # the sandbox or the shell could not start
+            if self.confinement:
+                self.output.add(self.confinement.release().encode())
+
+
+class Shell:
+    def __init__(self, root: Path) -> None:
+        self.root = self.cwd = root
+        self.jobs: dict[str, Job] = {}  # those started in the background
+        self._processes = Processes()
+
+    def start(
+        self,
+        command: str,
+        cwd: Path,
+        confinement: Confinement | None = None,
+        on_output: Callable[[bytes], None] | None = None,
+        *,
+        background: bool = False,
+    ) -> Job:
+        try:
+            if background and sum(not job.ended.done() for job in self.jobs.values()) >= MAX_BACKGROUND_JOBS:
+                raise EtabliError(f"{MAX_BACKGROUND_JOBS} background commands are running: stop one first.")
+            job = Job(self._processes, command, cwd, confinement, on_output)
+        except EtabliError:
+            if confinement:
+                confinement.release()
+            raise
+        if background:
+            job.id = f"job{len(self.jobs) + 1}"
+            self.jobs[job.id] = job
+        return job
+
+    def job(self, name: str) -> Job:
+        if name not in self.jobs:
+            raise EtabliError(
+                f"There is no background command {name!r}. Known: {', '.join(self.jobs) or 'none'}."
+            )
+        return self.jobs[name]
+
+    async def close(self) -> None:
+        await asyncio.gather(*(job.stop() for job in self.jobs.values()))
+        await self._processes.close()

@@ -1,0 +1,41 @@
+"""BashOutput and KillShell: read and stop commands that run in the background."""
+
+from __future__ import annotations
+
+from core.shell.runner import Job
+from core.tools.base import Call, Result, parameter, parameters
+from core.tools.bash import ShellTool, wait_seconds
+
+
+class BashOutput(ShellTool):
+    name = "BashOutput"
+    description = "Read the new output of a background command, and whether it still runs."
+    schema = parameters(
+        "bash_id",
+        bash_id=parameter("string"),
+        timeout=parameter("number", "Milliseconds to wait for it to end first; default 0"),
+    )
+    deferred = concurrent = True
+
+    async def run(self, call: Call) -> Result:
+        job = self.shell.job(call.arguments["bash_id"])
+        await job.wait(wait_seconds(call.arguments.get("timeout") or 0))
+        return _report(job)
+
+
+class KillShell(ShellTool):
+    name = "KillShell"
+    description = "Stop a background command and everything that it started."
+    schema = parameters("shell_id", shell_id=parameter("string"))
+    deferred = True
+
+    async def run(self, call: Call) -> Result:
+        job = self.shell.job(call.arguments["shell_id"])
+        await job.stop()
+        return _report(job)
+
+
+def _report(job: Job) -> Result:
+    text = job.output.take(final=job.ended.done()).rstrip("\n")
+    blame = job.confinement.explain(text) if job.confinement and job.status else ""
+    return Result(f"{text or '(no new output)'}\n{job.id}: {job.state}. {blame}".rstrip(), job.state)
