@@ -31,6 +31,7 @@ from tui.guard import KeyGuard
 from tui.header import Header
 from tui.keys import APP_KEYS, chosen_keys
 from tui.layout import Panes
+from tui.notifications import Notifier
 from tui.prompt.prompt import Prompt
 from tui.routing import Router
 from tui.startup import start
@@ -68,6 +69,7 @@ class EtabliApp(App[int], inherit_bindings=False):
         self.settings = Settings(options.root)
         self.ready = asyncio.Event()
         self.guard = KeyGuard()
+        self.notifier = Notifier(self, self.settings)
         self.router = Router(self)
         self.crash: BaseException | None = None
         self.animation_level = "none"
@@ -108,9 +110,7 @@ class EtabliApp(App[int], inherit_bindings=False):
         elif isinstance(event, TurnStarted | TurnEnded):
             self.refresh_bindings()
         if isinstance(event, TurnEnded) and event.ending != "interrupted":
-            from tui.asking import call_user
-
-            call_user(self, "the turn has ended")
+            self.notifier.call("the turn has ended", self.guard.idle_seconds)
         self._files_changed |= isinstance(event, FilesChanged | TurnEnded | Replayed)
         if self._catching_up is None:
             self._catching_up = asyncio.get_running_loop().call_later(CATCH_UP_DELAY, self._catch_up)
@@ -178,10 +178,8 @@ class EtabliApp(App[int], inherit_bindings=False):
         self.panic()
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            if not self.guard.admits(event, self.focused):
-                return
-        await super().on_event(event)
+        if self.guard.admits(event, self.focused):
+            await super().on_event(event)
 
     # Messages from the widgets
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from core.events import Approve, ApprovePlan, Choose, Question, ReviewChanges
@@ -16,8 +15,6 @@ from tui.dialogs.plan import PlanDialog
 
 if TYPE_CHECKING:
     from tui.app import EtabliApp
-
-AWAY_AFTER = 10  # seconds without a key
 
 
 async def ask(app: EtabliApp, question: Question[Any]) -> Any:
@@ -40,21 +37,11 @@ async def ask_with_dialog(app: EtabliApp, dialog: Dialog[Result]) -> Result | No
         return await app.dialog(dialog)
 
 
-def call_user(app: EtabliApp, why: str) -> None:
-    """Ring or notify, if the user seems to be elsewhere."""
-    how = app.settings.personal("notifications", "bell")
-    if how == "off" or (app.app_focus and monotonic() - app.guard.last_key_at < AWAY_AFTER):
-        return
-    if how == "desktop" and app._driver:
-        app._driver.write(f"\x1b]9;etabli: {why}\a")
-    app.bell()
-
-
 @asynccontextmanager
 async def _attention(app: EtabliApp, why: str) -> AsyncIterator[None]:
     """Wait until the user is free, ignore the first keys, and give the prompt back afterwards."""
     app.header.alert = why
-    call_user(app, why)
+    app.notifier.call(why, app.guard.idle_seconds)
     try:
         while app.guard.is_typing or app.screen.is_modal:
             await asyncio.sleep(0.05)

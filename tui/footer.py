@@ -10,6 +10,7 @@ from textual.widget import Widget
 from tui.keys import key_label
 
 GAP = Content("  ")
+LAST = ("dialog.scroll", "dialog.close")  # the answers come first
 
 
 class KeyBar(Widget):
@@ -32,7 +33,7 @@ class KeyBar(Widget):
         for active in self.screen.active_bindings.values():
             if active.binding.show and active.enabled and active.binding.description:
                 by_action.setdefault(active.binding.action, active.binding)
-        bindings = sorted(by_action.values(), key=lambda binding: binding.id == "dialog.close")
+        bindings = sorted(by_action.values(), key=lambda binding: binding.id in LAST)
         if bindings != self._shown:
             self._shown = bindings
             self.refresh(layout=self._wraps)

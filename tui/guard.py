@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from time import monotonic
 
-from textual.events import Key, Paste
+from textual.events import Event, Key, Paste
 from textual.widget import Widget
 
 TYPING_PAUSE = 1.0  # seconds without typing before a question may take the focus
@@ -13,16 +13,20 @@ DEAF_TIME = 0.3  # seconds for which it then ignores keys
 
 class KeyGuard:
     def __init__(self) -> None:
-        self.last_key_at = monotonic()
+        self._last_key_at = monotonic()
         self._typing_until = 0.0
         self._deaf_until = 0.0
         self._ignored: set[str] = set()
         self._ignored_at = 0.0
 
-    def admits(self, event: Key | Paste, focused: Widget | None) -> bool:
-        """Note a key or a paste, and say whether it may be acted on."""
+    def admits(self, event: Event, focused: Widget | None) -> bool:
+        """Note a key or a paste on its way in, and say whether it may be acted on."""
+        if not isinstance(event, Key | Paste):
+            return True
+        if event.is_forwarded:  # back from a widget that had no use for it, perhaps to a newer question
+            return monotonic() >= self._deaf_until
         key = event.key if isinstance(event, Key) else event.text
-        now = self.last_key_at = monotonic()
+        now = self._last_key_at = monotonic()
         # A sentence begun as the question came up is ignored to its end. One key, tried again, is an answer.
         mid_sentence = now < self._ignored_at + DEAF_TIME and self._ignored != {key}
         if now < self._deaf_until or mid_sentence:
@@ -37,6 +41,10 @@ class KeyGuard:
     def typing_ended(self) -> None:
         """The text was sent, so there is no pause to wait for."""
         self._typing_until = 0.0
+
+    @property
+    def idle_seconds(self) -> float:
+        return monotonic() - self._last_key_at
 
     @property
     def is_typing(self) -> bool:

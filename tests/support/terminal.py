@@ -23,13 +23,13 @@ import pyte
 PROGRAM = Path(sys.executable).with_name("etabli")
 _UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[(?:[<=>][\d;]*u|\?\d+\$p)")
 _TAKE_TERMINAL = (  # the pty becomes the controlling terminal, so closing it sends SIGHUP
-    "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); os.execv(sys.argv[1], sys.argv[1:])"
+    "import fcntl, os, sys, termios\nfcntl.ioctl(0, termios.TIOCSCTTY)\nos.execv(sys.argv[1], sys.argv[1:])"
 )
 
 
 class Terminal:
     def __init__(self, folder, *arguments, size=(120, 40), program=PROGRAM, typed_ahead="", **environment):
-        self.output = b""
+        self.output, self._fed = b"", 0
         self._screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self._screen)
         self._master, slave = os.openpty()
@@ -61,6 +61,8 @@ class Terminal:
 
     @property
     def text(self):
+        self._stream.feed(_UNKNOWN_TO_PYTE.sub(b"", self.output[self._fed :]))  # late: pyte is slow
+        self._fed = len(self.output)
         return "\n".join(line.rstrip() for line in self._screen.display)
 
     @property
@@ -111,5 +113,4 @@ class Terminal:
             if select.select([] if self._master is None else [self._master], [], [], 0.02)[0]:
                 data = os.read(self._master, 1 << 16)
         self.output += data
-        self._stream.feed(_UNKNOWN_TO_PYTE.sub(b"", data))
         return data

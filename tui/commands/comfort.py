@@ -51,7 +51,8 @@ async def trust(app: EtabliApp, argument: str) -> None:
         app.notice("This project is trusted already.")
     elif await ask_for_trust(app):
         await app.router.find_custom()
-        app.notice("This project is now trusted. Its MCP servers start with the next launch.")
+        app.session.toolbox.start()
+        app.notice("This project is now trusted.")
 
 
 async def theme(app: EtabliApp, argument: str) -> None:

@@ -80,7 +80,7 @@ class Scroller(VerticalScroll):
 
     DEFAULT_CSS = "Scroller { height: auto; max-height: 100%; }"
     BINDINGS = [
-        Binding("down,j", "scroll_down", "scroll", key_display="↑↓"),
+        Binding("down,j", "scroll_down", "scroll", key_display="↑↓", id="dialog.scroll"),
         Binding("up,k", "scroll_up", show=False),
     ]
 

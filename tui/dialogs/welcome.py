@@ -26,7 +26,7 @@ WAYS = (
 
 class WelcomeDialog(Dialog[str]):
     BINDINGS = [
-        Binding("k", "choose('key')", "key"),
+        Binding("k", "choose('key')", "key", priority=True),  # before scrolling
         Binding("l", "choose('local')", "local server"),
         Binding("d", "choose('demo')", "demo"),
         Binding("escape", "cancel", "quit", id="dialog.close"),
