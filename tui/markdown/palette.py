@@ -23,7 +23,7 @@ class Palette:
         self.dark = theme.dark
         self.plain = Style(color=text.rich_color, bgcolor=ground.rich_color)
         self.muted = Style(color=wash(text, 0.62, Style()).bgcolor) or Style(dim=True)
-        self.primary, self.accent, self.code = ink("primary"), ink("accent"), ink("text-accent")
+        self.primary, self.accent = ink("primary"), ink("accent")
         self.success, self.warning, self.error = ink("success"), ink("warning"), ink("error")
         self.faint = Style(color=wash(text, 0.25, Style()).bgcolor) or Style(dim=True)
         self.code_ground = wash(text, 0.05, Style())

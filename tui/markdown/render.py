@@ -127,7 +127,7 @@ class _Renderer:
                 ):
                     text, style = f" ({address})", self.palette.muted
             elif child.type == "code_inline":
-                style += self.palette.code
+                style += self.palette.accent
             elif child.type == "image":
                 text, style = f"[image: {text}] ({child.attrs['src']})", self.palette.muted
             elif self.markers and lines == [[]] and text[:4] in _BOXES:

@@ -75,7 +75,9 @@ def _take(window: str, state: _State) -> Taken:
         return (
             None,
             opening.end(),
-            _State(True, in_list=in_list, fence=fence, gutter=gutter, language=language),
+            _State(
+                state.gap or state.follows, in_list=in_list, fence=fence, gutter=gutter, language=language
+            ),
         )
     return _take_prose(window, state)
 

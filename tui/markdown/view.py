@@ -15,7 +15,7 @@ class MarkdownView(ScrollView, can_focus=True):
     """For a text of a few pages, such as a plan. It is as tall as the text, and scrolls if given less."""
 
     DEFAULT_CSS = """
-    MarkdownView { height: auto; overflow-x: hidden; scrollbar-size-vertical: 1; scrollbar-gutter: stable; }
+    MarkdownView { height: auto; overflow-x: hidden; scrollbar-size: 0 1; scrollbar-gutter: stable; }
     """
 
     def __init__(self, text: str) -> None:

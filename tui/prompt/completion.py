@@ -69,6 +69,10 @@ class Completion:
         if self._menu:
             self._menu.display = False
 
+    def follow_editor(self) -> None:
+        if self._menu and self.is_open:
+            self._menu.place(self._editor.region)
+
     def move(self, step: int) -> None:
         if self._menu:
             self._menu.move(step)

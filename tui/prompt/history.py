@@ -65,7 +65,7 @@ class History:
             raise EtabliError(f"The prompt's history cannot be read: {error}") from error
         texts = []
         for line in lines:
-            with contextlib.suppress(ValueError, KeyError, TypeError):  # a line torn by a crash
+            with contextlib.suppress(ValueError, KeyError, TypeError):
                 record = json.loads(line)
                 if record["version"] > VERSION:
                     raise EtabliError(f"{self._path} was written by a newer etabli. Upgrade to use it.")
@@ -74,4 +74,5 @@ class History:
 
 
 def _record(text: str) -> bytes:
-    return json.dumps({"version": VERSION, "text": text}).encode() + b"\n"
+    """The newline comes first, so that a line torn by a crash spoils no other."""
+    return b"\n" + json.dumps({"version": VERSION, "text": text}).encode()

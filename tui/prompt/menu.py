@@ -50,11 +50,14 @@ class Menu(Widget):
         self.suggestions, self._index, self._first, self._empty = suggestions, 0, 0, empty
         self.border_title = Content(title)
         self.border_subtitle = Content("↑↓ choose · enter take · esc close")
-        height = max(1, min(len(suggestions), ROWS, above.y - 2)) + 2
-        self.styles.width, self.styles.height = min(above.width, 100), height
-        self.styles.offset = (above.x, above.y - height)
+        self.place(above)
         self.display = True
         self.refresh()
+
+    def place(self, above: Region) -> None:
+        height = max(1, min(len(self.suggestions), ROWS, above.y - 2)) + 2
+        self.styles.width, self.styles.height = min(above.width, 100), height
+        self.styles.offset = (above.x, above.y - height)
 
     def move(self, step: int) -> None:
         if self.suggestions:

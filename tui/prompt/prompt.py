@@ -128,6 +128,9 @@ class Prompt(Editor):
         if self._completion.is_open:
             self._completion.update()
 
+    def on_resize(self) -> None:
+        self._completion.follow_editor()
+
     def on_blur(self) -> None:
         self._completion.close()
 

@@ -144,7 +144,13 @@ class ConversationPane(Surface, can_focus=True):
         beyond = self.viewport.blocks_from(entry, blocks.stop if step > 0 else blocks.start - 1, step)
         if not self._hidden_rows(step) and (following := next(beyond, None)):
             self._point_at(Place(*following))
+            if any(map(self.has_cursor, self.in_view)) and self._hidden_rows(step) >= self._stride:
+                return  # a tall block: what shows of it is read first
         self.scroll_rows(step * self._hidden_rows(step))
+
+    @property
+    def _stride(self) -> int:
+        return max(2, self.viewport.height // 2)
 
     def _hidden_rows(self, step: int) -> int:
         """How far to scroll to see more of the cursor's block, above or below: half a page at most."""
@@ -155,7 +161,7 @@ class ConversationPane(Surface, can_focus=True):
             else viewport.rows_before(self.in_view[0].place)
         )
         for distance, placed in enumerate(rows, start=0 if step > 0 else 1):
-            if distance > max(2, viewport.height // 2):
+            if distance > self._stride:
                 break
             hidden = distance if self.has_cursor(placed) else hidden
         return hidden

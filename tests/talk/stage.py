@@ -1,0 +1,103 @@
+"""The conversation pane and the prompt in a bare app, fed with events by hand."""
+
+import contextlib
+
+from textual import events
+from textual.app import App
+
+from core.events import CallEnded, CallStarted, ReplyStarted, TextGrew, UserSpoke
+from tests.support.driver import until
+from tests.support.picture import screen_text
+from tui.panes.conversation import ConversationPane
+from tui.prompt.prompt import Prompt
+from tui.themes import DARK, LIGHT
+
+
+class Stage(App):
+    AUTO_FOCUS = "Prompt"
+
+    def __init__(self, root):
+        super().__init__()
+        self.pane, self.prompt = ConversationPane(), Prompt(root)
+        self.sent, self.copied, self.asked_for = [], [], []
+        self.pane.copy = self.copied.append
+        for theme in (DARK, LIGHT):
+            self.register_theme(theme)
+        self.theme = DARK.name
+
+    def compose(self):
+        yield from (self.pane, self.prompt)
+
+    def on_prompt_submitted(self, message):
+        self.sent.append((message.text, message.images))
+
+    def on_prompt_wants_queued(self):
+        self.asked_for.append("queued")
+
+    def action_help(self):
+        self.asked_for.append("help")
+
+    @property
+    def text(self):
+        return screen_text(self)
+
+    @property
+    def lines(self):
+        return [line.rstrip(" ▐") for line in self.text.split("\n")]
+
+    def where(self, text):
+        return next((line.index(text), y) for y, line in enumerate(self.lines) if text in line)
+
+    async def show(self, *happenings):
+        for event in happenings:
+            self.pane.show(event)
+            self.prompt.show(event)
+        self.pane.paint()
+        await self.pilot.pause(0)
+
+    async def sees(self, text):
+        await until(lambda: text in self.text)
+
+    async def type(self, *keys):
+        """All at once, as a terminal can deliver them. A name in angle brackets is one key."""
+        for text in keys:
+            if text.startswith("<"):
+                self.post_message(events.Key(text[1:-1], None))
+            else:
+                for character in text:
+                    self.post_message(
+                        events.Key({" ": "space", "/": "slash"}.get(character, character), character)
+                    )
+        await self.settle()
+
+    async def paste(self, text):
+        self.post_message(events.Paste(text))
+        await self.settle()
+
+    async def settle(self):
+        for _ in range(4):  # a key goes to the app, to a widget, and back up
+            await self.pilot.pause(0)
+
+    async def focus_pane(self):
+        self.screen.set_focus(self.pane)
+        await self.settle()
+
+
+@contextlib.asynccontextmanager
+async def staged(root, size=(60, 20)):
+    app = Stage(root)
+    async with app.run_test(size=size, notifications=True) as app.pilot:
+        await app.settle()
+        yield app
+
+
+def ran(name, tool, subject, output="", status="done", summary="", parent=""):
+    return [CallStarted(name, tool, subject, {}, parent), CallEnded(name, status, summary, output)]
+
+
+def exchanges(total):
+    """A question and an answer for each number."""
+    for n in range(total):
+        yield UserSpoke(f"Question {n}")
+        yield ReplyStarted()
+        yield TextGrew(f"Answer {n} is **long** enough to wrap" + " and wrap" * 8 + ".\n\n```py\nx = 1\n```")
