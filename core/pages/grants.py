@@ -1,0 +1,93 @@
+"""Who may open what: members' tokens, sign-in links, browser sessions and share links."""
+
+from __future__ import annotations
+
+import hashlib
+import secrets
+import sqlite3
+import time
+from typing import NamedTuple
+
+from core.base import EtabliError
+from core.pages.page import Link
+
+MACHINE_OWNER = ""
+_VALID = "(expires IS NULL OR expires > ?)"
+
+
+class Grant(NamedTuple):
+    digest: str
+    kind: str
+    space: str
+    page: str | None
+    first_version: int  # a share link shows nothing older than what was shared
+    expires: float | None
+
+    @property
+    def id(self) -> str:
+        return self.digest[:8]
+
+
+class Grants:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._run = database.execute
+
+    def space(self, name: str) -> str:
+        """This owner's space, made if need be."""
+        with self._database:
+            self._run("INSERT OR IGNORE INTO spaces VALUES (?, ?)", [secrets.token_hex(5), name])
+        return str(self._run("SELECT id FROM spaces WHERE name=?", [name]).fetchone()[0])
+
+    def issue(
+        self, kind: str, space: str, seconds: float | None, page: str | None = None, first_version: int = 1
+    ) -> tuple[str, Grant]:
+        secret = ("etabli_pages_" if kind == "token" else "") + secrets.token_urlsafe(24)
+        now = time.time()
+        grant = Grant(_digest(secret), kind, space, page, first_version, seconds and now + seconds)
+        with self._database:
+            self._run("DELETE FROM grants WHERE expires < ?", [now])
+            self._run("INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?)", grant)
+        return secret, grant
+
+    def find(self, secret: str, *kinds: str) -> Grant | None:
+        grant = self._valid(_digest(secret))
+        return grant if grant and grant.kind in kinds else None
+
+    def holds(self, grant: Grant) -> bool:
+        return self._valid(grant.digest) is not None
+
+    def links(self, page: str) -> list[Link]:
+        rows = self._run(
+            f"SELECT * FROM grants WHERE page=? AND {_VALID} ORDER BY rowid", [page, time.time()]
+        )
+        return [Link(Grant(*row).id, row[1], row[5]) for row in rows]
+
+    def revoke(self, grant_id: str, space: str) -> None:
+        with self._database:
+            self._run("DELETE FROM grants WHERE substr(digest, 1, 8)=? AND space=?", [grant_id, space])
+
+    def admit(self, name: str) -> str:
+        """A team member's new token. Their earlier token and sessions end; their pages and links stay."""
+        if not name.strip() or not name.isprintable():
+            raise EtabliError("A member's name must be printable and not empty.")
+        space = self.space(name)
+        with self._database:
+            self._run("DELETE FROM grants WHERE space=? AND page IS NULL", [space])
+        return self.issue("token", space, None)[0]
+
+    def dismiss(self, name: str) -> None:
+        """End all that opens a member's pages, share links included."""
+        row = self._run("SELECT id FROM spaces WHERE name=?", [name]).fetchone()
+        if not row or name == MACHINE_OWNER:
+            raise EtabliError(f"There is no member named {name!r}.")
+        with self._database:
+            self._run("DELETE FROM grants WHERE space=?", row)
+
+    def _valid(self, digest: str) -> Grant | None:
+        row = self._run(f"SELECT * FROM grants WHERE digest=? AND {_VALID}", [digest, time.time()]).fetchone()
+        return Grant(*row) if row else None
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,143 @@
+"""The owner's side of a page server: this machine's own, or a team's."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from core.base import EtabliError, Json, size
+from core.disk import data_folder, replace_file
+from core.pages import daemon
+from core.pages.capabilities import Capabilities
+from core.pages.page import MAX_UPLOAD_BYTES, Link, Page, Role, check_origin, page_id
+from core.settings import Settings, read_json
+
+if TYPE_CHECKING:
+    from core.pages.live import Reading
+
+TIMEOUT_SECONDS = 30
+
+
+class Host:
+    """Every method blocks, and starts the local server if it needs it."""
+
+    def __init__(self, settings: Settings) -> None:
+        section = settings.personal("pages", {})
+        if not isinstance(section, dict):
+            raise EtabliError(f"{settings.user_file}: pages must be an object.")
+        self._root = settings.root
+        self.port = section.get("port")
+        if self.port is not None and not (isinstance(self.port, int) and 0 < self.port < 65536):
+            raise EtabliError(f"{settings.user_file}: pages.port must be a number from 1 to 65535.")
+        self.remote = check_origin(str(section["server"])) if section.get("server") else None
+        self._token = str(section.get("token", "")).strip()
+        if self.remote and not (self._token and self._token.isascii() and self._token.isprintable()):
+            raise EtabliError(f"{settings.user_file}: pages.server needs pages.token, from its operator.")
+
+    @property
+    def destination(self) -> str:
+        return self.remote or "This computer (127.0.0.1)"
+
+    def pages(self, root: Path | None = None) -> list[Page]:
+        """The latest first; with `root`, that project's only."""
+        pages = [] if self._unused() else map(Page.from_json, self._ask("GET", "pages"))
+        return [page for page in pages if root in (None, page.root)]
+
+    def find(self, path: Path) -> Page | None:
+        found = None if self._unused() else self._ask("GET", f"pages/{page_id(path)}")
+        return Page.from_json(found) if found else None
+
+    def page(self, name: str) -> Page:
+        """The page with this file path or URL."""
+        if name.startswith(("http://", "https://")):
+            wanted = urlsplit(name).path.rstrip("/")
+            page = next((page for page in self.pages() if urlsplit(page.url).path == wanted), None)
+        else:
+            page = self.find(Path(os.path.realpath(self._root / os.path.expanduser(name))))
+        if page is None:
+            raise EtabliError(f"{name} is not a published page.")
+        return page
+
+    def publish(self, identifier: str, about: Json, html: str, *, approved: bool) -> Page:
+        body = {"about": about, "html": html, "approved": approved}
+        page = Page.from_json(self._ask("PUT", f"pages/{identifier}", body))
+        if self.remote:
+            replace_file(self._receipt(page), json.dumps(about).encode())
+        return page
+
+    def approved_live_data(self, page: Page) -> tuple[str, ...]:
+        """By our own record: a team server does not get to name the files that it is sent."""
+        return Capabilities.from_json(read_json(self._receipt(page)).get("capabilities", {})).live_data
+
+    def put_live(self, page: Page, name: str, reading: Reading) -> None:
+        self._ask("PUT", f"pages/{page.id}/live", {"name": name, **reading._asdict()})
+
+    def state(self, page: Page) -> dict[str, str]:
+        """Each key's value, as JSON text."""
+        return dict(self._ask("GET", f"pages/{page.id}/state"))
+
+    def sign_in_link(self, page: Page) -> str:
+        return str(self._ask("POST", f"pages/{page.id}/sign-in"))
+
+    def share(self, page: Page, role: Role, seconds: float | None) -> tuple[str, Link]:
+        answer = self._ask("POST", f"pages/{page.id}/links", {"role": role, "seconds": seconds})
+        return answer["url"], Link(*answer["link"])
+
+    def unshare(self, page: Page, link_id: str | None = None) -> int:
+        """Revoke one link, or all of them; returns how many there were."""
+        return int(self._ask("DELETE", f"pages/{page.id}/links", {"id": link_id}))
+
+    def delete(self, page: Page) -> None:
+        self._ask("DELETE", f"pages/{page.id}")
+        self._receipt(page).unlink(missing_ok=True)
+
+    def _unused(self) -> bool:
+        return not self.remote and not daemon.store_file().exists()
+
+    def _receipt(self, page: Page) -> Path:
+        return data_folder("pages", "sent") / f"{page_id(Path(f'{self.remote}/{self._root}/{page.id}'))}.json"
+
+    def _ask(self, method: str, route: str, body: Json | None = None) -> Any:
+        if self.remote:
+            return request(self.remote, self._token, method, route, body)
+        local = daemon.running() or daemon.start(self.port)
+        return request(local.origin, local.token, method, route, body)
+
+
+def request(origin: str, token: str, method: str, route: str, body: Json | None = None) -> Any:
+    """No proxy and no redirect: the token goes to `origin` and nowhere else."""
+    data = json.dumps(body or {}).encode()
+    if len(data) > MAX_UPLOAD_BYTES:
+        raise EtabliError(f"Once rendered, the page is over the limit of {size(MAX_UPLOAD_BYTES)}.")
+    scheme, address = origin.split("://")
+    connect = http.client.HTTPSConnection if scheme == "https" else http.client.HTTPConnection
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    try:
+        with closing(connect(address, timeout=TIMEOUT_SECONDS)) as connection:
+            connection.request(method, f"/api/1/{route}", data if body else None, headers)
+            response = connection.getresponse()
+            answer = response.read()
+    except (OSError, OverflowError, http.client.HTTPException) as error:
+        raise EtabliError(f"The page server at {origin} cannot be reached: {error}") from error
+    try:
+        reply = json.loads(answer)
+        if response.status != 200:
+            raise EtabliError(reply["error"])
+        return reply["result"]
+    except (ValueError, LookupError, TypeError):
+        status = f"{response.status} {response.reason}"
+        raise EtabliError(f"{origin} answered {status}, and not as a page server does.") from None
+
+
+def stop_local_server() -> bool:
+    """Whether one was running."""
+    local = daemon.running()
+    if local:
+        request(local.origin, local.token, "POST", "stop")
+        daemon.await_exit(local)
+    return bool(local)

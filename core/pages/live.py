@@ -1,0 +1,106 @@
+"""Live data: which files a page may follow, what it gets of them, and noticing that they changed."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from core.base import EtabliError, size
+from core.changes.text import decode
+from core.pages.leaks import find_leaks
+from core.pages.table import parse_table
+from core.shell.secrets import is_secret
+
+MAX_LIVE_FILES = 20
+MAX_LIVE_BYTES = 4 * 2**20
+
+MayRead = Callable[[Path], bool]
+
+
+class Reading(NamedTuple):
+    json: str | None  # None when there is an error
+    error: str = ""
+
+
+def live_name(root: Path, given: str) -> str:
+    """A live file's name from the project's root."""
+    path = Path(os.path.normpath(root / given))
+    if not path.is_relative_to(root):
+        raise EtabliError(f"{given} is outside the project, so it cannot be live data.")
+    return str(path.relative_to(root))
+
+
+def read_live(root: Path, name: str, may_read: MayRead) -> str:
+    """The file's data, as JSON. Every reading is checked anew, since the file may have been swapped."""
+    path = root / live_name(root, name)
+    if Path(os.path.realpath(path)) != path:
+        raise EtabliError(f"{name} goes through a symbolic link, so it cannot be live data.")
+    if is_secret(path) or not may_read(path):
+        raise EtabliError(f"{name} is a secret or denied to Read, so it cannot be live data.")
+    text = decode(read_limited(path, name, MAX_LIVE_BYTES, "a live file")).text
+    if leaks := find_leaks(name, text, unmistakable=True):
+        raise EtabliError(f"{leaks[0]} Live data is never a secret.")
+    try:
+        match path.suffix.lower():
+            case ".json":
+                json.loads(text, parse_constant=refuse_constant)
+                return text
+            case ".csv" | ".tsv":
+                return json.dumps(parse_table(text))
+    except (EtabliError, ValueError, RecursionError) as error:
+        raise EtabliError(f"{name} cannot be parsed: {error}") from error
+    return json.dumps(text)
+
+
+def read_limited(path: Path, name: str, limit: int, kind: str) -> bytes:
+    try:
+        if not path.is_file():
+            raise EtabliError(f"{name} {'is not a regular file' if path.exists() else 'does not exist'}.")
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise EtabliError(f"{name} is over the limit of {size(limit)} for {kind}.")
+    except OSError as error:
+        raise EtabliError(f"{name} cannot be read: {error.strerror}.") from error
+    return data
+
+
+def refuse_constant(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not JSON")
+
+
+class Follower:
+    """Reads one project's live files whenever they differ from the last look."""
+
+    def __init__(self, root: Path, may_read: MayRead) -> None:
+        self._root, self._may_read = root, may_read
+        self._stamps: dict[str, tuple[int, ...]] = {}
+        self._emptied: set[str] = set()
+
+    def changes(self, names: Iterable[str]) -> dict[str, Reading]:
+        readings = {}
+        for name in names:
+            stamp = self._stamp(name)
+            if stamp == self._stamps.get(name):
+                continue
+            # A file being saved is briefly empty or gone: believe that only at the second look.
+            if not any(stamp[:1]) and name not in self._emptied:
+                self._emptied.add(name)
+                continue
+            self._emptied.discard(name)
+            self._stamps[name] = stamp
+            try:
+                readings[name] = Reading(read_live(self._root, name, self._may_read))
+            except EtabliError as error:
+                readings[name] = Reading(None, str(error))
+        return readings
+
+    def _stamp(self, name: str) -> tuple[int, ...]:
+        try:
+            status = (self._root / name).lstat()
+        except OSError:
+            return ()
+        return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns

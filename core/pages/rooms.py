@@ -1,0 +1,165 @@
+"""The viewers of each open page, and what they are told: versions, live data and shared state."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from pathlib import Path
+
+from core.base import EtabliError, Json
+from core.pages.capabilities import Capabilities, require
+from core.pages.grants import MACHINE_OWNER, Grant, Grants
+from core.pages.live import Follower, Reading
+from core.pages.store import Store
+from core.policy.policy import Policy
+from core.settings import Options, Settings
+
+FOLLOW_SECONDS = 0.05
+MAX_BACKLOG_BYTES = 128 * 2**20
+REFUSED, BEHIND = 4403, 1013  # why a channel closes: for good, or to come back and start afresh
+
+
+class Viewer:
+    """One open tab. Its outbox holds messages, and finally the code to close with."""
+
+    def __init__(self, grant: Grant) -> None:
+        self.grant = grant
+        self.ended = False
+        self._outbox: asyncio.Queue[str | int] = asyncio.Queue()
+        self._backlog = 0
+
+    def send(self, message: str) -> None:
+        if self._backlog > MAX_BACKLOG_BYTES:
+            self.end(BEHIND)
+        if not self.ended:
+            self._backlog += len(message)
+            self._outbox.put_nowait(message)
+
+    def end(self, code: int) -> None:
+        self.ended = True
+        while not self._outbox.empty():
+            self._outbox.get_nowait()
+        self._outbox.put_nowait(code)
+
+    async def next(self) -> str | int:
+        message = await self._outbox.get()
+        self._backlog -= len(message) if isinstance(message, str) else 0
+        return message
+
+
+class Room:
+    """A page for as long as somebody has it open."""
+
+    def __init__(self, page: str, store: Store, grants: Grants, local: bool) -> None:
+        self.viewers: set[Viewer] = set()
+        self._page, self._store, self._grants = page, store, grants
+        self._local = local  # only the machine's owner has files here; a member's must be sent
+        self._following: asyncio.Task[None] | None = None
+        self._load()
+
+    def join(self, viewer: Viewer) -> None:
+        self.viewers.add(viewer)
+        self._greet([viewer])
+
+    def close(self) -> None:
+        if self._following:
+            self._following.cancel()
+
+    def republished(self) -> None:
+        self._load()
+        self._greet(list(self.viewers))
+
+    def recheck(self) -> None:
+        """Cut off those whose link, or page, is gone."""
+        exists = self._store.about(self._page) is not None
+        for viewer in self.viewers:
+            if not (exists and self._grants.holds(viewer.grant)):
+                viewer.end(REFUSED)
+
+    def put_live(self, name: str, reading: Reading) -> None:
+        self._live[name] = json.dumps({"type": "live", "name": name, **reading._asdict()})
+        self._broadcast(self._live[name])
+
+    def write(self, viewer: Viewer, request: Json) -> None:
+        """Everyone hears of a change before its writer is answered, so a loser retries on fresh state."""
+        answer = {"type": "answer", "id": request["id"]}
+        key, value = request["key"], request.get("json")
+        try:
+            if not self._capabilities.shared_state:
+                raise EtabliError("This page was published without the shared_state capability.")
+            if viewer.grant.kind == "view" or not self._grants.holds(viewer.grant):
+                raise EtabliError("This link lets you view the page, not change it.")
+            revision = self._store.write_state(self._page, key, value, request.get("expected"))
+        except EtabliError as error:
+            viewer.send(json.dumps(answer | {"error": str(error)}))
+            return
+        if revision is not None:
+            self._broadcast(json.dumps({"type": "entry", "entry": [key, value, revision]}))
+        viewer.send(json.dumps(answer | {"written": revision is not None}))
+
+    def _load(self) -> None:
+        self.close()
+        self._about = self._store.about(self._page) or {}
+        self._capabilities = Capabilities.from_json(self._about["capabilities"])
+        self._live: dict[str, str] = {}
+        for name, reading in self._store.live(self._page).items():
+            self.put_live(name, reading)
+        if self._local and self._capabilities.live_data:
+            self._following = asyncio.create_task(self._follow(Path(self._about["root"])))
+
+    def _greet(self, viewers: list[Viewer]) -> None:
+        versions = self._store.versions(self._page)
+        shared = self._capabilities.shared_state
+        state = json.dumps({"type": "state", "entries": self._store.state(self._page) if shared else []})
+        for viewer in viewers:
+            hello = {
+                "type": "page",
+                "title": self._about["title"],
+                "role": "own" if viewer.grant.kind == "session" else viewer.grant.kind,
+                "versions": versions[viewer.grant.first_version - 1 :],
+                "capabilities": self._capabilities._asdict(),
+            }
+            for message in (state, json.dumps(hello), *self._live.values()):
+                viewer.send(message)
+
+    def _broadcast(self, message: str) -> None:
+        for viewer in self.viewers:
+            viewer.send(message)
+
+    async def _follow(self, root: Path) -> None:
+        def may_read(path: Path) -> bool:
+            settings = Settings(root)  # as they are now: this server outlives conversations
+            require(settings, "live_data")
+            return Policy(settings, Options(root)).may_read(path)
+
+        follower = Follower(root, may_read)
+        while True:
+            readings = await asyncio.to_thread(follower.changes, self._capabilities.live_data)
+            for name, reading in readings.items():
+                self.put_live(name, reading)
+            await asyncio.sleep(FOLLOW_SECONDS)
+
+
+class Rooms:
+    def __init__(self, store: Store, grants: Grants) -> None:
+        self.store, self.grants = store, grants
+        self.home_space = grants.space(MACHINE_OWNER)
+        self.open: dict[str, Room] = {}
+
+    def join(self, page: str, viewer: Viewer) -> Room:
+        if page not in self.open:
+            self.open[page] = Room(page, self.store, self.grants, viewer.grant.space == self.home_space)
+        self.open[page].join(viewer)
+        return self.open[page]
+
+    def leave(self, page: str, viewer: Viewer, room: Room) -> None:
+        room.viewers.remove(viewer)
+        if not room.viewers:
+            room.close()
+            if self.open.get(page) is room:
+                del self.open[page]
+
+    def delete(self, page: str) -> None:
+        self.store.delete(page)
+        if room := self.open.pop(page, None):
+            room.recheck()

@@ -1,0 +1,86 @@
+"""The page server's process, in the background for one user or in the foreground for a team."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+import uvicorn
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.routing import Router
+from starlette.types import Receive, Scope, Send
+
+from core.base import EtabliError
+from core.pages import daemon
+from core.pages.api import Api
+from core.pages.grants import Grants
+from core.pages.page import check_origin
+from core.pages.rooms import Rooms
+from core.pages.site import Site
+from core.pages.store import MAX_VALUE_BYTES, Store, open_database
+
+
+class PageServer(uvicorn.Server):
+    def __init__(self, rooms: Rooms, local: daemon.Local, public_origin: str) -> None:
+        accepted = [local.origin, local.origin.replace("127.0.0.1", "localhost"), public_origin]
+        self._origins = {origin.split("://")[1]: origin for origin in accepted}
+        api = Api(rooms, public_origin, local.token, self._stop)
+        self._router = Router([*api.routes(), *Site(rooms, self._origins).routes()], redirect_slashes=False)
+        self._store_file = daemon.store_file()
+        config = uvicorn.Config(
+            self._guard,
+            interface="asgi3",
+            lifespan="off",
+            log_level="warning",  # an access log would hold share links
+            server_header=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=2,
+            ws="websockets-sansio",
+            ws_max_size=8 * MAX_VALUE_BYTES,
+            ws_per_message_deflate=False,  # it would compress each update once for every viewer
+        )
+        super().__init__(config)
+
+    async def _guard(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Host stops DNS rebinding. Origin stops other sites, and the pages' own frames."""
+        headers = Headers(scope=scope)
+        origin = self._origins.get(headers.get("host", "").lower())
+        if origin and headers.get("origin", origin) == origin:
+            await self._router(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            await PlainTextResponse("Unknown Host or Origin.\n", 403)(scope, receive, send)
+
+    def _stop(self) -> None:
+        self.should_exit = True
+
+    async def on_tick(self, counter: int) -> bool:
+        # Once its folder is deleted, nobody could find this server to stop it.
+        return await super().on_tick(counter) or (counter % 20 == 0 and not self._store_file.exists())
+
+
+def serve(host: str, port: int | None, public_url: str | None, announce: Callable[[str], None]) -> None:
+    """Serve until stopped. `announce` gets the origin of the links, once connections are taken."""
+    public_origin = check_origin(public_url) if public_url else None
+    if host not in ("127.0.0.1", "localhost", "::1") and not public_origin:
+        raise EtabliError(f"To listen on {host}, give the https address of the proxy in front with --url.")
+    os.umask(0o077)
+    with (
+        closing(open_database(daemon.store_file())) as database,
+        daemon.claim(host, port) as (listener, local),
+    ):
+        server = PageServer(Rooms(Store(database), Grants(database)), local, public_origin or local.origin)
+        announce(public_origin or local.origin)
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
+if __name__ == "__main__":
+    try:
+        serve("127.0.0.1", int(sys.argv[1]), None, print)
+    except EtabliError as error:
+        sys.exit(str(error))

@@ -1,0 +1,57 @@
+"""CSV as people and spreadsheets save it, turned into rows for a page."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+
+from core.base import EtabliError, count
+
+DELIMITERS = "\t;,|"  # in a tie the earlier wins: between semicolons, commas are decimal
+SAMPLE_ROWS = 50
+
+
+def parse_table(text: str) -> list[dict[str, str]]:
+    """Rows by column name. Cells stay strings: whether `1.234` is a thousand is for the page to know."""
+    hint = re.match(r"sep=(.)[\r\n]", text, re.IGNORECASE)  # Excel's
+    delimiter = hint[1] if hint else max(DELIMITERS, key=lambda sign: _fit(text, sign))
+    reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader][bool(hint) :]
+    except csv.Error as error:
+        raise EtabliError(f"line {reader.line_num}: {error}") from error
+    rows = [(line, cells) for line, cells in numbered if any(cells)]
+    if not rows:
+        return []
+    # Titles above the header fill the first cell alone.
+    start = next((index for index, (_, cells) in enumerate(rows[:SAMPLE_ROWS]) if any(cells[1:])), 0)
+    line, header = rows[start]
+    body = rows[start + 1 :]
+    repeated = [name for name, times in Counter(header).items() if name and times > 1]
+    if repeated:
+        raise EtabliError(f"line {line}: two columns are named {repeated[0]!r}")
+    for line, cells in body:
+        if any(cells[len(header) :]):
+            raise EtabliError(
+                f"line {line}: {count(len(cells), 'cell')} under {count(len(header), 'heading')}"
+            )
+    columns = {
+        name or f"column {index + 1}": index
+        for index, name in enumerate(header)
+        if name or any(any(cells[index : index + 1]) for _, cells in body)
+    }
+    return [{name: "".join(cells[at : at + 1]) for name, at in columns.items()} for _, cells in body]
+
+
+def _lines(text: str) -> io.StringIO:
+    return io.StringIO(text, newline="")
+
+
+def _fit(text: str, delimiter: str) -> int:
+    """How many of the first rows split into the same number of cells."""
+    rows = csv.reader(_lines(text[:65536]), delimiter=delimiter, skipinitialspace=True)
+    widths = Counter(len(row) for row in itertools.islice(rows, SAMPLE_ROWS) if len(row) > 1)
+    return max(widths.values(), default=0)

@@ -1,0 +1,18 @@
+// The table of contents: open beside the text where there is room, marking the section being read.
+
+(() => {
+  const contents = document.querySelector("body > nav > details");
+  if (!contents) return;
+  const wide = matchMedia("(min-width: 64rem)");
+  (wide.onchange = () => (contents.open = wide.matches))();
+
+  const links = [...contents.querySelectorAll("a")];
+  const heading = (link) => document.getElementById(link.getAttribute("href").slice(1));
+  function mark() {
+    const current = links.findLast((link) => heading(link)?.getBoundingClientRect().top < 120) ?? links[0];
+    contents.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    current.setAttribute("aria-current", "true");
+  }
+  addEventListener("scroll", mark, { passive: true });
+  mark();
+})();

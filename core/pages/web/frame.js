@@ -1,0 +1,167 @@
+// Runs first in the sandboxed frame: defines `etabli`, then becomes the page that the viewer sends.
+// It shares the page's realm and so guards nothing. The limits are the viewer's, and the server's.
+
+(() => {
+  const { port1: port, port2 } = new MessageChannel();
+  const live = new Map(); // name -> JSON
+  const liveListeners = new Set(); // [name, callback]
+  const stateListeners = new Set();
+  const awaited = new Map(); // id of a write -> its promise's {resolve, reject}
+  let entries = new Map(); // key -> [key, JSON, revision]
+  let capabilities, lastWrite = 0, updating = Promise.resolve();
+
+  // Callbacks wait for the document, so that they can draw into it; one that throws spares the others.
+  let markParsed;
+  const parsed = new Promise((resolve) => (markParsed = resolve));
+  const tell = (callback, read) => parsed.then(() => callback(read())).catch(reportError);
+  const tellLive = ([name, callback]) => live.has(name) && tell(callback, () => JSON.parse(live.get(name)));
+  const everything = () => Object.fromEntries([...entries.values()].map(([key, json]) => [key, JSON.parse(json)]));
+  const tellState = (callback) => tell(callback, everything);
+
+  function needState() {
+    if (!capabilities.shared_state) throw new Error("This page was published without the shared_state capability.");
+  }
+
+  function write(key, value, expected = null) {
+    return new Promise((resolve, reject) => {
+      needState();
+      const json = JSON.stringify(value) ?? null; // undefined removes the key
+      awaited.set(++lastWrite, { resolve, reject });
+      port.postMessage({ type: "write", id: lastWrite, key: String(key), json, expected });
+    });
+  }
+
+  async function entry(key) {
+    needState();
+    const [, json, revision] = entries.get(String(key)) ?? [key, undefined, 0];
+    return { value: json && JSON.parse(json), revision };
+  }
+
+  async function retry(key, change) {
+    for (let attempt = 0; ; attempt++) {
+      const { value, revision } = await entry(key);
+      const next = await change(value);
+      if (await write(key, next, revision)) return next;
+      await new Promise((resolve) => setTimeout(resolve, Math.random() * Math.min(2 ** attempt, 200)));
+    }
+  }
+
+  const state = {
+    writable: false,
+    entry,
+    get: async (key) => (await entry(key)).value,
+    set: async (key, value) => void (await write(key, value)),
+    delete: (key) => state.set(key, undefined),
+    compareAndSet: (key, revision, value) => write(key, value, Number(revision)),
+    update(key, change) {
+      const result = updating.then(() => retry(key, change)); // in turn: a tab need not race itself
+      updating = result.catch(() => {});
+      return result;
+    },
+    subscribe(callback) {
+      needState();
+      stateListeners.add(callback);
+      tellState(callback);
+      return () => void stateListeners.delete(callback);
+    },
+  };
+
+  window.etabli = {
+    state,
+    live(file, callback) {
+      const listener = [file.replace(/^\.\//, ""), callback];
+      if (!capabilities.live_data.includes(listener[0])) throw new Error(`${file} is not in this page's live_data.`);
+      liveListeners.add(listener);
+      tellLive(listener);
+      return () => void liveListeners.delete(listener);
+    },
+  };
+
+  const handlers = {
+    state(message) {
+      entries = new Map(message.entries.map((entry) => [entry[0], entry]));
+      stateListeners.forEach(tellState);
+    },
+    entry({ entry }) {
+      if (entry[1] === null) entries.delete(entry[0]);
+      else entries.set(entry[0], entry);
+      stateListeners.forEach(tellState);
+    },
+    live({ name, json }) {
+      live.set(name, json);
+      for (const listener of liveListeners) if (listener[0] === name) tellLive(listener);
+    },
+    answer({ id, error, written }) {
+      const { resolve, reject } = awaited.get(id);
+      awaited.delete(id);
+      error ? reject(new Error(error)) : resolve(written);
+    },
+    document(message) {
+      capabilities = message.capabilities;
+      state.writable = message.writable;
+      document.open(); // keeps globals, but drops every listener
+      addEventListener("DOMContentLoaded", markParsed);
+      addEventListener("click", followLink);
+      addEventListener("load", async () => {
+        await drawDiagrams();
+        if (message.scroll) scrollTo({ top: message.scroll, behavior: "instant" });
+        addEventListener("scroll", () => port.postMessage({ type: "scroll", top: scrollY }));
+      });
+      document.write(message.html);
+      document.close();
+    },
+  };
+
+  // The frame may go nowhere, and would turn into an error page if it tried.
+  function followLink(event) {
+    const href = event.target.closest?.("a[href]")?.getAttribute("href");
+    if (href === undefined || event.defaultPrevented || /^(#|javascript:)/.test(href)) return;
+    event.preventDefault();
+    if (URL.canParse(href)) port.postMessage({ type: "link", href: new URL(href).href });
+  }
+
+  async function drawDiagrams() {
+    if (window.mermaid?.render) return; // the page loaded it, and draws its own
+    const sources = new Map([...document.querySelectorAll(".mermaid")].map((node) => [node, node.textContent]));
+    if (!sources.size) return;
+    const script = Object.assign(document.createElement("script"), { src: "/lib/mermaid.js" });
+    await new Promise((onload) => document.head.append(Object.assign(script, { onload, onerror: onload })));
+    let drawn = 0;
+    async function draw() {
+      for (const [node, source] of sources) {
+        const { color, fontFamily } = getComputedStyle(node.parentElement);
+        const dark = color.match(/\d+/g)[1] > 128; // going by the text around it
+        const settings = { theme: "base", themeVariables: palette(dark, fontFamily), fontFamily };
+        mermaid.initialize({ startOnLoad: false, suppressErrorRendering: true, ...settings });
+        try {
+          node.innerHTML = (await mermaid.render(`diagram-${++drawn}`, source)).svg;
+        } catch (error) {
+          node.textContent = `${source}\nThis diagram cannot be drawn. ${error.message}`;
+        }
+      }
+    }
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+    await draw();
+  }
+
+  function palette(darkMode, fontFamily) {
+    const [background, fill, border, line, text] = darkMode
+      ? ["#16181d", "#232d3d", "#5f84b0", "#949ba8", "#d6d9de"]
+      : ["#fdfdfc", "#e9f0f9", "#6d96c6", "#646b76", "#22262c"];
+    const hues = darkMode
+      ? ["#3d5f8a", "#35706a", "#8a6430", "#6a5296", "#8f4750", "#4d7343"]
+      : ["#a9c6e8", "#a3d4cc", "#ecc995", "#cdb9ec", "#f0b3b9", "#b9d9ac"];
+    return {
+      darkMode, fontFamily, background, fontSize: "14px", edgeLabelBackground: background,
+      primaryColor: fill, primaryBorderColor: border, primaryTextColor: text, lineColor: line, textColor: text,
+      ...Object.fromEntries(hues.map((hue, index) => [`pie${index + 1}`, hue])),
+    };
+  }
+
+  // For browsers that ignore Connection-Allowlist. It stops accidents only: a nested frame has them again.
+  delete window.RTCPeerConnection;
+  delete window.webkitRTCPeerConnection;
+
+  port.onmessage = ({ data }) => handlers[data.type](data);
+  addEventListener("load", () => parent.postMessage("ready", "*", [port2]), { once: true });
+})();

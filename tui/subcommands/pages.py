@@ -1,0 +1,167 @@
+"""`etabli pages`: publish, open, share and delete pages, and run their server."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from core.base import EtabliError, count, short_path
+from core.pages.browser import open_in_browser
+from core.pages.host import Host, stop_local_server
+from core.pages.page import SIGN_IN_MINUTES, duration, moment
+from core.settings import Options, Settings
+from tui.text import one_line
+
+Arguments = argparse.Namespace
+
+
+def main(argv: list[str]) -> int:
+    arguments = _parser().parse_args(argv[1:])
+    arguments.act(arguments, Settings(Path.cwd().resolve()))
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("etabli pages", description="Private hosted pages.")
+    parser.set_defaults(act=_list)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def command(act: Callable[[Arguments, Settings], None], page: bool = False) -> argparse.ArgumentParser:
+        added = commands.add_parser(act.__name__[1:], help=act.__doc__, description=act.__doc__)
+        added.set_defaults(act=act)
+        if page:
+            added.add_argument("page", help="its file or its URL")
+        return added
+
+    command(_list)
+    publish = command(_publish)
+    publish.add_argument("file", help="an .html or .md file")
+    publish.add_argument("--title")
+    publish.add_argument("--live", action="append", default=[], metavar="FILE", help="follow this file")
+    publish.add_argument("--state", action="store_true", help="give the page shared state")
+    publish.add_argument("--static", action="store_true", help="drop the capabilities that it has")
+    command(_open, page=True).add_argument("--print", action="store_true", help="print the link instead")
+    share = command(_share, page=True)
+    share.add_argument("--collaborate", action="store_true", help="let its holders change the shared state")
+    share.add_argument("--expires", metavar="TIME", help="such as 30m, 12h or 7d")
+    command(_unshare, page=True).add_argument("link", nargs="?", help="one link's id, as listed")
+    command(_delete, page=True).add_argument("--yes", action="store_true", help="do not ask")
+    serve = command(_serve)
+    serve.add_argument("--host", default="127.0.0.1")
+    serve.add_argument("--port", type=int)
+    serve.add_argument("--url", help="the https address of the proxy in front of it")
+    token = command(_token)
+    token.add_argument("name")
+    token.add_argument("--revoke", action="store_true", help="end their token, sessions and share links")
+    command(_stop)
+    return parser
+
+
+def _remark(*lines: str) -> None:
+    """Beside standard output, which holds only what a script would want."""
+    for line in lines:
+        print(one_line(line), file=sys.stderr)
+
+
+def _list(arguments: Arguments, settings: Settings) -> None:
+    """list your pages and their share links"""
+    pages = Host(settings).pages()
+    for page in pages:
+        print(one_line(f"{page.url}  {short_path(page.path, settings.root)}"))
+        print(one_line(f"  {page.title} · version {page.version}, {moment(page.updated)} · {page.audience}"))
+        if any(page.capabilities):
+            print(one_line(f"  {page.capabilities}"))
+        for link in page.links:
+            print(f"  link {link.id}: {link}")
+    if not pages:
+        _remark("No pages yet.")
+
+
+def _publish(arguments: Arguments, settings: Settings) -> None:
+    """publish a file, or add a version"""
+    from core.pages.publisher import Publisher
+    from core.policy.policy import Policy
+
+    publisher = Publisher(settings, Policy(settings, Options(settings.root)).may_read, lambda path: None)
+    declared = arguments.live or arguments.state or arguments.static
+    wanted = {"live_data": arguments.live, "shared_state": arguments.state} if declared else None
+    proposal = publisher.propose(settings.root / arguments.file, arguments.title, wanted)
+    page = publisher.publish(proposal)
+    print(page.url)
+    _remark(f"{page.title}: version {page.version}, {page.audience}. Open it with `etabli pages open`.")
+    _remark(*(f"Embedded {short_path(file, settings.root)}." for file in proposal.draft.files[1:]))
+    _remark(*page.secrets, *proposal.draft.warnings)
+
+
+def _open(arguments: Arguments, settings: Settings) -> None:
+    """sign in and open a page in the browser"""
+    host = Host(settings)
+    link = host.sign_in_link(host.page(arguments.page))
+    if arguments.print or not open_in_browser(link):
+        print(link)
+        _remark(f"This link signs you in. It works once, within {SIGN_IN_MINUTES} minutes.")
+
+
+def _share(arguments: Arguments, settings: Settings) -> None:
+    """print a new link for other people"""
+    host, seconds = Host(settings), duration(arguments.expires) if arguments.expires else None
+    page = host.page(arguments.page)
+    url, link = host.share(page, "collaborate" if arguments.collaborate else "view", seconds)
+    print(url)
+    _remark(f"Link {link.id}: {link}.", *page.exposure())
+
+
+def _unshare(arguments: Arguments, settings: Settings) -> None:
+    """revoke a page's share links, or one of them"""
+    host = Host(settings)
+    revoked = host.unshare(host.page(arguments.page), arguments.link)
+    if arguments.link and not revoked:
+        raise EtabliError(f"This page has no link {arguments.link}. `etabli pages list` shows their ids.")
+    print(f"Revoked {count(revoked, 'link')}.")
+
+
+def _delete(arguments: Arguments, settings: Settings) -> None:
+    """delete a page with all its versions, links and state"""
+    host = Host(settings)
+    page = host.page(arguments.page)
+    what = one_line(f'"{page.title}" with its {count(page.version, "version")}, links and state')
+    if sys.stdin.isatty() and sys.stdout.isatty() and not arguments.yes:  # a script is never asked
+        print(f"Delete {what}? [y/N] ", end="", flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise EtabliError("Nothing was deleted.")
+    host.delete(page)
+    print(f"Deleted {what}.")
+
+
+def _serve(arguments: Arguments, settings: Settings) -> None:
+    """run the server in the foreground, for yourself or a team"""
+    from core.pages.server import serve
+
+    def announce(origin: str) -> None:
+        print(f"Serving pages at {origin}", flush=True)
+        _remark("To let someone publish here, give them a token from `etabli pages token NAME`.")
+
+    serve(arguments.host, arguments.port or Host(settings).port, arguments.url, announce)
+
+
+def _token(arguments: Arguments, settings: Settings) -> None:
+    """on a team's server, print a new token for a member"""
+    from core.pages.daemon import store_file
+    from core.pages.grants import Grants
+    from core.pages.store import open_database
+
+    with closing(open_database(store_file())) as database:
+        if arguments.revoke:
+            Grants(database).dismiss(arguments.name)
+            print(one_line(f"{arguments.name} can no longer publish, and their pages open for nobody."))
+        else:
+            print(Grants(database).admit(arguments.name))
+            _remark('It goes in their own settings: "pages": {"server": "https://…", "token": "…"}')
+
+
+def _stop(arguments: Arguments, settings: Settings) -> None:
+    """stop this computer's server; its pages are kept"""
+    print("Stopped the page server." if stop_local_server() else "The page server is not running.")
