@@ -1,0 +1,5 @@
+"""Checkpoints: what the agent changed in a project, kept so that it can be shown and taken back."""
+
+from core.changes.checkpoints.recorder import Checkpoints
+
+__all__ = ["Checkpoints"]

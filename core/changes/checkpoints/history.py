@@ -1,0 +1,193 @@
+"""Undo, redo and rewind: a plan to preview, then its application, which can itself be reversed."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import stat
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from core.base import EtabliError
+from core.changes.change import FileChange
+from core.changes.checkpoints import states
+from core.changes.checkpoints.commands import UNATTRIBUTED
+from core.changes.checkpoints.journal import Journal
+from core.changes.checkpoints.plan import Outcome, Plan, Step
+from core.changes.checkpoints.store import UNSEEN, Change, Entry, Store, status_of
+
+_DID_SOMETHING = "(id IN (SELECT turn FROM changes) OR id IN (SELECT turn FROM notes))"
+
+
+class History:
+    """Every method blocks. A conversation of "" stands for the whole project."""
+
+    def __init__(self, root: Path, store: Store, journal: Journal) -> None:
+        self._root, self._store, self._journal = root, store, journal
+
+    def undo(self, conversation: str = "") -> Plan:
+        """Take back the last turn that changed files."""
+        turns = self._standing(self._scope(conversation))[-1:]
+        if not turns:
+            raise EtabliError(f"Nothing to undo: no change is on record for {self._root}.")
+        return self._plan(turns, undoing=True)
+
+    def rewind(self, conversation: str, names: Sequence[str]) -> Plan:
+        """Take back the first of the turns with these names, and all that the conversation did after it."""
+        rows = self._journal.query(
+            "SELECT id, name FROM turns WHERE conversation = ? ORDER BY id", conversation
+        )
+        first = next((turn for turn, name in rows if name in names), None)
+        return self._plan(
+            [turn for turn in self._standing(conversation) if first and turn >= first][::-1], True
+        )
+
+    def redo(self, conversation: str = "") -> Plan:
+        """Reverse the last undo or rewind."""
+        last = "SELECT max(undone) FROM turns WHERE ? IN ('', conversation)"
+        rows = self._journal.query(
+            f"SELECT id FROM turns WHERE undone = ({last}) ORDER BY id", self._scope(conversation)
+        )
+        if not rows:
+            raise EtabliError("Nothing to redo.")
+        return self._plan([turn for (turn,) in rows], undoing=False)
+
+    def changes(self, conversation: str, last_turn_only: bool) -> dict[str, list[Change]]:
+        """What the agent did to each path, oldest first."""
+        turns = self._standing(conversation)
+        found: dict[str, list[Change]] = {}
+        for turn in turns[-1:] if last_turn_only else turns:
+            for path, changes in self._journal.changes(turn).items():
+                found.setdefault(path, []).extend(changes)
+        return found
+
+    def _scope(self, conversation: str) -> str:
+        """A conversation that has done nothing yet, as after a restart, reaches back into the project."""
+        sql = f"SELECT 1 FROM turns WHERE conversation = ? AND {_DID_SOMETHING} LIMIT 1"
+        return conversation if self._journal.query(sql, conversation) else ""
+
+    def _standing(self, conversation: str) -> list[int]:
+        sql = f"SELECT id FROM turns WHERE ? IN ('', conversation) AND undone IS NULL AND {_DID_SOMETHING}"
+        return [turn for (turn,) in self._journal.query(f"{sql} ORDER BY id", conversation)]
+
+    def _plan(self, turns: list[int], undoing: bool) -> Plan:
+        plan = Plan(undoing, turns)
+        wanted: dict[str, dict[int, list[Change]]] = {}
+        for turn in turns:
+            plan.prompts += self._journal.query("SELECT prompt FROM turns WHERE id = ?", turn)[0]
+            notes = self._journal.query("SELECT text FROM notes WHERE turn = ?", turn) if undoing else []
+            plan.notes += [text for (text,) in notes if text not in plan.notes]
+            for path, changes in self._journal.changes(turn, undone=not undoing).items():
+                wanted.setdefault(path, {})[turn] = (
+                    states.backward(changes) if undoing else states.joined(changes)
+                )
+        if any(turn in turns for (turn,) in self._journal.query("SELECT turn FROM running")):
+            raise EtabliError("That turn is still running a command. Let it end first.")
+        for name in sorted(wanted):
+            try:
+                plan.steps.append(self._step(name, wanted[name]))
+            except (OSError, EtabliError) as error:
+                plan.lost[name] = _reason(error)
+        return plan
+
+    def _step(self, name: str, by_turn: dict[int, list[Change]]) -> Step:
+        path = self._root / name
+        now = self._store.capture(path)
+        step = Step(name, now, now)
+        status = status_of(path)
+        for turn, changes in by_turn.items():
+            start = step.target
+            if changes and status and start == now and changes[0].before == Entry.unsaved(status):
+                changes[0] = Change(now, changes[0].after)  # too large for the snapshot, but untouched since
+            try:
+                step.target = states.replay(self._store, start, changes)
+                step.merged |= bool(changes) and (step.target and step.target.blob) != (
+                    changes[-1].after and changes[-1].after.blob
+                )
+            except states.Overlap:
+                late = any(change.before == UNATTRIBUTED for change in changes)
+                step.conflict = (
+                    "changed after etabli was stopped" if late else "changed since, in the same place"
+                )
+                step.target = changes[-1].after
+            step.hops[turn] = Change(start, step.target)
+        if step.target != now:
+            if step.target and not step.target.saved:
+                raise EtabliError(
+                    "it is ignored, and no copy was kept" if step.target == UNSEEN else "no copy was kept"
+                )
+            if step.target and step.target.blob:
+                self._store.get(
+                    step.target.blob
+                )  # a missing copy must show in the preview, not halfway through
+            if now and not now.saved:
+                step.conflict = "too large or unreadable, so this could not be reversed"
+        return step
+
+    def preview(self, plan: Plan, most: int = 200) -> list[FileChange]:
+        steps = sorted(plan.files, key=lambda step: not step.conflict)[:most]
+        return [
+            states.shown(self._store, self._root / step.name, Change(step.now, step.target), step.remark)
+            for step in steps
+        ]
+
+    def apply(self, plan: Plan, overwrite: bool = False) -> Outcome:
+        """Carry out a plan. Files in conflict are left alone, unless they are to be overwritten."""
+        outcome = Outcome(plan, left={step.name: step.conflict for step in plan.conflicts if not overwrite})
+        steps = [step for step in plan.steps if step.name not in outcome.left]
+        moving = [step for step in steps if step.now != step.target]
+
+        def for_each(chosen: Sequence[Step], action: Callable[[Path, Step], object]) -> None:
+            for step in chosen:
+                try:
+                    if step.name not in outcome.left:
+                        action(self._root / step.name, step)
+                except (OSError, EtabliError) as error:
+                    outcome.left[step.name] = _reason(error)
+
+        for_each(moving, self._prepare)
+        for_each(moving[::-1], lambda path, step: states.make_way(path, step.now, step.target))
+        for_each(moving, lambda path, step: states.place(self._store, path, step.target))
+        for step in reversed(moving):
+            folder = step.now if step.name in outcome.left else step.target
+            if (
+                folder
+                and folder.is_folder
+                and (status := status_of(self._root / step.name))
+                and stat.S_ISDIR(status.st_mode)
+            ):
+                with contextlib.suppress(OSError):
+                    os.chmod(self._root / step.name, stat.S_IMODE(folder.mode))
+        outcome.done = [step for step in moving if step.name not in outcome.left]
+        if outcome.done or not outcome.left:
+            self._turn_over(plan, [step for step in steps if step.name not in outcome.left])
+        return outcome
+
+    def _prepare(self, path: Path, step: Step) -> None:
+        if self._store.capture(path) != step.now:
+            raise EtabliError("it changed while the preview was open")
+        if step.target and step.target.blob:
+            self._store.get(step.target.blob)
+        if step.now and step.now.is_folder and ~step.now.mode & 0o700:
+            path.chmod(stat.S_IMODE(step.now.mode) | 0o700)
+
+    def _turn_over(self, plan: Plan, steps: list[Step]) -> None:
+        """Replace each turn's record with what was really done, so that the reverse restores even a conflict."""
+        with self._journal.together():
+            mark = self._journal.query("SELECT coalesce(max(undone), 0) + 1 FROM turns")[0][0]
+            for turn in plan.turns:
+                hops = [(step.name, step.hops[turn]) for step in steps if turn in step.hops]
+                paths = ((turn, os.fsencode(name)) for name, _ in hops)
+                self._journal.many("DELETE FROM changes WHERE turn = ? AND path = ?", paths)
+                forward = [(name, Change(*hop[::-1]) if plan.undoing else hop) for name, hop in hops]
+                self._journal.add(turn, forward, undone=plan.undoing)
+                self._journal.query(
+                    "UPDATE turns SET undone = ? WHERE id = ?", mark if plan.undoing else None, turn
+                )
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno == errno.ENOTEMPTY:
+        return "the folder holds other files"
+    return (error.strerror or str(error)).lower() if isinstance(error, OSError) else str(error)

@@ -1,0 +1,89 @@
+"""Which paths a snapshot leaves out: those that git ignores, by the rules of their own repository."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from core.disk import data_folder, replace_file
+from core.repository import GitError, git, git_bytes, top_folder
+
+# Outside a repository, these count beside any .gitignore files.
+_USUALLY_IGNORED = (
+    "node_modules/ .venv/ venv/ __pycache__/ .tox/ .mypy_cache/ .ruff_cache/ .pytest_cache/ .hg/ .svn/ .jj/"
+)
+
+
+class Ignores:
+    """Answers for one scan. Paths are relative to the project."""
+
+    def __init__(self, root: Path, folder: Path) -> None:
+        self._root, self._shadow = root, folder / "shadow.git"
+        self._our_data = os.path.relpath(data_folder().resolve(), root)
+        self._owners = {"": ""}  # folder -> the nested repository it lies in, or "" for the project
+        self._tracked: dict[str, set[str]] = {}
+
+    def among(self, paths: Iterable[str]) -> set[str]:
+        ignored: set[str] = set()
+        by_owner: dict[str, list[str]] = {}
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            if name == ".git" or path == self._our_data:
+                ignored.add(path)
+            else:
+                owner = self._owner(folder)
+                by_owner.setdefault(owner, []).append(path[len(owner) :])
+        for owner, names in by_owner.items():
+            ignored.update(owner + name for name in self._ask(owner, names))
+        return ignored
+
+    def _owner(self, folder: str) -> str:
+        if folder not in self._owners:
+            nested = os.path.lexists(f"{self._root}/{folder}/.git")
+            self._owners[folder] = f"{folder}/" if nested else self._owner(folder.rpartition("/")[0])
+        return self._owners[folder]
+
+    def _ask(self, owner: str, names: list[str]) -> set[str]:
+        folder = self._root / owner
+        try:
+            top = top_folder(folder)
+            # A project that an outer repository ignores, as one of dotfiles does, is not part of it.
+            if top == folder or (top and not _check(folder.parent, [folder.name])):
+                ignored = _check(folder, names)
+                return ignored and ignored - self._tracked_anyway(owner)
+        except GitError:
+            pass  # a broken repository, or somebody else's
+        return _check(folder, names, f"--git-dir={self._shadow_repository()}", "--work-tree=.")
+
+    def _tracked_anyway(self, owner: str) -> set[str]:
+        """Files that were added in spite of the rules, and the folders that lead to them."""
+        if owner not in self._tracked:
+            files = git(self._root / owner, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+            paths = [Path(name) for name in files.split("\0")[:-1]]
+            self._tracked[owner] = {str(each) for path in paths for each in (path, *path.parents)}
+        return self._tracked[owner]
+
+    def _shadow_repository(self) -> Path:
+        rules = self._shadow / "info/exclude"
+        if not rules.exists():
+            git(
+                self._shadow.parent,
+                "init",
+                "--quiet",
+                "--bare",
+                "--template=",
+                "--shared=0600",
+                self._shadow.name,
+            )
+            rules.parent.mkdir(0o700, exist_ok=True)
+            replace_file(rules, _USUALLY_IGNORED.replace(" ", "\n").encode())
+        return self._shadow
+
+
+def _check(folder: Path, names: list[str], *options: str) -> set[str]:
+    feed = b"".join(b"./%s\0" % os.fsencode(name) for name in names)  # ./ keeps `:name` from being magic
+    output = git_bytes(
+        folder, *options, "check-ignore", "--no-index", "--stdin", "-z", feed=feed, fine=(0, 1)
+    )
+    return {name[2:] for name in os.fsdecode(output).split("\0")[:-1]}

@@ -1,0 +1,135 @@
+"""The SQLite journal of a project's checkpoints, shared by every etabli that runs in it."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from core.base import EtabliError
+from core.changes.checkpoints.store import Change, dump, parse
+
+FORMAT = 1
+
+# Paths are bytes, relative to the project if inside it. Entries are as `store.dump` writes them.
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE turns (  -- `undone` numbers the undo that took the turn back
+    id INTEGER PRIMARY KEY AUTOINCREMENT, conversation, name, prompt, time, undone);
+CREATE TABLE changes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, turn REFERENCES turns ON DELETE CASCADE, path, before, after, undone);
+CREATE INDEX changes_by_turn ON changes (turn, path);
+CREATE TABLE notes (turn REFERENCES turns ON DELETE CASCADE, text, UNIQUE (turn, text));
+CREATE TABLE snapshots (slot, path, stamp, entry, PRIMARY KEY (slot, path)) WITHOUT ROWID;
+CREATE TABLE running (  -- commands under way, with all that is needed to finish their record after a kill
+    id INTEGER PRIMARY KEY, turn REFERENCES turns ON DELETE CASCADE, slot, label, since, scanned, named);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+@dataclass
+class Turn:
+    conversation: str
+    name: str
+    prompt: str
+    id: int = 0  # given when it first records something
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lock = threading.RLock()
+        with self._explained(), open(os.open(folder / "setup", os.O_CREAT | os.O_RDWR, 0o600)) as setup:
+            fcntl.flock(setup, fcntl.LOCK_EX)
+            path = folder / "journal.sqlite"
+            if not path.exists():
+                path.touch(0o600)
+            self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+            found = self._db.execute("PRAGMA user_version").fetchone()[0]
+            if found > FORMAT:
+                self._db.close()
+                raise EtabliError(f"The checkpoints in {folder} are of format {found}. Upgrade etabli.")
+            self._db.executescript(
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON"
+            )
+            if not found:
+                self._db.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            damaged = type(error) is sqlite3.DatabaseError
+            advice = " Delete that folder to start afresh." * damaged
+            raise EtabliError(f"The checkpoints in {self.folder} cannot be used: {error}.{advice}") from error
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """All that is written inside is kept, or none of it."""
+        with self._lock, self._explained(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    def query(self, sql: str, *values: object) -> list[Any]:
+        with self._lock, self._explained():
+            return self._db.execute(sql, values).fetchall()
+
+    def many(self, sql: str, rows: Iterable[tuple[object, ...]]) -> None:
+        with self._lock, self._explained():
+            self._db.executemany(sql, rows)
+
+    def insert(self, sql: str, *values: object) -> int:
+        with self._lock, self._explained():
+            return self._db.execute(sql, values).lastrowid or 0
+
+    def enter(self, turn: Turn) -> int:
+        """The row of a turn. One that goes on after it was undone gets a new row."""
+        if not self.query("SELECT 1 FROM turns WHERE id = ? AND undone IS NULL", turn.id):
+            values = (turn.conversation, turn.name, _valid(turn.prompt[:200]), time.time())
+            turn.id = self.insert("INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, NULL)", *values)
+        return turn.id
+
+    def add(self, turn: int, changes: Iterable[tuple[str, Change]], undone: bool = False) -> None:
+        rows = ((turn, os.fsencode(path), dump(old), dump(new), undone) for path, (old, new) in changes)
+        self.many("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+
+    def note(self, turn: int, text: str) -> None:
+        self.query("INSERT OR IGNORE INTO notes VALUES (?, ?)", turn, _valid(text))
+
+    def changes(self, turn: int, undone: bool = False) -> dict[str, list[Change]]:
+        """Each path's changes in a turn, oldest first."""
+        found: dict[str, list[Change]] = {}
+        sql = "SELECT path, before, after FROM changes WHERE turn = ? AND undone = ? ORDER BY id"
+        for path, before, after in self.query(sql, turn, undone):
+            found.setdefault(os.fsdecode(path), []).append(Change(parse(before), parse(after)))
+        return found
+
+    def position(self) -> int:
+        return int(self.query("SELECT coalesce(max(id), 0) FROM changes")[0][0])
+
+    def since(self, position: int) -> dict[str, Change]:
+        """The net change of each path that anyone has edited, undone or recorded after `position`."""
+        found: dict[str, Change] = {}
+        for path, *ends, undone in self.query(
+            "SELECT path, before, after, undone FROM changes WHERE id > ? ORDER BY id", position
+        ):
+            change = Change(*map(parse, ends[::-1] if undone else ends))
+            found[os.fsdecode(path)] = Change(found.get(os.fsdecode(path), change).before, change.after)
+        return found
+
+
+def _valid(text: str) -> str:
+    return text.encode(errors="replace").decode()

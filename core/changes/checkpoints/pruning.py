@@ -1,0 +1,70 @@
+"""Keeps the checkpoints within their age and size."""
+
+from __future__ import annotations
+
+import shutil
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from core.changes.checkpoints.commands import Slot
+from core.changes.checkpoints.journal import Journal
+from core.changes.checkpoints.named import Named
+from core.changes.checkpoints.store import Store, parse
+
+DAY = 24 * 3600
+MOST_DAYS = 30
+MOST_BYTES = 1 << 30  # of earlier versions, beside the snapshot of the present
+GROWTH_BETWEEN = 64 << 20
+GRACE_SECONDS = 120  # another process may have saved an object that it is about to record
+
+
+def prune_if_due(store: Store, journal: Journal) -> None:
+    marker = journal.folder / "setup"
+    if store.written > GROWTH_BETWEEN or time.time() - marker.stat().st_mtime > DAY:
+        marker.touch()
+        store.written = 0
+        prune(store, journal)
+        _remove_abandoned(journal.folder)
+
+
+def prune(store: Store, journal: Journal) -> None:
+    """Forget the oldest turns, never the last one, and remove the objects that nothing refers to."""
+    objects = dict(store.listing())
+    with journal.together():
+        for (number,) in journal.query(
+            "SELECT DISTINCT slot FROM snapshots WHERE slot > 0 EXCEPT SELECT slot FROM running"
+        ):
+            if slot := Slot.first_free(journal.folder, [number]):
+                journal.query("DELETE FROM snapshots WHERE slot = ?", number)
+                slot.close()
+        needed = _blobs(journal.query("SELECT entry FROM snapshots"))
+        for (saved,) in journal.query("SELECT named FROM running"):
+            needed.update(entry.blob for entry in Named.parse(saved).entries.values())
+        used = 0
+        for turn, began in journal.query("SELECT id, time FROM turns ORDER BY id DESC"):
+            more = _blobs(journal.query("SELECT before, after FROM changes WHERE turn = ?", turn)) - needed
+            weight = sum(max(objects[name].st_size, 4096) for name in more if name in objects)
+            if (used and used + weight > MOST_BYTES) or time.time() - began > MOST_DAYS * DAY:
+                journal.query(
+                    "DELETE FROM turns WHERE id <= ? AND id NOT IN (SELECT turn FROM running)", turn
+                )
+                needed |= _blobs(journal.query("SELECT before, after FROM changes WHERE turn <= ?", turn))
+                break
+            used += weight
+            needed |= more
+    for name in objects.keys() - needed:
+        store.remove(name, unused_since=time.time() - GRACE_SECONDS)
+
+
+def _blobs(rows: Iterable[Iterable[str]]) -> set[str]:
+    return {entry.blob for row in rows for entry in map(parse, row) if entry}
+
+
+def _remove_abandoned(own: Path) -> None:
+    """The checkpoints of other projects that nobody has used for as long as a turn is kept."""
+    for folder in own.parent.parent.glob(f"*/{own.name}"):
+        last_used = max((item.lstat().st_mtime for item in folder.iterdir()), default=time.time())
+        if time.time() - last_used > MOST_DAYS * DAY and (slot := Slot.first_free(folder, [0])):
+            shutil.rmtree(folder, ignore_errors=True)
+            slot.close()

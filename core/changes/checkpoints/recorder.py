@@ -1,0 +1,236 @@
+"""The checkpoints of one project, as the rest of etabli uses them."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import itertools
+import os
+import stat
+import threading
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from core.base import EtabliError, short_path
+from core.changes.change import FileChange
+from core.changes.checkpoints import named, pruning
+from core.changes.checkpoints.commands import HEARTBEAT_SECONDS, Commands, Running, Slot, why_no_snapshot
+from core.changes.checkpoints.history import History
+from core.changes.checkpoints.journal import Journal, Turn
+from core.changes.checkpoints.states import only_folders
+from core.changes.checkpoints.store import UNSEEN, Change, Entry, Store, status_of
+from core.changes.checkpoints.unreviewed import MOST_FILES, Unreviewed, agents_part
+from core.changes.checkpoints.wording import few
+from core.disk import project_folder
+
+WARM_DELAY_SECONDS = 3
+
+
+@dataclass
+class Watch:
+    """Filled in when the command has ended."""
+
+    changed: tuple[Path, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class _Storage:
+    def __init__(self, root: Path) -> None:
+        folder = project_folder(root, "checkpoints")
+        self.store, self.journal = Store(folder), Journal(folder)
+        self.unreviewed = Unreviewed(root, self.store, self.journal)
+
+
+class Checkpoints:
+    """Nothing is opened until it is needed. Methods block unless they are async or say otherwise."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._turn = Turn("", "", "")
+        self._edited: set[str] = set()
+        self._said: set[str] = set()
+        self._opened: _Storage | None = None
+        self._watcher: Commands | None = None
+        self._warming: threading.Thread | None = None
+        self._opening, self._opening_watcher = threading.Lock(), threading.Lock()
+        self._closing = threading.Event()
+
+    @property
+    def _storage(self) -> _Storage:
+        with self._opening:
+            self._opened = self._opened or _Storage(self.root)
+            return self._opened
+
+    @property
+    def _commands(self) -> Commands:
+        with self._opening_watcher:
+            storage = self._storage
+            self._watcher = self._watcher or Commands.open(
+                self.root, storage.store, storage.journal, self._closing
+            )
+            return self._watcher
+
+    def warm(self) -> None:
+        """Take the first snapshot a little later, so that the first command need not wait. Returns at once."""
+        if self._warming is None:
+            self._warming = threading.Thread(target=self._warm, name="first snapshot", daemon=True)
+            self._warming.start()
+
+    def _warm(self) -> None:
+        if not self._closing.wait(WARM_DELAY_SECONDS):
+            with contextlib.suppress(OSError, EtabliError):  # the first command meets it again, and says so
+                self._commands.warm()
+
+    def begin_turn(self, conversation_id: str, turn_id: str, prompt: str) -> None:
+        """Returns at once."""
+        self._turn = Turn(conversation_id, turn_id, prompt)
+
+    def record_edit(self, change: FileChange, reviewed: bool) -> None:
+        """Call it just before the write, and do not write if it raises."""
+        path = Path(os.path.realpath(change.path))
+        name = short_path(path, self.root)
+        try:
+            storage, status = self._storage, status_of(path)
+            model = Entry.unsaved(status) if status else Entry(stat.S_IFREG | 0o644)
+            before, after = (
+                None if data is None else replace(model, blob=storage.store.put(data), size=len(data))
+                for data in (change.before, change.after)
+            )
+        except OSError as error:
+            raise EtabliError(
+                f"No checkpoint of {name} could be saved, so it was not changed: {error}"
+            ) from error
+        missing = itertools.takewhile(lambda folder: not folder.exists(), path.parents)
+        folders = [
+            (short_path(folder, self.root), Change(None, Entry(stat.S_IFDIR | 0o755))) for folder in missing
+        ]
+        with storage.journal.together():
+            turn = storage.journal.enter(self._turn)
+            storage.journal.add(turn, [*folders, (name, Change(before, after))])
+        self._edited.add(name)
+        if not reviewed:
+            storage.unreviewed.add(turn, name, Change(before, after))
+        self._prune()
+
+    @contextlib.asynccontextmanager
+    async def around_command(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[Watch]:
+        """Record what changes inside the block. `also` is saved first, ignored or not. A failure only warns."""
+        watch = Watch()
+        starting = asyncio.ensure_future(asyncio.to_thread(self._begin, self._turn, label, also, watch))
+        try:
+            command = await asyncio.shield(starting)
+        except asyncio.CancelledError:  # a first snapshot may take a while, and the user need not wait for it
+            starting.add_done_callback(self._abandon)
+            raise
+        heartbeat = asyncio.ensure_future(self._beat())
+        try:
+            yield watch
+        finally:
+            try:
+                if command:
+                    await asyncio.shield(asyncio.to_thread(self._end, command, watch))
+            finally:
+                heartbeat.cancel()
+
+    def _begin(self, turn: Turn, label: str, also: Sequence[Path], watch: Watch) -> Running | None:
+        try:
+            return self._commands.begin(turn, label, also, [*self._edited])
+        except (OSError, EtabliError) as error:
+            self._failed(turn, watch, f"No checkpoint was taken, so undo does not cover a command: {error}")
+            return None
+
+    def _abandon(self, starting: asyncio.Future[Running | None]) -> None:
+        if not starting.cancelled() and (command := starting.result()):
+            threading.Thread(target=self._commands.abandon, args=[command]).start()
+
+    async def _beat(self) -> None:
+        while self._watcher:
+            os.utime(self._watcher.slot.descriptor)
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+
+    def _end(self, command: Running, watch: Watch) -> None:
+        try:
+            self._commands.end(command)
+        except (OSError, EtabliError) as error:
+            self._failed(self._turn, watch, f"What a command changed could not be recorded: {error}")
+            return
+        files = [(name, change) for name, change in command.changes if not only_folders(change)]
+        for name, change in files:
+            self._storage.unreviewed.add(command.turn, name, change)
+        watch.changed = tuple(
+            self.root / name for name, change in dict(files).items() if change.before != UNSEEN
+        )
+        watch.warnings = tuple(text for text in command.warnings if text not in self._said)
+        if self._commands.no_snapshot:  # a lasting limit, which every undo preview repeats
+            self._said.update(command.warnings[:1])
+        self._prune()
+
+    def _failed(self, turn: Turn, watch: Watch, warning: str) -> None:
+        watch.warnings = (warning,)
+        with contextlib.suppress(OSError, EtabliError), self._storage.journal.together():
+            self._storage.journal.note(self._storage.journal.enter(turn), warning)
+
+    def _prune(self) -> None:
+        with contextlib.suppress(OSError, EtabliError):
+            pruning.prune_if_due(self._storage.store, self._storage.journal)
+
+    def coverage(self, paths: Sequence[Path]) -> tuple[str, tuple[str, ...]]:
+        """A sentence on whether undo could take back the loss of these paths, and those it could not."""
+        try:
+            left_out = named.survey(paths, self._storage.store).left_out
+        except (OSError, EtabliError) as error:
+            return f"Undo cannot take this back: {error}", ()
+        if left_out:
+            names = tuple(short_path(Path(path), self.root) for path in left_out)
+            return (
+                f"Undo cannot be relied on for {few(names, 3)}: out of reach, or over its limits ({named.LIMITS}).",
+                names,
+            )
+        if paths:
+            return "Undo can bring these files back: they are saved first.", ()
+        if reason := self._watcher.no_snapshot if self._watcher else why_no_snapshot(self.root):
+            return f"Undo cannot take this back: {reason}.", ()
+        return "Undo covers only the project's files that git does not ignore.", ()
+
+    def unreviewed(self) -> list[FileChange]:
+        return self._opened.unreviewed.diffs() if self._opened else []
+
+    def settle(self, path: Path, baseline: bytes | None, content: bytes | None) -> str:
+        """The user kept an unreviewed change up to `baseline`, and wants `content`. Returns news for the model."""
+        return self._storage.unreviewed.settle(path, baseline, content)
+
+    def changes(self, conversation_id: str, last_turn_only: bool) -> list[FileChange]:
+        recorded = self.history().changes(conversation_id, last_turn_only)
+        return [
+            diff
+            for *_, diff in itertools.islice(
+                agents_part(self.root, self._storage.store, recorded), MOST_FILES
+            )
+        ]
+
+    def history(self) -> History:
+        """The way to undo and redo, once the record of any killed command is complete."""
+        store, journal = self._storage.store, self._storage.journal
+        for (number,) in journal.query("SELECT DISTINCT slot FROM running"):
+            if slot := Slot.first_free(journal.folder, [number]):
+                with contextlib.closing(Commands(self.root, store, journal, slot, self._closing)) as commands:
+                    commands.finish_killed()
+        return History(self.root, store, journal)
+
+    async def close(self) -> None:
+        if self._opened or self._warming:
+            await asyncio.to_thread(self._close)
+
+    def _close(self) -> None:
+        if self._watcher:
+            self._watcher.wait_for_records()
+        self._closing.set()
+        if self._warming:
+            self._warming.join()
+        watcher, self._watcher = self._watcher, None
+        if watcher:
+            watcher.close()
+        if self._opened:
+            self._opened.journal.close()
+            self._opened = None

@@ -1,0 +1,231 @@
+"""The last known state of every path that is not ignored, and the scan that finds what has changed.
+
+git's index cannot do this job: it loses modes, empty folders and nested repositories.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+from core.base import EtabliError
+from core.changes.checkpoints.hints import Hints
+from core.changes.checkpoints.ignores import Ignores
+from core.changes.checkpoints.journal import Journal
+from core.changes.checkpoints.store import UNSEEN, Change, Entry, Store, dump, parse, status_of
+from core.repository import top_folder
+
+MOST_PATHS = 150_000
+MOST_BYTES = 512 << 20
+LARGEST_FILE = 32 << 20
+_UNSURE = 0  # the stamp of a path that could change again without its times moving
+
+
+class TooLarge(EtabliError):
+    def __init__(self) -> None:
+        super().__init__(f"the project has over {MOST_PATHS:,} files and folders that are not ignored")
+
+
+class Snapshot:
+    """Paths are relative, and the project itself is "". An ignored path is known by name only, as UNSEEN."""
+
+    def __init__(
+        self, root: Path, store: Store, journal: Journal, slot: int, closing: threading.Event
+    ) -> None:
+        self._root, self._store, self._journal, self._slot, self._closing = (
+            root,
+            store,
+            journal,
+            slot,
+            closing,
+        )
+        self._prefix = f"{root}/"
+        self._entries: dict[str, Entry] = {}
+        self._stamps: dict[str, int] = {}  # of all but the UNSEEN
+        self._children: defaultdict[str, set[str]] = defaultdict(set)
+        self._restless: set[str] = set()  # looked at in every scan, since no hint can be relied on for them
+        self._unwritten: set[str] = set()
+        self._bytes = 0
+        self._hints = Hints(root)
+        self._rules: list[int] | None = None
+        self._changes: dict[str, Change] = {}
+        for path, stamp, entry in journal.query(
+            "SELECT path, stamp, entry FROM snapshots WHERE slot = ?", slot
+        ):
+            self._set(os.fsdecode(path), parse(entry), stamp, quietly=True)
+        self._unwritten.clear()
+        self._entries.setdefault("", Entry(stat.S_IFDIR))
+        self._stamps.setdefault("", _UNSURE)
+        for path, entry in self._entries.items():
+            if entry.is_folder:
+                self._hints.watch(path)
+
+    def covers(self, path: str) -> bool:
+        return path in self._stamps and self._entries[path].saved
+
+    def close(self) -> None:
+        self._hints.close()
+
+    def scan(self) -> dict[str, Change]:
+        """Catch up with the disk. After an error the snapshot is unusable: load it afresh."""
+        self._changes, self._ignores = {}, Ignores(self._root, self._journal.folder)
+        first, hinted = len(self._entries) == 1, self._hints.take()
+        everything = hinted is None or self._rules is None
+        self._look_at(self._stamps if everything else self._restless.union(hinted or ()))
+        if not everything and any(new and new.hard_linked for _, new in self._changes.values()):
+            self._look_at(self._stamps)  # its other names have changed too, without a hint
+        changes = {path: change for path, change in self._changes.items() if path and change[0] != change[1]}
+        # What the rules now let in or leave out was neither created nor deleted, so it is not reported.
+        rules = self._stamp_rules()
+        if not first and any(path.endswith(".gitignore") for path in changes):
+            self._apply_rules([*self._entries])
+        elif rules != self._rules:
+            self._apply_rules([path for path in self._entries if path not in self._stamps])
+        self._rules, self._changes = rules, {}
+        return changes
+
+    def write(self) -> None:
+        """Put what the scans found in the journal."""
+        paths, self._unwritten = self._unwritten, set()
+        gone = [(self._slot, os.fsencode(path)) for path in paths if path not in self._entries]
+        self._journal.many("DELETE FROM snapshots WHERE slot = ? AND path = ?", gone)
+        rows = (
+            (self._slot, os.fsencode(path), self._stamps.get(path, _UNSURE), dump(self._entries[path]))
+            for path in sorted(paths)
+            if path in self._entries
+        )
+        self._journal.many("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)", rows)
+
+    def _look_at(self, paths: Iterable[str]) -> None:
+        stale = []
+        for path in paths:
+            if path in self._stamps:
+                try:
+                    if _stamp(os.lstat(self._prefix + path)) != self._stamps[path]:
+                        stale.append(path)
+                except OSError:
+                    stale.append(path)
+        self._read(sorted(stale))
+
+    def _read(self, paths: list[str], newly_admitted: bool = False) -> None:
+        """Take in these paths, parents first, and all that is new below them. Copying comes last."""
+        files: list[tuple[str, os.stat_result]] = []
+        while paths:
+            new: list[str] = []
+            for path in paths:
+                self._check_limits(len(files) + len(new))
+                if newly_admitted or path in self._stamps:  # or it went with its folder
+                    self._visit(path, files, new)
+            ignored = self._ignores.among(new)
+            for path in ignored:
+                self._set(path, UNSEEN, quietly=True)
+            paths, newly_admitted = [path for path in new if path not in ignored], True
+        room = self._store.room() if files else 0
+        for path, status in sorted(files, key=lambda file: file[1].st_size):
+            self._check_limits(0)
+            limit = min(LARGEST_FILE, MOST_BYTES - self._bytes + _weight(self._entries.get(path)), room)
+            stamp = _lasting_stamp(status)
+            self._set(path, entry := self._store.save(self._prefix + path, status, limit), stamp)
+            room -= _weight(entry)
+
+    def _visit(self, path: str, files: list[tuple[str, os.stat_result]], new: list[str]) -> None:
+        try:
+            status = status_of(self._prefix + path)
+            if status and stat.S_ISDIR(status.st_mode):
+                self._set(path, Entry.unsaved(status), _lasting_stamp(status))
+                new += self._list(path)
+                return
+        except OSError:
+            if not path:
+                raise
+            # Closed to us. Its content is unknown from here on, which is not the same as deleted.
+            self._forget_below(path, quietly=True)
+            self._set(path, UNSEEN, quietly=True)
+            return
+        self._forget_below(path)
+        if status is None:
+            self._set(path, None)
+        elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+            files.append((path, status))
+        else:
+            self._set(path, UNSEEN, quietly=path not in self._stamps)
+
+    def _list(self, folder: str) -> set[str]:
+        """The new paths in a folder. Those that are gone are forgotten."""
+        self._hints.watch(folder)
+        start = folder and f"{folder}/"
+        with os.scandir(self._prefix + folder) as listing:
+            present = {start + item.name for item in islice(listing, MOST_PATHS + 1)}
+        self._check_limits(len(present) - len(self._children[folder]))
+        for path in self._children[folder] - present:
+            self._forget_below(path)
+            self._set(path, None)
+        return present - self._children[folder]
+
+    def _apply_rules(self, paths: list[str]) -> None:
+        ignored = self._ignores.among(filter(None, paths))
+        for path in ignored:
+            if path in self._stamps:
+                self._forget_below(path)
+                self._set(path, UNSEEN)
+        admitted = [path for path in paths if path not in ignored and self._entries.get(path) == UNSEEN]
+        self._read(admitted, newly_admitted=True)
+
+    def _stamp_rules(self) -> list[int]:
+        """Changes when a file may have been added by force, or the private ignore rules were edited."""
+        top = top_folder(self._root) or self._root
+        found = (status_of(top / ".git" / name) for name in ("index", "info/exclude"))
+        return [_stamp(status) for status in found if status]
+
+    def _forget_below(self, folder: str, quietly: bool = False) -> None:
+        pending = [folder]
+        while pending:
+            for path in self._children.pop(pending.pop(), ()):
+                self._set(path, None, quietly=quietly)
+                pending.append(path)
+
+    def _set(self, path: str, entry: Entry | None, stamp: int = _UNSURE, quietly: bool = False) -> None:
+        old = self._entries.pop(path, None)
+        if not quietly:
+            self._changes[path] = Change(self._changes[path].before if path in self._changes else old, entry)
+        self._bytes += _weight(entry) - _weight(old)
+        self._unwritten.add(path)
+        self._stamps.pop(path, None)
+        self._restless.discard(path)
+        parent = path.rpartition("/")[0]
+        if entry is None:
+            self._children.get(parent, set()).discard(path)
+            return
+        self._entries[path] = entry
+        if path:
+            self._children[parent].add(path)
+        if entry.mode:
+            self._stamps[path] = stamp
+            if stamp == _UNSURE or entry.hard_linked:
+                self._restless.add(path)
+
+    def _check_limits(self, coming: int) -> None:
+        if self._closing.is_set():
+            raise EtabliError("etabli is closing")
+        if len(self._entries) + coming > MOST_PATHS:
+            raise TooLarge
+
+
+def _weight(entry: Entry | None) -> int:
+    return entry.size if entry and entry.saved else 0
+
+
+def _stamp(status: os.stat_result) -> int:
+    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size, status.st_mode))
+
+
+def _lasting_stamp(status: os.stat_result) -> int:
+    """File times move in ticks, of up to two seconds where they have no fraction."""
+    tick = 20_000_000 if status.st_ctime_ns % 1_000_000 else 2_000_000_000
+    return _UNSURE if abs(time.time_ns() - status.st_ctime_ns) < tick else _stamp(status)

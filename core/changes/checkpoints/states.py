@@ -1,0 +1,114 @@
+"""Works out the state that a path should have, shows it, and puts it on disk."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from core.base import EtabliError, size
+from core.changes import hunks
+from core.changes.change import FileChange
+from core.changes.checkpoints.store import Change, Entry, Store, is_direct
+from core.changes.text import MAX_FILE_BYTES
+from core.changes.write import write_file
+
+LARGEST_SHOWN = 4 << 20
+
+
+class Overlap(Exception):
+    """A change cannot be made without losing other work on the same lines."""
+
+
+def joined(changes: Iterable[Change]) -> list[Change]:
+    """The same changes, with those that follow on from each other made into one."""
+    result: list[Change] = []
+    for change in changes:
+        follows = result and result[-1].after == change.before
+        result.append(Change(result.pop().before, change.after) if follows else change)
+    return [change for change in result if change.before != change.after]
+
+
+def backward(changes: Iterable[Change]) -> list[Change]:
+    return [Change(after, before) for before, after in reversed(joined(changes))]
+
+
+def replay(store: Store, now: Entry | None, changes: Iterable[Change]) -> Entry | None:
+    """`now` with these changes made to it, and all else that happened to it kept. Raises Overlap."""
+    for old, new in changes:
+        now = new if now == old else _merge(store, now, old, new)
+    return now
+
+
+def _merge(store: Store, now: Entry | None, old: Entry | None, new: Entry | None) -> Entry | None:
+    if now == new or (now and new and now.is_folder and new.is_folder and not (old and old.is_folder)):
+        return now
+    if not (now and old and now.kind == old.kind):
+        raise Overlap
+    if not (new and new.kind == old.kind):
+        if now.blob == old.blob:
+            return new
+        raise Overlap
+    mode = now.mode if new.mode == old.mode else new.mode
+    if new.blob in (old.blob, now.blob) or now.blob == old.blob:
+        return replace(now if new.blob == old.blob else new, mode=mode)
+    versions = (old, now, new)
+    if now.kind == stat.S_IFREG and all(each.saved and each.size <= MAX_FILE_BYTES for each in versions):
+        merged = hunks.merge(*(store.get(each.blob) for each in versions))
+        if merged is not None:
+            return Entry(mode, store.put(merged), len(merged), now.hard_linked)
+    raise Overlap
+
+
+def shown(store: Store, path: Path, change: Change, note: str = "") -> FileChange:
+    """A change as a diff can show it. Content that is too large or was not saved shows as empty."""
+    before, after = change
+    ends = [entry for entry in change if entry and not entry.is_folder]
+    whole = all(entry.saved and entry.size <= LARGEST_SHOWN for entry in ends)
+    notes = [note] if note else []
+    if not whole:
+        notes.append(f"{size(max(entry.size for entry in ends))}, content not shown")
+    if any(entry.kind == stat.S_IFLNK for entry in ends):
+        notes.append("symbolic link")
+    elif before and after and before.kind == after.kind and before.mode != after.mode:
+        notes.append(f"mode {stat.S_IMODE(before.mode):o} → {stat.S_IMODE(after.mode):o}")
+
+    def content(entry: Entry | None) -> bytes | None:
+        return None if not entry or entry.is_folder else store.get(entry.blob) if whole else b""
+
+    return FileChange(path, content(before), content(after), "; ".join(notes))
+
+
+def only_folders(change: Change) -> bool:
+    return all(entry is None or entry.is_folder for entry in change)
+
+
+def make_way(path: Path, now: Entry | None, target: Entry | None) -> None:
+    """Remove what is there, unless it can become `target` in place. A folder must be empty by now."""
+    if now is None:
+        return
+    same_kind = target is not None and target.kind == now.kind
+    # Writing to a file that has since been linked to another would change that other too.
+    newly_linked = now.hard_linked and not (target and target.hard_linked)
+    if now.is_folder:
+        if not same_kind:
+            path.rmdir()
+    elif not same_kind or newly_linked or now.kind != stat.S_IFREG:
+        write_file(path, None)
+
+
+def place(store: Store, path: Path, target: Entry | None) -> None:
+    """Put `target` where the way has been made. A folder is left open: its mode is for the caller to set."""
+    if target is None:
+        return
+    if not is_direct(path):
+        raise EtabliError("a folder above it is now a symbolic link")
+    if target.is_folder:
+        path.mkdir(0o700, parents=True, exist_ok=True)
+    elif target.kind == stat.S_IFLNK:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(os.fsdecode(store.get(target.blob)))
+    else:
+        write_file(path, store.get(target.blob), stat.S_IMODE(target.mode))

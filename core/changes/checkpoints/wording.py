@@ -1,0 +1,10 @@
+"""Phrasings that the checkpoints share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+
+def few(names: Sequence[str], most: int = 5) -> str:
+    """`a, b, c and 12 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
