@@ -3,50 +3,41 @@
 from __future__ import annotations
 
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.widget import Widget
 
 from tui.markdown.lines import Row
 from tui.markdown.palette import Palette
 from tui.markdown.splitter import Splitter
 
 
-class MarkdownView(ScrollView, can_focus=True):
-    """For a text of a few pages, such as a plan. It is as tall as the text, and scrolls if given less."""
+class MarkdownView(Widget):
+    """For a text of a few pages, such as a plan. It is as tall as the text: put it in a scrolling container."""
 
-    DEFAULT_CSS = """
-    MarkdownView { height: auto; overflow-x: hidden; scrollbar-size: 0 1; scrollbar-gutter: stable; }
-    """
+    DEFAULT_CSS = "MarkdownView { height: auto; }"
+    ALLOW_SELECT = False
 
     def __init__(self, text: str) -> None:
         super().__init__()
         self._rows: list[Row] = []
-        self._width = 0
         self.update(text)
 
     def update(self, text: str) -> None:
-        self._splitter = Splitter()
+        self._splitter, self._width = Splitter(), -1
         self._splitter.feed(text)
-        self._width = 0
         self.refresh(layout=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        self._lay_out(width)
-        return len(self._rows)
+        return len(self._rows_at(width))
 
-    def on_resize(self) -> None:
-        self._lay_out(self.scrollable_content_region.width)
+    def render_line(self, y: int) -> Strip:
+        rows = self._rows_at(self.size.width)
+        return rows[y].draw(self._width, self._palette.plain) if y < len(rows) else Strip([])
 
-    def _lay_out(self, width: int) -> None:
+    def _rows_at(self, width: int) -> list[Row]:
         if width != self._width:
             self._width, self._palette = width, Palette(self)
             self._rows = [
                 row for block in self._splitter.blocks for _, row in block.rows(width, self._palette)
             ]
-            self.virtual_size = Size(0, len(self._rows))
-
-    def render_line(self, y: int) -> Strip:
-        index = self.scroll_offset.y + y
-        if index >= len(self._rows):
-            return Strip.blank(self.size.width, self.rich_style)
-        return self._rows[index].draw(self._width, self._palette.plain)
+        return self._rows
