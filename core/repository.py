@@ -35,13 +35,13 @@ def git_bytes(root: Path, *arguments: str, feed: bytes = b"", fine: Iterable[int
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # or the import itself fails without git
     from git import Git, GitCommandNotFound
 
-    settings = [*_HARMLESS, *(_without_filters(root) if arguments[0] in _RUN_FILTERS else ())]
+    settings = [*_HARMLESS, *(_without_filters(root) if _RUN_FILTERS.intersection(arguments) else ())]
     command = ["git", "-C", str(root), *(word for item in settings for word in ("-c", item)), *arguments]
     with tempfile.TemporaryFile() if feed else open(os.devnull, "r+b") as stdin:
         stdin.write(feed)
         stdin.seek(0)
         try:
-            code, output, complaint = Git(os.sep).execute(  # type: ignore[call-overload]
+            code, output, complaint = Git(os.sep).execute(
                 command,
                 istream=stdin,
                 env=_ENVIRONMENT,

@@ -1,0 +1,133 @@
+"""The Preview pane: one file, highlighted, with a key to go from match to match."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from rich.segment import Segment
+from textual.binding import Binding
+from textual.content import Content
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from core.base import EtabliError, count, size
+from core.changes.text import decode, load
+from tui.highlight import highlight
+from tui.text import one_line, visible
+
+BLOCK = 1_500  # lines that are highlighted together, off the event loop, when one of them comes into view
+WIDEST = 1_000  # characters of a line
+
+
+class PreviewPane(ScrollView, can_focus=True):
+    COMPONENT_CLASSES = {"preview--muted", "preview--match", "preview--current"}
+    DEFAULT_CSS = """
+    PreviewPane { overflow: auto auto; }
+    PreviewPane > .preview--muted { color: $text-muted; }
+    PreviewPane > .preview--match { background: $primary 12%; }
+    PreviewPane > .preview--current { background: $primary 28%; }
+    """
+    ALLOW_SELECT = False
+    BINDINGS = [
+        Binding("n", "match(1)", "next match", id="preview.next"),
+        Binding("N,p", "match(-1)", "previous", id="preview.previous", tooltip="Previous match"),
+        Binding("down,j", "scroll_down", "scroll", key_display="j/k", id="preview.down"),
+        Binding("up,k", "scroll_up", "scroll up", show=False, id="preview.up"),
+        Binding("right,l", "sideways(16)", "right", show=False, id="preview.right"),
+        Binding("left,h", "sideways(-16)", "left", show=False, id="preview.left"),
+        Binding("g", "scroll_home", "top", show=False, id="preview.top"),
+        Binding("G", "scroll_end", "bottom", show=False, id="preview.bottom"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._name_shown = self._message = ""
+        self._lines: list[str] = []
+        self._matches: Sequence[int] = ()
+        self._current = 0
+        self._coloured: dict[tuple[int, bool], list[list[Segment]]] = {}  # by block and theme
+
+    async def open(self, path: Path, lines: Sequence[int]) -> None:
+        """Show a file at the first of these lines, which count from 1."""
+        try:
+            text, widest = await asyncio.to_thread(_read, path)
+            self._message = "" if text else "This file is empty."
+        except (EtabliError, OSError) as error:
+            text, widest, self._message = [], 0, str(error)
+        self._name_shown, self._lines, self._coloured = path.name, text, {}
+        self._matches, self._current = [line for line in lines if line <= len(text)], 0
+        self.virtual_size = Size(widest + self._gutter_width, len(text))
+        self.scroll_to(0, 0, animate=False, immediate=True)
+        self.call_after_refresh(self.action_match, 0)
+        self.refresh(layout=True)
+        self.refresh_bindings()
+
+    @property
+    def _gutter_width(self) -> int:
+        return len(str(len(self._lines))) + 3
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "match" or bool(self._matches)
+
+    def action_match(self, step: int) -> None:
+        place = count(len(self._lines), "line") if self._lines else ""
+        if self._matches:
+            self._current = (self._current + step) % len(self._matches)
+            place = f"match {self._current + 1} of {len(self._matches)}"
+            self.scroll_to(
+                y=self._matches[self._current] - 1 - self.size.height // 3, animate=False, immediate=True
+            )
+        self.border_title = Content(" · ".join(filter(None, ("Preview", one_line(self._name_shown), place))))
+        self.refresh()
+
+    def action_sideways(self, columns: int) -> None:
+        self.scroll_relative(x=columns, animate=False)
+
+    def render_line(self, y: int) -> Strip:
+        left, index = self.scroll_offset.x, self.scroll_offset.y + y
+        width, ground = self.scrollable_content_region.width, self.rich_style
+        muted = self.get_component_rich_style("preview--muted", partial=True)
+        if index >= len(self._lines):
+            words = one_line(self._message)[y * (width - 2) : (y + 1) * (width - 2)]
+            return Strip([Segment(f" {words}", ground + muted)]).adjust_cell_length(width, ground)
+        sign = " "
+        if index + 1 in self._matches:
+            current = index + 1 == self._matches[self._current]
+            sign = "▶" if current else "›"
+            ground = self.get_component_rich_style("preview--current" if current else "preview--match")
+        gutter = Strip([Segment(sign), Segment(f"{index + 1:>{self._gutter_width - 3}}  ", muted)])
+        code = Strip(self._segments(index)).crop(left, left + width - self._gutter_width)
+        return Strip.join([gutter, code]).apply_style(ground).adjust_cell_length(width, ground)
+
+    def _segments(self, index: int) -> list[Segment]:
+        key = (index // BLOCK, self.app.current_theme.dark)
+        if key not in self._coloured:
+            self._coloured[key] = []
+            self.run_worker(partial(self._colour, self._coloured[key], *key))  # type: ignore[arg-type]
+        block = self._coloured[key]
+        return block[index % BLOCK] if block else [Segment(_printable(self._lines[index]))]
+
+    async def _colour(self, into: list[list[Segment]], block: int, dark: bool) -> None:
+        lines, name = self._lines[block * BLOCK : (block + 1) * BLOCK], self._name_shown
+        into += await asyncio.to_thread(lambda: highlight("\n".join(map(_printable, lines)), name, dark))
+        self.refresh()
+
+
+def _read(path: Path) -> tuple[list[str], int]:
+    """The lines as ripgrep counts them, and the length of the longest."""
+    data = load(path)
+    if data is None:
+        raise EtabliError("This file no longer exists.")
+    text = decode(data)
+    if text.binary:
+        raise EtabliError(f"A binary file of {size(len(data))}.")
+    lines = text.text.removesuffix("\n").split("\n") if text.text else []
+    return lines, len(_printable(max(lines, key=len, default="")))
+
+
+def _printable(line: str) -> str:
+    return visible(line[:WIDEST].removesuffix("\r").expandtabs(4)) + "…" * (len(line) > WIDEST)

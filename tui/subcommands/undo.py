@@ -1,0 +1,52 @@
+"""`etabli undo` and `etabli redo`: take back, or restore, the file changes of this project's last turn."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from core.base import EtabliError, count
+from core.changes.checkpoints import Checkpoints
+from core.changes.checkpoints.history import History
+from tui.text import one_line
+
+HELP = {"undo": "Take back the file changes of this project's last turn.", "redo": "Restore what was undone."}
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(f"etabli {argv[0]}", description=HELP[argv[0]])
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask; leave files in conflict alone")
+    yes = parser.parse_args(argv[1:]).yes
+    checkpoints = Checkpoints(Path.cwd().resolve())
+    try:
+        _restore(checkpoints.history(), undoing=argv[0] == "undo", yes=yes)
+    finally:
+        asyncio.run(checkpoints.close())
+    return 0
+
+
+def _restore(history: History, undoing: bool, yes: bool) -> None:
+    plan = history.undo() if undoing else history.redo()
+    _say([plan.title, *(f"  {line}" for line in plan.listing()), *plan.warnings()])
+    overwrite = False
+    if not yes:
+        if not _agrees("Go ahead?"):
+            raise EtabliError("Nothing was changed. Answer y, or pass --yes.")
+        conflicts = count(len(plan.conflicts), "file")
+        overwrite = bool(plan.conflicts) and _agrees(f"Overwrite the {conflicts} in conflict too?")
+    _say(history.apply(plan, overwrite).report())
+
+
+def _agrees(question: str) -> bool:
+    """Only a terminal is asked: a script says --yes."""
+    if not sys.stdin.isatty():
+        return False
+    print(f"{question} [y/N] ", end="", flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _say(lines: Iterable[str]) -> None:
+    print("\n".join(map(one_line, lines)))
