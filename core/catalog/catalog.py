@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from core.base import EtabliError
 from core.catalog.config import PROJECT_FILE, ServerConfig, configured, servers_in
@@ -14,12 +13,12 @@ from core.catalog.names import server_prefix
 from core.catalog.server import OpenUrl, Server
 from core.settings import Options, Settings
 
-PATIENCE_SECONDS = 10.0
+PATIENCE_SECONDS, BRIEF_SECONDS = 15.0, 4.0  # counted from the last time that any server changed state
 
 
 class Catalog:
-    def __init__(self, root: Path, changed: Callable[[Server], None] = lambda server: None) -> None:
-        self.root = root
+    def __init__(self, settings: Settings, changed: Callable[[Server], None] = lambda server: None) -> None:
+        self._settings = settings
         self.servers: dict[str, Server] = {}
         self._changed = changed
         self._progress_at = 0.0
@@ -30,7 +29,7 @@ class Catalog:
             server = self.servers.get(name)
             if server is None:
                 prefix = server_prefix(name, [other.prefix for other in self.servers.values()])
-                server = self.servers[name] = Server(config, prefix, self.root, self._progress)
+                server = self.servers[name] = Server(config, prefix, self._settings, self._progress)
             elif server.config == config:
                 continue
             server.config = config
@@ -39,10 +38,10 @@ class Catalog:
     def starting(self) -> list[Server]:
         return [server for server in self.servers.values() if server.state == "starting"]
 
-    async def settled(self, prefix: str = "") -> None:
+    async def settled(self, prefix: str = "", briefly: bool = False) -> None:
         """Wait while servers keep coming up. One that hangs is waited for once, not at every search."""
         while waiting := [server for server in self.starting() if server.prefix.startswith(prefix)]:
-            patience = self._progress_at + PATIENCE_SECONDS - time.monotonic()
+            patience = self._progress_at + (BRIEF_SECONDS if briefly else PATIENCE_SECONDS) - time.monotonic()
             if patience <= 0:
                 return
             with contextlib.suppress(TimeoutError):
@@ -58,7 +57,7 @@ class Catalog:
 
 async def check(settings: Settings, options: Options, trusted: bool) -> list[tuple[str, bool, str]]:
     """Connect to every server once: its name, whether all is well, and the details."""
-    catalog = Catalog(settings.root)
+    catalog = Catalog(settings)
     try:
         catalog.connect(configured(settings, options.mcp_configs, trusted))
         await catalog.settled()

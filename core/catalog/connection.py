@@ -39,7 +39,7 @@ class Connection:
         self._entry = entry
         self._open_url = open_url
         self._stale = asyncio.Event()  # the list of tools has changed, or the connection is lost
-        self._lost = False
+        self.lost = False
         self._client: mcp.Client
 
     async def run(self, stop: asyncio.Event) -> None:
@@ -51,6 +51,7 @@ class Connection:
                 await stop.wait()
                 group.cancel_scope.cancel()
         except Exception as error:
+            self.lost = True
             raise self._explained(error) from error
 
     async def call(self, tool: str, arguments: Json, show: Callable[[str], None]) -> Json:
@@ -82,8 +83,8 @@ class Connection:
                 self._server.instructions = self._client.instructions or ""
                 async with anyio.create_task_group() as group:
                     await group.start(self._listen)
-                    while not self._lost:
-                        self._server.offer(await self._list_tools())
+                    while not self.lost:
+                        self._server.offer(self, await self._list_tools())
                         starting.deadline = math.inf
                         await self._stale.wait()
                         self._stale.clear()
@@ -130,7 +131,7 @@ class Connection:
             self._server.record(f"{message.params.level}: {message.params.data}\n".encode())
 
     def _lose(self) -> None:
-        self._lost = True
+        self.lost = True
         self._stale.set()
 
     def _explained(self, error: BaseException) -> EtabliError:

@@ -6,11 +6,11 @@ import asyncio
 import importlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from core.base import EtabliError, Json, count
 from core.catalog.config import ServerConfig
+from core.settings import Settings
 
 if TYPE_CHECKING:
     from core.catalog.connection import Connection
@@ -37,12 +37,12 @@ class Listed:
 
 class Server:
     def __init__(
-        self, config: ServerConfig, prefix: str, root: Path, changed: Callable[[Server], None]
+        self, config: ServerConfig, prefix: str, settings: Settings, changed: Callable[[Server], None]
     ) -> None:
         self.config = config
         self.name = config.name
         self.prefix = prefix
-        self.root = root
+        self.settings = settings
         self.state: State = "starting"
         self.problem = ""
         self.instructions = ""
@@ -70,7 +70,7 @@ class Server:
     def start(self, open_url: OpenUrl | None = None) -> None:
         """Connect, or reconnect, in the background. Only `open_url` lets it ask the user to sign in."""
         self._stop.set()
-        self._stop = asyncio.Event()
+        self._stop, self._connection = asyncio.Event(), None
         self._enter("starting")
         self._task = asyncio.create_task(self._live(self._task, self._stop, open_url))
 
@@ -80,7 +80,7 @@ class Server:
             await asyncio.shield(self._task)  # a second interrupt must not leave the process behind
 
     async def call(self, tool: str, arguments: Json, progress: Callable[[str], None]) -> Json:
-        if self.state in ("failed", "needs sign-in"):
+        if self.state != "starting" and (self._connection is None or self._connection.lost):
             self.start()
         await self.settled.wait()
         if self.state != "connected" or not self._connection:
@@ -106,10 +106,11 @@ class Server:
                 state: State = "needs sign-in" if isinstance(error, SignInNeeded) else "failed"
                 self._enter(state, str(error) + (f" (log: {' | '.join(last_words)})" if last_words else ""))
 
-    def offer(self, tools: list[Listed]) -> None:
-        """Take the server's current list of tools."""
-        self.tools = tools
-        self._enter("connected")
+    def offer(self, connection: Connection, tools: list[Listed]) -> None:
+        """Take the current list of tools, unless it comes from a connection that is being replaced."""
+        if connection is self._connection:
+            self.tools = tools
+            self._enter("connected")
 
     def _enter(self, state: State, problem: str = "") -> None:
         self.state, self.problem = state, problem

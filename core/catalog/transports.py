@@ -17,6 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from core.base import EtabliError, Json
 from core.catalog.oauth import authenticator
 from core.catalog.server import OpenUrl, Server
+from core.shell.process import environment
 
 EVENT_BYTES = 32 * 2**20
 # The SDK ends a server's process group only if the server itself outstays its welcome. This ends the group
@@ -36,13 +37,13 @@ def open_transport(
 
 @asynccontextmanager
 async def _child(server: Server, entry: Json, lost: Callable[[], None]) -> AsyncIterator[Any]:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
-    env = inherited | {"CLAUDE_PROJECT_DIR": str(server.root)} | _strings(entry.get("env", {}))
+    root = server.settings.root
+    env = environment(server.settings) | {"CLAUDE_PROJECT_DIR": str(root)} | _strings(entry.get("env", {}))
     command = os.path.expanduser(entry["command"])
-    if not shutil.which(server.root / command if "/" in command else command, path=env.get("PATH")):
+    if not shutil.which(root / command if "/" in command else command, path=env.get("PATH")):
         raise EtabliError(f"the command {command} was not found")
     arguments = ["-c", SUPERVISOR, "etabli-mcp", command, *map(str, entry.get("args", []))]
-    parameters = StdioServerParameters(command="/bin/sh", args=arguments, env=env, cwd=server.root)
+    parameters = StdioServerParameters(command="/bin/sh", args=arguments, env=env, cwd=root)
 
     loop = asyncio.get_running_loop()
     reading, writing = os.pipe()

@@ -36,7 +36,7 @@ class Shelf:
         real = Path(os.path.realpath(path))
         if self.boundary and not real.is_relative_to(self.boundary):
             raise EtabliError(f"it is outside {self.boundary}")
-        if not (self.policy.may_read(path) and self.policy.may_read(real)) or ".git" in real.parts:
+        if self.policy.is_secret(path) or not self.policy.may_read(path) or ".git" in real.parts:
             raise EtabliError("it may hold secrets, or a rule denies reading it")
         try:
             if not real.is_file():

@@ -91,7 +91,8 @@ class Instructions:
         return await custom.expand(arguments, run)
 
     def _customs(self) -> dict[str, Custom]:
-        places = [(self._root / ".claude", self._project)] if self._policy.trust.granted else []
+        trusted = self._policy.trust.granted
+        places = [(self._root / name, self._project) for name in (".claude", ".etabli") if trusted]
         places += [(folder, self._personal) for folder in personal_folders()]
         return {name: custom for folder, shelf in places for name, custom in customs_in(folder, shelf)}
 

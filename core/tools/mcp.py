@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import base64
+import functools
 import json
 import tempfile
+import zlib
 from collections.abc import Iterator
 
 from core.base import EtabliError, Json, count
 from core.catalog.server import Listed, Server
-from core.disk import data_folder
 from core.events import CallPrinted
 from core.intents import Action, Intent
+from core.model.history import text_block
 from core.tools.base import Call, Result, Tool, Workspace
+from core.tools.read import image_block
 
 TEXT_LIMIT = 75_000  # bytes: about 25,000 tokens in any script
 IMAGE_LIMIT = 10
@@ -49,17 +52,16 @@ class McpTool(Tool):
 
 
 def _result(reply: Json) -> Result:
-    parts = list(_parts(reply))
+    parts = [part for part in _parts(reply) if isinstance(part, dict) or part.strip()]
     images = [part for part in parts if isinstance(part, dict)]
-    text = "\n".join(part for part in parts if isinstance(part, str) and part.strip())
-    sizes = [count(len(text.splitlines()), "line")] * bool(text) + [count(len(images), "image")] * bool(
-        images
-    )
-    text = _bounded(text)
-    if len(images) > IMAGE_LIMIT:
-        text += f"\n[Only the first {IMAGE_LIMIT} of {len(images)} images are shown.]"
-    blocks = [{"type": "text", "text": text}] * bool(text) + images[:IMAGE_LIMIT]
-    return Result(blocks if images else text or "(no output)", ", ".join(sizes), reply.get("isError", False))
+    text = "\n".join(part for part in parts if isinstance(part, str))
+    summary = count(len(images), "image") if images else count(len(text.splitlines()), "line")
+    if len(text.encode()) > TEXT_LIMIT or len(images) > IMAGE_LIMIT:
+        parts = [_bounded(text), *images[:IMAGE_LIMIT]] if text else [*images[:IMAGE_LIMIT]]
+        parts += [f"[{len(images) - IMAGE_LIMIT} more images were left out.]"] * (len(images) > IMAGE_LIMIT)
+    blocks = [text_block(part) if isinstance(part, str) else part for part in parts or ["(no output)"]]
+    content = blocks if images else "\n".join(block["text"] for block in blocks)
+    return Result(content, summary, reply.get("isError", False))
 
 
 def _parts(reply: Json) -> Iterator[str | Json]:
@@ -96,24 +98,38 @@ def _repeats(text: str, structured: object) -> bool:
 
 
 def _image(encoded: str) -> str | Json:
-    from core.tools.read import image_block
-
     try:
-        return image_block(base64.b64decode(encoded))
+        return image_block(_without_damaged_notes(base64.b64decode(encoded)))
     except (EtabliError, OSError, ValueError) as error:
         return f"[Left out: an image that cannot be read: {error}]"
+
+
+def _without_damaged_notes(image: bytes) -> bytes:
+    """Browsers pass over a PNG's optional chunk when its checksum is wrong; Pillow refuses the image."""
+    if not image.startswith(b"\x89PNG"):
+        return image
+    kept, start = [image[:8]], 8
+    while chunk := image[start : start + 12 + int.from_bytes(image[start : start + 4])]:
+        if chunk[4:5].isupper() or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
+            kept.append(chunk)
+        start += len(chunk)
+    return b"".join(kept)
 
 
 def _bounded(text: str) -> str:
     data = text.encode()
     if len(data) <= TEXT_LIMIT:
         return text
-    with tempfile.NamedTemporaryFile(
-        dir=data_folder("output"), prefix="mcp-", suffix=".txt", delete=False
-    ) as file:
+    with tempfile.NamedTemporaryFile(dir=_overflow_folder().name, suffix=".txt", delete=False) as file:
         file.write(data)
     head = data[:TEXT_LIMIT].decode(errors="ignore")
     return f"{head}\n[Cut after {TEXT_LIMIT:,} of {len(data):,} bytes. All of it is in {file.name}]"
+
+
+@functools.cache
+def _overflow_folder() -> tempfile.TemporaryDirectory[str]:
+    """Only its owner can enter it, and it goes when etabli ends."""
+    return tempfile.TemporaryDirectory(prefix="etabli-mcp-")
 
 
 def _as_text(value: object) -> str:

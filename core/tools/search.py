@@ -38,7 +38,7 @@ class ToolSearch(Tool):
         if query.lower().startswith("select:"):
             names, notes = await self._select(query[len("select:") :].replace(",", " ").split())
         else:
-            await self._toolbox.settled()
+            await self._toolbox.catalog.settled()
             limit = min(int(call.arguments.get("max_results", 5)), MOST_RESULTS)
             names = await self._toolbox.search(query, limit)
             notes = [] if names else ["No deferred tool matches. Try other words, or select: a listed name."]
@@ -60,7 +60,7 @@ class ToolSearch(Tool):
     async def _select(self, wanted: list[str]) -> tuple[list[str], list[str]]:
         """The full names of those wanted, and a note for each that cannot be loaded."""
         if any(name not in self._toolbox.deferred for name in wanted):
-            await self._toolbox.settled()
+            await self._toolbox.catalog.settled()
         spellings: dict[str, list[str]] = {}
         for name in self._toolbox.deferred:
             for spelling in {name.lower(), split_name(name)[1].lower()}:

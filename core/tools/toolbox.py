@@ -34,7 +34,7 @@ class Toolbox:
         if deferral not in ("auto", "native", "text"):
             raise EtabliError(f'The setting "deferral" must be "auto", "native" or "text", not {deferral!r}')
         self._starts_native = native if deferral == "auto" else deferral == "native"
-        self.catalog = Catalog(workspace.root, self._server_changed)
+        self.catalog = Catalog(workspace.settings, self._server_changed)
         self._workspace = workspace
         shown = [tool for tool in builtins if not workspace.policy.hides(tool.name)]
         own = [ToolSearch(workspace, self), *([] if self._starts_native else [CallTool(workspace)])]
@@ -63,7 +63,8 @@ class Toolbox:
             self.catalog.connect(configs)
 
     async def settled(self) -> None:
-        await self.catalog.settled()
+        """Give the servers a moment, so that a first request can name their tools."""
+        await self.catalog.settled(briefly=True)
 
     async def close(self) -> None:
         await self.catalog.close()

@@ -62,9 +62,10 @@ async def _browse_tools(app: EtabliApp, server: Server) -> None:
     title = f"{server.name}: {count(len(rows), 'tool')}"
     while choice := await app.dialog(Picker(title, rows, {"enter": "details"}, searchable=True)):
         tool = tools[choice[1]]
+        required = tool.schema.get("required", ())
         lines = [
-            f"{name}{'' if name in tool.schema.get('required', ()) else ' (optional)'}  {each.get('description', '')}"
-            for name, each in tool.schema["properties"].items()
+            f"{name}{'' if name in required else ' (optional)'}  {parameter.get('description', '')}"
+            for name, parameter in tool.schema["properties"].items()
         ]
         await app.dialog(ShowText(tool.alias, "\n".join([tool.description, "", *lines]).strip()))
 

@@ -34,7 +34,7 @@ def main(argv: list[str]) -> int:
     config = configs[arguments.name]
     if config.transport == "stdio":
         raise EtabliError(f"{config.name} is a local program, which needs no sign-in.")
-    return asyncio.run(_login(settings.root, config) if arguments.action == "login" else _logout(config))
+    return asyncio.run(_login(settings, config) if arguments.action == "login" else _logout(config))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -119,12 +119,12 @@ def _list(settings: Settings, configs: dict[str, ServerConfig], rows: list[tuple
     return 0 if all(ok for _, ok, _ in rows) else 1
 
 
-async def _login(root: Path, config: ServerConfig) -> int:
+async def _login(settings: Settings, config: ServerConfig) -> int:
     async def open_url(url: str) -> None:
         print(f"Sign in at {url}", flush=True)
         await asyncio.to_thread(open_in_browser, url)
 
-    catalog = Catalog(root)
+    catalog = Catalog(settings)
     catalog.connect({config.name: config}, open_url)
     server = catalog.servers[config.name]
     try:

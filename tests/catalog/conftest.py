@@ -1,0 +1,34 @@
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+
+from core.catalog.catalog import Catalog
+from core.catalog.config import ServerConfig
+from core.settings import Settings
+
+
+@pytest.fixture
+def connect(project):
+    """`async with connect(entry) as server`: one server, once it has connected or failed."""
+
+    @contextlib.asynccontextmanager
+    async def connected(entry, open_url=None):
+        catalog = Catalog(Settings(project))
+        catalog.connect({"s": ServerConfig("s", project / ".mcp.json", entry)}, open_url)
+        try:
+            await catalog.servers["s"].settled.wait()
+            yield catalog.servers["s"]
+        finally:
+            await catalog.close()
+
+    return connected
+
+
+@pytest.fixture
+def node_programs():
+    folder = Path(__file__).parent / "node/node_modules/.bin"
+    if not folder.exists() and not os.environ.get("CI"):
+        pytest.skip("needs `npm ci` in tests/catalog/node")
+    return folder

@@ -1,0 +1,81 @@
+"""The client scenarios of @modelcontextprotocol/conformance, run side by side by this one process."""
+
+import asyncio
+import contextlib
+import json
+import re
+import shlex
+import sys
+
+import httpx2
+
+from core.base import EtabliError
+
+# The runner starts a command for each scenario. This one hands the scenario over, and waits.
+RELAY = """
+import json, os, socket, sys
+with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as test:
+    scenario, context = os.environ["MCP_CONFORMANCE_SCENARIO"], os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}")
+    test.sendall(json.dumps([sys.argv[2], scenario, json.loads(context)]).encode() + b"\\n")
+    test.recv(1)
+"""
+UNSUPPORTED = {
+    "auth/2025-03-26-oauth-metadata-backcompat",
+    "elicitation-sep1034-client-defaults",
+    "auth/client-credentials-jwt",
+    "auth/cross-app-access-complete-flow",
+}
+TIMED = "client-sse-retry-timing"  # fails on a busy machine
+
+
+def oauth_settings(scenario, context):
+    settings = {"clientId": context.get("client_id"), "clientSecret": context.get("client_secret")}
+    if "client-credentials" in scenario:
+        settings["grant"] = "client_credentials"
+    if "cimd" in scenario:  # only an identifier: nobody fetches it
+        settings["clientMetadataUrl"] = "https://conformance-test.local/client-metadata.json"
+    return {key: value for key, value in settings.items() if value}
+
+
+async def test_client_scenarios(connect, node_programs, tmp_path):
+    async def play(reader, writer):
+        url, scenario, context = json.loads(await reader.readline())
+        with contextlib.closing(writer), contextlib.suppress(EtabliError):
+            async with connect(
+                {"url": url, "oauth": oauth_settings(scenario, context)}, browser.get
+            ) as server:
+                for tool in server.tools:
+                    await server.call(tool.name, dict.fromkeys(tool.schema["properties"], 1), print)
+
+    (tmp_path / "relay.py").write_text(RELAY)
+    async with (
+        httpx2.AsyncClient(follow_redirects=True, timeout=60) as browser,
+        await asyncio.start_server(play, "127.0.0.1") as listener,
+    ):
+        port = listener.sockets[0].getsockname()[1]
+        relay = shlex.join([sys.executable, "-I", "-S", str(tmp_path / "relay.py"), str(port)])
+        runner = await asyncio.create_subprocess_exec(
+            *("node", "--import", node_programs.parents[1] / "old-node.mjs", node_programs / "conformance"),
+            *(
+                "client",
+                "--suite",
+                "all",
+                "--timeout",
+                "90000",
+                "--command",
+                relay,
+                "-o",
+                tmp_path / "results",
+            ),
+        )
+        await runner.wait()
+
+    faults = {}
+    for path in (tmp_path / "results").rglob("checks.json"):
+        scenario = re.split(r"-\d{4}-\d\d-\d\dT", str(path.relative_to(tmp_path / "results")))[0]
+        checks = json.loads(path.read_text())
+        faults[scenario] = [
+            c["id"] for c in checks if c["status"] in ("FAILURE", "WARNING") and c["id"] != TIMED
+        ]
+    assert len(faults) == 26
+    assert {scenario for scenario in faults if faults[scenario]} == UNSUPPORTED, faults

@@ -1,0 +1,162 @@
+"""Connections to real processes and sockets, well and badly behaved."""
+
+import asyncio
+import contextlib
+import socket
+
+import psutil
+import pytest
+import uvicorn
+from mcp.server.mcpserver import Context, MCPServer
+from starlette.responses import Response
+
+from core.base import EtabliError
+from core.catalog import catalog
+from core.catalog.config import configured
+from core.settings import Options, Settings
+from tests.support.driver import until
+from tests.support.mcp_server import configure, stub, tool
+
+
+async def said(server, name, **arguments):
+    return (await server.call(name, arguments, print))["content"][0]["text"]
+
+
+async def test_every_page_is_read_and_a_looping_cursor_ends(connect, tmp_path):
+    names = [f"t{number}" for number in range(7)]
+    entry = stub(tmp_path, list(map(tool, names)), page=3, last_page={"nextCursor": "3"}, banner="Not JSON")
+    async with connect(entry) as server:
+        assert [each.name for each in server.tools] == names
+
+
+async def test_malformed_tools_do_not_spoil_the_list(connect, tmp_path):
+    odd = [
+        {"name": "bare"},
+        {"title": "nameless"},
+        7,
+        {"name": "x", "inputSchema": {"type": "string", "required": 1}},
+    ]
+    async with connect(stub(tmp_path, [*odd, tool("fine")])) as server:
+        assert [(each.name, each.schema["type"]) for each in server.tools] == [
+            (name, "object") for name in ("bare", "x", "fine")
+        ]
+
+
+async def test_a_server_that_dies_fails_the_call_and_is_started_by_the_next(connect, tmp_path):
+    async with connect(stub(tmp_path, [tool("work")])) as server:
+        with pytest.raises(EtabliError, match=r"connection closed.*may or may not"):
+            await said(server, "work", die="out of luck")
+        assert await said(server, "work") == "work got {}"
+        assert "out of luck\nexited with status 1" in server.log
+
+
+async def test_a_death_between_calls_is_noticed(connect, tmp_path):
+    entry = stub(tmp_path, [tool("work")])
+    async with connect(entry) as server:
+        next(
+            child for child in psutil.Process().children(True) if child.cmdline()[1:] == entry["args"]
+        ).kill()
+        await until(lambda: server.state == "failed")
+        assert "status 137" in server.status
+
+
+async def test_a_server_that_never_answers_is_given_up(connect, tmp_path, monkeypatch):
+    monkeypatch.setenv("MCP_TIMEOUT", "100")
+    async with connect(stub(tmp_path, [], mute=True)) as server:
+        assert server.status.startswith("failed: it did not answer in time")
+
+
+async def test_a_call_that_hangs_is_cancelled_or_times_out(connect, tmp_path, monkeypatch):
+    async with connect(stub(tmp_path, [tool("work")])) as server:
+        calling = asyncio.create_task(said(server, "work", hang=True))
+        await until(lambda: "hanging" in server.log)
+        calling.cancel()
+        await until(lambda: "notifications/cancelled" in server.log)
+        assert await said(server, "work") == "work got {}"
+        monkeypatch.setenv("MCP_TOOL_TIMEOUT", "50")
+        with pytest.raises(EtabliError, match="did not answer in time"):
+            await said(server, "work", hang=True)
+
+
+async def test_closing_ends_what_a_launcher_started(connect, tmp_path, project):
+    inner = stub(tmp_path, [tool("work")])
+    launcher = 'trap "" TERM; sleep 300 & echo $! > helper.pid; exec "$@"'
+    async with connect({"command": "sh", "args": ["-c", launcher, "sh", inner["command"], *inner["args"]]}):
+        helper = psutil.Process(int((project / "helper.pid").read_text()))
+    with contextlib.suppress(psutil.NoSuchProcess):
+        await until(lambda: helper.status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.parametrize(
+    ("entry", "problem"),
+    [
+        ({"command": "no-such-server"}, "the command no-such-server was not found"),
+        ({"command": "sh", "args": ["-c", "echo No token >&2; exit 3"]}, "No token | exited with status 3"),
+        ({"command": "sh", "args": "-c true"}, '"args" in'),
+        ({"type": "ws", "url": "ws://127.0.0.1"}, "is not stdio, http or sse"),
+        ({"type": "http"}, '"url" is missing'),
+    ],
+)
+async def test_a_failure_names_its_cause(connect, entry, problem):
+    async with connect(entry) as server:
+        assert server.state == "failed" and problem in server.problem
+
+
+async def test_variables_expand_and_the_api_key_is_not_inherited(connect, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKEN", "t0")
+    async with connect(stub(tmp_path, []) | {"env": {"A": "${TOKEN} ${NONE:-usual} ${UNSET}"}}) as server:
+        assert '"t0 usual ${UNSET}"' in await said(server, "env", variable="A")
+        assert "null" in await said(server, "env", variable="ANTHROPIC_API_KEY")
+        assert "${UNSET} is not set" in server.log
+
+
+async def test_precedence_trust_and_the_check(project, tmp_path):
+    settings, working = Settings(project), stub(tmp_path, [tool("work")])
+    configure(settings.user_file, a=working, b=working, c=working, off=working | {"disabled": True})
+    configure(project / ".mcp.json", b={"command": "touch", "args": ["ran"]}, c=working)
+    files = configure(tmp_path / "flag.json", c={"command": "no-such-server"})
+    sources = {name: config.source for name, config in configured(settings, files, True).items()}
+    assert sources == {"a": settings.user_file, "b": project / ".mcp.json", "c": files[0]}
+    rows = await catalog.check(settings, Options(project, mcp_configs=files), False)
+    assert [row[:2] for row in rows] == [("a", True), ("b", True), ("c", False), ("b", True), ("c", True)]
+    assert "not trusted" in rows[-1][2] and not (project / "ran").exists()
+
+
+@contextlib.asynccontextmanager
+async def served(app):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+        serving = asyncio.create_task(server.serve([listener]))
+        try:
+            await until(lambda: server.started)
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            await serving
+
+
+@pytest.mark.parametrize("kind", ["http", "sse"])
+async def test_remote_servers_get_their_headers_and_tell_of_changes(connect, kind):
+    remote = MCPServer("remote")
+
+    @remote.tool()
+    async def grow(context: Context) -> str:
+        remote.add_tool(lambda: "new", name="grown")
+        await context.notify_tools_changed()
+        return "grew"
+
+    inner, path = (remote.streamable_http_app(), "/mcp") if kind == "http" else (remote.sse_app(), "/sse")
+
+    async def guarded(scope, receive, send):
+        allowed = scope["type"] != "http" or (b"authorization", b"Bearer t0") in scope["headers"]
+        await (inner if allowed else Response(status_code=401))(scope, receive, send)
+
+    async with served(guarded) as origin:
+        entry = {"type": kind, "url": origin + path}
+        async with connect(entry | {"headers": {"Authorization": "Bearer t0"}}) as server:
+            assert await said(server, "grow") == "grew"
+            await until(lambda: [each.name for each in server.tools] == ["grow", "grown"])
+        async with connect(entry) as server:
+            assert server.state == "needs sign-in" and "etabli mcp login s" in server.status
+    async with connect(entry) as server:
+        assert server.state == "failed"
