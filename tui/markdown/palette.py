@@ -12,11 +12,13 @@ class Palette:
         theme, variables = widget.app.current_theme, widget.app.theme_variables
         ground, text = widget.background_colors[1], Color.parse(variables["foreground"])
 
+        self.full_colour = text.ansi is None and ground.ansi is None and not widget.app.no_color
+
         def ink(name: str) -> Style:
             return Style(color=Color.parse(variables[name]).rich_color)
 
         def wash(colour: Color, share: float, without_colour: Style) -> Style:
-            if colour.ansi is not None or ground.ansi is not None or widget.app.no_color:
+            if not self.full_colour:
                 return without_colour
             return Style(bgcolor=ground.blend(colour, share).rich_color)
 

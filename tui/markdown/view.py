@@ -12,7 +12,7 @@ from tui.markdown.splitter import Splitter
 
 
 class MarkdownView(Widget):
-    """For a text of a few pages, such as a plan. It is as tall as the text: put it in a scrolling container."""
+    """For a text of a few pages, such as a plan. It is as tall as the text, and does not scroll."""
 
     DEFAULT_CSS = "MarkdownView { height: auto; }"
     ALLOW_SELECT = False

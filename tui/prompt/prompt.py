@@ -5,20 +5,17 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual import events
 from textual.binding import Binding
 from textual.message import Message
 
 from core.base import EtabliError
+from core.events import Event, FilesChanged, QueueChanged
 from tui.prompt.attachments import LABEL, Attachments
 from tui.prompt.completion import Completion
 from tui.prompt.editor import Editor
 from tui.prompt.history import History
-
-if TYPE_CHECKING:
-    from core.events import Event
 
 LONGEST_DRAFT = 10_000  # characters; a longer text is folded like a paste
 
@@ -61,8 +58,6 @@ class Prompt(Editor):
         self._completion.commands = commands
 
     def show(self, event: Event) -> None:
-        from core.events import FilesChanged, QueueChanged
-
         if isinstance(event, QueueChanged):
             self._has_queue = bool(event.texts)
         elif isinstance(event, FilesChanged):

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
+import sys
+from importlib import import_module
+
 from textual import events
 from textual.binding import Binding
 
-from core.events import Event, Replayed, ReplyDiscarded
+from core.events import Event, Replayed, ReplyDiscarded, TurnStarted
 from tui.markdown.blocks import Block
 from tui.markdown.lines import Mark
 from tui.panes.conversation.entries import Reply
@@ -14,6 +18,8 @@ from tui.panes.conversation.search import Search
 from tui.panes.conversation.surface import Surface
 from tui.panes.conversation.transcript import Transcript
 from tui.panes.conversation.viewport import START, Place, Placed
+
+_RENDERER = "tui.markdown.render"
 
 WELCOME = [
     Block("Ask about this project, or describe a change.", " ", gap=True),
@@ -57,13 +63,15 @@ class ConversationPane(Surface, can_focus=True):
     def show(self, event: Event) -> None:
         if not self.transcript.take(event):
             return
-        if isinstance(event, Replayed | ReplyDiscarded):
+        if isinstance(event, (Replayed, ReplyDiscarded)):
             self.viewport.entries_removed()
             self.in_view, self.selection, self._cursor = [], None, None
             if self._search:
                 self._search.match = None
-        if isinstance(event, Replayed):
-            self.viewport.top = None
+            if isinstance(event, Replayed):
+                self.viewport.top = None
+        elif isinstance(event, TurnStarted) and _RENDERER not in sys.modules:
+            self.run_worker(asyncio.to_thread(import_module, _RENDERER))  # while the model is yet to answer
         self.paint_soon()
 
     def follow(self) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from rich.segment import Segment
 from textual import events
-from textual.geometry import Region
+from textual.geometry import Region, Spacing
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -18,7 +18,7 @@ from tui.markdown.palette import Palette
 from tui.panes.conversation.entries import Entry
 from tui.panes.conversation.viewport import Place, Placed, Viewport, span_in_line
 
-FRAME = 1 / 12  # seconds between repaints while events arrive
+FRAME = 1 / 11  # seconds between repaints while events arrive
 _WHEEL_ROWS = 3
 _BLANK = Row(Line(), 0, 0)
 
@@ -40,6 +40,7 @@ class Surface(Widget):
         self.in_view: list[Placed] = []
         self.selection: tuple[Place, Place] | None = None
         self._palette: Palette | None = None
+        self._frame: list[Strip] = []
         self._looks: list[Look] = []
         self._strips: dict[Look, Strip] = {}
         self._fixed_rows: dict[Block, list[Row]] = {}
@@ -90,13 +91,11 @@ class Surface(Widget):
 
     def paint_soon(self, delay: float = FRAME) -> None:
         """Paint `delay` seconds after the last time, unless that is planned for sooner."""
-        if not self.is_attached:
-            return
-        loop, due = asyncio.get_running_loop(), self._painted_at + delay
-        if self._next_frame is None or due < self._next_frame.when():
-            if self._next_frame:
-                self._next_frame.cancel()
-            self._next_frame = loop.call_at(due, self.call_next, self.paint)
+        planned, due = self._next_frame, self._painted_at + delay
+        if (planned is None or due < planned.when()) and self.is_attached:
+            if planned:
+                planned.cancel()
+            self._next_frame = asyncio.get_running_loop().call_at(due, self.call_next, self.paint)
 
     def paint(self) -> None:
         """Work out every row, and have Textual redraw those that changed."""
@@ -112,7 +111,8 @@ class Surface(Widget):
         self._strips = {look: self._strips[look] for look in self._looks if look in self._strips}
         changed = [y for y, look in enumerate(self._looks) if y >= len(before) or look != before[y]]
         if changed:
-            self.refresh(*(Region(0, y, width, 1) for y in changed))
+            gutter = self.gutter  # rows are sent with their borders, which spares Textual cutting them off
+            self.refresh(*(Region(-gutter.left, y, width + gutter.width, 1) for y in changed))
 
     def _compose_looks(self, width: int, height: int) -> list[Look]:
         viewport, earlier = self.viewport, self._fixed_rows
@@ -144,17 +144,41 @@ class Surface(Widget):
         first = min(height - 1, int(top * height))
         return range(first, max(first + 1, round(bottom * height)))
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual would style, pad and frame each row anew. Here it draws only the empty frame, once."""
+        if not self._frame:
+            self._frame, self._strips = super().render_lines(self.outer_size.region), {}
+        gutter = self.gutter
+        rows = [self._strip(look, gutter) for look in self._looks[: len(self._frame) - gutter.height]]
+        strips = [*self._frame[: gutter.top], *rows, *self._frame[gutter.top + len(rows) :]]
+        return [strip.crop(crop.x, crop.right) for strip in strips[crop.y : crop.bottom]]
+
     def render_line(self, y: int) -> Strip:
-        if y >= len(self._looks):
-            return Strip.blank(self.size.width, self.rich_style)
-        look = self._looks[y]
-        if look not in self._strips:
-            row, marks, cursor, thumb = look
-            palette, width = self.palette, self.viewport.width
-            left = Segment("▌", palette.plain + palette.primary) if cursor else Segment(" ", palette.plain)
-            right = Segment("▐", palette.plain + palette.faint) if thumb else Segment(" ", palette.plain)
-            self._strips[look] = Strip([left, *row.draw(width, palette.plain, marks), right], width + 2)
-        return self._strips[look]
+        return Strip.blank(self.size.width, self.palette.plain)
+
+    def _set_dirty(self, *regions: Region) -> None:
+        super()._set_dirty(*regions)
+        if not regions:
+            self._frame = []
+
+    def _strip(self, look: Look, gutter: Spacing) -> Strip:
+        if strip := self._strips.get(look):
+            return strip
+        row, marks, cursor, thumb = look
+        palette, empty = self.palette, self._frame[gutter.top]
+        width = empty.cell_length
+        segments = [
+            *empty.crop(0, gutter.left),
+            Segment("▌" if cursor else " ", palette.plain + (palette.primary if cursor else None)),
+            *row.draw(width - gutter.width - 2, palette.plain, marks),
+            Segment("▐" if thumb else " ", palette.plain + (palette.faint if thumb else None)),
+            *empty.crop(width - gutter.right, width),
+        ]
+        strip = Strip(Segment.simplify(segments), width)
+        for line_filter in () if palette.full_colour else self.get_line_filters():
+            strip = strip.apply_filter(line_filter, self.background_colors[1])
+        self._strips[look] = strip
+        return strip
 
     # Scrolling and the mouse.
 
