@@ -67,6 +67,7 @@ class EtabliApp(App[int], inherit_bindings=False):
         super().__init__()
         self.options = options
         self.settings = Settings(options.root)
+        self.keymap = chosen_keys(self.settings)
         self.ready = asyncio.Event()
         self.guard = KeyGuard()
         self.notifier = Notifier(self, self.settings)
@@ -88,7 +89,7 @@ class EtabliApp(App[int], inherit_bindings=False):
         yield from (self.header, self.panes, self.prompt, KeyBar())
 
     def on_mount(self) -> None:
-        self.set_keymap(chosen_keys(self.settings))
+        self.set_keymap(self.keymap)
         self.screen.set_focus(self.prompt)  # at once, for the keys typed before the first frame
         if self._first_prompt:
             self.router.submit(self._first_prompt)
@@ -178,7 +179,7 @@ class EtabliApp(App[int], inherit_bindings=False):
         self.panic()
 
     async def on_event(self, event: events.Event) -> None:
-        if self.guard.admits(event, self.focused):
+        if not isinstance(event, events.Key | events.Paste) or self.guard.admits(event, self.focused):
             await super().on_event(event)
 
     # Messages from the widgets

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from time import monotonic
 
-from textual.events import Event, Key, Paste
+from textual.events import Key, Paste
 from textual.widget import Widget
 
 TYPING_PAUSE = 1.0  # seconds without typing before a question may take the focus
@@ -19,10 +19,8 @@ class KeyGuard:
         self._ignored: set[str] = set()
         self._ignored_at = 0.0
 
-    def admits(self, event: Event, focused: Widget | None) -> bool:
+    def admits(self, event: Key | Paste, focused: Widget | None) -> bool:
         """Note a key or a paste on its way in, and say whether it may be acted on."""
-        if not isinstance(event, Key | Paste):
-            return True
         if event.is_forwarded:  # back from a widget that had no use for it, perhaps to a newer question
             return monotonic() >= self._deaf_until
         key = event.key if isinstance(event, Key) else event.text

@@ -34,7 +34,8 @@ APP_KEYS: list[BindingType] = [
     _key("ctrl+z", "suspend_process", "suspend", "Suspend to the shell", first=True),
     _key("ctrl+d", "leave", "leave", "Quit, from an empty prompt"),
     _key("ctrl+q", "quit", "quit", "Quit", first=True),
-    _key("question_mark,f1", "help", "help", "Show the keys and commands", "help"),
+    # The prompt passes `?` on when it is empty, which Textual cannot know.
+    Binding("question_mark,f1", "help", "help", key_display="?", tooltip="Show this help", id="app.help"),
 ]
 
 

@@ -41,8 +41,8 @@ class Router:
             app.run_worker(self._send_custom(name, text, images))
 
     def run(self, target: str, argument: str = "") -> None:
-        """Run the command function `module:name`. Its failure does not end the conversation."""
-        self._app.run_worker(self._run(target, argument))
+        """Start the command function `module:name`."""
+        self._app.run_worker(self.call(target, argument))
 
     @property
     def has_early(self) -> bool:
@@ -77,7 +77,8 @@ class Router:
         if not self._app.prompt.text:
             self._app.prompt.insert(text)
 
-    async def _run(self, target: str, argument: str) -> None:
+    async def call(self, target: str, argument: str = "") -> None:
+        """Its failure does not end the conversation."""
         await self._app.ready.wait()
         try:
             await load_command(target)(self._app, argument)

@@ -7,6 +7,7 @@ import gc
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from tui.commands import COMMANDS
 from tui.layout import PANE_MODULES
 
 if TYPE_CHECKING:
@@ -33,9 +34,11 @@ async def start(app: EtabliApp, pick_conversation: bool) -> None:
     if not gc.isenabled():  # the launcher turned it off: what is loaded by now will never be garbage
         gc.freeze()
         gc.enable()
-    if pick_conversation:
-        app.router.run("resume:resume")
     app.ready.set()
+    if pick_conversation:
+        await app.router.call(
+            COMMANDS["resume"].target
+        )  # before any message, which belongs to the one picked
     for text, images in app.router.take_early():
         app.router.submit(text, images)
     app.header.sandboxed = await asyncio.to_thread(lambda: session.policy.sandbox_works)

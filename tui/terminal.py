@@ -9,7 +9,7 @@ import signal
 import sys
 from typing import TYPE_CHECKING
 
-from textual import constants
+from textual import constants, screen
 
 from core.base import EtabliError
 
@@ -23,6 +23,7 @@ def run_on_terminal(app: EtabliApp) -> int:
         raise EtabliError("The full-screen app needs a terminal. In a pipe or a script, use `etabli -p`.")
     if not app.settings.personal("extendedKeys", True):
         constants.DISABLE_KITTY_KEY = True  # type: ignore[misc]
+    screen.UPDATE_PERIOD = 1 / 500  # type: ignore[misc]  # panes pace themselves; a key waits for no frame
     gc.disable()  # until all is loaded: see tui.startup
     asyncio.run(_run(app))
     if isinstance(app.crash, EtabliError):
