@@ -4,9 +4,32 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from core.shell.verdict import Part, Verdict
+from core.shell.commands import MAX_COMMANDS, MAX_DEPTH, Tally, TooComplex
+from core.shell.parsing.words import Word
+from core.shell.parts import Context, doubt
+from core.shell.scope import Scope
+from core.shell.verdict import Verdict
+from core.shell.walk import Walk
+
+MAX_CHARACTERS = 100_000
 
 
 def judge(command: str, cwd: Path, root: Path) -> Verdict:
-    reason = "This command is not understood."
-    return Verdict((Part("ask", reason, (0, len(command)), tuple(command.split()), literal=False),))
+    """One part for each simple command in the line. Whatever is not understood asks."""
+    whole = (0, len(command))
+    if len(command) > MAX_CHARACTERS:
+        reason = f"The line is too long to judge: over {MAX_CHARACTERS:,} characters."
+        return Verdict((doubt(reason, Context(), whole, root),))
+    tally = Tally(root, _walk)
+    try:
+        _walk(command, Scope((cwd,)), Context(), tally)
+    except (TooComplex, RecursionError):
+        reason = (
+            f"The line is too complex to judge: over {MAX_COMMANDS:,} commands or {MAX_DEPTH} levels deep."
+        )
+        return Verdict((*tally.parts, doubt(reason, Context(), whole, root)))
+    return Verdict(tuple(tally.parts))
+
+
+def _walk(line: str, scope: Scope, context: Context, tally: Tally) -> Word:
+    return Walk(line, scope, context, tally).run()

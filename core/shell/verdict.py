@@ -9,6 +9,36 @@ from typing import Literal
 Level = Literal["read", "check", "ask", "destructive"]
 LEVELS: tuple[Level, ...] = ("read", "check", "ask", "destructive")
 
+LossKind = Literal[
+    "remove",  # files and folders
+    "overwrite",
+    "find",  # what a `find` expression matches
+    "find-trees",  # the same, with everything below the folders that it matches
+    "clean",  # this and the following are git's
+    "reset",
+    "checkout",
+    "restore",
+    "switch",
+    "git-rm",
+    "stash",
+    "stashes",
+    "branch",
+    "push",
+    "unknown",  # files, but there is no telling which
+    "elsewhere",  # something other than files here: a table, a bucket, a release
+]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """What a command would destroy, in the terms needed to go and look."""
+
+    kind: LossKind
+    folder: Path  # where the command runs
+    paths: tuple[Path, ...] = ()
+    operands: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()  # one by one, as `-f` and `--source=HEAD`
+
 
 @dataclass(frozen=True)
 class Part:
@@ -25,6 +55,7 @@ class Part:
     searches: bool = False  # prints the content of files that it does not name, as `grep -r` does
     spellings: tuple[tuple[str, ...], ...] = ()  # the wrappers and tasks that lead to it, outermost first
     level_if_readable: Level | None = None  # set when it asks only because of where its `reads` are
+    losses: tuple[Loss, ...] = ()
 
 
 @dataclass(frozen=True)

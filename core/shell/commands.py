@@ -1,0 +1,130 @@
+"""Judge a simple command together with whatever it runs in its turn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from core.shell.parsing.expansion import MISREAD, RUNS_AS_INDEX
+from core.shell.parsing.words import UNKNOWN, Word
+from core.shell.parts import Context, apply_assignment, apply_redirect, make_part
+from core.shell.programs.assess import assess
+from core.shell.programs.call import Call, Effect, Nested
+from core.shell.scope import Scope
+from core.shell.verdict import Loss, Part
+
+MAX_DEPTH = 40
+MAX_COMMANDS = 2_000
+_SAME_SHELL = ("builtin", "command", "time", "eval")  # a `cd` under one of these moves the shell itself
+
+
+class TooComplex(Exception):
+    pass
+
+
+@dataclass
+class Tally:
+    """The parts found so far, and the limits on finding more."""
+
+    root: Path
+    walk: Callable[[str, Scope, Context, Tally], Word]
+    parts: dict[Part, None] = field(default_factory=dict)  # in order, each once
+    commands: int = 0
+    depth: int = 0
+
+    def add(self, part: Part) -> None:
+        self.parts[part] = None
+        self.commands += 1
+        if self.commands > MAX_COMMANDS:
+            raise TooComplex
+
+    @contextmanager
+    def deeper(self) -> Iterator[None]:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise TooComplex
+        yield
+        self.depth -= 1
+
+
+def run(
+    calls: list[Call],
+    redirects: list[tuple[str, Word]],
+    scope: Scope,
+    context: Context,
+    span: tuple[int, int],
+    tally: Tally,
+) -> Word:
+    """Tally the parts of a command, once for each folder that it may run in, and return what it prints."""
+    outputs, lost = [], scope.lost
+    for call in calls:
+        effect = assess(call) if call.words else Effect("read", "This runs no program.")
+        if call.words and call is calls[-1]:
+            scope.follow(calls, effect)
+        if call.words and call.words[0].text in ("test", "[", "printf", "read", "unset", "export"):
+            if any(word.literal and RUNS_AS_INDEX.search(word.text) for word in call.words):
+                effect.raise_to("ask", MISREAD)
+        if effect.wraps and effect.nested and effect.level in ("read", "check"):
+            # The wrapper gets no part: its command stands for both.
+            for nested in effect.nested:
+                outputs.append(_nested(nested, call, effect, redirects, scope, context, span, tally))
+            leftover = Effect("read", "This runs no program.")
+            if not any(nested.words for nested in effect.nested):
+                for operator, target in redirects:
+                    apply_redirect(leftover, operator, target, call, context)
+            leftover.reads += [path for path in effect.reads if path != call.folder]
+            part = make_part(leftover, call, context, span)
+            if part.level != "read" and (leftover.writes or part.level == "ask"):
+                tally.add(part)
+            continue
+        for assignment in context.assignments:
+            apply_assignment(effect, assignment)
+        for operator, target in redirects:
+            apply_redirect(effect, operator, target, call, context)
+        if lost:
+            effect.raise_to("ask", "Where this runs cannot be known beforehand.", routine=True)
+            effect.losses = [Loss("unknown", call.folder)] if effect.losses else []
+        tally.add(make_part(effect, call, context, span))
+        outputs.append(effect.output)
+        for nested in effect.nested:
+            _nested(nested, call, effect, [], scope, context, span, tally)
+    return outputs[0] if len(set(outputs)) == 1 else UNKNOWN
+
+
+def _nested(
+    nested: Nested,
+    outer: Call,
+    effect: Effect,
+    redirects: list[tuple[str, Word]],
+    scope: Scope,
+    context: Context,
+    span: tuple[int, int],
+    tally: Tally,
+) -> Word:
+    spelling = tuple(word.text for word in outer.words)
+    if spelling in context.spellings and nested.line:
+        return UNKNOWN  # a task that runs itself
+    context = Context(
+        span=context.span or span,
+        spellings=(*context.spellings, spelling),
+        assignments=context.assignments + nested.assignments,
+        in_project_tool=context.in_project_tool or effect.level == "check",
+        remote=context.remote or nested.remote,
+        trusted_steps=context.trusted_steps or nested.trusted_steps,
+    )
+    if spelling[0] not in _SAME_SHELL:
+        # Which variables are exported is not tracked, so none keeps a known value.
+        scope = Scope((nested.folder,), dict.fromkeys(scope.variables, UNKNOWN), lost=scope.lost)
+    with tally.deeper():
+        if nested.words:
+            call = replace(outer, words=nested.words, folder=nested.folder)
+            if nested.folder != outer.folder:  # the shell opens these before the wrapper moves
+                redirects = [(op, replace(to, text=str(outer.folder / to.text))) for op, to in redirects]
+            return run([call], redirects, scope, context, span, tally)
+        scope.variables |= {assignment.partition("=")[0]: UNKNOWN for assignment in context.assignments}
+        scope.variables |= {str(number): word for number, word in enumerate(nested.parameters)}
+        if rest := nested.parameters[1:]:
+            scope.variables["@"] = scope.variables["*"] = rest[0] if len(rest) == 1 else UNKNOWN
+        return tally.walk(nested.line, scope, context, tally)

@@ -1,0 +1,48 @@
+"""A verdict and its consequences, put into words."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from core.base import Json
+from core.shell.consequences import consequences
+from core.shell.judge import judge
+from core.shell.verdict import Consequence, Level
+
+MEANINGS: dict[Level, str] = {
+    "read": "runs without asking",
+    "check": "runs without asking once the project is trusted",
+    "ask": "asks first, unless a rule allows it",
+    "destructive": "asks first, unless a rule spells it out",
+}
+
+
+def as_json(command: str, cwd: Path, root: Path) -> Json:
+    verdict = judge(command, cwd, root)
+    return {
+        "verdict": verdict.level,
+        "reasons": list(dict.fromkeys(part.reason for part in verdict.worst)),
+        "consequences": [_in_a_line(consequence) for consequence in consequences(verdict, root)],
+    }
+
+
+def as_text(command: str, cwd: Path, root: Path) -> str:
+    verdict = judge(command, cwd, root)
+    lines = [f"{verdict.level}: {MEANINGS[verdict.level]}"]
+    for part in verdict.parts:
+        spelled = " ".join(part.words) or command[slice(*part.span)]
+        first, *more = spelled.strip().splitlines() or [""]
+        shown = f"{first[:100]}…" if more or len(first) > 100 else first
+        lines += ["", f"  {part.level:<12} {shown}", f"  {'':<12} {part.reason}"]
+    for consequence in consequences(verdict, root):
+        warning = " Undo cannot take this back." if consequence.beyond_undo else ""
+        lines += ["", f"{consequence.headline}.{warning}", *(f"  {item}" for item in consequence.items)]
+    return "\n".join(lines)
+
+
+def _in_a_line(consequence: Consequence) -> str:
+    return (
+        f"{consequence.headline}: {', '.join(consequence.items)}"
+        if consequence.items
+        else consequence.headline
+    )

@@ -1,0 +1,1 @@
+"""What is lost, in files and in git history, if a command runs."""

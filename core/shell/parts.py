@@ -1,0 +1,110 @@
+"""Make the parts of a verdict from a simple command, its variables and its redirections."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from core.shell.parsing.words import Word
+from core.shell.programs import paths
+from core.shell.programs.call import Call, Effect
+from core.shell.programs.operands import Files
+from core.shell.tables import names
+from core.shell.verdict import Level, Loss, Part
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a command inherits from the wrappers and tasks that lead to it."""
+
+    span: tuple[int, int] | None = None  # of the outermost of them
+    spellings: tuple[tuple[str, ...], ...] = ()
+    assignments: tuple[str, ...] = ()
+    in_project_tool: bool = (
+        False  # under `uv run`, `npx` or a task, where even `ls` may be the project's code
+    )
+    remote: bool = False
+    trusted_steps: bool = False
+    compound: bool = False  # the redirections of a loop or a group
+
+
+def apply_assignment(effect: Effect, assignment: str) -> None:
+    if names.is_risky_assignment(assignment):
+        name = assignment.partition("=")[0]
+        effect.raise_to("ask", f"Setting {name} can change what programs do.", routine=name == "PATH")
+
+
+def apply_redirect(effect: Effect, operator: str, target: Word, call: Call, context: Context) -> None:
+    files = Files(effect, operator, call.folder)
+    if operator.endswith("&") and re.fullmatch(r"\d+-?|-", target.text):
+        return
+    if target.text.startswith(("/dev/tcp/", "/dev/udp/")):
+        effect.raise_to("ask", f"{target.text} opens a network connection.")
+    elif operator.startswith("<"):
+        files.read(target)
+    elif not (target.literal and paths.STREAM.fullmatch(target.text)):
+        appends = operator.endswith(">>")
+        files.write(target, None if appends else "overwrite")
+        verb = "appends to" if appends else "writes"
+        effect.raise_to("ask", f"`{operator}` {verb} {target.text}.", routine=True)
+        if names.DISK.match(target.text):
+            effect.raise_to("destructive", f"`{operator}` writes straight to the device {target.text}.")
+        elif (
+            not (appends or context.compound) and " ".join(w.text for w in call.words) in names.PRINTS_NOTHING
+        ):
+            effect.raise_to("destructive", f"`{operator}` empties {target.text}.")
+
+
+def make_part(effect: Effect, call: Call, context: Context, span: tuple[int, int]) -> Part:
+    level, reason = effect.level, effect.reason
+    if level == "read" and context.in_project_tool:
+        level = "check"
+    if level == "ask" and effect.routine and context.trusted_steps:
+        level, reason = "check", "This is a step of the project's own check."
+    if context.spellings and (context.trusted_steps or level != "read"):
+        reason = f"{reason[:-1]} (through `{_brief(context.spellings[0])}`)."
+
+    reads = [] if context.remote else list(dict.fromkeys(effect.reads))
+    level_if_readable: Level | None = None
+    if level in ("read", "check") and (objection := paths.objection(reads, call.root)):
+        subject = f"`{call.words[0].text}`" if call.words else "This"
+        level, level_if_readable, reason = "ask", level, f"{subject} reads {objection}."
+    losses = effect.losses
+    if context.remote:
+        losses = [Loss("elsewhere", call.folder)] if level == "destructive" else []
+    return Part(
+        level,
+        reason,
+        context.span or span,
+        words=tuple(word.text for word in call.words),
+        assignments=context.assignments,
+        literal=all(word.literal for word in call.words) and not (call.words and call.words[0].glob),
+        reads=tuple(reads),
+        writes=() if context.remote else tuple(dict.fromkeys(effect.writes)),
+        searches=effect.searches,
+        spellings=context.spellings,
+        level_if_readable=level_if_readable,
+        losses=tuple(_with_trees(loss, call) for loss in losses),
+    )
+
+
+def doubt(reason: str, context: Context, span: tuple[int, int], root: Path) -> Part:
+    """A part for something that is no command, but is reason enough to ask."""
+    part = make_part(Effect("ask", reason, routine=True), Call((), root, root), context, span)
+    return replace(part, literal=False)
+
+
+def _with_trees(loss: Loss, call: Call) -> Loss:
+    """Given a folder, `rm -r` takes all that is in it, and plain `rm` nothing."""
+    recursive = any(re.fullmatch(r"-\w*[rR]\w*|--r\w*", word.text) for word in call.words)
+    if loss.kind == "find" and recursive and call.words[0].text != "find":
+        return replace(loss, kind="find-trees")
+    if loss.kind == "remove" and not recursive and call.words[0].text in ("rm", "rmdir", "unlink"):
+        return replace(loss, flags=("--files-only",))
+    return loss
+
+
+def _brief(words: tuple[str, ...]) -> str:
+    text = " ".join(words[:3])
+    return text if len(text) <= 40 else words[0][:40]

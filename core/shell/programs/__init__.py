@@ -1,0 +1,1 @@
+"""What one simple command does, found by applying the tables to its words."""

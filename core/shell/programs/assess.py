@@ -1,0 +1,159 @@
+"""What one simple command does."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
+from core.shell.programs import find, languages, operands, paths, tasks, wrapping
+from core.shell.programs.call import Call, Effect
+from core.shell.programs.lookup import PROGRAMS, Match, look_up
+from core.shell.tables import names
+from core.shell.tables.rule import WRAPPING, Analysis
+from core.shell.verdict import Loss, LossKind
+
+
+def assess(call: Call) -> Effect:
+    first, words = call.words[0], call.words[1:]
+    program = _program(first.text)
+    match = look_up(program, words, call.folder)
+    if program in PROGRAMS and [word.text for word in words] in (["--version"], ["--help"]):
+        effect = Effect("read", f"`{program} {words[0].text}` changes nothing.")
+    elif match.rule and match.rule.level:
+        effect = _apply(match, call, Effect(match.rule.level, f"`{match.name}` {match.rule.does}."))
+    else:
+        effect = _unknown(match, call)
+    if not first.literal or first.glob:
+        effect.raise_to("ask", f"Which program {first.text} is cannot be known beforehand.", routine=True)
+    elif "/" in first.text and not names.SYSTEM_FOLDER.fullmatch(os.path.dirname(first.text)):
+        effect.reads.append(paths.locate(os.path.dirname(first.text), call.folder))
+        if match.rule and names.TOOL_PATH.fullmatch(first.text):
+            effect.raise_to("check", f"{first.text} is a program in the project.")
+        elif match.rule:
+            effect.raise_to("ask", f"{first.text} may not be the usual `{program}`.", routine=True)
+    if effect.level == "destructive" and not effect.losses and "operands" not in match.traits:
+        effect.losses.append(Loss("elsewhere", call.folder))
+    return effect
+
+
+def _program(spelled: str) -> str:
+    """`/usr/bin/python3.12` is python, and `eslint@9` is eslint."""
+    name = os.path.basename(spelled)
+    if name in PROGRAMS:
+        return name
+    plain = re.sub(r"\.(exe|cmd|phar)$|-?[\d.]+$|(?<=^mkfs)\..*|(?<=.)@.*", "", name)
+    return plain if plain in PROGRAMS else name
+
+
+def _apply(match: Match, call: Call, effect: Effect) -> Effect:
+    traits = match.traits
+    effect.routine = traits.get("routine", False)
+    for word in match.moved_to:
+        operands.Files(effect, match.name, call.folder).read(
+            Word(str(match.folder)) if word.literal else UNKNOWN, content=False
+        )
+    analysis = traits.get("analysis")
+    if analysis not in _OWN_OPERANDS:
+        operands.record(match, effect)
+    if match.strange:
+        effect.raise_to("ask", f"The option {match.strange} can change what `{match.name}` does.")
+    if "prints" in traits:
+        effect.output = _output(match, call)
+    if analysis:
+        _ANALYSES[analysis](match, call, effect)
+    if effect.level == "check" and not effect.wraps and (flag := operands.more_than_checking(match.words)):
+        effect.raise_to("ask", f"`{match.name} {flag}` does more than check.")
+    if kind := traits.get("loses"):
+        effect.losses.append(_loss(kind, match))
+    return effect
+
+
+def _loss(kind: LossKind, match: Match) -> Loss:
+    if match.strange or not all(word.literal for word in (*match.words, *match.moved_to)):
+        return Loss("elsewhere" if kind in ("push", "branch", "stash") else "unknown", match.folder)
+    spelled = (name for w in match.arguments.operands for name in paths.expand(w, match.folder) or [w.text])
+    return Loss(kind, match.folder, operands=tuple(spelled), flags=tuple(match.arguments.flags))
+
+
+def _checkout(match: Match, call: Call, effect: Effect) -> None:
+    """`git checkout` is harmless to a branch's name and destructive to a file's."""
+    given = match.arguments.operands
+    if given and not match.arguments.match("-b --orphan -t --track --detach"):
+        last = given[-1]
+        if (
+            len(given) > 1
+            or (match.arguments.match("--") and match.words[-1].text != "--")
+            or names.FILE_NAME.search(last.text)
+            or os.path.lexists(match.folder / last.text)
+        ):
+            effect.raise_to("destructive", "`git checkout` discards the uncommitted changes in these files.")
+            effect.losses.append(_loss("checkout", match))
+
+
+def _unknown(match: Match, call: Call) -> Effect:
+    if "/" in call.words[0].text and tasks.is_check_script(call.words[0].text):
+        return tasks.check_script(call.words[0], call.words[1:], call)
+    known = match.name.split()[0] in PROGRAMS
+    name = " ".join([match.name, *(word.text for word in match.arguments.operands[:known])])
+    effect = Effect("ask", f"What `{name}` does is not known.", routine=True)
+    operands.record(match, effect)
+    _verbs(match, call, effect)
+    return effect
+
+
+def _verbs(match: Match, call: Call, effect: Effect) -> None:
+    """Go by the words themselves: whatever the program, `delete` is not good news."""
+    spoken = [os.path.basename(call.words[0].text), *match.name.split()[1:]]
+    spoken += [word.text for word in match.arguments.operands[:6] if not re.search(r"[\s/]", word.text)]
+    spoken += [flag for flag in match.arguments.flags if len(flag) > 3 and "=" not in flag]
+    if match.arguments.match("--dry-run --dryrun --help") and not match.arguments.match("--dry-run=[nf]*"):
+        return
+    if verb := next((text for text in spoken if names.DESTRUCTIVE_WORD.search(text)), None):
+        said = match.name if verb in match.name else f"{match.name} {verb}"
+        effect.raise_to("destructive", f"`{said}` looks like it destroys something.")
+
+
+def _output(match: Match, call: Call) -> Word:
+    given = match.arguments.operands
+    match match.traits["prints"]:
+        case "folder":
+            return Word(str(call.folder))
+        case "root" if match.folder == call.folder and os.path.exists(call.root / ".git"):
+            return Word(str(call.root))
+        case "words" if len(given) == len(match.words) and not any("\\" in word.text for word in given):
+            origin = max((Origin.UNKNOWN if w.glob else w.origin for w in given), default=Origin.LITERAL)
+            return Word(" ".join(word.text for word in given), origin)
+        case "input" if len(given) <= (match.traits.get("operands") == "pattern"):
+            if not match.words and match.name == "cat":
+                return call.stdin
+            if call.stdin.origin is Origin.LISTED and not match.arguments.match("-o -c --only-matching"):
+                return replace(call.stdin, found=None)
+        case "names" if not any(paths.looks_secret(call.folder / word.text) for word in match.words):
+            return LISTED
+    return UNKNOWN
+
+
+_ANALYSES: dict[Analysis, Callable[[Match, Call, Effect], None]] = {
+    "awk": languages.awk,
+    "checkout": _checkout,
+    "code": languages.inline_code,
+    "command": wrapping.command,
+    "fd": find.fd,
+    "find": find.find,
+    "jq": languages.jq,
+    "line": wrapping.line,
+    "lookup": wrapping.lookup,
+    "package": wrapping.package,
+    "script": wrapping.script,
+    "sed": languages.sed,
+    "shell": wrapping.shell,
+    "sql": languages.sql,
+    "sqlite": languages.sqlite,
+    "task": tasks.task,
+    "verbs": _verbs,
+    "xargs": wrapping.xargs,
+}
+_OWN_OPERANDS = {"fd", "find", "task", *WRAPPING}

@@ -1,0 +1,101 @@
+"""find and fd, whose arguments may delete, write or run commands."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+
+from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
+from core.shell.programs import operands, paths
+from core.shell.programs.arguments import split
+from core.shell.programs.call import Call, Effect, Nested
+from core.shell.programs.lookup import Match
+from core.shell.programs.wrapping import fill
+from core.shell.tables.names import FIND_RUNS, FIND_SWITCH, FIND_TEST, FIND_WRITES
+from core.shell.verdict import Loss
+
+
+def find(match: Match, call: Call, effect: Effect) -> None:
+    files = operands.Files(effect, "find", match.folder)
+    leading = list(takewhile(lambda word: re.fullmatch(r"-[HLPEXdsx]|-O\d", word.text), match.words))
+    rest = match.words[len(leading) :]
+    starts = list(takewhile(lambda word: not word.text.startswith(("-", "(", "!")), rest))
+    for start in starts or [Word(".")]:
+        files.read(start, content=False)
+
+    expression: list[str] = []  # the same search, printing what it would act on
+    commands: list[list[Word]] = []
+    deletes = formats = False
+    words = iter(rest[len(starts) :])
+    for word in words:
+        text = word.text
+        if text == "-delete":
+            deletes = True
+            expression.append("-print0")
+        elif text in FIND_RUNS:
+            commands.append(list(_until_end(words)))
+            expression.append("-print0")
+        elif text in FIND_WRITES:
+            effect.raise_to("ask", f"`find {text}` writes a file.")
+            files.write(next(words, UNKNOWN), "overwrite")
+        elif FIND_TEST.fullmatch(text) or text == "-printf":
+            value = next(words, Word(""))
+            if value.splits and value.origin is Origin.UNKNOWN:
+                files.read(value)
+            formats |= text == "-printf" and not re.fullmatch(r"%[pPfh](\\[n0])?", value.text)
+            expression += ["-true"] if text == "-printf" else [text, value.text]
+        elif FIND_SWITCH.fullmatch(text):
+            expression.append("-true" if text in ("-print", "-print0", "-ls") else text)
+        elif text.startswith("-") or not word.literal:
+            effect.raise_to("ask", f"What `find {text}` does is not known.", routine=True)
+
+    search = Loss("unknown", match.folder)
+    exact = effect.level == "read" and len(commands) + deletes <= 1
+    if exact and all(word.literal for word in match.words):
+        folders = [name for start in starts for name in paths.expand(start, match.folder) or [start.text]]
+        order = ["-depth"] if deletes else []
+        acts = expression if deletes or commands else ["(", *(expression or ["-true"]), ")", "-print0"]
+        spelled = (*(word.text for word in leading), *(folders or ["."]), *order, *acts)
+        search = Loss("find", match.folder, operands=spelled)
+    found = replace(_names(match), found=search)
+    effect.output = UNKNOWN if formats or commands else found
+    if deletes:
+        effect.raise_to("destructive", "`find -delete` deletes the files it finds.")
+        effect.losses.append(search)
+        for start in starts or [Word(".")]:
+            files.write(start)
+    for words_run in filter(None, commands):
+        effect.nested.append(Nested(match.folder, tuple(fill(words_run, "{}", found))))
+
+
+def fd(match: Match, call: Call, effect: Effect) -> None:
+    own = list(
+        takewhile(lambda word: not re.fullmatch(r"-[a-zA-Z]*[xX]|--exec(-batch)?", word.text), match.words)
+    )
+    arguments = split(own, match.traits)
+    operands.record(replace(match, words=own, arguments=arguments), effect)
+    if arguments.match("-x -X --exec --exec-batch"):
+        effect.raise_to("ask", "What `fd` would run cannot be read with certainty.")
+    effect.output = UNKNOWN if arguments.match("--format") else _names(match)
+    if command := match.words[len(own) + 1 :]:
+        filled = fill(command, "{", effect.output)
+        effect.nested.append(Nested(match.folder, (*filled, effect.output)))
+        effect.output = UNKNOWN
+
+
+def _names(match: Match) -> Word:
+    """What a search prints may be read in turn, unless it was a search for secrets."""
+    tests = takewhile(lambda word: word.text not in FIND_RUNS, match.words)
+    return UNKNOWN if any(paths.looks_secret(Path(word.text)) for word in tests) else LISTED
+
+
+def _until_end(words: Iterator[Word]) -> Iterator[Word]:
+    previous = ""
+    for word in words:
+        if word.text == ";" or (word.text == "+" and previous == "{}"):
+            return
+        previous = word.text
+        yield word

@@ -1,0 +1,110 @@
+"""The small languages inside arguments: sed, awk, jq, SQL and one-line programs."""
+
+from __future__ import annotations
+
+import re
+
+from core.shell.parsing.words import Origin, Word
+from core.shell.programs.call import Call, Effect, Nested
+from core.shell.programs.lookup import Match
+from core.shell.programs.operands import Files
+from core.shell.tables import names
+from core.shell.verdict import Loss
+
+_SED_ADDRESS = r"(?:\d+(?:~\d+)?|\$|[+~]\d+|/(?:\\.|\[\^?\]?[^\]\n]*\]|[^/\\\n])*+/[IM]*|\\([^\\\n])(?:\\.|(?!\{n}).)*+\{n})"
+_SED_COMMAND = rf"""
+    [\s;]*+ (?:{_SED_ADDRESS.format(n=1)} (?:\s*,\s*{_SED_ADDRESS.format(n=2)})?)? [ \t!]*+
+    (?: [{{}}] | [dDgGhHnNpPxz=F] | [lqQ][ ]*\d* | [:btT][ ]*\w* | \#.* | [aic](?:\\\n|\\.|.)*+
+      | [sy](?P<mark>[^\\\n]) (?:\\[\s\S]|\[\^?\]?(?:\[:\w+:\]|[^\]\n])*\]|(?!(?P=mark))[^\\\n])*+ (?P=mark)
+        (?:\\[\s\S]|(?!(?P=mark))[^\\\n])*+ (?P=mark) [gpiImM\d]*+ (?![ \t]*[we])
+    )
+"""
+_AWK_LITERAL = r'"(?:\\.|[^"\\\n])*"|(?:^|(?<=[~(,!&|{};=\n]))\s*/(?:\\.|\[[^\]\n]*\]|[^/\\\n])*/|#.*'
+
+
+def sed(match: Match, call: Call, effect: Effect) -> None:
+    """Harmless if every command in the script is one that only edits the stream."""
+    if match.arguments.match("-i --in-place", abbreviated=True):
+        given = match.arguments.match("-e -f --expression --file")
+        for word in [word for word in match.arguments.operands if word.text][0 if given else 1 :]:
+            Files(effect, match.name, match.folder).write(word)
+    for script in _programs(match, effect, "-e --expression"):
+        text, position = script.rstrip("; \t\n"), 0
+        command = re.compile(_SED_COMMAND, re.VERBOSE)
+        while found := command.match(text, position):
+            position = found.end()
+        if position < len(text):
+            effect.raise_to("ask", "This `sed` script may write a file or run a command.")
+            for line in re.findall(r"(?:^|[;\d$/])\s*e\s+(.+)", text[position:]):
+                effect.nested.append(Nested(match.folder, line=line))
+
+
+def awk(match: Match, call: Call, effect: Effect) -> None:
+    for program in _programs(match, effect, "-e --source"):
+        code = re.sub(_AWK_LITERAL, '""', program.replace("\\\n", ""))
+        if re.search(r"\bsystem\b|(?<!\|)\|(?!\|)|@", code) or re.search(r"\bsystem\s*\(", program):
+            effect.raise_to("ask", "This `awk` program runs other commands.")
+            for line in re.findall(r'(?:system\s*\(|\|)\s*"([^"]+)', program):
+                effect.nested.append(
+                    Nested(match.folder, (*map(Word, line.split()), Word("…", Origin.UNKNOWN)))
+                )
+        if re.search(r"\b(ENVIRON|ARGV|SYMTAB)\b|\bgetline\b[^;}]*<", code):
+            effect.raise_to("ask", "This `awk` program reads the environment or files of its own choosing.")
+        for _ in range(8):  # in brackets, `>` compares
+            code = re.sub(r"\((?![^()]*\bprint)[^()]*\)", " ", code)
+        if re.search(r"\bprintf?\b(?:,\s*|[^;}\n])*>", code):
+            effect.raise_to("ask", "This `awk` program writes files.")
+        if printed := re.search(r'printf?\s*\(?"((?:rm|mv) )', program):
+            effect.output = Word(f"{printed[1]} $_", Origin.UNKNOWN)  # in case a shell is fed with it
+
+
+def jq(match: Match, call: Call, effect: Effect) -> None:
+    for word in match.arguments.operands:
+        if re.search(
+            r"""(?<![\w."/$-])(env|import|include|load\w*)\b(?![\w./:"-])|\$ENV|(?<![\w./])env\.|strenv""",
+            word.text,
+        ):
+            effect.raise_to("ask", f"This `{match.name}` filter reads the environment or other files.")
+
+
+def sql(match: Match, call: Call, effect: Effect) -> None:
+    for word in (*match.words, call.stdin):
+        text = re.sub(r"^-(\w|-\w+=)", "", word.text)
+        # Words inside string values destroy nothing, unless a command quotes the whole statement.
+        if statement := names.DESTRUCTIVE_QUERY.search(re.sub(r"(?i)(=|like|\(|,)\s*'[^']*'", "", text)):
+            said = statement[0].split()[0].strip(".(")
+            effect.raise_to("destructive", f"`{match.name}` is given {said}, which destroys data.")
+
+
+def sqlite(match: Match, call: Call, effect: Effect) -> None:
+    sql(match, call, effect)
+    database, *queries = match.arguments.operands or [Word("")]
+    Files(effect, match.name, match.folder).read(database)
+    for query in queries or [call.stdin]:
+        statements = filter(str.strip, re.split(r";|\n(?=\s*\.)|(?<=\.tables)\n", query.text))
+        if not query.literal or not all(map(names.READING_QUERY.fullmatch, statements)):
+            effect.raise_to("ask", f"`{match.name}` may change the database.")
+    if effect.level == "destructive":
+        effect.losses.clear()
+        Files(effect, match.name, match.folder).write(database, "overwrite")
+
+
+def inline_code(match: Match, call: Call, effect: Effect) -> None:
+    if effect.level != "ask":
+        return
+    for word in (*match.words, call.stdin):
+        if found := names.DESTRUCTIVE_CODE.search(word.text):
+            said = found[0].strip(".( ")
+            effect.raise_to("destructive", f"The code given to `{match.name}` calls {said}, which deletes.")
+            effect.losses.append(Loss("unknown", match.folder))
+            return
+
+
+def _programs(match: Match, effect: Effect, options: str) -> list[str]:
+    words = match.arguments.values_of(options) or match.arguments.operands[:1]
+    if any(word.origin > Origin.LISTED or word.found for word in words):
+        effect.raise_to("ask", f"The program given to `{match.name}` cannot be known beforehand.")
+    # A listed value is a number or a file's name: neither is a command.
+    return [
+        word.text if word.literal else re.sub(r"\$\(\(.*?\)\)|\$\{?\w+\}?", "1", word.text) for word in words
+    ]

@@ -1,0 +1,150 @@
+"""Which files a command's arguments make it read, write and destroy."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from core.shell.parsing.words import Origin, Word
+from core.shell.programs import paths
+from core.shell.programs.arguments import listed, split
+from core.shell.programs.call import Effect
+from core.shell.programs.lookup import Match
+from core.shell.tables.names import NOT_ONLY_CHECKING
+from core.shell.tables.rule import Role
+from core.shell.verdict import Loss, LossKind
+
+
+class Files:
+    """Records in an effect what is done to the files that words name."""
+
+    def __init__(self, effect: Effect, name: str, folder: Path) -> None:
+        self.effect, self.name, self.folder = effect, name, folder
+
+    def read(self, word: Word, *, content: bool = True) -> None:
+        if word.origin is Origin.LISTED and ".." not in word.text.split("/") and word.text[:1] != "/":
+            self.effect.searches |= content
+            if paths.looks_secret(Path(word.text)):
+                self.effect.reads.append(self.folder / word.text)
+        elif (named := self._named(word)) is None:
+            reason = f"`{self.name}` reads {word.text}, which cannot be known beforehand."
+            self.effect.raise_to("ask", reason, routine=True)
+        else:
+            for path in named:
+                if not content and paths.looks_secret(path):
+                    path = path.parent  # that a secret exists is no secret
+                if not paths.is_free(path):
+                    self.effect.reads.append(path)
+
+    def maybe_read(self, word: Word) -> None:
+        if word.literal and len(word.text) < 1024 and "\n" not in word.text:
+            named = self._named(replace(word, text=word.text.removeprefix("@"))) or []
+            self.effect.reads += [path for path in named if os.path.lexists(path) and not paths.is_free(path)]
+
+    def write(self, word: Word, loses: LossKind | None = None) -> None:
+        named = self._named(word)
+        if named is not None:
+            named = [path for path in named if not paths.STREAM.fullmatch(str(path))]
+            self.effect.writes += named
+        if loses == "remove" and word.found:
+            self.effect.losses.append(word.found)
+        elif loses and named != []:
+            self.effect.losses.append(Loss(loses if named else "unknown", self.folder, tuple(named or ())))
+
+    def _named(self, word: Word) -> list[Path] | None:
+        names = paths.expand(word, self.folder) if word.literal else None
+        if names is None or (word.glob and any(name.startswith("-") for name in names)):
+            return None  # a file called `-delete` would be taken for a flag
+        return [paths.locate(name, self.folder) for name in names if name]
+
+
+def more_than_checking(words: Sequence[Word]) -> str:
+    """A flag such as `--fix`, wherever it stands: after `--` it goes to the tool behind this one."""
+    return split([word for word in words if word.text != "--"], {}).match(NOT_ONLY_CHECKING)
+
+
+def record(match: Match, effect: Effect) -> None:
+    files, traits, arguments = Files(effect, match.name, match.folder), match.traits, match.arguments
+    unasked = effect.level in ("read", "check")
+    role: Role = traits.get("operands", "files" if unasked else "maybe")
+    operands = [word for word in arguments.operands if word.text != "-"]
+    plain = [word for word in match.words if word.text.startswith("-") and _is_whole_flag(word, match)]
+
+    for option, value in arguments.values:
+        if option in listed(traits.get("inputs", "")):
+            files.read(value)
+        elif option in listed(traits.get("looks", "")):
+            files.read(value, content=False)
+        elif option in listed(traits.get("outputs", "")):
+            files.write(value, "overwrite")
+        elif option in listed(f"{traits.get('values', '')} {traits.get('folder', '')}"):
+            plain += [value] if value.splits else []
+        elif role != "text":
+            files.read(value) if unasked else files.maybe_read(value)
+
+    if role == "pattern" and not arguments.match("-e -f --regexp --file --expression --from-file"):
+        plain, operands = plain + operands[:1], operands[1:]
+    if role == "text":
+        plain += operands
+    elif role in ("copied", "moved"):
+        _transfer(match, files, operands, moves=role == "moved")
+    else:
+        for word in operands:
+            _apply(role, word, files)
+    if role != "text" and not operands:
+        effect.reads.append(match.folder)
+
+    for word in plain:
+        could_be_flag = word.splits or word.text.startswith(("$", "`", "-", "…"))
+        if word.origin is Origin.UNKNOWN and could_be_flag and (match.flags_matter or role != "text"):
+            reason = f"`{match.name}` is given {word.text}, which cannot be known beforehand."
+            effect.raise_to("ask", reason, routine=True)
+        elif word.glob:
+            files.read(word, content=role != "text")  # its matches become further operands
+    if searches := traits.get("searches"):
+        effect.searches |= searches == "*" or bool(arguments.match(searches, abbreviated=True))
+
+
+def _is_whole_flag(word: Word, match: Match) -> bool:
+    """True of `-$x`, and not of `--name=$x`, where only a value is unknown."""
+    return not word.literal and word.text in match.arguments.options and "=" not in word.text
+
+
+def _apply(role: Role, word: Word, files: Files) -> None:
+    if role == "maybe":
+        files.maybe_read(word)
+    elif role == "written":
+        files.write(word)
+    elif role == "overwritten":
+        files.write(word, "overwrite")
+    elif role == "removed":
+        files.write(word, "remove")
+    else:
+        files.read(word, content=role != "names")
+
+
+def _transfer(match: Match, files: Files, operands: list[Word], *, moves: bool) -> None:
+    """cp, mv and their like: work out which existing files the sources would land on."""
+    arguments = match.arguments
+    targets = arguments.values_of("-t --target-directory")
+    sources, targets = (operands, targets) if targets else (operands[:-1], operands[-1:])
+    loses: LossKind | None = None if arguments.match("-n --no-clobber --ignore-existing") else "overwrite"
+    for source in sources:
+        files.read(source)
+        if moves:
+            files.write(source)
+    for target in targets:
+        folder = paths.locate(target.text, match.folder)
+        into = target.literal and os.path.isdir(folder) and not arguments.match("-T --no-target-directory")
+        for source in sources:
+            names = paths.expand(source, match.folder) if source.literal and target.literal else None
+            if names is None:
+                files.write(source if into else target, loses)
+            for name in names or ():
+                landing = folder / os.path.basename(name.rstrip("/")) if into else folder
+                files.effect.writes.append(landing)
+                if loses and os.path.lexists(landing):
+                    origin = str(paths.locate(name, match.folder))
+                    files.effect.losses.append(Loss(loses, match.folder, (landing,), operands=(origin,)))

@@ -1,0 +1,116 @@
+"""Read what a task runs from package.json, a Makefile, a justfile and their like."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+MAX_BYTES = 512 * 1024
+
+
+@dataclass
+class Recipe:
+    lines: list[str] = field(default_factory=list)
+    needs: list[str] = field(default_factory=list)  # tasks that run first
+
+
+Recipes = dict[str, Recipe]  # the first is the default
+
+
+def recipes_for(runner: str, folder: Path, root: Path) -> tuple[Path, Recipes]:
+    """The folder of the nearest file that defines this runner's tasks, and the tasks in it."""
+    names, reader = _FILES.get(runner, ("", _package))
+    while names and folder.is_relative_to(root):
+        for name in names.split():
+            path = os.path.join(folder, name)
+            if os.path.isfile(path):
+                status = os.stat(path)
+                return folder, _read(path, reader, status.st_mtime_ns, status.st_size)
+        if runner == "make" or folder == root:
+            break
+        folder = folder.parent
+    return folder, {}
+
+
+@lru_cache(maxsize=32)
+def _read(path: str, reader: Callable[[str], Recipes], changed: int, size: int) -> Recipes:
+    try:
+        return reader(Path(path).read_text("utf-8-sig", "replace")) if size <= MAX_BYTES else {}
+    except (OSError, ValueError, AttributeError, TypeError, RecursionError):
+        return {}  # the runner will not make sense of it either; the task goes by its name
+
+
+def _lines(value: Any) -> list[str]:
+    return [line for line in (value if isinstance(value, list) else [value]) if isinstance(line, str)]
+
+
+def _package(text: str) -> Recipes:
+    data = json.loads(text)
+    scripts = data.get("scripts") or data.get("tasks") or {}
+    return {
+        name: Recipe(_lines(lines), [hook + name for hook in ("pre", "post") if hook + name in scripts])
+        for name, lines in scripts.items()
+    }
+
+
+def _mise(text: str) -> Recipes:
+    tasks = tomllib.loads(text).get("tasks", {})
+    tables = {name: task if isinstance(task, dict) else {"run": task} for name, task in tasks.items()}
+    return {
+        name: Recipe(_lines(task.get("run")), _lines(task.get("depends"))) for name, task in tables.items()
+    }
+
+
+def _makefile(text: str) -> Recipes:
+    text = text.replace("\\\n", " ")
+    variables = {"MAKE": "make", "RM": "rm -f", "CURDIR": "."}
+    variables |= re.findall(r"^(?:export +)?(\w+) *[:?]*= *([^#\n]*)", text, re.MULTILINE)
+
+    def expand(line: str) -> str:
+        for _ in range(4):
+            line = re.sub(
+                r"(?<!\$)\$[({](\w+)[)}]", lambda m: variables.get(m[1], f"${{{m[1]}}}"), line[:4096]
+            )
+        line = re.sub(r"(?<!\$)\$(\((?:[^()]|\([^()]*\))*\)|[@<^*?])", "$_", line)
+        return line.replace("$$", "$")
+
+    recipes: Recipes = {}
+    rule = (
+        r"^([^\s:=#][^:=#\n]*)::?(?![=:])([^\n;#]*)(;.*)?.*\n?((?:(?:\t.*|#.*|if.*|else.*|endif.*|)\n|\t.*)*)"
+    )
+    for targets, needs, first, body in re.findall(rule, text, re.MULTILINE):
+        lines = [line for line in (f"\t{first[1:]}", *body.splitlines()) if line.startswith("\t")]
+        for target in expand(targets).split():
+            if not target.startswith(".") and "=" not in needs:
+                recipe = recipes.setdefault(target, Recipe())
+                recipe.lines += [expand(line).lstrip("\t @+-") for line in lines if line.strip()]
+                recipe.needs += expand(needs).split()
+    return recipes
+
+
+def _justfile(text: str) -> Recipes:
+    recipes: Recipes = {}
+    rule = r"^@?([\w-]+)[^:\n]*:(?!=)([^\n#]*).*\n?((?:(?:[ \t].*|)\n|[ \t].*)*)"
+    for name, needs, body in re.findall(rule, text.replace("\\\n", " "), re.MULTILINE):
+        lines = [re.sub(r"\{\{.*?\}\}", "$_", line).lstrip("\t @-") for line in body.splitlines()]
+        recipes[name] = Recipe(["\n".join(lines)] if body.strip() else [], re.findall(r"[\w-]+", needs))
+    return recipes
+
+
+_FILES: dict[str, tuple[str, Callable[[str], Recipes]]] = {
+    **dict.fromkeys(
+        ("npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all"), ("package.json", _package)
+    ),
+    "composer": ("composer.json", _package),
+    "deno": ("deno.json", _package),
+    "make": ("GNUmakefile makefile Makefile", _makefile),
+    "just": ("justfile Justfile .justfile", _justfile),
+    "mise": ("mise.toml .mise.toml", _mise),
+}

@@ -1,0 +1,118 @@
+"""Task runners: a task is judged by its recipe where that can be read, and otherwise by its name."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+from core.shell.parsing.words import Word
+from core.shell.programs import operands
+from core.shell.programs.arguments import split
+from core.shell.programs.call import Call, Effect, Nested
+from core.shell.programs.lookup import PROGRAMS, Match, strange_option
+from core.shell.programs.recipes import Recipes, recipes_for
+from core.shell.tables import names
+from core.shell.verdict import Level, Loss
+
+_TAKE_SEVERAL = {"make", "gradle", "gradlew", "mvn", "mvnw", "rake", "sbt", "task", "run-s", "run-p", "ant"}
+_TAKE_SEVERAL |= {"npm-run-all", "turbo", "ninja", "lein", "invoke", "inv", "grunt", "gulp"}
+_ELSEWHERE = re.compile(r"-w|-r|-F|-ws|workspace|--(workspaces?|filter|recursive)(=.*)?")
+_DOES: dict[Level, str] = {
+    "check": "checks the project",
+    "ask": "runs a task that is not known to be a check",
+    "destructive": "runs a task whose name says that it destroys or publishes something",
+}
+
+
+def task(match: Match, call: Call, effect: Effect) -> None:
+    runner, arguments = match.name.split()[0], match.arguments
+    name = runner if "task" in match.traits else match.name
+    several = runner in _TAKE_SEVERAL
+    own = arguments if several else split(match.words, match.traits, stop_after=0)
+    given = [word for word in own.operands if not (several and re.search(r"=|^\d+$", word.text))]
+    given = given[match.traits.get("skip", 0) :]
+    if implied := match.traits.get("task"):
+        own, given = split([], {}), [Word(implied), *match.words]
+    tasks, passed = (given, []) if several else (given[:1], given[1:])
+    passed = [word for word in passed if word.text != "--"]
+    folder, recipes = recipes_for(runner, match.folder, call.root)
+    if any(_ELSEWHERE.fullmatch(word.text) for word in call.words) and runner != "make":
+        recipes = {}  # the task is another package's
+    if not tasks and runner in ("make", "just"):
+        tasks = [Word(name) for name in list(recipes)[:1]]
+
+    first = tasks[0].text if tasks else ""
+    if (
+        match.name in ("pnpm", "yarn", "bun", "bun run", "yarn run")
+        and first in PROGRAMS
+        and first not in recipes
+    ):
+        if names.task_level(first) != "check" or first in names.TOOLS_NAMED_LIKE_TASKS:
+            effect.wraps = True
+            effect.nested.append(Nested(match.folder, tuple(given)))
+            return
+    operands.record(replace(match, arguments=replace(arguments, operands=[*passed])), effect)
+    if not tasks:
+        effect.raise_to("ask", f"`{match.name}` runs its default task.", routine=True)
+    if option := strange_option(own, match.traits):
+        effect.raise_to("ask", f"The option {option} can change what `{match.name}` does.")
+    for word in own.operands if several else ():
+        if "=" in word.text and (not word.literal or names.RISKY_TASK_SETTING.search(word.text)):
+            effect.raise_to("ask", f"The setting {word.text} can change what `{match.name}` does.")
+    if extra := operands.more_than_checking(match.words) or _changing(passed):
+        effect.raise_to("ask", f"With {extra}, `{name} {first}` does more than check.")
+
+    for word in tasks:
+        level = names.task_level(word.text) if word.literal else "ask"
+        if level == "destructive" and word.text == "clean" and len(tasks) > 1:
+            level = "ask"  # `clean build` makes again what it removes
+        lines = _lines(word.text, recipes, passed)
+        for line in lines:
+            effect.nested.append(Nested(folder, line=line, trusted_steps=level == "check"))
+        if lines and (level != "destructive" or "clean" in word.text):
+            effect.wraps = True
+        else:
+            effect.raise_to(level, f"`{name} {word.text}` {_DOES[level]}.", routine=level == "ask")
+            if level == "destructive" and "clean" in word.text:
+                effect.losses.append(Loss("unknown", match.folder))
+    if effect.level == "check":
+        effect.reason = f"`{name} {first}` checks the project."
+
+
+def _changing(words: Sequence[Word]) -> str:
+    return next((word.text for word in words if names.CHANGING_WORD.fullmatch(word.text)), "")
+
+
+def _lines(name: str, recipes: Recipes, passed: Sequence[Word]) -> list[str]:
+    """The recipe of a task and of all that it needs, each once."""
+    lines: list[str] = []
+    wanted = fnmatch.filter(recipes, name) if "*" in name else [name]
+    seen = set(wanted)
+    for needed in wanted:
+        if recipe := recipes.get(needed):
+            lines += recipe.lines
+            if needed == name and recipe.lines and passed:
+                lines[-1] = f"{lines[-1].rstrip()} {shlex.join(word.text for word in passed)}"
+            wanted += [other for other in recipe.needs if other not in seen]
+            seen.update(recipe.needs)
+    return lines
+
+
+def is_check_script(path: str) -> bool:
+    """`scripts/test.sh`, `./run_tests.py` and `tests/test_cart.py` are the project's own checks."""
+    stem = re.sub(r"\.(sh|bash|py|js|mjs|ts|rb|pl|php)$", "", os.path.basename(path))
+    return bool(names.CHECK_SCRIPT.fullmatch(stem) or names.TEST_FILE.search(path))
+
+
+def check_script(script: Word, words: Sequence[Word], call: Call) -> Effect:
+    effect = Effect("check", f"{os.path.normpath(script.text)} is the project's own check.")
+    arguments = split(words, {})
+    for word in (*arguments.operands, *(value for _, value in arguments.values)):
+        operands.Files(effect, script.text, call.folder).read(word)
+    if flag := operands.more_than_checking(words) or _changing(words):
+        effect.raise_to("ask", f"`{script.text} {flag}` does more than check.")
+    return effect

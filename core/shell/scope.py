@@ -1,0 +1,90 @@
+"""What the shell knows at some point of a line: where it is, and what its variables hold."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from core.shell.parsing.words import UNKNOWN, Origin, Word
+from core.shell.programs import paths
+from core.shell.programs.call import Call, Effect
+from core.shell.tables import names
+
+Folders = tuple[Path, ...]
+
+
+@dataclass
+class Scope:
+    folders: Folders  # more than one after a `cd` that may or may not have happened
+    variables: dict[str, Word] = field(default_factory=dict)
+    stranded: Folders = ()  # where it still is if the last `cd` failed
+    previous: Folders = ()  # for `cd -` and popd
+    lost: bool = False  # a `cd` led somewhere unknown
+
+    def copy(self) -> Scope:
+        return Scope(self.folders, dict(self.variables), (), self.previous, self.lost)
+
+    def settle(self) -> None:
+        """From here on, commands run whether or not the last one succeeded."""
+        self.folders, self.stranded = _union(self.folders, self.stranded), ()
+
+    @contextmanager
+    def branch(self) -> Iterator[None]:
+        """What happens inside may not happen at all."""
+        before = self.copy()
+        yield
+        self.merge(before)
+
+    def merge(self, before: Scope) -> None:
+        """Allow for things being still as they were."""
+        self.folders = _union(self.folders, before.folders)
+        for name, value in self.variables.items():
+            earlier = before.variables.get(name, UNKNOWN)
+            if earlier != value:
+                numbers = all(w.origin is Origin.LISTED or w.text.isdigit() for w in (earlier, value))
+                self.variables[name] = Word("…", Origin.LISTED) if numbers else UNKNOWN
+
+    def follow(self, calls: list[Call], effect: Effect) -> None:
+        """Take in what a builtin does to the shell. There is one call for each folder it may be in."""
+        program, *words = calls[0].words
+        operands = [word for word in words if not re.fullmatch(r"-[-\w]+", word.text)]
+        if program.text in ("cd", "pushd", "popd"):
+            self._move(program.text, operands)
+        elif program.text in ("read", "mapfile", "readarray", "unset", "getopts"):
+            fed = calls[0].stdin
+            listed = program.text == "read" and fed.origin is Origin.LISTED
+            for word in operands:
+                self.variables[word.text] = fed if listed else UNKNOWN
+                if names.is_risky_assignment(f"{word.text}=?") or "[" in word.text:
+                    effect.raise_to("ask", f"Setting {word.text} can change what programs do.")
+        elif program.text in ("eval", "source", ".") and not effect.wraps and effect.level != "check":
+            self.variables = dict.fromkeys(self.variables, UNKNOWN)
+
+    def _move(self, program: str, operands: list[Word]) -> None:
+        target = operands[0] if operands else Word(str(Path.home()))
+        if program == "popd" or target.text == "-":
+            self.lost |= not self.previous
+            self.folders, self.previous = (
+                self.previous or self.folders,
+                () if program == "popd" else self.folders,
+            )
+            return
+        if not target.literal:
+            self.lost |= target.origin is not Origin.LISTED
+            return
+        reached = [
+            Path(os.path.normpath(folder / name))
+            for folder in self.folders
+            for name in paths.expand(target, folder) or [target.text]
+        ]
+        if not all(map(os.path.isdir, reached)):
+            self.stranded = _union(self.stranded, self.folders)
+        self.folders, self.previous = _union((), tuple(reached)), self.folders
+
+
+def _union(first: Folders, second: Folders) -> Folders:
+    return tuple(dict.fromkeys(first + second))

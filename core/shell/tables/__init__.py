@@ -1,0 +1,1 @@
+"""What each program, subcommand and flag does. `rule.py` explains the vocabulary."""

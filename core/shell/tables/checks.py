@@ -1,0 +1,139 @@
+"""Test runners, linters, type checkers, formatters and compilers.
+
+Whatever is a check stops being one with a flag from `names.NOT_ONLY_CHECKING`, such as `--fix`.
+"""
+
+from core.shell.tables.rule import ask, build, check, destructive, fact, options, read
+
+_FORMATS = "rewrites source files"
+_GO_RUNS = "-exec -toolexec -vettool -overlay -mod=mod"
+
+# fmt: off
+RULES = [
+    # Python.
+    destructive("pytest|py.test", "empties the folder it is given", when="--basetemp", loses="unknown"),
+    check("pytest|py.test", values="-k -m -p -n -W -o --deselect --tb", unless="--pastebin"),
+    check("""unittest|doctest|nose2|nosetests|trial|behave|ward|stestr|mypy|pyright|basedpyright|pyre|pytype|
+          flake8|pylint|pyflakes|pycodestyle|pydocstyle|pep8|bandit|vulture|radon|xenon|deptry|interrogate|
+          lint-imports|py_compile|compileall|tabnanny|pydoclint|refurb|prospector|pylama|mypy.stubtest""",
+          values="-k", unless="--install-types --createstub infer"),
+    check("ty|pyrefly|zuban|tach|twine check, dmypy run|check, coverage report|json|xml|html|lcov|combine"),
+    read("json.tool", at_most=1),
+    fact("site|sysconfig|platform", at_most=0),
+    ask("ruff, ruff check", "rewrites source files", when="--fix-only --add-noqa"),
+    check("ruff check, ruff analyze"),
+    fact("ruff rule|linter|version|config"),
+    check("ruff format, black|isort|usort|ufmt|autoflake|docformatter|mdformat|djlint|blue",
+          when="--check --check-only --diff --lint"),
+    check("isort", when="-c"),
+    check("yapf|autopep8", unless="-i --in-place"),
+    ask("ruff format, black|isort|usort|ufmt|autoflake|docformatter|mdformat|djlint|blue|yapf|autopep8|pyupgrade",
+        _FORMATS),
+    check("ruff", unless="clean server"),
+    options("tox|nox", values="-e -s -m -k -t --session --sessions"),
+    ask("tox|nox", "runs a session that does more than check",
+        when="-[es]=*fix* -[es]=*format* -[es]=*fmt* -[es]=*publish* -[es]=*release* -[es]=*deploy* -[es]=*doc*"
+             " -[es]=*clean* -[es]=*build* -[es]=*dev* --session*=* exec e devenv d -x --override"),
+    check("tox|nox"),
+    check("manage.py|django-admin|django test|check, setup.py test|check"),
+    check("manage.py|django-admin|django makemigrations", when="--dry-run --check"),
+    destructive("manage.py|django-admin|django flush|reset_db|reset_schema", "empties the database"),
+    destructive("manage.py|django-admin|django migrate", "drops an application's tables", when="zero"),
+    destructive("setup.py upload", "publishes a package"),
+    ask("manage.py|django-admin|django", "may change the database", analysis="code"),
+    ask("pre-commit|prek|lefthook|lint-staged", "runs hooks, which often rewrite files"),
+
+    # JavaScript and the web.
+    ask("jest|vitest|ava|tap, vitest run, playwright|bun test, react-scripts|ng test", "rewrites snapshots",
+        when="-u"),
+    check("jest|vitest|mocha|ava|tap|tape|jasmine|uvu|karma|cucumber-js|tsd, vitest run|related|list|typecheck",
+          values="-t -g --testNamePattern --grep", unless="init watch dev"),
+    check("playwright test, cypress run, react-scripts|ng|bun|deno|expo|vue-cli-service test, ng|next|expo lint,"
+          "astro check, nuxi|nuxt typecheck, deno lint|check, biome|rome check|lint|ci|format, prisma validate",
+          values="-t -g --grep", unless="--record"),
+    check("tsc|vue-tsc|tsgo", when="--noEmit --noemit --showConfig --listFilesOnly", unless="false -w --init"),
+    build("tsc|vue-tsc|tsgo", "writes compiled files"),
+    fact("tsc|node|npm|pnpm|yarn|bun|ruby|php|perl|gcc|clang|nginx|gem|bundle|lua", when="-v", at_most=0,
+         unless="-[!v]* -v?*"),
+    check("""eslint|eslint_d|oxlint|tslint|stylelint|jshint|standard|xo|svelte-check|knip|depcheck|madge|publint|
+          attw|htmlhint|html-validate|ts-prune|flow|markdownlint|markdownlint-cli2|cspell|type-coverage""",
+          unless="--init init --suppress* --prune-suppressions"),
+    ask("prettier", _FORMATS, when="-w --write"),
+    check("prettier"),
+    check("deno fmt, oxfmt", when="--check"),
+    check("dprint check"),
+    ask("deno|dprint fmt, oxfmt", _FORMATS),
+    check("node|nodejs|tsx", when="--test --check -c", skip=0, unless="-e -p --eval --print"),
+
+    # Go.
+    options("go", folder="-C"),
+    options("go test|vet|list|build, gcc|g++|cc|c++|clang|clang++|xcodebuild", one_dash=True),
+    ask("go test|vet|list", "runs another program or writes files", when=f"{_GO_RUNS} -c -o"),
+    check("go test|vet", values="-run -bench -skip -tags -count -timeout -coverpkg"),
+    fact("go version|doc|help, go list, go mod graph|why|verify", unless="-u -http"),
+    fact("go env", unless="-w -u"),
+    check("go mod tidy", when="-diff"),
+    check("go tool cover", when="-func"),
+    destructive("go clean", "deletes build results or caches", loses="unknown"),
+    build("go build|run|generate|tool"),
+    ask("go fmt|fix", _FORMATS),
+    ask("gofmt|goimports|gofumpt|golines|shfmt", _FORMATS, when="-w --write"),
+    check("gofmt|goimports|gofumpt|golines|shfmt|staticcheck|golint|revive|gosec|errcheck|gotestsum|deadcode|"
+          "govulncheck|gocyclo|ineffassign, golangci-lint run|linters|version, golangci-lint config verify"),
+    check("ginkgo", unless="bootstrap generate unfocus"),
+
+    # Rust.
+    options("cargo", harmless="+* -q -v --quiet --verbose --locked --offline --frozen"),
+    ask("cargo test|check|clippy", "can be made to run another program", when="--config"),
+    check("cargo test|t|check|c|clippy|llvm-cov|tarpaulin|machete|udeps, cargo nextest run|list, cargo miri test,"
+          "cargo deny check, cargo insta test", values="-p --package --features -E", unless="--review clean"),
+    check("cargo fmt, rustfmt", when="--check"),
+    ask("cargo fmt|fix, rustfmt", _FORMATS),
+    check("cargo tree|metadata|pkgid|verify-project|locate-project", "resolves the project's dependencies"),
+    fact("cargo version, rustup show, rustup toolchain|target|component list"),
+    fact("cargo|rustc|python|pip", when="-V -vV", at_most=0, unless="-[cm]"),
+    build("cargo build|b|run|r|bench|doc, rustc"),
+
+    # The JVM, .NET, and Apple's and Google's toolchains. Gradle and Maven are task runners.
+    fact("java|javac|kotlinc|scala", when="-version", at_most=0),
+    check("ktlint|detekt|checkstyle|pmd|clj-kondo", unless="-F --format --auto-correct"),
+    check("scalafmt", when="--check --test"),
+    check("dotnet|swift|dart|flutter|zig|bazel|bazelisk|buck2|meson|dune|cabal|stack|gleam|forge|fvm|sui test,"
+          "dart|flutter analyze, gleam check, dune runtest, rebar3 eunit|ct|dialyzer|xref, crystal spec,"
+          "nimble test, ctest, hlint, elm-test", values="--filter -R -E"),
+    check("dotnet format", when="--verify-no-changes"),
+    fact("dotnet", when="--info --list-sdks --list-runtimes", at_most=0),
+    check("dart format", when="--output=none -o=none", values="-o --output"),
+    check("zig fmt, mix format, stylua, taplo fmt|format, terraform|tofu fmt, csharpier, nixfmt, ormolu",
+          when="--check -check"),
+    check("swiftlint", unless="autocorrect --format"),
+    check("swiftformat", when="--lint --dryrun"),
+    check("xcodebuild", when="test analyze", unless="archive install"),
+
+    # Ruby, PHP, Elixir, Lua, Perl, R.
+    ask("rubocop|standardrb|erblint", _FORMATS, when="-a -A -x --auto-gen-config"),
+    check("rspec|rubocop|standardrb|erblint|reek|brakeman|cucumber|minitest, srb tc, steep check, rails test",
+          values="-e", unless="--init"),
+    check("phpunit|pest|paratest|phpstan|psalm|phpcs|phpmd|behat|phan, artisan test, codecept run,"
+          "composer validate", unless="--alter --generate-baseline --set-baseline --init"),
+    check("php-cs-fixer fix|check, rector, pint", when="--dry-run --test"),
+    check("php", when="-l", skip=0, unless="-r"),
+    check("ruby|perl", when="-c", skip=0, unless="-e -i"),
+    check("mix test|credo|dialyzer, busted|luacheck|selene|prove|perlcritic"),
+
+    # C and C++.
+    check("gcc|g++|cc|c++|clang|clang++", when="-fsyntax-only", unless="-wrapper -fplugin* -B*"),
+    check("clang-format", unless="-i"),
+    check("clang-tidy|cppcheck|cpplint"),
+    build("gcc|g++|cc|c++|clang|clang++|javac|kotlinc|cmake|configure|protoc|esbuild|webpack|rollup|vite|tsup|"
+          "swc|babel|sphinx-build|mkdocs|xcodebuild|meson|zig, dotnet|swift|bazel|dune|cabal|stack build"),
+
+    # Shell, configuration and prose.
+    check("bash|sh|zsh|dash|ksh", "only checks the syntax", when="-n", skip=0, unless="-c -i +*"),
+    check("""shellcheck|bats|shellspec|yamllint|actionlint|hadolint|tflint|tfsec|checkov|ansible-lint|jsonlint|
+          vale|proselint|rstcheck|doc8|editorconfig-checker|check-jsonschema|kubeconform|cfn-lint|zizmor|
+          dotenv-linter|pymarkdown""", unless="fix sync --init"),
+    check("codespell|typos", unless="-w -i --write-changes"),
+    check("terraform|tofu|packer validate, helm|sqlfluff|buf|spectral|taplo|swift-format|redocly lint,"
+          "taplo check, buf breaking, opa|conftest test|check"),
+]

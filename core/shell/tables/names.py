@@ -1,0 +1,144 @@
+"""What names give away: of tasks, scripts, flags, variables and the verbs of unknown programs."""
+
+from __future__ import annotations
+
+import re
+
+from core.shell.verdict import Level
+
+
+def _either(words: str) -> str:
+    return f"(?:{'|'.join(words.split())})"
+
+
+# Programs.
+SYSTEM_FOLDER = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin|/usr/local/go/bin")
+TOOL_PATH = re.compile(
+    r"(.*/)?(\.?v?env[\w.-]*/bin|\.tox/[^/]+/bin|node_modules/\.bin|vendor/bin)/[^/]+"
+    r"|(\./)?bin/(rails|rake|rspec|rubocop|bundle|phpunit|brakeman)"
+    r"|(.*/)?(gradlew|mvnw|manage\.py|setup\.py|artisan)"
+)
+FILE_NAME = re.compile(r"\.(?!x$)[A-Za-z]\w*$|/$|\*|^\.|^:/|^[A-Z]\w+file$")  # rather than a branch's
+DESTRUCTIVE_WORD = re.compile(
+    r"(?:^|[-_:.])"
+    + _either("""
+        delete del rm rmi rmr rmdir remove destroy drop purge prune wipe erase terminate truncate reset nuke
+        unpublish deregister flush flushall expunge obliterate shred teardown
+    """)
+    + r"(?:$|[-_:A-Z])"
+)
+
+# Flags with which a test runner or a linter changes files, or never ends.
+NOT_ONLY_CHECKING = """
+    --fix --fix=* --fix-errors --fix-type -fix --autofix --auto-fix --autocorrect* --auto-correct* --write
+    --apply* --unsafe-fixes --in-place --inplace --update --update-* --updateSnapshot -update* --snapshot-update
+    --test-update*     --inline-snapshot --force-regen --regen* --bless --accept* --overwrite --record-mode --watch --watchAll=true
+    --ui --open --pdb --install* --publish --deploy --upload --delete* --clean
+"""
+CHANGING_WORD = re.compile(_either("-u fix format update write deploy publish release clean install"))
+
+# Tasks and scripts.
+_CHECKS = _either("""
+    tests? specs? lints? linter checks? typecheck typechecks? types? typing tsc mypy pyright eslint stylelint
+    pytest unittests? jest vitest rspec rubocop flake8 pylint clippy vet verify validate coverage cov e2e unit
+    analy[sz]e phpstan phpunit detekt ci shellcheck checkstyle
+""")
+_CHANGES = _either("""
+    fix autofix write update updates? snapshots? watch ui open dev serve server start install setup init gen
+    generate seed migrate bump sync upload push prod production staging live apply record up down docker debug
+    accept bless regen codegen build prepare
+""")
+_DESTROYS = _either("""
+    clean distclean clobber mrproper purge prune reset drop destroy delete remove rm nuke wipe teardown uninstall
+    publish release deploy rollback truncate
+""")
+CHECK_SCRIPT = re.compile(
+    r"(run[-_]?)?(all[-_]|unit[-_]|integration[-_])?(tests?|lint|checks?|typecheck)([-_](all|unit))?|doctest"
+)
+TEST_FILE = re.compile(
+    r"(^|/)(tests?|spec)/(.*/)?(test_\w+\.py|\w+_(test|spec)\.(py|rb)|[\w-]+\.test\.m?[jt]s)$"
+)
+TOOLS_NAMED_LIKE_TASKS = {"tsc", "eslint", "stylelint", "jest", "vitest"}
+RISKY_TASK_SETTING = re.compile(
+    r"(?i)^[^=]*(shell|fix|update|write|cmd|command|^cc|^cxx|^make|^python|^go=|^npm|^rm)|[;&|`$<>]|--(fix|write|up)"
+    r"|=prod"
+)
+
+
+def task_level(name: str) -> Level:
+    """`test:unit` and `spotlessCheck` check; `lint:fix` and `build` ask; `db:drop` destroys."""
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+    def has(kind: str) -> bool:
+        return any(re.fullmatch(kind, word) for word in words)
+
+    if re.fullmatch(r"(.*:)?(test|lint)(Debug|Release)\w*", name):  # Android's build variants
+        return "check"
+    if has(_DESTROYS):
+        return "ask" if has("check|dry|notes|assemble|build|bundle") else "destructive"
+    if has(_CHANGES) or (has("format|fmt|prettier") and not has("check")):
+        return "ask"
+    return "check" if has(_CHECKS) else "ask"
+
+
+# Variables.
+_RISKY_VARIABLE = re.compile(
+    r"(LD|DYLD|GIT|BASH|SSH|SUDO|XDG|PIP|UV|NPM|npm|YARN|PERL5?|MAKE|LESS|DOCKER|KUBE|AWS|GCONV|GLIBC)(_.*)?"
+    r"|IFS|ENV|HOME|PWD|OLDPWD|SHELL|PS\d|ZDOTDIR|GLOBIGNORE|CC|CXX|RUSTC.*|PYTHON(HOME|STARTUP|INSPECT)|LESS.*"
+    r"|GOPROXY|GOTOOLCHAIN|GZIP|BZIP2?|UNZIP|ZIPINFO|TAPE|POSIXLY_CORRECT|PERL5\w+|ACKRC|path|cdpath|fpath"
+    r"|\w*(PATH|PAGER|EDITOR|VISUAL|BROWSER|OPTS?|OPTIONS|FLAGS|CMD|COMMAND|RUNNER|WRAPPER|LINKER|CONFIG|PROXY)"
+    r"|\w*(UPDATE|FIX(?!TURE)|BLESS|OVERWRITE|REGEN|ACCEPT|RECORD|SNAPSHOT|GOLDEN)\w*"
+)
+_HARMLESS_ASSIGNMENT = re.compile(
+    r"\w*PAGER=(cat)?|GIT_(TERMINAL_PROMPT|OPTIONAL_LOCKS)=0|IFS=\s*|UV_(OFFLINE|NO_SYNC|FROZEN)=\w+"
+    r"|NODE_OPTIONS=(--(max[-_]old[-_]space[-_]size=\d+|experimental-vm-modules|no-warnings) ?)+"
+    r"|RUST(DOC)?FLAGS=(-[DAW] ?\w+ ?)+|GOFLAGS=-(count=\d+|mod=vendor)"
+    r"|(PYTHON|NODE_)PATH=((?![/~]|[^:]*\.\.)[^:]*(:|$))+"
+)
+_LIVE_TARGET = re.compile(r"(?i)\w*(ENV|STAGE)=prod|.*://(?!([^/]*@)?(localhost|127\.0\.0\.1)|/)")
+
+
+def is_risky_assignment(assignment: str) -> bool:
+    if _HARMLESS_ASSIGNMENT.fullmatch(assignment):
+        return False
+    name = assignment.partition("=")[0]
+    return bool(_RISKY_VARIABLE.fullmatch(name) or (name.isupper() and _LIVE_TARGET.match(assignment)))
+
+
+# Redirections.
+DISK = re.compile(r"/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|md|loop|mapper/)")
+PRINTS_NOTHING = {"", ":", "true", "cat /dev/null", "echo -n", "echo -n ", "echo ", "echo", "printf "}
+
+# find.
+FIND_RUNS = {"-exec", "-execdir", "-ok", "-okdir"}
+FIND_WRITES = {"-fprint", "-fprint0", "-fprintf", "-fls"}
+FIND_TEST = re.compile(
+    "-"
+    + _either("""
+        i?l?name i?path i?wholename i?regex regextype x?type size perm user group uid gid links inum samefile
+        [acmB](time|min) [acmB]?newer newer[aBcm][aBcmt] used (max|min)depth fstype context flags
+    """)
+)
+FIND_SWITCH = re.compile(
+    r"[()!,]|-"
+    + _either("""
+        print0? ls a and o or not true false empty prune quit depth d xdev mount follow daystart noleaf nouser
+        nogroup readable writable executable (no)?warn (no)?ignore_readdir_race
+    """)
+)
+
+# Other languages.
+DESTRUCTIVE_QUERY = re.compile(
+    r"\b(drop\s+\w+|truncate\s+[\w\"`]|delete\s+from|update\s+\S+\s+(\w+\s+)?set|detach\s+delete|flush(all|db))"
+    r"|^(del|unlink|shutdown)(\s|$)|\.(drop\w*|delete(One|Many)|remove|updateMany)\(",
+    re.IGNORECASE,
+)
+READING_QUERY = re.compile(
+    r"(?is)\s*(?!.*\b(\w*file|load_extension|edit|fsdir|insert|update|delete|replace\s+into)\b)"
+    r"((select|with|explain)\b.*|pragma\s+(\w+_(info|list|check)(\(.*\))?|user_version)\s*"
+    r"|\.(tables|schema|indexes|indices|databases|dump|headers?|mode)\b[^\n]*\s*)"
+)
+DESTRUCTIVE_CODE = re.compile(
+    r"\b(rmtree|os\.remove|os\.rmdir|removedirs|unlink(Sync)?|rmSync|rmdirSync|rm_rf?|File\.delete|drop_all"
+    r"|(delete|destroy)_all)\b|\.delete\(\)|\brm -\w*[rf]"
+)

@@ -1,0 +1,98 @@
+"""The vocabulary of the tables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypedDict, Unpack
+
+from core.shell.verdict import Level, LossKind
+
+Role = Literal[
+    "text",  # not files at all
+    "names",  # files whose names, sizes or dates it looks at
+    "files",  # files that it reads
+    "pattern",  # a pattern or program, unless -e or -f gives one, then files that it reads
+    "maybe",  # anything; those that exist count as read
+    "written",
+    "overwritten",
+    "removed",
+    "copied",  # sources, then a destination
+    "moved",
+]
+Analysis = Literal[
+    "awk", "checkout", "code", "command", "fd", "find", "jq", "line", "lookup", "package", "script", "sed",
+    "shell", "sql", "sqlite", "task", "verbs", "xargs",
+]  # fmt: skip
+WRAPPING = {"command", "line", "lookup", "package", "script", "shell", "xargs"}  # their options come first
+Output = Literal["names", "input", "words", "folder", "root"]
+
+
+class Traits(TypedDict, total=False):
+    """Lists are separated by spaces. Conditions hold flags, `--flag=value` or operands, and may use `*`."""
+
+    when: str  # applies only with one of these
+    also: str  # and one of these too
+    unless: str  # and with none of these
+    at_most: int  # and with no more operands than this
+    operands: Role
+    values: str  # options that take a value which is no file
+    inputs: str  # options that take a file to read
+    looks: str  # options that take a file to look at
+    outputs: str  # options that take a file to overwrite
+    folder: str  # options that take the folder to work in
+    harmless: str  # the options that may come before a subcommand or a wrapped command
+    searches: str  # flags that make it print the content of files it does not name; `*` for always
+    prints: Output  # what comes out, where a later command may take that for file names
+    loses: LossKind
+    analysis: Analysis  # the code that looks further into its arguments
+    one_dash: bool  # `-count` is one option, not five
+    skip: int  # operands before the wrapped command, script or task, which ends the options
+    task: str  # the task that it stands for
+    remote: bool  # the wrapped command sees other files than ours
+    routine: bool  # an ordinary step of a test script, such as compiling
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What some commands do. The first rule that applies to the longest matching subcommand counts."""
+
+    level: Level | None  # None: only says how the options are read
+    commands: str  # separated by commas, with `|` between alternatives: "git stash drop|clear, git gc"
+    does: str  # completes a sentence that starts with the command
+    traits: Traits
+
+
+def options(commands: str, **traits: Unpack[Traits]) -> Rule:
+    """How the options of these commands are read, whichever rule then applies."""
+    return Rule(None, commands, "", traits)
+
+
+def read(commands: str, does: str = "only reads", **traits: Unpack[Traits]) -> Rule:
+    return Rule("read", commands, does, traits)
+
+
+def fact(commands: str, **traits: Unpack[Traits]) -> Rule:
+    """Reads no files that its operands name."""
+    return Rule("read", commands, "changes nothing", {"operands": "text", **traits})
+
+
+def check(commands: str, does: str = "checks the project", **traits: Unpack[Traits]) -> Rule:
+    return Rule("check", commands, does, traits)
+
+
+def ask(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+    return Rule("ask", commands, does, traits)
+
+
+def build(commands: str, does: str = "builds or runs code", **traits: Unpack[Traits]) -> Rule:
+    """Asks by itself, but not as a step of the project's own test script."""
+    return Rule("ask", commands, does, {"routine": True, **traits})
+
+
+def service(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+    """A program with too many subcommands to list: it asks, and a verb such as `delete` is destructive."""
+    return Rule("ask", commands, does, {"analysis": "verbs", **traits})
+
+
+def destructive(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+    return Rule("destructive", commands, does, traits)

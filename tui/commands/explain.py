@@ -1,0 +1,28 @@
+"""`/explain`: how a command would be judged."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from core.base import EtabliError
+from core.shell.explanation import as_text
+from tui.dialogs.simple import ShowText
+from tui.text import visible
+
+if TYPE_CHECKING:
+    from tui.app import EtabliApp
+
+_COLOURS = {"read": "$success", "check": "$success", "ask": "$warning", "destructive": "$error"}
+
+
+async def explain(app: EtabliApp, argument: str) -> None:
+    if not argument.strip():
+        raise EtabliError("Give a command to explain, as in /explain git reset --hard")
+    text = await asyncio.to_thread(as_text, argument, app.session.shell.cwd, app.session.root)
+    content = Content(visible(text, strict=True))
+    for level, colour in _COLOURS.items():
+        content = content.highlight_regex(rf"(?m)^(  )?{level}(?=:|  )", style=f"bold {colour}")
+    await app.dialog(ShowText("Explain", content))

@@ -1,0 +1,53 @@
+"""`etabli explain`: how a command would be judged. The command is never run."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from core.base import EtabliError
+from core.shell.explanation import as_json, as_text
+from tui.text import visible
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="etabli explain",
+        description="Show how a command would be judged and what it would destroy, without running it.",
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object for each command")
+    parser.add_argument(
+        "command",
+        nargs=argparse.REMAINDER,
+        help="the command, in quotes; or - to read one JSON string a line",
+    )
+    options = parser.parse_args(argv[1:])
+    words = options.command[1:] if options.command[:1] == ["--"] else options.command
+    if len(words) == 2 and words[1] == "--json" and (words[0] == "-" or " " in words[0]):
+        options.json, words = True, words[:1]
+    if not words:
+        parser.error("give a command to explain")
+    root = Path.cwd()
+    for command in _piped() if words == ["-"] else [words[0] if len(words) == 1 else shlex.join(words)]:
+        if options.json:
+            print(json.dumps(as_json(command, root, root)), flush=True)
+        else:
+            print(visible(as_text(command, root, root), strict=True), flush=True)
+    return 0
+
+
+def _piped() -> Iterator[str]:
+    for number, line in enumerate(sys.stdin.buffer, start=1):
+        if not line.strip():
+            continue
+        try:
+            command = json.loads(line)
+        except (ValueError, RecursionError):
+            command = None
+        if not isinstance(command, str):
+            raise EtabliError(f'Line {number} of the input is not a JSON string, such as "git status".')
+        yield command
