@@ -80,7 +80,7 @@ class Engine:
         self._show(Notice(text, severity))
 
     async def _ask(self, catch_up: Callable[[], Awaitable[None]] | None) -> Reply:
-        """One reply, after mending whatever can be mended: too long a history, stale thinking, too little room."""
+        """One reply, after mending what can be: too long a history, stale thinking, too little room."""
         history, window = self.conversation.history, self.model.window
         compacted = bool(
             catch_up and window and history.tokens > COMPACT_AT * window and len(history.messages) > 2

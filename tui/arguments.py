@@ -28,7 +28,7 @@ def parser(subcommands: Mapping[str, str]) -> argparse.ArgumentParser:
     flags = argparse.ArgumentParser(
         "etabli",
         usage="etabli [PROMPT] [options]\n       etabli COMMAND ...",
-        description="A coding agent: see every change before it lands, know what a command will\ndestroy, take it back.",
+        description="See every change before it lands, know what a command will destroy, take it back.",
         epilog="commands:\n" + "\n".join(f"  {name:12}{about}" for name, about in subcommands.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -93,14 +93,9 @@ def parse(argv: list[str], subcommands: Mapping[str, str]) -> Wish:
 
 
 def _conversation(root: Path, prefix: str) -> str:
-    from core.model.transcript import saved_conversations
+    from core.model.transcript import find_conversation
 
-    for saved in saved_conversations(root):
-        if saved.id.startswith(prefix):
-            return saved.id
-    raise EtabliError(
-        f"This folder has no conversation {f'{prefix!r}; `etabli -r` lists them' if prefix else 'yet'}."
-    )
+    return find_conversation(root, prefix)
 
 
 def _existing(name: str, kind: str, exists: Callable[[Path], bool]) -> Path:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import gc
 import json
+import select
 import signal
 import sys
 import time
@@ -33,7 +34,11 @@ def run(options: Options, prompt: str | None, output_format: str) -> int:
 
 
 def _piped() -> str:
-    data = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(LARGEST_INPUT + 1)
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    if not select.select([sys.stdin], [], [], 3)[0]:
+        print("etabli: waiting for piped input; if there is none, add < /dev/null", file=sys.stderr)
+    data = sys.stdin.buffer.read(LARGEST_INPUT + 1)
     if len(data) > LARGEST_INPUT:
         raise EtabliError(f"The piped input is larger than {size(LARGEST_INPUT)}. Save it and name the file.")
     return decode(data).text if data else ""

@@ -13,7 +13,7 @@ from core.events import Answer, Approve, Question
 from core.gate.signals import Signals
 from core.gate.ticket import Refused, Ticket
 from core.intents import Intent
-from core.policy.decision import Decision
+from core.policy.decision import Decision, Outcome
 from core.shell.consequences import consequences, endangered
 from core.shell.verdict import Consequence, Verdict
 from core.tools.base import Call, Tool, Workspace
@@ -96,8 +96,8 @@ class Admission:
         if answer.choice == "always":
             policy.remember(decision)
         # An edit that was asked about for its place is still shown as a diff before it lands.
-        outcome = "review" if intent.change and policy.mode == "default" else "allow"
-        return replace(decision, outcome=outcome, by="user", confinement=None)  # type: ignore[arg-type]
+        outcome: Outcome = "review" if intent.change and policy.mode == "default" else "allow"
+        return replace(decision, outcome=outcome, by="user", confinement=None)
 
     async def _consequences(self, verdict: Verdict) -> AsyncIterator[Consequence]:
         root, beyond_undo = self._workspace.root, False

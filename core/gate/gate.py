@@ -18,6 +18,7 @@ from core.gate.admission import NOBODY_TO_ASK, Admission, validate
 from core.gate.signals import Signals
 from core.gate.ticket import Refused, Ticket
 from core.model.replay import plain_text
+from core.policy.decision import Outcome
 from core.shell.consequences import endangered
 from core.tools.base import Call, ChangingTool, Result, Tool, Workspace
 from core.tools.toolbox import Toolbox
@@ -139,8 +140,8 @@ class _Passage:
             landing = landings[ticket.id]
             self._diverged |= not landing.whole
             if call.decision.outcome == "review":
-                outcome = "allow" if landing.landed else "deny"
-                ticket.decision = replace(call.decision, outcome=outcome, by="user", reason=landing.summary)  # type: ignore[arg-type]
+                outcome: Outcome = "allow" if landing.landed else "deny"
+                ticket.decision = replace(call.decision, outcome=outcome, by="user", reason=landing.summary)
             status: CallStatus = "failed" if landing.failed else "done" if landing.landed else "refused"
             self._finish(ticket, status, Result(landing.text, landing.summary))
         if paths := [
@@ -196,7 +197,7 @@ class _Passage:
         except asyncio.CancelledError as interrupt:
             if ticket.running:
                 output = f" Its output until then:\n{interrupt.args[0]}" if interrupt.args else ""
-                text = f"The user interrupted this call while it ran; it may have had part of its effect.{output}"
+                text = f"The user interrupted this call; it may have had part of its effect.{output}"
                 self._finish(ticket, "interrupted", Result(text, "interrupted"))
             raise
         except Exception as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from core.base import EtabliError, Json
 from core.events import CallStatus
@@ -27,7 +27,7 @@ class Ticket:
     announced: bool = False
     running: bool = False
     status: CallStatus | None = None
-    result: Result = Result("")
+    result: Result = field(default_factory=lambda: Result(""))
 
     def record(self) -> Json:
         """What the conversation keeps of a finished call."""

@@ -104,6 +104,8 @@ class Model:
 
         try:
             answer = await client.get(path, cast_to=object, options={"timeout": 5})
+        except (anthropic.AuthenticationError, anthropic.APIConnectionError) as error:
+            raise diagnose(error, self.name) from error
         except anthropic.AnthropicError:
             return {}
         return answer if isinstance(answer, dict) else {}

@@ -47,7 +47,12 @@ def is_first_party(settings: Settings) -> bool:
 
 
 def has_credentials(settings: Settings) -> bool:
-    return not is_first_party(settings) or _sdk_finds_credentials() or bool(_stored_key())
+    return key_is_overridden(settings) or bool(_stored_key())
+
+
+def key_is_overridden(settings: Settings) -> bool:
+    """Whether a stored key would go unused."""
+    return not is_first_party(settings) or _sdk_finds_credentials()
 
 
 def store_key(key: str) -> None:

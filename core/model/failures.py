@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from anthropic import APIError
 
 TOO_LONG = re.compile(
-    r"prompt is too long|input is too long|context (?:length|size|window|limit)|too many images|too much media",
+    r"(?:prompt|input) is too long|context (?:length|size|window|limit)|too many images|too much media",
     re.IGNORECASE,
 )
 LASTING_STREAM_ERRORS = ("invalid_request_error", "authentication_error", "permission_error", "billing_error")
@@ -67,8 +67,8 @@ def diagnose(error: APIError, model: str) -> EtabliError:
         return EtabliError(f"This key may not do that ({said}). Check its workspace, or try another /model.")
     if status == 404:
         return EtabliError(
-            f"{error.request.url.netloc.decode()} does not offer {model} ({said}). It may be retired or misspelt: "
-            "choose another with /model or --model."
+            f"{error.request.url.netloc.decode()} does not offer {model} ({said}). "
+            "It may be retired or misspelt: choose another with /model or --model."
         )
     if "retention" in said:
         return EtabliError(f"{said} Choose another model with /model or --model.")

@@ -76,3 +76,13 @@ class Spending:
         for field in self.tokens:
             self.tokens[field] += usage.get(field) or 0
         self.dollars = None if dollars is None or self.dollars is None else self.dollars + dollars
+
+    def describe(self) -> str:
+        sent, cached = prompt_tokens(self.tokens), self.tokens["cache_read_input_tokens"]
+        hits = f" ({cached / sent:.0%} from the cache)" if sent else ""
+        price = (
+            "unknown, as is a model's price"
+            if self.dollars is None
+            else f"${self.dollars:.4f} at list prices"
+        )
+        return f"{sent:,} tokens sent{hits}, {self.tokens['output_tokens']:,} received. Cost: {price}."

@@ -47,6 +47,11 @@ CUT_OFF = (
     "Your reply was cut off at the output limit, and none of its calls ran. Go on from there in smaller "
     "steps: build a large file with a Write and then Edits."
 )
+INIT = (
+    "Study this project, then write its instructions for a coding agent: improve CLAUDE.md or AGENTS.md if "
+    "there is one, or else create AGENTS.md. Give the commands that build, test and lint it, the layout, and "
+    "the conventions that the code does not make obvious. Keep to what you have checked, in under 60 lines."
+)
 INTERRUPTED = "The user interrupted you."
 
 

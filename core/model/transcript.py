@@ -33,6 +33,15 @@ def saved_conversations(root: Path) -> list[Saved]:
     return sorted(found, key=lambda saved: saved.changed, reverse=True)
 
 
+def find_conversation(root: Path, prefix: str) -> str:
+    """The newest conversation whose id begins so."""
+    for saved in saved_conversations(root):
+        if saved.id.startswith(prefix):
+            return saved.id
+    which = f"{prefix!r}; `etabli -r` lists them" if prefix else "yet"
+    raise EtabliError(f"This folder has no conversation {which}.")
+
+
 def encode(record: Json) -> bytes:
     # A lone surrogate could be neither saved nor sent.
     return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"

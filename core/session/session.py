@@ -111,6 +111,8 @@ class Session:
     async def start(self) -> None:
         self.toolbox.start()
         self._artifact.start()
+        for warning in self.settings.warnings:
+            self._show(Notice(warning, "warning"))
         await self._enter("resume" if self.options.resume else "startup")
 
     async def close(self) -> None:

@@ -5,19 +5,8 @@ import json
 import re
 
 THINKING = ("thinking", "redacted_thinking")
-FIELDS = set(
-    [
-        "model",
-        "max_tokens",
-        "messages",
-        "system",
-        "tools",
-        "stream",
-        "thinking",
-        "output_config",
-        "cache_control",
-    ]
-)
+FIELDS = {"model", "max_tokens", "messages", "system", "tools", "stream"}
+FIELDS |= {"thinking", "output_config", "cache_control"}
 
 
 class Refused(Exception):

@@ -1,0 +1,130 @@
+"""The installed program in print mode and plain mode, and its small subcommands."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from tests.support.fake_api import Fail, FakeApi, Reply, call, thinking
+
+
+def etabli(*arguments, feed=""):
+    return subprocess.run(["etabli", *arguments], input=feed, capture_output=True, text=True, timeout=90)
+
+
+def test_text_joins_piped_input_and_never_imports_from_the_project(project):
+    for package in ("core", "tui", "anthropic"):
+        (project / package).mkdir()
+        (project / package / "__init__.py").write_text("raise SystemExit('imported from the project')")
+    with FakeApi(
+        [["Looking.", call("Glob", pattern="*")], Reply("It is ", stop="max_tokens"), "fine."]
+    ) as api:
+        done = etabli("-p", "Explain", feed="a log")
+    assert (done.returncode, done.stdout) == (0, "It is fine.\n")
+    assert "Explain\n\na log" in api.told()
+
+
+def test_what_would_ask_is_denied_and_the_run_goes_on(project):
+    (project / "a").write_text("keep")
+    script = [call("Bash", command="rm a"), call("Write", file_path="b", content=""), "Could not."]
+    with FakeApi(script) as api:
+        done = etabli("-p", "Tidy", "--output-format", "json")
+        result = json.loads(done.stdout)
+        assert all("--allowedTools" in each["text"] for each in api.results())
+        api.script = [call("Write", file_path="b", content="new")]
+        again = etabli("-p", "-c", "Again", "--allowedTools", "Edit,Read", "--output-format", "json")
+    assert done.returncode == 0 and (result["subtype"], result["result"], result["num_turns"]) == (
+        "success",
+        "Could not.",
+        3,
+    )
+    assert [denial["tool_name"] for denial in result["permission_denials"]] == ["Bash", "Write"]
+    assert json.loads(again.stdout)["session_id"] == result["session_id"] and "Tidy" in api.told()
+    assert (project / "a").exists() and (project / "b").read_text() == "new"
+
+
+def test_stream_json_gives_each_message_then_the_result(project):
+    with FakeApi([[thinking("Hm"), call("Glob", pattern="*")]] * 3):
+        done = etabli("-p", "Go", "--output-format", "stream-json", "--max-turns", "2")
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [line["type"] for line in lines] == ["system", "assistant", "user", "assistant", "user", "result"]
+    assert done.returncode == 1 and lines[-1]["subtype"] == "error_max_turns"
+
+
+def test_a_bad_key_fails_with_advice(project):
+    with FakeApi([Fail(401, "authentication_error", "invalid key")]):
+        done = etabli("-p", "Go")
+    assert done.returncode == 1 and "ANTHROPIC_API_KEY" in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-p"], "needs a prompt"),
+        (["-p", "x", "-c"], "no conversation"),
+        (["-p", "x", "--add-dir", "nowhere"], "no folder nowhere"),
+        (["-p", "x", "--max-turns", "0"], "--max-turns"),
+        (["hello"], "needs a terminal"),
+    ],
+)
+def test_bad_arguments_name_their_cause(project, arguments, cause):
+    done = etabli(*arguments)
+    assert done.returncode and cause in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_signal_ends_the_command_and_leaves_a_conversation_that_resumes(project):
+    subprocess.run(["mkfifo", "begun"], check=True)
+    with FakeApi([call("Bash", command="echo $$ > begun; sleep 300")]) as api:
+        command = ["etabli", "-p", "Go", "--permission-mode", "bypassPermissions"]
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL) as process:
+            shell = psutil.Process(int((project / "begun").read_text()))
+            process.send_signal(signal.SIGTERM)
+        assert process.returncode == 128 + signal.SIGTERM
+        assert not shell.is_running() or shell.status() == psutil.STATUS_ZOMBIE
+        assert etabli("-p", "-c", "Well?").returncode == 0
+    assert "interrupted" in api.results()[0]["text"]
+
+
+def test_print_mode_loads_no_screen_and_no_mcp(project):
+    probe = "import sys, tui.cli; tui.cli.main(); print(*{'textual', 'mcp', 'starlette'} & set(sys.modules))"
+    with FakeApi(["Hello"]):
+        done = subprocess.run(
+            [sys.executable, "-I", "-c", probe, "-p", "Hi"], input="", capture_output=True, text=True
+        )
+    assert done.stdout.split() == ["Hello"]
+
+
+def test_plain_mode_reviews_hunks_and_shows_consequences_in_words(project):
+    (project / "a.txt").write_text("one\n" + "-\n" * 20 + "two\n")
+    edits = [
+        call("Edit", file_path="a.txt", old_string=word, new_string=word.upper()) for word in ("one", "two")
+    ]
+    with FakeApi(
+        [call("Read", file_path="a.txt"), edits, call("Bash", command="rm a.txt"), "Bye \x1b[2J"]
+    ) as api:
+        done = etabli("--plain", feed="Shout\ny\nn\nI need it\n/quit\n")
+    assert (project / "a.txt").read_text() == "ONE\n" + "-\n" * 20 + "two\n"
+    assert "Removed: one\nAdded: ONE" in done.stdout and "1 file" in done.stdout and "\x1b" not in done.stdout
+    assert "I need it" in api.results()[-1]["text"]
+
+
+def test_doctor_names_a_broken_settings_file(project):
+    with FakeApi():
+        assert "ok   ripgrep" in etabli("doctor").stdout
+    (project / ".etabli").mkdir()
+    (project / ".etabli/settings.json").write_text('{\n"permissions": }')
+    done = etabli("doctor")
+    assert done.returncode == 1 and "settings.json, line 2" in done.stdout
+
+
+def test_bash_completes_flags_and_their_values():
+    script = etabli("completion", "bash").stdout
+    probe = 'COMP_WORDS=(etabli "$@"); COMP_CWORD=$#; _etabli; echo "${COMPREPLY[*]}"'
+    for words, offered in ((["--effort", "m"], "medium max"), (["do"], "doctor"), (["--tr"], "--trust")):
+        done = subprocess.run(
+            ["bash", "-c", f"{script}\n{probe}", "bash", *words], capture_output=True, text=True
+        )
+        assert done.stdout.strip() == offered

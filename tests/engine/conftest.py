@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("core.model.client.FIRST_DELAY", 0.0)

@@ -1,0 +1,124 @@
+"""Plans, questions, subagents, mentions and the user's own commands, each through the gate."""
+
+import io
+import json
+import threading
+
+from PIL import Image
+
+from core.events import Approval, Approve, CallEnded, CallStarted, Notice, PlanVerdict, TextGrew
+from core.model.replay import replay
+from tests.support.driver import accept_all, drive
+from tests.support.fake_api import call
+
+
+def load(name):
+    return call("ToolSearch", query=f"select:{name}")
+
+
+def hook(project, event, command, matcher=""):
+    (project / ".etabli").mkdir(exist_ok=True)
+    hooks = {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]}
+    (project / ".etabli/settings.json").write_text(json.dumps({"hooks": hooks}))
+
+
+async def test_plan_mode_ends_in_a_plan_that_the_user_amends(project):
+    write, plan = call("Write", file_path="a", content="x"), call("ExitPlanMode", plan="# Do it")
+    answers = [PlanVerdict(None, "# Do it", "Too vague"), PlanVerdict("acceptEdits", "# Do it well")]
+    async with drive(
+        project, [write, load("ExitPlanMode"), plan, plan, write], answers=answers, mode="plan"
+    ) as run:
+        await run.say()
+    early, _, refused, approved, landed = run.api.results()
+    assert early["is_error"] and "Too vague" in refused["text"] and "# Do it well" in approved["text"]
+    assert not landed["is_error"] and (project / "a").read_text() == "x"
+
+
+async def test_the_model_asks_the_user_to_choose(project):
+    question = {"question": "Which?", "options": [{"label": "Red"}, {"label": "Blue"}]}
+    async with drive(
+        project, [load("AskUserQuestion"), call("AskUserQuestion", questions=[question])], answers=[("Blue",)]
+    ) as run:
+        await run.say()
+    assert run.api.results()[-1]["text"].endswith("Blue")
+
+
+async def test_subagents_run_together_and_their_questions_reach_the_user(project):
+    (project / "a.txt").write_text("needle\n")
+    both_started = threading.Barrier(2, timeout=20)
+
+    def answer(body):
+        if "Agent" in json.dumps(body["tools"]):
+            return "Both reported."
+        if len(body["messages"]) > 1:
+            return "Found in a.txt:1"
+        both_started.wait()
+        return [call("Read", file_path="a.txt"), call("Bash", command="rm a.txt")]
+
+    edit = call("Edit", file_path="a.txt", old_string="needle", new_string="x")
+    script = [[call("Agent", prompt="One"), call("Agent", prompt="Two")], *[answer] * 4, edit]
+    async with drive(project, script) as run:
+        await run.say()
+    first, second, unread = run.api.results()
+    assert first["text"] == second["text"] == "Found in a.txt:1" and unread["is_error"]
+    assert [type(question) for question in run.questions] == [Approve, Approve]
+    assert not any("Found in" in event.text for event in run.of(TextGrew))
+    for events in (run.events, replay(run.session.conversation.records)):
+        assert sum(bool(event.parent) for event in events if isinstance(event, CallStarted)) == 4
+
+
+async def test_mentions_attach_files_and_images_but_no_secret(project):
+    (project / "a b.txt").write_text("spaced\n")
+    (project / ".env").write_text("TOKEN=hush\n")
+    picture = io.BytesIO()
+    Image.new("RGB", (4, 4)).save(picture, "PNG")
+    (project / "shot.png").write_bytes(picture.getvalue())
+    edit = call("Edit", file_path="a b.txt", old_string="spaced", new_string="edited")
+    async with drive(project, [edit], answers=[accept_all]) as run:
+        await run.say('See @"a b.txt", @.env and @shot.png, not me@example.com')
+    assert "spaced" in run.api.told(0) and "hush" not in run.api.told(0) and run.api.blocks("image", 0)
+    assert (project / "a b.txt").read_text() == "edited\n"
+
+
+async def test_the_users_own_command_asks_only_when_it_destroys(project):
+    async with drive(project, answers=[Approval("refuse")]) as run:
+        for command in ("touch made && echo hello", "rm made"):
+            run.session.run_shell(command)
+        await run.say("What happened?")
+    assert [event.status for event in run.of(CallEnded)] == ["done", "refused"]
+    assert (project / "made").exists() and len(run.api.requests) == 1 and "hello" in run.api.told()
+
+
+async def test_an_edited_command_is_judged_afresh(project):
+    answers = [Approval("edit", "rm keep"), Approval("edit", "touch other")]
+    (project / "keep").touch()
+    async with drive(project, [call("Bash", command="touch first")], answers=answers) as run:
+        await run.say()
+    assert run.questions[1].decision.verdict.level == "destructive"
+    assert sorted(path.name for path in project.glob("[a-z]*")) == ["keep", "other"]
+    assert "touch other" in run.api.told()
+
+
+async def test_a_stop_hook_sends_the_model_back_at_most_eight_times(project):
+    hook(project, "Stop", "echo 'Run the tests' >&2; exit 2")
+    async with drive(project, trust=True) as run:
+        await run.say()
+    assert len(run.api.requests) == 9 and "Run the tests" in run.api.told()
+
+
+async def test_a_prompt_hook_can_keep_a_message_from_the_model(project):
+    hook(project, "UserPromptSubmit", "grep -q password && { echo 'No secrets' >&2; exit 2; }; echo Tuesday")
+    async with drive(project, trust=True) as run:
+        await run.say("my password")
+        await run.say("Which day?")
+    assert "password" not in run.api.told() and "Tuesday" in run.api.told()
+    assert "No secrets" in run.of(Notice)[0].text
+
+
+async def test_bad_input_names_the_parameter(project):
+    async with drive(
+        project, [[call("Read", file_path=3), call("Edit", file_path="a"), call("Nope")]]
+    ) as run:
+        await run.say()
+    wrong_type, missing, unknown = (result["text"] for result in run.api.results())
+    assert "file_path" in wrong_type and "old_string" in missing and "no tool named Nope" in unknown

@@ -1,0 +1,65 @@
+"""The commands about the conversation as a whole: /clear, /resume, /compact, /export, /cost and /init."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from typing import TYPE_CHECKING
+
+from core.base import EtabliError
+from core.model.prompt import INIT
+from core.model.replay import as_markdown
+from core.model.transcript import Saved, find_conversation, saved_conversations
+from tui.dialogs.picker import Picker, Row
+
+if TYPE_CHECKING:
+    from tui.app import EtabliApp
+
+
+async def clear(app: EtabliApp, argument: str) -> None:
+    await app.session.switch(None)
+
+
+async def resume(app: EtabliApp, argument: str) -> None:
+    session = app.session
+    if argument:
+        await session.switch(find_conversation(session.root, argument.strip()))
+        return
+    saved = await asyncio.to_thread(saved_conversations, session.root)
+    rows = [_row(each) for each in saved if each.id != session.conversation.id]
+    picker = Picker(
+        "Resume", rows, {"enter": "resume"}, searchable=True, empty="No earlier conversation here."
+    )
+    if picked := await app.dialog(picker):
+        await session.switch(picked[1])
+
+
+async def compact(app: EtabliApp, argument: str) -> None:
+    app.session.compact(argument)
+
+
+async def export(app: EtabliApp, argument: str) -> None:
+    session = app.session
+    path = session.workspace.locate(argument.strip() or f"conversation-{session.conversation.id[:8]}.md")
+    text = await asyncio.to_thread(as_markdown, list(session.conversation.records))
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise EtabliError(f"{path} exists already. Give another name: /export NAME.md") from None
+    app.notice(f"Wrote {session.workspace.name(path)}.")
+
+
+async def cost(app: EtabliApp, argument: str) -> None:
+    app.notice(app.session.conversation.spending.describe())
+
+
+async def init(app: EtabliApp, argument: str) -> None:
+    app.session.send(f"{INIT} {argument}".strip())
+
+
+def _row(saved: Saved) -> Row:
+    title = saved.title if len(saved.title) <= 60 else f"{saved.title[:59]}…"
+    return Row(
+        saved.id, f"{time.strftime('%b %d %H:%M', time.localtime(saved.changed))}  {title}", saved.id[:8]
+    )

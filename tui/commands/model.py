@@ -1,0 +1,68 @@
+"""/model, /effort and /login."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING
+
+from core.base import EFFORTS, EtabliError
+from core.model.credentials import key_is_overridden, store_key
+from core.model.models import ALIASES, KNOWN, plain_name
+from tui.dialogs.picker import Picker, Row
+from tui.dialogs.simple import AskText
+
+if TYPE_CHECKING:
+    from tui.app import EtabliApp
+
+CHOICES = {"enter": "use now", "ctrl+s": "use from now on"}
+
+
+async def model(app: EtabliApp, argument: str) -> None:
+    current = app.session.model
+    if not argument:
+        offered = []
+        with contextlib.suppress(EtabliError):  # the usual models are offered all the same
+            offered = [entry["id"] for entry in (await current.get("/v1/models")).get("data") or ()]
+        names = dict.fromkeys([current.name, *(offered or ALIASES.values())])
+        argument = await _pick(app, "model", [Row(name, name, _about(name, current.name)) for name in names])
+    if argument:
+        current.name = argument.strip()
+        app.session.show_status()
+        app.notice(f"The model is now {current.name}.")
+
+
+async def effort(app: EtabliApp, argument: str) -> None:
+    current = app.session.model
+    rows = [Row(level, level, "in use" if level == current.effort else "") for level in EFFORTS]
+    if level := argument.strip() or await _pick(app, "effort", rows):
+        if level not in EFFORTS:
+            raise EtabliError(f"The effort is one of {', '.join(EFFORTS)}.")
+        current.effort = level
+        app.notice(f"The effort is now {level}.")
+
+
+async def login(app: EtabliApp, argument: str) -> None:
+    if key := await app.dialog(AskText("Your Anthropic API key", secret=True)):
+        store_key(key)
+        await app.session.model.close()
+        if key_is_overridden(app.session.settings):
+            app.notice("The key is saved, but your environment or settings name another way in.", "warning")
+        else:
+            app.notice("The key is saved.")
+
+
+async def _pick(app: EtabliApp, setting: str, rows: list[Row]) -> str:
+    picked = await app.dialog(Picker(setting.capitalize(), rows, CHOICES, searchable=len(rows) > 8))
+    if picked and picked[0] == "ctrl+s":
+        app.session.settings.save(app.session.settings.user_file, setting, picked[1])
+    return picked[1] if picked else ""
+
+
+def _about(name: str, current: str) -> str:
+    facts = KNOWN.get(plain_name(name))
+    price = (
+        f"${facts.price.input:g} in, ${facts.price.output:g} out a million tokens"
+        if facts and facts.price
+        else ""
+    )
+    return " · ".join(filter(None, [price, "in use" if name == current else ""]))

@@ -1,0 +1,1 @@
+"""The scripted model and the scratch project of `etabli demo`."""

@@ -1,0 +1,85 @@
+"""Each of the engine's questions, put in words."""
+
+from __future__ import annotations
+
+from core.base import short_path
+from core.changes.choices import Choices
+from core.changes.review import Review
+from core.events import Approval, Approve, ApprovePlan, Choose, PlanVerdict
+from tui.plain.lines import Lines
+from tui.text import visible
+
+REVIEW_KEYS = (
+    "y accept, n reject, a or d the rest of the file, A or D everything, s split, c comment, u take back:"
+)
+
+
+async def approve(lines: Lines, question: Approve) -> Approval | None:
+    decision, action = question.decision, question.intent.action
+    subject = question.intent.command.text if question.intent.command else question.subject
+    lines.say(f"Allow {question.tool}?", visible(subject, strict=True), decision.reason)
+    if action:
+        lines.say(*(f"{label}: {value}" for label, value in action.details), *action.warnings)
+    if question.consequences:
+        async for consequence in question.consequences():
+            lines.say(consequence.headline, *consequence.items)
+    rules = f"a always, saving {', '.join(decision.rules)} in {question.rules_file}, " * bool(decision.rules)
+    always = "a trust this project, " if decision.offers_trust else rules
+    answer = await lines.read(f"y once, {always}n refuse, or type a reason to refuse:")
+    if answer in ("y", "yes") or (answer == "a" and always):
+        return Approval("always" if answer == "a" else "once")
+    return Approval("refuse", answer if answer and len(answer) > 2 else "")
+
+
+async def review(lines: Lines, changes: Review) -> bool:
+    choices = Choices(changes.files)
+    while not choices.done:
+        name = short_path(choices.file.change.path, changes.root)
+        where = f"{name}, line {choices.hunk.start + 1}, hunk {choices.position} of {choices.total}."
+        lines.say(where, choices.file.warning, *_hunk_lines(choices))
+        match await lines.read(REVIEW_KEYS):
+            case None:
+                return False
+            case "y" | "n" as key:
+                choices.decide(key == "y")
+            case "a" | "d" | "A" | "D" as key:
+                choices.decide_rest(key in "aA", choices.files if key.isupper() else [choices.file])
+            case "s":
+                choices.split()
+            case "c":
+                choices.comment(await lines.read("Comment:") or "")
+            case "u":
+                choices.take_back()
+    return True
+
+
+async def choose(lines: Lines, question: Choose) -> tuple[str, ...] | None:
+    labels = {str(number): label for number, (label, _) in enumerate(question.options, 1)}
+    lines.say(
+        question.text, *(f"{n}. {label}. {about}" for n, (label, about) in enumerate(question.options, 1))
+    )
+    answer = await lines.read(f"Type {'numbers' if question.several else 'a number'}, or your own answer:")
+    numbers = (answer or "").replace(",", " ").split()
+    if numbers and all(number in labels for number in numbers):
+        return tuple(labels[number] for number in numbers)
+    return (answer,) if answer else None
+
+
+async def approve_plan(lines: Lines, question: ApprovePlan) -> PlanVerdict:
+    lines.say("The plan:", question.plan)
+    answer = await lines.read("y approve, n refuse, or type what to change:") or ""
+    if answer in ("y", "yes"):
+        return PlanVerdict("default", question.plan)
+    return PlanVerdict(None, question.plan, answer if len(answer) > 2 else "")
+
+
+def _hunk_lines(choices: Choices) -> list[str]:
+    file = choices.file
+    if file.opaque:
+        return [file.opaque]
+    return [
+        f"{word}: " + visible(line.removesuffix("\n"), strict=True)
+        for run in choices.hunk.runs
+        for word, raw in (("Removed", file.old[run.start : run.end]), ("Added", run.lines))
+        for line in file.readable(raw)
+    ]

@@ -1,0 +1,162 @@
+"""The plain conversation: read a line, let the engine work, say what happens."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import signal
+from typing import Any, cast
+
+from core.base import EtabliError, Mode
+from core.events import (
+    Answer,
+    Approve,
+    ApprovePlan,
+    CallEnded,
+    CallStarted,
+    Choose,
+    Event,
+    Notice,
+    Question,
+    Replayed,
+    ReviewChanges,
+    TasksChanged,
+    TextGrew,
+    TurnEnded,
+    Waiting,
+)
+from core.model.transcript import saved_conversations
+from core.session import Session
+from core.settings import Options
+from tui.plain import questions
+from tui.plain.lines import Lines
+
+MODES: tuple[Mode, ...] = ("default", "acceptEdits", "plan")
+HELP = (
+    "Type a message, or ! and a command. Control C interrupts. Commands: /mode default, acceptEdits or plan; "
+    "/model NAME; /compact; /clear; /cost; /undo; /redo; /quit; and your own."
+)
+
+
+def run(options: Options, prompt: str | None, pick_conversation: bool) -> int:
+    async def converse() -> None:
+        await Reader(options).converse(prompt, pick_conversation)
+
+    gc.enable()
+    asyncio.run(converse())
+    return 0
+
+
+class Reader:
+    can_ask = True
+
+    def __init__(self, options: Options) -> None:
+        self._lines = Lines()
+        self._calls: dict[str, CallStarted] = {}
+        self._session = Session(options, self)
+
+    async def converse(self, prompt: str | None, pick_conversation: bool) -> None:
+        session, loop, main = self._session, asyncio.get_running_loop(), asyncio.current_task()
+        assert main
+        loop.add_signal_handler(signal.SIGINT, lambda: session.interrupt() if session.busy else main.cancel())
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            loop.add_signal_handler(number, main.cancel)
+        try:
+            self._lines.say(f"etabli in {session.root}, with {session.model.name}.", HELP)
+            await self._offer_trust()
+            await session.start()
+            if pick_conversation:
+                await self._pick_conversation()
+            line = prompt or await self._lines.read("You:")
+            while line is not None and line not in ("/quit", "/exit"):
+                try:
+                    await self._obey(line)
+                except EtabliError as error:
+                    self._lines.say(f"Error: {error}")
+                await session.wait()
+                line = await self._lines.read("You:")
+        except asyncio.CancelledError:
+            pass
+        finally:
+            await session.close()
+
+    def show(self, event: Event) -> None:
+        say = self._lines.say
+        match event:
+            case TextGrew(text):
+                self._lines.write(text)
+            case CallStarted():
+                self._calls[event.call_id] = event
+            case CallEnded(call_id, status, summary, output):
+                call = self._calls.pop(call_id)
+                say(f"{call.tool} {call.subject}: {status}. {summary}", output * call_id.startswith("own_"))
+            case Notice(text, severity):
+                say(text if severity == "info" else f"{severity.capitalize()}: {text}")
+            case Waiting(reason, seconds) if seconds is not None:
+                say(f"{reason}, in {seconds:.0f} seconds.")
+            case TasksChanged(tasks):
+                say(*(f"Task, {task.status.replace('_', ' ')}: {task.content}" for task in tasks))
+            case TurnEnded("interrupted"):
+                say("Interrupted.")
+            case Replayed():
+                turns = self._session.turns()
+                say(f"Resumed. You last said: {turns[-1].prompt}" if turns else "A new conversation.")
+
+    async def ask(self, question: Question[Answer]) -> Answer | None:
+        for line in self._lines.typed_ahead():
+            self._session.send(line)
+        return cast("Answer | None", await self._put(question))
+
+    async def _put(self, question: Question[Any]) -> object:
+        match question:
+            case Approve():
+                return await questions.approve(self._lines, question)
+            case ReviewChanges():
+                return await questions.review(self._lines, question.review)
+            case Choose():
+                return await questions.choose(self._lines, question)
+            case ApprovePlan():
+                return await questions.approve_plan(self._lines, question)
+        return None
+
+    async def _obey(self, line: str) -> None:
+        session, (word, _, argument) = self._session, line.partition(" ")
+        match word:
+            case "/mode" if argument in MODES:
+                session.set_mode(cast("Mode", argument))
+                self._lines.say(f"The mode is {argument}.")
+            case "/model" if argument:
+                session.model.name = argument
+                self._lines.say(f"The model is {session.model.name}.")
+            case "/compact":
+                session.compact(argument)
+            case "/clear":
+                await session.switch(None)
+            case "/cost":
+                self._lines.say(session.conversation.spending.describe())
+            case "/undo" | "/redo":
+                await questions.undo(self._lines, session, word[1:])
+            case _ if word.startswith("!"):
+                session.run_shell(line[1:].strip())
+            case _ if (
+                word[:1] == "/" and word[1:].isalpha() and word[1:] not in session.instructions.commands()
+            ):
+                self._lines.say(HELP)
+            case _:
+                session.send(line)
+
+    async def _offer_trust(self) -> None:
+        trust = self._session.policy.trust
+        if pending := trust.pending():
+            self._lines.say("Trusting this project enables:", *(f"{kind}: {text}" for kind, text in pending))
+            if await self._lines.read("Trust it? y or n:") in ("y", "yes"):
+                trust.grant()
+
+    async def _pick_conversation(self) -> None:
+        saved = saved_conversations(self._session.root)[:20]
+        options = tuple((each.id[:8], each.title) for each in saved)
+        answer = (
+            await questions.choose(self._lines, Choose("", "Which conversation?", options)) if saved else None
+        )
+        if answer and (chosen := next((each for each in saved if each.id.startswith(answer[0])), None)):
+            await self._session.switch(chosen.id)

@@ -1,0 +1,30 @@
+"""`etabli demo`: the real app and tools, a scripted model, and a project that is thrown away."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from core.base import EtabliError
+from core.settings import Options
+from tui import app
+from tui.demo.project import create_shop
+from tui.demo.script import FIRST_MESSAGE, MODEL, DemoServer
+
+
+def main(argv: list[str]) -> int:
+    argparse.ArgumentParser("etabli demo", description=__doc__).parse_args(argv[1:])
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise EtabliError("The demo, whose model is scripted, needs a terminal.")
+    with tempfile.TemporaryDirectory(prefix="etabli-demo-") as scratch, DemoServer() as server:
+        home = Path(scratch).resolve()
+        # A home of its own keeps the user's key, settings and hooks out, and leaves nothing behind.
+        for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "XDG_", "GIT_"))]:
+            del os.environ[name]
+        os.environ.update(HOME=str(home), ANTHROPIC_BASE_URL=server.url, NO_PROXY="127.0.0.1")
+        root = create_shop(home / "shop")
+        os.chdir(root)
+        return app.run(Options(root, model=MODEL, trust=True), FIRST_MESSAGE)

@@ -1,0 +1,75 @@
+"""`etabli doctor`: checks what etabli depends on, and says how to mend what is amiss."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from core.base import EtabliError, count
+from core.catalog.catalog import check
+from core.model import credentials
+from core.model.client import Model
+from core.policy.policy import Policy
+from core.settings import Options, Settings
+from core.shell import sandbox
+from core.tools import ripgrep
+from tui.text import one_line
+
+Finding = tuple[str, bool, str]  # what was checked, whether it is well, and the details
+
+
+def main(argv: list[str]) -> int:
+    argparse.ArgumentParser("etabli doctor", description=__doc__).parse_args(argv[1:])
+    healthy = True
+    for name, well, detail in _findings(Options(Path.cwd().resolve())):
+        print(f"{'ok' if well else 'FAIL':5}{one_line(name):10} {one_line(detail)}", flush=True)
+        healthy &= well
+    return 0 if healthy else 1
+
+
+def _findings(options: Options) -> Iterator[Finding]:
+    yield _version("git", "git")
+    try:
+        yield _version("ripgrep", ripgrep.program())
+    except EtabliError as error:
+        yield "ripgrep", False, str(error)
+    yield "sandbox", sandbox.works(), sandbox.advice() or "commands that run unasked are confined"
+    try:
+        settings = Settings(options.root)
+        trusted = Policy(settings, options).trust.granted
+        model = Model(settings, options, lambda usage, dollars: None)
+    except EtabliError as error:
+        yield "settings", False, str(error)
+        return
+    files = count(sum(bool(layer.data) for layer in settings.layers), "file")
+    yield "settings", True, f"{files} read; this project is {'trusted' if trusted else 'not trusted yet'}"
+    yield from (("settings", False, warning) for warning in settings.warnings)
+    yield asyncio.run(_key(settings, model))
+    for name, well, detail in asyncio.run(check(settings, options, trusted)):
+        yield f"mcp {name}", well, detail
+
+
+def _version(name: str, program: str) -> Finding:
+    try:
+        return name, True, subprocess.check_output([program, "--version"], text=True).splitlines()[0]
+    except (OSError, subprocess.CalledProcessError) as error:
+        return name, False, f"{error}. Install {name}."
+
+
+async def _key(settings: Settings, model: Model) -> Finding:
+    """Asks for the list of models, which costs nothing."""
+    try:
+        offered = await model.get("/v1/models")
+    except EtabliError as error:
+        return "key", False, str(error)
+    finally:
+        await model.close()
+    where = credentials.address(settings) or credentials.provider(settings)
+    return (
+        "key",
+        True,
+        f"accepted by {where}" if offered else f"set, but {where} lists no models to try it on",
+    )
