@@ -1,4 +1,4 @@
-"""The full-screen app: the engine's client, which wires panes, prompt and dialogs together."""
+"""The full-screen app: it wires the prompt, the panes, the keys and the session together."""
 
 from __future__ import annotations
 
@@ -13,18 +13,6 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from core.base import short_path
-from core.events import (
-    Answer,
-    Event,
-    FilesChanged,
-    Notice,
-    Question,
-    Replayed,
-    Severity,
-    StatusChanged,
-    TurnEnded,
-    TurnStarted,
-)
 from core.settings import Options, Settings
 from tui.footer import KeyBar
 from tui.guard import KeyGuard
@@ -39,14 +27,15 @@ from tui.text import visible
 from tui.themes import wear_saved_theme
 
 if TYPE_CHECKING:
+    from core.events import Event, Severity
     from core.session import Session
+    from tui.client import ScreenClient
     from tui.dialogs.base import Result
     from tui.panes.changes import ChangesPane
     from tui.panes.conversation import ConversationPane
     from tui.panes.files import FilesPane
 
 WANTS_DEMO = -1  # returned by `run` in place of an exit status
-CATCH_UP_DELAY = 0.15  # seconds; a burst of events costs one layout and one look at the disk
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
@@ -60,8 +49,8 @@ class EtabliApp(App[int], inherit_bindings=False):
     CSS_PATH = "app.tcss"
     BINDINGS = APP_KEYS
     ENABLE_COMMAND_PALETTE = False  # ours is a Picker
-    can_ask = True
-    session: Session  # built after the first frame; wait for `ready`
+    client: ScreenClient  # this and the session come after the first frame: wait for `ready`
+    session: Session
 
     def __init__(self, options: Options, prompt: str | None = None, pick_conversation: bool = False) -> None:
         super().__init__()
@@ -75,8 +64,6 @@ class EtabliApp(App[int], inherit_bindings=False):
         self.crash: BaseException | None = None
         self.animation_level = "none"
         self._first_prompt, self._pick_conversation = prompt, pick_conversation
-        self._catching_up: asyncio.TimerHandle | None = None
-        self._files_changed = False
         self._stopped_at = 0.0
         wear_saved_theme(self, self.settings)
 
@@ -99,35 +86,6 @@ class EtabliApp(App[int], inherit_bindings=False):
         if hasattr(self, "session"):
             await self.session.close()
 
-    # The engine's client
-
-    def show(self, event: Event) -> None:
-        if not self.is_running:
-            return
-        self.panes.show(event)
-        self.prompt.show(event)
-        if isinstance(event, StatusChanged):
-            self.header.show_status(event)
-        elif isinstance(event, TurnStarted | TurnEnded):
-            self.refresh_bindings()
-        if isinstance(event, TurnEnded) and event.ending != "interrupted":
-            self.notifier.call("the turn has ended", self.guard.idle_seconds)
-        self._files_changed |= isinstance(event, FilesChanged | TurnEnded | Replayed)
-        if self._catching_up is None:
-            self._catching_up = asyncio.get_running_loop().call_later(CATCH_UP_DELAY, self._catch_up)
-
-    async def ask(self, question: Question[Answer]) -> Answer | None:
-        from tui.asking import ask
-
-        return await ask(self, question) if self.is_running else None
-
-    def _catch_up(self) -> None:
-        self._catching_up = None
-        if self.is_running:
-            self.panes.arrange_panes()
-            if self._files_changed:
-                self.refresh_changes()
-
     # For the slash commands
 
     @property
@@ -138,11 +96,12 @@ class EtabliApp(App[int], inherit_bindings=False):
     def changes(self) -> ChangesPane:
         return self.panes.changes
 
+    def show(self, event: Event) -> None:
+        self.client.show(event)
+
     def notice(self, text: str, severity: Severity = "info") -> None:
         """A line that stays in the conversation. `notify` is for those that pass."""
-        self.show(Notice(text, severity))
-        if not self.conversation.display:
-            self.notify(text, severity="information" if severity == "info" else severity)
+        self.client.notice(text, severity)
 
     async def dialog(self, screen: Screen[Result]) -> Result | None:
         from tui.dialogs.base import show_dialog
@@ -157,10 +116,7 @@ class EtabliApp(App[int], inherit_bindings=False):
 
     def refresh_changes(self) -> None:
         """Look again at the changes that await review, and at the branch."""
-        from tui.unreviewed import reload
-
-        self._files_changed = False
-        self.run_worker(reload(self), group="unreviewed", exclusive=True)
+        self.client.refresh_changes()
 
     # Textual's own ways, made safe
 
@@ -217,7 +173,7 @@ class EtabliApp(App[int], inherit_bindings=False):
             return self.focused is not self.prompt or self.panes.previewing
         if action == "leave":
             return self.focused is self.prompt and not self.prompt.text
-        return self.panes.loaded or action not in ("next_pane", "pane", "page", "help", "palette")
+        return self.panes.loaded or action not in ("pane", "page")
 
     def action_interrupt(self) -> None:
         if self.ready.is_set():
@@ -232,7 +188,7 @@ class EtabliApp(App[int], inherit_bindings=False):
 
     def action_next_pane(self) -> None:
         name = self.panes.following(self.panes.name_of(self.focused))
-        self.bring_forward(self.panes.named(name) if name else self.prompt)
+        self.bring_forward(self.panes.named(name) if name and self.panes.loaded else self.prompt)
 
     def action_pane(self, name: str) -> None:
         self.bring_forward(self.panes.named(name))

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual.content import Content
 from textual.reactive import reactive
 from textual.widget import Widget
 
 from core.base import Mode
-from core.events import StatusChanged
 from tui.text import one_line
+
+if TYPE_CHECKING:
+    from core.events import StatusChanged
 
 MODES: dict[Mode, tuple[str, str]] = {
     "default": ("review", "$success"),

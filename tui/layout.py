@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual.containers import Horizontal
 from textual.widget import Widget
 
-from core.events import Event
+if TYPE_CHECKING:
+    from core.events import Event
 
 TWO_PANES, THREE_PANES, ROOMY = 100, 120, 150  # terminal widths
 PANE_MODULES = ("tui.panes.conversation", "tui.panes.changes", "tui.panes.files", "tui.panes.preview")

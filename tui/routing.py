@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.base import EtabliError
-from core.events import QueueChanged
 from tui.commands import ALIASES, COMMANDS, load_command
 
 if TYPE_CHECKING:
@@ -49,8 +48,10 @@ class Router:
         return bool(self._early)
 
     def show_early(self) -> None:
-        if self._app.panes.loaded:
-            self._app.conversation.show(QueueChanged(tuple(text for text, _ in self._early)))
+        if hasattr(self._app, "client"):
+            from core.events import QueueChanged
+
+            self._app.show(QueueChanged(tuple(text for text, _ in self._early)))
 
     def take_early(self) -> list[tuple[str, Sequence[Path]]]:
         early, self._early = self._early, []

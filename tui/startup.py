@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 
 
 async def start(app: EtabliApp, pick_conversation: bool) -> None:
-    await asyncio.to_thread(_import, *PANE_MODULES, "tui.asking")
+    await asyncio.to_thread(_import, *PANE_MODULES, "tui.client")
     await app.panes.load(app.options.root)
+    from tui.client import ScreenClient
+
+    app.client = ScreenClient(app)
     app.router.show_early()
     app.session = session = await asyncio.to_thread(_build_session, app)
     preloading = asyncio.create_task(asyncio.to_thread(session.preload))
@@ -52,7 +55,7 @@ def _import(*modules: str) -> None:
 def _build_session(app: EtabliApp) -> Session:
     from core.session import Session
 
-    return Session(app.options, app)
+    return Session(app.options, app.client)
 
 
 async def _has_model(app: EtabliApp) -> bool:

@@ -1,0 +1,90 @@
+"""The app as the engine sees it: it shows events, and puts questions to the user."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from core.events import (
+    Approve,
+    ApprovePlan,
+    Choose,
+    Event,
+    FilesChanged,
+    Notice,
+    Question,
+    Replayed,
+    ReviewChanges,
+    Severity,
+    StatusChanged,
+    TurnEnded,
+    TurnStarted,
+)
+from tui.asking import ask_with_dialog, attention
+from tui.dialogs.approval import ApprovalDialog
+from tui.dialogs.choice import ChoiceDialog
+from tui.dialogs.plan import PlanDialog
+from tui.unreviewed import reload
+
+if TYPE_CHECKING:
+    from tui.app import EtabliApp
+
+CATCH_UP_DELAY = 0.15  # seconds; a burst of events costs one layout and one look at the disk
+
+
+class ScreenClient:
+    can_ask = True
+
+    def __init__(self, app: EtabliApp) -> None:
+        self._app = app
+        self._catching_up = False
+        self._files_changed = False
+
+    def show(self, event: Event) -> None:
+        app = self._app
+        if not app.is_running:
+            return
+        app.panes.show(event)
+        app.prompt.show(event)
+        if isinstance(event, StatusChanged):
+            app.header.show_status(event)
+        elif isinstance(event, TurnStarted | TurnEnded):
+            app.refresh_bindings()
+        if isinstance(event, TurnEnded) and event.ending != "interrupted":
+            app.notifier.call("the turn has ended", app.guard.idle_seconds)
+        self._files_changed |= isinstance(event, FilesChanged | TurnEnded | Replayed)
+        if not self._catching_up:
+            self._catching_up = True
+            asyncio.get_running_loop().call_later(CATCH_UP_DELAY, self._catch_up)
+
+    async def ask(self, question: Question[Any]) -> Any:
+        app = self._app
+        match question:
+            case _ if not app.is_running:
+                return None
+            case ReviewChanges():
+                async with attention(app, "review waiting"):
+                    app.bring_forward(app.changes)
+                    return await app.changes.review(question.review)
+            case Approve():
+                return await ask_with_dialog(app, ApprovalDialog(question, app.options.root))
+            case Choose():
+                return await ask_with_dialog(app, ChoiceDialog(question))
+            case ApprovePlan():
+                return await ask_with_dialog(app, PlanDialog(question))
+
+    def notice(self, text: str, severity: Severity) -> None:
+        self.show(Notice(text, severity))
+        if not self._app.conversation.display:
+            self._app.notify(text, severity="information" if severity == "info" else severity)
+
+    def refresh_changes(self) -> None:
+        self._files_changed = False
+        self._app.run_worker(reload(self._app), group="unreviewed", exclusive=True)
+
+    def _catch_up(self) -> None:
+        self._catching_up = False
+        if self._app.is_running:
+            self._app.panes.arrange_panes()
+            if self._files_changed:
+                self.refresh_changes()
