@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import json
-import os
 from dataclasses import dataclass, replace
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from core.base import EtabliError, Json
-from core.intents import Intent
+from core.intents import Action, Command, Intent
 from core.policy.declared import Hook
 from core.policy.policy import Policy
+from core.policy.rules import READERS, WRITERS
 from core.settings import Settings
 from core.shell.process import Processes, environment
 from core.shell.runner_output import Output
@@ -36,12 +37,9 @@ class HookOutcome:
 
 class Hooks:
     def __init__(self, settings: Settings, policy: Policy) -> None:
-        self._root, self._policy = settings.root, policy
+        self._settings, self._root, self._policy = settings, settings.root, policy
         self._processes = Processes()
         self._unawaited: set[asyncio.Task[HookOutcome]] = set()
-
-    def has(self, event: str) -> bool:
-        return any(hook.event == event for hook in self._policy.book.hooks)
 
     async def run(
         self, event: str, payload: Json, match: str = "", intent: Intent | None = None
@@ -73,18 +71,26 @@ class Hooks:
         if hook.event != event or not (event in _HAVE_NO_MATCHER or hook.matcher.search(match)):
             return False
         arguments = payload.get("tool_input", {})
-        return not hook.condition or self._policy.catches(
-            hook.condition, match, arguments, intent or Intent()
+        rule = hook.condition
+        return not rule or self._policy.catches(
+            rule, match, arguments, intent or self._presumed(match, arguments)
         )
+
+    def _presumed(self, tool: str, arguments: Json) -> Intent:
+        """PreToolUse comes before the tool has stated its intent, which a hook's `if` is matched against."""
+        if tool == "Bash":
+            return Intent(command=Command(arguments["command"], self._root))
+        if tool == "WebFetch":
+            return Intent(action=Action("", subject=f"domain:{urlsplit(arguments['url']).hostname}"))
+        if tool in WRITERS:
+            return Intent(change=self._root / arguments["file_path"])
+        if tool in READERS:
+            return Intent(reads=(self._root / (arguments.get("file_path") or arguments.get("path", "")),))
+        return Intent()
 
     def _complete(self, event: str, payload: Json, intent: Intent | None) -> Json:
         cwd = intent.command.cwd if intent and intent.command else self._root
-        fields = {"cwd": str(cwd), "permission_mode": self._policy.mode, **payload, "hook_event_name": event}
-        path = payload.get("tool_input", {}).get("file_path")
-        if isinstance(path, str) and not payload.get("tool_name", "").startswith("mcp__"):
-            absolute = os.path.normpath(self._root / os.path.expanduser(path))
-            fields["tool_input"] = payload["tool_input"] | {"file_path": absolute}
-        return fields
+        return {"cwd": str(cwd), "permission_mode": self._policy.mode, **payload, "hook_event_name": event}
 
     async def _run_one(self, hook: Hook, stdin: bytes) -> HookOutcome:
         stdout, stderr = Output(_MAX_ANSWER_BYTES, 1), Output()
@@ -96,7 +102,8 @@ class Hooks:
                 if hook.arguments is None
                 else [w.replace("${CLAUDE_PROJECT_DIR}", str(self._root)) for w in words],
                 cwd=self._root,
-                env=environment() | {"CLAUDE_PROJECT_DIR": str(self._root), "PWD": str(self._root)},
+                env=environment(self._settings)
+                | {"CLAUDE_PROJECT_DIR": str(self._root), "PWD": str(self._root)},
                 stdin=stdin,
                 stdout=stdout.add,
                 stderr=stderr.add,

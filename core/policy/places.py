@@ -9,7 +9,7 @@ from pathlib import Path
 from core.base import short_path
 from core.disk import config_folder, data_folder
 from core.policy.rules import READERS, WRITERS, Rule, escape_path, split_at_wildcard
-from core.shell.sandbox import PROTECTED_NAMES
+from core.shell.sandbox_guard import PROTECTED_NAMES
 from core.shell.secrets import is_secret
 
 _DEVICES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/zero", "/dev/urandom")
@@ -22,10 +22,11 @@ class Place:
     given: str  # absolute and normalised
     real: str  # with links resolved
     writing: bool
+    guessed: bool = False  # merely a word given to an unknown program, which may only read it
 
     @classmethod
-    def of(cls, path: Path, *, writing: bool) -> Place:
-        return cls(os.path.normpath(path), os.path.realpath(path), writing)
+    def of(cls, path: Path, *, writing: bool, guessed: bool = False) -> Place:
+        return cls(os.path.normpath(path), os.path.realpath(path), writing, guessed)
 
     @property
     def spellings(self) -> tuple[str, ...]:
@@ -33,7 +34,13 @@ class Place:
 
     def is_caught_by(self, rule: Rule, tool: str) -> bool:
         """A deny or ask rule needs only one spelling to match. What cannot be read cannot be written."""
-        tools = ("Read", *WRITERS) if self.writing else ("Read", tool) if tool in READERS else ("Read",)
+        tools = (
+            ("Read", *WRITERS)
+            if self.writing and not self.guessed
+            else ("Read", tool)
+            if tool in READERS
+            else ("Read",)
+        )
         return bool(rule.pattern) and rule.tool in tools and any(map(rule.matches_path, self.spellings))
 
 
@@ -41,7 +48,7 @@ class Places:
     def __init__(self, root: Path, extra_folders: list[Path], rules: list[Rule]) -> None:
         self.root = root
         self.folders = [root, *extra_folders]
-        self.rules = [rule for rule in rules if rule.pattern and rule.tool in (*READERS, *WRITERS)]
+        self.rules = [rule for rule in rules if rule.is_about_paths]
         self.unreadable = [
             rule for rule in self.rules if rule.effect != "allow" and rule.tool in ("Read", "Grep")
         ]
@@ -89,7 +96,7 @@ class Places:
 
     def rule_for(self, place: Place, tool: str) -> Rule | None:
         """An allow rule must match the link and its target, and spell a secret or a protected path."""
-        tools = WRITERS if place.writing else ("Read", "Edit", tool)
+        tools = WRITERS if place.writing and not place.guessed else ("Read", "Edit", tool)
         for rule in self.rules:
             if rule.effect == "allow" and rule.tool in tools and self._allows(rule, place):
                 return rule
@@ -127,4 +134,4 @@ class Places:
         path = Path(place.real if self.contain(place.given) else place.given)
         pattern = f"./{path.relative_to(self.root)}" if path.is_relative_to(self.root) else f"/{path}"
         pattern = escape_path(pattern).removesuffix("/") + "/**" * path.is_dir()
-        return f"{'Edit' if place.writing else 'Read'}({pattern})"
+        return f"{'Edit' if place.writing and not place.guessed else 'Read'}({pattern})"

@@ -17,6 +17,7 @@ from core.policy.rules import Rule
 from core.policy.trust import Trust, rule_item
 from core.settings import Layer, Options, Settings, read_json
 from core.shell.sandbox import Sandbox, works
+from core.shell.sandbox_guard import Guard
 
 
 class Policy:
@@ -27,7 +28,9 @@ class Policy:
         self._declared = self._read_settings()
         self.rules_file = settings.local_file
         self.trust = Trust(options.root, self._declared, self._rebuild)
-        self._rebuild()
+        self._guard = Guard(options.root)
+        self.book = Rulebook(options, self._declared, self.trust, ())
+        self.sandbox = Sandbox(self.book.places, self._guard)
         if options.trust:
             self.trust.grant(lasting=False)
         if options.mode:
@@ -55,7 +58,7 @@ class Policy:
 
     def catches(self, rule: Rule, tool: str, arguments: Json, intent: Intent) -> bool:
         """Whether a rule that is not in force, such as a hook's `if`, matches a call."""
-        return Hearing(self.book, tool, arguments, intent).first_match([rule]) is not None
+        return Hearing(self.book, tool, arguments, intent).is_caught_by(rule)
 
     def hides(self, tool: str) -> bool:
         return self.book.bare("deny", tool) is not None
@@ -115,5 +118,7 @@ class Policy:
         return [read_declared(layer, self._settings) for layer in self._settings.layers if layer.data]
 
     def _rebuild(self) -> None:
-        self.book = Rulebook(self.options, self._declared, self.trust, self._lent)
-        self.sandbox = Sandbox(self.book.places)
+        before, self.book = self.book.places, Rulebook(self.options, self._declared, self.trust, self._lent)
+        after = self.book.places
+        if before.folders != after.folders or before.rules != after.rules:  # a new one walks the tree again
+            self.sandbox = Sandbox(after, self._guard)

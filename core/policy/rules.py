@@ -43,7 +43,16 @@ class Rule:
         tool = _BUILT_IN.get(tool.lower(), tool)
         if tool == "WebFetch" and pattern not in ("", "*") and not re.fullmatch(r"\w+:[^/].*", pattern):
             raise EtabliError(f"{text!r} is not a rule: write WebFetch(domain:example.com)")
-        return cls(effect, text, tool, "" if pattern == "*" else pattern, root, layer)
+        rule = cls(effect, text, tool, "" if pattern == "*" else pattern, root, layer)
+        if rule.is_about_paths and not rule._path_regex:
+            raise EtabliError(
+                f"{text!r} is not a rule: a bracket or a backslash in its pattern is unfinished"
+            )
+        return rule
+
+    @property
+    def is_about_paths(self) -> bool:
+        return bool(self.pattern) and self.tool in (*READERS, *WRITERS)
 
     def is_for(self, tool: str) -> bool:
         """Whether the name fits: exactly, by wildcard, or as a tool of the MCP server that it names."""
@@ -98,24 +107,29 @@ class Rule:
         return self.root, f"**/{pattern}" if anywhere else f"/{pattern}"
 
     @cached_property
-    def _path_regex(self) -> re.Pattern[str]:
+    def _path_regex(self) -> re.Pattern[str] | None:
         from pathspec import PathSpec
 
         base, pattern = self.anchor
         fixed, rest = split_at_wildcard(pattern)
-        spellings = {str(base / fixed)}
-        if self.effect != "allow" or not (base / fixed).is_relative_to(self.root):
-            spellings.add(os.path.realpath(base / fixed))  # a project's own link cannot widen what is allowed
-        spec = PathSpec.from_lines(
-            "gitignore", [os.path.join(escape_path(s), rest).rstrip("/") for s in spellings]
-        )
-        regexes = (getattr(item, "regex", None) for item in spec.patterns)
+        starts = {str(base / fixed)}
+        try:
+            # Links in the pattern are followed, except that a project's own cannot widen what is allowed.
+            if self.effect != "allow" or not (base / fixed).is_relative_to(self.root):
+                starts.add(os.path.realpath(base / fixed))
+            lines = [os.path.join(escape_path(start), rest).rstrip("/") or "/**" for start in starts]
+            regexes = [
+                getattr(line, "regex", None) for line in PathSpec.from_lines("gitignore", lines).patterns
+            ]
+        except (ValueError, re.error):
+            return None
         joined = "|".join(re.sub(r"\?P<\w+>", "?:", regex.pattern) for regex in regexes if regex)
-        return re.compile(joined or "(?!)", re.DOTALL | (0 if self.effect == "allow" else re.IGNORECASE))
+        return re.compile(joined, re.DOTALL | (self.effect != "allow") * re.IGNORECASE) if joined else None
 
     def matches_path(self, path: str) -> bool:
         """`path` is absolute and normalised. A rule for all that is in a folder matches the folder too."""
-        return bool(self._path_regex.search(path[1:]) or self._path_regex.search(f"{path[1:]}/"))
+        regex = self._path_regex
+        return bool(regex and (regex.search(path[1:]) or regex.search(f"{path[1:]}/")))
 
 
 def split_at_wildcard(pattern: str) -> tuple[str, str]:

@@ -17,10 +17,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from core.base import EtabliError
+from core.settings import Settings
 
-MODEL_CREDENTIALS = re.compile(
-    r"ANTHROPIC_\w*(KEY|TOKEN|HEADERS|SECRET)\w*|CLAUDE_\w*(TOKEN|KEY)|AWS_BEARER_TOKEN_BEDROCK"
-)
+_MODEL_CREDENTIALS = r"(ANTHROPIC|CLAUDE)_\w*(KEY|TOKEN|HEADERS|SECRET)(_\w+)?|AWS_BEARER_TOKEN_BEDROCK"
+# A cloud's keys are the model's credential only while the model is reached through that cloud.
+_CLOUD_CREDENTIALS = {
+    "bedrock": ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+    "vertex": ("GOOGLE_APPLICATION_CREDENTIALS",),
+    "foundry": ("AZURE_CLIENT_SECRET",),
+}
 _READ_SIZE = 1 << 20
 _GRACE_SECONDS = 0.3  # between SIGTERM and SIGKILL, for git to remove its lock and a test run to report
 
@@ -29,7 +34,7 @@ _GRACE_SECONDS = 0.3  # between SIGTERM and SIGKILL, for git to remove its lock 
 _RLIMIT_LOCKS = 10
 _MARKS_WORK = sys.platform == "linux"
 
-# Sleeps on a pipe whose last line lists the running commands, and ends them when etabli dies without doing so.
+# Sleeps on a pipe whose last line lists the running commands, and ends them if etabli dies first.
 _WATCHDOG = r"""
 while read -r line; do running=$line; done
 for command in $running; do
@@ -43,9 +48,11 @@ done
 Sink = Callable[[bytes], None]
 
 
-def environment() -> dict[str, str]:
+def environment(settings: Settings) -> dict[str, str]:
     """The user's environment without the model's credentials."""
-    return {name: value for name, value in os.environ.items() if not MODEL_CREDENTIALS.fullmatch(name)}
+    withheld = _CLOUD_CREDENTIALS.get(settings.personal("provider", ""), ())
+    is_credential = re.compile("|".join((_MODEL_CREDENTIALS, *withheld))).fullmatch
+    return {name: value for name, value in os.environ.items() if not is_credential(name)}
 
 
 def system_program(name: str) -> str | None:

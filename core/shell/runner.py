@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import os
-import signal
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 from core.base import EtabliError
-from core.shell.process import Processes, environment
+from core.shell.process import Processes
 from core.shell.runner_output import Output
 from core.shell.sandbox import Confinement
 
@@ -42,6 +40,7 @@ class Job:
         processes: Processes,
         command: str,
         cwd: Path,
+        env: dict[str, str],
         confinement: Confinement | None,
         on_output: Callable[[bytes], None] | None,
     ) -> None:
@@ -49,13 +48,13 @@ class Job:
             raise EtabliError("A command cannot hold a NUL character.")
         self.command, self.confinement = command, confinement
         self.id = ""  # only a background job has one
-        self.started = time.monotonic()
-        self.output = Output()
+        self.output = Output()  # what the model has not been given yet
+        self.latest = Output(head_bytes=0)  # for the user to look at
         self.status: int | None = None  # the exit status, if it ended by itself
         self.stopped = False
         self._report = Output()
         self._processes, self._on_output = processes, on_output
-        env = environment() | _NO_PROMPTS | {"PWD": str(cwd)}
+        env = env | _NO_PROMPTS | {"PWD": str(cwd)}
         self._process = processes.start(
             _SCRIPT,
             cwd=cwd,
@@ -74,7 +73,7 @@ class Job:
             return "running"
         if self.status is None:
             return "stopped"
-        return f"ended by {signal.strsignal(-self.status)}" if self.status < 0 else f"exit code {self.status}"
+        return f"killed by signal {-self.status}" if self.status < 0 else f"exit code {self.status}"
 
     async def wait(self, timeout: float | None = None) -> bool:
         """Whether it has ended within `timeout` seconds."""
@@ -92,6 +91,7 @@ class Job:
 
     def _add(self, data: bytes) -> None:
         self.output.add(data)
+        self.latest.add(data)
         if self._on_output:
             self._on_output(data)
 
@@ -105,9 +105,9 @@ class Job:
             if report.startswith("/"):
                 self.last_cwd = Path(report)
             else:
-                self.output.add(report.encode())  # the sandbox or the shell could not start
+                self._add(report.encode())  # the sandbox or the shell could not start
             if self.confinement:
-                self.output.add(self.confinement.release().encode())
+                self._add(self.confinement.release().encode())
 
 
 class Shell:
@@ -120,6 +120,7 @@ class Shell:
         self,
         command: str,
         cwd: Path,
+        env: dict[str, str],
         confinement: Confinement | None = None,
         on_output: Callable[[bytes], None] | None = None,
         *,
@@ -128,7 +129,7 @@ class Shell:
         try:
             if background and sum(not job.ended.done() for job in self.jobs.values()) >= MAX_BACKGROUND_JOBS:
                 raise EtabliError(f"{MAX_BACKGROUND_JOBS} background commands are running: stop one first.")
-            job = Job(self._processes, command, cwd, confinement, on_output)
+            job = Job(self._processes, command, cwd, env, confinement, on_output)
         except EtabliError:
             if confinement:
                 confinement.release()

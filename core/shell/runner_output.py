@@ -26,9 +26,19 @@ class Output:
         self.pending += len(data)
 
     def take(self, *, final: bool = True) -> str:
-        """What came since the last time, as text. Unless `final`, half a character waits for its other half."""
+        """What came since the last time. Unless `final`, half a character waits for its other half."""
+        text = self._decoder.decode(self._kept(), final)
+        self._head, self._tail, self.pending = b"", b"", 0
+        return _plain(text)
+
+    def peek(self) -> str:
+        return _plain(self._kept().decode(errors="replace"))
+
+    def _kept(self) -> bytes:
         skipped = self.pending - len(self._head) - len(self._tail)
         gap = f"\n[… {size(skipped)} of output left out …]\n".encode() if skipped else b""
-        text = self._decoder.decode(self._head + gap + self._tail, final)
-        self._head, self._tail, self.pending = b"", b"", 0
-        return _ESCAPE.sub("", text).replace("\0", "\ufffd")
+        return self._head + gap + self._tail
+
+
+def _plain(text: str) -> str:
+    return _ESCAPE.sub("", text).replace("\0", "\ufffd")

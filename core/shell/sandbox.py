@@ -1,15 +1,11 @@
-"""Confinement for the commands that run on their verdict alone: what `read` and `check` may see and write."""
+"""Confinement for commands that run on their verdict alone: what `read` and `check` may see and write."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
-import functools
 import os
 import re
-import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -20,28 +16,29 @@ import platformdirs
 
 from core.base import EtabliError
 from core.disk import config_folder, data_folder, project_folder
-from core.shell.process import system_program
+from core.repository import git, top_folder
+from core.shell.sandbox_guard import PROTECTED_NAMES, Guard
 from core.shell.sandbox_index import MAX_FOLDERS, Index
-from core.shell.sandbox_systems import Layout, bubblewrap, seatbelt
+from core.shell.sandbox_systems import ON_MAC, Layout, can_discard_writes, probe, wrapper
 from core.shell.secrets import HOME_CREDENTIALS, has_secret_name, is_secret_variable
 from core.shell.verdict import Verdict
 
-PROTECTED_NAMES = frozenset({".git", ".etabli", ".claude", ".mcp.json"})
 MAX_MASKS = 1_000
 
-_MAC = sys.platform == "darwin"
 # Beside the credential stores, what else in the home folder holds passwords, tokens or cookies.
 _PRIVATE_IN_HOME = """
     .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties
-    .config/git/credentials .config/anthropic .config/rclone .config/op .config/hub .config/glab-cli .terraform.d
-    .cache/huggingface/token .local/share/uv/credentials .config/pypoetry/auth.toml .claude .claude.json .codex
-    .bash_history .zsh_history .psql_history .mysql_history .python_history .local/share/fish/fish_history
-    .mozilla .config/google-chrome .config/chromium .Xauthority Library/Keychains Library/Cookies
+    .config/git/credentials .config/anthropic .config/rclone .config/op .config/hub .config/glab-cli
+    .terraform.d .cache/huggingface/token .local/share/uv/credentials .config/pypoetry/auth.toml
+    .claude .claude.json .codex .bash_history .zsh_history .psql_history .mysql_history .python_history
+    .local/share/fish/fish_history .mozilla .config/google-chrome .config/chromium .Xauthority
+    Library/Keychains Library/Cookies
 """.split()  # noqa: SIM905
-_CACHES_IN_HOME = (".cache", ".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle")
+_CACHES_IN_HOME = (".cache", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle")
+_CACHE_VARIABLES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "GOMODCACHE")
+_PRIVATE_CACHES = ("GOCACHE", "PYTHONPYCACHEPREFIX", "npm_config_cache")
 # Their files are often hard links into a cache that other projects share, and no review shows them.
 _INSTALLED_PACKAGES = (".venv", "venv", "node_modules")
-_PRIVATE_CACHES = ("GOCACHE", "PYTHONPYCACHEPREFIX", "npm_config_cache")
 _SIGNS_OF_CONFINEMENT = re.compile(
     r"read-only file system|operation not permitted|resource busy|EROFS|EPERM|bwrap:|hidden by etabli"
     r"|network is unreachable|ENETUNREACH|name resolution|resolve host|dns error|EAI_AGAIN|ENOTFOUND|dial tcp"
@@ -49,6 +46,15 @@ _SIGNS_OF_CONFINEMENT = re.compile(
     r"|\.sock\b|cross-device",
     re.IGNORECASE,
 )
+
+
+def advice() -> str:
+    """Why there is no sandbox and how to get one; empty when there is one."""
+    return probe(os.environ.get("PATH"))
+
+
+def works() -> bool:
+    return not advice()
 
 
 class Bounds(Protocol):
@@ -62,75 +68,20 @@ class Bounds(Protocol):
     def denied_elsewhere(self) -> list[Path]: ...
 
 
-def works() -> bool:
-    return not advice()
-
-
-def advice() -> str:
-    """Why there is no sandbox and how to get one; empty when there is one."""
-    return _probe(os.environ.get("PATH"))
-
-
-@functools.cache
-def _probe(_search_path: str | None) -> str:
-    if not _program():
-        if _MAC:
-            return "sandbox-exec was not found on the PATH."
-        return "Install bubblewrap: `apt install bubblewrap`, `dnf install bubblewrap` or `pacman -S bubblewrap`."
-    if problem := _try(Layout(Path("/"))):
-        return f"The sandbox does not start ({problem})." + (not _MAC) * (
-            " It needs user namespaces: on Ubuntu 24.04 and later, give /usr/bin/bwrap an AppArmor profile with"
-            " `userns,`; in a container, allow them when you start it."
-        )
-    return ""
-
-
-def _program() -> str | None:
-    return system_program("sandbox-exec" if _MAC else "bwrap")
-
-
-def _wrapper(layout: Layout) -> list[str]:
-    return (seatbelt if _MAC else bubblewrap)(_program() or "", layout)
-
-
-def _try(layout: Layout) -> str:
-    """Whether a system allows a layout is only known by running it. Returns the complaint, if any."""
-    try:
-        done = subprocess.run(
-            [*_wrapper(layout), "/bin/sh", "-c", ":"], capture_output=True, input=b"", timeout=5
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return str(error)
-    return (
-        (done.stderr.decode(errors="replace").strip() or f"exit code {done.returncode}")
-        if done.returncode
-        else ""
-    )
-
-
-@functools.cache
-def _can_discard_writes(folder: Path) -> bool:
-    """Overlays need bubblewrap 0.11, and do not work on every file system."""
-    return not _MAC and not _try(Layout(Path("/"), discarded=[folder]))
-
-
 @dataclass
 class Confinement:
     """The sandbox of one command."""
 
     level: Literal["read", "check"]
+    variables: dict[str, str]
     wrapper: list[str] = field(default_factory=list)
-    variables: dict[str, str] = field(default_factory=dict)
     cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
     remarks: list[str] = field(default_factory=list)
 
     def environment(self, env: dict[str, str]) -> dict[str, str]:
-        kept = {
-            name: value
-            for name, value in env.items()
-            if self.level == "check" or not is_secret_variable(name)
-        }
-        return kept | self.variables
+        if self.level == "read":
+            env = {name: value for name, value in env.items() if not is_secret_variable(name)}
+        return env | self.variables
 
     def release(self) -> str:
         """Tidy up after the command. Returns what the model should know."""
@@ -143,154 +94,124 @@ class Confinement:
             return ""
         writes = "no writes" if self.level == "read" else "writes only in the project (not .git) and /tmp"
         return (
-            f"This ran in a sandbox: no network or host services, no credentials, {writes}. If that is why it "
-            "failed, retry with dangerouslyDisableSandbox, which asks the user."
+            f"This ran in a sandbox: no network or host services, no credentials, {writes}. "
+            "If that is why it failed, retry with dangerouslyDisableSandbox, which asks the user."
         )
 
 
 class Sandbox:
-    def __init__(self, bounds: Bounds) -> None:
-        self._bounds, self._root = bounds, bounds.root
+    def __init__(self, bounds: Bounds, guard: Guard) -> None:
+        self._bounds, self._root, self._guard = bounds, bounds.root, guard
         self._index = Index(map(str, bounds.folders), self._is_notable)
-        self._checks_running = 0
-        self._placeholders: list[Path] = []
 
     def hidden(self) -> list[Path] | None:
-        """The project's secret and denied paths; None if they are too many to know. The first call blocks."""
-        paths = self._index.paths()
-        return None if paths is None else _existing(Path(path) for path in paths if self._bounds.hide(path))
+        """The project's secret and denied paths; None if it is too large to tell. The first call blocks."""
+        notable = self._index.paths()
+        return None if notable is None else _existing(Path(p) for p in notable if self._bounds.hide(p))
 
     async def confine(self, level: Literal["read", "check"], verdict: Verdict, cwd: Path) -> Confinement:
-        layout, variables = await asyncio.to_thread(self._lay_out, level, verdict, cwd)
-        confinement = Confinement(level, variables=variables)
-        if _MAC:
-            temporary = confinement.cleanup.enter_context(
-                tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-            )
-            layout.writable.append(Path(temporary).resolve())
-            variables["TMPDIR"] = temporary
+        confinement = Confinement(level, {"TMPDIR": "/tmp", "GIT_OPTIONAL_LOCKS": "0"})
+        layout = await asyncio.to_thread(self._lay_out, confinement, verdict, cwd)
+        if ON_MAC:  # which cannot give a command a /tmp of its own
+            temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+            confinement.variables["TMPDIR"] = confinement.cleanup.enter_context(temporary)
+            layout.writable.append(Path(temporary.name).resolve())
         if level == "check":
-            self._protect_absent_names(layout, confinement)
-        confinement.wrapper = _wrapper(layout)
+            layout.read_only += confinement.cleanup.enter_context(self._guard.watching(confinement.remarks))
+        confinement.wrapper = wrapper(layout)
         return confinement
 
     def _is_notable(self, entry: os.DirEntry[str]) -> bool:
-        if entry.name in PROTECTED_NAMES:
-            return entry.name == ".git" or not entry.is_dir()
-        return (has_secret_name(entry.name) and self._bounds.hide(entry.path)) or self._bounds.deny_reading(
-            entry.path
-        )
+        """Called for every entry of the tree, so the cheap tests come first."""
+        if entry.name == ".git" or not (entry.is_file() or entry.is_dir() or entry.is_symlink()):
+            return True
+        test = self._bounds.hide if has_secret_name(entry.name) else self._bounds.deny_reading
+        return test(entry.path)
 
-    def _lay_out(self, level: str, verdict: Verdict, cwd: Path) -> tuple[Layout, dict[str, str]]:
+    def _lay_out(self, confinement: Confinement, verdict: Verdict, cwd: Path) -> Layout:
+        hidden = self._masks(confinement.level, verdict) + self._hidden_elsewhere()
+        notable = [Path(path) for path in self._index.paths() or ()]
+        # Should the project be in temporary space: its neighbours, its repository and its interpreter.
+        needed = [self._root.parent, top_folder(self._root) or self._root]
+        needed += (*_git_folder(self._root), (self._root / ".venv/bin/python").resolve().parent)
+        layout = Layout(cwd, _existing(needed), hidden=hidden + [p for p in notable if p.is_socket()])
+        if confinement.level == "check":
+            layout.loopback = True
+            self._open_project(layout, [path for path in notable if path.name == ".git"])
+            confinement.variables |= self._open_caches(layout)
+        else:
+            layout.read_only = _existing(self._bounds.folders)
+        return layout
+
+    def _masks(self, level: str, verdict: Verdict) -> list[Path]:
         hidden = self.hidden()
-        searches = any(part.searches or (not part.literal and part.level == "read") for part in verdict.parts)
+        searches = any(part.searches for part in verdict.parts)
         if hidden is None or len(hidden) > MAX_MASKS:
-            if searches:
-                raise EtabliError(
-                    f"The sandbox cannot mask this project's secrets: it has over {MAX_FOLDERS:,} folders or "
-                    f"{MAX_MASKS:,} such files. Use Grep, or retry with dangerouslyDisableSandbox, which asks."
-                )
-            hidden = []
-        if not searches and level == "check":  # tests load `.env` and their own keys
-            hidden = [path for path in hidden if self._bounds.deny_reading(str(path))]
-        elif not searches and hidden and any(part.words[:1] == ("git",) for part in verdict.parts):
-            hidden = self._untracked_or_denied(hidden)
+            if not searches:
+                return []
+            raise EtabliError(
+                f"The sandbox cannot mask this project's secrets: it has over {MAX_FOLDERS:,} folders or "
+                f"{MAX_MASKS:,} such files. Use Grep, or retry with dangerouslyDisableSandbox, which asks."
+            )
+        if searches or not hidden:
+            return hidden
+        # Tests load `.env` and their own keys. And git would report a masked file that it tracks as changed.
+        runs_git = any(part.words[:1] == ("git",) for part in verdict.parts)
+        shown = set(hidden) if level == "check" else self._tracked(hidden) if runs_git else set()
+        return [path for path in hidden if path not in shown or self._bounds.deny_reading(str(path))]
 
-        needed = [*self._bounds.folders, *_repository_folders(self._root), self._root / ".venv/bin/python"]
-        layout = Layout(cwd, needed=_existing(needed), hidden=hidden + self._hidden_elsewhere())
-        variables = {"TMPDIR": "/tmp", "GIT_OPTIONAL_LOCKS": "0"}
-        if level == "check":
-            variables |= self._open_for_checks(layout)
-        return layout, variables
+    def _tracked(self, paths: list[Path]) -> set[Path]:
+        names = [f":(literal){path}" for path in paths if path.is_relative_to(self._root)]
+        try:
+            listed = git(self._root, "ls-files", "-z", "--", *names) if names else ""
+        except EtabliError:
+            return set()
+        return {self._root / name for name in listed.split("\0")}
 
     def _hidden_elsewhere(self) -> list[Path]:
         home = Path.home()
-        private = [home / name for name in (*HOME_CREDENTIALS, *_PRIVATE_IN_HOME)]
+        private = [f"{home}/{name}" for name in (*HOME_CREDENTIALS, *_PRIVATE_IN_HOME)]
         with contextlib.suppress(OSError), os.scandir(home) as entries:
-            private += (Path(entry) for entry in entries if has_secret_name(entry.name) and entry.is_file())
+            private += (entry.path for entry in entries if has_secret_name(entry.name) and entry.is_file())
         paths = _existing([*private, config_folder(), data_folder(), *self._bounds.denied_elsewhere()])
         return [path for path in paths if not self._root.is_relative_to(path)]
 
-    def _untracked_or_denied(self, hidden: list[Path]) -> list[Path]:
-        """git would report a masked tracked file as changed, and can print it from history anyway."""
-        from core.repository import git
+    def _open_project(self, layout: Layout, repositories: list[Path]) -> None:
+        layout.writable = _existing(self._bounds.folders)
+        protected = [folder / name for folder in layout.writable for name in PROTECTED_NAMES]
+        if any(map(Path.home().resolve().is_relative_to, layout.writable)):
+            protected += Path.home().glob(".*")  # such as .bashrc
+        paths = _existing([*protected, *repositories, *_git_folder(self._root)])
+        layout.read_only = [path for path in paths if any(map(path.is_relative_to, layout.writable))]
 
-        names = [str(path) for path in hidden if path.is_relative_to(self._root)]
-        try:
-            tracked = {
-                self._root / name for name in git(self._root, "ls-files", "-z", "--", *names).split("\0")
-            }
-        except EtabliError:
-            return hidden
-        return [path for path in hidden if path not in tracked or self._bounds.deny_reading(str(path))]
-
-    def _open_for_checks(self, layout: Layout) -> dict[str, str]:
+    def _open_caches(self, layout: Layout) -> dict[str, str]:
         """Shared caches take only writes that vanish; what is worth keeping goes where only checks look."""
-        home = Path.home().resolve()
-        cache = platformdirs.user_cache_path("etabli") / "checks" / project_folder(self._root).name
-        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        variables = {name: str(cache / name.lower()) for name in _PRIVATE_CACHES}
-        shared = _existing([*(home / name for name in _CACHES_IN_HOME), *map(Path, _cache_variables())])
-        installed = _existing(self._root / name for name in _INSTALLED_PACKAGES)
-        layout.discarded = [
-            path for path in shared + installed if path.is_dir() and _can_discard_writes(path)
-        ]
+        private = platformdirs.user_cache_path("etabli") / "checks" / project_folder(self._root).name
+        private.mkdir(mode=0o700, parents=True, exist_ok=True)
+        layout.writable.append(private.resolve())
+        shared = [Path.home() / name for name in _CACHES_IN_HOME]
+        shared += (Path(os.environ[name]) for name in _CACHE_VARIABLES if os.environ.get(name))
+        shared += (self._root / name for name in _INSTALLED_PACKAGES)
+        folders = (path for path in _existing(shared) if path.is_dir() and path not in layout.read_only)
+        layout.discarded = list(filter(can_discard_writes, folders))
+
+        variables = {name: str(private / name.lower()) for name in _PRIVATE_CACHES}
         uv_cache = Path(os.environ.get("UV_CACHE_DIR") or platformdirs.user_cache_path("uv")).resolve()
         if not any(map(uv_cache.is_relative_to, layout.discarded)):
-            variables["UV_CACHE_DIR"] = str(cache / "uv")  # uv cannot work with a read-only cache
-        layout.writable = _existing([*self._bounds.folders, cache])
-
-        protected = [
-            Path(path) for path in self._index.paths() or () if os.path.basename(path) in PROTECTED_NAMES
-        ]
-        protected += (folder / name for folder in self._bounds.folders for name in PROTECTED_NAMES)
-        if any(map(home.is_relative_to, layout.writable)):
-            protected += (path for path in home.glob(".*") if path not in layout.discarded)
-        inside = _existing([*protected, *_repository_folders(self._root)])
-        layout.read_only = [path for path in inside if any(map(path.is_relative_to, layout.writable))]
+            variables["UV_CACHE_DIR"] = str(private / "uv")  # uv cannot work with a read-only cache
         return variables
 
-    def _protect_absent_names(self, layout: Layout, confinement: Confinement) -> None:
-        """Only what exists can be mounted read-only. An empty settings folder is harmless, so one stands in
-        while checks run; an empty `.git` or `.mcp.json` is not, so one that appears is taken away instead."""
-        for name in (".etabli", ".claude"):
-            with contextlib.suppress(OSError):
-                (self._root / name).mkdir()
-                self._placeholders.append(self._root / name)
-        layout.read_only += self._placeholders
-        before = {self._root / name: _identity(self._root / name) for name in PROTECTED_NAMES}
-        self._checks_running += 1
-        confinement.cleanup.callback(self._after_check, before, confinement.remarks)
 
-    def _after_check(self, before: dict[Path, str | None], remarks: list[str]) -> None:
-        self._checks_running -= 1
-        for path, identity in before.items():
-            if _identity(path) not in (identity, None):
-                kept = tempfile.mkdtemp(dir=project_folder(self._root, "set-aside"))
-                shutil.move(path, kept)
-                remarks.append(f"A confined command may not create {path.name}; it was moved to {kept}.")
-        while self._placeholders and not self._checks_running:
-            with contextlib.suppress(OSError):  # it has been put to use
-                self._placeholders.pop().rmdir()
+def _existing(paths: Iterable[Path | str]) -> list[Path]:
+    """Resolved. Devices are left out: a history file that is a link to /dev/null must not mask that."""
+    found = (Path(path).resolve() for path in paths if os.path.exists(path))
+    return list(dict.fromkeys(path for path in found if path.is_file() or path.is_dir()))
 
 
-def _identity(path: Path) -> str | None:
-    return os.path.realpath(path) if os.path.lexists(path) else None
-
-
-def _existing(paths: Iterable[Path]) -> list[Path]:
-    return list(dict.fromkeys(path.resolve() for path in paths if os.path.exists(path)))
-
-
-def _cache_variables() -> list[str]:
-    return [
-        os.environ[name] for name in ("XDG_CACHE_HOME", "UV_CACHE_DIR", "GOMODCACHE") if os.environ.get(name)
-    ]
-
-
-def _repository_folders(root: Path) -> list[Path]:
+def _git_folder(root: Path) -> list[Path]:
     """Where a worktree or a submodule keeps its git data."""
-    pointer = root / ".git"
-    if not pointer.is_file():
+    top = top_folder(root)
+    if not top or not (top / ".git").is_file():
         return []
-    return [root / os.fsdecode(pointer.read_bytes().removeprefix(b"gitdir:").strip())]
+    own = top / os.fsdecode((top / ".git").read_bytes().removeprefix(b"gitdir:").strip())
+    return [own.parent.parent if own.parent.name == "worktrees" else own]

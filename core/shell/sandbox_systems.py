@@ -3,33 +3,83 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import re
 import stat
+import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.disk import data_folder, replace_file
+from core.shell.process import system_program
 
+ON_MAC = sys.platform == "darwin"
 _MASK = b"# hidden by etabli's sandbox\n"
 # Emptied, because temporary space must be private and because the host's services listen there.
 _EMPTIED = ("/tmp", "/var/tmp", "/run", "/mnt/wslg")
 _TOOL_VARIABLE = re.compile(r"\w*(PATH|HOME|ROOT|_ENV|PREFIX|CACHE|CACHE_DIR|CERT_FILE|CERT_DIR)")
+_SEATBELT_BASE = """(version 1)
+(allow default)
+(deny network* file-write* appleevent-send lsopen signal)
+(allow signal (target same-sandbox))
+(deny mach-lookup (global-name "com.apple.SecurityServer") (global-name "com.apple.pasteboard.1"))
+(allow file-write* (regex #"^/dev/(null|zero|ptmx|dtracehelper|fd/[0-9]+)$"))"""
 
 
 @dataclass
 class Layout:
-    """Everything else is read-only. Paths have their links resolved; a later field overrides an earlier one."""
+    """Everything else is read-only. Paths have their links resolved; later fields override earlier ones."""
 
     cwd: Path
     needed: list[Path] = field(default_factory=list)  # readable even if they are in temporary space
-    discarded: list[Path] = field(
-        default_factory=list
-    )  # take writes that vanish, where the system can do that
+    discarded: list[Path] = field(default_factory=list)  # take writes, which then vanish
     writable: list[Path] = field(default_factory=list)
     read_only: list[Path] = field(default_factory=list)
     hidden: list[Path] = field(default_factory=list)
+    loopback: bool = False  # matters on macOS, where a command cannot have one of its own
+
+
+def wrapper(layout: Layout) -> list[str]:
+    """The words to put before a command."""
+    return (seatbelt if ON_MAC else bubblewrap)(_program() or "", layout)
+
+
+@functools.cache
+def probe(search_path: str | None) -> str:
+    """What stands in the way of a sandbox with the programs of this PATH, and the remedy."""
+    if not _program():
+        install = "Install it with `apt install bubblewrap` or `dnf install bubblewrap`."
+        return "sandbox-exec is not on the PATH." if ON_MAC else f"bubblewrap was not found. {install}"
+    problem = _try(Layout(Path("/")))
+    if problem and not ON_MAC:
+        return (
+            f"bubblewrap does not start ({problem}). It needs user namespaces: on Ubuntu 24.04 and later, "
+            "give /usr/bin/bwrap an AppArmor profile with `userns,`; in a container, allow them at its start."
+        )
+    return problem
+
+
+@functools.cache
+def can_discard_writes(folder: Path) -> bool:
+    """Overlays need bubblewrap 0.11, and do not work on every file system."""
+    return not ON_MAC and not _try(Layout(Path("/"), discarded=[folder]))
+
+
+def _program() -> str | None:
+    return system_program("sandbox-exec" if ON_MAC else "bwrap")
+
+
+def _try(layout: Layout) -> str:
+    """Whether a system allows a layout is only known by running it. Returns the complaint, if any."""
+    try:
+        command = [*wrapper(layout), "/bin/sh", "-c", ":"]
+        done = subprocess.run(command, input="", capture_output=True, errors="replace", timeout=5)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return (done.stderr.strip() or f"exit code {done.returncode}") if done.returncode else ""
 
 
 def bubblewrap(program: str, layout: Layout) -> list[str]:
@@ -62,17 +112,15 @@ def _kept_in(emptied: list[Path], needed: list[Path]) -> set[Path]:
     values = (value for name, value in os.environ.items() if _TOOL_VARIABLE.fullmatch(name))
     prefixes = tuple(f"{folder}/" for folder in emptied)
     named = [Path(path) for value in values for path in value.split(os.pathsep) if path.startswith(prefixes)]
-    kept = {path for path in needed if path in emptied}
-    for path in (*needed, *named):
-        for folder in emptied:
-            if folder in path.parents and os.path.exists(path):
-                # A tool needs the folders beside its `bin`, but /run/user holds the desktop's sockets.
-                kept.add(folder / path.relative_to(folder).parts[0] if folder.name == "tmp" else path)
-    return kept
+    paths = (
+        path.parent if path.name in ("bin", ".bin", "shims") and path.parent not in emptied else path
+        for path in (*named, *needed)
+    )
+    return {path for path in paths if str(path).startswith(prefixes) and os.path.exists(path)}
 
 
 def _listening_sockets() -> list[Path]:
-    """A Unix socket can be connected to on a read-only mount and without a network, so it has to be hidden."""
+    """Neither a read-only mount nor the lack of a network stops a connection to a Unix socket."""
     sockets = []
     for name in set(re.findall(rb"(?m)^(?:\S+ +){7}(/.*)$", Path("/proc/net/unix").read_bytes())):
         with contextlib.suppress(OSError):
@@ -89,28 +137,15 @@ def _mask_file() -> Path:
 
 
 def seatbelt(program: str, layout: Layout) -> list[str]:
-    """The last matching rule wins. macOS has no private loopback, so only a writing command may use it."""
-
-    def under(paths: list[Path]) -> str:
-        return " ".join(f"(subpath {json.dumps(str(path), ensure_ascii=False)})" for path in paths)
-
-    rules = ["(version 1)", "(allow default)", "(deny network*)", "(deny file-write*)"]
-    rules += (
-        "(deny appleevent-send)",
-        "(deny lsopen)",
-        "(deny signal)",
-        "(allow signal (target same-sandbox))",
-    )
-    rules.append(
-        '(deny mach-lookup (global-name "com.apple.SecurityServer") (global-name "com.apple.pasteboard.1"))'
-    )
-    rules.append('(allow file-write* (regex #"^/dev/(null|zero|ptmx|dtracehelper|fd/[0-9]+)$"))')
-    if layout.hidden:
-        rules.append(f"(deny file-read-data {under(layout.hidden)})")
-    if layout.writable:
-        rules.append(f"(allow file-write* {under(layout.writable)})")
-    if layout.read_only:
-        rules.append(f"(deny file-write* {under(layout.read_only + layout.hidden)})")
+    """The last rule that matches wins."""
+    rules = [_SEATBELT_BASE]
+    for rule, paths in (
+        ("allow file-write*", layout.writable),
+        ("deny file-write*", layout.read_only),
+        ("deny file-read-data file-write*", layout.hidden),
+    ):
+        rules += (f"({rule} (subpath {json.dumps(str(path), ensure_ascii=False)}))" for path in paths)
+    if layout.loopback:
         rules.append('(allow network-bind network-inbound (local ip "localhost:*"))')
         rules.append('(allow network-outbound (remote ip "localhost:*"))')
     return [program, "-p", "\n".join(rules)]

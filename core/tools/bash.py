@@ -9,6 +9,7 @@ from pathlib import Path
 from core.base import EtabliError, Json, count
 from core.events import CallPrinted
 from core.intents import Command, Intent
+from core.shell.process import environment
 from core.shell.runner import Job, Shell
 from core.shell.runner_output import Output
 from core.shell.sandbox import Confinement
@@ -29,10 +30,10 @@ class ShellTool(Tool):
 class Bash(ShellTool):
     name = "Bash"
     description = (
-        "Run a bash command. The working directory lasts between calls, within the project; variables do not. "
-        "There is no stdin, terminal or editor. What it leaves running is ended: use run_in_background for "
-        "servers. Long output keeps its head and tail. Reading commands, tests and linters run unasked in a "
-        "sandbox without network; others ask the user. For files prefer Read, Edit, Grep and Glob."
+        "Run a bash command. The working directory lasts between calls, within the project; variables do "
+        "not. There is no stdin, terminal or editor. What it leaves running is ended: use run_in_background "
+        "for servers. Long output keeps its head and tail. Reading commands, tests and linters run unasked "
+        "in a sandbox without network; others ask the user. For files prefer Read, Edit, Grep and Glob."
     )
     schema = parameters(
         "command",
@@ -63,7 +64,8 @@ class Bash(ShellTool):
             self.shell.cwd = command.cwd
         confinement = await self._confine(call, command)
         if call.arguments.get("run_in_background"):
-            job = self.shell.start(command.text, command.cwd, confinement, background=True)
+            env = environment(self.workspace.settings)
+            job = self.shell.start(command.text, command.cwd, env, confinement, background=True)
             notes.append(f"Started {job.id}. BashOutput reads its output and KillShell stops it.")
             return Result("\n".join(notes), f"in the background as {job.id}")
 
@@ -104,7 +106,8 @@ class Bash(ShellTool):
                 timer = asyncio.get_running_loop().call_later(_SHOW_EVERY_SECONDS, show)
             unshown.add(data)
 
-        job = self.shell.start(command.text, command.cwd, confinement, on_output)
+        env = environment(self.workspace.settings)
+        job = self.shell.start(command.text, command.cwd, env, confinement, on_output)
         try:
             if not await job.wait(seconds):
                 await job.stop()

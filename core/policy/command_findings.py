@@ -1,0 +1,108 @@
+"""Whether each part of a command line may run unasked, and whether the whole is then confined."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from core.base import Mode, short_path
+from core.intents import Command
+from core.policy import command_rules
+from core.policy.findings import Doubt, Findings, doubt_about
+from core.policy.places import Place
+from core.policy.rulebook import Rulebook
+from core.policy.rules import WRITERS, Rule
+from core.policy.trust import Trust
+from core.shell.sandbox import Sandbox, works
+from core.shell.verdict import LEVELS, Level, Part
+
+UNTRUSTED = "This runs the project's own code, and the project is not trusted yet."
+
+
+@dataclass
+class CommandExaminer:
+    command: Command
+    book: Rulebook
+    mode: Mode
+    trust: Trust
+    sandbox: Sandbox
+    findings: Findings = field(default_factory=Findings)
+
+    def examine(self, parts: list[tuple[Part, list[Place]]]) -> Findings:
+        levels: list[Level] = ["read"]
+        on_verdict: set[Level] = set()  # the levels of the parts that no rule allows
+        for part, places in parts:
+            level = part.level_if_readable or part.level
+            rule = self._rule_for(part, level)
+            opened = [self._examine_place(place, part, rule) for place in places]
+            self.findings.allowed_by = self.findings.allowed_by or rule or next(filter(None, opened), None)
+            levels.append("ask" if any(opened) else level)  # the sandbox might hide what the rule names
+            if not rule:
+                on_verdict.add(level)
+                self._doubt_part(part, level)
+
+        # Rules lift the sandbox only if they cover the gravest parts: `Bash(echo *)` frees no `pytest; echo`.
+        gravest = max(levels, key=LEVELS.index)
+        searching = [part for part, _ in parts if part.searches]
+        wants_sandbox = (gravest in on_verdict or searching) and not self.command.unconfined
+        if (gravest == "read" or gravest == "check") and wants_sandbox and works():
+            self.findings.confinement = gravest
+        elif searching and (secret := self._secret_within_reach(searching)):
+            reason = f"Outside the sandbox this could print {secret}; the Grep tool leaves secrets out."
+            self.findings.doubts.append(Doubt(reason, "verdict", firm=True, harmless=True))
+        return self.findings
+
+    def _rule_for(self, part: Part, level: Level) -> Rule | None:
+        if self.mode == "plan" and (level in ("ask", "destructive") or self.command.unconfined):
+            return None
+        rules = self.book.for_commands("allow")
+        spelled = next((rule for rule in rules if command_rules.allows(rule, part, self.command)), None)
+        return spelled or (self.book.bare("allow", "Bash") if level != "destructive" else None)
+
+    def _doubt_part(self, part: Part, level: Level) -> None:
+        if level == "ask" or level == "destructive":
+            doubt = Doubt(part.reason, "verdict", self._proposal(part), firm=level == "destructive")
+        elif self.command.unconfined and works():
+            doubt = Doubt("The model asks to run this outside the sandbox.", "mode", self._proposal(part))
+        elif level == "check" and not self.trust.granted:
+            # Trust is offered here only when it would enable nothing that the user has not seen.
+            offered = not self.trust.pending()
+            doubt = Doubt(UNTRUSTED, "verdict", self._proposal(part), harmless=True, trust=offered)
+        else:
+            return
+        self.findings.doubts.append(doubt)
+
+    def _proposal(self, part: Part) -> str:
+        # A rule for `echo` would not settle `echo > file`, and one for the file would allow too much.
+        return "" if part.redirects else command_rules.narrowest_rule(part, self.command.text)
+
+    def _examine_place(self, place: Place, part: Part, rule: Rule | None) -> Rule | None:
+        """Doubt a place that must not be touched unasked. Returns the rule that opens a guarded one."""
+        places = self.book.places
+        naming = places.rule_for(place, "Bash")
+        if not naming and rule and command_rules.names_place(rule, place, self.command.cwd):
+            naming = rule
+        doubt = doubt_about(place, places)
+        if naming:
+            return naming if doubt else None
+        if not doubt and rule and self._is_unallowed_redirect(place, part):
+            reason = f"It writes to {short_path(Path(place.given), places.root)}, which no rule allows."
+            doubt = Doubt(reason, "verdict", places.narrowest_rule(place), firm=part.level == "destructive")
+        if doubt:
+            self.findings.doubts.append(doubt)
+        return None
+
+    def _is_unallowed_redirect(self, place: Place, part: Part) -> bool:
+        """A rule for a program says nothing of where its output goes: that is an edit."""
+        redirected = place.writing and place.given in map(os.path.normpath, part.redirects)
+        return redirected and self.mode != "acceptEdits" and not self.book.bare("allow", "Bash", *WRITERS)
+
+    def _secret_within_reach(self, parts: list[Part]) -> str:
+        named = (path for part in parts for path in (part.literal and part.reads) or [self.command.cwd])
+        searched = [Path(os.path.realpath(path)) for path in named]
+        hidden = self.sandbox.hidden()
+        if hidden is None:
+            return "a secret"
+        found = next((path for path in hidden if any(map(path.is_relative_to, searched))), None)
+        return short_path(found, self.book.places.root) if found else ""

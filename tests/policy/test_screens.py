@@ -1,0 +1,49 @@
+"""/permissions and /jobs in the real app."""
+
+import json
+
+from tests.support.fake_api import call
+from tests.support.pilot import launch
+from tests.support.policy import user_settings, write
+
+
+async def test_permissions_lists_and_removes_rules(project, home):
+    file = user_settings(project, permissions={"allow": ["Bash(make *)", "Read([/x])"]})
+    write(home / ".claude/settings.json", {"permissions": {"deny": ["Bash(curl *)"]}})
+    async with launch(project, size=(80, 24)) as user:
+        await user.say("/permissions")
+        await user.sees("deny   Bash(curl *)", "~/.claude/settings.json", "allow  Read([/x])")
+        await user.press("d")
+        await user.sees("Remove this deny rule?")
+        await user.press("y")
+        await user.sees("Not removed")
+        await user.press("escape")
+        await user.sees("allow  Bash(make *)")
+        await user.press("down", "d")
+        await user.until(lambda: "make" not in file.read_text())
+        assert len(user.app.session.policy.rules()) == 2
+    assert json.loads(file.read_text()) == {"permissions": {"allow": ["Read([/x])"]}}
+
+
+async def test_jobs_shows_output_and_stops_a_command(project):
+    script = [
+        call("Bash", command="echo ready-$((1+1)); sleep 300", run_in_background=True),
+        "Started.",
+        "Oh.",
+    ]
+    async with launch(project, script, size=(80, 24), mode="bypassPermissions") as user:
+        await user.say("Serve")
+        await user.sees("Started.")
+        await user.until(lambda: user.app.session.shell.jobs["job1"].output.pending)
+        await user.say("/jobs")
+        await user.sees("job1  running")
+        await user.press("enter")
+        await user.sees("ready-2")
+        await user.press("escape")
+        await user.sees("job1  running")
+        await user.press("s")
+        await user.sees("job1  stopped")
+        await user.press("escape")
+        await user.say("And now?")
+        await user.sees("Oh.")
+        assert "stopped the background command job1" in user.api.told()
