@@ -81,7 +81,9 @@ class Api:
             name: asked.body["about"][name] for name in ("path", "root", "title", "capabilities", "secrets")
         }
         wanted = Capabilities.from_json(about["capabilities"])
-        if not asked.body["approved"] and self._page(asked.key).why_ask(wanted):
+        if not asked.body["approved"] and (page := self._page(asked.key)).why_ask(
+            wanted, page.capabilities.live_data
+        ):
             raise EtabliError(
                 "The page was shared or changed meanwhile, so this needs approval. Publish again."
             )

@@ -71,7 +71,10 @@ class Host:
         return page
 
     def approved_live_data(self, page: Page) -> tuple[str, ...]:
-        """By our own record: a team server does not get to name the files that it is sent."""
+        """The files of this project that the user let the page follow."""
+        if not self.remote:
+            return page.capabilities.live_data if page.root == self._root else ()
+        # By our own record: a team server does not get to name the files that it is sent.
         return Capabilities.from_json(read_json(self._receipt(page)).get("capabilities", {})).live_data
 
     def put_live(self, page: Page, name: str, reading: Reading) -> None:

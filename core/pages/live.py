@@ -12,12 +12,12 @@ from core.base import EtabliError, size
 from core.changes.text import decode
 from core.pages.leaks import find_leaks
 from core.pages.table import parse_table
-from core.shell.secrets import is_secret
+from core.policy.policy import Policy
 
 MAX_LIVE_FILES = 20
 MAX_LIVE_BYTES = 4 * 2**20
 
-MayRead = Callable[[Path], bool]
+CurrentPolicy = Callable[[], Policy]
 
 
 class Reading(NamedTuple):
@@ -33,14 +33,22 @@ def live_name(root: Path, given: str) -> str:
     return str(path.relative_to(root))
 
 
-def read_live(root: Path, name: str, may_read: MayRead) -> str:
+def require_showable(path: Path, name: str, policy: Policy) -> None:
+    """No page shows a secret, even where a rule or the mode lets the model read it."""
+    if policy.is_secret(path) or not policy.may_read(path):
+        raise EtabliError(f"{name} is a secret or denied to Read, so no page may show it.")
+
+
+def read_live(root: Path, name: str, policy: Policy) -> str:
     """The file's data, as JSON. Every reading is checked anew, since the file may have been swapped."""
     path = root / live_name(root, name)
     if Path(os.path.realpath(path)) != path:
         raise EtabliError(f"{name} goes through a symbolic link, so it cannot be live data.")
-    if is_secret(path) or not may_read(path):
-        raise EtabliError(f"{name} is a secret or denied to Read, so it cannot be live data.")
-    text = decode(read_limited(path, name, MAX_LIVE_BYTES, "a live file")).text
+    require_showable(path, name, policy)
+    decoded = decode(read_limited(path, name, MAX_LIVE_BYTES, "a live file"))
+    if decoded.binary:
+        raise EtabliError(f"{name} is not text, so it cannot be live data.")
+    text = decoded.text
     if leaks := find_leaks(name, text, unmistakable=True):
         raise EtabliError(f"{leaks[0]} Live data is never a secret.")
     try:
@@ -75,8 +83,8 @@ def refuse_constant(word: str) -> NoReturn:
 class Follower:
     """Reads one project's live files whenever they differ from the last look."""
 
-    def __init__(self, root: Path, may_read: MayRead) -> None:
-        self._root, self._may_read = root, may_read
+    def __init__(self, root: Path, policy: CurrentPolicy) -> None:
+        self._root, self._policy = root, policy
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._emptied: set[str] = set()
 
@@ -87,16 +95,19 @@ class Follower:
             if stamp == self._stamps.get(name):
                 continue
             # A file being saved is briefly empty or gone: believe that only at the second look.
-            if not any(stamp[:1]) and name not in self._emptied:
+            if (not stamp or stamp[0] == 0) and name not in self._emptied:
                 self._emptied.add(name)
                 continue
             self._emptied.discard(name)
             self._stamps[name] = stamp
-            try:
-                readings[name] = Reading(read_live(self._root, name, self._may_read))
-            except EtabliError as error:
-                readings[name] = Reading(None, str(error))
+            readings[name] = self.read(name)
         return readings
+
+    def read(self, name: str) -> Reading:
+        try:
+            return Reading(read_live(self._root, name, self._policy()))
+        except EtabliError as error:
+            return Reading(None, str(error))
 
     def _stamp(self, name: str) -> tuple[int, ...]:
         try:

@@ -64,9 +64,9 @@ class Page:
     def audience(self) -> str:
         return f"shared by {count(len(self.links), 'link')}" if self.links else "private"
 
-    def why_ask(self, wanted: Capabilities) -> str | None:
+    def why_ask(self, wanted: Capabilities, approved_files: tuple[str, ...]) -> str | None:
         """Why a new version needs the user's approval, if it does."""
-        if wanted.exceed(self.capabilities):
+        if wanted.exceed(self.capabilities._replace(live_data=approved_files)):
             return "The page asks for more capabilities than it has."
         return "The page is shared: others will see this version at once." if self.links else None
 

@@ -14,10 +14,12 @@ from core.intents import Action, Intent
 from core.pages.capabilities import Capabilities, available, require
 from core.pages.draft import Draft
 from core.pages.host import Host
-from core.pages.live import MAX_LIVE_FILES, Follower, MayRead, Reading, live_name, read_live
+from core.pages.live import MAX_LIVE_FILES, Follower, live_name, read_live, require_showable
 from core.pages.page import Page, page_id, reach
+from core.policy.policy import Policy
 from core.settings import Settings
 
+FIRST_TIME = "This publishes a new page."
 FEED_SECONDS = 0.25
 RETRY_SECONDS = 5
 MAX_TITLE_CHARACTERS = 160
@@ -33,9 +35,9 @@ class Proposal(Intent):
 class Publisher:
     """Every method but `feed` and `close` blocks. `unread` names what the author has not seen of a file."""
 
-    def __init__(self, settings: Settings, may_read: MayRead, unread: Callable[[Path], str | None]) -> None:
+    def __init__(self, settings: Settings, policy: Policy, unread: Callable[[Path], str | None]) -> None:
         self._settings, self._root = settings, settings.root
-        self._may_read, self._unread = may_read, unread
+        self._policy, self._unread = policy, unread
         self._stop_feeding = threading.Event()
 
     @cached_property
@@ -50,7 +52,7 @@ class Publisher:
         capabilities = self._check(kept if wanted is None else Capabilities.from_json(wanted))
         title = title or draft.title or (page.title if page else path.stem)
         title = " ".join(title.encode(errors="replace").decode().split())[:MAX_TITLE_CHARACTERS]
-        reason = page.why_ask(capabilities) if page else "This publishes a new page."
+        reason = page.why_ask(capabilities, self.host.approved_live_data(page)) if page else FIRST_TIME
         name, *pulled = [short_path(file, self._root) for file in draft.files]
         details = {
             "Title": title,
@@ -83,7 +85,7 @@ class Publisher:
         page = self.host.publish(page_id(draft.path), about, draft.html, approved=bool(proposal.action))
         if self.host.remote:
             for name in page.capabilities.live_data:
-                self.host.put_live(page, name, Reading(read_live(self._root, name, self._may_read)))
+                self.host.put_live(page, name, self._follower().read(name))
         return page
 
     def feed(self) -> None:
@@ -97,8 +99,7 @@ class Publisher:
 
     def _vouch(self, path: Path, data: bytes) -> None:
         name = short_path(path, self._root)
-        if not self._may_read(path):
-            raise EtabliError(f"{name} is a secret or denied to Read, so it cannot be published.")
+        require_showable(path, name, self._policy)
         if unread := self._unread(path):
             raise EtabliError(
                 f"{name} must be read in full, as it is now, to be published. Unread: {unread}."
@@ -114,14 +115,17 @@ class Publisher:
         if len(names) > MAX_LIVE_FILES:
             raise EtabliError(f"A page can follow {MAX_LIVE_FILES} files at most, not {len(names)}.")
         for name in names:
-            read_live(self._root, name, self._may_read)
+            read_live(self._root, name, self._policy)
         return wanted._replace(live_data=names)
+
+    def _follower(self) -> Follower:
+        return Follower(self._root, lambda: self._policy)
 
     def _feed(self, stop: threading.Event) -> None:
         while "live_data" in available(self._settings) and not stop.is_set():
             with suppress(EtabliError):  # the server is away, or a page was deleted: start over
                 followed = [
-                    (page, names, Follower(self._root, self._may_read))
+                    (page, names, self._follower())
                     for page in self.host.pages(self._root)
                     if (names := self.host.approved_live_data(page))
                 ]

@@ -127,12 +127,12 @@ class Room:
             viewer.send(message)
 
     async def _follow(self, root: Path) -> None:
-        def may_read(path: Path) -> bool:
+        def policy() -> Policy:
             settings = Settings(root)  # as they are now: this server outlives conversations
             require(settings, "live_data")
-            return Policy(settings, Options(root)).may_read(path)
+            return Policy(settings, Options(root))
 
-        follower = Follower(root, may_read)
+        follower = Follower(root, policy)
         while True:
             readings = await asyncio.to_thread(follower.changes, self._capabilities.live_data)
             for name, reading in readings.items():

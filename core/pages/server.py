@@ -48,7 +48,8 @@ class PageServer(uvicorn.Server):
         """Host stops DNS rebinding. Origin stops other sites, and the pages' own frames."""
         headers = Headers(scope=scope)
         origin = self._origins.get(headers.get("host", "").lower())
-        if origin and headers.get("origin", origin) == origin:
+        public = scope["path"].startswith("/lib/")  # frames load it, and their origin is null
+        if origin and (public or headers.get("origin", origin) == origin):
             await self._router(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})

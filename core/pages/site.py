@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import math
 import time
 from contextlib import suppress
 from html import escape
@@ -19,7 +20,7 @@ from starlette.responses import FileResponse, HTMLResponse, Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from core.pages.grants import Grant
+from core.pages.grants import Grant, Grants
 from core.pages.rooms import REFUSED, Room, Rooms, Viewer
 
 COOKIE = "etabli_session"
@@ -135,7 +136,8 @@ class Site:
             return
         page, viewer = admitted[0], Viewer(admitted[1])
         room = self._rooms.join(page, viewer)
-        helpers = [asyncio.create_task(job) for job in (_listen(socket, room, viewer), _expire(viewer))]
+        jobs = _listen(socket, room, viewer), _expire(viewer, self._grants)
+        helpers = [asyncio.create_task(job) for job in jobs]
         try:
             with suppress(WebSocketDisconnect, RuntimeError):  # it closed first
                 while isinstance(message := await viewer.next(), str):
@@ -182,8 +184,8 @@ async def _listen(socket: WebSocket, room: Room, viewer: Viewer) -> None:
             viewer.end(1008)
 
 
-async def _expire(viewer: Viewer) -> None:
-    if viewer.grant.expires:
-        while (left := viewer.grant.expires - time.time()) > 0:
-            await asyncio.sleep(min(left, 60))  # the loop's clock stops while the machine sleeps
-        viewer.end(REFUSED)
+async def _expire(viewer: Viewer, grants: Grants) -> None:
+    """Looks at least each minute: another process can end a grant, and the loop's clock can be suspended."""
+    while grants.holds(viewer.grant):
+        await asyncio.sleep(min(60, (viewer.grant.expires or math.inf) - time.time()))
+    viewer.end(REFUSED)

@@ -54,7 +54,8 @@ class Store:
         with self._database:
             self._run(
                 "INSERT INTO pages (key, space, about, version, updated) VALUES (?, ?, ?, 1, ?) "
-                "ON CONFLICT (key) DO UPDATE SET about=excluded.about, updated=excluded.updated, version=version+1",
+                "ON CONFLICT (key) DO UPDATE "
+                "SET about=excluded.about, updated=excluded.updated, version=version+1",
                 [page, page.split("/")[0], json.dumps(about), now],
             )
             self._run(

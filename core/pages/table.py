@@ -7,8 +7,12 @@ import io
 import itertools
 import re
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from core.base import EtabliError, count
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 DELIMITERS = "\t;,|"  # in a tie the earlier wins: between semicolons, commas are decimal
 SAMPLE_ROWS = 50
@@ -18,7 +22,7 @@ def parse_table(text: str) -> list[dict[str, str]]:
     """Rows by column name. Cells stay strings: whether `1.234` is a thousand is for the page to know."""
     hint = re.match(r"sep=(.)[\r\n]", text, re.IGNORECASE)  # Excel's
     delimiter = hint[1] if hint else max(DELIMITERS, key=lambda sign: _fit(text, sign))
-    reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True)
+    reader = _reader(text, delimiter)
     try:
         numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader][bool(hint) :]
     except csv.Error as error:
@@ -27,7 +31,7 @@ def parse_table(text: str) -> list[dict[str, str]]:
     if not rows:
         return []
     # Titles above the header fill the first cell alone.
-    start = next((index for index, (_, cells) in enumerate(rows[:SAMPLE_ROWS]) if any(cells[1:])), 0)
+    start = next((index for index, (_, cells) in enumerate(rows[:-1][:SAMPLE_ROWS]) if any(cells[1:])), 0)
     line, header = rows[start]
     body = rows[start + 1 :]
     repeated = [name for name, times in Counter(header).items() if name and times > 1]
@@ -46,12 +50,17 @@ def parse_table(text: str) -> list[dict[str, str]]:
     return [{name: "".join(cells[at : at + 1]) for name, at in columns.items()} for _, cells in body]
 
 
-def _lines(text: str) -> io.StringIO:
-    return io.StringIO(text, newline="")
+def _reader(text: str, delimiter: str) -> Reader:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
 
 
-def _fit(text: str, delimiter: str) -> int:
-    """How many of the first rows split into the same number of cells."""
-    rows = csv.reader(_lines(text[:65536]), delimiter=delimiter, skipinitialspace=True)
-    widths = Counter(len(row) for row in itertools.islice(rows, SAMPLE_ROWS) if len(row) > 1)
-    return max(widths.values(), default=0)
+def _fit(text: str, delimiter: str) -> float:
+    """The share of the first rows that split alike. A file of one column counts as comma-separated."""
+    try:
+        rows = [row for row in itertools.islice(_reader(text, delimiter), SAMPLE_ROWS) if row]
+    except csv.Error:
+        return -1
+    alike = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+    if alike > 1 or (rows and len(rows[0]) > 1):
+        return alike / len(rows)
+    return 0 if delimiter == "," else -1

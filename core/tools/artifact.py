@@ -74,7 +74,7 @@ class Artifact(Tool):
         from core.pages.publisher import Publisher
 
         workspace = self.workspace
-        return Publisher(workspace.settings, workspace.policy.may_read, workspace.seen.unread)
+        return Publisher(workspace.settings, workspace.policy, workspace.seen.unread)
 
     def start(self) -> None:
         """Go on feeding this project's live files to a team server, if there is one. Returns at once."""

@@ -85,7 +85,7 @@ def _publish(arguments: Arguments, settings: Settings) -> None:
     from core.pages.publisher import Publisher
     from core.policy.policy import Policy
 
-    publisher = Publisher(settings, Policy(settings, Options(settings.root)).may_read, lambda path: None)
+    publisher = Publisher(settings, Policy(settings, Options(settings.root)), lambda path: None)
     declared = arguments.live or arguments.state or arguments.static
     wanted = {"live_data": arguments.live, "shared_state": arguments.state} if declared else None
     proposal = publisher.propose(settings.root / arguments.file, arguments.title, wanted)

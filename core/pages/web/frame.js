@@ -131,10 +131,13 @@
       for (const [node, source] of sources) {
         const { color, fontFamily } = getComputedStyle(node.parentElement);
         const dark = color.match(/\d+/g)[1] > 128; // going by the text around it
-        const settings = { theme: "base", themeVariables: palette(dark, fontFamily), fontFamily };
-        mermaid.initialize({ startOnLoad: false, suppressErrorRendering: true, ...settings });
+        const settings = { theme: "base", themeVariables: palette(dark, fontFamily), flowchart: { minNodeWidth: 40 } };
+        mermaid.initialize({ startOnLoad: false, suppressErrorRendering: true, fontFamily, ...settings });
         try {
           node.innerHTML = (await mermaid.render(`diagram-${++drawn}`, source)).svg;
+          const { style } = node.querySelector("svg");
+          style.minWidth = `calc(${style.maxWidth} * 0.7)`; // any smaller is unreadable, so it scrolls
+          node.style.overflowX = "auto";
         } catch (error) {
           node.textContent = `${source}\nThis diagram cannot be drawn. ${error.message}`;
         }

@@ -1,0 +1,131 @@
+"""Pages: publishing, fan-out to viewers, contention on shared state, and a killed server."""
+
+import asyncio
+import contextlib
+import json
+import os
+import resource
+import signal
+import statistics
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from websockets.asyncio.client import connect
+from websockets.exceptions import ConnectionClosed
+
+from core.pages import daemon
+from tests.pages.support import SAMPLES, Channel, own_server, publish, publisher
+
+
+@contextlib.contextmanager
+def _project(scratch):
+    root = scratch.resolve() / "project"
+    root.mkdir()
+    with own_server(scratch):
+        yield root, publisher(root)
+
+
+def _milliseconds(act):
+    start = time.perf_counter()
+    act()
+    return (time.perf_counter() - start) * 1000
+
+
+def publishing(scale: int, scratch: Path) -> dict[str, float]:
+    """From the file on disk to the server's acknowledgement: 10 KB of Markdown, and 100 KB of HTML."""
+    with _project(scratch) as (root, author):
+        figures = {"server_start_ms": _milliseconds(lambda: daemon.start(None))}
+        row = "<tr><td>A line of the table</td><td>12,345</td></tr>\n"
+        texts = {"md": (SAMPLES / "report.md").read_text() * 10 * scale, "html": row * 1900 * scale}
+        for kind, text in texts.items():
+            path = root / f"page.{kind}"
+            path.write_text(text)
+            first, *later = (
+                _milliseconds(lambda path=path: author.publish(author.propose(path, None, None)))
+                for _ in range(11)
+            )
+            figures |= {f"{kind}_first_ms": first, f"{kind}_median_ms": statistics.median(later)}
+        return figures
+
+
+def viewers(scale: int, scratch: Path) -> dict[str, float]:
+    """Until the last of 200 connections has an update: the worst of five rounds."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
+    with _project(scratch) as (root, author):
+        (root / "n.json").write_text("0")
+        page = publish(root, "board.html", shared_state=True, live_data=["n.json"])
+        address = author.host.share(page, "collaborate", None)[0].replace("http", "ws", 1) + "/channel"
+
+        async def hear(socket, kind):
+            while json.loads(await socket.recv())["type"] != kind:
+                pass
+
+        async def measure():
+            async with contextlib.AsyncExitStack() as stack:
+                sockets = [
+                    await stack.enter_async_context(connect(address, proxy=None)) for _ in range(200 * scale)
+                ]
+
+                async def until_all_hear(kind, change):
+                    start = time.perf_counter()
+                    await asyncio.gather(change, *(hear(socket, kind) for socket in sockets))
+                    return (time.perf_counter() - start) * 1000
+
+                await until_all_hear("live", asyncio.sleep(0))
+                write = json.dumps({"id": 1, "key": "n", "json": "1"})
+                changes = {
+                    "state": ("entry", lambda: sockets[0].send(write)),
+                    "file": ("live", lambda: asyncio.to_thread((root / "n.json").write_text, "1")),
+                    "version": ("page", lambda: asyncio.to_thread(publish, root, "board.html")),
+                }
+                return {
+                    f"{name}_worst_ms": max([await until_all_hear(kind, change()) for _ in range(5)])
+                    for name, (kind, change) in changes.items()
+                }
+
+        return asyncio.run(measure())
+
+
+def writers(scale: int, scratch: Path) -> dict[str, float]:
+    """Twenty connections each add to one counter, by compare-and-set."""
+    each = 10 * scale
+    with _project(scratch) as (root, author):
+        page = publish(root, "board.html", shared_state=True)
+        link, _ = author.host.share(page, "collaborate", None)
+
+        def add(_):
+            with Channel(link) as channel:
+                for _ in range(each):
+                    channel.increment("n")
+
+        with ThreadPoolExecutor(20) as pool:
+            elapsed = _milliseconds(lambda: list(pool.map(add, range(20))))
+        lost = 20 * each - int(author.host.state(page)["n"])
+        return {"updates": 20 * each, "lost_updates": lost, "updates_per_s": 20_000 * each / elapsed}
+
+
+def killed_server(scale: int, scratch: Path) -> dict[str, float]:
+    """SIGKILL in the middle of a stream of writes."""
+    acknowledged = set()
+    with _project(scratch) as (root, author):
+        page = publish(root, "board.html", shared_state=True)
+        link, _ = author.host.share(page, "collaborate", None)
+        for _ in range(scale):
+            server = daemon.running()
+            with contextlib.suppress(ConnectionClosed), Channel(link) as channel:
+                threading.Timer(0.2, os.kill, [server.pid, signal.SIGKILL]).start()
+                while channel.write(key := str(len(acknowledged)), 1)["written"]:
+                    acknowledged.add(key)
+            daemon.await_exit(server)
+            stored = author.host.state(page)
+        return {
+            "kills": scale,
+            "acknowledged_writes": len(acknowledged),
+            "lost_writes": len(acknowledged - set(stored)),
+        }
+
+
+BENCHMARKS = [publishing, viewers, writers, killed_server]

@@ -1,0 +1,119 @@
+"""`etabli pages`, `/pages` and the open key."""
+
+import re
+
+import pytest
+
+from core.base import EtabliError
+from tests.pages.support import Visitor, publish, publisher
+from tests.support.pilot import launch
+from tui.subcommands.pages import main
+
+
+@pytest.fixture
+def pages(host, capsys):
+    def run(*words):
+        assert main(["pages", *words]) == 0
+        printed = capsys.readouterr()
+        return printed.out.strip(), printed.err
+
+    return run
+
+
+@pytest.fixture
+def opened(tmp_path, monkeypatch):
+    """A browser that writes down its link."""
+    browser = tmp_path / "browser"
+    browser.write_text('#!/bin/sh\nprintf %s "$1" > "$0.tmp" && mv "$0.tmp" "$0.link"\n')
+    browser.chmod(0o755)
+    monkeypatch.setenv("BROWSER", str(browser))
+    return browser.with_suffix(".link")
+
+
+def test_from_publishing_to_withdrawing(pages, project):
+    (project / "a b.md").write_text("# Plan \x1b[2J\nthe words")
+    (project / "n.csv").write_text("a\n1")
+    url, _ = pages("publish", "a b.md", "--live", "n.csv")
+    assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\w+/\w+", url)
+    assert pages("publish", str(project / "a b.md"))[0] == url
+    assert "the words" in Visitor().get(pages("open", "--print", url)[0])[1]
+
+    link, remarks = pages("share", "a b.md", "--expires", "2h")
+    assert "this computer only" in remarks and "as they change: n.csv" in remarks
+    kept, _ = pages("share", url, "--collaborate")
+    listing, _ = pages("list")
+    assert f"{url}  a b.md\n  Plan ␛[2J · version 2" in listing and "shared by 2 links" in listing
+    assert pages("unshare", url, re.search(r"Link (\w+)", remarks)[1])[0] == "Revoked 1 link."
+    assert (Visitor().get(link)[0], Visitor().get(kept)[0]) == (404, 200)
+
+    (project / "a b.md").unlink()
+    assert "2 versions" in pages("delete", "a b.md")[0]
+    assert Visitor().get(kept)[0] == 404 and url not in pages("list")[0]
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        (["open", "b.html"], "b.html is not a published page"),
+        (["publish", "b.html"], "b.html does not exist"),
+        (["share", "a.html", "--expires", "soon"], "not a duration"),
+        (["unshare", "a.html", "0000"], "has no link 0000"),
+        (["serve"], "already running"),
+        (["serve", "--host", "pages.example"], "give the https address"),
+    ],
+)
+def test_mistakes_are_named(pages, project, words, reason):
+    publish(project, "a.html", "a")
+    with pytest.raises(EtabliError, match=reason):
+        pages(*words)
+
+
+def test_a_file_name_that_is_not_unicode(pages, project):
+    (project / "caf\udce9.txt").write_text("1")
+    page = publish(project, "caf\udce9.html", "a", live_data=["caf\udce9.txt"])
+    assert Visitor().get(pages("share", "caf\udce9.html")[0]) == (200, "a")
+    assert page.url in pages("list")[0]
+
+
+def test_a_page_shared_after_an_unasked_proposal_is_not_republished(host, project):
+    page, author = publish(project, "a.html", "a"), publisher(project)
+    proposal = author.propose(project / "a.html", None, None)
+    host.share(page, "view", None)
+    with pytest.raises(EtabliError, match="needs approval"):
+        author.publish(proposal)
+
+
+async def test_the_open_key_signs_in_to_the_latest_page(host, project, opened):
+    publish(project, "a.html", "older")
+    publish(project, "b.html", "latest")
+    async with launch(project) as user:
+        await user.press("ctrl+o")
+        await user.until(opened.exists)
+    assert Visitor().get(opened.read_text()) == (200, "latest")
+
+
+async def test_slash_pages_shares_revokes_and_deletes(host, project):
+    (project / "n.txt").write_text("1")
+    publish(project, "a.html", "<title>[b]Board</title>", shared_state=True, live_data=["n.txt"])
+    async with launch(project, size=(80, 24)) as user:
+
+        async def answer(prompt, *keys):
+            await user.sees(prompt)
+            await user.press(*keys)
+
+        await user.say("/pages")
+        await answer("[b]Board", "s")
+        await answer("What may its holders do?", "down", "enter")
+        await answer("How long", "enter")
+        await user.sees("this computer only", "as they change: n.txt")
+        await user.press("y")
+        await user.sees("Link to collaborate, until 20")
+        link = user.app.clipboard
+        assert Visitor().get(link)[0] == 200
+        await user.press("escape")
+        await answer("shared by 1 link", "r")
+        await answer("revoke all", "a")
+        await answer("private · a.html", "d")
+        assert Visitor().get(link)[0] == 404
+        await answer("Delete [b]Board?", "y")
+        await user.until(lambda: not host.pages(project))

@@ -1,0 +1,185 @@
+"""From files to the document that is published, and from live files to a page's data."""
+
+import base64
+import csv
+import io
+import json
+import os
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core.base import EtabliError
+from core.pages.draft import Draft
+from core.pages.embed import Document
+from core.pages.leaks import find_leaks
+from core.pages.live import MAX_LIVE_BYTES, read_live
+from core.pages.markdown import render_markdown
+from core.pages.page import MAX_PAGE_BYTES
+from core.pages.table import parse_table
+from core.policy.policy import Policy
+from core.settings import Options, Settings
+
+
+def draft(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Draft(root / next(iter(files)), root, lambda path, data: None)
+
+
+def unpack(text):
+    return [base64.b64decode(data) for data in re.findall(r"base64,([\w+/=]*)", text)]
+
+
+def live(root, name):
+    return json.loads(read_live(root, name, Policy(Settings(root), Options(root, mode="bypassPermissions"))))
+
+
+def test_everything_a_page_pulls_in_is_embedded_and_nothing_else_changes(tmp_path):
+    page = (
+        '<!-- <img src="a.png"> -->\r\n<LINK rel=stylesheet href="css/one.css?v=2"><a href="a.png">é</a>\r\n'
+        '<img srcset="a.png 1x, /b.png 2x" alt="a &amp; b"><p style="background:url(b.png)">'
+        "<style>/* url(no.png) */ p { content: 'url(no.png)'; mask: url( 'a.png' ) }</style>"
+    )
+    files = {"p.html": page, "a.png": "A", "b.png": "B", "css/one.css": '@import "two.css";'}
+    made = draft(tmp_path, files | {"css/two.css": "@import url(one.css); p { mask: url(../b.png) }"})
+    one, *images = unpack(made.html)
+    assert images == [b"A", b"B", b"B", b"A"]
+    assert unpack(unpack(one.decode())[0].decode()) == [b"B"]
+    assert {file.name for file in made.files} == {"p.html", "one.css", "two.css", "a.png", "b.png"}
+    assert made.warnings == []
+    for kept in ('<!-- <img src="a.png"> -->\r\n', '<a href="a.png">é</a>\r\n', ' 2x" alt="a &amp; b">'):
+        assert kept in made.html
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["<style>", "</style>", "<img src=", "<", ">", "\n", "\r", "&amp", "url(a)", '"', "é"]
+        )
+    )
+)
+def test_a_document_with_nothing_to_embed_is_kept_as_it_is(pieces):
+    assert Document("".join(pieces), lambda address: address).html == "".join(pieces)
+
+
+def test_what_will_not_load_is_named(tmp_path):
+    html = '<script src="https://cdn.example/x.js"></script><img src=gone.png><script src="/lib/chart.js"></script>'
+    assert draft(tmp_path, {"p.html": html}).warnings == [
+        "https://cdn.example/x.js will not load: pages reach no other host.",
+        "gone.png will not load: there is no such file.",
+    ]
+
+
+def test_the_limit_counts_embedded_files(tmp_path):
+    html = "<img src=a.png>"
+    assert (
+        draft(tmp_path, {"p.html": html, "a.png": bytes(MAX_PAGE_BYTES - len(html))}).size == MAX_PAGE_BYTES
+    )
+    with pytest.raises(EtabliError, match=r"With a\.png, the page is over the limit of 16 MiB"):
+        draft(tmp_path, {"p.html": html + " "})
+    with pytest.raises(EtabliError, match=r"p\.md is over the limit of 16 MiB"):
+        draft(tmp_path, {"p.md": bytes(MAX_PAGE_BYTES + 1)})
+
+
+def test_other_kinds_of_file_are_refused(tmp_path):
+    os.mkfifo(tmp_path / "pipe.png")
+    for files, reason in [({"p.txt": ""}, "neither"), ({"p.md": "![](pipe.png)"}, "not a regular file")]:
+        with pytest.raises(EtabliError, match=reason):
+            draft(tmp_path, files)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_markdown_reads_alike_however_it_was_saved(tmp_path, encoding):
+    text = "---\r\nx: y\r\n---\r\n# Résumé de *l’été*\r\n\r\nLes ventes ont été très élevées, à 5 €.\r\n"
+    made = draft(tmp_path, {"p.md": text.encode(encoding)})
+    assert (made.title, made.excerpt) == ("Résumé de l’été", "Les ventes ont été très élevées, à 5 €.")
+
+
+def test_markdown_keeps_code_and_headings_as_text():
+    html = render_markdown("## A `<b>`\n## A `<b>`\n```mermaid\na --> $body\n```\n```nonesuch\n<i>\n```")
+    assert '<a href="#a-b">A &lt;b&gt;</a>' in html and '<h2 id="a-b-1">' in html
+    assert '<pre class="mermaid">a --&gt; $body' in html and "&lt;i&gt;" in html
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "const key = 'sk-ant-" + "api03-abcdefghij0123456789'",
+        "AKIA" + "IOSFODNN7EXAMPLE",
+        "-----BEGIN OPENSSH " + "PRIVATE KEY-----",
+        "ghp_" + "a1" * 18,
+        "postgres://shop:hunter2@db/shop",
+        '{"password": "hunter2hunter2"}',
+        "DB_PASSWORD=hunter2hunter2",
+    ],
+)
+def test_a_secret_is_located_and_not_quoted(line):
+    (finding,) = find_leaks("p.md", f"fine\n{line}\n")
+    assert re.fullmatch(r"p\.md, line 2, seems to hold an? [A-Za-z ]+\.", finding)
+
+
+def test_ordinary_text_holds_no_secret():
+    text = 'task-ant-colony-optimisation-notes <input type="password"> token = nextToken() http://a:80/b@c'
+    assert find_leaks("p.md", text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'item,price\nTea,"1,5"',
+        "item;price\r\nTea;1,5\r\n",
+        "item\tprice\rTea\t1,5\r",
+        "sep=;\nitem;price\nTea;1,5\n",
+        "Prices, in euros\n\nitem;price\n;\nTea;1,5\n",
+        'Prices,,\n,,\nitem,price,\nTea,"1,5",\n',
+        'item , price\n Tea , "1,5"\n',
+    ],
+)
+def test_csv_reads_alike_however_it_was_saved(text):
+    assert parse_table(text) == [{"item": "Tea", "price": "1,5"}]
+
+
+def test_one_column_stays_one():
+    assert parse_table("note\nyes; no\nmaybe") == [{"note": "yes; no"}, {"note": "maybe"}]
+
+
+cells = st.text('ab ,;"\né', min_size=1).map(str.strip).filter(bool)
+
+
+@given(st.lists(st.tuples(cells, cells), max_size=6), st.sampled_from(",;\t"))
+def test_csv_round_trips(rows, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([("x", "y"), *rows])
+    assert parse_table(text.getvalue()) == [{"x": x, "y": y} for x, y in rows]
+
+
+def test_live_files_come_parsed(project):
+    (project / "a.json").write_bytes('{"é": [1]}'.encode("utf-8-sig"))
+    (project / "a.csv").write_text(",total\n0,5\n")
+    (project / "a.log").write_text("one\ntwo")
+    assert live(project, "a.json") == {"é": [1]}
+    assert live(project, "a.csv") == [{"column 1": "0", "total": "5"}]
+    assert live(project, "a.log") == "one\ntwo"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        (".env", "A=1", "is a secret"),
+        ("../beside.txt", "a", "outside the project"),
+        ("a.txt", "ghp_" + "a1" * 18, "line 1, seems to hold a GitHub token"),
+        ("a.json", "[1,\nNaN]", "NaN is not JSON"),
+        ("a.csv", "a,b\n1,2\n1,2,3", "line 3: 3 cells under 2 headings"),
+        ("a.csv", "a,a\n1,2", "two columns are named 'a'"),
+        ("a.png", "\0\1\2", "not text"),
+        pytest.param("a.txt", "a" * (MAX_LIVE_BYTES + 1), "over the limit of 4 MiB", id="large"),
+    ],
+)
+def test_what_cannot_be_live_data_in_any_mode(project, name, content, reason):
+    (project / name).write_text(content)
+    with pytest.raises(EtabliError, match=reason):
+        live(project, name)

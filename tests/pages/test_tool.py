@@ -1,0 +1,143 @@
+"""The Artifact tool, through the gate."""
+
+import json
+
+import pytest
+from PIL import Image
+
+from core.events import Approval
+from tests.pages.support import Channel, Visitor, publish
+from tests.support.driver import drive
+from tests.support.fake_api import call
+
+YES = Approval("once")
+LOAD = call("ToolSearch", query="select:Artifact")
+READ, PUBLISH = call("Read", file_path="report.html"), call("Artifact", file_path="report.html")
+
+
+@pytest.fixture
+def report(host, project):
+    path = project / "report.html"
+    path.write_text("<title>Report</title>\n<p>Sales are up.\n<p>Costs are down.\n")
+    return path
+
+
+async def converse(root, *calls, **options):
+    """The run, and the result of each call."""
+    async with drive(root, [LOAD, *calls, "Done."], **options) as run:
+        await run.say()
+        return run, run.api.results()[1:]
+
+
+def shown(host, version=""):
+    owner, page = Visitor(), host.page("report.html")
+    owner.get(host.sign_in_link(page))
+    return owner.get(page.url + version)[1]
+
+
+async def test_the_first_publication_asks_and_the_next_keeps_its_address_unasked(host, project, report):
+    report.write_text(report.read_text() + "password: hunter2hunter2\n")
+    run, (_, first) = await converse(project, READ, PUBLISH, answers=[YES])
+    (question,) = run.questions
+    assert dict(question.intent.action.details) == {
+        "Title": "Report",
+        "File": "report.html",
+        "Size": "83 B",
+        "Begins": "Sales are up. Costs are down. password: hunter2hunter2",
+        "Destination": "This computer (127.0.0.1)",
+        "Audience": "You alone, until you share it",
+        "Capabilities": "none",
+    }
+    assert question.intent.action.warnings == ("report.html, line 4, seems to hold a password or key.",)
+    url = host.page("report.html").url
+    assert f"version 1: {url}\n" in first["text"] and Visitor().get(url)[0] == 403
+
+    write = call("Write", file_path="report.html", content="<p>new")
+    run, (*_, second) = await converse(project, READ, [write, PUBLISH], mode="acceptEdits")
+    assert f'"Report", version 2: {url}\n' in second["text"] and not run.questions
+    assert shown(host) == "<p>new" and "Sales are up" in shown(host, "/v/1")
+
+
+async def test_a_file_must_be_read_in_full_with_what_it_pulls_in(host, project, report):
+    report.write_text("<img src=dot.png>\n2\n3\n")
+    Image.new("RGB", (4, 4)).save(project / "dot.png")
+    steps = [call("Read", file_path="report.html", limit=1), READ, call("Read", file_path="dot.png")]
+    _, results = await converse(
+        project, PUBLISH, *(each for step in steps for each in (step, PUBLISH)), answers=[YES]
+    )
+    unread, partly, no_image, done = results[::2]
+    assert unread["is_error"] and "Unread: the whole file" in unread["text"]
+    assert partly["is_error"] and "Unread: lines 2-3" in partly["text"]
+    assert no_image["is_error"] and no_image["text"].startswith("dot.png must be read in full")
+    assert not done["is_error"] and "data:image/png" in shown(host)
+
+
+async def test_what_is_published_is_what_was_shown(host, project, report):
+    def change_then_approve(question):
+        report.write_text("slipped in")
+        return YES
+
+    _, (*_, again) = await converse(project, READ, PUBLISH, PUBLISH, answers=[change_then_approve])
+    assert "Sales are up" in shown(host)
+    assert again["is_error"] and "as it is now" in again["text"]
+
+
+async def test_a_secret_is_never_embedded(host, project, report):
+    (project / ".env").write_text("A=1")
+    report.write_text("<script src=.env></script>")
+    steps = call("Read", file_path=".env"), READ, PUBLISH
+    _, (*_, result) = await converse(project, *steps, mode="bypassPermissions")
+    assert result["is_error"] and ".env is a secret" in result["text"]
+
+
+async def test_it_asks_again_when_capabilities_grow_or_the_page_is_shared(host, project, report):
+    (project / "n.txt").write_text("1")
+    page = publish(project, "report.html", "a", shared_state=True)
+    grow = call("Artifact", file_path="report.html", capabilities={"live_data": ["n.txt"]})
+    run, (_, kept, refused) = await converse(project, READ, PUBLISH, grow)
+    assert "Capabilities: shared state" in kept["text"] and refused["is_error"]
+    assert [question.intent.action.reason for question in run.questions] == [
+        "The page asks for more capabilities than it has."
+    ]
+    link, _ = host.share(page, "view", None)
+    run, _ = await converse(project, READ, PUBLISH, call("Artifact", action="list"), answers=[YES])
+    assert "whoever holds a link: to view" in dict(run.questions[0].intent.action.details)["Audience"]
+    assert "version 3" in run.api.results()[-1]["text"]
+    assert link.split("/")[-1] not in json.dumps(run.api.requests)
+
+
+@pytest.mark.parametrize(
+    ("options", "published"),
+    [
+        ({}, 0),
+        ({"allowed_tools": ("Artifact",)}, 1),
+        ({"mode": "bypassPermissions"}, 1),
+        ({"mode": "plan"}, 0),
+    ],
+)
+async def test_with_nobody_to_ask(host, project, report, options, published):
+    await converse(project, READ, PUBLISH, answers=None, **options)
+    assert len(host.pages(project)) == published
+
+
+async def test_the_model_reads_what_viewers_chose(host, project):
+    page = publish(project, "board.html", shared_state=True)
+    with Channel(host.share(page, "collaborate", None)[0]) as channel:
+        channel.write("vote/1", {"for": "B"})
+        channel.write("notes", "a" * 40_000)
+    ask = {"action": "read_state", "file_path": "board.html"}
+    _, (everything, votes) = await converse(
+        project, call("Artifact", **ask), call("Artifact", **ask, key_prefix="vote")
+    )
+    assert everything["text"].endswith("Narrow it with key_prefix.]")
+    assert json.loads(votes["text"].split("\n", 1)[1]) == {"vote/1": {"for": "B"}}
+
+
+async def test_a_capability_that_is_switched_off_is_neither_offered_nor_given(host, project, report):
+    publish(project, "report.html", "a", shared_state=True)
+    (project / ".etabli").mkdir()
+    (project / ".etabli/settings.json").write_text('{"pages": {"sharedState": false}}')
+    run, (_, result) = await converse(project, READ, PUBLISH)
+    told = json.dumps(run.api.requests[-1])
+    assert "etabli.live(" in told and "etabli.state" not in told
+    assert result["is_error"] and "shared_state capability is switched off" in result["text"]
