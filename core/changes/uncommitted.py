@@ -6,7 +6,7 @@ import codecs
 import os
 from pathlib import Path
 
-from unidiff import PatchedFile, PatchSet
+from unidiff.patch import PatchedFile, PatchSet
 
 from core.base import EtabliError
 from core.changes.change import FileChange

@@ -59,7 +59,7 @@ class Glob(Tool):
         return Result("\n".join([*lines, *(f"({note})" for note in notes)]), count(len(names), "file"))
 
     def _split(self, arguments: Json) -> tuple[Path, str]:
-        """The folder that the pattern's literal start names, which is all that needs walking, and the rest."""
+        """The folder that the pattern starts with, which is all that needs walking, and the rest."""
         pattern = arguments["pattern"]
         start = re.match(r"(?:[^*?\[{\\/]*/)*", pattern)
         assert start

@@ -23,8 +23,9 @@ MOST_LEGACY_FILES = 500
 LEGACY_BYTES = 2 << 20
 
 # Known to be binary, so ripgrep need not open them to find that out.
-_BINARY = "png jpg jpeg gif webp ico woff woff2 ttf otf mo pyc class jar zip gz xz zst whl so dylib dll exe o a wasm mp3 mp4"
+_BINARY = "png jpg jpeg gif webp ico woff woff2 ttf otf pyc class jar zip gz xz whl so dylib o wasm mp4"
 _SKIP_BINARY = [*(f"--type-add=binary:*.{ending}" for ending in _BINARY.split()), "--type-not=binary"]
+_SKIP_BINARY += ["--glob=!**/LC_MESSAGES/*.mo"]  # elsewhere, .mo is Modelica or Motoko source
 _NOT_UTF8 = r"(?-u)[\xC0-\xFF]([^\x80-\xBF]|$)|(^|[\x00-\x7F])[\x80-\xBF]|[\xF5-\xFF]"
 _ROW = re.compile(rb"(\d+)(?::(\d+):|-)(.*?)\r?", re.DOTALL)
 _MATCHING = re.compile(rb"^(\d+):", re.MULTILINE)
@@ -93,7 +94,7 @@ class Search:
         output = await ripgrep.run(self.folder, [*self._match_options(), *files])
         # Trouble with a file starts with its path; anything else is about the request.
         if not output.data and output.complaint and not output.complaint.startswith("rg: ./"):
-            raise EtabliError(output.complaint.removeprefix("rg: ").split("\n\nConsider")[0])
+            raise EtabliError(output.complaint.removeprefix("rg: ").split("\n\nConsider enabling PCRE2")[0])
         if self.one_file and b"\0" not in output.data and output.data:
             raise EtabliError(f"{self.target[2:]} is a binary file, and it matches.")
         hits = await ripgrep.digest(output, lambda: self._hits(output))
@@ -119,7 +120,7 @@ class Search:
             newlines = r"\[(?:\\.|[^\]])*\]|(\\n|\n)|\\."  # those outside a class, which also match CRLF
             pattern = re.sub(newlines, lambda found: r"(?:\r?\n)" if found[1] else found[0], pattern)
         if arguments.get("output_mode") == "content":
-            after, before = (int(arguments.get(side, arguments.get("-C", 0))) for side in ("-A", "-B"))
+            after, before = (int(arguments.get(side, arguments.get("-C")) or 0) for side in ("-A", "-B"))
             options += ["--column", f"--after-context={after}", f"--before-context={before}"]
         else:
             options += ["--max-columns=1"]  # only the numbers of the lines are needed

@@ -127,10 +127,8 @@ def only_ignored(names: Sequence[str]) -> list[str]:
     """What to tell the model when nothing but these ignored files matched."""
     if not names:
         return []
-    examples = ", ".join(map(printable, names[:3]))
-    return [
-        f"Skipped {count(len(names), 'ignored file')} that would match ({examples}); set include_ignored to search them."
-    ]
+    skipped = f"{count(len(names), 'ignored file')} that would match ({', '.join(map(printable, names[:3]))})"
+    return [f"Skipped {skipped}; set include_ignored to search them."]
 
 
 def in_tree_order(path: str) -> str:

@@ -1,4 +1,4 @@
-"""A tree of paths, and the rows that its open folders make. A folder's path ends in a slash; the top is ""."""
+"""A tree of paths, and the rows that its open folders make. A folder's path ends in a slash."""
 
 from __future__ import annotations
 

@@ -173,7 +173,7 @@ class History:
             path.chmod(stat.S_IMODE(step.now.mode) | 0o700)
 
     def _turn_over(self, plan: Plan, steps: list[Step]) -> None:
-        """Replace each turn's record with what was really done, so that the reverse restores even a conflict."""
+        """Record what was really done in each turn's place, so that even an overwrite can be reversed."""
         with self._journal.together():
             mark = self._journal.query("SELECT coalesce(max(undone), 0) + 1 FROM turns")[0][0]
             for turn in plan.turns:

@@ -24,7 +24,8 @@ BEGIN;
 CREATE TABLE turns (  -- `undone` numbers the undo that took the turn back
     id INTEGER PRIMARY KEY AUTOINCREMENT, conversation, name, prompt, time, undone);
 CREATE TABLE changes (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, turn REFERENCES turns ON DELETE CASCADE, path, before, after, undone);
+    id INTEGER PRIMARY KEY AUTOINCREMENT, turn REFERENCES turns ON DELETE CASCADE,
+    path, before, after, undone);
 CREATE INDEX changes_by_turn ON changes (turn, path);
 CREATE TABLE notes (turn REFERENCES turns ON DELETE CASCADE, text, UNIQUE (turn, text));
 CREATE TABLE snapshots (slot, path, stamp, entry, PRIMARY KEY (slot, path)) WITHOUT ROWID;

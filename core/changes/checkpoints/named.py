@@ -24,7 +24,7 @@ from core.changes.checkpoints.store import (
 
 MOST_PATHS = 50_000
 MOST_BYTES = 512 << 20
-LIMITS = f"{size(LARGEST_FILE)} a file; {size(MOST_BYTES)} and {MOST_PATHS:,} files a command"
+LIMITS = f"{size(LARGEST_FILE)} a file, {size(MOST_BYTES)} in all or {MOST_PATHS:,} files"
 
 Listing = dict[str, os.stat_result]
 
@@ -105,7 +105,7 @@ class Named:
 
 
 def _real(paths: Iterable[Path]) -> list[str]:
-    """Each path with the links above it resolved. Writing to a link changes its target, so that counts too."""
+    """Each path with the links above it resolved, and a link's target too, which a write would change."""
     real: dict[str, None] = {}
     for path in paths:
         real[os.path.normpath(os.path.join(os.path.realpath(path.parent), path.name))] = None

@@ -101,7 +101,8 @@ class Outcome:
         kept = (
             f" Not changed: {few([*self.left, *self.plan.lost], 20)}." if self.left or self.plan.lost else ""
         )
-        return f"The user {deed} the file changes made for {turns}: {changes}.{kept} Read a file again before editing it."
+        advice = "Read a file again before editing it."
+        return f"The user {deed} the file changes made for {turns}: {changes}.{kept} {advice}"
 
 
 def _by_reason(opening: str, paths: dict[str, str]) -> list[str]:

@@ -72,7 +72,7 @@ class Checkpoints:
             return self._watcher
 
     def warm(self) -> None:
-        """Take the first snapshot a little later, so that the first command need not wait. Returns at once."""
+        """Take the first snapshot soon, so that the first command need not wait. Returns at once."""
         if self._warming is None:
             self._warming = threading.Thread(target=self._warm, name="first snapshot", daemon=True)
             self._warming.start()
@@ -115,7 +115,7 @@ class Checkpoints:
 
     @contextlib.asynccontextmanager
     async def around_command(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[Watch]:
-        """Record what changes inside the block. `also` is saved first, ignored or not. A failure only warns."""
+        """Record what changes inside the block, with `also` saved first. A failure only warns."""
         watch = Watch()
         starting = asyncio.ensure_future(asyncio.to_thread(self._begin, self._turn, label, also, watch))
         try:
@@ -184,7 +184,7 @@ class Checkpoints:
         if left_out:
             names = tuple(short_path(Path(path), self.root) for path in left_out)
             return (
-                f"Undo cannot be relied on for {few(names, 3)}: out of reach, or over its limits ({named.LIMITS}).",
+                f"Undo cannot bring back {few(names, 3)}: out of reach, or over {named.LIMITS}.",
                 names,
             )
         if paths:
@@ -197,7 +197,7 @@ class Checkpoints:
         return self._opened.unreviewed.diffs() if self._opened else []
 
     def settle(self, path: Path, baseline: bytes | None, content: bytes | None) -> str:
-        """The user kept an unreviewed change up to `baseline`, and wants `content`. Returns news for the model."""
+        """The user kept a change up to `baseline` and wants `content`. Returns news for the model."""
         return self._storage.unreviewed.settle(path, baseline, content)
 
     def changes(self, conversation_id: str, last_turn_only: bool) -> list[FileChange]:

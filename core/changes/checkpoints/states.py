@@ -62,23 +62,31 @@ def _merge(store: Store, now: Entry | None, old: Entry | None, new: Entry | None
     raise Overlap
 
 
-def shown(store: Store, path: Path, change: Change, note: str = "") -> FileChange:
-    """A change as a diff can show it. Content that is too large or was not saved shows as empty."""
-    before, after = change
+def is_described(change: Change) -> bool:
+    """Whether a diff has to describe the two sides, since their bytes are equal, too many or not saved."""
     ends = [entry for entry in change if entry and not entry.is_folder]
-    whole = all(entry.saved and entry.size <= LARGEST_SHOWN for entry in ends)
-    notes = [note] if note else []
-    if not whole:
-        notes.append(f"{size(max(entry.size for entry in ends))}, content not shown")
-    if any(entry.kind == stat.S_IFLNK for entry in ends):
+    same = len(ends) == 2 and ends[0].blob == ends[1].blob
+    return same or any(not entry.saved or entry.size > LARGEST_SHOWN for entry in ends)
+
+
+def shown(store: Store, path: Path, change: Change, note: str = "") -> FileChange:
+    before, after = change
+    described = is_described(change)
+    notes = [note, "content not shown" * described]
+    if any(entry and entry.kind == stat.S_IFLNK for entry in change):
         notes.append("symbolic link")
     elif before and after and before.kind == after.kind and before.mode != after.mode:
-        notes.append(f"mode {stat.S_IMODE(before.mode):o} → {stat.S_IMODE(after.mode):o}")
+        notes[1] = f"mode {stat.S_IMODE(before.mode):o} → {stat.S_IMODE(after.mode):o}"
 
     def content(entry: Entry | None) -> bytes | None:
-        return None if not entry or entry.is_folder else store.get(entry.blob) if whole else b""
+        if entry is None or entry.is_folder:
+            return None
+        if described:
+            version = entry.blob[:7] if entry.saved else f"no copy kept {entry.blob[1:]}"
+            return f"{stat.filemode(entry.mode)}  {size(entry.size)}  {version}\n".encode()
+        return store.get(entry.blob)
 
-    return FileChange(path, content(before), content(after), "; ".join(notes))
+    return FileChange(path, content(before), content(after), "; ".join(filter(None, notes)))
 
 
 def only_folders(change: Change) -> bool:

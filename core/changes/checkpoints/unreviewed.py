@@ -6,7 +6,7 @@ import itertools
 import stat
 import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from core.base import EtabliError, short_path
@@ -40,61 +40,69 @@ def agents_part(
             yield name, Change(UNSEEN, UNSEEN), FileChange(root / name, b"", b"", f"cannot be shown: {error}")
 
 
+@dataclass
+class Shown:
+    """A file as the user has it before them."""
+
+    change: Change  # as it was listed
+    diff: FileChange
+    covered: int  # how many of the file's recorded changes it stands for
+    on_disk: Entry | None  # after the user's choices so far
+    settled: bool = False
+
+    def entry(self, store: Store, data: bytes | None) -> Entry | None:
+        """What these bytes stand for. A whole side brings its mode and kind with it."""
+        if data in (self.diff.after, self.diff.before):
+            return self.change.after if data == self.diff.after else self.change.before
+        ends = [entry for entry in self.change if entry and not entry.is_folder]
+        if states.is_described(self.change) or any(entry.kind != stat.S_IFREG for entry in ends):
+            raise EtabliError("This change can only be kept or reverted whole.")
+        return None if data is None else replace(ends[-1], blob=store.put(data), size=len(data))
+
+
 class Unreviewed:
     """Lasts as long as the process. Every method blocks."""
 
     def __init__(self, root: Path, store: Store, journal: Journal) -> None:
         self._root, self._store, self._journal = root, store, journal
         self._changes: dict[str, list[tuple[int, Change]]] = {}  # with the turn that made each
-        self._shown: dict[str, tuple[Change, FileChange, int]] = {}  # and how many changes that covers
+        self._shown: dict[str, Shown] = {}
         self._lock = threading.Lock()
 
     def add(self, turn: int, name: str, change: Change) -> None:
-        with self._lock:
-            self._changes.setdefault(name, []).append((turn, change))
+        """Never waits for the lock, so that an edit does not wait for a long list."""
+        self._changes.setdefault(name, []).append((turn, change))
 
     def diffs(self) -> list[FileChange]:
         undone = {turn for (turn,) in self._journal.query("SELECT id FROM turns WHERE undone IS NOT NULL")}
         with self._lock:
-            known = {name: [*changes] for name, changes in self._changes.items()}
-        standing = {
-            name: [change for turn, change in changes if turn not in undone]
-            for name, changes in known.items()
-        }
-        found = itertools.islice(agents_part(self._root, self._store, standing), MOST_FILES)
-        self._shown = {name: (change, diff, len(known[name])) for name, change, diff in found}
-        return [diff for _, diff, _ in self._shown.values()]
+            known = {name: changes.copy() for name, changes in self._changes.copy().items()}
+            standing = {
+                name: [change for turn, change in known[name] if turn not in undone] for name in known
+            }
+            found = itertools.islice(agents_part(self._root, self._store, standing), MOST_FILES)
+            listed = {
+                name: Shown(change, diff, len(known[name]), change.after) for name, change, diff in found
+            }
+            # The choice that finished a file can still be taken back.
+            self._shown = {name: shown for name, shown in self._shown.items() if shown.settled} | listed
+        return [shown.diff for shown in listed.values()]
 
     def settle(self, path: Path, baseline: bytes | None, content: bytes | None) -> str:
         name = short_path(path, self._root)
-        if name not in self._shown:
-            raise EtabliError(f"{name} has no change that waits for review.")
-        change, diff, covered = self._shown[name]
-
-        def entry(data: bytes | None) -> Entry | None:
-            """The side of the diff that has these bytes, so that links and modes go with them."""
-            for side in (1, 0):
-                if data == (diff.before, diff.after)[side]:
-                    return change[side]
-            model = change.after or change.before
-            assert model and data is not None
-            return replace(model, blob=self._store.put(data), size=len(data))
-
-        kept, wanted = entry(baseline), entry(content)
-        turn = self._changes[name][covered - 1][0]
-        if wanted != change.after:
-            self._revert(name, turn, Change(change.after, wanted))
         with self._lock:
-            self._changes[name][:covered] = [(turn, Change(kept, wanted))]
-        self._shown[name] = (Change(kept, wanted), replace(diff, before=baseline, after=content), 1)
-        if wanted == change.after:
+            if (shown := self._shown.get(name)) is None:
+                raise EtabliError(f"{name} has no change that waits for review.")
+            kept, wanted = shown.entry(self._store, baseline), shown.entry(self._store, content)
+            turn, change = self._changes[name][shown.covered - 1][0], Change(shown.on_disk, wanted)
+            if wanted != shown.on_disk:
+                self._revert(name, turn, change)
+            self._changes[name][: shown.covered] = [(turn, Change(kept, wanted))]
+            shown.covered, shown.on_disk, shown.settled = 1, wanted, True
+        if change.before == wanted:
             return ""
-        extent = (
-            "your changes to"
-            if wanted == change.before and kept == change.before
-            else "part of your changes to"
-        )
-        return f"The user reverted {extent} {name}.{_quoted(diff.after, content)} Read it again before editing it."
+        quote = _quoted(states.shown(self._store, path, change)) or " "
+        return f"In reviewing your changes to {name}, the user {_deed(change)}.{quote}Read it again before editing it."
 
     def _revert(self, name: str, turn: int, change: Change) -> None:
         path = self._root / name
@@ -116,10 +124,16 @@ class Unreviewed:
             path.chmod(stat.S_IMODE(target.mode))
 
 
-def _quoted(before: bytes | None, after: bytes | None) -> str:
+def _deed(change: Change) -> str:
+    return "deleted it" if change.after is None else "reverted lines" if change.before else "restored it"
+
+
+def _quoted(diff: FileChange) -> str:
     """The lines that a revert took out and put back, if they are few."""
-    old, new = decode(before or b""), decode(after or b"")
-    if old.binary or new.binary or before is None or after is None:
+    if diff.before is None or diff.after is None:
+        return ""
+    old, new = decode(diff.before), decode(diff.after)
+    if old.binary or new.binary:
         return ""
     lines = [line.encode(errors="replace") for line in split_lines(old.text)]
     quote = []

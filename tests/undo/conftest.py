@@ -1,0 +1,22 @@
+import pytest
+
+from tests.undo.support import Agent
+
+
+@pytest.fixture
+async def start():
+    """Starts an agent in a folder, as a new process would."""
+    agents = []
+
+    def started(root, conversation="talk"):
+        agents.append(Agent(root, conversation))
+        return agents[-1]
+
+    yield started
+    for agent in agents:
+        await agent.checkpoints.close()
+
+
+@pytest.fixture
+def agent(project, start):
+    return start(project)

@@ -1,0 +1,257 @@
+"""Undo gives back the exact tree, and keeps the work of others."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from core.base import EtabliError
+from core.changes.checkpoints import hints
+from tests.support.git import commit, git
+from tests.undo.support import Agent, picture, shell
+
+TREE = r"""
+mkdir -p src/deep empty; chmod 750 empty
+printf 'a\r\nb\r\n' > crlf.txt; printf 'd\xe9j\xe0' > src/latin.txt; echo one > src/deep/one.py
+echo key > private; chmod 600 private; echo run > run.sh; chmod 755 run.sh; ln -s src/latin.txt link
+echo odd > $'odd\n "name" [x]*'; echo magic > :magic; echo '* text=auto eol=lf' > .gitattributes
+"""
+LINES = b"".join(b"line %d\n" % number for number in range(9))
+
+
+@pytest.fixture(params=["hinted", "full scans"])
+def scanning(request, monkeypatch):
+    if request.param == "full scans":
+        monkeypatch.setattr(hints, "_LOCAL", set())
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo b > crlf.txt; rm private link odd* :magic; rmdir empty; mkdir -p new/empty; echo x > new/x",
+        "chmod 644 private; chmod 600 run.sh; chmod 700 src; ln -sfn crlf.txt link",
+        "mv src/deep swap; mv src swap/src; mv swap src",
+        "rm -r src; echo file > src; rm private; mkdir private; echo x > private/x; rm link; echo y > link",
+        "mv src elsewhere; ln -s elsewhere src",
+        "ln -f private run.sh",
+        "touch -r private stamp; echo yek > private; touch -r stamp private; rm stamp",
+        "echo x > src/new; chmod 555 src",
+    ],
+)
+async def test_a_command_is_undone_and_redone_exactly(project, agent, script, scanning):
+    await shell(project, TREE)
+    await agent.run("true")
+    before = picture(project)
+    await agent.run(script)
+    after = picture(project)
+    assert after != before
+    assert not agent.undo().left
+    assert picture(project) == before
+    assert not agent.redo().left
+    assert picture(project) == after
+
+
+NAMES = st.sampled_from(["a", "b", "d", "d/a", "d/e", "d/e/f", "src", "src/deep", "private", "link"])
+COMMAND = st.builds(
+    str.format,
+    st.sampled_from(
+        ["rm -rf {0}", "mv {0} {1}", "cp -R {0} {1}", "mkdir -p {0}", "echo {1} >> {0}", "chmod 700 {0}"]
+        + ["ln -s {1} {0}", "ln {0} {1}", ": > {0}", "rm -rf {0}; mkdir {0}"]
+    ),
+    NAMES,
+    NAMES,
+)
+STEP = st.one_of(st.lists(COMMAND, min_size=1, max_size=3), st.tuples(NAMES, st.binary(max_size=9)))
+
+
+@settings(max_examples=40)
+@given(st.lists(st.lists(STEP, min_size=1, max_size=4), min_size=1, max_size=3))
+def test_any_series_of_edits_and_commands_undone_gives_the_starting_tree(turns):
+    async def play(root):
+        await shell(root, TREE)
+        agent, first = Agent(root), picture(root)
+        for number, steps in enumerate(turns):
+            agent.turn(str(number))
+            for step in steps:
+                if isinstance(step, list):
+                    await agent.run(f"exec 2>/dev/null; {'; '.join(step)}")
+                elif writable(path := Path(os.path.realpath(root / step[0]))):
+                    agent.edit(path, step[1])
+        last = picture(root)
+        history = agent.checkpoints.history()
+        if history.apply(history.rewind("talk", ["0", "1", "2"])).done:
+            assert picture(root) == first
+            agent.redo()
+        else:
+            assert last == first
+        assert picture(root) == last
+        await agent.checkpoints.close()
+
+    def writable(path):
+        nearest = next(folder for folder in (path, *path.parents) if os.path.lexists(folder))
+        return path.is_file() if nearest == path else nearest.is_dir()
+
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(play(Path(folder).resolve()))
+
+
+async def test_an_edit_starts_no_process_and_scans_nothing(project, agent, monkeypatch):
+    (project / ".gitignore").write_text(".env\n")
+    (project / ".env").write_text("A=1\n")
+    (project / ".env").chmod(0o600)
+    before = picture(project)
+    with monkeypatch.context() as patch:
+        patch.delattr("subprocess.Popen._execute_child")
+        patch.delattr("os.scandir")
+        agent.edit(".env", b"A=2\n")
+        agent.edit("new/folder/file", b"")
+    await agent.run("echo B=3 >> .env")
+    agent.undo()
+    assert picture(project) == before
+
+
+async def test_what_the_user_does_between_calls_stays(project, agent, scanning):
+    (project / "shared").write_bytes(LINES)
+    await agent.run("sed -i.bak 's/line 1/agent/' shared; rm shared.bak")
+    await shell(project, "sed -i.bak 's/line 2/user/' shared; rm shared.bak; echo mine > mine")
+    watch = await agent.run("echo end >> shared")
+    assert watch.changed == (project / "shared",)
+    assert agent.undo().done[0].merged
+    assert (project / "shared").read_bytes() == LINES.replace(b"line 2", b"user")
+    assert (project / "mine").exists()
+
+
+async def test_a_conflict_is_left_alone_or_overwritten_reversibly(project, agent):
+    (project / "a").write_bytes(LINES)
+    agent.edit("a", LINES.replace(b"line 1", b"agent"))
+    agent.edit("b", b"new")
+    users = LINES.replace(b"line 1", b"user")
+    (project / "a").write_bytes(users)
+    assert "Left alone a: changed since, in the same place." in agent.undo().report()
+    assert (project / "a").read_bytes() == users and not (project / "b").exists()
+    agent.redo()
+    agent.undo(overwrite=True)
+    assert (project / "a").read_bytes() == LINES
+    agent.redo()
+    assert (project / "a").read_bytes() == users and (project / "b").exists()
+
+
+async def test_a_file_saved_while_the_preview_is_open_is_left_alone(project, agent):
+    agent.edit("a", b"agent")
+    history = agent.checkpoints.history()
+    plan = history.undo()
+    (project / "a").write_text("user")
+    assert history.apply(plan, overwrite=True).left == {"a": "it changed while the preview was open"}
+    assert (project / "a").read_text() == "user"
+
+
+async def test_a_new_folder_that_holds_the_users_file_stays(project, agent):
+    agent.edit("new/a", b"agent")
+    (project / "new/mine").write_text("user")
+    assert agent.undo().left == {"new": "the folder holds other files"}
+    assert os.listdir(project / "new") == ["mine"]
+
+
+async def test_nothing_is_written_through_a_link_that_replaced_a_folder(project, agent, tmp_path):
+    await shell(project, "mkdir d; echo x > d/x")
+    await agent.run("rm d/x")
+    (tmp_path / "outside").mkdir()
+    await shell(project, "rmdir d; ln -s ../outside d")
+    assert "d/x" in agent.undo().left
+    assert not os.listdir(tmp_path / "outside")
+
+
+async def test_turns_are_undone_and_redone_in_order(project, agent):
+    for name in "123":
+        agent.turn(name)
+        agent.edit("a", name.encode())
+    assert [agent.undo() and (project / "a").read_text() for _ in "ab"] == ["2", "1"]
+    assert [agent.redo() and (project / "a").read_text() for _ in "ab"] == ["2", "3"]
+    with pytest.raises(EtabliError, match="Nothing to redo"):
+        agent.redo()
+
+
+async def test_emptying_gitignore_does_not_make_ignored_files_the_agents(project, agent, scanning):
+    await shell(project, "echo .env > .gitignore; echo secret > .env")
+    before = picture(project)
+    await agent.run(": > .gitignore; cp .env t; mv t .env")
+    await agent.run("echo more >> .env")
+    agent.undo()
+    assert picture(project) == before
+
+
+async def test_ignore_rules_are_the_users_own(project, agent):
+    await shell(project, "echo 'build/' > .gitignore; echo local > .git/info/exclude; mkdir build")
+    await shell(project, "for name in local build/out build/forced; do echo 1 > $name; done")
+    await agent.run("true")
+    git(project, "add", "-f", "build/forced")
+    watch = await agent.run("for name in local build/*; do echo 2 > $name; done")
+    assert watch.changed == (project / "build/forced",)
+
+
+async def test_ignored_files_come_back_if_named_and_are_disclosed_if_not(project, agent, tmp_path):
+    await shell(project, "printf 'build\n.env\nlog\n' > .gitignore; mkdir -p build/x; echo 1 > build/x/o")
+    await shell(project, "echo s > .env; chmod 600 .env; echo 1 > log; echo far > ../outside")
+    before = picture(project)
+    assert agent.checkpoints.coverage([project / "build"]) == (
+        "Undo can bring these files back: they are saved first.",
+        (),
+    )
+    await agent.run(
+        "rm -r build .env log ../outside; mkdir build; : > build/new", also=["build", ".env", "../outside"]
+    )
+    assert agent.undo().plan.warnings() == ["Cannot restore log: it is ignored, and no copy was kept."]
+    del before["log"]
+    assert picture(project) == before
+    assert (tmp_path / "outside").read_text() == "far\n"
+
+
+async def test_nested_repositories_and_submodules_are_covered_and_git_data_is_untouched(
+    project, agent, tmp_path
+):
+    (origin := tmp_path / "origin").mkdir()
+    git(origin, "init", "-q")
+    (origin / "kept.log").write_text("tracked here, though the outer rules ignore logs")
+    commit(origin)
+    git(project, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(origin), "sub")
+    await shell(project, "echo '*.log' > .gitignore; git init -q bare-of-commits; echo 1 > bare-of-commits/a")
+    git(project, "add", ".gitignore")
+    before = picture(project, with_git=True)
+    await agent.run("rm sub/kept.log; echo 2 > bare-of-commits/a; echo 3 > sub/new")
+    agent.undo()
+    assert picture(project, with_git=True) == before
+    agent.turn("second")
+    await agent.run("rm -rf bare-of-commits", also=["bare-of-commits"])
+    agent.undo()
+    assert picture(project, with_git=True) == before
+
+
+async def test_a_living_repository_is_never_rolled_back(project, agent):
+    await shell(project, "git init -q inner; echo 1 > inner/a")
+    await agent.run("cd inner; git add a; rm a", also=["inner"])
+    agent.undo()
+    assert git(project / "inner", "status", "--short") == "A  a"
+
+
+async def test_started_in_a_subfolder_it_leaves_the_rest_alone(project, start):
+    await shell(project, "mkdir web api; echo '*.log' > .gitignore; echo 1 > api/a; echo 1 > web/a")
+    agent = start(project / "web")
+    assert (await agent.run("echo 2 | tee a x.log > ../api/a")).changed == (project / "web/a",)
+    agent.undo()
+    assert ((project / "web/a").read_text(), (project / "api/a").read_text()) == ("1\n", "2\n")
+
+
+@pytest.mark.parametrize("place", ["no repository", "ignored by an outer one"])
+async def test_a_folder_outside_git_is_covered_without_its_dependencies(project, start, place):
+    await shell(project, "echo '*' > .gitignore; mkdir -p app/node_modules; echo 1 > app/a")
+    if place == "no repository":
+        shutil.rmtree(project / ".git")
+    agent = start(project / "app")
+    assert (await agent.run("rm a; echo x > node_modules/x")).changed == (project / "app/a",)
+    agent.undo()
+    assert sorted(os.listdir(project / "app")) == ["a", "node_modules"]

@@ -1,0 +1,64 @@
+"""/undo, /redo, /rewind and /diff in the real app."""
+
+from tests.support.fake_api import call
+from tests.support.pilot import launch
+
+
+def writes(*names):
+    return [
+        step
+        for name in names
+        for step in (call("Write", file_path=name, content=f"in {name}\n"), f"Wrote {name}.")
+    ]
+
+
+async def turn(user, name):
+    await user.say(f"Make {name}")
+    await user.sees(f"Wrote {name}.")
+    await user.idle()
+
+
+async def test_undo_previews_asks_about_conflicts_and_tells_the_model(project):
+    (project / "draft").write_text("precious\n")
+    script = [call("Bash", command="rm draft; echo agent > made"), "Tidied.", "Noted."]
+    async with launch(project, script, size=(80, 24), mode="bypassPermissions") as user:
+        await user.say("Tidy up")
+        await user.sees("Tidied.")
+        await user.idle()
+        (project / "made").write_text("user\n")
+        await user.say("/undo")
+        await user.sees("Undo “Tidy up”", "precious", "1 file in conflict")
+        await user.press("enter", "o")
+        await user.sees("Undid the changes to 2 files")
+        assert (project / "draft").exists() and not (project / "made").exists()
+        await user.say("Next")
+        await user.sees("Noted.")
+        assert "draft (created), made (deleted)" in user.api.told()
+        await user.idle()
+        await user.say("/redo")
+        await user.sees("Redo “Tidy up”")
+        await user.press("y")
+        await user.sees("Redid")
+        assert (project / "made").read_text() == "user\n"
+
+
+async def test_diff_and_rewind(project):
+    async with launch(project, writes("one", "two", "three"), mode="acceptEdits") as user:
+        for name in ("one", "two", "three"):
+            await turn(user, name)
+        await user.say("/diff")
+        await user.sees("Changes of the last turn · 1 file", "in three")
+        await user.press("c")
+        await user.sees("Changes of this conversation · 3 files")
+        await user.press("h")
+        await user.sees("Changes since HEAD · 3 files", "untracked")
+        await user.press("escape")
+        await user.say("/rewind")
+        await user.sees("Rewind to just before")
+        await user.press("down", "enter")
+        await user.sees("Undo 2 turns")
+        await user.press("y")
+        await user.sees("Undid the changes to 2 files")
+        assert [path.name for path in project.glob("[!.]*")] == ["one"]
+        assert [turn.prompt for turn in user.app.session.turns()] == ["Make one"]
+        assert user.app.prompt.text == "Make two"

@@ -1,0 +1,226 @@
+"""Restarts, kills, two processes, limits, damage and pruning."""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from core.base import EtabliError
+from core.changes.checkpoints import named, pruning, recorder, snapshot
+from core.disk import project_folder
+from tests.support.driver import until
+from tests.support.git import git
+from tests.undo.support import picture, shell
+
+KILLED = """
+import asyncio, os, pathlib
+from core.changes.checkpoints import Checkpoints
+async def main():
+    checkpoints = Checkpoints(root := pathlib.Path.cwd())
+    async with checkpoints.around_command("make", [root / ".env"]):
+        os.system("rm .env a; echo 2 > b; echo new > c")
+        os.kill(os.getpid(), 9)
+asyncio.run(main())
+"""
+
+
+def etabli(*arguments):
+    command = [sys.executable, "-I", "-c", "import sys, tui.cli; sys.exit(tui.cli.main())", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+
+def stored(root):
+    return project_folder(root, "checkpoints")
+
+
+async def test_the_command_line_previews_undoes_and_redoes_after_a_restart(project, agent):
+    await shell(project, "echo 1 > a; echo 1 > b")
+    await agent.run("echo 2 > a; echo 2 > b")
+    await agent.checkpoints.close()
+    (project / "b").write_text("user\n")
+    asked = etabli("undo")
+    assert asked.returncode and "restore a" in asked.stdout and "--yes" in asked.stderr
+    assert (project / "a").read_text() == "2\n"
+    done = etabli("undo", "--yes")
+    assert done.returncode == 0 and "Left alone b: changed since" in done.stdout
+    assert [(project / name).read_text() for name in "ab"] == ["1\n", "user\n"]
+    assert etabli("redo", "--yes").returncode == 0
+    assert (project / "a").read_text() == "2\n"
+
+
+async def test_a_command_cut_short_by_a_kill_is_undone_but_not_what_came_later(project, agent):
+    await shell(project, "echo .env > .gitignore; echo s > .env; echo 1 > a; echo 1 > b")
+    before = picture(project)
+    subprocess.run([sys.executable, "-I", "-c", KILLED])
+    (stored(project) / "slot-0").touch()
+    alive = (stored(project) / "slot-0").stat().st_mtime
+    await until(lambda: (project / "mine").touch() or (project / "mine").stat().st_ctime > alive + 0.5)
+    outcome = agent.undo()
+    assert outcome.left == {"mine": "changed after etabli was stopped"}
+    assert "was stopped while 'make' ran" in outcome.plan.warnings()[0]
+    (project / "mine").unlink()
+    assert picture(project) == before
+
+
+async def test_an_interrupted_command_is_recorded(project, agent):
+    async def command():
+        async with agent.checkpoints.around_command("slow"):
+            (project / "a").touch()
+            await asyncio.Event().wait()
+
+    task = asyncio.create_task(command())
+    await until((project / "a").exists)
+    with pytest.raises(EtabliError, match="Nothing to undo"):
+        agent.undo()
+    task.cancel()
+    await asyncio.wait([task])
+    agent.undo()
+    assert not (project / "a").exists()
+
+
+async def test_two_processes_each_undo_their_own_work(project, start):
+    one, two = start(project, "one"), start(project, "two")
+    async with one.checkpoints.around_command("long") as watch:
+        two.edit("edited", b"two")
+        await two.run("echo two > made")
+        await shell(project, "echo one > own")
+    assert watch.changed == (project / "own",)
+    one.undo()
+    assert sorted(picture(project)) == ["edited", "made"]
+    two.undo()
+    assert not picture(project)
+
+
+async def test_commands_that_overlap_in_one_process_lose_nothing(project, agent):
+    async with agent.checkpoints.around_command("outer"):
+        (project / "a").touch()
+        await agent.run("touch b")
+        (project / "c").touch()
+    agent.undo()
+    assert not picture(project)
+
+
+async def test_a_file_too_large_to_copy_is_disclosed_and_never_taken_for_absent(project, agent, monkeypatch):
+    monkeypatch.setattr(snapshot, "LARGEST_FILE", 100)
+    (project / "data").write_bytes(bytes(1000))
+    watch = await agent.run("echo more >> data; head -c 1000 /dev/zero > made")
+    assert "Undo cannot restore data" in watch.warnings[0]
+    assert agent.undo().plan.warnings() == ["Cannot restore data: no copy was kept."]
+    assert sorted(picture(project)) == ["data"]
+    agent.redo()
+    assert (project / "made").read_bytes() == bytes(1000)
+
+
+async def test_a_huge_sparse_dataset_is_not_copied(project, agent):
+    with (project / "data").open("wb") as file:
+        file.truncate(5 << 30)
+    sentence, missed = agent.checkpoints.coverage([project / "data"])
+    assert missed == ("data",) and "128 MiB" in sentence
+    assert "Too large" in (await agent.run("rm data", also=["data"])).warnings[0]
+    assert "data" in agent.undo().plan.lost
+
+
+async def test_named_paths_that_do_not_fit_are_left_out_largest_first(project, agent, monkeypatch):
+    monkeypatch.setattr(named, "MOST_BYTES", 100)
+    await shell(project, "echo 1 > small; head -c 99 /dev/zero > large")
+    assert agent.checkpoints.coverage([project / "large", project / "small"])[1] == ("large",)
+
+
+@pytest.mark.parametrize("place", ["home", "huge"])
+async def test_a_home_folder_or_huge_tree_is_not_copied_and_says_so(project, home, start, place, monkeypatch):
+    monkeypatch.setattr(snapshot, "MOST_PATHS", 5)
+    root = home if place == "home" else project
+    await shell(root, "for n in 1 2 3 4 5 6 7; do echo $n > $n; done")
+    agent = start(root)
+    assert "Undo does not cover" in (await agent.run("rm 1 2", also=["1"])).warnings[0]
+    assert not (await agent.run("true")).warnings
+    assert "Undo does not cover" in agent.undo().plan.warnings()[0]
+    assert (root / "1").exists() and not (root / "2").exists()
+    assert len(list(stored(root).glob("objects/*/*"))) == 1
+
+
+async def test_a_failed_snapshot_is_said_and_deletes_nothing(project, agent):
+    agent.edit("earlier", b"kept")
+    agent.turn("second")
+    (project / "a").write_text("1")
+    shutil.rmtree(stored(project) / "objects")
+    (stored(project) / "objects").touch()
+    assert "does not cover" in (await agent.run("echo 2 > a")).warnings[0]
+    with pytest.raises(EtabliError, match="No checkpoint of a"):
+        agent.edit("a", b"3")
+    (stored(project) / "objects").unlink()
+    assert not (await agent.run("true")).changed
+    outcome = agent.undo()
+    assert outcome.plan.warnings() and not outcome.done
+    assert sorted(picture(project)) == ["a", "earlier"]
+
+
+async def test_a_damaged_copy_is_said(project, agent):
+    (project / "a").write_text("original")
+    name = git(project, "hash-object", "a")
+    agent.edit("a", b"new")
+    (stored(project) / "objects" / name[:2] / name[2:]).write_text("rubbish")
+    assert agent.undo().plan.lost == {"a": "its saved copy is missing or damaged"}
+    assert (project / "a").read_text() == "new"
+
+
+async def test_warming_takes_the_snapshot_for_the_owner_alone(tmp_path, start, monkeypatch):
+    monkeypatch.setattr(recorder, "WARM_DELAY_SECONDS", 0)
+    (tmp_path / "a").write_text("1")
+    agent = start(tmp_path.resolve())
+    agent.checkpoints.warm()
+    await until(lambda: list(stored(agent.root).glob("objects/*/*")))
+    await agent.run("true")
+    assert [path for path in stored(agent.root).rglob("*") if path.stat().st_mode & 0o077] == []
+
+
+async def test_pruning_forgets_the_oldest_turns_and_their_copies(project, agent, monkeypatch):
+    for name, value in {"MOST_BYTES": 70_000, "GROWTH_BETWEEN": 0, "GRACE_SECONDS": 0}.items():
+        monkeypatch.setattr(pruning, name, value)
+    versions = [os.urandom(20_000) for _ in range(9)]
+    for number, data in enumerate(versions):
+        agent.turn(str(number))
+        agent.edit("a", data)
+    assert len(list(stored(project).glob("objects/*/*"))) == 3
+    assert [agent.undo() and (project / "a").read_bytes() for _ in "ab"] == [versions[7], versions[6]]
+    with pytest.raises(EtabliError, match="Nothing to undo"):
+        agent.undo()
+
+
+async def test_old_turns_and_abandoned_projects_are_pruned(project, tmp_path, start, monkeypatch):
+    (other := tmp_path.resolve() / "other").mkdir()
+    for root in (project, other):
+        (agent := start(root)).edit("old", b"old")
+        await agent.checkpoints.close()
+    abandoned, later = stored(other), time.time() + 31 * pruning.DAY
+    monkeypatch.setattr(time, "time", lambda: later)
+    (agent := start(project)).edit("new", b"new")
+    agent.undo()
+    with pytest.raises(EtabliError, match="Nothing to undo"):
+        agent.undo()
+    assert not abandoned.exists()
+
+
+async def test_a_stored_sample_of_format_1_is_undone(project, agent):
+    sample = Path(__file__).parent / "format-1"
+    shutil.copytree(sample / "objects", stored(project) / "objects")
+    with closing(sqlite3.connect(stored(project) / "journal.sqlite")) as journal:
+        journal.executescript((sample / "journal.sql").read_text())
+    await shell(project, "echo after > edited; echo new > created; chmod 644 edited created")
+    agent.undo()
+    assert picture(project) == {"edited": ("0o100644", b"before\n"), "removed": ("0o100600", b"gone\n")}
+
+
+async def test_a_newer_format_is_refused(project, agent):
+    with closing(sqlite3.connect(stored(project) / "journal.sqlite")) as journal:
+        journal.execute("PRAGMA user_version = 2")
+    with pytest.raises(EtabliError, match=r"format 2\. Upgrade etabli"):
+        agent.undo()
+    assert "Upgrade etabli" in (await agent.run("true")).warnings[0]
