@@ -21,6 +21,7 @@ class Catalog:
         self._settings = settings
         self.servers: dict[str, Server] = {}
         self._changed = changed
+        self._spawning = asyncio.Lock()
         self._progress_at = 0.0
 
     def connect(self, configs: dict[str, ServerConfig], open_url: OpenUrl | None = None) -> None:
@@ -29,7 +30,9 @@ class Catalog:
             server = self.servers.get(name)
             if server is None:
                 prefix = server_prefix(name, [other.prefix for other in self.servers.values()])
-                server = self.servers[name] = Server(config, prefix, self._settings, self._progress)
+                server = self.servers[name] = Server(
+                    config, prefix, self._settings, self._spawning, self._progress
+                )
             elif server.config == config:
                 continue
             server.config = config

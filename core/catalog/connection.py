@@ -19,7 +19,7 @@ from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, Se
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from core.base import EtabliError, Json
-from core.catalog.names import tool_alias
+from core.catalog.names import tool_aliases
 from core.catalog.oauth import SIGN_IN_SECONDS
 from core.catalog.schemas import adapt_tool
 from core.catalog.server import Listed, OpenUrl, Server, SignInNeeded
@@ -91,7 +91,7 @@ class Connection:
                     raise EtabliError("the connection closed")
 
     async def _list_tools(self) -> list[Listed]:
-        tools: dict[str, Listed] = {}
+        tools: dict[str, mcp_types.Tool] = {}
         cursors: set[str | None] = set()
         cursor = None
         while cursor not in cursors and len(cursors) < MOST_PAGES:
@@ -102,14 +102,11 @@ class Connection:
                 if error.code != mcp_types.METHOD_NOT_FOUND:  # a server may offer no tools at all
                     raise
                 break
-            for tool in page.tools:
-                alias = tool_alias(self._server.prefix, tool.name)
-                destructive = bool(tool.annotations and tool.annotations.destructive_hint)
-                tools[alias] = Listed(
-                    alias, tool.name, tool.description or "", tool.input_schema, destructive
-                )
+            tools |= {tool.name: tool for tool in page.tools}
             cursor = page.next_cursor or None
-        return list(tools.values())
+        return [
+            _listed(alias, tools[name]) for name, alias in tool_aliases(self._server.prefix, tools).items()
+        ]
 
     async def _listen(self, *, task_status: anyio.abc.TaskStatus[None]) -> None:
         """Newer servers tell of changes only when asked to; older ones just do, and `_hear` hears it."""
@@ -155,6 +152,11 @@ async def _adapt_listing(message: MCPMessage[mcp.ClientSession], send: SendNext)
         return result
     named = [tool for tool in result["tools"] if isinstance(tool, dict) and isinstance(tool.get("name"), str)]
     return result | {"tools": await asyncio.to_thread(list, map(adapt_tool, named))}
+
+
+def _listed(alias: str, tool: mcp_types.Tool) -> Listed:
+    destructive = bool(tool.annotations and tool.annotations.destructive_hint)
+    return Listed(alias, tool.name, tool.description or "", tool.input_schema, destructive)
 
 
 def _seconds(variable: str, default_ms: int) -> float:

@@ -25,7 +25,7 @@ LEADERS = 3
 SHORTEST_PREFIX, MOST_COMPLETIONS = 4, 5
 QUERY_TERMS = 64
 SHORTLIST = 200
-FULL_SCAN_BUDGET = 30_000  # postings; past it, the commoner terms only reorder the shortlist
+FULL_SCAN_BUDGET = 15_000  # postings; past it, the commoner terms only reorder the shortlist
 
 
 class Index:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import bisect
 import re
 import zlib
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 
-NAME_LIMIT = 64  # the strictest of the API's editions and hosts
-SERVER_LIMIT = 36
+NAME_LIMIT, SERVER_LIMIT = 128, 64
 BYTES_A_NAME, LEAST_BYTES, MOST_BYTES = 18, 3_600, 16_000
 
 
@@ -20,12 +20,16 @@ def server_prefix(server: str, taken: Iterable[str] = ()) -> str:
     return f"mcp__{label}__"
 
 
-def tool_alias(prefix: str, tool: str) -> str:
-    """A name that the API accepts. It depends on no other tool, so it is the same at every launch."""
-    room = NAME_LIMIT - len(prefix)
-    return prefix + (
-        tool if 0 < len(tool) <= room and tool == _plain(tool) else _marked(_plain(tool), tool, room)
-    )
+def tool_aliases(prefix: str, tools: Collection[str]) -> dict[str, str]:
+    """For each tool, a name that the API accepts. One that would be too long or clash gains a checksum."""
+    room, uses = NAME_LIMIT - len(prefix), Counter(map(_plain, tools))
+
+    def alias(tool: str) -> str:
+        plain = _plain(tool)
+        fits = 0 < len(plain) <= room and (plain == tool or uses[plain] == 1)
+        return prefix + (plain if fits else _marked(plain, tool, room))
+
+    return {tool: alias(tool) for tool in tools}
 
 
 def split_name(name: str) -> tuple[str, str]:

@@ -37,12 +37,18 @@ class Listed:
 
 class Server:
     def __init__(
-        self, config: ServerConfig, prefix: str, settings: Settings, changed: Callable[[Server], None]
+        self,
+        config: ServerConfig,
+        prefix: str,
+        settings: Settings,
+        spawning: asyncio.Lock,
+        changed: Callable[[Server], None],
     ) -> None:
         self.config = config
         self.name = config.name
         self.prefix = prefix
         self.settings = settings
+        self.spawning = spawning  # starting a process blocks the loop for a moment, so servers take turns
         self.state: State = "starting"
         self.problem = ""
         self.instructions = ""

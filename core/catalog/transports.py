@@ -6,7 +6,7 @@ import asyncio
 import os
 import shutil
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import Any
 
 import httpx2
@@ -57,10 +57,11 @@ async def _child(server: Server, entry: Json, lost: Callable[[], None]) -> Async
 
     loop.add_reader(reading, read_log)
     try:
-        with open(writing, "w") as log:
-            async with stdio_client(parameters, errlog=log) as streams:
-                log.close()
-                yield streams
+        async with AsyncExitStack() as stack:
+            with open(writing, "w") as log:
+                async with server.spawning:
+                    streams = await stack.enter_async_context(stdio_client(parameters, errlog=log))
+            yield streams
     finally:
         loop.remove_reader(reading)
         os.close(reading)

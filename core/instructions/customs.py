@@ -12,7 +12,7 @@ from core.base import EtabliError
 from core.instructions.documents import Shelf, markdown_files, split_front_matter, strings
 
 INLINE_COMMAND = re.compile(r"!`([^`\n]+)`")
-PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(\d+)\]|\$(\d+)\b|\$ARGUMENTS\b")
+PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(\d\d?)\]|\$(\d\d?)\b|\$ARGUMENTS\b")
 DESCRIPTION_LIMIT = 250
 
 

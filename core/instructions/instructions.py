@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 IMPORT_HOPS = 4
-MOST_FILES = 200
-CODE = re.compile(r"^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|(`+)[^\n]*?\2", re.DOTALL | re.MULTILINE)
+MOST_FILES, MOST_TEXT = 200, 400_000
+CODE = re.compile(r"^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|(`{1,9})[^\n]{1,999}?\2", re.DOTALL | re.MULTILINE)
 IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\0])+)")
 BRACES = re.compile(r"\{([^{}]*)\}")
 HEADING = "Follow these instructions from the user and the project. Where they differ, later ones win."
@@ -30,7 +30,7 @@ class Instructions:
         self._policy = policy
         self._personal = Shelf(policy, None)
         self._project = Shelf(policy, root)
-        self._given: set[str] = set()  # real paths
+        self._given: dict[str, int] = {}  # the length of each file, by its real path
         self._visited: set[Path] = set()
         self._scoped: list[tuple[Callable[[str], bool], Path, Shelf]] | None = None
 
@@ -75,7 +75,7 @@ class Instructions:
 
     def forget(self) -> None:
         """The model no longer has what it was given."""
-        self._given, self._visited, self._scoped = set(), set(), None
+        self._given, self._visited, self._scoped = {}, set(), None
 
     def commands(self) -> dict[str, Custom]:
         return {name: custom for name, custom in self._customs().items() if custom.for_user}
@@ -83,12 +83,6 @@ class Instructions:
     def skills(self) -> dict[str, Custom]:
         """Those that the model may load by itself."""
         return {name: custom for name, custom in self._customs().items() if custom.for_model}
-
-    async def expand(self, name: str, arguments: str, run: Callable[[str], Awaitable[str]]) -> str:
-        custom = self.commands().get(name)
-        if custom is None:
-            raise EtabliError(f"There is no command /{name}.")
-        return await custom.expand(arguments, run)
 
     def _customs(self) -> dict[str, Custom]:
         trusted = self._policy.trust.granted
@@ -123,10 +117,12 @@ class Instructions:
         name = short_path(path, self._root)
         try:
             body = split_front_matter(shelf.read(path))[1].strip()
+            if sum(self._given.values()) + len(body) > MOST_TEXT:
+                raise EtabliError(f"the instructions would pass {MOST_TEXT:,} characters in all")
         except EtabliError as error:
             yield f"{name} was not included: {error}."
             return
-        self._given.add(real)
+        self._given[real] = len(body)
         if body:
             yield f'<instructions from="{name}">\n{body}\n</instructions>'
         if hops < IMPORT_HOPS:

@@ -5,17 +5,21 @@ import contextlib
 import json
 import re
 import shlex
+import subprocess
 import sys
 
 import httpx2
 
 from core.base import EtabliError
+from core.disk import data_folder
+from tui.subcommands import mcp
 
 # The runner starts a command for each scenario. This one hands the scenario over, and waits.
 RELAY = """
 import json, os, socket, sys
 with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as test:
-    scenario, context = os.environ["MCP_CONFORMANCE_SCENARIO"], os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}")
+    scenario = os.environ["MCP_CONFORMANCE_SCENARIO"]
+    context = os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}")
     test.sendall(json.dumps([sys.argv[2], scenario, json.loads(context)]).encode() + b"\\n")
     test.recv(1)
 """
@@ -26,6 +30,10 @@ UNSUPPORTED = {
     "auth/cross-app-access-complete-flow",
 }
 TIMED = "client-sse-retry-timing"  # fails on a busy machine
+
+
+def runner_command(programs):
+    return ["node", "--import", programs.parents[1] / "old-node.mjs", programs / "conformance", "client"]
 
 
 def oauth_settings(scenario, context):
@@ -54,20 +62,8 @@ async def test_client_scenarios(connect, node_programs, tmp_path):
     ):
         port = listener.sockets[0].getsockname()[1]
         relay = shlex.join([sys.executable, "-I", "-S", str(tmp_path / "relay.py"), str(port)])
-        runner = await asyncio.create_subprocess_exec(
-            *("node", "--import", node_programs.parents[1] / "old-node.mjs", node_programs / "conformance"),
-            *(
-                "client",
-                "--suite",
-                "all",
-                "--timeout",
-                "90000",
-                "--command",
-                relay,
-                "-o",
-                tmp_path / "results",
-            ),
-        )
+        options = ["--suite", "all", "--timeout", "90000", "--command", relay, "-o", tmp_path / "results"]
+        runner = await asyncio.create_subprocess_exec(*runner_command(node_programs), *options)
         await runner.wait()
 
     faults = {}
@@ -79,3 +75,29 @@ async def test_client_scenarios(connect, node_programs, tmp_path):
         ]
     assert len(faults) == 26
     assert {scenario for scenario in faults if faults[scenario]} == UNSUPPORTED, faults
+
+
+def test_a_sign_in_lasts_until_the_sign_out(project, node_programs, monkeypatch, capsys):
+    def output_of(*words):
+        mcp.main(["mcp", *words])
+        return capsys.readouterr().out
+
+    opened = []
+    monkeypatch.setattr(
+        mcp, "open_in_browser", lambda url: opened.append(httpx2.get(url, follow_redirects=True))
+    )
+    command = [*runner_command(node_programs), "--scenario", "auth/metadata-default"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as runner:
+        try:
+            url = next(
+                found[0] for line in runner.stdout if (found := re.search(r"http://localhost\S+", line))
+            )
+            output_of("add", "web", url)
+            assert "web: needs sign-in" in output_of("list") and not opened
+            assert "web: connected" in output_of("login", "web")
+            assert "web: connected" in output_of("list") and len(opened) == 1
+            assert {path.stat().st_mode & 0o777 for path in data_folder("oauth-v1").iterdir()} == {0o600}
+            output_of("logout", "web")
+            assert "web: needs sign-in" in output_of("list")
+        finally:
+            runner.kill()

@@ -73,7 +73,7 @@ async def test_rules_hooks_and_the_dialog_see_through_the_dispatcher(project, de
     script = [
         search("ticket"),
         call("CallTool", name=CLOSE, arguments='{"id": 7}'),
-        call("CallTool", name=CLOSE, arguments={"id": "seven"}),
+        call("CallTool", name=CLOSE, arguments=[7]),
         call("CallTool", name=OPEN),
         call("CallTool", name="CallTool"),
     ]

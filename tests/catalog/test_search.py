@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from core.catalog.index import Index
-from core.catalog.names import listing, server_prefix, split_name, tool_alias
+from core.catalog.names import listing, server_prefix, split_name, tool_aliases
 from core.catalog.schemas import KINDS, adapt
 
 TOOLS = {
     "mcp__desk__close_ticket": "Ends it.",
-    "mcp__desk__close_ticket_batch": "Close ticket after ticket: close_ticket for many, to close every ticket.",
+    "mcp__desk__close_ticket_batch": "Close ticket after ticket: close_ticket for many, close every ticket.",
     "mcp__desk__find_user": "Gives an id.",
     "mcp__desk__assign": "Hands work to somebody. Take the id from find_user.",
     "mcp__GitHub__listRepositories": "All of them.",
@@ -69,9 +69,13 @@ def test_a_tool_brings_the_one_it_depends_on_and_nonsense_finds_nothing(index):
 def test_aliases_are_valid_and_unique(server, names):
     prefix = server_prefix(server)
     names |= {"a.b", "a_b", "a b", "x." * 75 + "1", "x." * 75 + "2"}
-    aliases = {tool_alias(prefix, name) for name in names}
+    aliases = set(tool_aliases(prefix, names).values())
     assert len(aliases) == len(names)
-    assert all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", a) and split_name(a)[0] == prefix for a in aliases)
+    assert all(re.fullmatch(r"[a-zA-Z0-9_-]{1,128}", a) and split_name(a)[0] == prefix for a in aliases)
+
+
+def test_a_name_changes_no_more_than_it_must():
+    assert tool_aliases("mcp__s__", ["a.b", "c-d"]) == {"a.b": "mcp__s__a_b", "c-d": "mcp__s__c-d"}
 
 
 def test_servers_whose_names_clash_get_different_prefixes():

@@ -38,6 +38,14 @@ def test_files_come_from_the_general_to_the_particular(project, home):
     assert bodies(load(project).opening()) == ["MINE", "STYLE", "ABOVE", "HERE", "LOCAL", "RULE"]
 
 
+def test_the_whole_is_bounded(project):
+    write(
+        project, {"CLAUDE.md": "@a.md @b.md @c.md", **{f"{name}.md": "x " + "`" * 150_000 for name in "abc"}}
+    )
+    opening = load(project).opening()
+    assert "c.md was not included" in opening and len(opening) < 400_000
+
+
 def test_nothing_is_said_when_there_is_nothing(project):
     os.mkfifo(project / "CLAUDE.md")
     assert load(project).opening() == ""
@@ -101,7 +109,8 @@ def test_a_projects_commands_need_trust_and_the_users_own_win(project, home):
 @pytest.mark.parametrize("hint", ["[file]", "[file] [line]"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_front_matter(project, home, hint, encoding):
-    text = f"---\ndescription: Café\nargument-hint: {hint}\nallowed-tools: Bash(git add:*), Read\nmodel: m\n---\nGo"
+    text = f"---\ndescription: Café\nargument-hint: {hint}\nallowed-tools: Bash(git add:*), Read\n"
+    text += "model: m\n---\nGo"
     write(home, {".claude/commands/a.md": text.replace("\n", "\r\n").encode(encoding)})
     custom = load(project).commands()["a"]
     assert (custom.description, custom.argument_hint, custom.model, custom.body) == ("Café", hint, "m", "Go")

@@ -2,16 +2,21 @@
 
 import contextlib
 import gzip
+import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx2
 import pytest
 
+from core.base import EtabliError
 from core.events import Approval
 from core.tools import fetch
-from core.tools.fetch_page import BYTE_LIMIT
+from core.tools.fetch_page import BYTE_LIMIT, download
 from tests.support.driver import drive
 from tests.support.fake_api import call
+from tests.support.needs import needs
 
 HTML = {"Content-Type": "text/html"}
 PAGE = """<html><head><meta charset="windows-1252"><title>Café</title><script>secret()</script></head>
@@ -99,6 +104,21 @@ async def test_a_name_that_leads_to_a_private_address_asks_about_that_address(pr
     assert site.lookups == ["inside.test"] and site.visits == [("inside.test", "/")]
 
 
+@needs("openssl")
+async def test_the_certificate_must_be_the_names_though_the_address_is_dialled(site, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a.test -addext subjectAltName=DNS:a.test"
+    subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    site.get_request = lambda: (context.wrap_socket(site.socket.accept()[0], server_side=True), ("", 0))
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    url = httpx2.URL(f"https://a.test:{site.server_port}/")
+    assert await download(url, ("127.0.0.1",)) == "Hello"
+    with pytest.raises(EtabliError, match="certificate"):
+        await download(url.copy_with(host="b.test"), ("127.0.0.1",))
+
+
 async def test_a_long_page_comes_in_parts_from_one_download(project, site):
     site.pages["/"] = (200, {}, b"a" * fetch.PART_LENGTH + b"the end")
     _, [first, second] = await fetched(project, site.url, {"url": site.url, "offset": fetch.PART_LENGTH})
@@ -134,7 +154,7 @@ async def test_a_stalled_server_is_given_up(project, site, monkeypatch):
 
 
 def test_which_addresses_are_private():
-    private = """127.0.0.2 10.1.2.3 172.16.0.1 192.168.1.1 169.254.0.1 100.64.0.1 0.0.0.0 224.0.0.1 ::1 :: fe80::1
-        fd00::1 fec0::1 ff02::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::10.0.0.1 2002:a00:1::"""
+    private = """127.0.0.2 10.1.2.3 172.16.0.1 192.168.1.1 169.254.0.1 100.64.0.1 0.0.0.0 224.0.0.1 ::1 ::
+        fe80::1 fd00::1 fec0::1 ff02::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::10.0.0.1 2002:a00:1::"""
     public = "172.32.0.1 93.184.215.14 2606:2800::1 ::ffff:93.184.215.14 64:ff9b::93.184.215.14 example.test"
     assert [host for host in f"{private} {public}".split() if fetch.is_private(host)] == private.split()

@@ -26,13 +26,13 @@ async def context(app: EtabliApp, argument: str) -> None:
     unloaded = session.toolbox.unloaded_definitions()
     saved = len(await asyncio.to_thread(as_text, unloaded)) // BYTES_A_TOKEN
     loaded = session.toolbox.state()["loaded"]
+    deferred = f"saved: {count(len(unloaded), 'tool')} known by name only, {len(loaded):,} loaded"
     total = f"{used / window:.1%} of the window of {window:,}" if window else "the window's size is unknown"
     lines = [
         *(_row(name.capitalize(), tokens, _bar(tokens / (used or 1))) for name, tokens in parts.items()),
         _row("In all", used, Content(total)).stylize("bold"),
         Content(),
-        _row("Deferred", saved, Content(f"saved, for {count(len(unloaded), 'tool')} known by name only")),
-        *([Content(f"Loaded: {', '.join(loaded)}")] if loaded else []),
+        _row("Deferred", saved, Content(deferred)),
         Content(),
         Content.styled("Figures are estimated tokens. /compact frees the messages' share.", "dim"),
     ]
