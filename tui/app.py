@@ -135,7 +135,10 @@ class EtabliApp(App[int], inherit_bindings=False):
         self.panic()
 
     async def on_event(self, event: events.Event) -> None:
-        if not isinstance(event, events.Key | events.Paste) or self.guard.admits(event, self.focused):
+        if isinstance(event, events.AppBlur | events.AppFocus):
+            # Textual would drop the focus, and with it a file dragged in from another window.
+            self.notifier.window_focused = isinstance(event, events.AppFocus)
+        elif not isinstance(event, events.Key | events.Paste) or self.guard.admits(event, self.focused):
             await super().on_event(event)
 
     # Messages from the widgets

@@ -15,13 +15,14 @@ AWAY_AFTER = 10  # seconds without a key; not every terminal reports losing the 
 class Notifier:
     def __init__(self, app: App[Any], settings: Settings) -> None:
         self._app = app
+        self.window_focused = True
         self._how = settings.personal("notifications", "bell")
         if self._how not in ("bell", "desktop", "off"):
             raise EtabliError(f'{settings.user_file}: "notifications" must be one of bell, desktop, off')
 
     def call(self, why: str, idle_seconds: float) -> None:
         app = self._app
-        if self._how == "off" or (app.app_focus and idle_seconds < AWAY_AFTER):
+        if self._how == "off" or (self.window_focused and idle_seconds < AWAY_AFTER):
             return
         if self._how == "desktop" and app._driver:
             app._driver.write(f"\x1b]9;etabli: {why}\a")

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
 def run_on_terminal(app: EtabliApp) -> int:
     """The exit status, or what the app chose to return."""
-    if not (os.isatty(0) and os.isatty(2)):
-        raise EtabliError("The full-screen app needs a terminal. In a pipe or a script, use `etabli -p`.")
     if not app.settings.personal("extendedKeys", True):
         constants.DISABLE_KITTY_KEY = True  # type: ignore[misc]
     screen.UPDATE_PERIOD = 1 / 500  # type: ignore[misc]  # panes pace themselves; a key waits for no frame

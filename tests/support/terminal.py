@@ -74,7 +74,7 @@ class Terminal:
 
     def say(self, text):
         self.type(text)
-        self.sees(text)
+        self.sees(text.strip())
         self.type("\r")
 
     def answer(self, question, key):

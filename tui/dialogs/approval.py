@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -72,7 +73,7 @@ class ApprovalDialog(Dialog[Approval]):
     def _explanation(self) -> Iterator[Widget]:
         question = self._question
         command, action = question.intent.command, question.intent.action
-        yield paragraph(question.decision.reason, "apart")
+        yield paragraph(_prose(question.decision.reason), "apart")
         details = list(action.details) if action else []
         warnings = list(action.warnings) if action else []
         if command:
@@ -171,10 +172,16 @@ class ApprovalDialog(Dialog[Approval]):
             self.answer(Approval("edit", text))
 
 
+def _prose(text: str) -> Content:
+    """With what stands between backticks in bold."""
+    pieces = re.split("`([^`]+)`", visible(text))
+    return Content.assemble(*((piece, "bold" * (index % 2)) for index, piece in enumerate(pieces)))
+
+
 def _describe(consequence: Consequence) -> Content:
     mark = ("! ", "bold $error") if consequence.beyond_undo else ("• ", "$accent")
     items = ((f"\n    {one_line(item)}", "$text-muted") for item in consequence.items)
-    return Content.assemble(mark, visible(consequence.headline), *items)
+    return Content.assemble(mark, _prose(consequence.headline), *items)
 
 
 def _table(rows: list[tuple[str, str]]) -> Content:

@@ -1,0 +1,153 @@
+"""The app around the panes: layout, routing, modes, comfort."""
+
+import json
+import os
+
+import pytest
+
+from core.base import EtabliError
+from core.disk import config_folder, data_folder
+from core.settings import Options
+from tests.support.fake_api import Reply
+from tests.support.pilot import launch
+from tui.app import WANTS_DEMO, EtabliApp
+from tui.commands import COMMANDS, comfort, load_command
+
+
+def personal(**settings):
+    config_folder().mkdir(parents=True, exist_ok=True)
+    (config_folder() / "settings.json").write_text(json.dumps(settings))
+
+
+def frames(user):
+    return [title for title in ("Files", "Conversation", "Changes") if title in user.text.splitlines()[1]]
+
+
+async def test_the_tree_folds_first_then_one_pane_shows_at_a_time(project):
+    async with launch(project, size=(160, 40)) as user:
+        await user.sees("etabli", "project", "main", "review", "? help")
+        assert frames(user) == ["Files", "Conversation", "Changes"]
+        await user.pilot.resize_terminal(110, 30)
+        await user.press("f4")
+        await user.until(lambda: frames(user) == ["Conversation", "Changes"])
+        await user.pilot.resize_terminal(80, 24)
+        await user.until(lambda: frames(user) == ["Changes"])
+        await user.press("tab")
+        await user.until(lambda: frames(user) == ["Files"])
+        await user.press("escape")
+        await user.until(lambda: frames(user) == ["Conversation"])
+        assert user.app.focused is user.app.prompt
+
+
+async def test_messages_sent_before_the_session_is_ready_arrive_in_order(project):
+    async with launch(project, prompt="first", ready=False) as user:
+        await user.say("second")
+        await user.until(lambda: user.api.requests and "second" in user.api.told())
+        assert user.api.told().index("first") < user.api.told().index("second")
+
+
+async def test_escape_interrupts_and_shift_tab_goes_round_the_modes(project):
+    async with launch(project, [Reply("Never ends", fault="stall")]) as user:
+        await user.say("Go")
+        await user.sees("esc interrupt")
+        await user.press("escape")
+        await user.until(lambda: not user.app.session.busy and "esc interrupt" not in user.text)
+        for mode, label in (("acceptEdits", "accept edits"), ("plan", "plan"), ("default", "review")):
+            await user.press("shift+tab")
+            await user.sees(f"{label} · ")
+            assert user.app.session.policy.mode == mode
+
+
+async def test_lines_go_to_the_shell_a_command_or_the_model(project, home):
+    (home / ".claude/commands").mkdir(parents=True)
+    (home / ".claude/commands/greet.md").write_text("Say hello to $ARGUMENTS")
+    async with launch(project) as user:
+        await user.say("!touch mine")
+        await user.until((project / "mine").exists)
+        await user.idle()
+        await user.say("/thme")
+        await user.sees("There is no command /thme. Did you mean /theme?")
+        assert user.app.prompt.text.strip() == "/thme"
+        await user.press("ctrl+c")
+        assert not user.api.requests
+        for line, told in (("/etc/hosts is odd", "/etc/hosts is odd"), ("/greet Ada", "Say hello to Ada")):
+            await user.say(line)
+            await user.until(lambda told=told: user.api.requests and told in user.api.told())
+            await user.idle()
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_listed_command_exists(name):
+    assert callable(load_command(COMMANDS[name].target))
+
+
+async def test_the_palette_chooses_a_theme_which_is_remembered(project):
+    async with launch(project) as user:
+        await user.press("ctrl+p")
+        await user.sees("Type to search")
+        await user.type("them")
+        await user.press("enter")
+        await user.sees("in use")
+        await user.press("down", "enter")
+        await user.until(lambda: not user.app.current_theme.dark)
+    assert EtabliApp(Options(project)).theme == "light"
+
+
+async def test_only_the_user_can_remap_keys_and_help_shows_them(project):
+    personal(keys={"app.palette": "f9"})
+    (project / ".etabli").mkdir()
+    (project / ".etabli/settings.json").write_text('{"keys": {"app.mode": "f8"}}')
+    async with launch(project, size=(160, 70)) as user:
+        await user.sees("f9 commands", "shift+tab mode")
+        await user.press("?")
+        await user.sees("Everywhere")
+        assert any("f9" in line and "Search the commands" in line for line in user.text.splitlines())
+        await user.press("escape", "f9")
+        await user.sees("Type to search")
+
+
+@pytest.mark.parametrize(
+    "setting", [{"theme": "plaid"}, {"keys": {"app.help": 9}}, {"notifications": "loud"}]
+)
+def test_a_bad_setting_is_named(project, setting):
+    personal(**setting)
+    with pytest.raises(EtabliError, match=f'settings.json: "{next(iter(setting))}" must'):
+        EtabliApp(Options(project))
+
+
+async def test_a_bug_in_a_command_leaves_a_log_without_the_key_and_the_app_running(project, monkeypatch):
+    key = "not-shaped-like-a-key"
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key)
+
+    async def broken(app, argument):
+        raise ValueError(f"bad header {os.environ['ANTHROPIC_API_KEY']}, sk-ant-{'x' * 20}")
+
+    monkeypatch.setattr(comfort, "find", broken)
+    async with launch(project) as user:
+        await user.say("/find")
+        await user.sees("etabli hit a bug")
+    [log] = data_folder("crashes").iterdir()
+    assert "ValueError: bad header [removed], [removed]" in log.read_text()
+    assert key not in log.read_text()
+
+
+async def test_without_a_key_the_first_screen_takes_one_or_offers_the_demo(project, monkeypatch):
+    def forget_the_environment():
+        monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
+        del os.environ["ANTHROPIC_BASE_URL"]
+
+    monkeypatch.setattr("tests.support.pilot.EtabliApp", lambda *a: forget_the_environment() or EtabliApp(*a))
+    async with launch(project, ready=False) as user:
+        await user.asked("No API key was found")
+        await user.press("d")
+        await user.until(lambda: user.app.return_value == WANTS_DEMO)
+    async with launch(project, ready=False) as user:
+        await user.asked("No API key was found")
+        await user.press("k")
+        await user.type("sk-ant-typed-by-hand")
+        assert "typed-by-hand" not in user.text
+        await user.press("enter")
+        await user.until(user.app.ready.is_set)
+    stored = data_folder() / "credentials.json"
+    assert "sk-ant-typed-by-hand" in stored.read_text()
+    assert stored.stat().st_mode & 0o077 == 0

@@ -1,0 +1,128 @@
+"""The installed program on a pseudo-terminal."""
+
+import base64
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from core.disk import config_folder, data_folder
+from tests.support.fake_api import FakeApi, call
+from tests.support.git import commit
+from tests.support.terminal import Terminal
+
+LEAVES_SCREEN, KITTY_KEYS = b"\x1b[?1049l", re.compile(rb"\x1b\[>\d+u")
+
+
+def test_search_read_review_accept_and_refuse_an_rm(project):
+    (project / "core").mkdir()  # a project's own `core` must not be imported
+    (project / "core/__init__.py").write_text("raise SystemExit('imported from the project')\n")
+    (project / "cart.py").write_text("def total(prices):\n    return round(sum(prices))\n")
+    commit(project)
+    script = [
+        call("Grep", pattern="round"),
+        call("Read", file_path="cart.py"),
+        call("Edit", file_path="cart.py", old_string="(prices))", new_string="(prices), 2)"),
+        call("Bash", command="rm cart.py"),
+        "Rounded to cents. \x1b[2J[/b]",
+    ]
+    with FakeApi(script) as api, Terminal(project) as terminal:
+        terminal.sees("etabli")
+        terminal.say("Fix the rounding")
+        terminal.sees("round(sum(prices), 2)", "y accept")
+        assert ", 2)" not in (project / "cart.py").read_text()
+        terminal.answer("y accept", "y")
+        terminal.answer("Run this destructive command?", "n")
+        terminal.sees("Rounded to cents.", "[/b]", "Fix the rounding")
+        terminal.type("\x11")
+        assert terminal.exit_status() == 0
+        assert terminal.modes == terminal.modes_before
+        assert LEAVES_SCREEN in terminal.output
+    assert (project / "cart.py").read_text() == "def total(prices):\n    return round(sum(prices), 2)\n"
+    assert [result["is_error"] for result in api.results()] == [False, False, False, True]
+
+
+def test_typing_ahead_an_input_method_a_paste_and_a_copy_over_ssh(project):
+    pasted = "\n".join(f"line {number}" for number in range(300))
+    with (
+        FakeApi(["A reply."]) as api,
+        Terminal(project, typed_ahead="early ", SSH_TTY="/dev/pts/0") as terminal,
+    ):
+        terminal.sees("etabli")
+        terminal.type("日本語 \x1b[200~" + pasted.replace("\n", "\r") + "\x1b[201~ end")
+        terminal.sees(" end")
+        assert not api.requests
+        terminal.type("\r")
+        terminal.sees("A reply.")
+        assert api.told().count("日本語") == 1
+        assert all(part in api.told() for part in ("early 日本語 ", pasted))
+        assert KITTY_KEYS.search(terminal.output)
+        terminal.say("/copy ")
+        terminal.sees("Sent 8 characters")
+        assert b"\x1b]52;c;" + base64.b64encode(b"A reply.") in terminal.output
+
+
+@pytest.mark.parametrize("ending", ["terminated", "window closed"])
+def test_however_it_ends_no_command_is_left_running(project, ending):
+    script = [call("Bash", command="echo $$ > pid; exec sleep 300")]
+    with FakeApi(script), Terminal(project, "--permission-mode", "bypassPermissions", "Go") as terminal:
+        terminal.until(lambda: (project / "pid").exists() and (project / "pid").read_text())
+        sleeper = psutil.Process(int((project / "pid").read_text()))
+        if ending == "terminated":
+            terminal.process.terminate()
+            assert terminal.exit_status() == 128 + signal.SIGTERM
+            assert terminal.modes == terminal.modes_before
+            assert LEAVES_SCREEN in terminal.output
+        else:
+            terminal.hang_up()
+            assert terminal.exit_status() == 128 + signal.SIGHUP
+        terminal.until(lambda: not sleeper.is_running() or sleeper.status() == psutil.STATUS_ZOMBIE)
+    assert not list(data_folder("crashes").iterdir())
+
+
+def test_no_color_plain_keys_a_notification_and_suspending(project):
+    config_folder().mkdir(parents=True)
+    (config_folder() / "settings.json").write_text('{"extendedKeys": false, "notifications": "desktop"}')
+    with FakeApi(["Hello."]), Terminal(project, NO_COLOR="1", COLORTERM="truecolor") as terminal:
+        terminal.sees("etabli")
+        terminal.say("Hi")
+        terminal.type("\x1b[O")  # the window loses the focus
+        terminal.sees("Hello.")
+        terminal.until(lambda: b"\x1b]9;etabli: " in terminal.output)
+        assert not KITTY_KEYS.search(terminal.output)
+        assert all(len(set(rgb)) == 1 for rgb in re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)", terminal.output))
+        terminal.type("\x1b[I\x1a")
+        terminal.until(lambda: psutil.Process(terminal.process.pid).status() == psutil.STATUS_STOPPED)
+        assert terminal.modes == terminal.modes_before
+        terminal.process.send_signal(signal.SIGCONT)
+        terminal.until(lambda: terminal.modes != terminal.modes_before)
+        terminal.type("back again")
+        terminal.sees("back again")
+
+
+def test_a_crash_restores_the_terminal_and_keeps_the_key_off_it(project):
+    broken = (
+        "import os, sys, tui.app, tui.cli\n"
+        "def fail(app): key = os.environ['ANTHROPIC_API_KEY']; raise RuntimeError(key)\n"
+        "tui.app.EtabliApp.action_zoom = fail\n"
+        "sys.argv[1:] = []; sys.exit(tui.cli.main())"
+    )
+    with Terminal(project, "-I", "-c", broken, program=sys.executable) as terminal:
+        terminal.sees("etabli")
+        terminal.type("\x1b[15~")
+        assert terminal.exit_status() == 1
+        assert terminal.modes == terminal.modes_before
+    [log] = data_folder("crashes").iterdir()
+    assert os.fsencode(log) in terminal.output
+    assert "RuntimeError" in log.read_text()
+    assert os.environb[b"ANTHROPIC_API_KEY"] not in terminal.output + log.read_bytes()
+
+
+def test_the_first_frame_needs_nothing_heavy():
+    code = "import sys, tui.app, tui.terminal; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-I", "-c", code], text=True).split())
+    assert not loaded & {"anthropic", "mcp", "git", "core.events", "tui.panes.changes", "markdown_it"}

@@ -1,0 +1,84 @@
+"""python -m tests.screenshots [SCENE...]"""
+
+import asyncio
+import os
+import sys
+import tempfile
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from tests.screenshots import shop
+from tests.support.pilot import launch
+
+FOLDER = Path(__file__).parents[2] / "screenshots"
+
+
+@asynccontextmanager
+async def reviewing(size, theme="dark"):
+    """The app in a fresh project and home, with the fix waiting for review."""
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch).resolve()
+        os.environ["HOME"] = str(home)
+        async with launch(shop.make(home / "shop"), shop.FIX + shop.CLEAN_UP, size=size) as user:
+            user.app.theme = theme
+            await user.say(shop.REQUEST)
+            await user.asked("y accept")
+            yield user
+
+
+async def take(user, name):
+    await user.pilot.pause(1)  # highlighting and git's marks come in the background
+    user.picture(FOLDER / f"{name}.png")
+    print(f"screenshots/{name}.png")
+
+
+async def story():
+    async with reviewing((160, 42)) as user:
+        await user.press("y")
+        await take(user, "review")
+        await user.press("A")
+        await user.idle()
+        await user.pilot.resize_terminal(130, 36)
+        await user.say("/undo")
+        await user.until(lambda: user.app.screen.is_modal)
+        await take(user, "undo")
+        await user.press("escape")
+        await user.say("Clear out the generated files")
+        await user.asked("destructive")
+        await take(user, "approval")
+
+
+async def side_by_side():
+    async with reviewing((200, 44)) as user:
+        await user.press("y", "f5")
+        await user.pilot.resize_terminal(160, 36)
+        await take(user, "side-by-side")
+
+
+async def small():
+    async with reviewing((80, 24)) as user:
+        await user.press("y")
+        await take(user, "80x24")
+
+
+async def light():
+    async with reviewing((160, 42), "light") as user:
+        await user.press("y")
+        await take(user, "light")
+
+
+async def pages():
+    from tests.pages.screenshots import make
+
+    await asyncio.to_thread(make, FOLDER)
+
+
+SCENES = {scene.__name__: scene for scene in (story, side_by_side, small, light, pages)}
+
+if __name__ == "__main__":
+    path = os.environ["PATH"]
+    os.environ.clear()  # none of the caller's keys or settings
+    os.environ.update(PATH=path, LANG="C.UTF-8", ANTHROPIC_API_KEY="sk-ant-dummy-key-for-screenshots")
+    FOLDER.mkdir(exist_ok=True)
+    for name in sys.argv[1:] or SCENES:
+        asyncio.run(SCENES[name]())
