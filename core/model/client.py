@@ -7,7 +7,7 @@ import random
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from core.base import EFFORTS, EtabliError, Json
 from core.events import Event, ReplyDiscarded, ReplyStarted, Waiting
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 ATTEMPTS = 9
 FIRST_DELAY, LONGEST_DELAY = 0.5, 30.0
 STALL_SECONDS = 15.0
+LONG_REPLY, GATHER_SECONDS = 0.25, 0.04
 USUAL_OUTPUT, UNKNOWN_OUTPUT, LEAST_OUTPUT = 64_000, 16_000, 1_024
 # What a compatible server may lack, by the word that its refusal would hold.
 OPTIONAL = {
@@ -146,7 +147,7 @@ class Model:
 
         loop, body = asyncio.get_running_loop(), self._body(request)
         summarised = request.compaction or request.messages[0]["content"][0]["type"] == "compaction"
-        heard = loop.time()
+        began = heard = loop.time()
 
         def watch() -> None:
             nonlocal watchdog
@@ -167,8 +168,12 @@ class Model:
             )
             async with stream:
                 async for event in stream:
+                    waited = loop.time() - heard > 0.0005
+                    reply.take(cast("Json", event))
+                    # Waking for each packet of a long reply costs more than drawing it, so let a few pile up.
+                    if waited and heard - began > LONG_REPLY and not reply.stop_reason:
+                        await asyncio.sleep(GATHER_SECONDS)
                     heard = loop.time()
-                    reply.take(event)  # type: ignore[arg-type]
         except anthropic.APIError as error:
             raise diagnose(error, self.name) from error
         except anthropic.AnthropicError as error:

@@ -52,7 +52,7 @@ class Exchange(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         length = int(self.headers["Content-Length"])
         if len(body := self.rfile.read(length)) == length:
-            self.server.answer(self, json.loads(body))
+            self.server.answer(self, body)
 
     def refuse(
         self, status: int, kind: str, message: str, headers: Json | None = None, code: str = ""
@@ -85,7 +85,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.closing = threading.Event()
 
-    def answer(self, exchange: Exchange, body: Json) -> None:
+    def answer(self, exchange: Exchange, request: bytes) -> None:
         raise NotImplementedError
 
     def __enter__(self) -> Self:

@@ -20,6 +20,7 @@ from core.events import (
     Ending,
     Event,
     FileRead,
+    Notice,
     QueueChanged,
     Replayed,
     StatusChanged,

@@ -87,11 +87,12 @@ class FakeApi(ScriptedServer):
         """All the text of a request's messages, outside tool results."""
         return "\n".join(block["text"] for block in self.blocks("text", request))
 
-    def answer(self, exchange, body):
+    def answer(self, exchange, request):
+        body = json.loads(request)
         with self._lock:
             self.requests.append(body)
             self.headers.append(exchange.headers)
-            tokens = len(json.dumps(body)) // 4
+            tokens = len(request) // 4
             if self.window and tokens > self.window:
                 return exchange.refuse(400, "invalid_request_error", f"prompt is too long: {tokens} tokens")
             try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 
 from core.base import Json
 from core.model.history import text_block
@@ -47,7 +48,7 @@ def _edit(old: str, new: str) -> Json:
 def reply(step: int, went_well: bool) -> list[Json]:
     match step:
         case 0:
-            text = "*This model is scripted; the tools and the scratch project are real.*\n\nFirst, the rounding."
+            text = "*This model is scripted; the tools are real.*\n\nFirst, where is the rounding done?"
             return [
                 text_block(text),
                 _call("Grep", pattern=r"round\(", output_mode="content"),
@@ -58,7 +59,8 @@ def reply(step: int, went_well: bool) -> list[Json]:
         case 2:
             text = (
                 "Each line is rounded **before** the sum, so cents drift. I will round once, at the end.\n\n"
-                "One hunk changes the receipt, which you did not ask for. Refuse it with `n`; accept the rest with `y`."
+                "You did not ask for the hunk that changes the receipt: refuse it with `n`, "
+                "and accept the others with `y`."
             )
             return [
                 text_block(text),
@@ -87,7 +89,8 @@ def reply(step: int, went_well: bool) -> list[Json]:
 
 
 class DemoServer(ScriptedServer):
-    def answer(self, exchange: Exchange, body: Json) -> None:
+    def answer(self, exchange: Exchange, request: bytes) -> None:
+        body = json.loads(request)
         messages = body["messages"]
         step = sum(message["role"] == "assistant" for message in messages) if body.get("tools") else -1
         content = reply(step, not any(block.get("is_error") for block in messages[-1]["content"]))

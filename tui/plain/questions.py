@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
+
 from core.base import short_path
 from core.changes.choices import Choices
 from core.changes.review import Review
 from core.events import Approval, Approve, ApprovePlan, Choose, PlanVerdict
+from core.session import Session
 from tui.plain.lines import Lines
 from tui.text import visible
 
@@ -71,6 +74,18 @@ async def approve_plan(lines: Lines, question: ApprovePlan) -> PlanVerdict:
     if answer in ("y", "yes"):
         return PlanVerdict("default", question.plan)
     return PlanVerdict(None, question.plan, answer if len(answer) > 2 else "")
+
+
+async def undo(lines: Lines, session: Session, undoing: bool) -> None:
+    history = await asyncio.to_thread(session.checkpoints.history)
+    plan = await asyncio.to_thread(history.undo if undoing else history.redo, session.conversation.id)
+    lines.say(plan.title, *plan.listing(), *plan.warnings())
+    overwrite = "o overwrite the files in conflict too, " * bool(plan.conflicts)
+    answer = await lines.read(f"y go ahead, {overwrite}n cancel:")
+    if answer == "y" or (answer == "o" and overwrite):
+        outcome = await asyncio.to_thread(history.apply, plan, answer == "o")
+        session.tell(outcome.news())
+        lines.say(*outcome.report())
 
 
 def _hunk_lines(choices: Choices) -> list[str]:

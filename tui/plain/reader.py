@@ -135,7 +135,7 @@ class Reader:
             case "/cost":
                 self._lines.say(session.conversation.spending.describe())
             case "/undo" | "/redo":
-                await questions.undo(self._lines, session, word[1:])
+                await questions.undo(self._lines, session, word == "/undo")
             case _ if word.startswith("!"):
                 session.run_shell(line[1:].strip())
             case _ if (

@@ -12,7 +12,8 @@ _etabli() {{
   local word=${{COMP_WORDS[COMP_CWORD]}} choices
   case ${{COMP_WORDS[COMP_CWORD-1]}} in
 {cases}
-    *) if [[ $word == -* ]]; then choices="{flags}"; elif ((COMP_CWORD == 1)); then choices="{commands}"; fi ;;
+    *) if [[ $word == -* ]]; then choices="{flags}"
+       elif ((COMP_CWORD == 1)); then choices="{commands}"; fi ;;
   esac
   COMPREPLY=($(compgen -W "$choices" -- "$word"))
 }}
