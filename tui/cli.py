@@ -19,7 +19,6 @@ SUBCOMMANDS = {
 
 def main() -> int:
     gc.disable()  # start-up makes many objects and no garbage
-    _import_the_sdk_lazily()
     from core.base import EtabliError
 
     try:
@@ -55,10 +54,3 @@ def _dispatch(argv: list[str]) -> int:
 
     status = app.run(wish.options, wish.prompt, wish.pick_conversation)
     return _dispatch(["demo"]) if status == app.WANTS_DEMO else status
-
-
-def _import_the_sdk_lazily() -> None:
-    """The SDK imports thousands of modules, of which a request needs few."""
-    if sys.version_info >= (3, 15):
-        sys.set_lazy_imports_filter(lambda importer, *_: (importer or "").partition(".")[0] == "anthropic")
-        sys.set_lazy_imports("all")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 from urllib.parse import urlsplit
@@ -70,6 +71,9 @@ def use_local_server(settings: Settings, url: str, model: str) -> None:
 
 def connect(settings: Settings) -> AsyncAnthropic:
     """The SDK's client, with its own retries off: ours are visible and cover the whole stream."""
+    if sys.version_info >= (3, 15):  # the SDK imports thousands of modules, of which a request needs few
+        sys.set_lazy_imports_filter(lambda importer, *_: (importer or "").partition(".")[0] == "anthropic")
+        sys.set_lazy_imports("all")
     import anthropic
 
     if not has_credentials(settings):

@@ -1,6 +1,7 @@
 """A real model makes an edit through the full-screen app, in a copy of Django's source. Opt-in:
 
-ETABLI_TEST_URL=http://127.0.0.1:11434 ETABLI_TEST_MODEL=NAME ETABLI_TEST_DJANGO=FOLDER ./dev test -k live_model
+ETABLI_TEST_URL=http://127.0.0.1:11434 ETABLI_TEST_MODEL=NAME ETABLI_TEST_DJANGO=FOLDER
+./dev test -k live_model
 """
 
 import os
@@ -19,8 +20,8 @@ def test_a_live_model_makes_a_dictated_edit(tmp_path):
     project = shutil.copytree(os.environ["ETABLI_TEST_DJANGO"], tmp_path / "django", symlinks=True)
     before = (project / FILE).read_text()
     request = (
-        f'Call the Edit tool with file_path "{FILE}", old_string "Attempt to make" and new_string "Try to make". '
-        f"The file is @{FILE}"
+        f'Call the Edit tool with file_path "{FILE}", old_string "Attempt to make" '
+        f'and new_string "Try to make". The file is @{FILE}'
     )
     arguments = ["--model", os.environ["ETABLI_TEST_MODEL"], "--max-turns", "3", request]
     with Terminal(

@@ -33,7 +33,7 @@ SERVER = {"command": sys.executable, "args": [str(Path(__file__).parents[1] / "f
 FILES = {
     ".claude/settings.json": json.dumps(SETTINGS),
     ".claude/guard.py": GUARD,
-    ".claude/commands/fix.md": "---\ndescription: Fix an issue\n---\nFix issue $0 on !`git branch --show-current`.",
+    ".claude/commands/fix.md": "---\ndescription: Fix\n---\nFix issue $0 on !`git branch --show-current`.",
     ".mcp.json": json.dumps({"mcpServers": {"tracker": SERVER}}),
     "CLAUDE.md": "Follow @docs/style.md",
     "docs/style.md": "Indent with tabs.",
