@@ -82,6 +82,9 @@ class EtabliApp(App[int], inherit_bindings=False):
             self.router.submit(self._first_prompt)
         self.call_after_refresh(lambda: self.run_worker(start(self, self._pick_conversation)))
 
+    def on_exit_app(self) -> None:
+        self.prompt.discard()  # into the history
+
     async def on_unmount(self) -> None:
         if hasattr(self, "session"):
             await self.session.close()

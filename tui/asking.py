@@ -12,18 +12,21 @@ from tui.dialogs.base import Dialog, Result
 if TYPE_CHECKING:
     from tui.app import EtabliApp
 
+WAITING = "waiting for you"
+
 
 async def ask_with_dialog(app: EtabliApp, dialog: Dialog[Result]) -> Result | None:
     """Show a dialog that the user did not call for."""
-    async with attention(app, "question waiting"):
+    async with attention(app):
         return await app.dialog(dialog)
 
 
 @asynccontextmanager
-async def attention(app: EtabliApp, why: str) -> AsyncIterator[None]:
+async def attention(app: EtabliApp) -> AsyncIterator[None]:
     """Wait until the user is free, ignore the first keys, and give the prompt back afterwards."""
-    app.header.alert = why
-    app.notifier.call(why, app.guard.idle_seconds)
+    app.header.alert = WAITING
+    app.conversation.set_asking(True)
+    app.notifier.call(WAITING, app.guard.idle_seconds)
     try:
         while app.guard.is_typing or app.screen.is_modal:
             await asyncio.sleep(0.05)
@@ -36,3 +39,4 @@ async def attention(app: EtabliApp, why: str) -> AsyncIterator[None]:
                 app.bring_forward(app.prompt)
     finally:
         app.header.alert = ""
+        app.conversation.set_asking(False)

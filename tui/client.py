@@ -59,11 +59,11 @@ class ScreenClient:
 
     async def ask(self, question: Question[Any]) -> Any:
         app = self._app
+        if not app.is_running:
+            return None
         match question:
-            case _ if not app.is_running:
-                return None
             case ReviewChanges():
-                async with attention(app, "review waiting"):
+                async with attention(app):
                     app.bring_forward(app.changes)
                     return await app.changes.review(question.review)
             case Approve():

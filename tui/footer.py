@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from textual.binding import Binding
+from textual.binding import ActiveBinding, Binding
 from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
@@ -10,11 +10,10 @@ from textual.widget import Widget
 from tui.keys import key_label
 
 GAP = Content("  ")
-LAST = ("dialog.scroll", "dialog.close")  # the answers come first
 
 
 class KeyBar(Widget):
-    """The focused widget's keys come first; what does not fit is left to the help, whose key stays."""
+    """What does not fit is left to the help, whose key stays."""
 
     DEFAULT_CSS = "KeyBar { height: auto; color: $text-muted; }"
     ALLOW_SELECT = False
@@ -30,10 +29,10 @@ class KeyBar(Widget):
 
     def _read_bindings(self) -> None:
         by_action: dict[str, Binding] = {}
-        for active in self.screen.active_bindings.values():
+        for active in sorted(self.screen.active_bindings.values(), key=_importance):
             if active.binding.show and active.enabled and active.binding.description:
                 by_action.setdefault(active.binding.action, active.binding)
-        bindings = sorted(by_action.values(), key=lambda binding: binding.id in LAST)
+        bindings = list(by_action.values())
         if bindings != self._shown:
             self._shown = bindings
             self.refresh(layout=self._wraps)
@@ -56,6 +55,12 @@ class KeyBar(Widget):
             else:
                 lines.append(hint)
         return lines or [Content()]
+
+
+def _importance(active: ActiveBinding) -> tuple[bool, int]:
+    """A pane's or dialog's own keys, then those of the widgets within it, then the general ones."""
+    general = active.node is active.node.app or active.binding.id == "dialog.close"
+    return general, len(active.node.ancestors)
 
 
 def _hint(binding: Binding) -> Content:

@@ -22,6 +22,7 @@ def run_on_terminal(app: EtabliApp) -> int:
     if not app.settings.personal("extendedKeys", True):
         constants.DISABLE_KITTY_KEY = True  # type: ignore[misc]
     screen.UPDATE_PERIOD = 1 / 500  # type: ignore[misc]  # panes pace themselves; a key waits for no frame
+    sys.setswitchinterval(0.0005)  # a key passes through three threads, while others import or scan
     gc.disable()  # until all is loaded: see tui.startup
     asyncio.run(_run(app))
     if isinstance(app.crash, EtabliError):

@@ -76,6 +76,15 @@ async def test_lines_go_to_the_shell_a_command_or_the_model(project, home):
             await user.idle()
 
 
+async def test_an_unsent_draft_outlives_the_run(project):
+    async with launch(project) as user:
+        await user.type("half a thought")
+        await user.press("ctrl+q")
+    async with launch(project) as user:
+        await user.press("up")
+        await user.sees("half a thought")
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_listed_command_exists(name):
     assert callable(load_command(COMMANDS[name].target))

@@ -88,7 +88,7 @@ async def test_a_question_waits_for_a_pause_ignores_the_first_keys_and_keeps_the
         await user.until(user.api.stalled.is_set)
         await user.type("I say ")
         hold.set()
-        await user.sees("question waiting")
+        await user.sees("waiting for you")
         await user.type("yes")
         assert ORDINARY not in user.text
         user.app.guard.typing_ended()

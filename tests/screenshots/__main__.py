@@ -33,25 +33,25 @@ async def take(user, name):
 
 
 async def story():
-    async with reviewing((160, 42)) as user:
+    async with reviewing((160, 38)) as user:
         await user.press("y")
         await take(user, "review")
         await user.press("A")
         await user.idle()
-        await user.pilot.resize_terminal(130, 36)
+        await user.pilot.resize_terminal(140, 44)
         await user.say("/undo")
         await user.until(lambda: user.app.screen.is_modal)
         await take(user, "undo")
         await user.press("escape")
+        await user.pilot.resize_terminal(130, 32)
         await user.say("Clear out the generated files")
         await user.asked("destructive")
         await take(user, "approval")
 
 
 async def side_by_side():
-    async with reviewing((200, 44)) as user:
-        await user.press("y", "f5")
-        await user.pilot.resize_terminal(160, 36)
+    async with reviewing((160, 36)) as user:
+        await user.press("y", "f5", "v")
         await take(user, "side-by-side")
 
 
@@ -62,7 +62,7 @@ async def small():
 
 
 async def light():
-    async with reviewing((160, 42), "light") as user:
+    async with reviewing((160, 38), "light") as user:
         await user.press("y")
         await take(user, "light")
 

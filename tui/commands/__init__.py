@@ -24,6 +24,7 @@ COMMANDS = {
     "diff": SlashCommand("diff:diff", "Show what has changed"),
     "model": SlashCommand("model:model", "Choose the model"),
     "effort": SlashCommand("model:effort", "Choose how hard the model thinks"),
+    "login": SlashCommand("model:login", "Enter another API key"),
     "clear": SlashCommand("conversation:clear", "Start a new conversation"),
     "resume": SlashCommand("conversation:resume", "Go on with an earlier conversation"),
     "compact": SlashCommand("conversation:compact", "Summarise the conversation to free context"),

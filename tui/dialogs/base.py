@@ -23,7 +23,7 @@ class Dialog(ModalScreen[Result | None]):
     """A titled frame around `body()`, with its keys below. Esc dismisses it with None."""
 
     DEFAULT_CSS = """
-    Dialog { align: center middle; background: $background 70%; }
+    Dialog { align: center middle; background: $background 50%; }
     Dialog > #frame {
         width: 88; max-width: 100%; height: auto; max-height: 100%; padding: 1 2 0 2;
         background: $surface; border: round $primary; border-title-style: bold;
@@ -80,7 +80,7 @@ class Scroller(VerticalScroll):
 
     DEFAULT_CSS = "Scroller { height: auto; max-height: 100%; }"
     BINDINGS = [
-        Binding("down,j", "scroll_down", "scroll", key_display="↑↓", id="dialog.scroll"),
+        Binding("down,j", "scroll_down", "scroll", key_display="↑↓"),
         Binding("up,k", "scroll_up", show=False),
     ]
 
