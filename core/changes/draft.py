@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from pathlib import Path
 
 _STRING_BODY = re.compile(r'(?:[^"\\]++|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])*+')
 _STRUCTURE = re.compile(r'["{}\[\]:,]')
@@ -15,7 +16,7 @@ class Draft:
 
     def __init__(self) -> None:
         self.fields: dict[str, list[bytes]] = {}  # the lines so far, in UTF-8, of each top-level string
-        self.finished: set[str] = set()
+        self._finished: set[str] = set()
         self._pending: list[str] = []
         self._depth = 0
         self._key = ""
@@ -27,8 +28,9 @@ class Draft:
     def add(self, fragment: str) -> None:
         self._pending.append(fragment)
 
-    def text(self, name: str) -> str:
-        return b"".join(self.fields.get(name, ())).decode()
+    @property
+    def path(self) -> Path:
+        return Path(b"".join(self.fields["file_path"]).decode() if "file_path" in self._finished else "…")
 
     def catch_up(self) -> bool:
         """Read what was added since the last time. False if there was nothing."""
@@ -67,7 +69,7 @@ class Draft:
             self._broken = len(self._pending[0]) >= _LONGEST_ESCAPE
             return len(source)
         if self._depth == 1 and self._in_value:
-            self.finished.add(self._key)
+            self._finished.add(self._key)
         elif self._depth == 1:
             self._key = b"".join(self._string).decode()
         self._string = None

@@ -148,7 +148,7 @@ def _histogram(old: list[int], new: list[int]) -> list[Span]:
     import subprocess
     import tempfile
 
-    from unidiff import PatchSet
+    from unidiff.patch import PatchSet
 
     command = ["git", "diff", "--no-index", "--histogram", "--unified=0", "old", "new"]
     unconfigured = {

@@ -24,7 +24,7 @@ Recorder = Callable[[FileChange, bool], None]
 class Landing:
     text: str  # for the model
     summary: str  # for the call's line in the conversation
-    landed: bool = False  # something was written
+    landed: bool = False  # the file holds at least part of the change
     whole: bool = False  # and it was just what the model proposed
     failed: bool = False  # through nobody's choice
 
@@ -110,7 +110,7 @@ class Review:
 
     def land(self, record: Recorder) -> dict[str, Landing]:
         """Write what was accepted. Each call's outcome is its file's; the last one carries the details."""
-        landings = {}
+        landings: dict[str, Landing] = {}
         for staged in self._staged.values():
             name = short_path(staged.change.path, self.root)
             try:
@@ -157,7 +157,7 @@ class Review:
             text = f"Nothing was written to {name}: {staged.withdrawn}. Read it again.{comments}"
             return Landing(text, "withdrawn: changed on disk", failed=True)
         if staged.change.before == staged.change.after:
-            return Landing(f"{name} already has this content.", "no change", whole=True)
+            return Landing(f"{name} already has this content.", "no change", landed=True, whole=True)
         if accepted:
             content = file.content()
             assert content is not None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import logging
 import os
+import re
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,9 @@ from core.base import EtabliError, size
 
 MAX_FILE_BYTES = 32 * 1024 * 1024  # the largest file that is held in memory, and so can be edited
 DOS_CODE_PAGES = [f"cp{number}" for number in (437, 720, 737, 775, 850, 852, *range(855, 866), 869)]
+# A file that has none of these bytes may be read as ISO 8859 elsewhere, so an edit must not bring one in.
+WINDOWS_ONLY = re.compile(rb"[\x80-\x9f]")
+ISO_TWINS = {"windows-1252": "Latin-1 (ISO-8859-1)", "windows-1250": "Latin-2 (ISO-8859-2)"}
 
 logging.getLogger("bs4.dammit").disabled = True  # its warnings would be printed over the screen
 
@@ -35,13 +39,21 @@ class Text:
     def encode(self, text: str) -> bytes:
         """New text in this file's encoding, without the byte-order mark."""
         try:
-            return text.encode(self.encoding)
+            data = text.encode(self.encoding)
         except UnicodeEncodeError as error:
-            character = text[error.start]
-            raise EtabliError(
-                f"The file is encoded in {self.encoding}, which has no {character!r}. "
-                "Nothing was changed. Use an escape or another character, or convert the file first."
-            ) from None
+            raise _lacking(self.encoding, text[error.start]) from None
+        twin = ISO_TWINS.get(self.encoding)
+        extra = twin and WINDOWS_ONLY.search(data)
+        if extra and not WINDOWS_ONLY.search(self.text.encode(self.encoding, "replace")):
+            raise _lacking(f"{self.encoding} or, for all its bytes show, {twin}", text[extra.start()])
+        return data
+
+
+def _lacking(encoding: str, character: str) -> EtabliError:
+    return EtabliError(
+        f"The file is encoded in {encoding}, which has no {character!r}. "
+        "Nothing was changed. Use an escape or another character, or convert the file first."
+    )
 
 
 def decode(data: bytes) -> Text:

@@ -13,7 +13,7 @@ class Edit(ChangingTool):
     name = "Edit"
     description = (
         "Replace exact text in a file you have read. old_string must occur once, unless replace_all: "
-        "copy it exactly, without line numbers, and keep it short. Line endings and encoding follow the file. "
+        "copy it exactly, without line numbers, and keep it short. Line endings follow the file. "
         "The user may reject or amend parts; the result says what was written."
     )
     schema = parameters(

@@ -17,11 +17,10 @@ from core.changes.choices import Choices
 from core.changes.draft import Draft
 from core.events import CallEnded, CallGrew, Event, Replayed, ReplyDiscarded, TurnEnded
 from tui import editor
-from tui.highlight import highlight
 from tui.panes.changes_input import HunkInput
 from tui.panes.changes_landed import Landed, Settle
 from tui.panes.diff.rows import DraftSection, Words
-from tui.panes.diff.view import DiffView, prepare
+from tui.panes.diff.view import DiffView, load_lexers, prepare
 from tui.text import one_line, visible
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ LANDED = Words("kept", "reverted")
 def _key(
     key: str, action: str, label: str, name: str, tooltip: str, show: bool = True, **more: Any
 ) -> Binding:
-    # With priority, keys are handled strictly in order: what is typed right after `c` is text, never a choice.
+    # With priority, keys are handled strictly in order: what follows `c` is text, never a choice.
     return Binding(key, action, label, show, tooltip=tooltip, id=f"review.{name}", priority=True, **more)
 
 
@@ -100,20 +99,16 @@ class ChangesPane(Vertical):
 
     async def _draw_drafts(self) -> None:
         await asyncio.sleep(REDRAW_SECONDS)
+        while [draft for draft in self._drafts.values() if draft.catch_up()]:
+            named = [(draft, short_path(draft.path, self._root)) for draft in self._drafts.values()]
+            await asyncio.to_thread(load_lexers, [name for _, name in named])
+            reading = self._review or (self.has_focus_within and self._landed.choices.files)
+            if not reading:
+                self._drafts_shown = True
+                self.view.show_growing([DraftSection(*item, first=not row) for row, item in enumerate(named)])
+                self._entitle("Changes · being written")
+            await asyncio.sleep(REDRAW_SECONDS)
         self._drafting = None
-        for draft in self._drafts.values():
-            draft.catch_up()
-        names = {call: self._name(draft) for call, draft in self._drafts.items()}
-        await asyncio.to_thread(lambda: [highlight("", name, dark=True) for name in names.values()])
-        drafts = [(self._drafts[call], name) for call, name in names.items() if call in self._drafts]
-        if not drafts or self._review or (self.has_focus_within and self._landed.choices.files):
-            return  # never under the hands of someone who is reading
-        self._drafts_shown = True
-        self.view.show_growing([DraftSection(*draft, first=not index) for index, draft in enumerate(drafts)])
-        self._entitle("Changes · being written")
-
-    def _name(self, draft: Draft) -> str:
-        return short_path(Path(draft.text("file_path")), self._root) if "file_path" in draft.finished else "…"
 
     def _drop_drafts(self) -> None:
         self._drafts.clear()
@@ -132,17 +127,16 @@ class ChangesPane(Vertical):
 
     async def review(self, review: Review) -> bool:
         """Let the user decide every hunk. Cancelling withdraws the question."""
-        files = await asyncio.to_thread(lambda: prepare(review.files))
-        choices, decided = Choices(files), asyncio.Event()
-        if choices.done:
-            return True
-        self._review, self._drafts_shown = (choices, decided), False
+        decided = asyncio.Event()
+        self._review, self._drafts_shown = (Choices([]), decided), False  # no key acts on what is going away
         self._drop_drafts()
         try:
-            self._draw()
+            choices = Choices(await asyncio.to_thread(lambda: prepare(review.files)))
             if self._input is None:
                 self._input = HunkInput(closed=self._input_closed)
                 await self.mount(self._input)
+            self._review = choices, decided
+            self._chosen()
             await decided.wait()
         finally:
             self._review = None

@@ -13,12 +13,11 @@ from rich.style import Style
 from core.changes.hunks import differences, shared_start
 from core.changes.text import ending_of
 from tui.highlight import LONGEST_LINE, highlight
-from tui.panes.diff.rows import DEFINITION, Line
+from tui.panes.diff.rows import DEFINITION, LEAD_IN, Line
 from tui.text import visible
 
 SHOWN_CHARACTERS = 10_000  # of a changed line; an unchanged one is cut at LONGEST_LINE
 MARGIN = 60  # characters kept on each side of a change inside a very long line
-LEAD_IN = 30  # lines looked through for a place where the lexer can safely start
 ENDINGS = {"\r\n": "CRLF", "\n": "LF", "\r": "CR", "": "no newline at end"}
 WORD = re.compile(r"\w+|.", re.DOTALL)
 
@@ -60,7 +59,7 @@ def styled(line: Line, palette: Mapping[str, Style], dark: bool) -> list[Segment
 
 
 def _coloured(line: Line, dark: bool) -> list[Segment]:
-    """Lexed from the definition above it, if one is near, so that the inside of a docstring is known as such."""
+    """Lexed from the definition above it, if one is near, so that a docstring is known as such."""
     among, index = line.among, line.index
     above = range(index, max(index - LEAD_IN, -1), -1)
     start = next((number for number in above if number == 0 or DEFINITION.match(among[number])), None)
@@ -80,12 +79,11 @@ def _changed_words(text: str, partner: str) -> list[Range]:
     starts = [0, *itertools.accumulate(map(len, words))]
     ranges: list[Range] = []
     for first, last, _, _ in differences(words, WORD.findall(partner)):
-        if first == last:
-            continue
-        joins = ranges and starts[first] - ranges[-1][1] == 1 and words[first].strip()
-        ranges.append(
-            (ranges.pop()[0] if joins and text[slice(*ranges[-1])].strip() else starts[first], starts[last])
-        )
+        start, end = starts[first], starts[last]
+        if ranges and start < end and text[ranges[-1][1] : start] == " ":
+            start = ranges.pop()[0]  # changed words with only a space between them read better as one
+        if start < end:
+            ranges.append((start, end))
     ink = sum(len(text[first:last].strip()) for first, last in ranges)
     return ranges if ink <= 0.7 * len(text.strip()) else []
 

@@ -37,6 +37,7 @@ def palette(theme: Theme, ground: Color, ink: Color) -> dict[str, Style]:
         "plain": Style.null(),
         "bold": style(bold=True),
         "muted": style(ground.blend(ink, 0.62)) if ink.ansi is None else Style(dim=True),
+        "faint": style(ground.blend(ink, 0.2)) if ink.ansi is None else Style(dim=True),
         "shade": style(tint=ink, share=0.08),
         "current": style(colours.primary, bold=True),
         "comment": style(colours.accent),
@@ -46,8 +47,8 @@ def palette(theme: Theme, ground: Color, ink: Color) -> dict[str, Style]:
         "removed": style(red),
         "added-line": style(tint=green, share=0.13),
         "removed-line": style(tint=red, share=0.13),
-        "added-word": style(tint=green, share=0.3, bold=True) + word,
-        "removed-word": style(tint=red, share=0.3, bold=True) + word,
+        "added-word": style(tint=green, share=0.27, bold=True) + word,
+        "removed-word": style(tint=red, share=0.27, bold=True) + word,
         "added-button": style(green, green, 0.2, bold=True),
         "removed-button": style(red, red, 0.2, bold=True),
     }
@@ -78,7 +79,7 @@ class Painter:
             dots = Strip([Segment("…", self.styles["muted"])])
             cut = text.cell_length - room + 1
             text = dots + text.crop(cut) if label.shaded else text.crop(0, room - 1) + dots
-        gap = Segment(" " * (room - text.cell_length + 1))
+        gap = Segment(("─" if label.ruled else " ") * (room - text.cell_length) + " ", self.styles["faint"])
         return [_filled([*text, gap, *right], self.width, ground)]
 
     def _spans(self, spans: Sequence[Span]) -> list[Segment]:
@@ -118,8 +119,14 @@ def _wrapped(segments: list[Segment], width: int) -> list[list[Segment]]:
     text = "".join(segment.text for segment in segments)
     if cell_len(text) <= width:
         return [segments]
-    cuts = itertools.accumulate(map(cell_len, chop_cells(text, width)))
-    return list(Segment.divide(segments, cuts))
+    widths, start = [], 0
+    while start < len(text):
+        part = next(filter(None, chop_cells(text[start : start + 2 * width], width)))
+        if start + len(part) < len(text) and (space := part.rfind(" ")) > width * 2 // 3:
+            part = part[: space + 1]
+        widths.append(cell_len(part))
+        start += len(part)
+    return list(Segment.divide(segments, itertools.accumulate(widths)))
 
 
 def _filled(segments: list[Segment], width: int, ground: Style) -> Strip:

@@ -1,4 +1,4 @@
-"""A diff as sections of rows. A row is made only when asked for, so a huge hunk costs no more than a small one."""
+"""A diff as sections of rows. A row is made only when asked for, so the size of a hunk costs nothing."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from core.changes.hunks import Run
 DEFINITION = re.compile(
     rb"\s*(?:(?:export|default|pub|async|static)\s+)*(?:def|class|fn|func|function|impl|struct|interface)\s"
 )
+LEAD_IN = 30  # lines looked through for a place where the lexer can safely start
 HEADING_REACH = 200  # lines searched above a hunk for the definition it is in
 
 
@@ -36,6 +37,7 @@ class Label:
     right: tuple[Span, ...] = ()
     wraps: bool = False
     shaded: bool = False
+    ruled: bool = False
 
 
 @dataclass(frozen=True)
@@ -202,11 +204,11 @@ class HunkSection(Section):
             left.append(Span("amended  ", "comment"))
         above = file.old[max(hunk.start - HEADING_REACH, 0) : hunk.start]
         if definition := next(filter(DEFINITION.match, reversed(above)), None):
-            left.append(Span(file.readable([definition[:200]])[0].strip(), "muted"))
+            left.append(Span(file.readable([definition[:200]])[0].strip() + " ", "muted"))
         if not (words and current):
-            return Label(tuple(left))
+            return Label(tuple(left), ruled=hunk.accepted is None)
         buttons = Span(" ✓ ", "added-button", "accept"), Span(" "), Span(" ✗ ", "removed-button", "reject")
-        return Label(tuple(left), buttons)
+        return Label(tuple(left), buttons, ruled=True)
 
     def _unchanged(self, start: int, shift: int, row: int) -> Row:
         old, index = self._file.old, start + row
@@ -221,7 +223,11 @@ class HunkSection(Section):
     def _added(self, run: Run, shift: int, row: int) -> Line:
         index = run.start + row
         partner = (self._file.old[index], self._sources[0].encoding) if index < run.end else None
-        return Line("+", None, index + shift + 1, run.lines[row], self._sources[1], run.lines, row, partner)
+        among, place = run.lines, row
+        if row < LEAD_IN:  # the first new lines are coloured as following the old ones above them
+            above = self._file.old[max(run.start - LEAD_IN, 0) : run.start]
+            among, place = [*above, *run.lines[: 2 * LEAD_IN]], len(above) + row
+        return Line("+", None, index + shift + 1, run.lines[row], self._sources[1], among, place, partner)
 
     def _pair(self, run: Run, shift: int, row: int) -> Pair:
         return Pair(

@@ -1,10 +1,10 @@
-"""The widget that scrolls through a diff. It keeps a position, not a height, so only what shows is laid out."""
+"""Scrolls through a diff. It keeps a position, not a height, so only what shows is laid out."""
 
 from __future__ import annotations
 
 import asyncio
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,12 +36,16 @@ class Position(NamedTuple):
     part: int = 0  # of a wrapped row
 
 
+def load_lexers(names: Iterable[str]) -> None:
+    for name in names:
+        highlight("", name, dark=True)
+
+
 def prepare(files: Sequence[FileDiff]) -> Sequence[FileDiff]:
     """Blocking: load what the first paint would otherwise wait for."""
     import rapidfuzz.distance  # noqa: F401
 
-    for name in {file.change.path.name for file in files[:10]}:
-        highlight("", name, dark=True)
+    load_lexers(file.change.path.name for file in files[:10])
     return files
 
 
@@ -49,7 +53,7 @@ class DiffView(Widget, can_focus=True):
     DEFAULT_CSS = "DiffView { height: 1fr; }"
     ALLOW_SELECT = False
     BINDINGS = [
-        Binding("v", "switch_view", "view", tooltip="Unified or side by side", id="diff.view"),
+        Binding("v", "switch_view", "unified or side by side", show=False, id="diff.view"),
         Binding("plus,equals_sign", "context(1)", "more context", show=False, id="diff.more_context"),
         Binding("minus", "context(-1)", "less context", show=False, id="diff.less_context"),
         Binding("down", "lines(1)", "scroll down", show=False, id="diff.down"),

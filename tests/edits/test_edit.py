@@ -1,0 +1,191 @@
+"""Edit and Write: nothing outside the span moves, and nothing is touched unread."""
+
+import errno
+import os
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from core.base import EtabliError
+from core.changes.replace import replace
+from core.changes.text import decode
+from core.changes.write import write_file
+from core.disk import data_folder
+from tests.edits.desk import numbered_file
+
+BOM = b"\xef\xbb\xbf"
+LATIN_1 = "prix=1 # déjà\n".encode("latin-1")
+# The numero sign has two spellings here; decoding and encoding again would turn one into the other.
+JAPANESE = "# これは日本語のコメントです。髙橋さん ".encode("cp932") + b"\xfa\x59\nx = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        (b"a\r\nb\r\n", "a\nb", "a\nx\nb", b"a\r\nx\r\nb\r\n"),
+        (b"a\r\nb\r\n", "\nb", "\nx", b"a\r\nx\r\n"),
+        (b"a\r\nb", "b", "b\nc", b"a\r\nb\r\nc"),
+        (b"a\rb\r", "a\nb", "a\nx\nb", b"a\rx\rb\r"),
+        (b"a\r\nb\nc\rd", "b", "x", b"a\r\nx\nc\rd"),
+        (b"a\r\nb\nc\rd", "a\nb\nc\nd", "a\nb\nc\nx", b"a\r\nb\nc\rx"),
+        (b"a\r\nb\r\n", "a\r\n", "a\n", b"a\nb\r\n"),
+        (BOM + b"a\nb\n", "a", "x", BOM + b"x\nb\n"),
+        (LATIN_1, "1", "2", LATIN_1.replace(b"1", b"2")),
+        (LATIN_1, "déjà", "été", "prix=1 # été\n".encode("latin-1")),
+        ("“déjà” 1".encode("cp1252"), "1", "1 €", "“déjà” 1 €".encode("cp1252")),
+        (JAPANESE, "x = 1", "x = 2", JAPANESE.replace(b"x = 1", b"x = 2")),
+        ("é\r\nb\r\n".encode("utf-16"), "é\nb", "é\nü", "é\r\nü\r\n".encode("utf-16")),
+        (b"\xfe\xff" + "a\nb".encode("utf-16-be"), "b", "😀", b"\xfe\xff" + "a\n😀".encode("utf-16-be")),
+        ("é\n".encode() + b"\xff x", "x", "y", "é\n".encode() + b"\xff y"),
+        (b"plain\n", "plain", "café", "café\n".encode()),
+        (b"l'eau", "l'eau", "l’eau", "l’eau".encode()),
+        (b"a\nb", "b", "c  ", b"a\nc  "),
+        (b"a\r\nb\r\n", "a\nb", r"$& $$ \1 \g<0>", rb"$& $$ \1 \g<0>" + b"\r\n"),
+        (b"", "", "first\n", b"first\n"),
+    ],
+)
+def test_an_edit_changes_its_span_and_nothing_else(desk, before, old, new, after):
+    (desk.root / "f").write_bytes(before)
+    desk.read("f")
+    assert desk.edit("f", old, new).whole
+    assert (desk.root / "f").read_bytes() == after
+
+
+@given(
+    st.sampled_from(
+        [("utf-8", b""), ("utf-8", BOM), ("utf-16-le", b"\xff\xfe"), ("cp1252", b""), ("cp1251", b"")]
+    ),
+    st.lists(st.text("ab \t\r\n\x0céжю€", max_size=30), min_size=2, max_size=4),
+    st.text("xy $\\1", max_size=8),
+)
+def test_any_edit_leaves_every_other_byte(form, around, new):
+    encoding, bom = form
+    kept = [text.encode(encoding, "ignore") for text in around]
+    before = bom + "<OLD>".encode(encoding).join(kept)
+    assume("<OLD>" in decode(before).text)
+    assert replace(before, "<OLD>", new, every=True) == bom + new.encode(encoding).join(kept)
+
+
+@given(st.text().filter(lambda text: not text.startswith("\ufeff")))
+def test_valid_utf8_always_reads_as_utf8(text):
+    for whole in (text, f"# coding: latin-1\n{text}", f"+AGE- \x1b$B ~{{{text}"):
+        assert (decode(whole.encode()).text, decode(whole.encode()).encoding) == (whole, "utf-8")
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "told"),
+    [
+        (LATIN_1, "1", "1€", "Latin-1 (ISO-8859-1), which has no '€'"),
+        ("# Привет, мир\nx = 1\n".encode("cp1251"), "1", "é", "windows-1251, which has no 'é'"),
+        (b"def f():\n\treturn 1\n", "    return 1", "x", "only in whitespace (the file has tabs"),
+        (b"one\ntwo\nthree\n", "one\ntoo\nthree", "x", "3\tthree\nLine 2 differs: the file has 'two'"),
+        ("a\u00a0= 1\n".encode(), "a = 1", "x", r"'a\xa0= 1'"),
+        (b"x\ny\nx\n", "x", "z", "2 times, at lines 1, 3"),
+        (b"aaa", "aa", "z", "2 times"),
+        (b"x\n" * 50, "x", "z", "more than 10 times"),
+        (b"one\n", "1\tone", "z", "line numbers"),
+        (b"one\n", "entirely different", "z", "nor anything close"),
+        (b"one\n", "one", "one", "the same"),
+        (b"one\n", "", "two", "old_string is empty"),
+        (b"one\n", "one", "\ud800", "which has no"),
+        (b"one\0", "one", "two", "binary"),
+    ],
+)
+def test_a_failed_edit_says_why_and_changes_nothing(desk, before, old, new, told):
+    path = desk.given("f", before)
+    with pytest.raises(EtabliError) as error:
+        desk.edit("f", old, new)
+    assert told in str(error.value)
+    assert desk.land() == [] and path.read_bytes() == before
+
+
+def test_a_file_must_have_been_read_as_it_is_now(desk):
+    path = desk.root / "f"
+    path.write_text("one\n")
+    for change in (lambda: desk.edit("f", "one", "two"), lambda: desk.write("f", "two")):
+        with pytest.raises(EtabliError, match="has not been read"):
+            change()
+    desk.read("f")
+    os.utime(path, (1, 1))
+    assert desk.edit("f", "one", "two").landed
+    status = path.stat()
+    path.write_text("tw0\n")
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    with pytest.raises(EtabliError, match="has changed since"):
+        desk.edit("f", "tw", "x")
+
+
+def test_write_needs_every_line_read_and_edits_keep_count_of_them(desk):
+    path = desk.root / "f"
+    path.write_text(numbered_file(10))
+    desk.read("f", limit=4)
+    desk.edit("f", "line 2\n", "line 2\nand a half\n")
+    assert desk.seen.unread(path) == "lines 6-11"
+    with pytest.raises(EtabliError, match="not read lines 6-11"):
+        desk.write("f", "new")
+    desk.read("f", offset=6)
+    assert desk.seen.unread(path) is None
+    assert desk.write("f", "new").landed
+
+
+def test_write_creates_folders_and_follows_an_existing_file(desk):
+    assert desk.write("a/b/new.txt", "one\r\ntwo\n").text == "Created a/b/new.txt (2 lines)."
+    assert (desk.root / "a/b/new.txt").read_bytes() == b"one\r\ntwo\n"
+    assert desk.write("empty", "").landed and (desk.root / "empty").read_bytes() == b""
+    path = desk.given("old", BOM + b"a\r\nb\nc\r\n")
+    assert desk.write("old", "a\nb\nc\nd\n").summary == "+1 −0"
+    assert path.read_bytes() == BOM + b"a\r\nb\nc\r\nd\r\n"
+
+
+def test_a_missing_path_names_its_neighbours(desk):
+    desk.given("Shot\u202fAM.txt", "x")
+    with pytest.raises(EtabliError, match=r"Did you mean .*Shot\\u202fAM"):
+        desk.edit("Shot AM.txt", "x", "y")
+
+
+@pytest.mark.parametrize("mode", [0o755, 0o600])
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_modes_and_links_survive(desk, mode, link):
+    target = desk.given("target", "one\n")
+    target.chmod(mode)
+    link(target, desk.root / "link")
+    desk.read("link")
+    desk.edit("link", "one", "two")
+    assert target.read_text() == "two\n" and target.stat().st_mode & 0o777 == mode
+    assert target.samefile(desk.root / "link")
+    assert not list(data_folder("recovery").iterdir())
+
+
+def failing_fsync(monkeypatch, failures):
+    """A full disk shows at the sync. `failures` are the numbers of the syncs that fail."""
+    calls = iter(range(1, 100))
+
+    def fsync(descriptor):
+        if next(calls) in failures:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+
+
+@pytest.mark.parametrize("hard_linked", [False, True])
+def test_a_full_disk_leaves_the_file_as_it_was(desk, monkeypatch, hard_linked):
+    path = desk.given("f", "one\n")
+    if hard_linked:
+        os.link(path, desk.root / "g")
+    names = set(desk.root.iterdir())
+    failing_fsync(monkeypatch, {2 if hard_linked else 1})
+    landing = desk.edit("f", "one", "much longer")
+    assert landing.failed and not landing.landed and "No space left" in landing.text
+    assert path.read_text() == "one\n" and set(desk.root.iterdir()) == names
+    assert desk.edit("f", "one", "two").landed
+
+
+def test_a_rewrite_in_place_that_cannot_be_undone_names_its_recovery_copy(desk, monkeypatch):
+    path = desk.given("f", "one\n")
+    os.link(path, desk.root / "g")
+    failing_fsync(monkeypatch, {2, 3})
+    with pytest.raises(EtabliError) as error:
+        write_file(path, b"two\n")
+    [copy] = data_folder("recovery").iterdir()
+    assert copy.read_text() == "one\n" and str(copy) in str(error.value)

@@ -1,0 +1,223 @@
+"""The Changes pane, driven by keys and the mouse."""
+
+import json
+
+import pytest
+from textual import events
+
+from core.base import EtabliError
+from core.changes.change import FileChange
+from core.changes.write import write_file
+from core.events import CallEnded, CallGrew, ReplyDiscarded
+from tests.edits.desk import PaneApp, numbered_file, reviewing
+from tests.support.driver import until
+
+
+async def burst(app, pilot, *keys):
+    """Keys as fast as a terminal can deliver them."""
+    for key in keys:
+        app.post_message(events.Key(key, key if len(key) == 1 else None))
+    await pilot.pause()
+
+
+async def test_keys_decide_hunks_and_files_and_can_be_taken_back(desk):
+    one, two = desk.given("one", numbered_file(40)), desk.given("two", numbered_file(40))
+    desk.stage_write("one", numbered_file(40, _2="A", _4="B", _30="C"))
+    desk.stage_write("two", numbered_file(40, _2="D", _30="E"))
+    desk.stage_write("three", "F\n")
+    async with reviewing(desk) as (app, pilot, answer):
+        await app.sees("3 files, hunk 1 of 5", "+3 −3")
+        await burst(app, pilot, *"yusn")
+        await app.sees("hunk 2 of 6", "✗ @@ 2  rejected")
+        await burst(app, pilot, *"aJKjykd")
+        await app.sees("hunk 6 of 6")
+        assert not answer.done()
+        await burst(app, pilot, "A", "u")
+        assert await answer
+    desk.land()
+    assert one.read_text() == numbered_file(40, _4="B", _30="C")
+    assert two.read_text() == numbered_file(40, _30="E")
+    assert (desk.root / "three").read_text() == "F\n"
+
+
+async def test_what_is_typed_in_a_comment_or_an_amendment_decides_nothing(desk):
+    path = desk.given("f.py", "x = 1\r\n")
+    desk.stage_edit("f.py", "1", "2")
+    async with reviewing(desk) as (app, pilot, answer):
+        await burst(app, pilot, "c", *"nayAD", "enter")
+        await app.sees("» nayAD")
+        await burst(app, pilot, "e", *"junk", "escape")
+        await burst(app, pilot, "e", "0", "enter", "y", "ctrl+s")
+        await app.sees("amended", "+ x = 20")
+        await burst(app, pilot, "y")
+        await answer
+    assert "nayAD" in desk.land()[0].text
+    assert path.read_bytes() == b"x = 20\r\ny\r\n"
+
+
+async def test_amending_in_the_users_editor(desk, monkeypatch):
+    monkeypatch.setenv("EDITOR", "printf 'x = 3\\n' >")
+    path = desk.given("f.py", "x = 1\n")
+    desk.stage_edit("f.py", "1", "2")
+    async with reviewing(desk) as (app, pilot, answer):
+        await pilot.press("E")
+        await app.sees("+ x = 3")
+        await pilot.press("y")
+        await answer
+    desk.land()
+    assert path.read_text() == "x = 3\n"
+
+
+async def test_what_the_eye_would_miss_is_shown(desk):
+    desk.given("[b]f.py", "\tindented\nending\nsafe\nlast\n")
+    desk.stage_write("[b]f.py", "  indented\nending\r\nsafe\u202e\x1b[2J [/ \nlast")
+    async with reviewing(desk) as (app, _, _):
+        await app.sees("[b]f.py", "− →   indented", "+ ··indented", "ending ‹LF›", "ending ‹CRLF›")
+        await app.sees("safe‹U+202E›␛[2J [/·", "last ‹no newline at end›")
+        assert "\x1b" not in app.text
+
+
+async def test_changed_words_stand_out_in_highlighted_code(desk):
+    desk.given("f.py", "def f():\n    return round(total)\n")
+    desk.stage_edit("f.py", "round", "quantize")
+    async with reviewing(desk) as (app, _, _):
+        [strip] = [strip for strip in app.screen._compositor.render_strips() if "quantize" in strip.text]
+        styles = {segment.text.strip(): segment.style for segment in strip}
+        assert styles["quantize"].bold and styles["quantize"].bgcolor != styles["return"].bgcolor
+        assert styles["return"].color != styles["quantize"].color
+
+
+async def test_views_context_and_the_warning(desk):
+    desk.given("f", numbered_file(100))
+    desk.stage_write("f", numbered_file(49) + "the end\n")
+    async with reviewing(desk) as (app, pilot, _):
+        await app.sees("drops 50 of the file's 100 lines", "line 47")
+        assert "line 46" not in app.text
+        await pilot.press("plus", "v")
+        await app.sees("line 40")
+        assert any("− line 50" in line and "+ the end" in line for line in app.text.splitlines())
+        await pilot.press("end")
+        await app.sees("− line 100")
+        assert app.text.splitlines()[1].startswith("│ f ")
+
+
+async def test_every_character_of_a_long_line_can_be_scrolled_to(desk):
+    words = [f"語{number}" for number in range(400)]
+    desk.stage_write("f", " ".join(words) + "\n")
+    async with reviewing(desk, size=(50, 12)) as (app, pilot, _):
+        shown = set()
+        for _ in range(12):
+            shown |= set(app.text.split())
+            await burst(app, pilot, "pagedown")
+        assert shown >= set(words)
+
+
+async def test_a_change_in_a_5_mb_line_is_brought_into_view(desk):
+    desk.given("f.js", "a," * 1_250_000 + "old" + ",b" * 1_250_000)
+    desk.stage_edit("f.js", "old", "new")
+    async with reviewing(desk, size=(200, 24)) as (app, _, _):
+        await app.sees("‹2,499,940 characters›", ",old,", ",new,")
+
+
+async def test_the_mouse_selects_and_decides(desk):
+    path = desk.given("f", numbered_file(30))
+    desk.stage_write("f", numbered_file(30, _2="A", _20="B"))
+
+    def where(text):
+        return next((line.index(text), y) for y, line in enumerate(app.text.splitlines()) if text in line)
+
+    async with reviewing(desk) as (app, pilot, answer):
+        await pilot.click(offset=where("+ B"))
+        await app.sees("hunk 2 of 2")
+        await pilot.click(offset=where("✗"))
+        await app.sees("hunk 1 of 2")
+        await pilot.click(offset=where("✓"))
+        await answer
+    desk.land()
+    assert path.read_text() == numbered_file(30, _2="A")
+
+
+async def test_an_interrupt_closes_the_review_and_its_box(desk):
+    desk.stage_write("f", "text\n")
+    async with reviewing(desk) as (app, pilot, answer):
+        await pilot.press("e")
+        answer.cancel()
+        await app.sees("Edits appear here")
+        await pilot.press("y")
+        assert desk.review.waiting and not app.pane.has_content and "Amend" not in app.text
+
+
+@pytest.mark.parametrize("end", [ReplyDiscarded(), CallEnded("1", "failed", "", "")])
+async def test_a_call_grows_on_screen_while_it_is_written(desk, end):
+    source = json.dumps({"file_path": str(desk.root / "new.py"), "content": numbered_file(200)})
+    app = PaneApp(desk.root)
+    async with app.run_test() as pilot:
+        app.pane.view.blur()
+        app.pane.show(CallGrew("1", "Write", source[: source.index("line 3") + 2]))
+        await app.sees(" new.py", "2 + line 2", "3 + li")
+        app.pane.show(CallGrew("1", "Write", source[source.index("line 3") + 2 :]))
+        await app.sees("200 + line 200", "writing… 200 lines")
+        app.pane.show(end)
+        await pilot.pause()
+        assert not app.pane.has_content and "line" not in app.text
+
+
+class Ledger:
+    """Keeps the list of unreviewed changes, as the checkpoints do."""
+
+    def __init__(self, pane, changes):
+        self.pane, self.changes, self.failure = pane, {change.path: change for change in changes}, None
+        for change in changes:
+            write_file(change.path, change.after)
+        self.show()
+
+    def show(self):
+        pending = [change for change in self.changes.values() if change.before != change.after]
+        self.pane.show_landed(pending, self.settle, "Unreviewed")
+
+    async def settle(self, path, baseline, content):
+        if self.failure:
+            raise self.failure
+        write_file(path, content)
+        self.changes[path] = FileChange(path, baseline, content)
+        self.show()
+
+
+async def test_landed_hunks_binaries_and_deletions_are_kept_or_reverted(desk):
+    text, blob, gone, new = (desk.root / name for name in ("text", "blob", "gone", "new"))
+    changes = [
+        FileChange(text, numbered_file(30).encode(), numbered_file(30, _2="A", _20="B").encode()),
+        FileChange(blob, b"\0old", b"\0newer"),
+        FileChange(gone, b"precious\n", None),
+        FileChange(new, None, b""),
+    ]
+    app = PaneApp(desk.root)
+    async with app.run_test(size=(80, 40)) as pilot:
+        ledger = Ledger(app.pane, changes)
+        await app.sees("Unreviewed · 4 files, hunk 1 of 5", "binary, 4 B → 6 B", "deleted", "n revert")
+        await burst(app, pilot, *"ynnnn")
+        await until(lambda: not app.pane.has_content)
+        assert text.read_text() == numbered_file(30, _2="A")
+        assert (blob.read_bytes(), gone.read_bytes(), new.exists()) == (b"\0old", b"precious\n", False)
+        await burst(app, pilot, "u")
+        await until(new.exists)
+        assert ledger.changes[new] == changes[-1]
+
+
+async def test_a_revert_that_fails_is_reported_and_left_undecided(desk):
+    app = PaneApp(desk.root)
+    async with app.run_test(notifications=True) as pilot:
+        ledger = Ledger(app.pane, [FileChange(desk.root / "f", b"a\n", b"b\n")])
+        ledger.failure = EtabliError("The disk is full.")
+        await app.sees("hunk 1 of 1")
+        await pilot.press("n")
+        await app.sees("The disk is full.", "▶ @@ 1")
+
+
+async def test_a_list_without_settle_can_only_be_read(desk):
+    app = PaneApp(desk.root)
+    async with app.run_test() as pilot:
+        app.pane.show_landed([FileChange(desk.root / "f", b"a\n", b"b\n")], None, "This turn")
+        await app.sees("This turn · hunk 1 of 1")
+        await pilot.press("n", "A")
+        assert "▶ @@ 1" in app.text and "revert" not in app.text
