@@ -138,7 +138,8 @@ async def test_modes_context_and_what_the_files_pane_is_told(search):
 async def test_cut_results_say_so_and_can_be_paged(search):
     search.files({f"{number:03}": "x\nx\n" for number in range(210)})
     assert await search.grep("x", head_limit=2, offset=3) == (
-        "001:2:x\n002:1:x\n(Results are cut. Matching lines: 420 in 210 files. Go on with offset=5, or narrow the search.)"
+        "001:2:x\n002:1:x\n"
+        "(Results are cut. Matching lines: 420 in 210 files. Go on with offset=5, or narrow the search.)"
     )
     assert "past the last result" in await search.grep("x", offset=999)
     assert "Only the first 200 of 210 files" in await search.glob("*")

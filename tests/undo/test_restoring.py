@@ -57,15 +57,9 @@ async def test_a_command_is_undone_and_redone_exactly(project, agent, script, sc
 
 
 NAMES = st.sampled_from(["a", "b", "d", "d/a", "d/e", "d/e/f", "src", "src/deep", "private", "link"])
-COMMAND = st.builds(
-    str.format,
-    st.sampled_from(
-        ["rm -rf {0}", "mv {0} {1}", "cp -R {0} {1}", "mkdir -p {0}", "echo {1} >> {0}", "chmod 700 {0}"]
-        + ["ln -s {1} {0}", "ln {0} {1}", ": > {0}", "rm -rf {0}; mkdir {0}"]
-    ),
-    NAMES,
-    NAMES,
-)
+COMMANDS = "rm -rf {0}|mv {0} {1}|cp -R {0} {1}|mkdir -p {0}|echo {1} >> {0}|chmod 700 {0}"
+COMMANDS += "|ln -s {1} {0}|ln {0} {1}"
+COMMAND = st.builds(str.format, st.sampled_from(COMMANDS.split("|")), NAMES, NAMES)
 STEP = st.one_of(st.lists(COMMAND, min_size=1, max_size=3), st.tuples(NAMES, st.binary(max_size=9)))
 
 

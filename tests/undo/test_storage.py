@@ -52,6 +52,7 @@ async def test_the_command_line_previews_undoes_and_redoes_after_a_restart(proje
     assert done.returncode == 0 and "Left alone b: changed since" in done.stdout
     assert [(project / name).read_text() for name in "ab"] == ["1\n", "user\n"]
     assert etabli("redo", "--yes").returncode == 0
+    assert "undid" in agent.checkpoints.take_news("talk") and not agent.checkpoints.take_news("talk")
     assert (project / "a").read_text() == "2\n"
 
 
@@ -101,8 +102,8 @@ async def test_two_processes_each_undo_their_own_work(project, start):
 async def test_commands_that_overlap_in_one_process_lose_nothing(project, agent):
     async with agent.checkpoints.around_command("outer"):
         (project / "a").touch()
-        await agent.run("touch b")
-        (project / "c").touch()
+        await agent.run("echo 1 | tee a b")
+        (project / "b").write_text("2")
     agent.undo()
     assert not picture(project)
 

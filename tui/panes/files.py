@@ -191,12 +191,15 @@ class FilesPane(ScrollView, can_focus=True):
         ]
         is_cursor = index == self._cursor and self.has_focus
         line = style("files--cursor") if is_cursor else ground
-        tail = [
-            Segment(f" {sign or ' '}", line + style(f"files--{name}", partial=True)) for sign, name in signs
-        ]
-        tail = tail[not marks.matches :] if any(sign for sign, _ in signs) else []
         arrow = "  " if not path.endswith("/") else "▾ " if self._tree.is_open(path) else "▸ "
         head = ("›" if is_cursor else " ") + " " * min(depth, width // 4) + arrow
+        # The signs keep their columns, unless the name needs the room.
+        roomy = len(head) + cell_len(label) + len(signs[0][0]) + 5 <= width
+        tail = [
+            Segment(f" {sign or ' '}", line + style(f"files--{name}", partial=True))
+            for sign, name in signs
+            if sign or roomy
+        ]
         room = max(0, width - len(head) - sum(segment.cell_length for segment in tail))
         return Strip([Segment(head + _fitted(one_line(label), room), line), *tail]).adjust_cell_length(
             width, line

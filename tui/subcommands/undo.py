@@ -10,7 +10,6 @@ from pathlib import Path
 
 from core.base import EtabliError, count
 from core.changes.checkpoints import Checkpoints
-from core.changes.checkpoints.history import History
 from tui.text import one_line
 
 HELP = {"undo": "Take back the file changes of this project's last turn.", "redo": "Restore what was undone."}
@@ -22,13 +21,14 @@ def main(argv: list[str]) -> int:
     yes = parser.parse_args(argv[1:]).yes
     checkpoints = Checkpoints(Path.cwd().resolve())
     try:
-        _restore(checkpoints.history(), undoing=argv[0] == "undo", yes=yes)
+        _restore(checkpoints, undoing=argv[0] == "undo", yes=yes)
     finally:
         asyncio.run(checkpoints.close())
     return 0
 
 
-def _restore(history: History, undoing: bool, yes: bool) -> None:
+def _restore(checkpoints: Checkpoints, undoing: bool, yes: bool) -> None:
+    history = checkpoints.history()
     plan = history.undo() if undoing else history.redo()
     _say([plan.title, *(f"  {line}" for line in plan.listing()), *plan.warnings()])
     overwrite = False
@@ -37,7 +37,10 @@ def _restore(history: History, undoing: bool, yes: bool) -> None:
             raise EtabliError("Nothing was changed. Answer y, or pass --yes.")
         conflicts = count(len(plan.conflicts), "file")
         overwrite = bool(plan.conflicts) and _agrees(f"Overwrite the {conflicts} in conflict too?")
-    _say(history.apply(plan, overwrite).report())
+    outcome = history.apply(plan, overwrite)
+    _say(outcome.report())
+    if outcome.done:
+        checkpoints.leave_news(plan.conversation, outcome.news())
 
 
 def _agrees(question: str) -> bool:

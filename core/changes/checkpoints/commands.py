@@ -50,7 +50,7 @@ class Running:
     id: int
     turn: int
     label: str
-    since: int  # the journal's position when it began
+    since: int  # the journal's position at the last scan
     scanned: bool
     named: named.Named
     warnings: list[str] = field(default_factory=list)
@@ -90,7 +90,7 @@ class Commands:
     def warm(self) -> None:
         with self._lock:
             if self._snapshot is None and not self._running:
-                self._scan()
+                self._scan(self._closing)
                 with self._with_snapshot():
                     pass
 
@@ -98,13 +98,14 @@ class Commands:
         """`edited` files are watched like `also`, where the snapshot does not cover them."""
         with self._lock:
             position = self._journal.position()
-            changes, failure = self._scan()
+            changes, failure = self._scan(self._closing)
             uncovered = (path for path in edited if not (self._snapshot and self._snapshot.covers(path)))
             survey = named.survey([*also, *(self._root / path for path in uncovered)], self._store)
             saved = named.Named.save(survey, self._store)
             with self._with_snapshot():
                 if self._running:  # otherwise, these changes are the user's
                     self._record(self._running[0], changes)
+                    position = self._running[0].since
                 command = Running(0, self._journal.enter(turn), label, position, not failure, saved)
                 values = (
                     command.turn,
@@ -129,7 +130,7 @@ class Commands:
     def end(self, command: Running, killed_at: float | None = None) -> None:
         with self._lock, contextlib.ExitStack() as afterwards:
             afterwards.callback(self._forget, command)
-            changes, failure = self._scan() if command.scanned else ({}, "")
+            changes, failure = self._scan(None) if command.scanned else ({}, "")
             for path, change in command.named.changes(self._root, self._store).items():
                 if path not in changes or not change.before or change.before.saved:
                     changes[path] = change
@@ -153,12 +154,6 @@ class Commands:
         with self._lock:
             self._forget(command)
 
-    def wait_for_records(self) -> None:
-        """Let the scan after a command finish. Any other scan may be cut short."""
-        if self._running:
-            with self._lock:
-                pass
-
     def finish_killed(self) -> None:
         """Complete the record of commands that the last owner of this slot left running."""
         killed_at = os.fstat(self.slot.descriptor).st_mtime + 2 * HEARTBEAT_SECONDS
@@ -166,16 +161,14 @@ class Commands:
         for row, turn, label, since, scanned, saved in self._journal.query(sql, self.slot.number):
             self.end(Running(row, turn, label, since, scanned, named.Named.parse(saved)), killed_at)
 
-    def _scan(self) -> tuple[dict[str, Change], str]:
+    def _scan(self, stop: threading.Event | None) -> tuple[dict[str, Change], str]:
         """The changes since the last scan, or why they are not known."""
         if self.no_snapshot:
             return {}, self.no_snapshot
         try:
             if self._snapshot is None:
-                self._snapshot = Snapshot(
-                    self._root, self._store, self._journal, self.slot.number, self._closing
-                )
-            return self._snapshot.scan(), ""
+                self._snapshot = Snapshot(self._root, self._store, self._journal, self.slot.number)
+            return self._snapshot.scan(stop), ""
         except (OSError, EtabliError) as error:
             self._drop_snapshot()
             self.no_snapshot = str(error) if isinstance(error, TooLarge) else ""
@@ -193,6 +186,9 @@ class Commands:
                 own.append((path, change))
         self._journal.add(command.turn, own)
         command.changes += own
+        for running in self._running:  # the snapshot has caught up with all of that
+            running.since = self._journal.position()
+            self._journal.query("UPDATE running SET since = ? WHERE id = ?", running.since, running.id)
 
     def _forget(self, command: Running) -> None:
         self._running = [other for other in self._running if other is not command]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import errno
 import os
 import stat
@@ -75,7 +74,10 @@ class History:
         plan = Plan(undoing, turns)
         wanted: dict[str, dict[int, list[Change]]] = {}
         for turn in turns:
-            plan.prompts += self._journal.query("SELECT prompt FROM turns WHERE id = ?", turn)[0]
+            [(plan.conversation, prompt)] = self._journal.query(
+                "SELECT conversation, prompt FROM turns WHERE id = ?", turn
+            )
+            plan.prompts.append(prompt)
             notes = self._journal.query("SELECT text FROM notes WHERE turn = ?", turn) if undoing else []
             plan.notes += [text for (text,) in notes if text not in plan.notes]
             for path, changes in self._journal.changes(turn, undone=not undoing).items():
@@ -148,17 +150,15 @@ class History:
 
         for_each(moving, self._prepare)
         for_each(moving[::-1], lambda path, step: states.make_way(path, step.now, step.target))
-        for_each(moving, lambda path, step: states.place(self._store, path, step.target))
-        for step in reversed(moving):
-            folder = step.now if step.name in outcome.left else step.target
-            if (
-                folder
-                and folder.is_folder
-                and (status := status_of(self._root / step.name))
-                and stat.S_ISDIR(status.st_mode)
-            ):
-                with contextlib.suppress(OSError):
-                    os.chmod(self._root / step.name, stat.S_IMODE(folder.mode))
+        # Where case is ignored, removing `README` has also removed the `readme` that it was renamed from.
+        missing = [
+            step for step in steps if step.now != step.target or not os.path.lexists(self._root / step.name)
+        ]
+        for_each(missing, lambda path, step: states.place(self._store, path, step.target))
+        for step in reversed(missing):
+            states.close_folder(
+                self._root / step.name, step.now if step.name in outcome.left else step.target
+            )
         outcome.done = [step for step in moving if step.name not in outcome.left]
         if outcome.done or not outcome.left:
             self._turn_over(plan, [step for step in steps if step.name not in outcome.left])

@@ -36,6 +36,7 @@ class Step:
 class Plan:
     undoing: bool
     turns: list[int]
+    conversation: str = ""
     prompts: list[str] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     lost: dict[str, str] = field(default_factory=dict)  # paths that cannot be restored, and why

@@ -22,7 +22,7 @@ from core.changes.checkpoints.states import only_folders
 from core.changes.checkpoints.store import UNSEEN, Change, Entry, Store, status_of
 from core.changes.checkpoints.unreviewed import MOST_FILES, Unreviewed, agents_part
 from core.changes.checkpoints.wording import few
-from core.disk import project_folder
+from core.disk import project_folder, replace_file
 
 WARM_DELAY_SECONDS = 3
 
@@ -218,13 +218,28 @@ class Checkpoints:
                     commands.finish_killed()
         return History(self.root, store, journal)
 
+    def leave_news(self, conversation_id: str, text: str) -> None:
+        """For a conversation that another process holds, or that will be resumed."""
+        path = self._news_file(conversation_id)
+        replace_file(path, (self.take_news(conversation_id) + f"\n{text}").strip().encode(errors="replace"))
+
+    def take_news(self, conversation_id: str) -> str:
+        """What `etabli undo` or `etabli redo` did that the model has not heard of. Quick; call it each turn."""
+        try:
+            text = (path := self._news_file(conversation_id)).read_text("utf-8")
+            path.unlink()
+        except OSError:
+            return ""
+        return text
+
+    def _news_file(self, conversation_id: str) -> Path:
+        return project_folder(self.root, "checkpoints") / f"news-{conversation_id}"
+
     async def close(self) -> None:
         if self._opened or self._warming:
             await asyncio.to_thread(self._close)
 
     def _close(self) -> None:
-        if self._watcher:
-            self._watcher.wait_for_records()
         self._closing.set()
         if self._warming:
             self._warming.join()

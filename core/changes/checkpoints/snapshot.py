@@ -35,16 +35,8 @@ class TooLarge(EtabliError):
 class Snapshot:
     """Paths are relative, and the project itself is "". An ignored path is known by name only, as UNSEEN."""
 
-    def __init__(
-        self, root: Path, store: Store, journal: Journal, slot: int, closing: threading.Event
-    ) -> None:
-        self._root, self._store, self._journal, self._slot, self._closing = (
-            root,
-            store,
-            journal,
-            slot,
-            closing,
-        )
+    def __init__(self, root: Path, store: Store, journal: Journal, slot: int) -> None:
+        self._root, self._store, self._journal, self._slot = root, store, journal, slot
         self._prefix = f"{root}/"
         self._entries: dict[str, Entry] = {}
         self._stamps: dict[str, int] = {}  # of all but the UNSEEN
@@ -60,8 +52,6 @@ class Snapshot:
         ):
             self._set(os.fsdecode(path), parse(entry), stamp, quietly=True)
         self._unwritten.clear()
-        self._entries.setdefault("", Entry(stat.S_IFDIR))
-        self._stamps.setdefault("", _UNSURE)
         for path, entry in self._entries.items():
             if entry.is_folder:
                 self._hints.watch(path)
@@ -72,9 +62,11 @@ class Snapshot:
     def close(self) -> None:
         self._hints.close()
 
-    def scan(self) -> dict[str, Change]:
+    def scan(self, stop: threading.Event | None) -> dict[str, Change]:
         """Catch up with the disk. After an error the snapshot is unusable: load it afresh."""
-        self._changes, self._ignores = {}, Ignores(self._root, self._journal.folder)
+        self._stop, self._changes, self._ignores = stop, {}, Ignores(self._root, self._journal.folder)
+        if "" not in self._stamps:
+            self._set("", Entry(stat.S_IFDIR))
         first, hinted = len(self._entries) == 1, self._hints.take()
         everything = hinted is None or self._rules is None
         self._look_at(self._stamps if everything else self._restless.union(hinted or ()))
@@ -129,7 +121,8 @@ class Snapshot:
         room = self._store.room() if files else 0
         for path, status in sorted(files, key=lambda file: file[1].st_size):
             self._check_limits(0)
-            limit = min(LARGEST_FILE, MOST_BYTES - self._bytes + _weight(self._entries.get(path)), room)
+            free = MOST_BYTES - self._bytes + _weight(self._entries.get(path))
+            limit = min(LARGEST_FILE, free // 8, room)  # so that large files always leave room for small ones
             stamp = _lasting_stamp(status)
             self._set(path, entry := self._store.save(self._prefix + path, status, limit), stamp)
             room -= _weight(entry)
@@ -211,7 +204,7 @@ class Snapshot:
                 self._restless.add(path)
 
     def _check_limits(self, coming: int) -> None:
-        if self._closing.is_set():
+        if self._stop and self._stop.is_set():
             raise EtabliError("etabli is closing")
         if len(self._entries) + coming > MOST_PATHS:
             raise TooLarge

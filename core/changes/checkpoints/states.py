@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import stat
 from collections.abc import Iterable
@@ -108,7 +109,7 @@ def make_way(path: Path, now: Entry | None, target: Entry | None) -> None:
 
 
 def place(store: Store, path: Path, target: Entry | None) -> None:
-    """Put `target` where the way has been made. A folder is left open: its mode is for the caller to set."""
+    """Put `target` where the way has been made. A folder is left open, until `close_folder`."""
     if target is None:
         return
     if not is_direct(path):
@@ -120,3 +121,10 @@ def place(store: Store, path: Path, target: Entry | None) -> None:
         path.symlink_to(os.fsdecode(store.get(target.blob)))
     else:
         write_file(path, store.get(target.blob), stat.S_IMODE(target.mode))
+
+
+def close_folder(path: Path, entry: Entry | None) -> None:
+    """Give a folder its mode, once all is done inside it."""
+    with contextlib.suppress(OSError):
+        if entry and entry.is_folder and is_direct(path / "inside"):
+            path.chmod(stat.S_IMODE(entry.mode))

@@ -102,7 +102,7 @@ class Unreviewed:
         if change.before == wanted:
             return ""
         quote = _quoted(states.shown(self._store, path, change)) or " "
-        return f"In reviewing your changes to {name}, the user {_deed(change)}.{quote}Read it again before editing it."
+        return f"Reviewing your changes to {name}, the user {_deed(change)}.{quote}Read it before editing it."
 
     def _revert(self, name: str, turn: int, change: Change) -> None:
         path = self._root / name
@@ -120,8 +120,7 @@ class Unreviewed:
                 self._journal.add(turn, [(name, Change(now, target))])
         states.make_way(path, now, target)
         states.place(self._store, path, target)
-        if target and target.is_folder:
-            path.chmod(stat.S_IMODE(target.mode))
+        states.close_folder(path, target)
 
 
 def _deed(change: Change) -> str:

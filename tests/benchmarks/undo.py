@@ -1,0 +1,108 @@
+"""Checkpoints, Glob, Grep and the Files pane, in a tree of 7,000 files or ten times that."""
+
+import asyncio
+import collections
+import operator
+import statistics
+import time
+
+from textual.app import App
+
+from core.changes.change import FileChange
+from core.events import CallEnded, CallStarted
+from tests.support.driver import drive, until
+from tests.support.fake_api import call
+from tests.support.git import git
+from tests.undo.support import Agent
+from tui.panes.files import FilesPane
+
+REPEATS = 15
+
+
+def plant(root, scale):
+    """Few distinct contents, which keeps the first snapshot short. It is not what is timed."""
+    git(root, "init", "-q")
+    for number in range(7_000 * scale):
+        folder = root / f"part{number // 700}/package{number // 35}/module{number // 5}"
+        if number % 5 == 0:
+            folder.mkdir(parents=True)
+        (folder / f"file{number}.py").write_text(f"class Name{number % 500}:\n" + "    value = 1\n" * 200)
+
+
+def median_ms(seconds):
+    return statistics.median(seconds) * 1000
+
+
+def checkpoints(scale, scratch):
+    async def measure():
+        agent, figures = Agent(scratch), {"command_ms": [], "command_with_new_file_ms": [], "edit_ms": []}
+        await agent.run("true")
+        for number in range(REPEATS):
+            for figure, name in (("command_ms", "changed"), ("command_with_new_file_ms", f"new{number}")):
+                start = time.perf_counter()
+                async with agent.checkpoints.around_command("write"):
+                    (scratch / name).write_text(str(number))
+                figures[figure].append(time.perf_counter() - start)
+            start = time.perf_counter()
+            agent.checkpoints.record_edit(
+                FileChange(scratch / "changed", b"%d" % number, b"%d!" % number), True
+            )
+            figures["edit_ms"].append(time.perf_counter() - start)
+        start = time.perf_counter()
+        agent.undo()
+        figures["undo_ms"] = [time.perf_counter() - start]
+        await agent.checkpoints.close()
+        return {figure: median_ms(seconds) for figure, seconds in figures.items()}
+
+    plant(scratch, scale)
+    return asyncio.run(measure())
+
+
+class Clock:
+    """Stands in for a run's list of events, and notes when each kind came."""
+
+    def __init__(self):
+        self.times = collections.defaultdict(list)
+
+    def append(self, event):
+        self.times[type(event)].append(time.perf_counter())
+
+
+def search(scale, scratch):
+    async def measure(tool, pattern):
+        script = [*(call(tool, pattern=pattern.format(number)) for number in range(REPEATS // 2)), "Done."]
+        async with drive(scratch, script) as run:
+            run.events = clock = Clock()
+            await run.say()
+        return median_ms(map(operator.sub, clock.times[CallEnded], clock.times[CallStarted]))
+
+    plant(scratch, scale)
+    return {
+        "glob_ms": asyncio.run(measure("Glob", "**/file{}.py")),
+        "grep_ms": asyncio.run(measure("Grep", r"class Name{}\b")),
+    }
+
+
+def files_pane(scale, scratch):
+    async def measure():
+        app, pane = App(), FilesPane(scratch)
+        async with app.run_test():
+            await app.mount(pane)
+            start = last = time.perf_counter()
+            stalls = []
+
+            def listed():
+                nonlocal last
+                stalls.append(time.perf_counter() - last)
+                last = time.perf_counter()
+                return str(pane.border_title).endswith("all")
+
+            pane.action_whole()
+            await until(listed)
+            return {"whole_project_ms": (last - start) * 1000, "longest_stall_ms": max(stalls) * 1000}
+
+    plant(scratch, scale)
+    return asyncio.run(measure())
+
+
+BENCHMARKS = [checkpoints, search, files_pane]
