@@ -1,17 +1,86 @@
-"""What a command would destroy, worked out without running any part of it."""
+"""What a command would destroy, worked out without running it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from core.shell.verdict import Consequence, Verdict
+from core.repository import GitError
+from core.shell.losses import files, history
+from core.shell.losses.files import Doomed
+from core.shell.verdict import Consequence, Loss, LossKind, Verdict
+
+_FILES: dict[LossKind, Callable[[Loss], Doomed]] = {
+    "remove": files.removed,
+    "overwrite": files.overwritten,
+    "find": files.found,
+    "find-trees": files.found,
+    "clean": files.cleaned,
+    "git-rm": files.removed_by_git,
+}
+_HISTORY: dict[LossKind, Callable[[Loss, Path], Iterator[Consequence]]] = {
+    "reset": history.changes,
+    "checkout": history.changes,
+    "switch": history.changes,
+    "restore": history.changes,
+    "stash": history.stashes,
+    "stashes": history.stashes,
+    "branch": history.branches,
+    "push": history.pushed,
+}
 
 
 def consequences(verdict: Verdict, root: Path) -> Iterator[Consequence]:
-    if verdict.level == "destructive":
-        yield Consequence("What this would destroy cannot be known beforehand", beyond_undo=True)
+    """Each is worked out when asked for, from things as they stand before the line runs. Blocks."""
+    for loss in _losses(verdict):
+        try:
+            yield from _describe(loss, root)
+        except (GitError, OSError) as error:
+            cause = str(error).removeprefix("git: ").removeprefix("fatal: ").partition("\n")[0]
+            beyond_undo = loss.kind in ("push", "branch", "stash", "stashes")
+            yield Consequence(f"What would be lost cannot be known: {cause}", beyond_undo=beyond_undo)
 
 
 def endangered(verdict: Verdict, root: Path) -> list[Path]:
-    return [path for part in verdict.parts for path in part.writes]
+    """The files and folders about to be removed or overwritten, ignored ones too. Blocks."""
+    paths: list[Path] = []
+    for loss in _losses(verdict):
+        try:
+            if loss.kind in _FILES:
+                paths += _FILES[loss.kind](loss).paths
+            elif _HISTORY.get(loss.kind) is history.changes:
+                paths += history.discarded(loss)
+        except (GitError, OSError):
+            continue  # the command will fail in the same way
+    paths += [path for part in verdict.parts for path in part.writes if os.path.isfile(path)]  # sed -i
+    return list(dict.fromkeys(paths))
+
+
+def _describe(loss: Loss, root: Path) -> Iterator[Consequence]:
+    if loss.kind in _HISTORY:
+        yield from _HISTORY[loss.kind](loss, root)
+    elif loss.kind == "overwrite":
+        yield from filter(None, [files.describe("Overwrites", files.overwritten(loss), root)])
+    elif loss.kind in _FILES:
+        described = files.describe("Deletes", _FILES[loss.kind](loss), root)
+        yield described or Consequence("As things stand, there are no such files to delete")
+    elif loss.kind == "unknown":
+        yield Consequence("Which files this would destroy cannot be known beforehand")
+    else:
+        headline = "What this would destroy lies beyond the project's files, and cannot be known beforehand"
+        yield Consequence(headline, beyond_undo=True)
+
+
+def _losses(verdict: Verdict) -> list[Loss]:
+    """Each loss once, with the files of `rm a b; rm c` counted together."""
+    merged: dict[object, list[Loss]] = {}
+    for loss in (loss for part in verdict.parts for loss in part.losses):
+        if loss.kind == "overwrite" and os.path.isfile(loss.paths[0]):
+            loss = Loss(loss.kind, loss.folder, loss.paths)
+        alike = loss.kind in ("remove", "overwrite", "unknown", "elsewhere") and not loss.operands
+        merged.setdefault((loss.kind, loss.flags) if alike else loss, []).append(loss)
+    return [
+        Loss(a.kind, a.folder, tuple(p for loss in (a, *rest) for p in loss.paths), a.operands, a.flags)
+        for a, *rest in merged.values()
+    ]

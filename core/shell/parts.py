@@ -45,7 +45,9 @@ def apply_redirect(effect: Effect, operator: str, target: Word, call: Call, cont
         files.read(target)
     elif not (target.literal and paths.STREAM.fullmatch(target.text)):
         appends = operator.endswith(">>")
+        known = len(effect.writes)
         files.write(target, None if appends else "overwrite")
+        effect.redirects += effect.writes[known:] or [call.folder / target.text]
         verb = "appends to" if appends else "writes"
         effect.raise_to("ask", f"`{operator}` {verb} {target.text}.", routine=True)
         if names.DISK.match(target.text):
@@ -82,6 +84,7 @@ def make_part(effect: Effect, call: Call, context: Context, span: tuple[int, int
         literal=all(word.literal for word in call.words) and not (call.words and call.words[0].glob),
         reads=tuple(reads),
         writes=() if context.remote else tuple(dict.fromkeys(effect.writes)),
+        redirects=tuple(effect.redirects),
         searches=effect.searches,
         spellings=context.spellings,
         level_if_readable=level_if_readable,

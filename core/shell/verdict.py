@@ -56,6 +56,7 @@ class Part:
     spellings: tuple[tuple[str, ...], ...] = ()  # the wrappers and tasks that lead to it, outermost first
     level_if_readable: Level | None = None  # set when it asks only because of where its `reads` are
     losses: tuple[Loss, ...] = ()
+    redirects: tuple[Path, ...] = ()  # those of `writes` that come from `>` and its kin
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,8 @@ def _option(text: str, valued: frozenset[str], flags: list[str], one_dash: bool)
     if name.startswith("--") or name in valued or one_dash:
         flags.append(name)
         return name, value if equals else None
-    flags.append(name)  # a long option with one dash, as Go and find have them
+    if len(name) > 2:
+        flags.append(name)  # it may be a long option with one dash
     for index, letter in enumerate(text[1:], start=2):
         name = f"-{letter}"
         flags.append(name)

@@ -37,6 +37,7 @@ class Effect:
     routine: bool = False  # asks only because it builds something or is not understood
     reads: list[Path] = field(default_factory=list)
     writes: list[Path] = field(default_factory=list)
+    redirects: list[Path] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
     searches: bool = False
     output: Word = UNKNOWN

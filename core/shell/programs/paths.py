@@ -20,12 +20,12 @@ _SYSTEM_FACT = re.compile(
 
 
 def locate(text: str, folder: Path) -> Path:
-    """An absolute path. `..` is resolved on disk, since it leaves a link by the other end."""
+    """An absolute path. Links stay unresolved, except where `..` or a final slash goes through them."""
     path = os.path.join(folder, text)
     if ".." in text.split("/"):
         head, _, tail = f"{path}/".rpartition("/../")
         path = os.path.join(os.path.realpath(f"{head}/.."), tail.lstrip("/"))
-    return Path(path)
+    return Path(os.path.realpath(path) if text.endswith("/") and os.path.islink(path.rstrip("/")) else path)
 
 
 def expand(word: Word, folder: Path) -> list[str] | None:

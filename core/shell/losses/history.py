@@ -1,0 +1,173 @@
+"""The uncommitted changes, stashes and commits that a git command would discard."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from core.base import count, short_path
+from core.repository import GitError, git
+from core.shell.losses.listing import SHOWN, first_few, records, uncommitted
+from core.shell.verdict import Consequence, Loss
+
+_FETCHED = "as of the last fetch"
+_MAX_BRANCHES = 20
+
+
+def discarded(loss: Loss) -> list[Path]:
+    """The files whose uncommitted changes a reset, checkout, switch or restore would discard."""
+    flags, paths = set(loss.flags), list(loss.operands)
+    if loss.kind == "restore":
+        return uncommitted(loss.folder, paths, staged=bool(flags & {"-S", "--staged"})) if paths else []
+    if loss.kind == "checkout" and paths and not _commit(loss.folder, paths[0]):
+        return uncommitted(loss.folder, paths, staged=False)
+    return uncommitted(loss.folder, paths[1:] if loss.kind == "checkout" else [], staged=True)
+
+
+def changes(loss: Loss, root: Path) -> Iterator[Consequence]:
+    if files := discarded(loss):
+        names = first_few((short_path(path, root) for path in files), len(files))
+        yield Consequence(f"Discards the uncommitted changes in {count(len(files), 'file')}", names)
+    else:
+        yield Consequence("There are no uncommitted changes to lose")
+    if loss.kind == "reset" and loss.operands:
+        target = _commit(loss.folder, loss.operands[0])
+        if not target:
+            raise GitError(f"{loss.operands[0]} is no commit yet")
+        total, items = _commits(loss.folder, "HEAD", f"^{target}")
+        if total:
+            branch = _current_branch(loss.folder)
+            alone, _ = _commits(loss.folder, "HEAD", f"^{target}", *_other_refs([branch]))
+            fate = (
+                f"no other branch or tag has {alone:,} of them" if alone else "another branch or tag has them"
+            )
+            yield Consequence(f"Takes {count(total, 'commit')} off {branch or 'HEAD'}; {fate}", items, True)
+
+
+def stashes(loss: Loss, root: Path) -> Iterator[Consequence]:
+    listed = records(git(loss.folder, "stash", "list", "-z", "--format=%gd %gs"))
+    if loss.kind == "stashes" and listed:
+        headline = f"Discards {count(len(listed), 'stash', 'stashes')}"
+        yield Consequence(headline, first_few(listed, len(listed)), beyond_undo=True)
+        return
+    name = loss.operands[0] if loss.operands else "0"
+    name = f"stash@{{{name}}}" if name.isdigit() else name
+    if not (stash := _commit(loss.folder, name)):
+        yield Consequence("There is no such stash to lose")
+        return
+    files = records(git(loss.folder, "diff-tree", "-r", "-z", "--name-only", f"{stash}^1", stash))
+    if untracked := _commit(loss.folder, f"{stash}^3"):
+        files += records(git(loss.folder, "ls-tree", "-r", "-z", "--name-only", "--full-tree", untracked))
+    subject = git(loss.folder, "log", "-1", "--format=%s", stash)
+    headline = f"Discards {name} ({subject}), with changes to {count(len(files), 'file')}"
+    yield Consequence(headline, first_few(files, len(files)), beyond_undo=True)
+
+
+def branches(loss: Loss, root: Path) -> Iterator[Consequence]:
+    flags = set(loss.flags)
+    if flags & {"-r", "--remotes"}:
+        yield Consequence("Forgets remote-tracking branches; the remote keeps its own", beyond_undo=True)
+        return
+    for name in loss.operands[:_MAX_BRANCHES]:
+        if not (tip := _commit(loss.folder, f"refs/heads/{name}")):
+            yield Consequence(f"There is no branch {name} to lose")
+            continue
+        total, items = _commits(loss.folder, tip, *_other_refs(loss.operands))
+        if not total:
+            yield Consequence(f"Deletes the branch {name}; its commits are all on other branches", (), True)
+        elif flags & {"-D", "-f", "--force"}:
+            headline = f"Deletes the branch {name}, with {count(total, 'commit')} that no other branch has"
+            yield Consequence(headline, items, beyond_undo=True)
+        else:
+            yield Consequence(
+                f"git will refuse to delete {name}: it has {count(total, 'unmerged commit')}", items
+            )
+    if len(loss.operands) > _MAX_BRANCHES:
+        yield Consequence(f"Deletes {len(loss.operands) - _MAX_BRANCHES:,} more branches", beyond_undo=True)
+
+
+def pushed(loss: Loss, root: Path) -> Iterator[Consequence]:
+    remote, updates = _updates(loss)
+    said = False
+    for source, name in updates:
+        there = f"{remote}/{name}"
+        tip = _commit(loss.folder, f"refs/remotes/{there}")
+        ours = _commit(loss.folder, source) if source else ""
+        if not tip or (source and not ours):
+            headline = f"What {name} holds on {remote} cannot be known: it was not there at the last fetch"
+            if tip:
+                headline = f"What {there} would lose cannot be known: {source} is no commit yet"
+            consequence = Consequence(headline, beyond_undo=True)
+        elif not source:
+            total, items = _commits(
+                loss.folder, tip, "--not", f"--exclude={there}", "--exclude=*/HEAD", "--remotes"
+            )
+            alone = f"{count(total, 'commit')} that no other remote branch has"
+            consequence = Consequence(f"Deletes {there}, with {alone}, {_FETCHED}", items, beyond_undo=True)
+        else:
+            total, items = _commits(loss.folder, tip, f"^{ours}")
+            if not total:
+                continue
+            consequence = Consequence(
+                f"Removes {count(total, 'commit')} from {there}, {_FETCHED}", items, True
+            )
+        said = True
+        yield consequence
+    if not said:
+        yield Consequence(
+            f"Removes no commits from {remote}, {_FETCHED}; any pushed since could go", (), True
+        )
+
+
+def _updates(loss: Loss) -> tuple[str, list[tuple[str, str]]]:
+    """The remote, and the source and branch of each forced update. A deletion has no source."""
+    folder, flags = loss.folder, set(loss.flags)
+    branch = _current_branch(folder)
+    fields = "--format=%(push:remotename) %(push:lstrip=3)"
+    usual, _, usual_name = git(folder, "for-each-ref", fields, f"refs/heads/{branch}").partition(" ")
+    remote, *refspecs = loss.operands or [usual or "origin"]
+    forced = any(flag == "-f" or flag.startswith(("--forc", "--mirror")) for flag in flags)
+    if flags & {"-d", "--delete"}:
+        refspecs = [f":{name}" for name in refspecs]
+    elif flags & {"--all", "--branches", "--mirror", "--prune"}:
+        theirs = git(folder, "for-each-ref", "--format=%(refname)", f"refs/remotes/{remote}/").splitlines()
+        ours = git(folder, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/").splitlines()
+        names = [
+            name.removeprefix(f"refs/remotes/{remote}/") for name in theirs if not name.endswith("/HEAD")
+        ]
+        prunes = "--mirror" in flags or ("--prune" in flags and (not refspecs or "*" in refspecs[0]))
+        refspecs = [name if name in ours else f":{name}" for name in names if name in ours or prunes]
+    elif "--tags" in flags:
+        raise GitError("git keeps no record of the remote's tags")
+    elif not refspecs:
+        refspecs = [f"HEAD:{usual_name if usual_name and remote == usual else branch}"]
+    updates = []
+    for refspec in refspecs:
+        source, colon, name = refspec.removeprefix("+").partition(":")
+        name = name if colon else branch if source in ("HEAD", "@") else source
+        if forced or not source or refspec.startswith("+"):
+            updates.append((source, name.removeprefix("refs/heads/")))
+    return remote, updates
+
+
+def _commit(folder: Path, name: str) -> str:
+    try:
+        return git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+    except GitError:
+        return ""
+
+
+def _commits(folder: Path, *revisions: str) -> tuple[int, tuple[str, ...]]:
+    latest = git(folder, "log", "-z", f"-{SHOWN + 2}", "--format=%h %an: %s", *revisions, "--")
+    total = len(lines := records(latest))
+    if total > SHOWN + 1:
+        total = int(git(folder, "rev-list", "--count", *revisions, "--"))
+    return total, first_few(lines, total)
+
+
+def _other_refs(branches: Sequence[str]) -> list[str]:
+    return ["--not", *(f"--exclude={name}" for name in branches), "--branches", "--tags", "--remotes"]
+
+
+def _current_branch(folder: Path) -> str:
+    return git(folder, "branch", "--show-current")
