@@ -81,7 +81,7 @@ class CommandExaminer:
         """Doubt a place that must not be touched unasked. Returns the rule that opens a guarded one."""
         places = self.book.places
         naming = places.rule_for(place, "Bash")
-        if not naming and rule and command_rules.names_place(rule, place, self.command.cwd):
+        if not naming and rule and command_rules.names_place(rule, place, self.command.cwd, places):
             naming = rule
         doubt = doubt_about(place, places)
         if naming:

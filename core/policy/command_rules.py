@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import shlex
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from core.intents import Command
-from core.policy.places import Place
+from core.policy.places import Place, Places
 from core.policy.rules import Rule, escape_command, matches
 from core.shell.judge import judge
 from core.shell.verdict import Part
@@ -33,22 +34,30 @@ _MAX_RULE_LENGTH = 300
 
 def catches(rule: Rule, part: Part, line: str) -> bool:
     """A deny or ask rule catches a part however it is spelled or wrapped."""
-    source = line[part.span[0] : part.span[1]]
-    texts = [source, _without_git_options(part.words)]
+    return any(map(rule.matches_command, _every_text(part, line[part.span[0] : part.span[1]])))
+
+
+@functools.lru_cache(maxsize=64)
+def _every_text(part: Part, source: str) -> set[str]:
+    texts = {source, _without_git_options(part.words)}
     if not part.words:  # it could not be parsed
-        texts += (piece.strip() for piece in re.split(r"[;&|()`\n]", source))
+        texts.update(piece.strip() for piece in re.split(r"[;&|()`\n]", source))
     for words in _spellings(part):
-        texts += (" ".join(words), shlex.join(words), " ".join((os.path.basename(words[0]), *words[1:])))
-    return any(map(rule.matches_command, texts))
+        texts.update((" ".join(words), shlex.join(words), " ".join((os.path.basename(words[0]), *words[1:]))))
+    return texts
+
+
+@functools.lru_cache(maxsize=64)
+def _allowable_texts(part: Part) -> tuple[str, ...]:
+    spellings = [_with_variables(part, words) for words in _spellings(part)]
+    return (*map(" ".join, spellings), *map(shlex.join, spellings))
 
 
 def allows(rule: Rule, part: Part, command: Command) -> bool:
     """A rule without a wildcard may also be the whole line."""
-    texts = [
-        join(_with_variables(part, words)) for words in _spellings(part) for join in (" ".join, shlex.join)
-    ]
+    texts = _allowable_texts(part)
     if len(rule.command_pieces) == 1:
-        texts.append(command.text.strip())
+        texts += (command.text.strip(),)
     matching = filter(rule.matches_command, texts)
     return any(part.level != "destructive" or _spells(rule, part, text, command.cwd) for text in matching)
 
@@ -67,12 +76,15 @@ def _spells(rule: Rule, part: Part, text: str, cwd: Path) -> bool:
     return judge(spelled, cwd, rule.root).level == "destructive"
 
 
-def names_place(rule: Rule, place: Place, cwd: Path) -> bool:
+def names_place(rule: Rule, place: Place, cwd: Path, places: Places) -> bool:
     """Whether one of a Bash rule's own words is this path, or a pattern such as `/var/log/*` for it."""
-    words = (
-        word for word in re.findall(r"""[^\s<>"']+""", rule.command) if "*" not in word or word.strip("*./~")
-    )
-    return any(matches(os.path.normpath(cwd / os.path.expanduser(word)), place.given) for word in words)
+    for word in re.findall(r"""[^\s<>"']+""", rule.command):
+        named = os.path.normpath(cwd / os.path.expanduser(word))
+        if named == place.given:
+            return True
+        if word.strip("*./~") and matches(named, place.real) and places.is_spelled_by(named, place):
+            return True
+    return False
 
 
 def narrowest_rule(part: Part, line: str) -> str:
@@ -93,7 +105,7 @@ def narrowest_rule(part: Part, line: str) -> str:
 def places_of(part: Part, command: Command) -> list[Place]:
     """What a part reads and writes. Of a program that is not understood, that is each word like a path."""
     places = [Place.of(path, writing=False) for path in part.reads]
-    places += (Place.of(path, writing=True) for path in part.writes)
+    places += (Place.of(path, writing=True) for path in dict.fromkeys(part.writes + part.redirects))
     if part.level in ("ask", "destructive") and not part.level_if_readable:
         known = {place.given for place in places}
         guessed = (Place.of(path, writing=True, guessed=True) for path in _likely_paths(part, command.cwd))

@@ -9,6 +9,7 @@ from pathlib import Path
 from core.base import short_path
 from core.disk import config_folder, data_folder
 from core.policy.rules import READERS, WRITERS, Rule, escape_path, split_at_wildcard
+from core.shell.programs.paths import looks_secret
 from core.shell.sandbox_guard import PROTECTED_NAMES
 from core.shell.secrets import is_secret
 
@@ -64,7 +65,7 @@ class Places:
         if f"{path}/".startswith(self._own_secrets):
             return True
         # A folder named `.env` or `credentials` is a virtual environment or a package.
-        return is_secret(Path(path)) and (not os.path.isdir(path) or is_secret(Path(path, "x")))
+        return looks_secret(Path(path)) and (not os.path.isdir(path) or is_secret(Path(path, "x")))
 
     def is_protected(self, path: str) -> bool:
         """Whether what is written there may later run, or loosen the rules."""
@@ -108,7 +109,11 @@ class Places:
         ):
             return False
         base, pattern = rule.anchor
-        spelled = [str(base / pattern.strip("/").replace("*", filler)) for filler in ("", "x")]
+        return self.is_spelled_by(str(base / pattern.strip("/")), place)
+
+    def is_spelled_by(self, pattern: str, place: Place) -> bool:
+        """`.env*` names a secret and `.git/**` a protected path; `src/**` merely happens to match some."""
+        spelled = [os.path.normpath(pattern.replace("*", filler)) for filler in ("", "x")]
         guards = (self.is_secret, self.is_protected) if place.writing else (self.is_secret,)
         return all(any(map(guard, spelled)) for guard in guards if guard(place.real))
 

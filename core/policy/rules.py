@@ -69,7 +69,8 @@ class Rule:
         if not self.pattern or (subject and matches(self.pattern.lower(), subject.lower())):
             return True
         parameter = _PARAMETER.fullmatch(self.pattern)
-        if self.effect == "allow" or not parameter or parameter[1] not in arguments:
+        is_prefix = tool == "Bash" and self.pattern.endswith(":*")  # as in `Bash(timeout:*)`
+        if self.effect == "allow" or is_prefix or not parameter or parameter[1] not in arguments:
             return False
         value = arguments[parameter[1]]
         return matches(parameter[2], str(value).lower() if isinstance(value, bool) else str(value))

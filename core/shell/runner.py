@@ -13,6 +13,7 @@ from core.shell.runner_output import Output
 from core.shell.sandbox import Confinement
 
 MAX_BACKGROUND_JOBS = 32
+_REPORT_BYTES = 8192
 _NO_PROMPTS = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_SEQUENCE_EDITOR"), "false"),
@@ -28,7 +29,7 @@ _NO_PROMPTS = {
 # outputs go to one pipe, in order; the other, kept as descriptor 19, reports where the shell ended up.
 _SCRIPT = (
     "IFS= read -rd '' __etabli; exec </dev/null 19>&2 2>&1; "
-    "trap '{ builtin pwd -P >&19; } 2>/dev/null' EXIT; eval \"$__etabli\""
+    """trap '{ builtin printf "\\0"; builtin pwd -P; } 2>/dev/null >&19' EXIT; eval "$__etabli" """
 )
 
 
@@ -52,7 +53,7 @@ class Job:
         self.latest = Output(head_bytes=0)  # for the user to look at
         self.status: int | None = None  # the exit status, if it ended by itself
         self.stopped = False
-        self._report = Output()
+        self._report = b""
         self._processes, self._on_output = processes, on_output
         env = env | _NO_PROMPTS | {"PWD": str(cwd)}
         self._process = processes.start(
@@ -61,7 +62,7 @@ class Job:
             env=confinement.environment(env) if confinement else env,
             stdin=os.fsencode(command),
             stdout=self._add,
-            stderr=self._report.add,
+            stderr=self._add_to_report,
             wrapper=confinement.wrapper if confinement else (),
         )
         self.last_cwd: Path | None = None
@@ -92,8 +93,11 @@ class Job:
     def _add(self, data: bytes) -> None:
         self.output.add(data)
         self.latest.add(data)
-        if self._on_output:
+        if data and self._on_output:
             self._on_output(data)
+
+    def _add_to_report(self, data: bytes) -> None:
+        self._report = (self._report + data)[-_REPORT_BYTES:]
 
     async def _follow(self) -> None:
         try:
@@ -101,11 +105,9 @@ class Job:
             self.status = None if self.stopped else status
         finally:
             self._processes.finish(self._process)
-            report = self._report.take().removesuffix("\n")
-            if report.startswith("/"):
-                self.last_cwd = Path(report)
-            else:
-                self._add(report.encode())  # the sandbox or the shell could not start
+            complaint, _, folder = self._report.partition(b"\0")  # the first is from before the command began
+            self.last_cwd = Path(os.fsdecode(folder[:-1])) if folder else None
+            self._add(complaint)
             if self.confinement:
                 self._add(self.confinement.release().encode())
 

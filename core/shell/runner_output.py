@@ -15,7 +15,7 @@ _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\
 class Output:
     def __init__(self, head_bytes: int = HEAD_BYTES, tail_bytes: int = TAIL_BYTES) -> None:
         self._head_bytes, self._tail_bytes = head_bytes, tail_bytes
-        self._head = self._tail = b""
+        self._head, self._tail = bytearray(), b""
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.pending = 0  # bytes added since the last `take`
 
@@ -28,7 +28,7 @@ class Output:
     def take(self, *, final: bool = True) -> str:
         """What came since the last time. Unless `final`, half a character waits for its other half."""
         text = self._decoder.decode(self._kept(), final)
-        self._head, self._tail, self.pending = b"", b"", 0
+        self._head, self._tail, self.pending = bytearray(), b"", 0
         return _plain(text)
 
     def peek(self) -> str:
@@ -37,7 +37,7 @@ class Output:
     def _kept(self) -> bytes:
         skipped = self.pending - len(self._head) - len(self._tail)
         gap = f"\n[… {size(skipped)} of output left out …]\n".encode() if skipped else b""
-        return self._head + gap + self._tail
+        return bytes(self._head) + gap + self._tail
 
 
 def _plain(text: str) -> str:

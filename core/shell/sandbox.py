@@ -43,7 +43,7 @@ _SIGNS_OF_CONFINEMENT = re.compile(
     r"read-only file system|operation not permitted|resource busy|EROFS|EPERM|bwrap:|hidden by etabli"
     r"|network is unreachable|ENETUNREACH|name resolution|resolve host|dns error|EAI_AGAIN|ENOTFOUND|dial tcp"
     r"|connection refused|ECONNREFUSED|(failed to|could ?n.t|cannot) connect|name or service not known"
-    r"|\.sock\b|cross-device",
+    r"|\.sock\b|cross-device|offline|network (connectivity is|was) disabled",
     re.IGNORECASE,
 )
 
@@ -196,6 +196,7 @@ class Sandbox:
         layout.discarded = list(filter(can_discard_writes, folders))
 
         variables = {name: str(private / name.lower()) for name in _PRIVATE_CACHES}
+        variables |= {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}  # use what is cached, without retrying
         uv_cache = Path(os.environ.get("UV_CACHE_DIR") or platformdirs.user_cache_path("uv")).resolve()
         if not any(map(uv_cache.is_relative_to, layout.discarded)):
             variables["UV_CACHE_DIR"] = str(private / "uv")  # uv cannot work with a read-only cache

@@ -94,6 +94,7 @@ def test_no_bare_rule_or_hook_opens_a_guarded_place(project, mode):
     for command in (
         "cat .env",
         "cat notes",
+        "git show HEAD:.env",
         "echo x > .git/config",
         "cp a ../b",
         "frobnicate .env",

@@ -33,6 +33,7 @@ from tests.support.policy import Judge, user_settings, write
         ("Bash(tool *)", "PATH=. ; tool a", False),
         ("Bash(tool *)", "./tool a", False),
         ("Bash(tool *)", "tool a > out.txt", False),
+        ("Bash(tool *)", "tool a > $FILE", False),
         ("Bash(tool *)", "tool a 2>&1 >/dev/null", True),
         ("Bash(tool *) Edit(*.txt)", "tool a > out.txt", True),
         ("Bash(tool *)", "tool 'unclosed", False),
@@ -40,6 +41,9 @@ from tests.support.policy import Judge, user_settings, write
         ("Bash(ls *)", "ls; rm a", False),
         ("Bash(ls *)", "ls $(rm a)", False),
         ("Bash(ls *)", "ls > a", False),
+        ("Bash(cat src/*)", "cat src/.env", False),
+        ("Bash(cat .env*)", "cat .env.local", True),
+        ("Bash(cat ../logs/*)", "cat ../logs/a", True),
     ],
 )
 def test_allowing_commands(project, rule, command, allowed):

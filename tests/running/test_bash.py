@@ -141,6 +141,13 @@ async def test_the_working_directory_lasts_and_changes_are_reported(shell, proje
     assert (await shell.run("pwd")).content == str(project)
 
 
+async def test_a_warning_of_the_shell_is_not_taken_for_a_directory(shell, project, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "xx_XX.UTF-8")
+    (project / "sub").mkdir()
+    await shell.run("set -x; cd sub")
+    assert shell.shell.cwd == project / "sub"
+
+
 async def test_no_model_credential_is_in_the_environment(project, monkeypatch):
     names = [
         "ANTHROPIC_AUTH_TOKEN",

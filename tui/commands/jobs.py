@@ -18,7 +18,7 @@ SHOWN_LINES = 200
 async def jobs(app: EtabliApp, argument: str) -> None:
     known = app.session.shell.jobs
     while True:
-        running_first = sorted(reversed(known.values()), key=lambda job: job.ended.done())
+        running_first = sorted(known.values(), key=lambda job: job.ended.done())
         rows = [Row(job.id, f"{job.id}  {job.state}", job.command) for job in running_first]
         picked = await app.dialog(Picker("Background commands", rows, ACTIONS, empty=NO_JOBS))
         if not picked:
