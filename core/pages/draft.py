@@ -12,9 +12,10 @@ from urllib.parse import unquote
 
 from core.base import EtabliError, short_path, size
 from core.changes.text import decode
-from core.pages.embed import Document, swap_in_css
+from core.pages.embed import swap_in_css, swap_in_html
 from core.pages.leaks import find_leaks
 from core.pages.live import read_limited
+from core.pages.opening import Opening
 from core.pages.page import MAX_PAGE_BYTES
 
 MOST_WARNINGS = 10
@@ -41,8 +42,9 @@ class Draft:
             from core.pages.markdown import render_markdown
 
             text = render_markdown(text)
-        document = Document(text, lambda address: self._embed(address, path.parent))
-        self.html, self.title, self.excerpt = document.html, document.title, document.excerpt
+        self.html = swap_in_html(text, lambda address: self._embed(address, path.parent))
+        opening = Opening(text)
+        self.title, self.excerpt = opening.title, opening.excerpt
 
     def _read(self, path: Path) -> bytes:
         name = short_path(path, self._root)

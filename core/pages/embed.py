@@ -9,7 +9,6 @@ from html.parser import HTMLParser
 
 Swap = Callable[[str], str]
 
-EXCERPT_CHARACTERS = 160
 _ADDRESSES = {
     "audio": ("src",),
     "image": ("href", "xlink:href"),
@@ -21,6 +20,15 @@ _ADDRESSES = {
     "track": ("src",),
     "video": ("src", "poster"),
 }
+# Skimming like this is many times faster than parsing every tag; the few that matter are parsed.
+_ATTRIBUTES = r"""(?: =\s*+"[^"]*+" | =\s*+'[^']*+' | [^>=]++ | = )*+ (?:>|\Z)"""
+_MARKUP = re.compile(
+    rf"""<!--.*?(?:-->|\Z)
+    | (?P<opening> <(?P<raw>script|style|textarea|title)(?=[\s/>]) {_ATTRIBUTES} )
+      (?P<content>.*?) (?=</(?P=raw)|\Z)
+    | <(?P<name>[a-z][^\s/<>]*+)[\s/] {_ATTRIBUTES}""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
 _CSS_ADDRESS = re.compile(
     r"""/\*.*?(?:\*/|\Z)
     | (?P<before>url\(\s*+|@import\s*+(?=["']))
@@ -39,47 +47,32 @@ def swap_in_css(css: str, swap: Swap) -> str:
     return _CSS_ADDRESS.sub(replace, css)
 
 
-class Document(HTMLParser):
-    """`html` is the source unchanged, but for the tags and styles in which an address was swapped."""
+def swap_in_html(html: str, swap: Swap) -> str:
+    """Only the tags and styles in which an address is swapped change."""
 
-    def __init__(self, source: str, swap: Swap) -> None:
+    def replace(match: re.Match[str]) -> str:
+        name = (match["raw"] or match["name"] or "").lower()
+        tag, content = match["opening"] or match[0], match["content"] or ""
+        if name in _ADDRESSES or (name and "url(" in tag.lower()):
+            tag = _Tag(tag, swap).html
+        return tag + (swap_in_css(content, swap) if name == "style" else content)
+
+    return _MARKUP.sub(replace, html)
+
+
+class _Tag(HTMLParser):
+    def __init__(self, html: str, swap: Swap) -> None:
         super().__init__()
-        self._source, self._swap = source, swap
-        self._line_starts = [0, *(match.end() for match in re.finditer("\n", source))]
-        self._pieces: list[str] = []
-        self._copied = 0
-        self._inside = ""  # the open script, style, title, h1 or nav
-        self._texts = {"title": "", "h1": "", "": ""}
-        self._finished: set[str] = set()
-        self.feed(source)
-        self.close()
-        self.html = "".join(self._pieces) + source[self._copied :]
-        self.title = " ".join((self._texts["title"] or self._texts["h1"]).split())
-        self.excerpt = " ".join(self._texts[""].split())[:EXCERPT_CHARACTERS]
+        self.html, self._swap = html, swap
+        self.feed(html)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in ("script", "style", "title", "h1", "nav"):
-            self._inside = tag
         if tag == "link" and "stylesheet" not in (dict(attrs).get("rel") or "").lower():
             return
         swapped = [(name, value and self._swap_attribute(tag, name, value)) for name, value in attrs]
         if swapped != attrs:
-            old = self.get_starttag_text() or ""
             written = "".join(f' {name}="{escape(value or "")}"' for name, value in swapped)
-            self._replace(old, f"<{tag}{written}{'/>' if old.endswith('/>') else '>'}")
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag == self._inside:
-            self._finished.add(tag)
-            self._inside = ""
-
-    def handle_data(self, data: str) -> None:
-        if self._inside == "style":
-            self._replace(data, swap_in_css(data, self._swap))
-        elif self._inside in self._texts and self._inside not in self._finished:
-            self._texts[self._inside] += data if self._inside else f"{data.strip()} ".lstrip()
-            if len(self._texts[self._inside]) > EXCERPT_CHARACTERS:
-                self._finished.add(self._inside)
+            self.html = f"<{tag}{written}{'/>' if self.html.endswith('/>') else '>'}"
 
     def _swap_attribute(self, tag: str, name: str, value: str) -> str:
         if name == "style":
@@ -89,9 +82,3 @@ class Document(HTMLParser):
         if name == "srcset":
             return re.sub(r"([^\s,]\S*[^\s,])([^,]*)", lambda match: self._swap(match[1]) + match[2], value)
         return self._swap(value)
-
-    def _replace(self, old: str, new: str) -> None:
-        line, column = self.getpos()
-        start = self._line_starts[line - 1] + column
-        self._pieces += [self._source[self._copied : start], new]
-        self._copied = start + len(old)

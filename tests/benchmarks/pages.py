@@ -44,7 +44,7 @@ def publishing(scale: int, scratch: Path) -> dict[str, float]:
             path.write_text(text)
             first, *later = (
                 _milliseconds(lambda path=path: author.publish(author.propose(path, None, None)))
-                for _ in range(11)
+                for _ in range(6)
             )
             figures |= {f"{kind}_first_ms": first, f"{kind}_median_ms": statistics.median(later)}
         return figures
@@ -91,7 +91,7 @@ def viewers(scale: int, scratch: Path) -> dict[str, float]:
 
 def writers(scale: int, scratch: Path) -> dict[str, float]:
     """Twenty connections each add to one counter, by compare-and-set."""
-    each = 10 * scale
+    each = 5 * scale
     with _project(scratch) as (root, author):
         page = publish(root, "board.html", shared_state=True)
         link, _ = author.host.share(page, "collaborate", None)

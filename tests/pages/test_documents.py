@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from core.base import EtabliError
 from core.pages.draft import Draft
-from core.pages.embed import Document
+from core.pages.embed import swap_in_html
 from core.pages.leaks import find_leaks
 from core.pages.live import MAX_LIVE_BYTES, read_live
 from core.pages.markdown import render_markdown
@@ -55,15 +55,17 @@ def test_everything_a_page_pulls_in_is_embedded_and_nothing_else_changes(tmp_pat
         assert kept in made.html
 
 
-@given(
-    st.lists(
-        st.sampled_from(
-            ["<style>", "</style>", "<img src=", "<", ">", "\n", "\r", "&amp", "url(a)", '"', "é"]
-        )
-    )
-)
+PIECES = ["<style>", "</style>", "<img src=", "<!--", "<", ">", "\n", "\r", "&amp", "url(a)", '"', "é"]
+
+
+@given(st.lists(st.sampled_from(PIECES)))
 def test_a_document_with_nothing_to_embed_is_kept_as_it_is(pieces):
-    assert Document("".join(pieces), lambda address: address).html == "".join(pieces)
+    assert swap_in_html("".join(pieces), lambda address: address) == "".join(pieces)
+
+
+def test_markup_that_is_only_text_pulls_nothing_in():
+    html = """<p title='a > <img src=a>'><script>"<img src=a>"</script><textarea><img src=a></textarea>"""
+    assert swap_in_html(f"{html}<IMG\nSRC=a>", str.upper) == f'{html}<img src="A">'
 
 
 def test_what_will_not_load_is_named(tmp_path):
