@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 
 from core.base import EtabliError
-from core.catalog.config import PROJECT_FILE, ServerConfig, configured, servers_in
+from core.catalog.config import ServerConfig, configured, project_servers
 from core.catalog.names import server_prefix
 from core.catalog.server import OpenUrl, Server
 from core.settings import Options, Settings
@@ -62,9 +62,10 @@ async def check(settings: Settings, options: Options, trusted: bool) -> list[tup
     """Connect to every server once: its name, whether all is well, and the details."""
     catalog = Catalog(settings)
     try:
-        catalog.connect(configured(settings, options.mcp_configs, trusted))
+        project = project_servers(settings.root)
+        catalog.connect(configured(settings, options.mcp_configs, project if trusted else []))
         await catalog.settled()
-        held_back = [] if trusted else servers_in(settings.root / PROJECT_FILE)
+        held_back = [] if trusted else project
         return [
             (
                 server.name,

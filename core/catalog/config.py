@@ -54,13 +54,20 @@ class ServerConfig:
         return sorted({name for name, _ in VARIABLE.findall(str(_expand(self.entry)))})
 
 
-def configured(settings: Settings, files: tuple[Path, ...], trusted: bool) -> dict[str, ServerConfig]:
+def configured(
+    settings: Settings, files: tuple[Path, ...], project: list[ServerConfig]
+) -> dict[str, ServerConfig]:
     """The servers that count. For one name, `--mcp-config` beats the project, which beats the user."""
     for path in files:
         if not path.exists():
             raise EtabliError(f"--mcp-config: {path} does not exist")
-    sources = [settings.user_file, *([settings.root / PROJECT_FILE] if trusted else []), *files]
-    return {config.name: config for path in sources for config in servers_in(path)}
+    given = [config for path in files for config in servers_in(path)]
+    return {config.name: config for config in (*servers_in(settings.user_file), *project, *given)}
+
+
+def project_servers(root: Path) -> list[ServerConfig]:
+    """These count only once the project is trusted."""
+    return servers_in(root / PROJECT_FILE)
 
 
 def servers_in(path: Path) -> list[ServerConfig]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -85,10 +86,19 @@ class Instructions:
         return {name: custom for name, custom in self._customs().items() if custom.for_model}
 
     def _customs(self) -> dict[str, Custom]:
-        trusted = self._policy.trust.granted
-        places = [(self._root / name, self._project) for name in (".claude", ".etabli") if trusted]
-        places += [(folder, self._personal) for folder in personal_folders()]
-        return {name: custom for folder, shelf in places for name, custom in customs_in(folder, shelf)}
+        project = self._project_customs
+        personal = {
+            name: custom
+            for folder in personal_folders()
+            for name, custom in customs_in(folder, self._personal)
+        }
+        return (project if self._policy.trust.granted else {}) | personal
+
+    @cached_property
+    def _project_customs(self) -> dict[str, Custom]:
+        """Read once: trust covers what the user was shown, not what a later checkout brings."""
+        folders = (self._root / ".claude", self._root / ".etabli")
+        return {name: custom for folder in folders for name, custom in customs_in(folder, self._project)}
 
     def _rules(self) -> Iterator[tuple[Path, Shelf, tuple[str, ...]]]:
         """Each rule file, and the paths to which it is limited."""

@@ -18,8 +18,8 @@ QUESTION = parameters(
 class AskUserQuestion(Tool):
     name = "AskUserQuestion"
     description = (
-        "Ask the user to choose, when the choice is theirs and the code cannot settle it. Put the option that "
-        "you recommend first. They can always answer in their own words."
+        "Ask the user to choose, when the choice is theirs and the code cannot settle it. Put the option "
+        "that you recommend first. They can always answer in their own words."
     )
     schema = parameters("questions", questions=parameter("array", items=QUESTION, minItems=1))
     deferred = True

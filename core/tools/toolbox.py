@@ -6,11 +6,12 @@ import asyncio
 import contextlib
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from core.base import EtabliError, Json
 from core.catalog.catalog import Catalog
-from core.catalog.config import configured
+from core.catalog.config import ServerConfig, configured, project_servers
 from core.catalog.names import listing, split_name
 from core.catalog.server import Server
 from core.events import Notice
@@ -52,11 +53,22 @@ class Toolbox:
         """Whether the API itself defers. A resumed conversation keeps the way it began with."""
         return bool(self._state["native"])
 
+    @cached_property
+    def project_servers(self) -> list[ServerConfig]:
+        """Read once: trust covers what the user was shown, not what a later checkout brings."""
+        try:
+            return project_servers(self._workspace.root)
+        except EtabliError as error:
+            self._workspace.client.show(Notice(f"The project's MCP servers are ignored. {error}", "error"))
+            return []
+
     def start(self) -> None:
         """Connect the configured servers in the background. Call it again once the project is trusted."""
-        policy = self._workspace.policy
+        policy, project = self._workspace.policy, self.project_servers
         try:
-            configs = configured(self._workspace.settings, policy.options.mcp_configs, policy.trust.granted)
+            configs = configured(
+                self._workspace.settings, policy.options.mcp_configs, project if policy.trust.granted else []
+            )
         except EtabliError as error:
             self._workspace.client.show(Notice(f"No MCP server was started. {error}", "error"))
         else:

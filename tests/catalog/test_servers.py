@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from core.base import EtabliError
 from core.catalog import catalog
-from core.catalog.config import configured
+from core.catalog.config import configured, project_servers
 from core.settings import Options, Settings
 from tests.support.driver import until
 from tests.support.mcp_server import configure, stub, tool
@@ -115,7 +115,9 @@ async def test_precedence_trust_and_the_check(project, tmp_path):
     configure(settings.user_file, a=working, b=working, c=working, off=working | {"disabled": True})
     configure(project / ".mcp.json", b={"command": "touch", "args": ["ran"]}, c=working)
     files = configure(tmp_path / "flag.json", c={"command": "no-such-server"})
-    sources = {name: config.source for name, config in configured(settings, files, True).items()}
+    sources = {
+        name: config.source for name, config in configured(settings, files, project_servers(project)).items()
+    }
     assert sources == {"a": settings.user_file, "b": project / ".mcp.json", "c": files[0]}
     rows = await catalog.check(settings, Options(project, mcp_configs=files), False)
     assert [row[:2] for row in rows] == [("a", True), ("b", True), ("c", False), ("b", True), ("c", True)]

@@ -102,8 +102,8 @@ def test_a_projects_commands_need_trust_and_the_users_own_win(project, home):
         "git:b": "Nested",
         "c": "Skill",
     }
-    write(project, {".claude/commands/c.md": "---\nallowed-tools: Bash\n---\nChanged since"})
-    assert list(trusting.commands()) == ["a"]
+    write(project, {".claude/skills/c/SKILL.md": "---\nallowed-tools: Bash\n---\nChanged since"})
+    assert trusting.commands()["c"].allowed_tools == ()
 
 
 @pytest.mark.parametrize("hint", ["[file]", "[file] [line]"])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from core.base import count, short_path
-from core.catalog.config import PROJECT_FILE, servers_in
+from core.catalog.config import PROJECT_FILE
 from core.catalog.server import Server
 from core.pages.browser import open_in_browser
 from tui.dialogs.picker import Picker, Row
@@ -25,9 +25,9 @@ ACTIONS = {"enter": "tools", "l": "log", "r": "reconnect or sign in"}
 async def mcp(app: EtabliApp, argument: str) -> None:
     session = app.session
     session.settings.reload()
-    session.toolbox.start()  # so a server added since launch needs no restart
+    session.toolbox.start()  # a server added to the settings since launch needs no restart
     servers = session.toolbox.catalog.servers
-    if not session.policy.trust.granted and (held_back := servers_in(session.root / PROJECT_FILE)):
+    if not session.policy.trust.granted and (held_back := session.toolbox.project_servers):
         app.notice(
             f"{PROJECT_FILE} has {count(len(held_back), 'server')}, which /trust would start.", "warning"
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from core.base import EtabliError, Json, short_path
 from core.catalog.catalog import Catalog, check
-from core.catalog.config import PROJECT_FILE, ServerConfig, configured, servers_in
+from core.catalog.config import PROJECT_FILE, ServerConfig, configured, project_servers, servers_in
 from core.pages.browser import open_in_browser
 from core.policy.policy import Policy
 from core.settings import Options, Settings, read_json
@@ -26,7 +26,7 @@ def main(argv: list[str]) -> int:
         return _remove(settings, arguments.name, arguments.scope)
     options = Options(settings.root, mcp_configs=tuple(arguments.mcp_config), trust=arguments.trust)
     trusted = Policy(settings, options).trust.granted
-    configs = configured(settings, options.mcp_configs, trusted)
+    configs = configured(settings, options.mcp_configs, project_servers(settings.root) if trusted else [])
     if arguments.action == "list":
         return _list(settings, configs, asyncio.run(check(settings, options, trusted)))
     if arguments.name not in configs:
