@@ -176,7 +176,10 @@ class EtabliApp(App[int], inherit_bindings=False):
         if action == "interrupt":
             return self.session.busy if self.ready.is_set() else self.router.has_early
         if action == "back":
-            return self.focused is not self.prompt or self.panes.previewing
+            in_review = self.panes.reviewing and self.panes.front == "changes"
+            return self.focused is not self.prompt and not in_review
+        if action == "to_review":
+            return self.panes.reviewing and self.panes.front != "changes"
         if action == "leave":
             return self.focused is self.prompt and not self.prompt.text
         return self.panes.loaded or action not in ("pane", "page")
@@ -188,9 +191,15 @@ class EtabliApp(App[int], inherit_bindings=False):
             self.on_prompt_wants_queued()
 
     async def action_back(self) -> None:
-        to_files = self.panes.front == "preview" or (self.panes.previewing and self.panes.front == "files")
-        self.panes.previewing = False
-        self.bring_forward(self.panes.files if to_files else self.prompt)
+        panes = self.panes
+        if panes.previewing and panes.front != "conversation":
+            panes.previewing = False
+            self.bring_forward(panes.files)
+        else:
+            self.bring_forward(self.changes if panes.reviewing else self.prompt)
+
+    def action_to_review(self) -> None:
+        self.bring_forward(self.changes)
 
     def action_next_pane(self) -> None:
         name = self.panes.following(self.panes.name_of(self.focused))

@@ -63,15 +63,23 @@ class ScreenClient:
             return None
         match question:
             case ReviewChanges():
-                async with attention(app):
-                    app.bring_forward(app.changes)
-                    return await app.changes.review(question.review)
+                return await self._review(question)
             case Approve():
                 return await ask_with_dialog(app, ApprovalDialog(question, app.options.root))
             case Choose():
                 return await ask_with_dialog(app, ChoiceDialog(question))
             case ApprovePlan():
                 return await ask_with_dialog(app, PlanDialog(question))
+
+    async def _review(self, question: ReviewChanges) -> bool:
+        app = self._app
+        async with attention(app):
+            app.panes.reviewing = True
+            try:
+                app.bring_forward(app.changes)
+                return await app.changes.review(question.review)
+            finally:
+                app.panes.reviewing = False
 
     def notice(self, text: str, severity: Severity) -> None:
         self.show(Notice(text, severity))

@@ -17,8 +17,11 @@ def _key(keys: str, action: str, name: str, meaning: str, footer: str = "", firs
 
 
 APP_KEYS: list[BindingType] = [
-    _key("escape", "interrupt", "interrupt", "Interrupt the model", "interrupt"),
-    _key("escape", "back", "back", "Close the preview, or go back to the prompt", "back"),
+    _key("f4", "to_review", "changes", "Go to the changes", "review"),  # shown while one waits out of focus
+    _key("escape", "back", "escape", "", "back"),
+    _key(
+        "escape", "interrupt", "escape", "Leave the pane; from the prompt or a review, interrupt", "interrupt"
+    ),
     _key("tab", "next_pane", "next_pane", "Go to the next pane", "panes"),
     _key("shift+tab", "next_mode", "mode", "Change mode: review, accept edits, plan", "mode"),
     _key("ctrl+p", "palette", "palette", "Search the commands", "commands"),

@@ -35,7 +35,7 @@ class Panes(Horizontal):
         super().__init__(*self._panes.values())
         self.loaded = False
         self.front = "conversation"
-        self.previewing = False
+        self.previewing = self.reviewing = False
         self._zoomed = False
 
     async def load(self, root: Path) -> None:
@@ -76,6 +76,7 @@ class Panes(Horizontal):
 
     def put_in_front(self, name: str) -> None:
         self.front = name
+        self.app.refresh_bindings()
         if name in ("changes", "preview"):
             self.previewing = name == "preview"
         self.arrange_panes()

@@ -37,6 +37,7 @@ class _Typist:
 
     def __init__(self, terminal: Terminal) -> None:
         sys.setswitchinterval(0.0005)  # the fake API shares this process
+        terminal.sees("etabli")
         terminal.say("!echo $((6 * 7))")
         terminal.sees("42")
         self.process = psutil.Process(terminal.process.pid)

@@ -19,7 +19,7 @@ from core.base import count, short_path
 from core.events import Approval, Approve
 from core.shell.verdict import Consequence
 from tui.dialogs.base import Dialog, Scroller, show_dialog
-from tui.dialogs.simple import AskText, EditText, paragraph
+from tui.dialogs.simple import AskText, EditText, columns, paragraph
 from tui.highlight import highlight
 from tui.text import one_line, visible
 
@@ -87,7 +87,7 @@ class ApprovalDialog(Dialog[Approval]):
             lines = "\n".join(f"! {visible(warning)}" for warning in warnings)
             yield paragraph(Content.styled(lines, "bold $warning"), "apart")
         if details:
-            yield paragraph(_table(details), "apart")
+            yield columns(details, "apart")
         if question.consequences:
             yield self._consequences
 
@@ -182,14 +182,3 @@ def _describe(consequence: Consequence) -> Content:
     mark = ("! ", "bold $error") if consequence.beyond_undo else ("• ", "$accent")
     items = ((f"\n    {one_line(item)}", "$text-muted") for item in consequence.items)
     return Content.assemble(mark, _prose(consequence.headline), *items)
-
-
-def _table(rows: list[tuple[str, str]]) -> Content:
-    column = min(20, max(len(label) for label, _ in rows)) + 2
-    return Content("\n").join(
-        Content.assemble(
-            (f"{one_line(label)}  ".ljust(column), "$text-muted"),
-            visible(value, strict=True).replace("\n", "\n" + " " * column),
-        )
-        for label, value in rows
-    )

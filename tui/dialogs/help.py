@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -12,7 +12,7 @@ from textual.dom import DOMNode
 
 from tui.commands import COMMANDS
 from tui.dialogs.base import Dialog, Scroller
-from tui.dialogs.simple import paragraph
+from tui.dialogs.simple import columns, paragraph
 from tui.keys import key_label
 from tui.layout import TITLES
 
@@ -57,12 +57,7 @@ class HelpDialog(Dialog[None]):
         self._sections["Commands"] = [(f"/{name}", item.description) for name, item in COMMANDS.items()]
 
     def body(self) -> ComposeResult:
-        tables = [_table(title, rows) for title, rows in self._sections.items() if rows]
-        yield Scroller(paragraph(Content("\n\n").join(tables)))
-
-
-def _table(title: str, rows: Iterable[tuple[str, str]]) -> Content:
-    lines = [
-        Content.assemble((f"  {keys:<19} ", "$primary"), text[:1].upper() + text[1:]) for keys, text in rows
-    ]
-    return Content("\n").join([Content.styled(title, "bold"), *lines])
+        with Scroller():
+            for index, (title, rows) in enumerate(self._sections.items()):
+                yield paragraph(Content.styled(title, "bold $primary"), "apart" if index else "")
+                yield columns(((keys, text[:1].upper() + text[1:]) for keys, text in rows), label_width=18)

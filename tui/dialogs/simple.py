@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+from rich.table import Table
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
@@ -94,6 +98,16 @@ class EditText(Dialog[str]):
 
 def paragraph(text: str | Content, classes: str = "") -> Static:
     return Static(Content(visible(text)) if isinstance(text, str) else text, classes=classes)
+
+
+def columns(rows: Iterable[tuple[str, str]], classes: str = "", label_width: int | None = None) -> Static:
+    """Labels beside values, which wrap in their own column and are never cut."""
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", width=label_width, max_width=24, overflow="fold")
+    table.add_column(overflow="fold")
+    for label, value in rows:
+        table.add_row(Text(visible(label)), Text(visible(value, strict=True)))
+    return Static(table, classes=classes)
 
 
 def text_field(initial: str = "", *, placeholder: str = "", secret: bool = False) -> Input:
