@@ -41,13 +41,19 @@ class Hooks:
         self._processes = Processes()
         self._unawaited: set[asyncio.Task[HookOutcome]] = set()
 
+    def matching(
+        self, event: str, payload: Json, match: str = "", intent: Intent | None = None
+    ) -> list[Hook]:
+        """The hooks that `run` would start. One that is declared twice counts once."""
+        hooks = (
+            hook for hook in self._policy.book.hooks if self._applies(hook, event, payload, match, intent)
+        )
+        return list({(hook.command, hook.arguments): hook for hook in hooks}.values())
+
     async def run(
         self, event: str, payload: Json, match: str = "", intent: Intent | None = None
     ) -> HookOutcome:
-        matching = (
-            hook for hook in self._policy.book.hooks if self._applies(hook, event, payload, match, intent)
-        )
-        hooks = {(hook.command, hook.arguments): hook for hook in matching}.values()
+        hooks = self.matching(event, payload, match, intent)
         if not hooks:
             return HookOutcome()
         stdin = json.dumps(self._complete(event, payload, intent)).encode() + b"\n"
