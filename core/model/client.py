@@ -149,13 +149,13 @@ class Model:
         summarised = request.compaction or request.messages[0]["content"][0]["type"] == "compaction"
         began = heard = loop.time()
 
-        def watch() -> None:
-            nonlocal watchdog
-            if (silence := loop.time() - heard) >= STALL_SECONDS:
-                show(Waiting(f"Nothing from the API for {silence:.0f} s"))
-            watchdog = loop.call_later(STALL_SECONDS / 3, watch)
+        async def report_silence() -> None:
+            while True:
+                await asyncio.sleep(STALL_SECONDS / 3)
+                if (silence := loop.time() - heard) >= STALL_SECONDS:
+                    show(Waiting(f"Nothing from the API for {silence:.0f} s"))
 
-        watchdog = loop.call_later(STALL_SECONDS, watch)
+        watchdog = asyncio.create_task(report_silence())
         try:
             # Events stay plain JSON: they are sent back untouched, and no model is built for each delta.
             stream = await client.post(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 from urllib.parse import urlsplit
 
 from core.base import EtabliError
 from core.disk import data_folder, replace_file
+from core.model.sdk import import_on_demand
 from core.settings import Settings, read_json
 
 if TYPE_CHECKING:
@@ -71,9 +71,7 @@ def use_local_server(settings: Settings, url: str, model: str) -> None:
 
 def connect(settings: Settings) -> AsyncAnthropic:
     """The SDK's client, with its own retries off: ours are visible and cover the whole stream."""
-    if sys.version_info >= (3, 15):  # the SDK imports thousands of modules, of which a request needs few
-        sys.set_lazy_imports_filter(lambda importer, *_: (importer or "").partition(".")[0] == "anthropic")
-        sys.set_lazy_imports("all")
+    import_on_demand()
     import anthropic
 
     if not has_credentials(settings):

@@ -53,7 +53,7 @@ def diagnose(error: APIError, model: str) -> EtabliError:
         or status >= 500
         or (status == 200 and error.type not in LASTING_STREAM_ERRORS)
     )
-    if {"true": True, "false": False}.get(headers.get("x-should-retry"), passing):
+    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
         wait = headers.get("retry-after", "")
         reason = (
             "Rate limited" if status == 429 else "The API failed" if status == 200 else f"API error {status}"

@@ -7,6 +7,6 @@ def test_the_demo_needs_no_key_says_it_is_scripted_and_leaves_nothing(project, h
         terminal.sees("scripted-demo", "This model is scripted")
         terminal.answer("hunk 1 of 3", "A")
         terminal.sees("exports/totals-01.csv")
-        terminal.answer("Run this command?", "y")
+        terminal.answer("Run this destructive command?", "y")
         terminal.sees("The exports are gone.")
     assert not list(home.iterdir()) and [path.name for path in project.iterdir()] == [".git"]

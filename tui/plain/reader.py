@@ -123,7 +123,7 @@ class Reader:
         session, (word, _, argument) = self._session, line.partition(" ")
         match word:
             case "/mode" if argument in MODES:
-                session.set_mode(cast("Mode", argument))
+                session.set_mode(argument)
                 self._lines.say(f"The mode is {argument}.")
             case "/model" if argument:
                 session.model.name = argument

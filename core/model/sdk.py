@@ -1,0 +1,58 @@
+"""Imports the Anthropic SDK without the thousands of modules that no request needs."""
+
+from __future__ import annotations
+
+import importlib
+import re
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+
+_IMPORT = re.compile(r"^from (\.[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def import_on_demand() -> None:
+    """Call this before `import anthropic`. Every name of the SDK stays available."""
+    if "anthropic" in sys.modules:
+        return
+    sys.meta_path.insert(0, _IndexFinder())
+    if sys.version_info >= (3, 15):
+        sys.set_lazy_imports_filter(lambda importer, *_: (importer or "").partition(".")[0] == "anthropic")
+        sys.set_lazy_imports("all")
+
+
+class _IndexFinder:
+    """Picks the packages whose `__init__` is an index of names: the SDK itself and its types."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name != "anthropic" and not name.startswith("anthropic.types"):
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec and spec.origin and spec.submodule_search_locations:
+            spec.loader = _IndexLoader(name, spec.origin)
+        return spec
+
+
+class _IndexLoader(SourceFileLoader):
+    """Reads an index instead of running it, and imports each name when it is first asked for."""
+
+    def exec_module(self, package: ModuleType) -> None:
+        origins = {
+            name: module
+            for module, names in _IMPORT.findall(self.get_source(self.name) or "")
+            for name in re.findall(r"\w+", names)
+        }
+
+        def fetch(name: str) -> object:
+            if name in origins:
+                return getattr(importlib.import_module(origins[name], self.name), name)
+            if name.startswith("__") or PathFinder.find_spec(name, package.__path__):
+                raise AttributeError(name)  # a submodule, which the import system then loads itself
+            del package.__getattr__
+            SourceFileLoader.exec_module(self, package)  # the name comes from an `import *`
+            return getattr(package, name)
+
+        vars(package)["__getattr__"] = fetch
