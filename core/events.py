@@ -85,6 +85,7 @@ class CallStarted(Event):
     subject: str  # the path, pattern or command
     arguments: Json
     parent: str = ""  # the call of the subagent that made this one
+    by_user: bool = False  # typed after `!`
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,8 +17,10 @@ from core.events import CallEnded, CallStarted, CallStatus, FilesChanged, Notice
 from core.gate.admission import NOBODY_TO_ASK, Admission, validate
 from core.gate.signals import Signals
 from core.gate.ticket import Refused, Ticket
+from core.intents import Intent
 from core.model.replay import plain_text
 from core.policy.decision import Outcome
+from core.policy.hooks import HookOutcome
 from core.shell.consequences import endangered
 from core.tools.base import Call, ChangingTool, Result, Tool, Workspace
 from core.tools.toolbox import Toolbox
@@ -31,17 +33,34 @@ class Gate:
     def __init__(
         self, workspace: Workspace, toolbox: Toolbox, signals: Signals, checkpoints: Checkpoints
     ) -> None:
-        self.workspace, self.toolbox, self.signals, self.checkpoints = (
-            workspace,
-            toolbox,
-            signals,
-            checkpoints,
-        )
+        self.workspace, self.toolbox = workspace, toolbox
+        self.signals, self.checkpoints = signals, checkpoints
         self.admission = Admission(workspace, signals, checkpoints)
 
     async def run(self, tickets: list[Ticket], finished: Callable[[Ticket], None]) -> None:
         """Every ticket is finished exactly once, also when this is cancelled."""
         await _Passage(self, finished).run(tickets)
+
+    @contextlib.asynccontextmanager
+    async def watching(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[None]:
+        """What changes on disk inside the block is shown, and can be undone."""
+        watch, show = None, self.workspace.client.show
+        try:
+            async with self.checkpoints.around_command(label, also) as watch:
+                yield
+        finally:
+            for warning in watch.warnings if watch else ():
+                show(Notice(warning, "warning"))
+            if watch and watch.changed:
+                show(FilesChanged(watch.changed))
+
+    async def fire_watched(
+        self, event: str, match: str = "", intent: Intent | None = None, **fields: object
+    ) -> HookOutcome:
+        """For hooks that follow the work and add to it, as a formatter does."""
+        any_runs = self.signals.hooks.matching(event, fields, match, intent)
+        async with self.watching(f"a {event} hook") if any_runs else contextlib.nullcontext():
+            return await self.signals.fire(event, match, intent, **fields)
 
 
 class _Passage:
@@ -151,27 +170,15 @@ class _Passage:
 
     async def _execute(self, tool: Tool, ticket: Ticket, call: Call) -> None:
         with self._reporting(ticket):
-            verdict = call.decision.verdict
-            if call.intent.command and verdict and verdict.level != "read":
-                also = await asyncio.to_thread(endangered, verdict, self._workspace.root)
-                result = await self._watched(tool, ticket, call, also)
-            else:
+            async with contextlib.AsyncExitStack() as stack:
+                verdict = call.decision.verdict
+                if call.intent.command and verdict and verdict.level != "read":
+                    also = await asyncio.to_thread(endangered, verdict, self._workspace.root)
+                    await stack.enter_async_context(self._gate.watching(ticket.subject, also))
                 ticket.running = True
                 result = await tool.run(call)
             self._finish(ticket, "failed" if result.is_error else "done", result)
         await self._after(ticket, call)
-
-    async def _watched(self, tool: Tool, ticket: Ticket, call: Call, also: list[Path]) -> Result:
-        watch = None
-        try:
-            async with self._gate.checkpoints.around_command(ticket.subject, also) as watch:
-                ticket.running = True
-                return await tool.run(call)
-        finally:
-            for warning in watch.warnings if watch else ():
-                self._show(Notice(warning, "warning"))
-            if watch and watch.changed:
-                self._show(FilesChanged(watch.changed))
 
     async def _after(self, ticket: Ticket, call: Call) -> None:
         """The result is already saved, so what these hooks say follows it as news."""
@@ -182,7 +189,9 @@ class _Passage:
             event, fields["tool_response"] = "PostToolUse", _hook_response(fields["tool_input"], output)
         else:
             event, fields["error"] = "PostToolUseFailure", output
-        hooked = await self._gate.signals.fire(event, ticket.name, call.intent, **fields)
+        works_on_files = call.intent.change or call.intent.command
+        fire = self._gate.fire_watched if works_on_files else self._gate.signals.fire
+        hooked = await fire(event, ticket.name, call.intent, **fields)
         if hooked.blocked:
             self._show(
                 Notice(f"A hook objects to {ticket.name} {ticket.subject}: {hooked.reason}", "warning")
@@ -210,7 +219,9 @@ class _Passage:
     def _announce(self, ticket: Ticket) -> None:
         if not ticket.announced:
             ticket.announced = True
-            self._show(CallStarted(ticket.id, ticket.name, ticket.subject, ticket.arguments))
+            self._show(
+                CallStarted(ticket.id, ticket.name, ticket.subject, ticket.arguments, by_user=ticket.by_user)
+            )
 
     def _finish(self, ticket: Ticket, status: CallStatus, result: Result) -> None:
         if ticket.status is None:

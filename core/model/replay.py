@@ -36,10 +36,9 @@ def replay(records: Iterable[Json]) -> Iterator[Event]:
             case "result":
                 call, parent = calls.pop(record["call"], {}), record.get("parent", "")
                 tool, output = record.get("tool") or call.get("name", ""), plain_text(record["content"])
+                subject, arguments = record.get("subject", ""), call.get("input", {})
                 events = [
-                    CallStarted(
-                        record["call"], tool, record.get("subject", ""), call.get("input", {}), parent
-                    ),
+                    CallStarted(record["call"], tool, subject, arguments, parent, "typed" in record),
                     *children.pop(record["call"], ()),
                     CallEnded(record["call"], record["status"], record["summary"], output),
                 ]

@@ -2,46 +2,58 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from core.base import EtabliError, Json
+from core.events import FileRead, Notice
 from core.intents import Intent
 from core.model.history import text_block
+from core.tools.base import Workspace
 from core.tools.read import Read
 
-MENTION = re.compile(r'(?<!\S)@(?:"([^"\n\0]+)"|([^\s\0]+))')
+MENTION = re.compile(r'(?<!\S)@(?:"((?:[^"\\\n\0]|\\[^\n\0])+)"|([^\s\0]+))')
 MOST_FILES = 20
 
 
-def mentioned(text: str, read: Read) -> list[Path]:
-    """The files named after an `@`. One that Read would ask about is left for the model to ask for."""
-    workspace, found = read.workspace, dict[Path, None]()
-    for quoted, bare in dict.fromkeys(MENTION.findall(text)):
-        spellings = map(workspace.locate, [quoted] if quoted else [bare, bare.rstrip(".,;:!?)")])
-        if path := next(filter(os.path.isfile, spellings), None):
-            decision = workspace.policy.decide(read.name, {"file_path": str(path)}, Intent(reads=(path,)))
-            if decision.outcome == "allow":
-                found[path] = None
-    return list(found)[:MOST_FILES]
-
-
-def attach(paths: Sequence[Path], read: Read) -> tuple[list[Json], list[str]]:
-    """Blocks for the model, and what to tell the user of those that could not be read."""
-    blocks, problems = [], []
-    for path in dict.fromkeys(paths):
-        name = read.workspace.name(path)
+async def attachments(text: str, images: Sequence[Path], workspace: Workspace) -> list[Json]:
+    """Blocks for the model. The user is told of each file that is left out."""
+    blocks: list[Json] = []
+    for number, path in enumerate(dict.fromkeys([*images, *_mentioned(text, workspace)])):
+        name = workspace.name(path)
+        if number == MOST_FILES:
+            left_out = f"A message takes {MOST_FILES} files: {name} and those after it were not attached."
+            workspace.client.show(Notice(left_out, "warning"))
+            break
         try:
-            content = read.read(path).content
+            if path not in images:
+                _require_leave(path, workspace)
+            content = (await asyncio.to_thread(Read(workspace).read, path)).content
         except (EtabliError, OSError) as error:
-            problems.append(f"{name} was not attached: {error}")
+            workspace.client.show(Notice(f"{name} was not attached: {error}", "warning"))
             continue
         heading = f"The user attached {name}, which counts as read:"
-        blocks += (
-            [text_block(f"{heading}\n{content}")]
-            if isinstance(content, str)
-            else [text_block(heading), *content]
-        )
-    return blocks, problems
+        if isinstance(content, str):
+            blocks.append(text_block(f"{heading}\n{content}"))
+        else:
+            blocks += [text_block(heading), *content]
+        workspace.client.show(FileRead(path))
+    return blocks
+
+
+def _mentioned(text: str, workspace: Workspace) -> Iterator[Path]:
+    """The files named after an `@`. A folder stays a name, for the model to explore."""
+    for quoted, bare in dict.fromkeys(MENTION.findall(text)):
+        spellings = [re.sub(r'\\(["\\])', r"\1", quoted)] if quoted else [bare, bare.rstrip(".,;:!?)")]
+        if path := next(filter(os.path.isfile, map(workspace.locate, spellings)), None):
+            yield path
+
+
+def _require_leave(path: Path, workspace: Workspace) -> None:
+    """Pasted text can hold a mention, so one that Read would ask about is left for the model to ask for."""
+    decision = workspace.policy.decide(Read.name, {"file_path": str(path)}, Intent(reads=(path,)))
+    if decision.outcome != "allow":
+        raise EtabliError(decision.reason)

@@ -288,6 +288,7 @@ class Session:
     def _identity(self) -> Json:
         transcript = self.conversation.transcript
         return {
+            "cwd": str(self.shell.cwd),
             "session_id": self.conversation.id,
             "transcript_path": str(transcript.path) if transcript else "",
         }

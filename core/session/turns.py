@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,15 +9,14 @@ from pathlib import Path
 
 from core.base import EtabliError, Json
 from core.engine import Engine
-from core.events import Ending, FileRead, Notice, UserSpoke
+from core.events import Ending, Notice, UserSpoke
 from core.gate.ticket import Ticket
 from core.instructions import Instructions
 from core.model.history import estimate_tokens, text_block
 from core.model.prompt import MODES, SYSTEM, system_prompt
 from core.model.replay import plain_text
-from core.session.mentions import attach, mentioned
+from core.session.mentions import attachments
 from core.settings import Options
-from core.tools.read import Read
 
 MOST_STOP_BLOCKS = 8
 
@@ -56,7 +54,7 @@ class Turns:
             for blocks in range(MOST_STOP_BLOCKS + 1):
                 if (ending := await engine.run(self._catch_up, self._options.max_turns)) != "finished":
                     return ending
-                hooked = await self._signals.fire("Stop", stop_hook_active=blocks > 0)
+                hooked = await self._gate.fire_watched("Stop", stop_hook_active=blocks > 0)
                 if not hooked.blocked or self._signals.stop is not None or blocks == MOST_STOP_BLOCKS:
                     break
                 engine.note(f"A Stop hook sends the model back to work: {hooked.reason}")
@@ -107,14 +105,7 @@ class Turns:
             self._show(Notice(f"A hook blocked this message: {hooked.reason}", "error"))
             return False
         text, own = await self._expand(message.text)
-        read = Read(self._gate.workspace)
-        blocks: list[Json] = []
-        if paths := [*message.images, *(mentioned(own, read) if "@" in own else ())]:
-            blocks, problems = await asyncio.to_thread(attach, paths, read)
-            for problem in problems:
-                self._show(Notice(problem, "warning"))
-            for path in paths:
-                self._show(FileRead(path))
+        blocks = await attachments(own, message.images, self._gate.workspace)
         if not (content := blocks + ([text_block(text)] if text.strip() else [])):
             return False
         self._add_news()

@@ -2,8 +2,10 @@
 
 import io
 import json
+import subprocess
 import threading
 
+import pytest
 from PIL import Image
 
 from core.events import Approval, Approve, CallEnded, CallStarted, Notice, PlanVerdict, TextGrew
@@ -78,6 +80,29 @@ async def test_mentions_attach_files_and_images_but_no_secret(project):
         await run.say('See @"a b.txt", @.env and @shot.png, not me@example.com')
     assert "spaced" in run.api.told(0) and "hush" not in run.api.told(0) and run.api.blocks("image", 0)
     assert (project / "a b.txt").read_text() == "edited\n"
+    assert [notice.text[:21] for notice in run.of(Notice)] == [".env was not attached"]
+
+
+async def test_mentions_take_odd_names_and_say_what_is_left_out(project):
+    names = ['a "b".txt', *(f"f{number}" for number in range(20))]
+    for name in names:
+        (project / name).write_text(f"in {name}.\n")
+    async with drive(project) as run:
+        await run.say(r'@"a \"b\".txt" @' + " @".join(names[1:]))
+    assert sum("The user attached" in block["text"] for block in run.api.blocks("text", 0)) == 20
+    assert "f19 and those after it" in run.of(Notice)[0].text
+
+
+@pytest.mark.parametrize("event", ["PostToolUse", "Stop"])
+async def test_undo_covers_what_a_formatting_hook_changes(project, event):
+    (project / "other").write_text("before\n")
+    hook(project, event, "echo formatted | tee -a other >> new")
+    script = [call("Write", file_path="new", content="written\n")]
+    async with drive(project, script, mode="acceptEdits", trust=True) as run:
+        await run.say()
+    assert (project / "new").read_text() == "written\nformatted\n"
+    subprocess.run(["etabli", "undo", "--yes"], cwd=project, check=True)
+    assert (project / "other").read_text() == "before\n" and not (project / "new").exists()
 
 
 async def test_the_users_own_command_asks_only_when_it_destroys(project):
