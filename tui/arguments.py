@@ -6,6 +6,7 @@ import argparse
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
@@ -34,6 +35,7 @@ def parser(subcommands: Mapping[str, str]) -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = flags.add_argument
+    repeated = partial(add, action="append", default=[])
     add("prompt", nargs="*", metavar="PROMPT", help="the first message")
     add("-p", "--print", action="store_true", help="answer and exit; piped input joins the prompt")
     add("--output-format", choices=("text", "json", "stream-json"), default="text", help="for --print")
@@ -43,17 +45,10 @@ def parser(subcommands: Mapping[str, str]) -> argparse.ArgumentParser:
     add("--model", help="a model's name, or opus, sonnet, fable or haiku")
     add("--effort", choices=EFFORTS, help="how hard the model thinks")
     add("--permission-mode", choices=(*get_args(Mode), "manual"), help="what runs without asking")
-    add("--allowedTools", "--allowed-tools", action="append", default=[], metavar="RULES", help="allow these")
-    add(
-        "--disallowedTools",
-        "--disallowed-tools",
-        action="append",
-        default=[],
-        metavar="RULES",
-        help="deny these",
-    )
-    add("--add-dir", action="append", default=[], metavar="FOLDER", help="treat it as part of the project")
-    add("--mcp-config", action="append", default=[], metavar="FILE", help="also start these MCP servers")
+    repeated("--allowedTools", "--allowed-tools", metavar="RULES", help="allow these, comma-separated")
+    repeated("--disallowedTools", "--disallowed-tools", metavar="RULES", help="deny these, comma-separated")
+    repeated("--add-dir", metavar="FOLDER", help="treat it as part of the project")
+    repeated("--mcp-config", metavar="FILE", help="also start these MCP servers")
     add("--append-system-prompt", default="", metavar="TEXT", help="add to the system prompt")
     add("--max-turns", type=_positive(int), metavar="N", help="stop after N replies to one message")
     add("--max-budget-usd", type=_positive(float), metavar="USD", help="stop once this much is spent")
