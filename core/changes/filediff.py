@@ -9,7 +9,8 @@ from functools import cached_property
 
 from core.base import count, size
 from core.changes.change import FileChange
-from core.changes.hunks import Run, apply, carry, diff, ends_line, raw_lines, tally
+from core.changes.hunks import Run, apply, carry, diff, raw_lines, tally
+from core.changes.pairing import Pairing
 from core.changes.replace import with_endings
 from core.changes.text import Text, decode, ending_of, split_lines, usual_ending
 
@@ -23,6 +24,7 @@ class Hunk:
     accepted: bool | None = None  # None: undecided
     amended: bool = False
     comment: str = ""
+    restored: tuple[int, int] = (0, 0)  # lines above and below, where an amendment undid the proposal
 
     @property
     def start(self) -> int:
@@ -33,9 +35,13 @@ class Hunk:
         return self.runs[-1].end
 
     @cached_property
+    def tally(self) -> tuple[int, int]:
+        return tally(self.runs)
+
+    @cached_property
     def size(self) -> int:
         """The lines it takes to show, without the context around it."""
-        return self.end - self.start + tally(self.runs)[0]
+        return self.end - self.start + self.tally[0]
 
     @cached_property
     def growth(self) -> int:
@@ -59,7 +65,13 @@ class FileDiff:
         if self.old_text.encoding != "utf-8" and (self.new_text.encoding != "utf-8" or after.isascii()):
             self.new_text = replace(self.new_text, encoding=self.old_text.encoding)
         self.hunks = _grouped(runs)  # replaced by each choice, never altered
-        self.tally = (0, 0) if self.opaque else tally(runs)
+        self.superseded: list[Hunk] = []  # rejected, and then their lines changed on disk
+
+    @property
+    def tally(self) -> tuple[int, int]:
+        """Lines added and lines removed, if every hunk is accepted."""
+        tallies = [] if self.opaque else [hunk.tally for hunk in self.hunks]
+        return sum(added for added, _ in tallies), sum(removed for _, removed in tallies)
 
     @cached_property
     def ending(self) -> str:
@@ -105,9 +117,13 @@ class FileDiff:
         """A hunk as its runs; a single run as its lines."""
         if not self.editable:
             return [hunk]
-        runs = hunk.runs if len(hunk.runs) > 1 else _line_by_line(hunk.runs[0], self.old)
-        pieces = [Hunk((run,), amended=hunk.amended) for run in runs]
-        return [replace(pieces[0], comment=hunk.comment), *pieces[1:]]
+        runs = hunk.runs if len(hunk.runs) > 1 else Pairing(hunk.runs[0], self.old).row_by_row()
+        gaps = [later.start - run.end if hunk.amended else 0 for run, later in itertools.pairwise(runs)]
+        first, *others = (
+            Hunk((run,), amended=hunk.amended, restored=(0, below))
+            for run, below in zip(runs, [*gaps, hunk.restored[1]], strict=True)
+        )
+        return [replace(first, comment=hunk.comment, restored=(hunk.restored[0], first.restored[1])), *others]
 
     def proposal(self, hunk: Hunk) -> str:
         """The new side of a hunk, for the user to amend."""
@@ -129,27 +145,38 @@ class FileDiff:
         if not runs:
             return replace(hunk, accepted=False)
         moved = tuple(Run(hunk.start + run.start, hunk.start + run.end, run.lines) for run in runs)
-        return Hunk(moved, amended=True, comment=hunk.comment)
+        above, below = hunk.restored
+        restored = above + moved[0].start - hunk.start, below + hunk.end - moved[-1].end
+        return Hunk(moved, amended=True, comment=hunk.comment, restored=restored)
 
     def rebase(self, current: bytes | None) -> bool:
         """Move the hunks onto `current`. False if that changed lines which a hunk still means to change."""
         if current is None or self.change.before is None or self.opaque:
             return False
         theirs = FileDiff(FileChange(self.change.path, self.change.before, current))
-        if theirs.opaque:
+        if theirs.opaque or not self._fits(theirs.new_text.encoding):
             return False
         moved = iter(carry(self.runs(), theirs.runs()))
-        hunks = []
+        hunks, superseded = [], []
         for hunk in self.hunks:
             runs = tuple(filter(None, list(itertools.islice(moved, len(hunk.runs)))))
-            if len(runs) < len(hunk.runs) and hunk.accepted is not False:
-                return False
-            if runs:
+            if len(runs) == len(hunk.runs):
                 hunks.append(replace(hunk, runs=runs))
+            elif hunk.accepted is False:
+                superseded.append(hunk)
+            else:
+                return False
         self.old_text = decode(current)
         self.old, self.hunks = raw_lines(current, self.old_text), hunks
-        self.change = replace(self.change, before=current)
+        self.superseded += superseded
+        self.change = replace(self.change, before=current, note="Changed on disk meanwhile; that is kept.")
         return True
+
+    def _fits(self, encoding: str) -> bool:
+        """Whether the new lines mean the same in a file that may have been converted."""
+        return encoding == self.new_text.encoding or all(
+            line.isascii() for run in self.runs() for line in run.lines
+        )
 
 
 def _opaque(change: FileChange, old: Text, new: Text) -> str:
@@ -173,15 +200,3 @@ def _grouped(runs: list[Run]) -> list[Hunk]:
         else:
             groups.append([run])
     return [Hunk(tuple(group)) for group in groups]
-
-
-def _line_by_line(run: Run, old: Sequence[bytes]) -> list[Run]:
-    removed, added = run.end - run.start, len(run.lines)
-    pieces = max(removed, added)
-    if removed and added and not (ends_line(old[run.end - 1]) and ends_line(run.lines[-1])):
-        pieces = min(removed, added)  # nothing may come to stand after a line that has no ending
-    cuts = [*range(pieces), max(removed, added)]
-    return [
-        Run(run.start + min(first, removed), run.start + min(last, removed), run.lines[first:last])
-        for first, last in itertools.pairwise(cuts)
-    ]

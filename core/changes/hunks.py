@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from core.changes.text import Text, decode, split_lines
 
-IN_PROCESS_CELLS = 1_000_000  # past 1,000 lines against 1,000, git's histogram is quicker and reads better
+IN_PROCESS_CELLS = 1_000_000  # past 1,000 lines against 1,000, git is quicker and reads better
 GIT_SECONDS = 5
 
 Span = tuple[int, int, int, int]  # start and end in the old lines, then in the new
@@ -128,7 +128,7 @@ def _compare(old: Sequence[bytes], new: Sequence[bytes]) -> list[Span]:
     # Numbers stand for the lines, so that neither differ meets an encoding, a CR or a missing last newline.
     numbers = {line: number for number, line in enumerate({*old, *new})}
     one, other = [numbers[line] for line in old], [numbers[line] for line in new]
-    return differences(one, other) if len(old) * len(new) <= IN_PROCESS_CELLS else _histogram(one, other)
+    return differences(one, other) if len(old) * len(new) <= IN_PROCESS_CELLS else _ask_git(one, other)
 
 
 def differences(old: Sequence[int] | Sequence[str], new: Sequence[int] | Sequence[str]) -> list[Span]:
@@ -144,13 +144,14 @@ def differences(old: Sequence[int] | Sequence[str], new: Sequence[int] | Sequenc
     return spans
 
 
-def _histogram(old: list[int], new: list[int]) -> list[Span]:
+def _ask_git(old: list[int], new: list[int]) -> list[Span]:
+    """Patience, since the histogram algorithm takes quadratic time over evenly spread changes."""
     import subprocess
     import tempfile
 
     from unidiff.patch import PatchSet
 
-    command = ["git", "diff", "--no-index", "--histogram", "--unified=0", "old", "new"]
+    command = ["git", "diff", "--no-index", "--patience", "--unified=0", "old", "new"]
     unconfigured = {
         "PATH": os.environ.get("PATH", os.defpath),
         "GIT_CONFIG_NOSYSTEM": "1",

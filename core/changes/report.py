@@ -13,11 +13,12 @@ SHOWN_REFUSED_LINES = 20
 def report(file: FileDiff, name: str) -> str:
     """Quotes the file as it now is wherever that is not what the model proposed, so no new Read is needed."""
     accepted = [hunk for hunk in file.hunks if hunk.accepted]
+    total = len(file.hunks) + len(file.superseded)
     if not accepted:
         state = "was not created" if file.change.before is None else "is unchanged"
         opening = f"The change was rejected: {name} {state}."
-    elif len(accepted) < len(file.hunks):
-        opening = f"The user accepted only {len(accepted)} of {len(file.hunks)} hunks in {name}."
+    elif len(accepted) < total:
+        opening = f"The user accepted only {len(accepted)} of {total} hunks in {name}."
     elif any(hunk.amended for hunk in accepted):
         opening = f"The user amended your change to {name} before it was written."
     else:
@@ -31,25 +32,30 @@ def report(file: FileDiff, name: str) -> str:
         if hunk.accepted and not hunk.amended and not hunk.comment:
             continue
         verdict = "Rejected" if not hunk.accepted else "Amended by the user" if hunk.amended else "Accepted"
-        comment = f" The user's comment: {hunk.comment}" if hunk.comment else ""
         quoted = _quoted(file, hunk, lines, start, hunk.end + shift) if room > 0 and not file.opaque else ""
-        if room > 0 or comment:
-            parts.append(f"{verdict}, at line {start + 1}.{comment}{quoted}")
+        if room > 0 or hunk.comment:
+            parts.append(f"{verdict}, at line {start + 1}.{_comment(hunk)}{quoted}")
             room -= len(parts[-1])
+    parts += [f"Rejected, at what was line {hunk.start + 1}.{_comment(hunk)}" for hunk in file.superseded]
     if room <= 0:
         parts.append("There is too much to quote. Read the file to see the rest.")
-    if len(accepted) < len(file.hunks):
+    if len(accepted) < total:
         parts.append("Do not make a rejected change again, by any means, unless the user asks for it.")
     return "\n\n".join(parts)
 
 
+def _comment(hunk: Hunk) -> str:
+    return f" The user's comment: {hunk.comment}" if hunk.comment else ""
+
+
 def _quoted(file: FileDiff, hunk: Hunk, lines: list[bytes], start: int, end: int) -> str:
     text = ""
-    refused = [] if hunk.accepted else [line for run in hunk.runs for line in run.lines]
+    refused = [] if hunk.accepted or hunk.amended else [line for run in hunk.runs for line in run.lines]
     if refused:
         shown = [f"+{line.rstrip()[:200]}" for line in file.readable(refused[:SHOWN_REFUSED_LINES])]
         text = "\nNot written:\n" + "\n".join(shown + ["[…]"] * (len(refused) > len(shown)))
-    first = max(start - 1, 0)
-    if around := lines[first : end + 1]:
+    above, below = hunk.restored
+    first = max(start - above - 1, 0)
+    if around := lines[first : end + below + 1]:
         text += f"\nThe file now reads:\n{quote(file.readable(around), first + 1)[:MAX_QUOTED_CHARACTERS]}"
     return text

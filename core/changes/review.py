@@ -36,6 +36,7 @@ class _Staged:
     needs_review: bool = False
     rebased: bool = False
     withdrawn: str = ""  # why nothing may be written
+    checked: tuple[int, ...] = ()  # the file's status when it was last found unchanged
 
     @cached_property
     def diff(self) -> FileDiff:
@@ -43,6 +44,19 @@ class _Staged:
         if not self.needs_review or self.change.before == self.change.after:
             file.decide_rest(True)
         return file
+
+    def outdated(self) -> bool:
+        """Reads the file only if its status has changed."""
+        path, before = self.change.path, self.diff.change.before
+        try:
+            status = path.stat()
+            stamp = status.st_ino, status.st_size, status.st_ctime_ns
+            if stamp != self.checked and load(path) != before:
+                return True
+        except (OSError, EtabliError):
+            return before is not None
+        self.checked = stamp
+        return False
 
 
 class Review:
@@ -87,11 +101,7 @@ class Review:
     @property
     def files(self) -> list[FileDiff]:
         """What the user is to see, and records choices in."""
-        return [
-            staged.diff
-            for staged in self._staged.values()
-            if staged.needs_review and not staged.withdrawn and staged.change.before != staged.change.after
-        ]
+        return [staged.diff for staged in self._shown()]
 
     @property
     def waiting(self) -> bool:
@@ -102,6 +112,10 @@ class Review:
         self._reason = reason
         for file in self.files:
             file.decide_rest(accept)
+
+    def outdated(self) -> Path | None:
+        """A file under review that has changed on disk, so that `rebase` is due."""
+        return next((staged.change.path for staged in self._shown() if staged.outdated()), None)
 
     def rebase(self) -> None:
         """Carry the hunks, with their choices, over what has changed on disk; or withdraw the file."""
@@ -118,17 +132,19 @@ class Review:
             except (OSError, EtabliError) as error:
                 cause = getattr(error, "strerror", None) or error
                 landing = Landing(f"{name} was not written: {cause}", f"not written: {cause}", failed=True)
-            outcome = (
-                "Applied"
-                if landing.whole
-                else "Not applied as you proposed"
-                if landing.landed
-                else "Not applied"
-            )
-            brief = replace(landing, text=f"{outcome}; see the result of your last edit to {name}.")
-            brief = replace(brief, summary="with the next edit") if landing.whole else brief
-            landings |= dict.fromkeys(staged.calls[:-1], brief) | {staged.calls[-1]: landing}
+            landings |= dict.fromkeys(staged.calls[:-1], _in_brief(landing, name))
+            landings[staged.calls[-1]] = landing
         return landings
+
+    def _shown(self) -> list[_Staged]:
+        return [
+            staged
+            for staged in self._staged.values()
+            if staged.needs_review
+            and not staged.withdrawn
+            and staged.change.before != staged.change.after
+            and staged.diff.hunks
+        ]
 
     def _rebase(self, staged: _Staged) -> None:
         path = staged.change.path
@@ -151,14 +167,13 @@ class Review:
     def _land(self, staged: _Staged, name: str, record: Recorder) -> Landing:
         self._rebase(staged)
         file = staged.diff
-        accepted = [hunk for hunk in file.hunks if hunk.accepted]
-        if staged.withdrawn and accepted:
+        if staged.withdrawn and any(hunk.accepted is not False for hunk in file.hunks):
             comments = "".join(f"\nThe user's comment: {hunk.comment}" for hunk in file.hunks if hunk.comment)
             text = f"Nothing was written to {name}: {staged.withdrawn}. Read it again.{comments}"
             return Landing(text, "withdrawn: changed on disk", failed=True)
         if staged.change.before == staged.change.after:
             return Landing(f"{name} already has this content.", "no change", landed=True, whole=True)
-        if accepted:
+        if any(hunk.accepted for hunk in file.hunks):
             content = file.content()
             assert content is not None
             record(replace(file.change, after=content), staged.needs_review)
@@ -171,15 +186,15 @@ class Review:
 
     def _outcome(self, staged: _Staged, name: str) -> Landing:
         file = staged.diff
-        accepted = sum(bool(hunk.accepted) for hunk in file.hunks)
-        amended = any(hunk.amended for hunk in file.hunks)
-        whole = 0 < accepted == len(file.hunks) and not amended
+        hunks = [*file.hunks, *file.superseded]
+        accepted = sum(bool(hunk.accepted) for hunk in hunks)
+        whole = 0 < accepted == len(hunks) and not any(hunk.amended for hunk in hunks)
+        commented = any(hunk.comment for hunk in hunks)
         added, removed = (0, 0) if file.opaque else tally(file.runs(accepted_only=True))
-        summary = f"+{added:,} −{removed:,}"
-        if whole and not any(hunk.comment for hunk in file.hunks):
+        if whole and not commented:
             created = f"Created {name} ({count(added, 'line')})."
             text = created if file.change.before is None else f"Edited {name} (+{added} -{removed})."
-        elif not accepted and self._reason and not any(hunk.comment for hunk in file.hunks):
+        elif self._reason and not accepted and not commented:
             text = f"Nothing was written to {name}. {self._reason}"
         else:
             text = f"{report(file, name)}\n\n{self._reason}".strip()
@@ -187,10 +202,20 @@ class Review:
             text += (
                 f"\n\n{name} also changed on disk meanwhile; that was kept. Read it before your next edit."
             )
+        summary = f"+{added:,} −{removed:,}"
         if not accepted:
             summary = "rejected"
         elif not whole:
-            summary += (
-                ", amended" if accepted == len(file.hunks) else f", {accepted} of {len(file.hunks)} hunks"
-            )
+            summary += ", amended" if accepted == len(hunks) else f", {accepted} of {len(hunks)} hunks"
         return Landing(text, summary, landed=accepted > 0, whole=whole)
+
+
+def _in_brief(landing: Landing, name: str) -> Landing:
+    """The outcome of a call that a later one to the same file reports in full."""
+    pointer = f"see the result of your last edit to {name}."
+    if landing.whole:
+        return replace(landing, text=f"Applied; {pointer}", summary="with the next edit")
+    if landing.landed:
+        text = f"The user changed or rejected part of your edits to this file; {pointer}"
+        return replace(landing, text=text, summary="with the next edit")
+    return replace(landing, text=f"Not applied; {pointer}")

@@ -24,28 +24,31 @@ class _Knowledge:
 
 
 class Seen:
+    """`wrote` and `require` take a path whose links are resolved, as a review has it."""
+
     def __init__(self) -> None:
-        self._files: dict[str, _Knowledge] = {}
+        self._files: dict[Path, _Knowledge] = {}
 
     def saw(self, path: Path, data: bytes, line_count: int = 0, lines: Iterable[int] = ()) -> None:
         """Record that these lines of `line_count`, counted from 0, were shown; by default the whole file."""
+        path = Path(os.path.realpath(path))
         known = self._current(path, data)
         if known is None or not line_count:
             known = _Knowledge(_digest(data), bytearray(b"\1" * line_count))
-            self._files[os.path.realpath(path)] = known
+            self._files[path] = known
         for line in lines if known.unread else ():
             known.unread[line] = 0
 
     def wrote(self, path: Path, data: bytes, runs: Sequence[Run]) -> None:
         """The content that the model knew became `data` through these runs, which it knows too."""
-        known = self._files.setdefault(os.path.realpath(path), _Knowledge(b"", bytearray()))
+        known = self._files.setdefault(path, _Knowledge(b"", bytearray()))
         known.digest = _digest(data)
         for run in reversed(runs if known.unread else ()):
             known.unread[run.start : run.end] = bytes(len(run.lines))
 
     def require(self, path: Path, data: bytes, *, whole: bool) -> None:
         """Refuse a change to a file that the model does not know as it is now."""
-        if os.path.realpath(path) not in self._files:
+        if path not in self._files:
             raise EtabliError(f"{path} exists and has not been read. Read it first.")
         known = self._current(path, data)
         if known is None:
@@ -61,14 +64,14 @@ class Seen:
             data = load(path)
         except (EtabliError, OSError):
             data = None
-        known = None if data is None else self._current(path, data)
+        known = None if data is None else self._current(Path(os.path.realpath(path)), data)
         return "the whole file" if known is None else _name_lines(known.unread)
 
     def forget(self) -> None:
         self._files.clear()
 
     def _current(self, path: Path, data: bytes) -> _Knowledge | None:
-        known = self._files.get(os.path.realpath(path))
+        known = self._files.get(path)
         return known if known and known.digest == _digest(data) else None
 
 

@@ -8,12 +8,19 @@ import os
 import re
 import stat
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from core.base import EtabliError, size
 
 MAX_FILE_BYTES = 32 * 1024 * 1024  # the largest file that is held in memory, and so can be edited
-DOS_CODE_PAGES = [f"cp{number}" for number in (437, 720, 737, 775, 850, 852, *range(855, 866), 869)]
+# Short Western text is mistaken for these far more often than a file is really in one of them.
+NEVER_GUESSED = [
+    *(f"mac{script}" for script in ("cyrillic", "greek", "iceland", "latin2", "roman", "turkish")),
+    *(f"{name}{page}" for name in ("cp", "ibm") for page in (437, 720, 737, 775, *range(850, 866), 869)),
+    *(f"{name}8859-{part}" for name in ("iso", "iso-") for part in (3, 4, 10, 13, 14, 16)),
+    *("cp1006", "cp1125", "cp1258", "hp-roman8", "koi8-t", "kz1048", "ptcp154"),
+]
 # A file that has none of these bytes may be read as ISO 8859 elsewhere, so an edit must not bring one in.
 WINDOWS_ONLY = re.compile(rb"[\x80-\x9f]")
 ISO_TWINS = {"windows-1252": "Latin-1 (ISO-8859-1)", "windows-1250": "Latin-2 (ISO-8859-2)"}
@@ -44,9 +51,13 @@ class Text:
             raise _lacking(self.encoding, text[error.start]) from None
         twin = ISO_TWINS.get(self.encoding)
         extra = twin and WINDOWS_ONLY.search(data)
-        if extra and not WINDOWS_ONLY.search(self.text.encode(self.encoding, "replace")):
+        if extra and not self._surely_windows:
             raise _lacking(f"{self.encoding} or, for all its bytes show, {twin}", text[extra.start()])
         return data
+
+    @cached_property
+    def _surely_windows(self) -> bool:
+        return bool(WINDOWS_ONLY.search(self.text.encode(self.encoding, "replace")))
 
 
 def _lacking(encoding: str, character: str) -> EtabliError:
@@ -59,7 +70,7 @@ def _lacking(encoding: str, character: str) -> EtabliError:
 def decode(data: bytes) -> Text:
     from bs4.dammit import UnicodeDammit
 
-    found = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=DOS_CODE_PAGES)
+    found = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=NEVER_GUESSED)
     bom = data[: len(data) - len(found.markup)]
     return Text(found.unicode_markup or "", found.original_encoding or "utf-8", bom)
 

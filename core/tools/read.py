@@ -84,7 +84,11 @@ class Read(Tool):
         if not lines:
             return Result("[The file is empty.]", "empty")
         summary, last = count(len(lines), "line"), offset + len(shown) - 1
-        notes = [] if text.encoding == "utf-8" else [f"Encoding: {text.encoding}."]
+        notes = (
+            []
+            if text.encoding == "utf-8"
+            else [f"Encoding: {text.encoding}{'' if text.bom else ', by a guess'}."]
+        )
         if len(whole) < len(shown) and limit > 1:
             notes.append("For more of a cut line, read it alone with limit=1.")
         if len(shown) < len(lines):

@@ -1,17 +1,19 @@
-"""Read, Edit and the Changes pane. A key is timed from its arrival until the screen has been laid out again."""
+"""Read, Edit and the review, in the real app. A key is timed until the screen has been laid out again."""
 
 import asyncio
-import json
 import statistics
 import time
 from pathlib import Path
 
 from textual import events
 
-from core.events import CallGrew
-from tests.edits.desk import Desk, PaneApp, reviewing
+from tests.edits.desk import Desk
+from tests.support.fake_api import Reply, call
+from tests.support.pilot import User, launch
 
-SIZE = (120, 40)
+SIZE = (200, 60)
+# Imports are paid once a session, at its first review.
+WARM_UP = [call("Write", file_path="warm.py", content="x = 1\n"), "Warm."]
 
 
 def code(lines: int) -> list[str]:
@@ -31,68 +33,88 @@ def p95(times: list[float]) -> float:
     return statistics.quantiles(times, n=20, method="inclusive")[-1]
 
 
-async def key_time(app: PaneApp, key: str) -> float:
+async def key_time(user: User, key: str) -> float:
     start, handled = time.perf_counter(), asyncio.Event()
-    app.post_message(events.Key(key, key))
-    app.call_later(handled.set)
+    user.app.post_message(events.Key(key, key if len(key) == 1 else None))
+    user.app.call_later(handled.set)
     await handled.wait()
-    app.screen._compositor.render_strips()
+    user.app.screen._compositor.render_strips()
     return milliseconds_since(start)
 
 
-async def warm_up(desk: Desk) -> None:
-    """Imports are paid once a session, at its first review."""
-    desk.stage_write("warm.py", "x = 1\n")
-    async with reviewing(desk):
-        desk.land()
+async def warm_up(user: User) -> None:
+    await user.say("Warm up")
+    await user.asked("hunk 1 of 1")
+    await user.press("y")
+    await user.idle()
+
+
+async def stalls_until_review(user: User) -> list[float]:
+    """Each is the longest that a key could have had to wait."""
+    stalls = []
+    while "hunk 1 of" not in str(user.app.changes.border_title) or not stalls:
+        start = time.perf_counter()
+        await asyncio.sleep(0.002)
+        stalls.append(milliseconds_since(start))
+    start = time.perf_counter()
+    user.app.screen._compositor.render_strips()
+    return [*stalls, milliseconds_since(start)]
 
 
 def large_review(scale: int, scratch: Path) -> dict[str, float]:
-    """20,000 lines with 500 hunks."""
-    desk, lines = Desk(scratch), code(20_000 * scale)
-    edited = [
-        line.replace("(", "_2(").replace("Price", "Cost") if n % 40 == 20 else line
-        for n, line in enumerate(lines)
-    ]
+    """20,000 lines with 500 hunks, from the request that is answered by the Edit."""
+    lines, asked_at = code(20_000 * scale), []
+    lines[20::40] = [f"    log.debug({number})\n" for number in range(500 * scale)]
+    (scratch / "big.py").write_text("".join(lines))
+
+    def edit(_: object) -> object:
+        asked_at.append(time.perf_counter())
+        return call("Edit", file_path="big.py", old_string="debug", new_string="info", replace_all=True)
 
     async def measure() -> dict[str, float]:
-        await warm_up(desk)
-        desk.given("big.py", "".join(lines))
-        app = PaneApp(scratch)
-        async with app.run_test(size=SIZE):
-            start = time.perf_counter()
-            desk.stage_write("big.py", "".join(edited))
-            answer = asyncio.create_task(app.pane.review(desk.review))
-            await app.sees(f"hunk 1 of {500 * scale:,}", "_2(")
-            on_screen = milliseconds_since(start)
-            keys = [await key_time(app, key) for key in "yynjjkuy" * 10]
-            await key_time(app, "A")
-            await answer
+        script = [*WARM_UP, call("Read", file_path="big.py", limit=50), edit]
+        async with launch(scratch, script, size=SIZE) as user:
+            await warm_up(user)
+            await user.say("Go")
+            await stalls_until_review(user)
+            on_screen = milliseconds_since(asked_at[0])
+            await user.asked(f"hunk 1 of {500 * scale:,}", "log.info(0)")
+            keys = [await key_time(user, key) for key in "yynjjkuy" * 10]
+            await user.sees("hunk 41 of")
         return {"on_screen_ms": on_screen, "key_median_ms": statistics.median(keys), "key_p95_ms": p95(keys)}
 
     return asyncio.run(measure())
 
 
-def streamed_write(scale: int, scratch: Path) -> dict[str, float]:
-    """A Write of 1 MB in fragments of 200 characters. A stall is the longest a key could have had to wait."""
-    lines = code(30_000 * scale)
-    source = json.dumps({"file_path": "big.py", "content": "".join(lines)})
-
+def stream(scratch: Path, content: str, fragment: int) -> dict[str, float]:
     async def measure() -> dict[str, float]:
-        await warm_up(Desk(scratch))
-        app, stalls = PaneApp(scratch), []
-        async with app.run_test(size=SIZE):
-            cpu = time.process_time()
-            for batch in range(0, len(source), 2000):
-                start = time.perf_counter()
-                for offset in range(batch, batch + 2000, 200):
-                    app.pane.show(CallGrew("1", "Write", source[offset : offset + 200]))
-                await asyncio.sleep(0.001)
-                stalls.append(milliseconds_since(start))
-            await app.sees(f"{len(lines):,} lines")
-            return {"cpu_s": time.process_time() - cpu, "worst_stall_ms": max(stalls)}
+        write = Reply(call("Write", file_path="big.py", content=content), chunk=fragment)
+        async with launch(scratch, [*WARM_UP, write], size=SIZE) as user:
+            await warm_up(user)
+            await user.say("Go")
+            cpu = time.thread_time()  # the fake API has threads of its own
+            stalls = await stalls_until_review(user)
+            cpu = time.thread_time() - cpu
+            await user.asked("big.py", "hunk 1 of 1")
+            keys = [await key_time(user, key) for key in ("space", "down", "end", "v", "home") * 4]
+        return {
+            "cpu_s": cpu,
+            "stall_p95_ms": p95(stalls),
+            "worst_stall_ms": max(stalls),
+            "worst_key_ms": max(keys),
+        }
 
     return asyncio.run(measure())
+
+
+def streamed_write(scale: int, scratch: Path) -> dict[str, float]:
+    """A Write of 1 MB, up to its review, and then keys."""
+    return stream(scratch, "".join(code(30_000 * scale)), fragment=500)
+
+
+def long_line(scale: int, scratch: Path) -> dict[str, float]:
+    """A Write of one line of 2.5 MB; ten times that is near the limit of a file."""
+    return stream(scratch, "[1, 2], 3," * 250_000 * scale, fragment=4096)
 
 
 def read_and_edit(scale: int, scratch: Path) -> dict[str, float]:
@@ -123,4 +145,4 @@ def huge_read(scale: int, scratch: Path) -> dict[str, float]:
     return figures
 
 
-BENCHMARKS = [large_review, streamed_write, read_and_edit, huge_read]
+BENCHMARKS = [large_review, streamed_write, long_line, read_and_edit, huge_read]

@@ -81,6 +81,7 @@ def test_valid_utf8_always_reads_as_utf8(text):
         (b"def f():\n\treturn 1\n", "    return 1", "x", "only in whitespace (the file has tabs"),
         (b"one\ntwo\nthree\n", "one\ntoo\nthree", "x", "3\tthree\nLine 2 differs: the file has 'two'"),
         ("a\u00a0= 1\n".encode(), "a = 1", "x", r"'a\xa0= 1'"),
+        (b"one\ntwo\n", "one\r\ntwo", "x", "line endings differ"),
         (b"x\ny\nx\n", "x", "z", "2 times, at lines 1, 3"),
         (b"aaa", "aa", "z", "2 times"),
         (b"x\n" * 50, "x", "z", "more than 10 times"),

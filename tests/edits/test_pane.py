@@ -68,6 +68,47 @@ async def test_amending_in_the_users_editor(desk, monkeypatch):
     assert path.read_text() == "x = 3\n"
 
 
+async def test_tab_indents_an_amendment_as_the_hunk_does(desk):
+    desk.stage_write("Makefile", "all:\n\tone\n")
+    async with reviewing(desk) as (app, pilot, answer):
+        await burst(app, pilot, "e", "enter", "tab", *"two", "ctrl+s")
+        await app.sees("amended")
+        await burst(app, pilot, "y")
+        await answer
+    desk.land()
+    assert (desk.root / "Makefile").read_text() == "all:\n\ttwo\n\tone\n"
+
+
+async def test_text_from_the_editor_that_the_file_cannot_hold_is_not_lost(desk, monkeypatch):
+    monkeypatch.setenv("EDITOR", "printf 'prix=2 語\\n' >")
+    desk.given("f", "# déjà\nprix=1\n".encode("latin-1"))
+    desk.stage_edit("f", "1", "2")
+    async with reviewing(desk) as (app, pilot, _):
+        await app.sees("windows-1252 +1 −1")
+        await pilot.press("E")
+        await app.sees("Amend the new lines", "prix=2 語", "which has no")
+
+
+async def test_neighbouring_hunks_never_show_a_line_twice(desk):
+    desk.given("f", numbered_file(12))
+    desk.stage_write("f", numbered_file(12, _4="A", _8="B"))
+    async with reviewing(desk) as (app, pilot, _):
+        await burst(app, pilot, "s", "plus")
+        await app.sees("hunk 1 of 2", "line 12")
+        assert [app.text.count(f"line {number}") for number in (5, 6, 7)] == [1, 1, 1]
+
+
+async def test_a_hunk_taller_than_the_screen_says_so(desk):
+    desk.stage_write("f", numbered_file(50))
+    async with reviewing(desk) as (app, pilot, _):
+        await app.sees("+ line 18", "↓ 32 more lines in this hunk")
+        await burst(app, pilot, "space")
+        await app.sees("+ line 19")
+        await burst(app, pilot, "space")
+        await app.sees("+ line 50")
+        assert "↓" not in app.text
+
+
 async def test_what_the_eye_would_miss_is_shown(desk):
     desk.given("[b]f.py", "\tindented\nending\nsafe\nlast\n")
     desk.stage_write("[b]f.py", "  indented\nending\r\nsafe\u202e\x1b[2J [/ \nlast")
@@ -79,7 +120,7 @@ async def test_what_the_eye_would_miss_is_shown(desk):
 
 async def test_changed_words_stand_out_in_highlighted_code(desk):
     desk.given("f.py", "def f():\n    return round(total)\n")
-    desk.stage_edit("f.py", "round", "quantize")
+    desk.stage_edit("f.py", "return round", "# Once.\n    return quantize")
     async with reviewing(desk) as (app, _, _):
         [strip] = [strip for strip in app.screen._compositor.render_strips() if "quantize" in strip.text]
         styles = {segment.text.strip(): segment.style for segment in strip}

@@ -27,6 +27,7 @@ async def test_a_range_is_numbered_and_says_how_to_go_on(desk):
     ("text", "encoding"),
     [
         ("déjà vu, café crème", "latin-1"),
+        *((text, "cp1252") for text in ("Größe", "it’s", "naïve", "déjà vu")),
         ("“quoted” – 5 €", "cp1252"),
         ("Zażółć gęślą jaźń", "cp1250"),
         ("Привет, мир", "cp1251"),

@@ -1,6 +1,5 @@
 """What is written is exactly what was accepted, and the model is told."""
 
-import json
 import random
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from hypothesis import strategies as st
 
 from core.changes.change import FileChange
 from core.changes.choices import Choices
-from core.changes.draft import Draft
 from core.changes.filediff import FileDiff
 from core.changes.hunks import Run, apply, diff, merge
 from tests.edits.desk import numbered_file
@@ -89,6 +87,11 @@ def test_a_large_diff_comes_from_git_and_stays_small(kinds):
     assert sum(run.end - run.start for run in runs) < 200
 
 
+def test_evenly_spread_changes_to_a_huge_file_stay_apart():
+    old = [b"%d\n" % number for number in range(200_000)]
+    assert len(diff(old, [line if number % 40 else b"x\n" for number, line in enumerate(old)])) == 5000
+
+
 def test_an_inserted_function_is_shown_whole():
     old = [b"x\n", b"\n", b"@cached\n", b"def b():\n"]
     added = [b"@cached\n", b"def a():\n", b"\n"]
@@ -137,7 +140,7 @@ def test_the_model_is_told_what_was_refused_and_amended_and_can_edit_on(desk):
     assert (last.landed, last.whole, last.summary) == (True, False, "+3 −2, 2 of 3 hunks")
     for told in ("Amended by the user", "5\tmine 5\n6\tand more", "Too clever", "+new 20", "21\tline 20"):
         assert told in last.text
-    assert all("Not applied as you proposed" in landing.text for landing in earlier)
+    assert all("changed or rejected part of your edits" in landing.text for landing in earlier)
     assert desk.edit("f", "mine 5", "ours 5").whole
 
 
@@ -159,6 +162,28 @@ def test_an_amendment_takes_the_form_of_the_file(before, typed, after):
     assert choices.file.content() == after
 
 
+@pytest.mark.parametrize("split", [False, True])
+def test_the_model_is_shown_the_lines_that_an_amendment_put_back(desk, split):
+    desk.given("f", numbered_file(30))
+    desk.stage_write("f", numbered_file(30, **{f"_{number}": "new" for number in range(5, 26, 5)}))
+    choices = Choices(desk.review.files)
+    choices.amend("".join(numbered_file(25, _10="mine", _20="mine").splitlines(True)[4:])[:-1])
+    assert choices.file.tally == (2, 2)
+    assert not split or choices.split()
+    choices.decide_rest(True, choices.files)
+    [landing] = desk.land()
+    for told in ("5\tline 5", "10\tmine", "15\tline 15", "20\tmine", "25\tline 25"):
+        assert f"\n{told}" in landing.text
+
+
+def test_a_split_keeps_each_line_with_the_one_it_replaces():
+    choices = Choices([file_diff(b"total = round(x)\n", b"# Once.\ntotal = exact(x)\n")])
+    choices.split()
+    choices.decide(False)
+    choices.decide(True)
+    assert choices.file.content() == b"total = exact(x)\n"
+
+
 def test_a_rejected_new_file_leaves_no_trace(desk):
     desk.stage_write("deep/new", "text")
     desk.review.decide_all(False)
@@ -176,6 +201,23 @@ def test_a_save_during_the_review_survives_beside_the_accepted_hunks(desk):
     assert path.read_text() == "header\n" + numbered_file(
         40, _5="new 5", _6="user 6", _20="user 20", _35="new 35"
     )
+
+
+def test_a_rejection_is_reported_though_the_user_then_changed_its_lines(desk):
+    path, choices = three_edits(desk)
+    choices.comment("I will do this one")
+    for accept in (False, True, True):
+        choices.decide(accept)
+    path.write_text(numbered_file(40, _5="user 5"))
+    landing = desk.land()[-1]
+    assert not landing.whole and "only 2 of 3" in landing.text and "I will do this one" in landing.text
+
+
+def test_a_file_converted_during_the_review_gets_no_line_in_its_old_encoding(desk):
+    path = desk.given("f", "prix=1 # déjà\n\nx\n".encode("latin-1"))
+    desk.stage_edit("f", "\nx", "\nété", reviewed=False)
+    path.write_text("prix=1 # déjà\n\nx\n")
+    assert desk.land()[0].failed and path.read_text() == "prix=1 # déjà\n\nx\n"
 
 
 @pytest.mark.parametrize("meanwhile", ["overlap", "delete", "link"])
@@ -201,32 +243,3 @@ def test_a_file_created_or_saved_at_the_last_moment_is_not_overwritten(desk):
     desk.stage_edit("f", "one", "two", reviewed=False)
     [landing] = desk.review.land(lambda *_: path.write_text("user's")).values()
     assert landing.failed and path.read_text() == "user's"
-
-
-def read_in_pieces(source, cuts):
-    draft = Draft()
-    for start, end in zip([0, *sorted(cuts)], [*sorted(cuts), None], strict=True):
-        draft.add(source[start:end])
-        draft.catch_up()
-    return {name: b"".join(lines).decode() for name, lines in draft.fields.items()}
-
-
-TEXTS = st.text('ab"\\\n\r\t{}[]:,é😀\x00')
-VALUES = st.recursive(
-    TEXTS | st.booleans(), lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner), max_leaves=4
-)
-CUTS = st.lists(st.integers(0, 120), max_size=60)
-
-
-@given(st.dictionaries(TEXTS, VALUES, max_size=4), st.booleans(), CUTS, st.integers(0, 120))
-def test_a_draft_reads_json_however_it_is_cut(arguments, ascii_only, cuts, stop):
-    source = json.dumps(arguments, ensure_ascii=ascii_only)
-    strings = {name: value for name, value in arguments.items() if isinstance(value, str)}
-    assert read_in_pieces(source, cuts) == strings
-    assert all(strings[name].startswith(text) for name, text in read_in_pieces(source[:stop], cuts).items())
-
-
-@given(st.lists(st.sampled_from([*'{}[]":,\\ux\n', "\\ud83d", "\\ude00", "\ud800", "00e9", '{"a":"'])), CUTS)
-def test_a_draft_reads_garbage_the_same_however_it_is_cut(pieces, cuts):
-    source = "".join(pieces)
-    assert read_in_pieces(source, cuts).keys() == read_in_pieces(source, []).keys()

@@ -14,20 +14,21 @@ from textual.content import Content
 from core.base import EtabliError, count, short_path
 from core.changes.change import FileChange
 from core.changes.choices import Choices
-from core.changes.draft import Draft
-from core.events import CallEnded, CallGrew, Event, Replayed, ReplyDiscarded, TurnEnded
+from core.events import Event
 from tui import editor
+from tui.panes.changes_drafts import REDRAW_SECONDS, Drafts
 from tui.panes.changes_input import HunkInput
 from tui.panes.changes_landed import Landed, Settle
 from tui.panes.diff.rows import DraftSection, Words
-from tui.panes.diff.view import DiffView, load_lexers, prepare
+from tui.panes.diff.view import DiffView, prepare
 from tui.text import one_line, visible
 
 if TYPE_CHECKING:
     from core.changes.review import Review
 
-REDRAW_SECONDS = 0.12  # a call that is over sooner is never drawn
+WATCH_SECONDS = 1.0  # between two looks at the files under review
 AMENDED_IN_PLACE = 20_000  # characters; a larger hunk goes to $EDITOR
+OUTDATED = "{} changed on disk, and that is kept. Its hunks move with it, or are withdrawn if they collide."
 PROPOSED = Words("accepted", "rejected")
 LANDED = Words("kept", "reverted")
 
@@ -52,8 +53,8 @@ class ChangesPane(Vertical):
         _key("j", "move(1)", "move", "next", "Next hunk", key_display="j/k"),
         _key("s", "split", "split", "split", "Split this hunk into its parts, or a part into its lines"),
         _key("u", "take_back", "take back", "take_back", "Take back the last choice"),
-        _key("d", "file(False)", "reject file", "reject_file", "Reject the rest of this file", show=False),
-        _key("D", "all(False)", "reject all", "reject_all", "Reject everything undecided", show=False),
+        _key("d", "file(False)", "reject file", "reject_file", "Reject the rest of this file"),
+        _key("D", "all(False)", "reject all", "reject_all", "Reject everything undecided"),
         _key("E", "amend_outside", "editor", "amend_outside", "Amend this hunk in $EDITOR", show=False),
         _key("k", "move(-1)", "previous", "previous", "Previous hunk", show=False),
         _key("J", "move_to_file(1)", "next file", "next_file", "Next file", show=False),
@@ -67,8 +68,8 @@ class ChangesPane(Vertical):
         self._root = root
         self._input: HunkInput | None = None
         self._review: tuple[Choices, asyncio.Event] | None = None
-        self._drafts: dict[str, Draft] = {}
-        self._drafting: asyncio.Task[None] | None = None
+        self._in_editor = False
+        self._drafts = Drafts(root, self._drafts_grew, self._drafts_ended)
         self._drafts_shown = False
         self._landed = Landed()
         self._incoming: tuple[list[FileChange], Settle | None, str] | None = None
@@ -85,51 +86,33 @@ class ChangesPane(Vertical):
     # While the model writes
 
     def show(self, event: Event) -> None:
-        if isinstance(event, CallGrew) and event.tool in ("Edit", "Write"):
-            if event.call_id not in self._drafts:
-                self._drafts[event.call_id] = Draft()
-            self._drafts[event.call_id].add(event.fragment)
-            self._drafting = self._drafting or asyncio.create_task(self._draw_drafts())
-        elif self._drafts and isinstance(event, CallEnded):
-            self._drafts.pop(event.call_id, None)
-            if not self._drafts:
-                self._drop_drafts()
-        elif self._drafts and isinstance(event, ReplyDiscarded | TurnEnded | Replayed):
-            self._drop_drafts()
+        self._drafts.show(event)
 
-    async def _draw_drafts(self) -> None:
-        await asyncio.sleep(REDRAW_SECONDS)
-        while [draft for draft in self._drafts.values() if draft.catch_up()]:
-            named = [(draft, short_path(draft.path, self._root)) for draft in self._drafts.values()]
-            await asyncio.to_thread(load_lexers, [name for _, name in named])
-            reading = self._review or (self.has_focus_within and self._landed.choices.files)
-            if not reading:
-                self._drafts_shown = True
-                self.view.show_growing([DraftSection(*item, first=not row) for row, item in enumerate(named)])
-                self._entitle("Changes · being written")
-            await asyncio.sleep(REDRAW_SECONDS)
-        self._drafting = None
+    def _drafts_grew(self, sections: list[DraftSection]) -> None:
+        reading = self._review or (self.has_focus_within and self._landed.choices.files)
+        if not reading:
+            self._drafts_shown = True
+            self.view.show_growing(sections)
+            self._entitle("Changes · being written")
 
-    def _drop_drafts(self) -> None:
-        self._drafts.clear()
-        if self._drafting:
-            self._drafting.cancel()
-        self._drafting = None
+    def _drafts_ended(self) -> None:
         if self._drafts_shown:
             self._drafts_shown = False
             self._draw()
 
     def on_unmount(self) -> None:
-        self._drafts_shown = False
-        self._drop_drafts()
+        self._drafts.clear()
 
     # Before it lands
 
     async def review(self, review: Review) -> bool:
-        """Let the user decide every hunk. Cancelling withdraws the question."""
+        """Let the user decide every hunk. Cancelling withdraws the question.
+
+        It ends early if a file changes on disk: the gate rebases the review, and asks again for the rest.
+        """
         decided = asyncio.Event()
         self._review, self._drafts_shown = (Choices([]), decided), False  # no key acts on what is going away
-        self._drop_drafts()
+        self._drafts.clear()
         try:
             choices = Choices(await asyncio.to_thread(lambda: prepare(review.files)))
             if self._input is None:
@@ -137,7 +120,7 @@ class ChangesPane(Vertical):
                 await self.mount(self._input)
             self._review = choices, decided
             self._chosen()
-            await decided.wait()
+            await self._watch(review, decided)
         finally:
             self._review = None
             if self.is_attached and self.app.is_running:
@@ -145,6 +128,15 @@ class ChangesPane(Vertical):
                     self._input.action_close()
                 self._draw()
         return True
+
+    async def _watch(self, review: Review, decided: asyncio.Event) -> None:
+        while not decided.is_set():
+            try:
+                await asyncio.wait_for(decided.wait(), WATCH_SECONDS)
+            except TimeoutError:
+                if (path := await asyncio.to_thread(review.outdated)) and not self._typing:
+                    self.notify(OUTDATED.format(short_path(path, self._root)), markup=False)
+                    return
 
     # After it lands
 
@@ -181,8 +173,12 @@ class ChangesPane(Vertical):
     def _choices(self) -> Choices:
         return self._review[0] if self._review else self._landed.choices
 
+    @property
+    def _typing(self) -> bool:
+        return self._in_editor or bool(self._input and self._input.is_open)
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if (self._input and self._input.is_open) or self._drafts_shown or not self._choices.files:
+        if self._typing or self._drafts_shown or not self._choices.files:
             return False
         if self._review:
             editing = action in ("amend", "amend_outside")
@@ -234,25 +230,34 @@ class ChangesPane(Vertical):
 
     def action_amend(self) -> None:
         text = self._choices.file.proposal(self._choices.hunk)
-        if (
-            len(text) > AMENDED_IN_PLACE or visible(text) != text
-        ):  # the box would hide or mangle those characters
+        mangled = visible(text) != text  # the box would hide or alter such characters
+        if mangled or len(text) > AMENDED_IN_PLACE:
             self.action_amend_outside()
-        elif self._input:
+        else:
+            self._amend_in_place(text)
+
+    def _amend_in_place(self, text: str) -> None:
+        if self._input:
             self._input.open("Amend the new lines", text, self._choices.amend, one_line=False)
 
     def action_amend_outside(self) -> None:
+        self._in_editor = True
         self.run_worker(self._amend_outside(self._choices))
 
     async def _amend_outside(self, choices: Choices) -> None:
-        file, hunk = choices.file, choices.hunk
-        text = await editor.edit(self.app, file.proposal(hunk) + "\n", file.change.path.suffix)
-        if text is not None and choices is self._choices and hunk is choices.hunk:
+        file = choices.file
+        try:
+            text = await editor.edit(self.app, file.proposal(choices.hunk) + "\n", file.change.path.suffix)
+        finally:
+            self._in_editor = False
+        if text is not None and choices is self._choices:
+            text = text.removesuffix("\n").removesuffix("\r")
             try:
-                choices.amend(text.removesuffix("\n").removesuffix("\r"))
+                choices.amend(text)
             except EtabliError as error:
                 self.notify(str(error), severity="error", markup=False)
-            self._chosen()
+                self._amend_in_place(visible(text.replace("\r\n", "\n")))  # so that the work is not lost
+        self._chosen()
 
     def on_diff_view_picked(self, picked: DiffView.Picked) -> None:
         picked.stop()

@@ -39,6 +39,8 @@ class HunkInput(TextArea):
     def open(self, title: str, text: str, save: Callable[[str], None], *, one_line: bool) -> None:
         self._save, self._one_line = save, one_line
         self.border_title = Content(title)
+        self.tab_behavior = "focus" if one_line else "indent"
+        self.indent_type = "tabs" if "\t" in text else "spaces"
         self.load_text(text)
         self.move_cursor((0, len(text.partition("\n")[0])))
         self.display = True

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from core.base import count
+from core.base import count, size
 from core.changes.choices import Place
 from core.changes.draft import Draft
 from core.changes.filediff import CONTEXT, FileDiff, Hunk
 from core.changes.hunks import Run
+from core.changes.pairing import Pairing
 
 DEFINITION = re.compile(
     rb"\s*(?:(?:export|default|pub|async|static)\s+)*(?:def|class|fn|func|function|impl|struct|interface)\s"
@@ -59,9 +60,7 @@ class Line:
     source: Source
     among: Sequence[bytes] = field(compare=False)  # `raw` is `among[index]`; its neighbours help to colour it
     index: int = field(compare=False)
-    partner: tuple[bytes, str] | None = (
-        None  # the line it replaces or is replaced by, and that one's encoding
-    )
+    partner: tuple[bytes, str] | None = None  # its counterpart on the other side, and that one's encoding
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,9 @@ class FileHeading(Section):
     def __init__(self, file: FileDiff, name: str, first: bool) -> None:
         added, removed = file.tally
         state = "new" if file.change.before is None else "deleted" if file.change.after is None else ""
-        counts = [Span(f"{state} ", "muted"), Span(f"+{added:,}" * bool(added), "added")]
+        encoding = "" if file.opaque or file.new_text.encoding == "utf-8" else file.new_text.encoding
+        facts = "".join(f"{fact} " for fact in (encoding, state) if fact)
+        counts = [Span(facts, "muted"), Span(f"+{added:,}" * bool(added), "added")]
         counts += [Span(f" −{removed:,}" * bool(removed), "removed")]
         super().__init__(Label((Span(name, "bold"),), tuple(counts), shaded=True))
         self._file, self._first = file, first
@@ -147,6 +148,7 @@ class HunkSection(Section):
         """`shift` is how far earlier hunks move the new line numbers."""
         self.title, self.place = title, place
         self._file, self._shift, self._look = file, shift, look
+        self._pairings: dict[tuple[int, int], Pairing] = {}
 
     def stretches(self) -> list[Stretch]:
         file, index = self._file, self.place[1]
@@ -154,11 +156,9 @@ class HunkSection(Section):
         stretches = [fixed(self._header(hunk))]
         if hunk.comment:
             stretches.append(fixed(Label((Span(f"  » {hunk.comment}", "comment"),), wraps=True)))
-        if file.opaque or (hunk.accepted is not None and self.place != self._look.current):
+        if file.opaque or not self._is_open(index):
             return stretches
-        floor = file.hunks[index - 1].end if index else 0
-        ceiling = file.hunks[index + 1].start if index + 1 < len(file.hunks) else len(file.old)
-        position, shift = max(hunk.start - self._look.context, floor), self._shift
+        position, shift = hunk.start - self._context(-1), self._shift
         for run in hunk.runs:
             stretches.append((run.start - position, partial(self._unchanged, position, shift)))
             removed, added = run.end - run.start, len(run.lines)
@@ -167,8 +167,24 @@ class HunkSection(Section):
             else:
                 stretches += (removed, partial(self._removed, run)), (added, partial(self._added, run, shift))
             position, shift = run.end, shift + run.growth
-        after = min(self._look.context, ceiling - position)
-        return [*stretches, (after, partial(self._unchanged, position, shift))]
+        return [*stretches, (self._context(1), partial(self._unchanged, position, shift))]
+
+    def changed_rows_from(self, row: int) -> int:
+        """How many rows there are from this one to the hunk's last changed line."""
+        return 0 if self._file.opaque else max(len(self) - self._context(1) - row, 0)
+
+    def _is_open(self, index: int) -> bool:
+        return self._file.hunks[index].accepted is None or (self.place[0], index) == self._look.current
+
+    def _context(self, side: int) -> int:
+        """The unchanged lines shown above (-1) or below (1). Open neighbours share those between them."""
+        hunks, index = self._file.hunks, self.place[1]
+        upper, lower = sorted((index, index + side))
+        start = hunks[upper].end if upper >= 0 else 0
+        gap = (hunks[lower].start if lower < len(hunks) else len(self._file.old)) - start
+        if 0 <= index + side < len(hunks) and self._is_open(index + side):
+            gap = gap // 2 if side > 0 else gap - gap // 2
+        return min(self._look.context, gap)
 
     @property
     def size(self) -> int:
@@ -215,14 +231,21 @@ class HunkSection(Section):
         line = Line(" ", index + 1, index + shift + 1, old[index], self._sources[0], old, index)
         return Pair(line, line) if self._in_columns else line
 
+    def _pairing(self, run: Run) -> Pairing:
+        if (run.start, run.end) not in self._pairings:
+            self._pairings[run.start, run.end] = Pairing(run, self._file.old)
+        return self._pairings[run.start, run.end]
+
     def _removed(self, run: Run, row: int) -> Line:
-        old, index = self._file.old, run.start + row
-        partner = (run.lines[row], self._sources[1].encoding) if row < len(run.lines) else None
+        old, index, pairing = self._file.old, run.start + row, self._pairing(run)
+        _, new = pairing.at(pairing.old_rows[row])
+        partner = None if new is None else (run.lines[new], self._sources[1].encoding)
         return Line("−", index + 1, None, old[index], self._sources[0], old, index, partner)
 
     def _added(self, run: Run, shift: int, row: int) -> Line:
-        index = run.start + row
-        partner = (self._file.old[index], self._sources[0].encoding) if index < run.end else None
+        index, pairing = run.start + row, self._pairing(run)
+        old, _ = pairing.at(pairing.new_rows[row])
+        partner = None if old is None else (self._file.old[run.start + old], self._sources[0].encoding)
         among, place = run.lines, row
         if row < LEAD_IN:  # the first new lines are coloured as following the old ones above them
             above = self._file.old[max(run.start - LEAD_IN, 0) : run.start]
@@ -230,9 +253,10 @@ class HunkSection(Section):
         return Line("+", None, index + shift + 1, run.lines[row], self._sources[1], among, place, partner)
 
     def _pair(self, run: Run, shift: int, row: int) -> Pair:
+        old, new = self._pairing(run).at(row)
         return Pair(
-            self._removed(run, row) if run.start + row < run.end else None,
-            self._added(run, shift, row) if row < len(run.lines) else None,
+            None if old is None else self._removed(run, old),
+            None if new is None else self._added(run, shift, new),
         )
 
 
@@ -255,7 +279,7 @@ class DraftSection(Section):
         self._numbered = "content" in draft.fields  # where an Edit goes is not known yet
         self._source = Source(name, digits=len(str(len(self._new))) if self._numbered else 0)
         self._first = first
-        progress = Span(f"writing… {count(len(self._new), 'line')}", "muted")
+        progress = Span(f"writing… {count(len(self._new), 'line')}, {size(draft.received)}", "muted")
         super().__init__(Label((Span(name, "bold"),), (progress,), shaded=True))
 
     def stretches(self) -> list[Stretch]:

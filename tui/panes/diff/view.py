@@ -16,13 +16,13 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from core.base import short_path
+from core.base import count, short_path
 from core.changes.change import FileChange
 from core.changes.choices import Place
 from core.changes.filediff import CONTEXT, FileDiff
 from tui.highlight import highlight
 from tui.panes.diff.paint import Painter, palette
-from tui.panes.diff.rows import FileHeading, Label, Look, Section, Span, Words, file_sections
+from tui.panes.diff.rows import FileHeading, HunkSection, Label, Look, Section, Span, Words, file_sections
 
 SIDE_BY_SIDE_FROM = 170  # columns, until the user chooses
 CONTEXTS = (0, CONTEXT, 10, 30, 100, 1_000_000)
@@ -53,8 +53,15 @@ class DiffView(Widget, can_focus=True):
     DEFAULT_CSS = "DiffView { height: 1fr; }"
     ALLOW_SELECT = False
     BINDINGS = [
-        Binding("v", "switch_view", "unified or side by side", show=False, id="diff.view"),
-        Binding("plus,equals_sign", "context(1)", "more context", show=False, id="diff.more_context"),
+        Binding("v", "switch_view", "view", tooltip="Unified or side by side", id="diff.view"),
+        Binding(
+            "plus,equals_sign",
+            "context(1)",
+            "context",
+            tooltip="More context",
+            key_display="+",
+            id="diff.more_context",
+        ),
         Binding("minus", "context(-1)", "less context", show=False, id="diff.less_context"),
         Binding("down", "lines(1)", "scroll down", show=False, id="diff.down"),
         Binding("up", "lines(-1)", "scroll up", show=False, id="diff.up"),
@@ -266,6 +273,14 @@ class DiffView(Widget, can_focus=True):
         end = min(end + 1, height - 1) if below else height
         return range(min(max(start, above), end - 1), end)
 
+    def _unseen_rows(self) -> int:
+        """Of the hunk that the next key would decide, what the screen is too short for."""
+        last = self._frame[-1][0]
+        section = self._sections[min(last.section, len(self._sections) - 1)]
+        if not (self._words and isinstance(section, HunkSection) and section.place == self._current):
+            return 0
+        return 0 if self._moved(last, 1) == last else section.changed_rows_from(last.row)
+
     def render_line(self, y: int) -> Strip:
         painter = self._painter[1] if self._frame and self._painter else self._paints()
         ground = painter.styles["ground"]
@@ -277,6 +292,9 @@ class DiffView(Widget, can_focus=True):
         section = self._sections[min(position.section, len(self._sections) - 1)]
         if y == 0 and (position.row or not isinstance(section, FileHeading)):
             strip = painter.paint(section.title)[0]  # the file's name stays in view
+        elif y == self.size.height - 1 and (unseen := self._unseen_rows()):
+            more = Span(f"↓ {count(unseen, 'more line')} in this hunk", "warning")
+            strip = painter.paint(Label((more,), shaded=True))[0]
         marked = y and section.place is not None and section.place == self._current
         bar = Segment(
             "▎" if marked else " ", ground + painter.styles["current" if self.has_focus else "muted"]

@@ -1,0 +1,53 @@
+"""The Edits and Writes that the model is still writing, handed on a few times a second."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from core.base import short_path
+from core.changes.draft import Draft
+from core.events import CallEnded, CallGrew, Event, Replayed, ReplyDiscarded, TurnEnded
+from tui.panes.diff.rows import DraftSection
+from tui.panes.diff.view import load_lexers
+
+REDRAW_SECONDS = 0.12  # a call that is over sooner is never drawn
+
+
+class Drafts:
+    def __init__(
+        self, root: Path, grew: Callable[[list[DraftSection]], None], ended: Callable[[], None]
+    ) -> None:
+        self._root, self._grew, self._ended = root, grew, ended
+        self._drafts: dict[str, Draft] = {}
+        self._following: asyncio.Task[None] | None = None
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, CallGrew) and event.tool in ("Edit", "Write"):
+            if event.call_id not in self._drafts:
+                self._drafts[event.call_id] = Draft()
+            self._drafts[event.call_id].add(event.fragment)
+            self._following = self._following or asyncio.create_task(self._follow())
+        elif self._drafts and isinstance(event, CallEnded | ReplyDiscarded | TurnEnded | Replayed):
+            if isinstance(event, CallEnded):
+                self._drafts.pop(event.call_id, None)
+                if self._drafts:
+                    return
+            self.clear()
+            self._ended()
+
+    def clear(self) -> None:
+        self._drafts.clear()
+        if self._following:
+            self._following.cancel()
+        self._following = None
+
+    async def _follow(self) -> None:
+        await asyncio.sleep(REDRAW_SECONDS)
+        while [draft for draft in self._drafts.values() if draft.catch_up()]:
+            named = [(draft, short_path(draft.path, self._root)) for draft in self._drafts.values()]
+            await asyncio.to_thread(load_lexers, [name for _, name in named])
+            self._grew([DraftSection(*item, first=not row) for row, item in enumerate(named)])
+            await asyncio.sleep(REDRAW_SECONDS)
+        self._following = None
