@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import re
 import unicodedata
+from collections import defaultdict
+from pathlib import Path
 
 from snowballstemmer.english_stemmer import EnglishStemmer  # type: ignore[import-untyped]
 
@@ -20,24 +22,6 @@ STOP_WORD = re.compile(
     "a|an|and|any|are|as|at|be|by|can|do|for|from|has|have|how|i|if|in|into|is|it|its|me|my|of|on|or|that|the"
     "|their|them|then|these|this|to|use|used|using|was|what|when|which|will|with|you|your|mcp|tools?"
 )
-SYNONYMS = (
-    "create add new make generate",
-    "delete remove erase drop",
-    "get fetch retrieve read",
-    "search find query lookup",
-    "update edit modify change",
-    "list enumerate browse",
-    "run execute invoke",
-    "write save store",
-    "send post submit",
-    "start launch begin",
-    "stop cancel abort kill",
-    "show display view",
-    "convert transform",
-    "calculate compute",
-    "check validate verify",
-    "directory folder",
-)
 
 
 def terms(text: str) -> list[str]:
@@ -45,17 +29,38 @@ def terms(text: str) -> list[str]:
         text = unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
     found: list[str] = []
     for unspaced, word in RUN.findall(text):
-        found += _word_terms(word) if word else _pairs(unspaced)
+        found += _word_terms(word) if word else _pairs(unspaced) + _translated(unspaced)
     return found
 
 
-def synonyms(term: str) -> list[str]:
-    return [other for group in _synonym_groups() if term in group for other in group if other != term]
+def synonyms(term: str) -> set[str]:
+    return _synonyms().get(term, set()) - {term}
 
 
 @functools.cache
-def _synonym_groups() -> list[list[str]]:
-    return [terms(group) for group in SYNONYMS]
+def _synonyms() -> dict[str, set[str]]:
+    related = defaultdict(set)
+    for group in map(terms, _lines("synonyms.txt")):
+        for term in group:
+            related[term].update(group)
+    return related
+
+
+def _translated(run: str) -> list[str]:
+    """The English for the Chinese words in it, so that a query in either language finds the other."""
+    pattern, english = _glossary()
+    return [term for word in pattern.findall(run) for term in _word_terms(english[word])]
+
+
+@functools.cache
+def _glossary() -> tuple[re.Pattern[str], dict[str, str]]:
+    english = {word: meaning for meaning, *words in map(str.split, _lines("chinese.txt")) for word in words}
+    return re.compile("|".join(sorted(english, key=len, reverse=True))), english
+
+
+def _lines(name: str) -> list[str]:
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if not line.startswith("#")]
 
 
 def _pairs(run: str) -> list[str]:

@@ -48,6 +48,8 @@ def index():
         ("repos", "listRepositories"),
         ("delete folder", "remove_directory"),
         ("明天天气", "a"),
+        ("weather", "a"),
+        ("删除目录", "remove_directory"),
         ("圧縮", "b"),
         ("отправить сообщение", "c"),
         ("HOTEL", "d"),
