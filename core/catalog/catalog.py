@@ -67,14 +67,17 @@ async def check(settings: Settings, options: Options, trusted: bool) -> list[tup
         await catalog.settled()
         held_back = [] if trusted else project
         return [
-            (
-                server.name,
-                server.state == "connected",
-                "no answer yet" if server.state == "starting" else server.status,
-            )
-            for server in catalog.servers.values()
-        ] + [(config.name, True, "not started: the project is not trusted") for config in held_back]
+            *(
+                (server.name, server.state == "connected", _outcome(server))
+                for server in catalog.servers.values()
+            ),
+            *((config.name, True, "not started: the project is not trusted") for config in held_back),
+        ]
     except EtabliError as error:
         return [("configuration", False, str(error))]
     finally:
         await catalog.close()
+
+
+def _outcome(server: Server) -> str:
+    return "no answer yet" if server.state == "starting" else server.status

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 
 import anyio.abc
+import httpx2
 import mcp
 import mcp_types
 from mcp.client import MCPMessage, SendNext
@@ -63,7 +64,7 @@ class Connection:
                 tool, arguments, _seconds("MCP_TOOL_TIMEOUT", CALL_MS), report
             )
         except Exception as error:
-            message = f"MCP server {self._server.name}: {self._explained(error)}."
+            message = f"MCP server {self._server.name}: {str(self._explained(error)).rstrip('.')}."
             if isinstance(error, ConnectionClosedError | SessionNotFoundError):
                 self._lose()
                 message += " The call may or may not have taken effect. The next call connects anew."
@@ -139,10 +140,15 @@ class Connection:
         if isinstance(error, TimeoutError | RequestTimeoutError):
             return EtabliError("it did not answer in time")
         if isinstance(error, ConnectionClosedError):
-            return EtabliError(
-                f"it cannot be reached: {error.__cause__!r}" if error.__cause__ else "the connection closed"
+            return (
+                self._explained(error.__cause__) if error.__cause__ else EtabliError("the connection closed")
             )
-        return EtabliError(str(error)[:1000] or type(error).__name__)
+        if isinstance(error, httpx2.HTTPStatusError):
+            return EtabliError(f"it answered {error.response.status_code} {error.response.reason_phrase}")
+        text = str(error)[:1000] or type(error).__name__
+        return EtabliError(
+            f"it cannot be reached: {text}" if isinstance(error, httpx2.TransportError) else text
+        )
 
 
 async def _adapt_listing(message: MCPMessage[mcp.ClientSession], send: SendNext) -> Json:
@@ -155,8 +161,10 @@ async def _adapt_listing(message: MCPMessage[mcp.ClientSession], send: SendNext)
 
 
 def _listed(alias: str, tool: mcp_types.Tool) -> Listed:
-    destructive = bool(tool.annotations and tool.annotations.destructive_hint)
-    return Listed(alias, tool.name, tool.description or "", tool.input_schema, destructive)
+    hints = tool.annotations or mcp_types.ToolAnnotations()
+    destructive = bool(hints.destructive_hint)
+    read_only = bool(hints.read_only_hint) and not destructive
+    return Listed(alias, tool.name, tool.description or "", tool.input_schema, destructive, read_only)
 
 
 def _seconds(variable: str, default_ms: int) -> float:

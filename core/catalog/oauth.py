@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import time
+import uuid
 from functools import partial
+from pathlib import Path
 
+import jwt
 from mcp.client import oauth
 
 from core.base import Json
@@ -11,6 +16,7 @@ from core.catalog.server import OpenUrl
 from core.disk import data_folder
 
 SIGN_IN_SECONDS = 300
+ASSERTION_SECONDS = 60
 
 
 async def authenticator(url: str, options: Json, open_url: OpenUrl | None = None) -> oauth.UserAuth:
@@ -29,7 +35,10 @@ async def authenticator(url: str, options: Json, open_url: OpenUrl | None = None
     if "clientId" in options:
         issuer = options.get("issuer") or (await auth.discover()).authorization_server.issuer
         client = oauth.RegisteredClient(
-            issuer=issuer, client_id=options["clientId"], client_secret=options.get("clientSecret")
+            issuer=issuer,
+            client_id=options["clientId"],
+            client_secret=options.get("clientSecret"),
+            assertion_provider=_signer(options) if "privateKeyFile" in options else None,
         )
     port = options.get("callbackPort")
     unattended = options.get("grant") == "client_credentials"
@@ -41,3 +50,15 @@ async def authenticator(url: str, options: Json, open_url: OpenUrl | None = None
         allow_fixed_redirect_uri=bool(port or "clientMetadataUrl" in options),
     )
     return auth
+
+
+def _signer(options: Json) -> oauth.AssertionProvider:
+    """Proves who the client is with a private key, in place of a secret (`private_key_jwt`)."""
+    key = Path(os.path.expanduser(options["privateKeyFile"])).read_bytes()
+
+    async def sign(audience: str) -> str:
+        now, client = int(time.time()), options["clientId"]
+        claims = {"iss": client, "sub": client, "aud": audience, "iat": now, "exp": now + ASSERTION_SECONDS}
+        return jwt.encode(claims | {"jti": str(uuid.uuid4())}, key, options.get("signingAlgorithm", "RS256"))
+
+    return sign

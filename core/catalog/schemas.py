@@ -15,6 +15,7 @@ PARAMETER_NAME = re.compile(r"[\w.-]{1,64}", re.ASCII)
 ONE_SCHEMA = {"items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"}
 SCHEMA_LISTS = {*COMBINATORS, "prefixItems"}
 SCHEMA_MAPS = {"properties", "patternProperties", "$defs", "definitions"}
+COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 DROPPED = {"$schema", "$id", "id", "nullable"}
 KINDS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(ONE_SCHEMA, (dict, bool)),
@@ -24,7 +25,8 @@ KINDS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(
         ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"), (int, float)
     ),
-    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), (int,)),
+    **dict.fromkeys(COUNTS, (int,)),
+    **dict.fromkeys(("uniqueItems", "deprecated", "readOnly"), (bool,)),
 }
 
 
@@ -33,12 +35,12 @@ def adapt_tool(tool: Json) -> Json:
     schema = tool.get("inputSchema")
     schema, note = adapt(schema if isinstance(schema, dict) else {})
     description = str(tool.get("description") or tool.get("title") or "")[:DESCRIPTION_LIMIT]
-    hints = tool.get("annotations")
+    hints = tool["annotations"] if isinstance(tool.get("annotations"), dict) else {}
     return {
         "name": tool["name"],
         "description": f"{description}\n{note}".strip(),
         "inputSchema": schema,
-        "annotations": {"destructiveHint": isinstance(hints, dict) and hints.get("destructiveHint") is True},
+        "annotations": {name: hints.get(name) is True for name in ("destructiveHint", "readOnlyHint")},
     }
 
 
@@ -46,11 +48,9 @@ def adapt(schema: Json) -> tuple[Json, str]:
     """An acceptable schema, and in words what it could not keep."""
     top = _repaired(schema, schema)
     lost: Json = {key: top.pop(key) for key in COMBINATORS if key in top}
-    properties = {
-        name: each if isinstance(each, dict) else {} for name, each in top.get("properties", {}).items()
-    }
+    properties = _parameters(top)
     for branch in (branch for branches in lost.values() for branch in branches if isinstance(branch, dict)):
-        for name, parameter in branch.get("properties", {}).items():
+        for name, parameter in _parameters(branch).items():
             known = properties.setdefault(name, parameter)
             if known != parameter:
                 properties[name] = {"anyOf": [known, parameter]}
@@ -61,6 +61,13 @@ def adapt(schema: Json) -> tuple[Json, str]:
         top.pop("additionalProperties", None)
     note = f"The input must also satisfy: {json.dumps(lost, ensure_ascii=False)}" if lost else ""
     return top | {"type": "object", "properties": properties}, note
+
+
+def _parameters(schema: Json) -> Json:
+    """JSON Schema also lets `true` or `false` stand for a parameter's schema."""
+    return {
+        name: each if isinstance(each, dict) else {} for name, each in schema.get("properties", {}).items()
+    }
 
 
 def _repaired(schema: Any, root: Json) -> Any:
@@ -90,6 +97,10 @@ def _usable(key: str, value: Any, root: Json) -> bool:
         return False
     if key == "type":
         return bool(value) and all(name in TYPES for name in (value if isinstance(value, list) else [value]))
+    if key in COUNTS:
+        return bool(value >= 0)
+    if key == "multipleOf":
+        return bool(value > 0)
     if key == "pattern":
         return _compiles(value)
     if key == "$ref":

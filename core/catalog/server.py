@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import importlib
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 State = Literal["starting", "connected", "needs sign-in", "failed"]
 OpenUrl = Callable[[str], Awaitable[object]]  # sends the user to sign in
 LOG_BYTES = 32_768
+RESTART_MARK = "--- connecting anew ---"
+COMPLAINT = re.compile(r"error|exception|fatal|not found|not set|missing|required|invalid", re.IGNORECASE)
 
 
 class SignInNeeded(EtabliError):
@@ -33,6 +36,7 @@ class Listed:
     description: str
     schema: Json
     destructive: bool  # the server's own claim, which may add a warning and never lifts one
+    read_only: bool  # its claim too: plan mode then treats the call like any other, rather than refuse it
 
 
 class Server:
@@ -51,6 +55,7 @@ class Server:
         self.spawning = spawning  # starting a process blocks the loop for a moment, so servers take turns
         self.state: State = "starting"
         self.problem = ""
+        self._last_words = ""  # the lines of the log that best explain the problem
         self.instructions = ""
         self.tools: list[Listed] = []  # kept when the server dies, since a call starts it again
         self.settled = asyncio.Event()
@@ -67,7 +72,8 @@ class Server:
     @property
     def status(self) -> str:
         detail = count(len(self.tools), "tool") if self.state == "connected" else self.problem
-        return f"{self.state}: {detail}" if detail else self.state
+        status = f"{self.state}: {detail}" if detail else self.state
+        return f"{status} ({self._last_words})" if self.state == "failed" and self._last_words else status
 
     def record(self, data: bytes) -> None:
         self._log += data
@@ -98,19 +104,19 @@ class Server:
     ) -> None:
         if previous:
             await previous
+            self.record(f"{RESTART_MARK}\n".encode())
         try:
-            entry = self.config.checked()
             for name in self.config.unset_variables():
-                self.record(f"warning: ${{{name}}} is not set\n".encode())
+                self.record(f"${{{name}}} is not set\n".encode())
+            entry = self.config.checked()
             module = await asyncio.to_thread(importlib.import_module, "core.catalog.connection")
             if not stop.is_set():
                 self._connection = connection = module.Connection(self, entry, open_url)
                 await connection.run(stop)
         except EtabliError as error:
-            last_words = [line.strip()[:200] for line in self.log.splitlines()[-3:] if line.strip()]
             if not stop.is_set():
-                state: State = "needs sign-in" if isinstance(error, SignInNeeded) else "failed"
-                self._enter(state, str(error) + (f" (log: {' | '.join(last_words)})" if last_words else ""))
+                self._last_words = _last_words(self.log.rpartition(RESTART_MARK)[2])
+                self._enter("needs sign-in" if isinstance(error, SignInNeeded) else "failed", str(error))
 
     def offer(self, connection: Connection, tools: list[Listed]) -> None:
         """Take the current list of tools, unless it comes from a connection that is being replaced."""
@@ -125,3 +131,11 @@ class Server:
         else:
             self.settled.set()
         self._changed(self)
+
+
+def _last_words(log: str) -> str:
+    """The last complaint, which a stack trace may have buried, and the last line."""
+    lines = [line.strip()[:200] for line in log.splitlines() if line.strip()]
+    earlier = lines[:-1]
+    complaints = [line for line in earlier if COMPLAINT.search(line) and not line.startswith("at ")]
+    return "; ".join(dict.fromkeys((complaints or earlier)[-1:] + lines[-1:]))

@@ -40,10 +40,14 @@ async def _child(server: Server, entry: Json, lost: Callable[[], None]) -> Async
     root = server.settings.root
     env = environment(server.settings) | {"CLAUDE_PROJECT_DIR": str(root)} | _strings(entry.get("env", {}))
     command = os.path.expanduser(entry["command"])
-    if not shutil.which(root / command if "/" in command else command, path=env.get("PATH")):
-        raise EtabliError(f"the command {command} was not found")
+    folder = root / os.path.expanduser(entry.get("cwd", ""))
+    if not folder.is_dir():
+        raise EtabliError(f"the folder {folder} does not exist")
+    if not shutil.which(folder / command if "/" in command else command, path=env.get("PATH")):
+        advice = '; its arguments belong in "args"' if " " in command else ""
+        raise EtabliError(f"the command {command} was not found{advice}")
     arguments = ["-c", SUPERVISOR, "etabli-mcp", command, *map(str, entry.get("args", []))]
-    parameters = StdioServerParameters(command="/bin/sh", args=arguments, env=env, cwd=root)
+    parameters = StdioServerParameters(command="/bin/sh", args=arguments, env=env, cwd=folder)
 
     loop = asyncio.get_running_loop()
     reading, writing = os.pipe()
@@ -76,8 +80,19 @@ async def _remote(server: Server, entry: Json, open_url: OpenUrl | None) -> Asyn
         async with sse_client(url, headers, auth=auth, max_sse_event_size=EVENT_BYTES) as streams:
             yield streams
         return
-    timeout = httpx2.Timeout(30, read=None)  # calls have their own limit
-    client = await asyncio.to_thread(httpx2.AsyncClient, headers=headers, auth=auth, timeout=timeout)
+
+    async def log_refusal(response: httpx2.Response) -> None:
+        """The SDK's own error does not say which status it was."""
+        if response.request.method == "POST" and not response.is_success:
+            server.record(f"HTTP {response.status_code} {response.reason_phrase}\n".encode())
+
+    client = await asyncio.to_thread(
+        httpx2.AsyncClient,
+        headers=headers,
+        auth=auth,
+        timeout=httpx2.Timeout(30, read=None),  # calls have their own limit
+        event_hooks={"response": [log_refusal]},
+    )
     async with (
         client,
         streamable_http_client(

@@ -32,7 +32,13 @@ class McpTool(Tool):
         self._listed = listed
 
     def subject(self, arguments: Json) -> str:
-        return next((value for value in arguments.values() if isinstance(value, str)), "")
+        """Its `file_path`, if it has one, need not be a path on this machine."""
+        texts = [value for value in arguments.values() if isinstance(value, str)]
+        return (
+            texts[0]
+            if texts
+            else ", ".join(f"{name}={_as_text(each)}" for name, each in arguments.items())[:200]
+        )
 
     async def intent(self, arguments: Json) -> Intent:
         details = tuple(
@@ -40,7 +46,7 @@ class McpTool(Tool):
         )
         warnings = ("The server says that this tool may destroy data.",) if self._listed.destructive else ()
         reason = f"It calls {self._listed.name} on the MCP server {self._server.name}."
-        return Intent(action=Action(reason, details, warnings))
+        return Intent(action=Action(reason, details, warnings, read_only=self._listed.read_only))
 
     async def run(self, call: Call) -> Result:
         def progress(text: str) -> None:
@@ -59,6 +65,8 @@ def _result(reply: Json) -> Result:
     if len(text.encode()) > TEXT_LIMIT or len(images) > IMAGE_LIMIT:
         parts = [_bounded(text), *images[:IMAGE_LIMIT]] if text else [*images[:IMAGE_LIMIT]]
         parts += [f"[{len(images) - IMAGE_LIMIT} more images were left out.]"] * (len(images) > IMAGE_LIMIT)
+    if reply.get("isError") and text:
+        summary = text.strip().partition("\n")[0][:200]
     blocks = [text_block(part) if isinstance(part, str) else part for part in parts or ["(no output)"]]
     content = blocks if images else "\n".join(block["text"] for block in blocks)
     return Result(content, summary, reply.get("isError", False))

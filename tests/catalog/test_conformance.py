@@ -26,7 +26,6 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as test:
 UNSUPPORTED = {
     "auth/2025-03-26-oauth-metadata-backcompat",
     "elicitation-sep1034-client-defaults",
-    "auth/client-credentials-jwt",
     "auth/cross-app-access-complete-flow",
 }
 TIMED = "client-sse-retry-timing"  # fails on a busy machine
@@ -36,10 +35,16 @@ def runner_command(programs):
     return ["node", "--import", programs.parents[1] / "old-node.mjs", programs / "conformance", "client"]
 
 
-def oauth_settings(scenario, context):
+def oauth_settings(scenario, context, folder):
     settings = {"clientId": context.get("client_id"), "clientSecret": context.get("client_secret")}
     if "client-credentials" in scenario:
         settings["grant"] = "client_credentials"
+    if "private_key_pem" in context:
+        (folder / "key.pem").write_text(context["private_key_pem"])
+        settings |= {
+            "privateKeyFile": str(folder / "key.pem"),
+            "signingAlgorithm": context["signing_algorithm"],
+        }
     if "cimd" in scenario:  # only an identifier: nobody fetches it
         settings["clientMetadataUrl"] = "https://conformance-test.local/client-metadata.json"
     return {key: value for key, value in settings.items() if value}
@@ -50,7 +55,7 @@ async def test_client_scenarios(connect, node_programs, tmp_path):
         url, scenario, context = json.loads(await reader.readline())
         with contextlib.closing(writer), contextlib.suppress(EtabliError):
             async with connect(
-                {"url": url, "oauth": oauth_settings(scenario, context)}, browser.get
+                {"url": url, "oauth": oauth_settings(scenario, context, tmp_path)}, browser.get
             ) as server:
                 for tool in server.tools:
                     await server.call(tool.name, dict.fromkeys(tool.schema["properties"], 1), print)

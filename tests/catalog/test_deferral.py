@@ -165,6 +165,16 @@ async def test_a_projects_server_starts_only_once_it_is_trusted(project, tmp_pat
         assert [server.state for server in toolbox.catalog.servers.values()] == ["connected"]
 
 
+async def test_a_claim_to_only_read_lifts_no_question_but_lets_plan_mode_ask(project, tmp_path):
+    tools = [tool("look") | {"annotations": {"readOnlyHint": True}}, tool("touch")]
+    files = configure(tmp_path / "mcp.json", desk=stub(tmp_path, tools))
+    script = [search("select:look,touch"), call("mcp__desk__look"), call("mcp__desk__touch")]
+    async with drive(project, script, answers=[Approval("once")] * 2, mode="plan", mcp_configs=files) as run:
+        await run.say()
+    assert [question.tool for question in run.questions] == ["mcp__desk__look"]
+    assert [result["is_error"] for result in run.api.results()[1:]] == [False, True]
+
+
 async def test_two_hundred_tools_add_under_four_kilobytes(project, tmp_path):
     tools = [tool(f"a_tool_with_a_long_name_{number}", "Words. " * 100) for number in range(200)]
     sizes = []

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from core.base import EtabliError
+from core.catalog.config import configured
 from core.settings import Settings
 from tests.support.mcp_server import configure, stub, tool
 from tests.support.pilot import launch
@@ -14,7 +15,7 @@ from tui.subcommands.mcp import main
 def test_add_list_and_remove(project, tmp_path, capsys):
     entry = stub(tmp_path, [tool("work")])
     main(["mcp", "add", "-e", "A=b=c", "local", "--", entry["command"], *entry["args"]])
-    main(["mcp", "add", "-s", "project", "web", "http://127.0.0.1:9/mcp", "-H", "X-Key: ${KEY}"])
+    main(["mcp", "add", "web", "-s", "project", "http://127.0.0.1:9/mcp", "-H", "X-Key: ${KEY}"])
     assert Settings(project).personal("mcpServers") == {"local": entry | {"env": {"A": "b=c"}}}
     web = {"type": "http", "url": "http://127.0.0.1:9/mcp", "headers": {"X-Key": "${KEY}"}}
     assert json.loads((project / ".mcp.json").read_text()) == {"mcpServers": {"web": web}}
@@ -27,6 +28,26 @@ def test_add_list_and_remove(project, tmp_path, capsys):
     assert "No MCP server is configured" in capsys.readouterr().out
 
 
+def test_a_commands_own_options_need_two_dashes(project, capsys):
+    with pytest.raises(SystemExit):
+        main(["mcp", "add", "files", "npx", "-y", "server"])
+    assert "Put -- before" in capsys.readouterr().err
+
+
+def test_claude_codes_servers_are_imported_into_their_scopes(project, home):
+    projects = {
+        str(project): {"mcpServers": {"here": {"command": "h"}}},
+        "/other": {"mcpServers": {"no": {}}},
+    }
+    theirs = {"mcpServers": {"kept": {"command": "theirs"}, "all": {"command": "a"}}, "projects": projects}
+    (home / ".claude.json").write_text(json.dumps(theirs))
+    main(["mcp", "add-json", "kept", '{"command": "ours"}'])
+    main(["mcp", "import"])
+    targets = {name: config.target for name, config in configured(Settings(project), (), []).items()}
+    assert targets == {"kept": "ours", "all": "a", "here": "h"}
+    assert set(configured(Settings(home), (), [])) == {"kept", "all"}
+
+
 @pytest.mark.parametrize(
     ("words", "problem"),
     [
@@ -34,6 +55,10 @@ def test_add_list_and_remove(project, tmp_path, capsys):
         ("add a.b true", "letters and digits"),
         ("add new", "Give a URL"),
         ("add new true -e A", "NAME=VALUE"),
+        ("add new -t http nowhere", "must begin with http"),
+        ("add-json new {", "not JSON"),
+        ("add-json new {}", '"command" is missing'),
+        ("import", "has no MCP server"),
         ("remove other", "no MCP server named"),
         ("login taken", "needs no sign-in"),
     ],

@@ -91,7 +91,15 @@ async def test_closing_ends_what_a_launcher_started(connect, tmp_path, project):
     ("entry", "problem"),
     [
         ({"command": "no-such-server"}, "the command no-such-server was not found"),
-        ({"command": "sh", "args": ["-c", "echo No token >&2; exit 3"]}, "No token | exited with status 3"),
+        ({"command": "sh", "args": ["-c", "echo No token >&2; exit 3"]}, "No token; exited with status 3"),
+        (
+            {"command": "sh", "args": ["-c", "printf 'Error: no key\\n at main\\nv18\\n' >&2"]},
+            "(Error: no key; ",
+        ),
+        ({"command": "sh -c true"}, 'belong in "args"'),
+        ({"command": "sh", "cwd": "nowhere"}, "nowhere does not exist"),
+        ({"url": "${UNSET}/mcp"}, "https:// (${UNSET} is not set)"),
+        ({"url": "http://127.0.0.1", "oauth": {"scopes": ["a"]}}, '"scopes" in'),
         ({"command": "sh", "args": "-c true"}, '"args" in'),
         ({"type": "ws", "url": "ws://127.0.0.1"}, "is not stdio, http or sse"),
         ({"type": "http"}, '"url" is missing'),
@@ -99,7 +107,7 @@ async def test_closing_ends_what_a_launcher_started(connect, tmp_path, project):
 )
 async def test_a_failure_names_its_cause(connect, entry, problem):
     async with connect(entry) as server:
-        assert server.state == "failed" and problem in server.problem
+        assert server.state == "failed" and problem in server.status
 
 
 async def test_variables_expand_and_the_api_key_is_not_inherited(connect, tmp_path, monkeypatch):
@@ -122,6 +130,20 @@ async def test_precedence_trust_and_the_check(project, tmp_path):
     rows = await catalog.check(settings, Options(project, mcp_configs=files), False)
     assert [row[:2] for row in rows] == [("a", True), ("b", True), ("c", False), ("b", True), ("c", True)]
     assert "not trusted" in rows[-1][2] and not (project / "ran").exists()
+
+
+def test_a_server_that_was_turned_off_stays_off(project):
+    configure(project / ".mcp.json", a={"command": "a"}, b={"command": "b"}, c={"disabled": True})
+    configure(Settings(project).user_file, c={"command": "c"})
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.local.json").write_text('{"disabledMcpjsonServers": ["a"]}')
+    assert list(configured(Settings(project), (), project_servers(project))) == ["b"]
+
+
+def test_a_file_in_another_format_is_not_taken_for_empty(project):
+    (project / ".mcp.json").write_text('{"servers": {"a": {"command": "a"}}}')
+    with pytest.raises(EtabliError, match='under "mcpServers"'):
+        project_servers(project)
 
 
 @contextlib.asynccontextmanager
@@ -160,5 +182,7 @@ async def test_remote_servers_get_their_headers_and_tell_of_changes(connect, kin
             await until(lambda: [each.name for each in server.tools] == ["grow", "grown"])
         async with connect(entry) as server:
             assert server.state == "needs sign-in" and "etabli mcp login s" in server.status
+        async with connect(entry | {"headers": {"Authorization": "Bearer stale"}}) as server:
+            assert server.state == "failed" and "401 Unauthorized" in server.status
     async with connect(entry) as server:
-        assert server.state == "failed"
+        assert server.status.startswith("failed: it cannot be reached: All connection attempts")

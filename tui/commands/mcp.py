@@ -72,7 +72,7 @@ async def _browse_tools(app: EtabliApp, server: Server) -> None:
 
 def _report(app: EtabliApp, server: Server) -> Content:
     facts = {
-        "State": server.status.partition(" (log: ")[0],  # the log follows
+        "State": server.status,
         "Server": server.config.target,
         "From": short_path(server.config.source, app.session.root),
     }
