@@ -19,6 +19,8 @@ MAX_DEPTH = 40
 MAX_COMMANDS = 2_000
 _SAME_SHELL = ("builtin", "command", "time", "eval")  # a `cd` under one of these moves the shell itself
 
+_TAKE_VARIABLE_NAMES = ("test", "[", "printf", "read", "unset", "export", "declare", "local", "wait")
+
 
 class TooComplex(Exception):
     pass
@@ -63,9 +65,8 @@ def run(
         effect = assess(call) if call.words else Effect("read", "This runs no program.")
         if call.words and call is calls[-1]:
             scope.follow(calls, effect)
-        if call.words and call.words[0].text in ("test", "[", "printf", "read", "unset", "export"):
-            if any(word.literal and RUNS_AS_INDEX.search(word.text) for word in call.words):
-                effect.raise_to("ask", MISREAD)
+        if _hides_command_in_index(call):
+            effect.raise_to("ask", MISREAD)
         if effect.wraps and effect.nested and effect.level in ("read", "check"):
             # The wrapper gets no part: its command stands for both.
             for nested in effect.nested:
@@ -80,7 +81,7 @@ def run(
                 tally.add(part)
             continue
         for assignment in context.assignments:
-            apply_assignment(effect, assignment)
+            apply_assignment(effect, assignment, call.root)
         for operator, target in redirects:
             apply_redirect(effect, operator, target, call, context)
         if lost:
@@ -91,6 +92,11 @@ def run(
         for nested in effect.nested:
             _nested(nested, call, effect, [], scope, context, span, tally)
     return outputs[0] if len(set(outputs)) == 1 else UNKNOWN
+
+
+def _hides_command_in_index(call: Call) -> bool:
+    takes_names = bool(call.words) and call.words[0].text in _TAKE_VARIABLE_NAMES
+    return takes_names and any(word.literal and RUNS_AS_INDEX.search(word.text) for word in call.words)
 
 
 def _nested(

@@ -21,16 +21,15 @@ class Context:
     span: tuple[int, int] | None = None  # of the outermost of them
     spellings: tuple[tuple[str, ...], ...] = ()
     assignments: tuple[str, ...] = ()
-    in_project_tool: bool = (
-        False  # under `uv run`, `npx` or a task, where even `ls` may be the project's code
-    )
+    in_project_tool: bool = False  # under `uv run` or a task, where even `ls` may be the project's code
     remote: bool = False
     trusted_steps: bool = False
     compound: bool = False  # the redirections of a loop or a group
 
 
-def apply_assignment(effect: Effect, assignment: str) -> None:
-    if names.is_risky_assignment(assignment):
+def apply_assignment(effect: Effect, assignment: str, root: Path) -> None:
+    relative = re.sub(f"(?<=[=:]){re.escape(str(root))}(?=[/:]|$)", ".", assignment)  # PYTHONPATH=$PWD
+    if names.is_risky_assignment(relative):
         name = assignment.partition("=")[0]
         effect.raise_to("ask", f"Setting {name} can change what programs do.", routine=name == "PATH")
 
@@ -41,7 +40,7 @@ def apply_redirect(effect: Effect, operator: str, target: Word, call: Call, cont
         return
     if target.text.startswith(("/dev/tcp/", "/dev/udp/")):
         effect.raise_to("ask", f"{target.text} opens a network connection.")
-    elif operator.startswith("<"):
+    elif operator.startswith("<") and operator != "<>":
         files.read(target)
     elif not (target.literal and paths.STREAM.fullmatch(target.text)):
         appends = operator.endswith(">>")

@@ -273,7 +273,7 @@ class Walk:
         self.scope.variables[name] = value
         effect = Effect("read", "")
         if alone:
-            parts.apply_assignment(effect, f"{name}={value.text}")
+            parts.apply_assignment(effect, f"{name}={value.text}", self.tally.root)
         if effect.reason or RUNS_AS_INDEX.search(value.text if value.literal else ""):
             self.doubt(node, effect.reason or MISREAD)
 
@@ -307,6 +307,5 @@ class Walk:
     def _span(self, start: int, end: int) -> tuple[int, int]:
         if len(self.source) == len(self.line):
             return start, end
-        return len(self.source[:start].decode(errors="ignore")), len(
-            self.source[:end].decode(errors="ignore")
-        )
+        before, through = (self.source[:edge].decode(errors="ignore") for edge in (start, end))
+        return len(before), len(through)

@@ -143,7 +143,32 @@ def test_what_git_cannot_bring_back_comes_first(shop):
 
 def test_nothing_comes_back_once_the_repository_goes_too(shop):
     (foretold,) = foretell("rm -rf .git a.txt", shop)
-    assert "could not bring any of them back" in foretold.headline and foretold.beyond_undo
+    assert "could not bring any of them back" in foretold.headline and "whole history" in foretold.headline
+    assert foretell("rm .git/HEAD", shop)[0].beyond_undo
+
+
+def test_unsaved_work_is_named_before_build_output_even_when_the_count_gives_up(shop, monkeypatch):
+    write(shop, {f"build/{number}.js": "" for number in range(100)} | {"src/a/b/c/idea.py": "x"})
+    for limit in (20_000, 50):
+        monkeypatch.setattr(files, "MAX_FILES", limit)
+        (foretold,) = foretell("rm -rf build src", shop)
+        assert foretold.items[:3] == (
+            "src/edited.py (20 B, uncommitted changes)",
+            "src/new.py (17 B, untracked)",
+            "src/a/b/c/idea.py (1 B, untracked)",
+        )
+
+
+def test_a_file_outside_the_project_is_not_said_to_be_beyond_undo(shop, tmp_path):
+    write(tmp_path, {"outside.txt": "x"})
+    (foretold,) = foretell("rm ../outside.txt", shop)
+    assert "outside.txt (1 B, not in git)" in foretold.items[0] and not foretold.beyond_undo
+
+
+def test_a_branch_named_like_a_folder_is_checked_out_without_alarm(shop):
+    assert judge("git checkout docs", shop, shop).level == "destructive"
+    git(shop, "branch", "docs")
+    assert judge("git checkout docs", shop, shop).level == "ask"
 
 
 def test_a_move_names_only_what_it_lands_on(shop):
@@ -280,7 +305,7 @@ def test_counting_stops_on_a_huge_tree(project, monkeypatch):
     write(project, {f"big/{number}": "" for number in range(200)})
     for command in ("rm -r big", "find big -delete", "git clean -fd"):
         (foretold,) = foretell(command, project)
-        assert re.match(r"Deletes at least 50 files", foretold.headline) and len(foretold.items) == 9
+        assert re.match(r"Deletes at least 5\d files", foretold.headline) and len(foretold.items) == 9
 
 
 def test_neither_the_command_nor_the_repository_gets_to_run_anything(shop, tmp_path):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -17,8 +16,8 @@ from textual.widget import Widget
 
 from core.base import count, short_path
 from core.events import Approval, Approve
-from core.shell.verdict import Consequence
 from tui.dialogs.base import Dialog, Scroller, show_dialog
+from tui.dialogs.consequences import Consequences, prose
 from tui.dialogs.simple import AskText, EditText, columns, paragraph
 from tui.highlight import highlight
 from tui.text import one_line, visible
@@ -39,6 +38,7 @@ class ApprovalDialog(Dialog[Approval]):
         Binding("n", "choose('refuse')", "refuse", id="approval.refuse"),
         Binding("c", "comment", "refuse with a reason", id="approval.comment"),
         Binding("e", "edit", "edit", id="approval.edit"),
+        Binding("m", "more", "more", id="approval.more"),
         Binding("escape", "cancel", show=False),
     ]
 
@@ -49,7 +49,7 @@ class ApprovalDialog(Dialog[Approval]):
         super().__init__(what if question.intent.command else f"Allow {question.tool}?")
         self.set_class(self._destructive, "destructive")
         self._question, self._root = question, root
-        self._consequences = paragraph("Working out what it would do…", "apart muted")
+        self._consequences = Consequences()
 
     def body(self) -> ComposeResult:
         question = self._question
@@ -73,7 +73,7 @@ class ApprovalDialog(Dialog[Approval]):
     def _explanation(self) -> Iterator[Widget]:
         question = self._question
         command, action = question.intent.command, question.intent.action
-        yield paragraph(_prose(question.decision.reason), "apart")
+        yield paragraph(prose("\n".join(self._reasons())), "apart")
         details = list(action.details) if action else []
         warnings = list(action.warnings) if action else []
         if command:
@@ -90,6 +90,14 @@ class ApprovalDialog(Dialog[Approval]):
             yield columns(details, "apart")
         if question.consequences:
             yield self._consequences
+
+    def _reasons(self) -> list[str]:
+        """A destructive command says what it does, even when it is a secret or a rule that makes it ask."""
+        decision = self._question.decision
+        worst = [part.reason for part in decision.verdict.worst] if decision.verdict else []
+        if self._destructive and decision.reason not in worst:
+            return [worst[0], decision.reason]
+        return [decision.reason]
 
     def foot(self) -> Iterator[Widget]:
         if not self._offers_always:
@@ -129,31 +137,33 @@ class ApprovalDialog(Dialog[Approval]):
             Text.assemble(*((part.text, part.style or "") for part in line)) for line in lines
         )
         content = Content.from_rich_text(coloured)
-        if not self._destructive and spans == [(0, len(text))]:
-            return content  # marking all of it would say nothing
         for start, end in spans:
-            content = content.stylize(self._risky_style, moved[start], moved[end])
+            if self._destructive or text[start:end].strip() != text.strip():  # or the mark would say nothing
+                content = content.stylize(self._risky_style, moved[start], moved[end])
         return content
 
     @work
     async def on_mount(self) -> None:
         if self._question.consequences is None:
             return
-        found: list[Content] = []
         async for consequence in self._question.consequences():
-            found.append(_describe(consequence))
-            self._consequences.update(Content("\n").join([*found, Content("…")]))
-            self._consequences.remove_class("muted")
-        self._consequences.update(Content("\n").join(found))
-        self._consequences.display = bool(found)
+            self._consequences.add(consequence)
+        self._consequences.finish()
+        self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "more":
+            return self._consequences.is_shortened
         if action == "edit":
             return self._question.intent.command is not None
         return parameters != ("always",) or self._offers_always
 
     def action_choose(self, choice: Literal["once", "always", "refuse"]) -> None:
         self.answer(Approval(choice))
+
+    def action_more(self) -> None:
+        self._consequences.unfold()
+        self.refresh_bindings()
 
     def action_cancel(self) -> None:
         self.answer(Approval("refuse"))
@@ -170,15 +180,3 @@ class ApprovalDialog(Dialog[Approval]):
         text = await show_dialog(self.app, EditText("Edit the command", self._question.intent.command.text))
         if text and text.strip():
             self.answer(Approval("edit", text))
-
-
-def _prose(text: str) -> Content:
-    """With what stands between backticks in bold."""
-    pieces = re.split("`([^`]+)`", visible(text))
-    return Content.assemble(*((piece, "bold" * (index % 2)) for index, piece in enumerate(pieces)))
-
-
-def _describe(consequence: Consequence) -> Content:
-    mark = ("! ", "bold $error") if consequence.beyond_undo else ("• ", "$accent")
-    items = ((f"\n    {one_line(item)}", "$text-muted") for item in consequence.items)
-    return Content.assemble(mark, _prose(consequence.headline), *items)

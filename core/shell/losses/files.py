@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import heapq
 import os
 import stat
 import subprocess
 import time
-from collections.abc import Iterable, Iterator
+from collections import deque
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from core.base import count, short_path, size
-from core.repository import GitError, git, top_folder
-from core.shell.losses.listing import first_few, records, uncommitted
+from core.repository import git
+from core.shell.losses.listing import SHOWN, first_few, records
+from core.shell.losses.standing import NOTES, Standing, standings_in_git
 from core.shell.verdict import Consequence, Loss
 
 MAX_FILES = 20_000
 MAX_SEARCH_SECONDS = 2.0
-_MAX_PATHSPECS = 200
 
 
 @dataclass
@@ -70,11 +72,10 @@ def cleaned(loss: Loss) -> Doomed:
     query = ["ls-files", "-z", "--others"]
     query += [] if "-x" in flags else ["--exclude-standard"]
     query += ["--ignored"] if "-X" in flags else []
-    query += [f"--exclude={f.partition('=')[2]}" for f in flags if f.startswith(("-e=", "--exclude="))]
+    excluded = [flag.partition("=")[2] for flag in flags if flag.startswith(("-e=", "--exclude="))]
+    query += [f"--exclude={pattern}" for pattern in excluded]
     # Whole folders are named where nothing in them is spared, which keeps the list short.
-    spares_some = not ("-x" in flags or "-X" in flags) or any(
-        f.startswith(("-e=", "--exclude=")) for f in flags
-    )
+    spares_some = not ("-x" in flags or "-X" in flags) or bool(excluded)
     query += [] if folders_too and spares_some else ["--directory"]
     names = records(git(loss.folder, *query, "--", *loss.operands))
     paths = [loss.folder / name for name in names if folders_too or not name.endswith("/")]
@@ -91,73 +92,51 @@ def describe(verb: str, doomed: Doomed, root: Path) -> Consequence | None:
     sizes, complete = _sizes(doomed)
     if not sizes:
         return None if complete else Consequence(f"{verb} files; there are too many to search beforehand")
-    safe = _kept_by_git(doomed.paths)
-    names = sorted(sizes, key=lambda name: (name in safe, name.count("/"), name))
-    lost = sum(name not in safe for name in names)
-    one = len(names) == 1
+    standings = standings_in_git(doomed.paths)
+    if not complete:  # the count gave up, perhaps before it came to the files that matter most
+        sizes |= _sizes(Doomed(_unsaved_work(standings, doomed.paths)))[0]
+    rank = {name: standings.get(name, Standing.UNKNOWN) for name in sizes}
+    names = heapq.nsmallest(SHOWN + 1, sizes, key=lambda name: (rank[name], name.count("/"), name))
+    lost = sum(standing is not Standing.KEPT for standing in rank.values())
+    one = len(sizes) == 1
     if not lost:
         fate = f"git could bring {'it' if one else 'them all'} back" if complete else "git has those"
-    elif lost == len(names):
+    elif lost == len(sizes):
         fate = f"git could not bring {'it' if one else 'any of them'} back"
     else:
         fate = f"git could not bring back {lost:,} of them"
 
-    def item(name: str) -> str:
-        note = "" if name in safe else ", not in git as it is now"
-        return f"{short_path(Path(name), root)} ({size(sizes[name])}{note})"
+    items = (f"{short_path(Path(name), root)} ({size(sizes[name])}, {NOTES[rank[name]]})" for name in names)
+    amount = f"{'' if complete else 'at least '}{count(len(sizes), 'file')} ({size(sum(sizes.values()))})"
+    notes = [f"{verb} {amount}", fate]
+    if any(path.name == ".git" or os.path.isdir(f"{path}/.git") for path in doomed.paths):
+        notes += [] if doomed.spares_repositories else ["a repository's whole history goes with them"]
+    inside_git = any("/.git/" in str(path) for path in doomed.paths)  # no checkpoint reaches there
+    return Consequence("; ".join(notes), first_few(items, len(sizes)), beyond_undo=inside_git)
 
-    amount = f"{'' if complete else 'at least '}{count(len(names), 'file')} ({size(sum(sizes.values()))})"
-    beyond = any(not p.is_relative_to(root) or ".git" in p.relative_to(root).parts for p in doomed.paths)
-    return Consequence(f"{verb} {amount}; {fate}", first_few(map(item, names), len(names)), beyond)
+
+def _unsaved_work(standings: dict[str, Standing], doomed: list[Path]) -> list[Path]:
+    tops = set(doomed)
+    unsaved = (Path(name) for name, standing in standings.items() if standing < Standing.UNKNOWN)
+    return [path for path in islice(unsaved, MAX_FILES // 10) if not tops.isdisjoint(path.parents)]
 
 
 def _sizes(doomed: Doomed) -> tuple[dict[str, int], bool]:
-    """The size of each file, following no link, and whether that is all of them."""
+    """The size of each file, the shallowest first and following no link, and whether that is all of them."""
     sizes: dict[str, int] = {}
-    pending: list[Iterator[str]] = [map(str, doomed.paths)]
+    pending = deque(map(str, doomed.paths))
     deadline = time.monotonic() + MAX_SEARCH_SECONDS
-    for _ in range(MAX_FILES * 2):
-        while pending and (name := next(pending[-1], None)) is None:
-            pending.pop()
-        if not pending or name is None:
-            return sizes, doomed.complete
-        if len(sizes) == MAX_FILES or time.monotonic() > deadline:
-            break
+    while pending and len(sizes) < MAX_FILES and time.monotonic() < deadline:
+        name = pending.popleft()
         try:
             status = os.lstat(name)
             if not stat.S_ISDIR(status.st_mode):
                 sizes[name] = status.st_size
             elif not (doomed.spares_repositories and os.path.lexists(f"{name}/.git")):
-                pending.append(iter([os.path.join(name, child) for child in os.listdir(name)]))
+                pending += (f"{name.rstrip('/')}/{child}" for child in os.listdir(name))
         except OSError:
             continue
-    return sizes, False
-
-
-def _kept_by_git(paths: Iterable[Path]) -> set[str]:
-    """The files under these paths whose present content is in a repository that survives."""
-    by_folder: dict[Path, list[Path]] = {}
-    for path in paths:
-        by_folder.setdefault(path.parent, []).append(path)
-    by_top: dict[Path, list[Path]] = {}
-    for folder, inside in by_folder.items():
-        if top := top_folder(folder):
-            by_top.setdefault(top, []).extend(inside)
-    kept: set[str] = set()
-    for top, inside in by_top.items():
-        if top / ".git" in inside:
-            continue
-        wide = inside if len(inside) <= _MAX_PATHSPECS else [os.path.commonpath(inside)]
-        pathspecs = [f":(literal){path}" for path in wide]
-        try:
-            # A lower-case tag, or S, marks a file whose changes git has been told to overlook.
-            listed = records(git(top, "ls-files", "-z", "-v", "--", *pathspecs))
-            tracked = {f"{top}/{record[2:]}" for record in listed if record[0] == "H"}
-            changed = uncommitted(top, pathspecs, staged=False) if tracked else []
-        except GitError:
-            continue
-        kept |= tracked - set(map(str, changed))
-    return kept
+    return sizes, doomed.complete and not pending
 
 
 def _is_folder(path: Path) -> bool:

@@ -11,6 +11,8 @@ from functools import cache
 from core.shell.parsing.words import Word
 from core.shell.tables.rule import Traits
 
+_TAKE_VALUES = ("values", "inputs", "looks", "outputs", "folder")
+
 
 @dataclass
 class Arguments:
@@ -56,10 +58,7 @@ def _compile(patterns: str) -> tuple[re.Pattern[str], re.Pattern[str], str]:
 
 def split(words: Sequence[Word], traits: Traits, *, stop_after: int | None = None) -> Arguments:
     """With `stop_after`, whatever follows that many operands and their options is an operand."""
-    get = traits.get
-    valued = listed(
-        f"{get('values', '')} {get('inputs', '')} {get('looks', '')} {get('outputs', '')} {get('folder', '')}"
-    )
+    valued = listed(" ".join(str(traits.get(trait, "")) for trait in _TAKE_VALUES))
     found = Arguments()
     rest = iter(words)
     for word in rest:
@@ -67,14 +66,14 @@ def split(words: Sequence[Word], traits: Traits, *, stop_after: int | None = Non
         if text == "--":
             found.flags.append(text)
             found.operands += rest
-        elif text.startswith("+") and "+*" in get("harmless", ""):  # cargo's +nightly
+        elif text.startswith("+") and "+*" in traits.get("harmless", ""):  # cargo's +nightly
             found.options.append(text)
         elif not text.startswith("-") or text == "-":
             found.operands.append(word)
             if stop_after is not None and len(found.operands) > stop_after:
                 found.operands += rest
         else:
-            name, attached = _option(text, valued, found.flags, get("one_dash", False))
+            name, attached = _option(text, valued, found.flags, traits.get("one_dash", False))
             value = next(rest, None) if attached is None and name in valued else None
             if attached is not None:
                 value = replace(word, text=attached, glob="")

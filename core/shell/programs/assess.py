@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from itertools import takewhile
 
-from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
-from core.shell.programs import find, languages, operands, paths, tasks, wrapping
+from core.shell.parsing.words import UNKNOWN, Word
+from core.shell.programs import find, languages, operands, output, paths, tasks, wrapping
 from core.shell.programs.call import Call, Effect
 from core.shell.programs.lookup import PROGRAMS, Match, look_up
 from core.shell.tables import names
@@ -20,7 +20,10 @@ def assess(call: Call) -> Effect:
     first, words = call.words[0], call.words[1:]
     program = _program(first.text)
     match = look_up(program, words, call.folder)
-    if program in PROGRAMS and [word.text for word in words] in (["--version"], ["--help"]):
+    by_path = "/" in first.text and not names.SYSTEM_FOLDER.fullmatch(os.path.dirname(first.text))
+    if by_path and tasks.is_check_script(first.text):  # `bin/test` is not the builtin `test`
+        match.rule, effect = None, tasks.check_script(first, words, call)
+    elif program in PROGRAMS and [word.text for word in words] in (["--version"], ["--help"]):
         effect = Effect("read", f"`{program} {words[0].text}` changes nothing.")
     elif match.rule and match.rule.level:
         effect = _apply(match, call, Effect(match.rule.level, f"`{match.name}` {match.rule.does}."))
@@ -28,14 +31,16 @@ def assess(call: Call) -> Effect:
         effect = _unknown(match, call)
     if not first.literal or first.glob:
         effect.raise_to("ask", f"Which program {first.text} is cannot be known beforehand.", routine=True)
-    elif "/" in first.text and not names.SYSTEM_FOLDER.fullmatch(os.path.dirname(first.text)):
+    elif by_path:
         effect.reads.append(paths.locate(os.path.dirname(first.text), call.folder))
         if match.rule and names.TOOL_PATH.fullmatch(first.text):
             effect.raise_to("check", f"{first.text} is a program in the project.")
         elif match.rule:
             effect.raise_to("ask", f"{first.text} may not be the usual `{program}`.", routine=True)
-    if effect.level == "destructive" and not effect.losses and "operands" not in match.traits:
+    if effect.level == "destructive" and not effect.losses and match.traits.get("operands", "text") == "text":
         effect.losses.append(Loss("elsewhere", call.folder))
+    if effect.output == UNKNOWN:
+        effect.output = output.script_printed(call)
     return effect
 
 
@@ -60,8 +65,7 @@ def _apply(match: Match, call: Call, effect: Effect) -> Effect:
         operands.record(match, effect)
     if match.strange:
         effect.raise_to("ask", f"The option {match.strange} can change what `{match.name}` does.")
-    if "prints" in traits:
-        effect.output = _output(match, call)
+    effect.output = output.printed(match, call)
     if analysis:
         _ANALYSES[analysis](match, call, effect)
     if effect.level == "check" and not effect.wraps and (flag := operands.more_than_checking(match.words)):
@@ -82,20 +86,16 @@ def _checkout(match: Match, call: Call, effect: Effect) -> None:
     """`git checkout` is harmless to a branch's name and destructive to a file's."""
     given = match.arguments.operands
     if given and not match.arguments.match("-b --orphan -t --track --detach"):
-        last = given[-1]
-        if (
-            len(given) > 1
-            or (match.arguments.match("--") and match.words[-1].text != "--")
-            or names.FILE_NAME.search(last.text)
-            or os.path.lexists(match.folder / last.text)
-        ):
+        last = given[-1].text
+        after_dashes = match.arguments.match("--") and match.words[-1].text != "--"
+        like_a_file = names.FILE_NAME.search(last) or os.path.lexists(match.folder / last)
+        is_branch = ".." not in last and os.path.isfile(f"{match.folder}/.git/refs/heads/{last}")
+        if len(given) > 1 or after_dashes or (like_a_file and not is_branch):
             effect.raise_to("destructive", "`git checkout` discards the uncommitted changes in these files.")
             effect.losses.append(_loss("checkout", match))
 
 
 def _unknown(match: Match, call: Call) -> Effect:
-    if "/" in call.words[0].text and tasks.is_check_script(call.words[0].text):
-        return tasks.check_script(call.words[0], call.words[1:], call)
     known = match.name.split()[0] in PROGRAMS
     name = " ".join([match.name, *(word.text for word in match.arguments.operands[:known])])
     effect = Effect("ask", f"What `{name}` does is not known.", routine=True)
@@ -107,33 +107,14 @@ def _unknown(match: Match, call: Call) -> Effect:
 def _verbs(match: Match, call: Call, effect: Effect) -> None:
     """Go by the words themselves: whatever the program, `delete` is not good news."""
     spoken = [os.path.basename(call.words[0].text), *match.name.split()[1:]]
-    spoken += [word.text for word in match.arguments.operands[:6] if not re.search(r"[\s/]", word.text)]
+    given = (word.text for word in match.arguments.operands[:6] if not re.search(r"[\s/]", word.text))
+    spoken += takewhile(lambda text: text not in names.HARMLESS_VERBS, given)  # after those come names
     spoken += [flag for flag in match.arguments.flags if len(flag) > 3 and "=" not in flag]
     if match.arguments.match("--dry-run --dryrun --help") and not match.arguments.match("--dry-run=[nf]*"):
         return
     if verb := next((text for text in spoken if names.DESTRUCTIVE_WORD.search(text)), None):
         said = match.name if verb in match.name else f"{match.name} {verb}"
         effect.raise_to("destructive", f"`{said}` looks like it destroys something.")
-
-
-def _output(match: Match, call: Call) -> Word:
-    given = match.arguments.operands
-    match match.traits["prints"]:
-        case "folder":
-            return Word(str(call.folder))
-        case "root" if match.folder == call.folder and os.path.exists(call.root / ".git"):
-            return Word(str(call.root))
-        case "words" if len(given) == len(match.words) and not any("\\" in word.text for word in given):
-            origin = max((Origin.UNKNOWN if w.glob else w.origin for w in given), default=Origin.LITERAL)
-            return Word(" ".join(word.text for word in given), origin)
-        case "input" if len(given) <= (match.traits.get("operands") == "pattern"):
-            if not match.words and match.name == "cat":
-                return call.stdin
-            if call.stdin.origin is Origin.LISTED and not match.arguments.match("-o -c --only-matching"):
-                return replace(call.stdin, found=None)
-        case "names" if not any(paths.looks_secret(call.folder / word.text) for word in match.words):
-            return LISTED
-    return UNKNOWN
 
 
 _ANALYSES: dict[Analysis, Callable[[Match, Call, Effect], None]] = {

@@ -49,6 +49,9 @@ def find(match: Match, call: Call, effect: Effect) -> None:
             expression += ["-true"] if text == "-printf" else [text, value.text]
         elif FIND_SWITCH.fullmatch(text):
             expression.append("-true" if text in ("-print", "-print0", "-ls") else text)
+        elif text == "rm" or text.endswith(("/rm", "-delete")):  # a blank is missing before the action
+            effect.raise_to("destructive", "This `find` is malformed, but is meant to delete files.")
+            effect.losses.append(Loss("unknown", match.folder))
         elif text.startswith("-") or not word.literal:
             effect.raise_to("ask", f"What `find {text}` does is not known.", routine=True)
 

@@ -11,7 +11,12 @@ from core.shell.programs.operands import Files
 from core.shell.tables import names
 from core.shell.verdict import Loss
 
-_SED_ADDRESS = r"(?:\d+(?:~\d+)?|\$|[+~]\d+|/(?:\\.|\[\^?\]?[^\]\n]*\]|[^/\\\n])*+/[IM]*|\\([^\\\n])(?:\\.|(?!\{n}).)*+\{n})"
+_SED_ADDRESS = r"""
+    (?: \d+(?:~\d+)? | \$ | [+~]\d+                         # a line
+      | /(?:\\.|\[\^?\]?[^\]\n]*\]|[^/\\\n])*+/[IM]*        # /pattern/
+      | \\([^\\\n])(?:\\.|(?!\{n}).)*+\{n}                  # \%pattern%
+    )
+"""
 _SED_COMMAND = rf"""
     [\s;]*+ (?:{_SED_ADDRESS.format(n=1)} (?:\s*,\s*{_SED_ADDRESS.format(n=2)})?)? [ \t!]*+
     (?: [{{}}] | [dDgGhHnNpPxz=F] | [lqQ][ ]*\d* | [:btT][ ]*\w* | \#.* | [aic](?:\\\n|\\.|.)*+
@@ -19,6 +24,7 @@ _SED_COMMAND = rf"""
         (?:\\[\s\S]|(?!(?P=mark))[^\\\n])*+ (?P=mark) [gpiImM\d]*+ (?![ \t]*[we])
     )
 """
+_EXPANSION = re.compile(r"\$\(\([^()]*\)\)|\$\([^()]*\)|\$\{?\w+\}?")
 _AWK_LITERAL = r'"(?:\\.|[^"\\\n])*"|(?:^|(?<=[~(,!&|{};=\n]))\s*/(?:\\.|\[[^\]\n]*\]|[^/\\\n])*/|#.*'
 
 
@@ -54,8 +60,6 @@ def awk(match: Match, call: Call, effect: Effect) -> None:
             code = re.sub(r"\((?![^()]*\bprint)[^()]*\)", " ", code)
         if re.search(r"\bprintf?\b(?:,\s*|[^;}\n])*>", code):
             effect.raise_to("ask", "This `awk` program writes files.")
-        if printed := re.search(r'printf?\s*\(?"((?:rm|mv) )', program):
-            effect.output = Word(f"{printed[1]} $_", Origin.UNKNOWN)  # in case a shell is fed with it
 
 
 def jq(match: Match, call: Call, effect: Effect) -> None:
@@ -94,8 +98,8 @@ def inline_code(match: Match, call: Call, effect: Effect) -> None:
         return
     for word in (*match.words, call.stdin):
         if found := names.DESTRUCTIVE_CODE.search(word.text):
-            said = found[0].strip(".( ")
-            effect.raise_to("destructive", f"The code given to `{match.name}` calls {said}, which deletes.")
+            said = " ".join(re.findall(r"[\w-]+(?:\.\w+)?", found[0]))
+            effect.raise_to("destructive", f"The code given to `{match.name}` calls {said}, which destroys.")
             effect.losses.append(Loss("unknown", match.folder))
             return
 
@@ -105,6 +109,4 @@ def _programs(match: Match, effect: Effect, options: str) -> list[str]:
     if any(word.origin > Origin.LISTED or word.found for word in words):
         effect.raise_to("ask", f"The program given to `{match.name}` cannot be known beforehand.")
     # A listed value is a number or a file's name: neither is a command.
-    return [
-        word.text if word.literal else re.sub(r"\$\(\(.*?\)\)|\$\{?\w+\}?", "1", word.text) for word in words
-    ]
+    return [word.text if word.literal else _EXPANSION.sub("1", word.text) for word in words]

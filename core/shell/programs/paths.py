@@ -47,9 +47,8 @@ def expand(word: Word, folder: Path) -> list[str] | None:
             visible = names if pattern.startswith(".") else [n for n in names if not n.startswith(".")]
             found += [os.path.join(base, name) for name in sorted(fnmatch.filter(visible, pattern))]
     slash = "/" if word.glob.endswith("/") else ""
-    return [name + slash for name in found if os.path.lexists(os.path.join(folder, name + slash))] or [
-        word.text
-    ]
+    existing = [name + slash for name in found if os.path.lexists(os.path.join(folder, name + slash))]
+    return existing or [word.text]
 
 
 def _names(folder: str) -> list[str]:

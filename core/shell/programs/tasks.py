@@ -8,6 +8,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from core.shell.parsing.words import Word
 from core.shell.programs import operands
@@ -20,6 +21,7 @@ from core.shell.verdict import Level, Loss
 
 _TAKE_SEVERAL = {"make", "gradle", "gradlew", "mvn", "mvnw", "rake", "sbt", "task", "run-s", "run-p", "ant"}
 _TAKE_SEVERAL |= {"npm-run-all", "turbo", "ninja", "lein", "invoke", "inv", "grunt", "gulp"}
+_ALSO_RUN_PROGRAMS = {"pnpm", "yarn", "bun", "bun run", "yarn run"}
 _ELSEWHERE = re.compile(r"-w|-r|-F|-ws|workspace|--(workspaces?|filter|recursive)(=.*)?")
 _DOES: dict[Level, str] = {
     "check": "checks the project",
@@ -46,15 +48,10 @@ def task(match: Match, call: Call, effect: Effect) -> None:
         tasks = [Word(name) for name in list(recipes)[:1]]
 
     first = tasks[0].text if tasks else ""
-    if (
-        match.name in ("pnpm", "yarn", "bun", "bun run", "yarn run")
-        and first in PROGRAMS
-        and first not in recipes
-    ):
-        if names.task_level(first) != "check" or first in names.TOOLS_NAMED_LIKE_TASKS:
-            effect.wraps = True
-            effect.nested.append(Nested(match.folder, tuple(given)))
-            return
+    if match.name in _ALSO_RUN_PROGRAMS and first not in recipes and _is_program(first):
+        effect.wraps = True
+        effect.nested.append(Nested(match.folder, tuple(given)))
+        return
     operands.record(replace(match, arguments=replace(arguments, operands=[*passed])), effect)
     if not tasks:
         effect.raise_to("ask", f"`{match.name}` runs its default task.", routine=True)
@@ -66,6 +63,19 @@ def task(match: Match, call: Call, effect: Effect) -> None:
     if extra := operands.more_than_checking(match.words) or _changing(passed):
         effect.raise_to("ask", f"With {extra}, `{name} {first}` does more than check.")
 
+    _judge_tasks(name, tasks, passed, folder, recipes, effect)
+    if effect.level == "check":
+        effect.reason = f"`{name} {first}` checks the project."
+
+
+def _is_program(name: str) -> bool:
+    """`yarn jest` runs the program, but `yarn test` is a task and not the builtin."""
+    return name in PROGRAMS and (names.task_level(name) != "check" or name in names.TOOLS_NAMED_LIKE_TASKS)
+
+
+def _judge_tasks(
+    name: str, tasks: list[Word], passed: list[Word], folder: Path, recipes: Recipes, effect: Effect
+) -> None:
     for word in tasks:
         level = names.task_level(word.text) if word.literal else "ask"
         if level == "destructive" and word.text == "clean" and len(tasks) > 1:
@@ -78,9 +88,7 @@ def task(match: Match, call: Call, effect: Effect) -> None:
         else:
             effect.raise_to(level, f"`{name} {word.text}` {_DOES[level]}.", routine=level == "ask")
             if level == "destructive" and "clean" in word.text:
-                effect.losses.append(Loss("unknown", match.folder))
-    if effect.level == "check":
-        effect.reason = f"`{name} {first}` checks the project."
+                effect.losses.append(Loss("unknown", folder))
 
 
 def _changing(words: Sequence[Word]) -> str:

@@ -12,6 +12,7 @@ from core.shell.parsing.words import UNKNOWN, Word
 from core.shell.programs import languages, operands, tasks
 from core.shell.programs.call import Call, Effect, Nested
 from core.shell.programs.lookup import PROGRAMS, Match, strange_option
+from core.shell.tables.names import PACKAGES
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
@@ -44,8 +45,10 @@ def lookup(match: Match, call: Call, effect: Effect) -> None:
 
 def package(match: Match, call: Call, effect: Effect) -> None:
     """npx downloads what is not installed, so `npx cat` is somebody's package and not the usual `cat`."""
+    given = match.arguments.operands
+    given[:1] = [replace(word, text=PACKAGES.get(word.text, word.text)) for word in given[:1]]
     command(match, call, effect)
-    for word in match.arguments.operands[:1]:
+    for word in given[:1]:
         entry = PROGRAMS.get(word.text)
         if (
             not entry

@@ -6,6 +6,7 @@ Whatever is a check stops being one with a flag from `names.NOT_ONLY_CHECKING`, 
 from core.shell.tables.rule import ask, build, check, destructive, fact, options, read
 
 _FORMATS = "rewrites source files"
+_PYTHON_FORMATTERS = "black|isort|usort|ufmt|autoflake|docformatter|mdformat|djlint|blue"
 _GO_RUNS = "-exec -toolexec -vettool -overlay -mod=mod"
 
 # fmt: off
@@ -23,17 +24,15 @@ RULES = [
     ask("ruff, ruff check", "rewrites source files", when="--fix-only --add-noqa"),
     check("ruff check, ruff analyze"),
     fact("ruff rule|linter|version|config"),
-    check("ruff format, black|isort|usort|ufmt|autoflake|docformatter|mdformat|djlint|blue",
-          when="--check --check-only --diff --lint"),
+    check(f"ruff format, {_PYTHON_FORMATTERS}", when="--check --check-only --diff --lint"),
     check("isort", when="-c"),
     check("yapf|autopep8", unless="-i --in-place"),
-    ask("ruff format, black|isort|usort|ufmt|autoflake|docformatter|mdformat|djlint|blue|yapf|autopep8|pyupgrade",
-        _FORMATS),
+    ask(f"ruff format, {_PYTHON_FORMATTERS}|yapf|autopep8|pyupgrade", _FORMATS),
     check("ruff", unless="clean server"),
     options("tox|nox", values="-e -s -m -k -t --session --sessions"),
     ask("tox|nox", "runs a session that does more than check",
-        when="-[es]=*fix* -[es]=*format* -[es]=*fmt* -[es]=*publish* -[es]=*release* -[es]=*deploy* -[es]=*doc*"
-             " -[es]=*clean* -[es]=*build* -[es]=*dev* --session*=* exec e devenv d -x --override"),
+        when="""-[es]=*fix* -[es]=*format* -[es]=*fmt* -[es]=*publish* -[es]=*release* -[es]=*deploy*
+        -[es]=*doc* -[es]=*clean* -[es]=*build* -[es]=*dev* --session*=* exec e devenv d -x --override"""),
     check("tox|nox"),
     check("manage.py|django-admin|django test|check, setup.py test|check"),
     check("manage.py|django-admin|django makemigrations", when="--dry-run --check"),
@@ -46,17 +45,21 @@ RULES = [
     # JavaScript and the web.
     ask("jest|vitest|ava|tap, vitest run, playwright|bun test, react-scripts|ng test", "rewrites snapshots",
         when="-u"),
-    check("jest|vitest|mocha|ava|tap|tape|jasmine|uvu|karma|cucumber-js|tsd, vitest run|related|list|typecheck",
+    check("""jest|vitest|mocha|ava|tap|tape|jasmine|uvu|karma|cucumber-js|tsd,
+          vitest run|related|list|typecheck""",
           values="-t -g --testNamePattern --grep", unless="init watch dev"),
-    check("playwright test, cypress run, react-scripts|ng|bun|deno|expo|vue-cli-service test, ng|next|expo lint,"
-          "astro check, nuxi|nuxt typecheck, deno lint|check, biome|rome check|lint|ci|format, prisma validate",
+    check("""playwright test, cypress run, react-scripts|ng|bun|deno|expo|vue-cli-service test,
+          ng|next|expo lint, astro check, nuxi|nuxt typecheck, deno lint|check,
+          biome|rome check|lint|ci|format, prisma validate""",
           values="-t -g --grep", unless="--record"),
-    check("tsc|vue-tsc|tsgo", when="--noEmit --noemit --showConfig --listFilesOnly", unless="false -w --init"),
+    check("tsc|vue-tsc|tsgo", when="--noEmit --noemit --showConfig --listFilesOnly",
+          unless="false -w --init"),
     build("tsc|vue-tsc|tsgo", "writes compiled files"),
     fact("tsc|node|npm|pnpm|yarn|bun|ruby|php|perl|gcc|clang|nginx|gem|bundle|lua", when="-v", at_most=0,
          unless="-[!v]* -v?*"),
-    check("""eslint|eslint_d|oxlint|tslint|stylelint|jshint|standard|xo|svelte-check|knip|depcheck|madge|publint|
-          attw|htmlhint|html-validate|ts-prune|flow|markdownlint|markdownlint-cli2|cspell|type-coverage""",
+    check("""eslint|eslint_d|oxlint|tslint|stylelint|jshint|standard|xo|svelte-check|knip|depcheck|madge|
+          publint|attw|htmlhint|html-validate|ts-prune|flow|markdownlint|markdownlint-cli2|cspell|
+          type-coverage""",
           unless="--init init --suppress* --prune-suppressions"),
     ask("prettier", _FORMATS, when="-w --write"),
     check("prettier"),
@@ -70,6 +73,7 @@ RULES = [
     options("go test|vet|list|build, gcc|g++|cc|c++|clang|clang++|xcodebuild", one_dash=True),
     ask("go test|vet|list", "runs another program or writes files", when=f"{_GO_RUNS} -c -o"),
     check("go test|vet", values="-run -bench -skip -tags -count -timeout -coverpkg"),
+    fact("go list", unless="-u -f -json", prints="names"),
     fact("go version|doc|help, go list, go mod graph|why|verify", unless="-u -http"),
     fact("go env", unless="-w -u"),
     check("go mod tidy", when="-diff"),
@@ -85,9 +89,11 @@ RULES = [
     # Rust.
     options("cargo", harmless="+* -q -v --quiet --verbose --locked --offline --frozen"),
     ask("cargo test|check|clippy", "can be made to run another program", when="--config"),
-    check("cargo test|t|check|c|clippy|llvm-cov|tarpaulin|machete|udeps, cargo nextest run|list, cargo miri test,"
-          "cargo deny check, cargo insta test", values="-p --package --features -E", unless="--review clean"),
+    check("""cargo test|t|check|c|clippy|llvm-cov|tarpaulin|machete|udeps, cargo nextest run|list,
+          cargo miri test, cargo deny check, cargo insta test""",
+          values="-p --package --features -E", unless="--review clean"),
     check("cargo fmt, rustfmt", when="--check"),
+    check("cargo fmt", when="[-]-check"),  # as an operand, after `--`
     ask("cargo fmt|fix, rustfmt", _FORMATS),
     check("cargo tree|metadata|pkgid|verify-project|locate-project", "resolves the project's dependencies"),
     fact("cargo version, rustup show, rustup toolchain|target|component list"),
@@ -98,14 +104,15 @@ RULES = [
     fact("java|javac|kotlinc|scala", when="-version", at_most=0),
     check("ktlint|detekt|checkstyle|pmd|clj-kondo", unless="-F --format --auto-correct"),
     check("scalafmt", when="--check --test"),
-    check("dotnet|swift|dart|flutter|zig|bazel|bazelisk|buck2|meson|dune|cabal|stack|gleam|forge|fvm|sui test,"
+    check("bazel|bazelisk|buck2 test", operands="text", unless="--run_under"),
+    check("dotnet|swift|dart|flutter|zig|meson|dune|cabal|stack|gleam|forge|fvm|sui test,"
           "dart|flutter analyze, gleam check, dune runtest, rebar3 eunit|ct|dialyzer|xref, crystal spec,"
           "nimble test, ctest, hlint, elm-test", values="--filter -R -E"),
     check("dotnet format", when="--verify-no-changes"),
     fact("dotnet", when="--info --list-sdks --list-runtimes", at_most=0),
     check("dart format", when="--output=none -o=none", values="-o --output"),
     check("zig fmt, mix format, stylua, taplo fmt|format, terraform|tofu fmt, csharpier, nixfmt, ormolu",
-          when="--check -check"),
+          when="--check -check --check-formatted"),
     check("swiftlint", unless="autocorrect --format"),
     check("swiftformat", when="--lint --dryrun"),
     check("xcodebuild", when="test analyze", unless="archive install"),
@@ -125,14 +132,15 @@ RULES = [
     check("gcc|g++|cc|c++|clang|clang++", when="-fsyntax-only", unless="-wrapper -fplugin* -B*"),
     check("clang-format", unless="-i"),
     check("clang-tidy|cppcheck|cpplint"),
-    build("gcc|g++|cc|c++|clang|clang++|javac|kotlinc|cmake|configure|protoc|esbuild|webpack|rollup|vite|tsup|"
-          "swc|babel|sphinx-build|mkdocs|xcodebuild|meson|zig, dotnet|swift|bazel|dune|cabal|stack build"),
+    build("""gcc|g++|cc|c++|clang|clang++|javac|kotlinc|cmake|configure|protoc|esbuild|webpack|rollup|vite|
+          tsup|swc|babel|sphinx-build|mkdocs|xcodebuild|meson|zig,
+          dotnet|swift|bazel|dune|cabal|stack build"""),
 
     # Shell, configuration and prose.
     check("bash|sh|zsh|dash|ksh", "only checks the syntax", when="-n", skip=0, unless="-c -i +*"),
-    check("""shellcheck|bats|shellspec|yamllint|actionlint|hadolint|tflint|tfsec|checkov|ansible-lint|jsonlint|
-          vale|proselint|rstcheck|doc8|editorconfig-checker|check-jsonschema|kubeconform|cfn-lint|zizmor|
-          dotenv-linter|pymarkdown""", unless="fix sync --init"),
+    check("""shellcheck|bats|shellspec|yamllint|actionlint|hadolint|tflint|tfsec|checkov|ansible-lint|
+          jsonlint|vale|proselint|rstcheck|doc8|editorconfig-checker|check-jsonschema|kubeconform|cfn-lint|
+          zizmor|dotenv-linter|pymarkdown""", unless="fix sync --init"),
     check("codespell|typos", unless="-w -i --write-changes"),
     check("terraform|tofu|packer validate, helm|sqlfluff|buf|spectral|taplo|swift-format|redocly lint,"
           "taplo check, buf breaking, opa|conftest test|check"),

@@ -2,19 +2,23 @@
 
 from core.shell.tables.rule import ask, build, destructive, fact, options, read
 
+_RECURSIVE = "-r -R --recursive --dereference-recursive -d --directories"
+
 # fmt: off
 RULES = [
     # Looking at names and sizes.
-    read("ls|dir|vdir|eza|exa|lsd", operands="names", values="-I --ignore --ignore-glob --hide --sort --level"),
+    read("ls|dir|vdir|eza|exa|lsd", operands="names", prints="names",
+         values="-I --ignore --ignore-glob --hide --sort --level", harmless="-[!-]* --color --sort"),
     ask("tree", "writes files", when="-o -R", outputs="-o"),
     read("tree", operands="names", values="-L -I -P --filelimit --charset"),
     read("du|dust|ncdu", operands="names", values="-d -B -t --max-depth --exclude", unless="-o",
-         inputs="--files0-from"),
+         prints="labelled", inputs="--files0-from"),
     read("stat", operands="names", values="-c --format --printf"),
     read("readlink|realpath|namei|lsattr|getfacl|pathchk", operands="names"),
     read("file", operands="names", unless="-C --compile", inputs="-f -m"),
     read("find|gfind", analysis="find"),
-    read("fd|fdfind", analysis="fd", operands="pattern", values="-e -t -d -E -S --extension --type --exclude"),
+    read("fd|fdfind", analysis="fd", operands="pattern",
+         values="-e -t -d -E -S --extension --type --exclude"),
     fact("test|[", looks="-e -f -d -r -w -x -s -L -h -S -p"),
     fact("basename|dirname", prints="words"),
 
@@ -27,7 +31,7 @@ RULES = [
     read("uniq", values="-f -s -w", at_most=1, prints="input"),
     read("shuf", values="-n -i", unless="-o --output", prints="input"),
     read("xxd", values="-l -s -c -g -n", at_most=1),
-    read("cut", values="-d -f -c -b --delimiter --output-delimiter"),
+    read("cut", values="-d -f -c -b --delimiter --output-delimiter", prints="field"),
     read("paste", values="-d --delimiters"),
     read("join", values="-t -j -1 -2 -o -e -a -v"),
     read("column", values="-s -o -c -N"),
@@ -39,9 +43,10 @@ RULES = [
          unless="--diff-program"),
     read("sdiff", unless="-o --output --diff-program"),
     read("""rev|fold|fmt|pr|expand|unexpand|comm|cmp|od|hexdump|hd|strings|tsort|look|ptx|col|colrm|numfmt|
-         md5|md5sum|shasum|sha1sum|sha224sum|sha256sum|sha384sum|sha512sum|b2sum|b3sum|cksum|sum|
-         zcat|gzcat|bzcat|xzcat|zstdcat|lzcat|zipinfo|nm|objdump|readelf|size|otool|c++filt|pdfinfo|identify|
-         ffprobe|mediainfo|csvlook|csvcut|csvstat|csvgrep|diffstat|tokei|hexyl|bc"""),
+         md5|md5sum|shasum|sha1sum|sha224sum|sha256sum|sha384sum|sha512sum|b2sum|b3sum|cksum|sum|zcat|gzcat|
+         bzcat|xzcat|zstdcat|lzcat|zipinfo|lz4cat|nm|objdump|readelf|size|otool|c++filt|pdfinfo|identify|
+         ffprobe|mediainfo|csvlook|csvcut|csvstat|csvgrep|diffstat|tokei|hexyl|bc|xxhsum|rmd160|csvjson|
+         csvsort|csvformat|soxi|pdffonts|bzcmp|zcmp|xzdiff|wdiff|difft"""),
     read("cloc|scc", unless="--out* -o --report-file --extract-with --strip-* --sql* --write-*"),
     read("xmllint|xmlwf", values="--xpath", unless="-o --output --shell -d"),
     fact("tr", prints="input"),
@@ -52,19 +57,23 @@ RULES = [
 
     # Searching.
     options("grep|egrep|fgrep|zgrep|zegrep|bzgrep|xzgrep|ggrep|rgrep", operands="pattern",
-            values="-e -A -B -C -m -d -D --regexp --exclude --exclude-dir --label", inputs="-f --file --include"),
+            values="-e -A -B -C -m -d -D --regexp --exclude --exclude-dir --label",
+            inputs="-f --file --include"),
     read("grep|egrep|fgrep|ggrep", when="-l -L -c -q --files-with-matches", prints="names"),
-    read("grep|egrep|fgrep|zgrep|zegrep|bzgrep|xzgrep|ggrep", prints="input",
-         searches="-r -R --recursive --dereference-recursive -d --directories"),
+    read("grep|egrep|fgrep|ggrep", when="-n --line-number", prints="labelled", searches=_RECURSIVE),
+    read("grep|egrep|fgrep|zgrep|zegrep|bzgrep|xzgrep|ggrep", prints="input", searches=_RECURSIVE),
     options("rg", operands="pattern", inputs="-f --file -g --glob --iglob --ignore-file",
-            values="-e -A -B -C -m -t -T -r -j -M -E -d --regexp --type --type-not --replace --max-depth --sort"),
+            values="""-e -A -B -C -m -t -T -r -j -M -E -d --regexp --type --type-not --replace --max-depth
+            --sort"""),
     ask("rg", "runs another program", when="--pre --hostname-bin"),
     read("rg", when="--files", operands="names", prints="names"),
     read("rg", when="-l --files-with-matches", prints="names"),
+    read("rg", when="-n --line-number", prints="labelled", searches="*"),
     read("rg|rgrep", searches="*"),
     read("ag|ack|ack-grep", operands="pattern", values="-A -B -C -G -m --ignore", searches="*",
          unless="--pager --output --ackrc"),
-    read("ast-grep", values="-p -l --pattern --lang", searches="*", unless="-U --update-all -i --interactive new"),
+    read("ast-grep", values="-p -l --pattern --lang", searches="*",
+         unless="-U --update-all -i --interactive new"),
 
     # Small languages.
     options("sed|gsed", operands="pattern", values="-e --expression -l", inputs="-f --file", analysis="sed"),
@@ -75,7 +84,7 @@ RULES = [
             inputs="-f --file", analysis="awk"),
     ask("awk|gawk|mawk|nawk", "may write files or load code",
         when="-i -l -E -o -p -d -D -W --include --load --exec --pretty-print --profile --dump-variables"),
-    read("awk|gawk|mawk|nawk"),
+    read("awk|gawk|mawk|nawk", prints="field"),
     ask("yq|jq|gojq|jaq", "edits files in place", when="-i --inplace --in-place --split-exp"),
     read("jq|gojq|jaq", operands="pattern", values="--arg --argjson --indent", analysis="jq",
          unless="-f --from-file"),
@@ -99,6 +108,7 @@ RULES = [
     build("touch", "creates files or changes their dates", operands="written", values="-d -t -r"),
     build("mktemp|mkfifo|split|csplit", "creates files"),
     options("cp|mv|install|gcp", values="-t --target-directory -m -o -g -S"),
+    destructive("cp", "empties a file", when="/dev/null", operands="copied"),
     build("cp|install|gcp", "copies files", operands="copied"),
     destructive("mv", "throws files away", when="/dev/null"),
     ask("mv", "moves files", operands="moved"),
@@ -117,7 +127,8 @@ RULES = [
     destructive("shred|srm|wipe", "destroys files for good", operands="removed", values="-n -s"),
     destructive("trash|trash-put", "moves files to the trash", operands="removed"),
     destructive("truncate", "cuts files short", operands="overwritten", values="-s --size -r"),
-    destructive("dd|dcfldd|dc3dd", "overwrites its target", when="of=*", unless="of=/dev/null", loses="unknown"),
+    destructive("dd|dcfldd|dc3dd", "overwrites its target", when="of=*", unless="of=/dev/null",
+                loses="unknown"),
     destructive("fdupes|jdupes|rdfind", "deletes duplicates", when="-d --delete -deleteduplicates",
                 loses="unknown"),
     destructive("trash-empty|trash-rm|tmpwatch|tmpreaper|bleachbit|npkill|pyclean", "deletes files",

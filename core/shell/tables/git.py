@@ -4,6 +4,10 @@ from core.shell.tables.rule import ask, check, destructive, fact, options, read,
 
 _LOG_VALUES = """-n -S -G -L -U --grep --author --committer --since --until --after --before --format --pretty
     --date --max-count --skip --diff-filter --sort --word-diff-regex --exclude --glob --line-prefix"""
+_SELECTING = """-[0-9n]* --all --branches --since --until --after --before --author --grep --max-count --skip
+    --reverse --first-parent --merges --no-merges --diff-filter --follow -S -G"""
+_ONLY_HASHES = "--format=%[Hh] --pretty=%[Hh] --pretty=format:%[Hh]"
+_ONLY_NAMES = "--format=%(refname) --format=%(refname:short)"
 _LISTING = "--contains --no-contains --merged --no-merged --points-at --sort --format"
 _NOT_LISTING = (
     "-m -M -c -C -u -f -t --move --copy --set-upstream* --unset-upstream --edit-description --force"
@@ -13,22 +17,31 @@ _NOT_LISTING = (
 RULES = [
     options("git", folder="-C", values="-c --git-dir --work-tree --namespace --config-env",
             harmless="""-P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects -c=color.*
-                     -c=core.quote[pP]ath=* -c=core.pager=cat -c=core.pager= -c=pager.*=false -c=log.date=*"""),
+            -c=core.quote[pP]ath=* -c=core.pager=cat -c=core.pager= -c=pager.*=false -c=log.date=*"""),
 
     # Reading.
     ask("git log|show|diff|whatchanged|diff-tree|diff-index|diff-files|range-diff|shortlog|rev-list|blame,"
         "git stash list|show, git reflog show, git reflog",
         "writes a file or runs another program", when="--output --ext-diff", outputs="--output"),
     read("git diff|diff-tree|diff-index|diff-files", when="--name-only", prints="names", values=_LOG_VALUES),
-    read("git log|rev-list", when="--format=%[Hh] --pretty=%[Hh] --pretty=format:%[Hh] --count", prints="names",
-         values=_LOG_VALUES),
+    read("git log", when=_ONLY_HASHES, prints="names", values=_LOG_VALUES,
+         harmless=f"{_SELECTING} {_ONLY_HASHES}"),
+    read("git log", when="--oneline", prints="labelled", values=_LOG_VALUES,
+         harmless=f"{_SELECTING} --oneline"),
+    read("git rev-list", prints="names", values=_LOG_VALUES, harmless=f"{_SELECTING} --count --max-parents"),
     read("git log|show|diff|whatchanged|diff-tree|diff-index|diff-files|range-diff|shortlog|rev-list|blame|"
          "annotate|cherry|show-branch|cat-file|patch-id, git stash list|show, git reflog show|list|exists",
          values=_LOG_VALUES, searches="--no-index"),
     read("git rev-parse", when="--show-toplevel", operands="text", prints="root"),
-    fact("git rev-parse", when="--*dir --git-path --show-cdup --sq-quote --show-super*"),
-    read("git ls-files|ls-tree|rev-parse|merge-base|describe", operands="names", prints="names",
+    fact("git rev-parse", when="--git-path --sq-quote"),
+    read("git rev-parse", operands="names", prints="names",  # it echoes the options that it does not know
+         harmless="-q --quiet --verify --short --abbrev-ref --symbolic* --git-dir --git-common-dir"),
+    fact("git ls-files|ls-tree", when="--format"),
+    read("git ls-files|ls-tree|merge-base|describe", operands="names", prints="names",
          values="-x --exclude --match"),
+    fact("git for-each-ref", when=_ONLY_NAMES, prints="names", values=_LISTING),
+    read("git interpret-trailers", unless="--in-place --trailer"),
+    read("git status", when="-s --short --porcelain", operands="names", prints="names"),
     read("git status|check-ignore|check-attr|check-mailmap|check-ref-format|show-ref|for-each-ref|name-rev|"
          "count-objects|verify-commit|verify-tag|verify-pack|var|version|show-index|stripspace|merge-tree",
          operands="names", values="--format --sort", unless="--write-tree"),
@@ -41,7 +54,7 @@ RULES = [
     read("git grep", searches="--no-index --untracked --no-exclude-standard"),
     read("git symbolic-ref", at_most=1, unless="-d --delete", prints="names"),
     read("git reflog", values=_LOG_VALUES),
-    fact("git remote|worktree|submodule|notes", at_most=0),
+    fact("git remote|worktree|submodule|notes, git remote show", at_most=0),
     fact("git remote get-url, git worktree list, git submodule status|summary, git notes list|show,"
          "git bisect log, git sparse-checkout list, git lfs ls-files|status|version, git rerere status|diff"),
     fact("git remote show", when="-n"),
@@ -66,11 +79,12 @@ RULES = [
     destructive("git branch", "deletes branches", when="-d -D --delete", loses="branch"),
     destructive("git branch", "overwrites a branch", when="-f -M -C --force"),
     fact("git branch", when="--show-current", prints="names"),
+    fact("git branch", when=_ONLY_NAMES, at_most=0, unless=_NOT_LISTING, prints="names"),
     fact("git branch", when="-l --list --contains --merged --no-merged --points-at", unless=_NOT_LISTING),
     fact("git branch", at_most=0, unless=_NOT_LISTING),
     destructive("git tag", "deletes or moves a tag", when="-d -f --delete --force"),
+    fact("git tag", at_most=0, prints="names", harmless="-l --list --sort --contains --merged --points-at"),
     fact("git tag", when="-l --list -n -v --verify --contains --points-at --merged", unless="-a -s -m -F -u"),
-    fact("git tag", at_most=0),
     ask("git branch|tag", "creates or renames a reference"),
 
     # Discarding work.
@@ -78,11 +92,14 @@ RULES = [
     read("git clean", "only lists what it would delete", when="-n --dry-run", operands="names"),
     destructive("git clean", "deletes untracked files", loses="clean"),
     destructive("git reset", "discards uncommitted changes", when="--hard --merge", loses="reset"),
+    destructive("git merge|rebase|cherry-pick|revert|am", "discards the conflicts resolved so far",
+                when="--abort --skip", loses="reset"),
     ask("git reset", "changes the index, or where the branch points"),
     options("git checkout|switch", values="-b -B -c -C --orphan --create --force-create"),
     destructive("git checkout", "discards uncommitted changes", loses="checkout",
                 when="-f --force -p --patch --ours --theirs --pathspec-from-file"),
-    destructive("git switch", "discards uncommitted changes", when="-f --force --discard-changes", loses="switch"),
+    destructive("git switch", "discards uncommitted changes", when="-f --force --discard-changes",
+                loses="switch"),
     destructive("git checkout|switch", "overwrites a branch", when="-B -C --force-create"),
     ask("git checkout", "changes the files in the work tree", analysis="checkout"),
     options("git restore", values="-s --source"),
@@ -104,9 +121,11 @@ RULES = [
     # Rewriting history.
     destructive("git filter-branch|filter-repo, git-filter-repo|bfg, git lfs migrate import|export",
                 "rewrites history"),
-    destructive("git reflog expire|delete|drop, git prune, git lfs prune", "discards what recovery depends on"),
+    destructive("git reflog expire|delete|drop, git prune, git lfs prune",
+                "discards what recovery depends on"),
     destructive("git gc", "discards unreachable commits", when="--prune*"),
     destructive("git update-ref|symbolic-ref|replace", "deletes a reference", when="-d --delete"),
+    destructive("git update-ref", "overwrites a reference", unless="--stdin"),
     destructive("git remote remove|rm, git notes remove|prune", "deletes references"),
     ask("git rebase", "rewrites the commits of a branch"),
     ask("git commit", "replaces the last commit", when="--amend", operands="text"),
@@ -125,7 +144,10 @@ RULES = [
     ask("git push", "publishes commits"),
     ask("git fetch|pull|clone|ls-remote, git remote show|update|prune", "contacts a remote"),
 
-    service("gh|glab|hub|tea", "acts on a forge with your account", values="-R --repo"),
+    service("gh|glab|hub|tea", "acts on a forge with your account",
+            values="-R --repo -t --title -b --body -S --search -l --label -q --jq -n --notes"),
+    ask("gh pr|issue edit", "changes what others see on a forge"),
+    ask("gh search", "searches a forge with your account"),
     destructive("gh api, glab api", "deletes through the API", values="-X --method",
                 when="-X=DELETE -X=delete --method=DELETE --method=delete"),
     destructive("gh pr merge, glab mr merge", "merges into a shared branch"),

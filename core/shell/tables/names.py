@@ -18,12 +18,18 @@ TOOL_PATH = re.compile(
     r"|(\./)?bin/(rails|rake|rspec|rubocop|bundle|phpunit|brakeman)"
     r"|(.*/)?(gradlew|mvnw|manage\.py|setup\.py|artisan)"
 )
-FILE_NAME = re.compile(r"\.(?!x$)[A-Za-z]\w*$|/$|\*|^\.|^:/|^[A-Z]\w+file$")  # rather than a branch's
+PACKAGES = {"@biomejs/biome": "biome", "@playwright/test": "playwright", "@angular/cli": "ng"}  # for npx
+FILE_NAME = re.compile(  # rather than a branch's
+    r"\.(?!x$)[A-Za-z]\w*$|/$|\*|^\.|^:/|^([A-Z]\w+file|LICENSE|README|CHANGELOG)$"
+    r"|^(src|lib|pkg|cmd|internal|tests|packages|vendor)(/|$)"
+)
+HARMLESS_VERBS = {"list", "ls", "get", "describe", "view", "show", "status", "checkout", "create", "comment"}
 DESTRUCTIVE_WORD = re.compile(
     r"(?:^|[-_:.])"
     + _either("""
         delete del rm rmi rmr rmdir remove destroy drop purge prune wipe erase terminate truncate reset nuke
-        unpublish deregister flush flushall expunge obliterate shred teardown
+        unpublish deregister flush flushall expunge obliterate shred teardown deletion revoke rollback
+        clobber
     """)
     + r"(?:$|[-_:A-Z])"
 )
@@ -31,9 +37,11 @@ DESTRUCTIVE_WORD = re.compile(
 # Flags with which a test runner or a linter changes files, or never ends.
 NOT_ONLY_CHECKING = """
     --fix --fix=* --fix-errors --fix-type -fix --autofix --auto-fix --autocorrect* --auto-correct* --write
-    --apply* --unsafe-fixes --in-place --inplace --update --update-* --updateSnapshot -update* --snapshot-update
-    --test-update*     --inline-snapshot --force-regen --regen* --bless --accept* --overwrite --record-mode --watch --watchAll=true
-    --ui --open --pdb --install* --publish --deploy --upload --delete* --clean
+    --apply* --unsafe-fixes --in-place --inplace --overwrite
+    --update --update-* --updateSnapshot -update* --snapshot-update --test-update* --inline-snapshot
+    --force-regen --regen* --bless --accept* --record-mode
+    --watch --watchAll=true --ui --open --pdb
+    --install* --publish --deploy --upload --delete* --clean --clearCache
 """
 CHANGING_WORD = re.compile(_either("-u fix format update write deploy publish release clean install"))
 
@@ -49,8 +57,8 @@ _CHANGES = _either("""
     accept bless regen codegen build prepare
 """)
 _DESTROYS = _either("""
-    clean distclean clobber mrproper purge prune reset drop destroy delete remove rm nuke wipe teardown uninstall
-    publish release deploy rollback truncate
+    clean distclean clobber mrproper purge prune reset drop destroy delete remove rm nuke wipe teardown
+    uninstall publish release deploy rollback truncate unpublish flush erase
 """)
 CHECK_SCRIPT = re.compile(
     r"(run[-_]?)?(all[-_]|unit[-_]|integration[-_])?(tests?|lint|checks?|typecheck)([-_](all|unit))?|doctest"
@@ -60,8 +68,8 @@ TEST_FILE = re.compile(
 )
 TOOLS_NAMED_LIKE_TASKS = {"tsc", "eslint", "stylelint", "jest", "vitest"}
 RISKY_TASK_SETTING = re.compile(
-    r"(?i)^[^=]*(shell|fix|update|write|cmd|command|^cc|^cxx|^make|^python|^go=|^npm|^rm)|[;&|`$<>]|--(fix|write|up)"
-    r"|=prod"
+    r"(?i)^[^=]*(shell|fix|update|write|cmd|command|^cc|^cxx|^make|^python|^go=|^npm|^rm)"
+    r"|[;&|`$<>]|--(fix|write|up)|=prod"
 )
 
 
@@ -74,6 +82,8 @@ def task_level(name: str) -> Level:
 
     if re.fullmatch(r"(.*:)?(test|lint)(Debug|Release)\w*", name):  # Android's build variants
         return "check"
+    if name.endswith(("db:schema:load", "db:structure:load", "db:seed:replant", "db:migrate:redo")):
+        return "destructive"
     if has(_DESTROYS):
         return "ask" if has("check|dry|notes|assemble|build|bundle") else "destructive"
     if has(_CHANGES) or (has("format|fmt|prettier") and not has("check")):
@@ -84,9 +94,10 @@ def task_level(name: str) -> Level:
 # Variables.
 _RISKY_VARIABLE = re.compile(
     r"(LD|DYLD|GIT|BASH|SSH|SUDO|XDG|PIP|UV|NPM|npm|YARN|PERL5?|MAKE|LESS|DOCKER|KUBE|AWS|GCONV|GLIBC)(_.*)?"
-    r"|IFS|ENV|HOME|PWD|OLDPWD|SHELL|PS\d|ZDOTDIR|GLOBIGNORE|CC|CXX|RUSTC.*|PYTHON(HOME|STARTUP|INSPECT)|LESS.*"
-    r"|GOPROXY|GOTOOLCHAIN|GZIP|BZIP2?|UNZIP|ZIPINFO|TAPE|POSIXLY_CORRECT|PERL5\w+|ACKRC|path|cdpath|fpath"
-    r"|\w*(PATH|PAGER|EDITOR|VISUAL|BROWSER|OPTS?|OPTIONS|FLAGS|CMD|COMMAND|RUNNER|WRAPPER|LINKER|CONFIG|PROXY)"
+    r"|IFS|ENV|HOME|PWD|OLDPWD|SHELL|PS\d|ZDOTDIR|GLOBIGNORE|CC|CXX|RUSTC.*|PYTHON(HOME|STARTUP|INSPECT)"
+    r"|GOPROXY|GOTOOLCHAIN|GZIP|BZIP2?|UNZIP|ZIPINFO|TAPE|POSIXLY_CORRECT|PERL5\w+|ACKRC|LESS.*|(cd|f)?path"
+    r"|\w*(PATH|PAGER|EDITOR|VISUAL|BROWSER|OPTS?|OPTIONS|FLAGS|CMD|COMMAND)"
+    r"|\w*(RUNNER|WRAPPER|LINKER|CONFIG|PROXY)"
     r"|\w*(UPDATE|FIX(?!TURE)|BLESS|OVERWRITE|REGEN|ACCEPT|RECORD|SNAPSHOT|GOLDEN)\w*"
 )
 _HARMLESS_ASSIGNMENT = re.compile(
@@ -129,8 +140,8 @@ FIND_SWITCH = re.compile(
 
 # Other languages.
 DESTRUCTIVE_QUERY = re.compile(
-    r"\b(drop\s+\w+|truncate\s+[\w\"`]|delete\s+from|update\s+\S+\s+(\w+\s+)?set|detach\s+delete|flush(all|db))"
-    r"|^(del|unlink|shutdown)(\s|$)|\.(drop\w*|delete(One|Many)|remove|updateMany)\(",
+    r"\b(drop\s+\w+|truncate\s+[\w\"`]|delete\s+from|update\s+\S+\s+(\w+\s+)?set|detach\s+delete)"
+    r"|\bflush(all|db)|^(del|unlink|shutdown)(\s|$)|\.(drop\w*|delete(One|Many)|remove|updateMany)\(",
     re.IGNORECASE,
 )
 READING_QUERY = re.compile(
@@ -140,5 +151,7 @@ READING_QUERY = re.compile(
 )
 DESTRUCTIVE_CODE = re.compile(
     r"\b(rmtree|os\.remove|os\.rmdir|removedirs|unlink(Sync)?|rmSync|rmdirSync|rm_rf?|File\.delete|drop_all"
-    r"|(delete|destroy)_all)\b|\.delete\(\)|\brm -\w*[rf]"
+    r"|(delete|destroy)_all|deleteMany)\b|\.(delete|rmdir)\(\)|\bfs\.(promises\.)?rm\("
+    r"|\brm\W{1,4}-\w*[rf]|\bgit\W{1,4}(reset\W{1,4}--hard|clean\b|push\W{1,4}(-f|--force))"
+    r"|\b(DROP TABLE|DELETE FROM|TRUNCATE TABLE)\b"
 )

@@ -24,7 +24,15 @@ Analysis = Literal[
     "shell", "sql", "sqlite", "task", "verbs", "xargs",
 ]  # fmt: skip
 WRAPPING = {"command", "line", "lookup", "package", "script", "shell", "xargs"}  # their options come first
-Output = Literal["names", "input", "words", "folder", "root"]
+Output = Literal[
+    "names",  # of project files, revisions or numbers
+    "labelled",  # lines that start with one of those
+    "input",  # some of the lines that it is fed
+    "field",  # a column of them
+    "words",  # its own operands
+    "folder",
+    "root",
+]
 
 
 class Traits(TypedDict, total=False):
@@ -40,7 +48,7 @@ class Traits(TypedDict, total=False):
     looks: str  # options that take a file to look at
     outputs: str  # options that take a file to overwrite
     folder: str  # options that take the folder to work in
-    harmless: str  # the options that may come before a subcommand or a wrapped command
+    harmless: str  # the options that may come before a subcommand or wrapped command, or keep `prints` true
     searches: str  # flags that make it print the content of files it does not name; `*` for always
     prints: Output  # what comes out, where a later command may take that for file names
     loses: LossKind

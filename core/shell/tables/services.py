@@ -1,4 +1,4 @@
-"""Containers, clusters, clouds, databases and the network. Even reading them asks: they are not the project."""
+"""Containers, clusters, clouds, databases and the network. Even reading asks: they are not the project."""
 
 from core.shell.tables.rule import ask, destructive, options, service
 
@@ -23,7 +23,8 @@ RULES = [
     ask(f"{_ENGINES} build|logs|ps|images|inspect|pull", "talks to the container engine"),
     service(f"{_ENGINES}|buildah|skopeo|crictl|ctr|lxc|incus|vagrant|multipass|colima|limactl|virsh|"
             f"VBoxManage|vboxmanage|qm|pct, {_COMPOSE.format('')}", "manages containers or machines"),
-    destructive("virsh undefine, VBoxManage|vboxmanage unregistervm, docker swarm leave", "removes a machine"),
+    destructive("virsh undefine, VBoxManage|vboxmanage unregistervm, docker swarm leave",
+                "removes a machine"),
 
     # Clusters.
     options("kubectl|oc|k|helm", values=_KUBE),
@@ -45,23 +46,28 @@ RULES = [
                 "gcloud app|run|functions deploy", "changes live infrastructure"),
     destructive("vercel, vercel deploy", "deploys to production", when="--prod"),
     destructive("pulumi down, aws s3 rb, gsutil rb, s3cmd|mc rb", "deletes cloud resources"),
+    destructive("aws s3 mv, gsutil|s3cmd|mc mv, gcloud storage mv", "deletes the originals",
+                unless="--dryrun"),
+    options("aws|gcloud", values="--profile --region --project --endpoint-url"),
     destructive("gsutil rsync", "deletes what the source lacks", when="-d"),
     destructive("rclone sync|move|cleanup|dedupe|rmdirs|deletefile, restic forget, borg compact",
                 "deletes stored files", unless="-n --dry-run"),
-    service("""terraform|tofu|terragrunt|pulumi|cdk|cdktf|sam|serverless|sls|aws|gcloud|gsutil|bq|az|azd|doctl|
-            hcloud|linode-cli|oci|ibmcloud|openstack|scw|heroku|fly|flyctl|vercel|netlify|wrangler|firebase|
-            supabase|railway|rclone|s3cmd|mc|b2|restic|borg|stripe|op|bw|pass|doppler|cf""",
+    service("""terraform|tofu|terragrunt|pulumi|cdk|cdktf|sam|serverless|sls|aws|gcloud|gsutil|bq|az|azd|
+            doctl|hcloud|linode-cli|oci|ibmcloud|openstack|scw|heroku|fly|flyctl|vercel|netlify|wrangler|
+            firebase|supabase|railway|rclone|s3cmd|mc|b2|restic|borg|stripe|op|bw|pass|doppler|cf""",
             "acts on an outside service with your account",
             values="--profile --region --project --query --output -a --app"),
     ask("ansible|ansible-playbook|salt|puppet|chef-client|fab|cap", "changes other machines"),
-    destructive("ansible", "removes something from other machines", when="-a=*state=absent* -a=rm?*", values="-a"),
+    destructive("ansible", "removes something from other machines", when="-a=*state=absent* -a=rm?*",
+                values="-a"),
 
     # Databases.
     ask("sqlite3|duckdb", "runs commands from elsewhere", when="-init -cmd -A -append -zip", analysis="sql"),
     options("sqlite3", values="-separator -newline -nullvalue"),
-    ask("""psql|pgcli|mysql|mariadb|mycli|sqlcmd|sqlplus|duckdb|clickhouse|clickhouse-client|cqlsh|mongo|mongosh|
-        redis-cli|valkey-cli|cockroach|snowsql|usql|influx|cypher-shell|turso|litecli|mysqlsh, bq query,
-        wrangler d1 execute, manage.py dbshell""", "talks to a database", analysis="sql", operands="text"),
+    ask("""psql|pgcli|mysql|mariadb|mycli|sqlcmd|sqlplus|duckdb|clickhouse|clickhouse-client|cqlsh|mongo|
+        mongosh|redis-cli|valkey-cli|cockroach|snowsql|usql|influx|cypher-shell|turso|litecli|mysqlsh, bq
+        query, wrangler d1 execute, manage.py dbshell""",
+        "talks to a database", analysis="sql", operands="text"),
     destructive("dropdb|dropuser|pg_resetwal|pg_dropcluster", "destroys a database or its users"),
     destructive("pg_restore", "drops what it restores", when="-c --clean"),
     destructive("prisma db push", "may drop data", when="--force-reset --accept-data-loss"),
@@ -70,14 +76,16 @@ RULES = [
                 "artisan migrate:fresh|migrate:refresh|migrate:reset|migrate:rollback, knex migrate:rollback,"
                 "sequelize|sequelize-cli db:migrate:undo|db:migrate:undo:all, typeorm migration:revert",
                 "undoes migrations, dropping their data"),
-    service("prisma|alembic|flyway|liquibase|goose|dbmate|diesel|sqlx|knex|sequelize|typeorm|drizzle-kit|artisan|"
-            "mysqladmin|mongorestore|pg_restore|createdb|rabbitmqctl|kafka-topics|kafka-topics.sh|wp|drush",
+    service("""dotnet ef, prisma|alembic|flyway|liquibase|goose|dbmate|diesel|sqlx|knex|sequelize|typeorm|
+            drizzle-kit|artisan|mysqladmin|mongorestore|pg_restore|createdb|rabbitmqctl|kafka-topics|
+            kafka-topics.sh|wp|drush""",
             "may change a database"),
     ask("pg_dump|pg_dumpall|mysqldump|mongodump|pg_isready", "talks to a database"),
 
     # The network.
     options("curl", values="-X --request -H --header -u -A -w", outputs="-o --output"),
-    destructive("curl", "asks a server to delete something", when="-X=DELETE --request=DELETE -X=delete"),
+    destructive("curl", "asks a server to delete something",
+                when="-X=DELETE --request=DELETE -X=delete */_delete_by_query*"),
     destructive("http|https|xh|httpie", "asks a server to delete something", when="DELETE delete"),
     destructive("wget", "asks a server to delete something", when="--method=DELETE"),
     ask("curl|wget|http|https|xh|httpie|nc|ncat|netcat|socat|telnet|ping|ping6|dig|nslookup|host|whois|"

@@ -11,8 +11,9 @@ RULES = [
     fact("echo", prints="words"),
     fact("printf", unless="-v"),
     fact("pwd", prints="folder"),
-    fact("true|false|:|exit|return|break|continue|wait|sleep|jobs|dirs|times|clear|unset|popd|read|mapfile|"
+    fact("true|false|:|exit|return|break|continue|wait|sleep|dirs|times|clear|unset|popd|read|mapfile|"
          "readarray|help", unless="-C"),
+    fact("jobs", unless="-x"),
     read("cd|pushd", "changes folder", operands="names"),
     ask("export|declare|typeset|readonly|local", _ENVIRONMENT, at_most=0),
     ask("set", _ENVIRONMENT, at_most=0, unless="-*"),
@@ -26,21 +27,24 @@ RULES = [
     destructive("history", "erases the shell's history", when="-c -d"),
 
     # Facts.
-    fact("which|whereis|type|whatis|apropos|getconf|tput|cal|ncal|factor|expr|yes|locale|tty|"
-         "uname|arch|whoami|id|groups|logname|who|w|users|uptime|free|vmstat|iostat|mpstat|df|lscpu|lsblk|"
-         "lsusb|lspci|lsmod|lsmem|lsb_release|sw_vers|vm_stat|pstree|pgrep|pidof|netstat|findmnt|hostid|"
-         "uuidgen|nvidia-smi|lsof|top|last|compgen|getopt",
-         unless="-K -C --reset --gpu-reset -pl -pm -e"),
-    fact("pgrep|pidof|df|uname|id|free|lsof|netstat"),
+    fact("whoami|logname|id|uname|arch|pgrep|pidof", prints="names", unless="-a -l -d --list* --delimiter"),
+    fact("""which|whereis|type|whatis|apropos|getconf|tput|cal|ncal|factor|expr|yes|locale|tty|uname|id|
+         groups|who|w|users|uptime|free|vmstat|iostat|mpstat|df|lscpu|lsblk|lsusb|lspci|lsmod|lsmem|
+         lsb_release|sw_vers|vm_stat|pstree|pgrep|pidof|netstat|findmnt|hostid|uuidgen|lsof|top|last|
+         getopt"""),
+    fact("compgen", unless="-C -F -W -G -f -d"),
+    fact("nvidia-smi", at_most=0, one_dash=True, unless="-[!Lq-]* --[!qfl]* --lock* --filename"),
+    ask("ldd", "may run the program it looks at"),
     fact("nproc|seq", prints="names", unless="-f -s --format --separator"),
     fact("seq"),
     fact("ss", unless="-K --kill -D --diag"),
     fact("man|info", unless="-P -H -o --pager --html --output */*"),
-    ask("ps", _ENVIRONMENT, when="e eww auxe auxww[e] auxe* axe* ae* ew* ww[e] -E -o=*env*", values="-o -p -C -u"),
+    ask("ps", _ENVIRONMENT, when="e eww auxe auxww[e] auxe* axe* ae* ew* ww[e] -E -o=*env*",
+        values="-o -p -C -u"),
     fact("ps", values="-o -p -C -u"),
     ask("date", "sets the clock", when="-s --set [0-9]*", values="-d --date -r -v -f", unless="-j"),
     fact("date", values="-d --date -v", inputs="-f --file", looks="-r"),
-    fact("hostname", at_most=0, unless="-F -b --file"),
+    fact("hostname", at_most=0, prints="names", unless="-F -b --file"),
     fact("mount|hostnamectl|timedatectl|route|arp", at_most=0, unless="-a -d -s -f --all"),
     fact("ifconfig", at_most=1),
     fact("ip a|addr|address|r|route|l|link|neigh, ip", at_most=0, unless="-b -batch"),
@@ -60,12 +64,15 @@ RULES = [
     destructive("""mkfs|mke2fs|mkswap|mkdosfs|mkntfs|newfs|wipefs|blkdiscard|fdisk|sfdisk|cfdisk|gdisk|sgdisk|
                 parted|lvremove|vgremove|pvremove|lvreduce|pvcreate|nwipe|scrub, cryptsetup luksFormat,
                 zpool create|labelclear, zfs rollback, nvme format|sanitize,
-                diskutil partitionDisk|zeroDisk|randomDisk|reformat|secureErase""", "erases or repartitions a disk"),
+                diskutil partitionDisk|zeroDisk|randomDisk|reformat|secureErase""",
+                "erases or repartitions a disk"),
     destructive("badblocks", "overwrites a disk", when="-w"),
     destructive("mdadm", "erases or builds an array", when="--zero-superblock --create -C"),
-    service("""systemctl|service|launchctl|crontab|journalctl|dmesg|mount|umount|ip|iptables|nft|ufw|firewall-cmd|
-            useradd|usermod|passwd|zfs|zpool|btrfs|diskutil|cryptsetup|mdadm|hdparm|defaults|tmux|screen|pm2|
-            supervisorctl|adb|xcrun|nmcli|tmutil""", "acts on the system outside the project"),
+    service("""systemctl|service|launchctl|crontab|journalctl|dmesg|mount|umount|ip|iptables|nft|ufw|
+            firewall-cmd|useradd|usermod|passwd|zfs|zpool|btrfs|diskutil|cryptsetup|mdadm|hdparm|defaults|
+            tmux|screen|pm2|supervisorctl|adb|xcrun|nmcli|tmutil""",
+            "acts on the system outside the project"),
+    destructive("tmux kill-server", "ends every session, with whatever runs in it"),
     service("gpg|ssh-keygen|ssh-add|openssl|keytool|security|certbot", "handles keys"),
     ask("open|xdg-open|pbcopy|pbpaste|xclip|xsel|osascript", "reaches the desktop"),
     ask("locate|mdfind|history|getent", "reads outside the project"),

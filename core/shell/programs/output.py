@@ -1,0 +1,72 @@
+"""What a command prints, as far as that tells what the next one is given."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+
+from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
+from core.shell.programs import paths
+from core.shell.programs.call import Call
+from core.shell.programs.lookup import Match, strange_option
+
+_LABELLED = Word("…:…", Origin.UNKNOWN)  # lines that start with a number, a revision or a file's name
+_REMOVAL = Word("rm $_", Origin.UNKNOWN)
+_SPELLS_RM = re.compile(r"""(^|[/"'|#])rm(\s|$)""")
+_AWK_FIELD = re.compile(r"\s*(NR *[=<>]=? *\d+\s*)?\{\s*print +\$(?P<field>\d+|NF)[\s;]*\}\s*")
+
+
+def printed(match: Match, call: Call) -> Word:
+    given = match.arguments.operands
+    match match.traits.get("prints"):
+        case "folder":
+            return Word(str(call.folder))
+        case "root" if match.folder == call.folder and os.path.exists(call.root / ".git"):
+            return Word(str(call.root))
+        case "words" if len(given) == len(match.words) and not any("\\" in word.text for word in given):
+            origin = max((Origin.UNKNOWN if w.glob else w.origin for w in given), default=Origin.LITERAL)
+            return Word(" ".join(word.text for word in given), origin)
+        case "input" if len(given) <= (match.traits.get("operands") == "pattern"):
+            return _some_lines(match, call.stdin)
+        case "field":
+            return _field(match, call.stdin)
+        case "names" if _prints_as_usual(match, call):
+            return LISTED
+        case "labelled" if _prints_as_usual(match, call):
+            return _LABELLED
+    return UNKNOWN
+
+
+def script_printed(call: Call) -> Word:
+    """`sed 's/^/rm /'` and its like write commands, which matters if a shell is fed with them."""
+    return _REMOVAL if any(_SPELLS_RM.search(word.text) for word in call.words) else UNKNOWN
+
+
+def _some_lines(match: Match, fed: Word) -> Word:
+    if not match.words and match.name == "cat":
+        return fed
+    if match.arguments.match("-o -c --only-matching"):
+        return UNKNOWN
+    return replace(fed, found=None) if fed.origin is Origin.LISTED or fed == _LABELLED else UNKNOWN
+
+
+def _field(match: Match, fed: Word) -> Word:
+    """A column of a list of names is still names, and so is the first column of labelled lines."""
+    arguments = match.arguments
+    if match.name == "cut" and not arguments.operands:
+        first = "-f=1" in arguments.flags and not {"-d=:", "-d= "}.isdisjoint(arguments.flags)
+    elif len(arguments.operands) == 1 and (program := _AWK_FIELD.fullmatch(arguments.operands[0].text)):
+        first = program["field"] == "1"
+    else:
+        return UNKNOWN
+    return LISTED if fed.origin is Origin.LISTED or (first and fed == _LABELLED) else UNKNOWN
+
+
+def _prints_as_usual(match: Match, call: Call) -> bool:
+    """Not with an option that changes the format, nor with an argument that could come back as a flag."""
+    if "harmless" in match.traits and strange_option(match.arguments, match.traits):
+        return False
+    if any(word.text.startswith("-") for word in match.arguments.operands):
+        return False
+    return not any(paths.looks_secret(call.folder / word.text) for word in match.words)
