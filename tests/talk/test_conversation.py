@@ -55,10 +55,10 @@ async def test_a_call_is_one_line_that_unfolds_from_the_keyboard(app):
     await app.show(
         CallStarted("1", "Grep", "round(", {"glob": "*.py"}),
         CallEnded("1", "done", "4 in 2 files", "cart.py\ntax.py"),
-        *ran("2", "Read", "a/" * 90, summary="88 lines"),
+        *ran("2", "Read", "a/" * 90 + "cart.py", summary="88 lines"),
     )
     assert app.lines[0] == " ✓ Grep round(  4 in 2 files"
-    assert app.lines[1].endswith("…  88 lines") and not app.lines[2]
+    assert app.lines[1].endswith("a/cart.py  88 lines") and not app.lines[2]
     await app.focus_pane()
     await app.type("k", "<enter>", "c")
     assert [line.strip("▌ ") for line in app.lines[1:4]] == ["glob: *.py", "cart.py", "tax.py"]
@@ -124,9 +124,10 @@ async def test_the_foot_shows_tasks_the_queue_and_a_wait_that_holds_until_the_ne
     assert all(
         text in app.text for text in ("1 of 2 done", "▸ Fix", "queued: and test", "1 min", "Overloaded")
     )
-    app.pane.set_asking(True)
-    await app.show(TextGrew("Back."))
-    assert "Overloaded" not in app.text and "Waiting for you" in app.text
+
+    with app.pane.awaiting(events.Question("1")):
+        await app.show(TextGrew("Back."))
+        assert "Overloaded" not in app.text and "Waiting for you" in app.text
 
 
 async def test_the_view_stays_put_when_scrolled_up_through_streaming_and_resizing(app):

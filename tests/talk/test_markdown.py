@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.style import Style
 from textual.app import App
+from textual.strip import Strip
 
 from tests.support.picture import screen_text
 from tui.highlight import highlight
@@ -44,7 +45,7 @@ def split(*pieces):
 
 def drawn(markdown, width=40):
     rows = [row for block in split(markdown) for _, row in block.rows(width, NoColours())]
-    return [row.draw(width, Style()).text.rstrip() for row in rows]
+    return [Strip(row.draw(width, Style())).text.rstrip() for row in rows]
 
 
 @given(documents, st.lists(st.integers(0, 6_000) | st.integers(0, 40), max_size=12))
@@ -67,7 +68,7 @@ def test_any_text_is_drawn_within_the_width_and_holds_no_hidden_character(text, 
 def test_wrapping_plain_text_loses_nothing(text, width):
     rows = [row for block in plain_blocks(Block(text)) for _, row in block.rows(width, NoColours())]
     assert "".join(row.line.source + row.line.ending for row in rows if not row.start) == f"{text}\n"
-    on_screen = collections.Counter("".join(row.draw(width, Style()).text for row in rows))
+    on_screen = collections.Counter("".join(Strip(row.draw(width, Style())).text for row in rows))
     assert all(on_screen[letter] == text.count(letter) for letter in "xw語")
 
 
@@ -134,3 +135,29 @@ async def test_the_view_shows_a_document_and_its_amendment():
         view.update("Write")
         await pilot.pause()
         assert screen_text(app).strip() == "Write"
+
+
+@pytest.mark.parametrize(
+    ("markdown", "rows"),
+    [
+        ("2*3*4, 2**8 or 2**9 in __init__.py", ["2*3*4, 2**8 or 2**9 in __init__.py"]),
+        ("*one* and **two**, _three_", ["one and two, three"]),
+        ("|a|b|\n|-|-|\n|`x | y`|z|\n|1|2|3|", ["a      b", "─────  ───", "x | y  z", "1      2|3"]),
+        ("|a|b|\n|-|-|\n|x<br>y|z|\n|1|2|", ["a   b", "──  ──", "x   z", "y", "", "1   2"]),
+        ("```\n" + "word " * 9 + "\nnext", [" word" * 8, "↪word", " next"]),
+    ],
+)
+def test_code_in_prose_and_tables_is_not_mangled(markdown, rows):
+    assert drawn(markdown) == rows
+
+
+@pytest.mark.parametrize("depth", [5, 12, 25, 200])
+@pytest.mark.parametrize("mark", ["> ", "- ", "1. "])
+def test_deeply_nested_text_is_still_shown(mark, depth):
+    assert "end" in drawn(mark * depth + "end", 20)[-1]
+
+
+@pytest.mark.parametrize("glyph", ["e\u0301", "👩‍💻", "❤️", "語"])
+def test_wrapping_fills_the_row_and_keeps_each_glyph_whole(glyph):
+    in_a_row = 11 // cell_len(glyph)
+    assert drawn(glyph * in_a_row * 3, 11) == [glyph * in_a_row] * 3

@@ -67,6 +67,13 @@ class Block:
 class Code(Block):
     language: str = field(default="", kw_only=True)
 
+    def lines(self, width: int, palette: Palette) -> list[Line]:
+        """A wrapped row is marked, or it would pass for a line of the program."""
+        lines, hanging = super().lines(width, palette), [Segment("↪".rjust(len(self.gutter)), palette.muted)]
+        for line in lines:
+            line.hanging = hanging
+        return lines
+
     def colour(self, texts: list[str], palette: Palette) -> list[list[Segment]]:
         return highlight("\n".join(texts), self.language, palette.dark)
 

@@ -6,10 +6,9 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
 from rich.style import Style
-from textual.strip import Strip
 
 from tui.text import visible
 
@@ -54,8 +53,8 @@ class Line:
 
     def wrap(self, width: int) -> Iterator[Row]:
         text, start = self.text, 0
-        room = max(2, width - Segment.get_line_length(list(self.gutter)))
-        while (end := start + len(fitting(text[start : start + room], room))) < len(text):
+        room = max(2, width - cells(self.gutter))
+        while (end := start + max(1, len(fitting(text[start : start + 3 * room], room)))) < len(text):
             space = text.rfind(" ", start, end + 1)
             if space > start and not text[start:space].isspace():
                 end = space + 1
@@ -80,11 +79,12 @@ class Row(NamedTuple):
 
     def offset_at(self, column: int) -> int:
         """The character of the line that is drawn in this column."""
-        room = column - Segment.get_line_length(list(self.gutter))
+        room = column - cells(self.gutter)
         return self.start + len(fitting(self.line.text[self.start : self.end], max(0, room)))
 
-    def draw(self, width: int, base: Style, marks: Iterable[Mark] = ()) -> Strip:
-        line = self.line
+    def draw(self, width: int, base: Style, marks: Iterable[Mark] = ()) -> list[Segment]:
+        """Exactly `width` cells."""
+        line, gutter = self.line, self.gutter
         ground = base + line.ground
         segments = line.segments
         for start, end, style in marks:
@@ -92,22 +92,33 @@ class Row(NamedTuple):
             segments = [*_slice(segments, 0, start), *marked, *_slice(segments, end, len(line.text))]
         if self.start or self.end < len(line.text):
             segments = _slice(segments, self.start, self.end)
-        styled = [Segment(text, ground + style) for text, style, _ in (*self.gutter, *segments)]
-        return Strip(styled).adjust_cell_length(width, ground)
+        styled = [Segment(text, ground + style) for text, style, _ in (*gutter, *segments)]
+        spare = width - cells(gutter) - cell_len(line.text[self.start : self.end])
+        if spare < 0:
+            return Segment.adjust_line_length(styled, width, ground)
+        return [*styled, Segment(" " * spare, ground)]
+
+
+def cells(segments: Sequence[Segment]) -> int:
+    return sum([cell_len(segment.text) for segment in segments])
 
 
 def fitting(text: str, width: int) -> str:
-    """The start of `text` that fits in `width` cells."""
-    if text.isascii():
-        return text[:width]
-    while (excess := cell_len(text) - width) > 0:
-        text = text[: -((excess + 1) // 2)]
-    return text
+    """The start of `text` that fits in `width` cells. No accent or joined emoji is cut from its base."""
+    if text.isascii() or width < 1:
+        return text[: max(0, width)]
+    start = next(iter(chop_cells(text, width)), text)
+    return start if cell_len(start) <= width else ""
 
 
 def shortened(text: str, width: int) -> str:
     """`text`, or its start and an ellipsis, in `width` cells."""
-    return text if cell_len(text) <= width else fitting(text[:width], max(0, width - 1)) + "…"
+    return text if cell_len(text) <= width else fitting(text[: 3 * width], width - 1) + "…"
+
+
+def shortened_path(path: str, width: int) -> str:
+    """Like `shortened`, but it keeps the end, where the file's name is."""
+    return path if cell_len(path) <= width else "…" + fitting(path[::-1], width - 1)[::-1]
 
 
 def _slice(segments: Iterable[Segment], start: int, end: int) -> list[Segment]:

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from rich.segment import Segment
 from rich.style import Style
 
-from tui.markdown.blocks import Code
-from tui.markdown.lines import Line, shown
+from tui.markdown.blocks import Block, Code
+from tui.markdown.lines import Line, cells, shown
 from tui.markdown.palette import Palette
-from tui.markdown.table import BOLD, table_lines
+from tui.markdown.parser import parse
+from tui.markdown.table import BOLD, Cell, table_lines
 
-# HTML and link definitions stay text: nothing that the model wrote may vanish.
-_PARSER = MarkdownIt("js-default").disable("reference")
 _EMPHASIS = {"strong": BOLD, "em": Style(italic=True), "s": Style(strike=True), "a": Style(underline=True)}
+_CELL_BREAK = re.compile(r"<br ?/?>")
 _BULLETS = "•◦"
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
 def render(markdown: str, gutter: str, width: int, palette: Palette) -> list[Line]:
-    renderer = _Renderer(gutter, width, palette)
-    tokens = iter(_PARSER.parse(markdown))
+    if (parsed := parse(markdown)) is None:
+        return Block(markdown, gutter).lines(width, palette)
+    renderer, tokens = _Renderer(gutter, width, palette), iter(parsed)
     for token in tokens:
         renderer.take(token, tokens)
     return renderer.lines
@@ -77,11 +78,15 @@ class _Renderer:
 
     @property
     def room(self) -> int:
-        return self.width - Segment.get_line_length(self.gutter)
+        return self.width - cells(self.gutter)
 
     def add(self, line: Line) -> None:
         first = [self.markers.get(depth, segment) for depth, segment in enumerate(self.gutter)]
-        line.gutter, line.hanging = [*first, *line.gutter], [*self.gutter, *line.gutter]
+        outermost = 0
+        while cells(first[outermost:]) > self.width // 2:  # deep nesting must leave room for the text
+            outermost += 1
+        line.hanging = [*self.gutter[outermost:], *(line.hanging or line.gutter)]
+        line.gutter = [*first[outermost:], *line.gutter]
         self.markers.clear()
         self.lines.append(line)
 
@@ -95,7 +100,7 @@ class _Renderer:
         self.gutter.append(Segment(" " * len(marker)))
 
     def table(self, tokens: Iterator[Token]) -> None:
-        rows: list[list[Line]] = []
+        rows: list[list[Cell]] = []
         alignments = []
         while (token := next(tokens)).type != "table_close":
             if token.type == "tr_open":
@@ -103,7 +108,8 @@ class _Renderer:
             elif token.type == "th_open":
                 alignments.append(str(token.attrs.get("style", "")).removeprefix("text-align:"))
             elif token.type == "inline":
-                rows[-1].append(Line(self.inline(token, BOLD if len(rows) == 1 else None)[0]))
+                token.children = [piece for child in token.children or () for piece in _at_breaks(child)]
+                rows[-1].append(list(map(Line, self.inline(token, BOLD if len(rows) == 1 else None))))
         for line in table_lines(rows, alignments, self.room, self.palette):
             self.add(line)
 
@@ -135,3 +141,13 @@ class _Renderer:
             if text:
                 lines[-1].append(Segment(shown(text), style))
         return lines
+
+
+def _at_breaks(token: Token) -> Iterator[Token]:
+    """`<br>` is the only way to write a second line in a table's cell."""
+    for index, text in enumerate(
+        _CELL_BREAK.split(token.content) if token.type == "text" else [token.content]
+    ):
+        if index:
+            yield Token("hardbreak", "br", 0)
+        yield token.copy(content=text)

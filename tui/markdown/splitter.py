@@ -13,7 +13,7 @@ _OPENING = re.compile(rf"{_FENCE}[ \t]*(\S*)[^\n]*\n?")
 _BLANK_LINES = re.compile(r"(?:[ \t\r]*(?:\n|\Z))+")
 _PROSE_END = re.compile(rf"\n(?=[ \t\r]*\n|{_FENCE})")
 _ITEM = re.compile(_MARKER)
-_TABLE_HEAD = re.compile(r"^.*\|.*\n[ |:]*-[-|: \r]*\n", re.MULTILINE)
+_TABLE_HEAD = re.compile(r"^[^|\n]*\|.*\n[ |:]*-[-|: \r]*\n", re.MULTILINE)
 
 
 class _State(NamedTuple):

@@ -32,7 +32,7 @@ class MarkdownView(Widget):
 
     def render_line(self, y: int) -> Strip:
         rows = self._rows_at(self.size.width)
-        return rows[y].draw(self._width, self._palette.plain) if y < len(rows) else Strip([])
+        return Strip(rows[y].draw(self._width, self._palette.plain) if y < len(rows) else [])
 
     def _rows_at(self, width: int) -> list[Row]:
         if width != self._width:

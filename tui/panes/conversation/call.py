@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -13,7 +15,7 @@ from rich.style import Style
 from core.base import Json, count, size
 from core.events import CallEnded, CallStarted
 from tui.markdown.blocks import Block
-from tui.markdown.lines import Line, shortened
+from tui.markdown.lines import Line, shortened, shortened_path
 from tui.markdown.palette import Palette
 from tui.panes.conversation.entries import Entry
 from tui.text import one_line
@@ -21,9 +23,13 @@ from tui.text import one_line
 KEPT_OUTPUT = 64_000  # characters of each input and output
 _LIVE_LINES = 5
 _LIVE_CALLS = 3
+_PATH = re.compile(r"[^\s:]*/\S*")
+_HEAD = 1_000  # characters of a call's input in which its subject is looked for
+_SUBJECT = re.compile(r'"(?:file_path|command|pattern|url|query)"\s*:\s*("(?:[^"\\]|\\.)*")')
 _MARKS = {
     "writing": ("○", "muted"),
     "running": ("●", "accent"),
+    "waiting": ("●", "warning"),
     "done": ("✓", "success"),
     "failed": ("✗", "error"),
     "refused": ("⊘", "warning"),
@@ -45,10 +51,11 @@ class Headline(Block):
     def lines(self, width: int, palette: Palette) -> list[Line]:
         room = width - len(self.gutter)
         tool = shortened(one_line(self.tool), room - 2)
-        subject, summary = (one_line(text[:width]) for text in (self.text, self.summary))
+        subject, summary = one_line(self.text), one_line(self.summary[:width])
         room -= cell_len(tool) + 1
         summary = shortened(summary, max(room // 3, room - cell_len(subject) - 2)) if summary else ""
-        subject = shortened(subject, room - (cell_len(summary) + 2 if summary else 0)) if subject else ""
+        shorten = shortened_path if _PATH.fullmatch(subject) else shortened
+        subject = shorten(subject, room - (cell_len(summary) + 2 if summary else 0)) if subject else ""
         segments = [Segment(tool, Style(bold=True)), Segment(f" {subject}" if subject else "")]
         if summary:
             segments.append(Segment(f"  {summary}", palette.muted))
@@ -64,17 +71,30 @@ class Call(Entry):
         self.status = "writing"
         self.subject = self.summary = self.output = ""
         self.arguments: Json = {}
+        self.by_user = False
+        self._head = ""
         self.parent: Call | None = None
         self.children: list[Call] = []
 
     def write(self, fragment: str) -> None:
+        """Name the call as soon as its input does, since it may wait long for its turn."""
+        if not self.subject and self.size < _HEAD:
+            self._head += fragment[:_HEAD]
+            if found := _SUBJECT.search(self._head):
+                with contextlib.suppress(ValueError):
+                    self.subject = json.loads(found[1])
         self.size += len(fragment)
         self.changed()
 
     def start(self, event: CallStarted) -> None:
         self.status, self.tool, self.subject = "running", event.tool, event.subject
-        self.arguments = event.arguments
+        self.arguments, self.by_user = event.arguments, event.by_user
         self.changed()
+
+    def set_waiting(self, waiting: bool) -> None:
+        if self.status in ("running", "waiting"):
+            self.status = "waiting" if waiting else "running"
+            self.changed()
 
     def print(self, text: str) -> None:
         self.output += text[-KEPT_OUTPUT:]
@@ -84,6 +104,7 @@ class Call(Entry):
 
     def end(self, event: CallEnded) -> None:
         self.status, self.summary, self.output = event.status, event.summary, _clipped(event.output)
+        self.unfolded |= self.by_user and event.status != "refused"  # it was run to be read
         self.changed()
 
     def changed(self) -> None:
@@ -93,9 +114,12 @@ class Call(Entry):
 
     @property
     def text(self) -> str:
-        return "\n".join(
-            [f"{self.tool} {self.subject}", *(child.subject for child in self.children), self.output]
-        )
+        subjects = [child.subject for child in self.children]
+        return "\n".join(filter(None, [f"{self.tool} {self.subject}", self._inputs, *subjects, self.output]))
+
+    @property
+    def _inputs(self) -> str:
+        return "\n".join(_spelled(name, value) for name, value in self.arguments.items())
 
     def copy(self, block: int) -> str:
         return self.output if self.unfolded else self.subject
@@ -105,9 +129,8 @@ class Call(Entry):
         if not self.unfolded:
             yield from self._glimpse("  ")
             return
-        if self.arguments:
-            inputs = (f"{name}: {_clipped(_spelled(value))}" for name, value in self.arguments.items())
-            yield Block("\n".join(inputs), "  ", "muted")
+        if self.arguments and not self.by_user:
+            yield Block(self._inputs, "  ", "muted")
         for child in self.children:
             yield child._headline("  ")
             yield from child._glimpse("    ")
@@ -121,8 +144,10 @@ class Call(Entry):
             summary = size(self.size) if self.size > 1024 else ""
         elif self.status == "running" and self.children:
             summary = count(len(self.children), "call")
-        elif self.status in ("refused", "interrupted"):
+        elif self.status in ("waiting", "refused", "interrupted"):
             summary = self.status
+        elif self.status == "failed" and self.output.startswith(summary):  # the output shows just below
+            summary = "failed"
         gutter = f"{indent}{mark} "
         return Headline(
             self.subject[:1_000], gutter, "", style, gap=self.gap, tool=self.tool, summary=summary
@@ -142,8 +167,10 @@ class Call(Entry):
             yield Block(latest, indent, "muted", clipped=self.status == "running" or len(latest) > 400)
 
 
-def _spelled(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _spelled(name: str, value: object) -> str:
+    """A value of several lines starts on its own, so that its indentation can be read."""
+    text = _clipped(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    return f"{name}:\n{text.rstrip()}" if "\n" in text else f"{name}: {text}"
 
 
 def _clipped(text: str) -> str:

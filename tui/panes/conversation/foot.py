@@ -20,23 +20,22 @@ _TASK_LOOKS = {
 }
 
 
-def foot_blocks(transcript: Transcript, asking: bool) -> Iterator[Block]:
+def foot_blocks(transcript: Transcript) -> Iterator[Block]:
     """One row each, the most needed last."""
     yield from _tasks(transcript.tasks)
     for text in transcript.queued[:_QUEUED_SHOWN]:
         yield foot_row(f"queued: {text[:300]}", "› ", "muted", "muted")
     if (more := len(transcript.queued) - _QUEUED_SHOWN) > 0:
         yield foot_row(f"and {more} more", "  ", "muted")
-    if transcript.waiting:
+    if transcript.asking:
+        yield foot_row("Waiting for you", "● ", "warning", "warning")
+    elif transcript.waiting:
         reason, until = transcript.waiting
         left = f"{_duration(math.ceil(until - time.monotonic()))} · " if until else ""
         yield foot_row(left + reason, "◌ ", "warning", "warning")
-    elif asking:
-        yield foot_row("Waiting for you", "● ", "accent", "accent")
     elif transcript.turn_began is not None:
-        yield foot_row(
-            f"Working · {_duration(time.monotonic() - transcript.turn_began)}", "● ", "muted", "accent"
-        )
+        spent = _duration(time.monotonic() - transcript.turn_began)
+        yield foot_row(f"Working · {spent}", "● ", "muted", "accent")
 
 
 def foot_row(text: str, mark: str, style: str = "", mark_style: str = "") -> Block:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 
 from textual import events
 from textual.binding import Binding
 
-from core.events import Event, Replayed, ReplyDiscarded, TurnStarted
+from core.events import Event, Question, Replayed, ReplyDiscarded, TurnStarted
 from tui.markdown.blocks import Block
 from tui.markdown.lines import Mark
 from tui.panes.conversation.entries import Reply
@@ -56,7 +59,6 @@ class ConversationPane(Surface, can_focus=True):
         self.transcript = Transcript()
         super().__init__(self.transcript.entries)
         self.border_title = "Conversation"
-        self._asking = False
         self._cursor: tuple[int, range] | None = None  # an entry, and some of its blocks
         self._search: Search | None = None
 
@@ -79,10 +81,16 @@ class ConversationPane(Surface, can_focus=True):
         self.viewport.top = self.selection = None
         self.paint_soon()
 
-    def set_asking(self, asking: bool) -> None:
-        """While a question is open the foot says so, and its clock stops."""
-        self._asking = asking
-        self.paint_soon()
+    @contextmanager
+    def awaiting(self, question: Question[Any]) -> Iterator[None]:
+        """While a question is open, the foot and its calls say so."""
+        self.transcript.set_asking(question, True)
+        self.paint_soon(0)
+        try:
+            yield
+        finally:
+            self.transcript.set_asking(question, False)
+            self.paint_soon()
 
     @property
     def last_reply(self) -> str:
@@ -94,14 +102,15 @@ class ConversationPane(Surface, can_focus=True):
 
     def paint(self) -> None:
         super().paint()
-        if (self.transcript.turn_began is not None or self.transcript.waiting) and not self._asking:
+        transcript = self.transcript
+        if (transcript.turn_began is not None or transcript.waiting) and not transcript.asking:
             self.paint_soon(1)  # for the clock at the foot
 
     def head(self) -> list[Block]:
         return WELCOME
 
     def foot(self) -> list[Block]:
-        blocks = list(foot_blocks(self.transcript, self._asking))
+        blocks = list(foot_blocks(self.transcript))
         if search := self._search:
             hint = "↑ older  ↓ newer  enter done" if search.match or not search.query else "no match"
             blocks.append(foot_row(f"{search.query}▏  {hint}", "Find: ", "", "primary"))
@@ -130,7 +139,8 @@ class ConversationPane(Surface, can_focus=True):
             self._point_at(self.in_view[-1].place)
 
     def on_blur(self) -> None:
-        self._cursor = self._search = None
+        self._cursor = None
+        self._set_search(None)
         self.paint()
 
     def _point_at(self, place: Place) -> None:
@@ -210,9 +220,18 @@ class ConversationPane(Surface, can_focus=True):
     # Search.
 
     def search(self) -> None:
-        self._search, self._cursor = Search(self.viewport), None
+        self._cursor = None
+        self._set_search(Search(self.viewport))
         self.screen.set_focus(self)
         self.paint()
+
+    def _set_search(self, search: Search | None) -> None:
+        self._search = search
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """While searching, letters are typed, and the footer must not offer them."""
+        return self._search is None or action == "page"
 
     def action_search(self) -> None:
         self.search()
@@ -224,7 +243,7 @@ class ConversationPane(Surface, can_focus=True):
         if not (search := self._search):
             return
         if event.key in ("enter", "escape"):
-            self._search = None
+            self._set_search(None)
         elif event.key in ("up", "down", "ctrl+f"):
             search.step(1 if event.key == "down" else -1)
         elif event.key == "backspace":

@@ -22,9 +22,8 @@ FRAME = 1 / 11  # seconds between repaints while events arrive
 _WHEEL_ROWS = 3
 _BLANK = Row(Line(), 0, 0)
 
-Look = tuple[
-    Row, tuple[Mark, ...], bool, bool
-]  # a row, its marks, the cursor beside it, the scrollbar's thumb
+# A row, its marks, whether the cursor is beside it, and whether the scrollbar's thumb is.
+Look = tuple[Row, tuple[Mark, ...], bool, bool]
 
 
 class Surface(Widget):
@@ -46,6 +45,7 @@ class Surface(Widget):
         self._fixed_rows: dict[Block, list[Row]] = {}
         self._next_frame: asyncio.TimerHandle | None = None
         self._painted_at = 0.0
+        self._subtitle: str | None = None
         self._pressed_at: Place | None = None
         self._on_scrollbar = False
 
@@ -108,6 +108,8 @@ class Surface(Widget):
         if width - 2 != self.viewport.width:
             self._looks, self._strips, self._fixed_rows = [], {}, {}
         before, self._looks = self._looks, self._compose_looks(width - 2, height)
+        if (subtitle := None if self.viewport.top is None else "↓ more below") != self._subtitle:
+            self.border_subtitle = self._subtitle = subtitle
         self._strips = {look: self._strips[look] for look in self._looks if look in self._strips}
         changed = [y for y, look in enumerate(self._looks) if y >= len(before) or look != before[y]]
         if changed:
@@ -166,15 +168,15 @@ class Surface(Widget):
             return strip
         row, marks, cursor, thumb = look
         palette, empty = self.palette, self._frame[gutter.top]
-        width = empty.cell_length
+        width, blank = empty.cell_length, Segment(" ", palette.plain)
         segments = [
             *empty.crop(0, gutter.left),
-            Segment("▌" if cursor else " ", palette.plain + (palette.primary if cursor else None)),
+            Segment("▌", palette.plain + palette.primary) if cursor else blank,
             *row.draw(width - gutter.width - 2, palette.plain, marks),
-            Segment("▐" if thumb else " ", palette.plain + (palette.faint if thumb else None)),
+            Segment("▐", palette.plain + palette.muted) if thumb else blank,
             *empty.crop(width - gutter.right, width),
         ]
-        strip = Strip(Segment.simplify(segments), width)
+        strip = Strip(segments, width)
         for line_filter in () if palette.full_colour else self.get_line_filters():
             strip = strip.apply_filter(line_filter, self.background_colors[1])
         self._strips[look] = strip

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
+from typing import Any
 
 from core import events
-from core.events import Event, Task
+from core.events import Event, Question, Task
 from tui.panes.conversation.call import Call
 from tui.panes.conversation.entries import Entry, Note, Reply, Thinking, UserMessage
 
@@ -17,6 +18,7 @@ class Transcript:
         self.tasks: tuple[Task, ...] = ()
         self.turn_began: float | None = None
         self.waiting: tuple[str, float | None] | None = None  # why, and until when
+        self.asking = False
         self._calls: dict[str, Call] = {}  # those that have not ended
         self._growing: Entry | None = None
         self._reply: list[Entry] = []  # what grew since the reply started
@@ -36,10 +38,9 @@ class Transcript:
                     self._reply.append(self._open_call(event.call_id, event.tool, None))
                 self._calls[event.call_id].write(event.fragment)
             case events.CallStarted():
-                parent = self._calls.get(event.parent)
-                (self._calls.get(event.call_id) or self._open_call(event.call_id, event.tool, parent)).start(
-                    event
-                )
+                if event.call_id not in self._calls:
+                    self._open_call(event.call_id, event.tool, self._calls.get(event.parent))
+                self._calls[event.call_id].start(event)
             case events.CallPrinted() if event.call_id in self._calls:
                 self._calls[event.call_id].print(event.text)
             case events.CallEnded() if event.call_id in self._calls:
@@ -67,6 +68,14 @@ class Transcript:
             case _:
                 return was_waiting is not None
         return True
+
+    def set_asking(self, question: Question[Any], asking: bool) -> None:
+        """Mark the calls that the question holds back. A review is of all the edits that have started."""
+        self.asking = asking
+        for call_id, call in self._calls.items():
+            reviewed = isinstance(question, events.ReviewChanges) and call.tool in ("Edit", "Write")
+            if reviewed or call_id == question.call_id:
+                call.set_waiting(asking)
 
     def _add(self, entry: Entry) -> None:
         entry.gap = bool(self.entries) and not (entry.compact and self.entries[-1].compact)

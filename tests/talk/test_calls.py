@@ -1,0 +1,44 @@
+"""How tool calls show in the conversation, in the whole app."""
+
+from tests.support.fake_api import call
+from tests.support.pilot import launch
+
+
+async def test_calls_say_that_they_wait_and_a_later_one_is_already_named(project):
+    edits = [call("Write", file_path=name, content="x\n") for name in ("a.py", "b.py")]
+    async with launch(project, [[*edits, call("Bash", command="rm a.py")]]) as user:
+        await user.say("Go")
+        await user.asked("Write a.py  waiting", "Write b.py  waiting", "○ Bash rm a.py", "Waiting for you")
+        assert "Working" not in user.text
+        await user.press("A")
+        await user.asked("destructive")
+        *_, first, second, command = user.app.conversation.transcript.entries
+        assert [first.status, second.status, command.status] == ["done", "done", "waiting"]
+
+
+async def test_a_command_of_the_users_shows_its_output(project):
+    async with launch(project) as user:
+        await user.say("!echo $((6000 * 7))")
+        await user.idle()
+        await user.sees("✓ Bash echo", "42000")
+
+
+async def test_a_failure_is_told_once(project):
+    async with launch(project, [call("Read", file_path="nope.py")], size=(250, 30)) as user:
+        await user.say("Go")
+        await user.sees("✗ Read nope.py  failed", "Done.")
+        assert user.text.count("does not exist") == 1
+
+
+async def test_search_finds_what_an_edit_wrote_and_sending_returns_to_the_end(project):
+    script = [call("Write", file_path="a.py", content="needle = 1\n"), "filler\n\n" * 50, "The latest."]
+    async with launch(project, script, size=(80, 24), mode="acceptEdits") as user:
+        await user.say("Go")
+        await user.sees("filler")
+        await user.idle()
+        user.app.conversation.search()
+        await user.type("needle")
+        await user.sees("needle = 1", "more below")
+        await user.say("More")
+        await user.sees("The latest.")
+        assert "more below" not in user.text
