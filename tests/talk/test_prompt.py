@@ -9,6 +9,7 @@ from core.base import EtabliError
 from core.disk import project_folder
 from core.events import FilesChanged, QueueChanged
 from tests.support.driver import until
+from tests.support.pilot import launch
 from tests.talk.stage import staged
 from tui.prompt import history
 from tui.prompt.files import FileIndex
@@ -180,3 +181,66 @@ async def test_the_editor_gets_the_whole_draft_and_replaces_it(app, monkeypatch)
     await app.paste("line\n" * 40)
     await app.type("<ctrl+g>")
     await until(lambda: app.prompt.text == "40")
+
+
+@pytest.mark.parametrize(
+    ("keys", "sent"),
+    [
+        (["<ctrl+w>"], "See "),
+        (["<left>", "<left>", "<delete>"], "See "),
+        (["<left>", "<left>", "!"], "See " + "line\n" * 40 + "!"),
+    ],
+)
+async def test_a_folded_paste_cannot_be_torn(app, keys, sent):
+    await app.type("See ")
+    await app.paste("line\n" * 40)
+    await app.type(*keys, "<enter>")
+    assert texts(app) == [sent]
+
+
+async def test_a_folded_paste_is_never_taken_for_a_shell_command(app):
+    notebook = "!rm -r data\n" + "print(1)\n" * 20
+    await app.paste(notebook)
+    await app.type("<enter>", "<up>", "<enter>")
+    assert texts(app) == [f" {notebook}"] * 2
+
+
+async def test_an_image_dropped_into_a_shell_command_stays_a_path(app, project):
+    (project / "a.png").touch()
+    await app.type("!file ")
+    await app.paste("a.png")
+    assert app.prompt.text == "!file a.png"
+
+
+async def test_a_huge_text_put_back_in_the_draft_is_folded(app):
+    app.prompt.insert("x" * 1_000_000)
+    assert len(app.prompt.text) < 50 and app.prompt.message == "x" * 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [
+        ('say "hi".txt', "sayhi"),
+        ('"quoted".txt', "quoted"),
+        ("a b\\c.txt", "abc"),
+        ("cafe\u0301.txt", "café"),
+        ("[b]$x.txt", "[b]"),
+        ("日本語.txt", "本"),
+        ("old\udce9.txt", "old"),
+    ],
+)
+async def test_a_file_with_an_odd_name_is_offered_and_reaches_the_model(project, name, typed):
+    (project / name).write_text("the secret word")
+    async with launch(project) as user:
+        await user.type(f"@{typed}")
+        await user.sees(".txt")
+        await user.press("tab", "enter")
+        await user.sees("Done.")
+        assert "the secret word" in user.api.told()
+
+
+async def test_a_mention_from_the_tree_is_a_word_of_its_own(app):
+    await app.type("see")
+    app.prompt.mention("a b.py")
+    app.prompt.mention("c.py")
+    assert app.prompt.text == 'see @"a b.py" @c.py '

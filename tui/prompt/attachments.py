@@ -21,11 +21,11 @@ class Attachments:
         self._pastes: dict[str, str] = {}
         self._images: dict[str, Path] = {}
 
-    def for_paste(self, text: str) -> str:
+    def for_paste(self, text: str, as_images: bool) -> str:
         """What to put in the draft for this paste."""
-        if images := self._dropped_images(text):
+        if as_images and (images := self._dropped_images(text)):
             return "".join(f"{self._label_image(path)} " for path in images)
-        return self.fold(text) if len(text) > 1_000 or text.count("\n") >= 10 else text
+        return self.fold(text) if len(text) > 1_000 or text.rstrip("\n").count("\n") >= 10 else text
 
     def fold(self, text: str) -> str:
         lines = text.rstrip("\n").count("\n") + 1
@@ -33,6 +33,10 @@ class Attachments:
         label = f"[Paste {len(self._pastes) + 1}: {amount}]"
         self._pastes[label] = text
         return label
+
+    def spans(self, line: str) -> list[tuple[int, int]]:
+        """Where the labels are, leaving out text that only looks like one."""
+        return [label.span() for label in LABEL.finditer(line) if label[0] in self._pastes | self._images]
 
     def unfold(self, draft: str) -> str:
         return LABEL.sub(lambda label: self._pastes.get(label[0], label[0]), draft)

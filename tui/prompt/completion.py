@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING
 from textual.widgets import TextArea
 
 from core.base import EtabliError
-from tui.prompt.files import FileIndex, mention
+from tui.prompt.files import FileIndex, mention, mentioned_path
 
 if TYPE_CHECKING:
     from tui.prompt.menu import Menu
 
 MOST_SUGGESTIONS = 50
 _COMMAND = re.compile(r"/[\w:.-]*")
-_MENTION = re.compile(r'(?<!\S)@(?:"[^"]{0,200}|[^\s"]{0,200})\Z')
+_MENTION = re.compile(r'(?<!\S)@(?:"(?:[^"\\]|\\.)*|(?!")\S*)\Z')
+_LONGEST_MENTION = 200  # characters; a longer word is not completed
 
 Offer = tuple[str, str, str]  # the text to insert, a label and a detail
 
@@ -56,7 +57,7 @@ class Completion:
             self._offer("History", [(text, text, "") for text in islice(found, MOST_SUGGESTIONS)])
         elif word.startswith("@"):
             self.is_open = True
-            self._finding = asyncio.create_task(self._offer_files(word[1:].removeprefix('"')))
+            self._finding = asyncio.create_task(self._offer_files(mentioned_path(word)))
         elif word:
             self._offer("Commands", self._matching_commands(word[1:].lower()))
         else:
@@ -91,7 +92,9 @@ class Completion:
         before = editor.document[row][:column] if row < editor.document.line_count else ""
         if row == 0 and _COMMAND.fullmatch(before):
             return before
-        found = None if editor.document[0].startswith("!") else _MENTION.search(before, max(0, column - 203))
+        if editor.document[0].startswith("!"):
+            return ""
+        found = _MENTION.search(before, max(0, column - _LONGEST_MENTION))
         return found[0] if found else ""
 
     def _matching_commands(self, typed: str) -> list[Offer]:

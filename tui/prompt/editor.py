@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.color import Color
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widgets import TextArea
 
@@ -16,7 +18,7 @@ from tui.prompt.attachments import LABEL
 from tui.text import visible
 
 MOST_ROWS = 10
-_MARKED = re.compile(rf'{LABEL.pattern}|(?<!\S)@(?:"[^"]*"|\S+)')
+_MARKED = re.compile(rf'{LABEL.pattern}|(?<!\S)@(?:"(?:[^"\\]|\\.)*"|\S+)')
 _LEFT_TO_THE_APP = ("ctrl+z", "pageup", "pagedown", "f6", "f7")
 
 
@@ -26,6 +28,8 @@ class Editor(TextArea):
         height: 1; border: none; padding: 0; background: transparent; scrollbar-size: 0 0;
     }
     """
+
+    _base: Style | None = None  # worked out from the stylesheet
 
     def __init__(self) -> None:
         super().__init__(highlight_cursor_line=False)
@@ -67,16 +71,35 @@ class Editor(TextArea):
             text.stylize(self._ink("primary"), *marked.span())
         return text
 
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._base = None
+
+    def _set_theme(self, theme: str) -> None:
+        super()._set_theme(theme)
+        self._base = None
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """The text area would work its colours out from the stylesheet again for every key."""
+        if self._base is None:
+            self._base = self.rich_style
+            return super().render_lines(crop)
+        return super(TextArea, self).render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        width, base = self.size.width - self.gutter_width, self.rich_style
+        width, base = self.size.width - self.gutter_width, self._base or self.rich_style
         row = super().render_line(y).adjust_cell_length(width, base)
         if y + self.scroll_offset.y:
             return Strip([Segment("   ", base), *row])
         sign, colour, hint = self.sign()
-        typed = len(row.text.rstrip()) * (1 if row.text.isascii() else 2)
+        typed = cell_len(row.text.rstrip())
         if hint and typed + len(hint) + 4 < width:
-            start = width - len(hint) - 1 if typed else 2
-            row = Strip([*row.crop(0, start), Segment(hint.ljust(width - start), base + Style(dim=True))])
+            start = width - len(hint) - 1 if typed else 0
+            cursor = [
+                Segment(hint[0], under.style) for under in row.crop(0, 1) if self.has_focus and not typed
+            ]
+            rest = Segment(hint[len(cursor) :].ljust(width - start - len(cursor)), base + Style(dim=True))
+            row = Strip([*row.crop(0, start), *cursor, rest])
         return Strip([Segment(f" {sign} ", base + self._ink(colour) + Style(bold=True)), *row])
 
     def _ink(self, name: str) -> Style:

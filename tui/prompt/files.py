@@ -5,15 +5,15 @@ from __future__ import annotations
 import asyncio
 import re
 import time
+import unicodedata
 from pathlib import Path
 
 _CHUNK = 1_000  # paths searched in one go
 _SLICE = 0.003  # seconds of searching, after which waiting keys get their turn
 _FRESH = 15.0  # seconds for which a listing is trusted, unless files are known to have changed
 
-Chunk = tuple[
-    list[str], str, str
-]  # paths; then their lower-case names, and whole paths, each after a newline
+# Paths; then their names and their whole paths in searchable form, each after a newline.
+Chunk = tuple[list[str], str, str]
 
 
 class FileIndex:
@@ -34,7 +34,11 @@ class FileIndex:
                 return False
             self._expires = time.monotonic() + _FRESH
             self._listing = asyncio.create_task(asyncio.to_thread(self._list))
-        await asyncio.shield(self._listing)
+        try:
+            await asyncio.shield(self._listing)
+        except Exception:
+            self.expire()  # so that the failure is shown again, not an empty list
+            raise
         return True
 
     def _list(self) -> None:
@@ -53,12 +57,12 @@ class FileIndex:
         for start in range(0, len(paths), _CHUNK):
             some = paths[start : start + _CHUNK]
             names = "".join([f"\n{path[path.rfind('/', 0, -1) + 1 :]}" for path in some])
-            chunks.append((some, names.lower(), "".join([f"\n{path}" for path in some]).lower()))
+            chunks.append((some, _searchable(names), _searchable("\n" + "\n".join(some))))
         self._chunks, self.is_listed = chunks, True
 
     async def find(self, query: str, limit: int) -> list[str]:
         """The best matches, shallow and short paths first within each kind of match."""
-        query = query.lower().removeprefix("./")
+        query = _searchable(query).removeprefix("./")
         exact = re.escape(query)
         scattered = re.escape(query[:1]) + "".join(
             f"[^\n{letter}]*+{letter}" for letter in map(re.escape, query[1:])
@@ -90,4 +94,17 @@ class FileIndex:
 
 def mention(path: str) -> str:
     """How a path is written in a message."""
-    return f'@"{path}"' if re.search(r"\s", path) else f"@{path}"
+    if not re.search(r'\s|^"', path):
+        return f"@{path}"
+    escaped = re.sub(r'["\\]', r"\\\g<0>", path)
+    return f'@"{escaped}"'
+
+
+def mentioned_path(word: str) -> str:
+    """The path in a mention that is still being typed."""
+    return re.sub(r"\\(.)", r"\1", word[2:]) if word.startswith('@"') else word[1:]
+
+
+def _searchable(text: str) -> str:
+    """An accent is one character as typed, and often two in a file's name."""
+    return unicodedata.normalize("NFD", text).lower()

@@ -47,7 +47,9 @@ class Menu(Widget):
     def offer(
         self, title: str, suggestions: list[Suggestion], above: Region, empty: str = "No match"
     ) -> None:
-        self.suggestions, self._index, self._first, self._empty = suggestions, 0, 0, empty
+        if suggestions != self.suggestions or not self.display:  # a fresh listing keeps the user's choice
+            self._index = self._first = 0
+        self.suggestions, self._empty = suggestions, empty
         self.border_title = Content(title)
         self.border_subtitle = Content("↑↓ choose · enter take · esc close")
         self.place(above)

@@ -5,17 +5,22 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.binding import Binding
 from textual.message import Message
+from textual.widgets.text_area import Edit, EditResult
 
 from core.base import EtabliError
-from core.events import Event, FilesChanged, QueueChanged
-from tui.prompt.attachments import LABEL, Attachments
+from tui.prompt.attachments import Attachments
 from tui.prompt.completion import Completion
 from tui.prompt.editor import Editor
+from tui.prompt.files import mention
 from tui.prompt.history import History
+
+if TYPE_CHECKING:
+    from core.events import Event
 
 LONGEST_DRAFT = 10_000  # characters; a longer text is folded like a paste
 
@@ -58,6 +63,8 @@ class Prompt(Editor):
         self._completion.commands = commands
 
     def show(self, event: Event) -> None:
+        from core.events import FilesChanged, QueueChanged  # not needed for the first frame
+
         if isinstance(event, QueueChanged):
             self._has_queue = bool(event.texts)
         elif isinstance(event, FilesChanged):
@@ -66,7 +73,19 @@ class Prompt(Editor):
     @property
     def message(self) -> str:
         """The draft, with its pastes in full."""
-        return self._attachments.unfold(self.text)
+        message = self._attachments.unfold(self.text)
+        # A paste that starts with `!` shows no `$`, so it must not be taken for a shell command.
+        return f" {message}" if message.startswith("!") and not self._is_shell else message
+
+    @property
+    def _is_shell(self) -> bool:
+        return self.document[0].startswith("!")
+
+    def mention(self, path: str) -> None:
+        """Put `@path` at the cursor, as a word of its own."""
+        row, column = self.cursor_location
+        apart = not self.document[row][:column][-1:].strip()
+        self._type(f"{'' if apart else ' '}{mention(path)} ")
 
     def discard(self) -> None:
         """Empty the draft; the history keeps it."""
@@ -83,7 +102,7 @@ class Prompt(Editor):
     def sign(self) -> tuple[str, str, str]:
         if self._completion.searching_history:
             return "?", "accent", "searching the history"
-        if self.document[0].startswith("!"):
+        if self._is_shell:
             return "$", "warning", "runs in your shell"
         return "›", "primary", "" if self.text else "Ask, or describe a change"
 
@@ -105,10 +124,29 @@ class Prompt(Editor):
     async def _on_paste(self, event: events.Paste) -> None:
         event.stop()
         event.prevent_default()
-        text = self._attachments.for_paste(
-            re.sub(r"\r\n?", "\n", event.text)
-        )  # tmux sends newlines as returns
+        text = re.sub(r"\r\n?", "\n", event.text)  # tmux sends newlines as returns
+        self._type(self._attachments.for_paste(text, as_images=not self._is_shell))
+
+    def _type(self, text: str) -> None:
         self.replace(text, *self.selection, maintain_selection_offset=False)
+
+    def edit(self, edit: Edit) -> EditResult:
+        """Every change passes here. A label goes whole or stays whole, since a torn one would lose its paste."""
+        start, end = sorted((edit.from_location, edit.to_location))
+        edit.to_location = self._outside_label(end, forward=True)
+        edit.from_location = edit.to_location if start == end else self._outside_label(start, forward=False)
+        if len(edit.text) > LONGEST_DRAFT:
+            edit.text = self._attachments.fold(edit.text)
+        return super().edit(edit)
+
+    def _outside_label(self, location: tuple[int, int], forward: bool) -> tuple[int, int]:
+        row, column = location
+        for start, end in self._attachments.spans(
+            self.document[row] if row < self.document.line_count else ""
+        ):
+            if start < column < end:
+                return row, end if forward else start
+        return location
 
     def update_suggestion(self) -> None:
         """Called by the text area after each edit."""
@@ -130,16 +168,7 @@ class Prompt(Editor):
         self._completion.close()
 
     def action_new_line(self) -> None:
-        self.replace("\n", *self.selection, maintain_selection_offset=False)
-
-    def action_delete_left(self) -> None:
-        """A paste or an image goes whole."""
-        row, column = self.cursor_location
-        label = next((label for label in LABEL.finditer(self.document[row]) if label.end() == column), None)
-        if label and self.selection.is_empty:
-            self.delete((row, label.start()), (row, column))
-        else:
-            super().action_delete_left()
+        self._type("\n")
 
     async def action_send(self) -> None:
         if await self._take_suggestion(unless_typed=True) or not self.text.strip():
@@ -157,9 +186,7 @@ class Prompt(Editor):
         self.run_worker(edit_draft())
 
     def _set_draft(self, text: str) -> None:
-        self.replace(
-            self._attachments.fold(text) if len(text) > LONGEST_DRAFT else text, (0, 0), self.document.end
-        )
+        self.replace(text, (0, 0), self.document.end)
         self.move_cursor(self.document.end)
         self._completion.close()
 
