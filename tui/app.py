@@ -14,6 +14,7 @@ from textual.widget import Widget
 
 from core.base import short_path
 from core.settings import Options, Settings
+from tui.compositor import LeanCompositor
 from tui.footer import KeyBar
 from tui.guard import KeyGuard
 from tui.header import Header
@@ -44,10 +45,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = "Prompt"
     BINDINGS = [Binding("ctrl+c,super+c", "copy_text", show=False)]
 
+    def __init__(self) -> None:
+        super().__init__(id="main")
+        self._compositor = LeanCompositor()
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # a new theme restyles it at once, even under a dialog
+
 
 class EtabliApp(App[int], inherit_bindings=False):
     CSS_PATH = "app.tcss"
-    BINDINGS = APP_KEYS
+    BINDINGS = [*APP_KEYS]
     ENABLE_COMMAND_PALETTE = False  # ours is a Picker
     client: ScreenClient  # this and the session come after the first frame: wait for `ready`
     session: Session
@@ -63,12 +71,14 @@ class EtabliApp(App[int], inherit_bindings=False):
         self.router = Router(self)
         self.crash: BaseException | None = None
         self.animation_level = "none"
-        self._first_prompt, self._pick_conversation = prompt, pick_conversation
+        self._pick_conversation = pick_conversation
         self._stopped_at = 0.0
         wear_saved_theme(self, self.settings)
+        if prompt:
+            self.router.submit(prompt)
 
     def get_default_screen(self) -> Screen[None]:
-        return MainScreen(id="main")
+        return MainScreen()
 
     def compose(self) -> ComposeResult:
         root = self.options.root
@@ -77,9 +87,9 @@ class EtabliApp(App[int], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.set_keymap(self.keymap)
+        self.app_suspend_signal.subscribe(self, lambda _: self.guard.set_suspended(True), immediate=True)
+        self.app_resume_signal.subscribe(self, lambda _: self.guard.set_suspended(False), immediate=True)
         self.screen.set_focus(self.prompt)  # at once, for the keys typed before the first frame
-        if self._first_prompt:
-            self.router.submit(self._first_prompt)
         self.call_after_refresh(lambda: self.run_worker(start(self, self._pick_conversation)))
 
     def on_exit_app(self) -> None:
@@ -164,7 +174,7 @@ class EtabliApp(App[int], inherit_bindings=False):
 
     def on_files_pane_mention(self, message: FilesPane.Mention) -> None:
         self.bring_forward(self.prompt)
-        self.prompt.insert(f"@{short_path(message.path, self.options.root)} ")
+        self.prompt.mention(short_path(message.path, self.options.root))
 
     def on_descendant_focus(self) -> None:
         if self.focused and not self.screen.is_modal:

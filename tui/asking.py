@@ -25,18 +25,18 @@ async def ask_with_dialog(app: EtabliApp, dialog: Dialog[Result]) -> Result | No
 async def attention(app: EtabliApp) -> AsyncIterator[None]:
     """Wait until the user is free, ignore the first keys, and give the prompt back afterwards."""
     app.header.alert = WAITING
-    app.conversation.set_asking(True)
     app.notifier.call(WAITING, app.guard.idle_seconds)
     try:
         while app.guard.is_typing or app.screen.is_modal:
             await asyncio.sleep(0.05)
         app.guard.go_deaf()
         app.call_after_refresh(app.guard.go_deaf)  # the time counts from when it can be seen
+        app.guard.asking = True
         try:
             yield
         finally:
+            app.guard.asking = False
             if app.is_running:
                 app.bring_forward(app.prompt)
     finally:
         app.header.alert = ""
-        app.conversation.set_asking(False)

@@ -58,9 +58,13 @@ class ScreenClient:
             asyncio.get_running_loop().call_later(CATCH_UP_DELAY, self._catch_up)
 
     async def ask(self, question: Question[Any]) -> Any:
-        app = self._app
-        if not app.is_running:
+        if not self._app.is_running:
             return None
+        with self._app.conversation.awaiting(question):
+            return await self._put(question)
+
+    async def _put(self, question: Question[Any]) -> Any:
+        app = self._app
         match question:
             case ReviewChanges():
                 return await self._review(question)

@@ -25,6 +25,7 @@ class KeyBar(Widget):
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self._read_bindings())
+        self.app.screen_change_signal.subscribe(self, lambda _: self.refresh())
         self._read_bindings()
 
     def _read_bindings(self) -> None:
@@ -41,6 +42,8 @@ class KeyBar(Widget):
         return len(self._lines(width)) if self._wraps else 1
 
     def render(self) -> Content:
+        if not self.screen.is_active:  # a dialog has the keys
+            return Content()
         if self._wraps:
             return Content("\n").join(self._lines(self.size.width))
         last = GAP + GAP.join(_hint(binding) for binding in self._shown if binding.id == "app.help")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import inf
 from time import monotonic
 
 from textual.events import Key, Paste
@@ -9,15 +10,18 @@ from textual.widget import Widget
 
 TYPING_PAUSE = 1.0  # seconds without typing before a question may take the focus
 DEAF_TIME = 0.3  # seconds for which it then ignores keys
+KEY_REPEAT = 0.1  # seconds; the same key coming faster than this is being held down
 
 
 class KeyGuard:
     def __init__(self) -> None:
+        self.asking = False  # a question has the focus
+        self.suspended = False
         self._last_key_at = monotonic()
         self._typing_until = 0.0
         self._deaf_until = 0.0
         self._ignored: set[str] = set()
-        self._ignored_at = 0.0
+        self._ignored_at = -inf
 
     def admits(self, event: Key | Paste, focused: Widget | None) -> bool:
         """Note a key or a paste on its way in, and say whether it may be acted on."""
@@ -27,12 +31,14 @@ class KeyGuard:
         now = self._last_key_at = monotonic()
         # A sentence begun as the question came up is ignored to its end. One key, tried again, is an answer.
         mid_sentence = now < self._ignored_at + DEAF_TIME and self._ignored != {key}
-        if now < self._deaf_until or mid_sentence:
+        held = now < self._ignored_at + KEY_REPEAT
+        if now < self._deaf_until or mid_sentence or held:
             self._ignored.add(key)
             self._ignored_at = now
             return False
         in_text_field = focused is not None and focused.check_consume_key("a", "a")
-        if in_text_field and key not in ("enter", "escape"):
+        # Keys pressed in a pane count as typing too: `n` and `a` mean something else in a question.
+        if (in_text_field or not self.asking) and key not in ("enter", "escape"):
             self._typing_until = now + TYPING_PAUSE
         return True
 
@@ -40,13 +46,18 @@ class KeyGuard:
         """The text was sent, so there is no pause to wait for."""
         self._typing_until = 0.0
 
+    def set_suspended(self, suspended: bool) -> None:
+        """A question waits while the user is in their editor or shell, and for a pause after that."""
+        self.suspended = suspended
+        self._typing_until = monotonic() + TYPING_PAUSE
+
     @property
     def idle_seconds(self) -> float:
         return monotonic() - self._last_key_at
 
     @property
     def is_typing(self) -> bool:
-        return monotonic() < self._typing_until
+        return self.suspended or monotonic() < self._typing_until
 
     @property
     def is_deaf(self) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.keys import format_key
 
 from core.base import EtabliError
@@ -16,12 +16,10 @@ def _key(keys: str, action: str, name: str, meaning: str, footer: str = "", firs
     return Binding(keys, action, footer, show=bool(footer), priority=first, tooltip=meaning, id=f"app.{name}")
 
 
-APP_KEYS: list[BindingType] = [
+APP_KEYS = [
     _key("f4", "to_review", "changes", "Go to the changes", "review"),  # shown while one waits out of focus
-    _key("escape", "back", "escape", "", "back"),
-    _key(
-        "escape", "interrupt", "escape", "Leave the pane; from the prompt or a review, interrupt", "interrupt"
-    ),
+    _key("escape", "back", "back", "Leave a pane", "back"),
+    _key("escape", "interrupt", "interrupt", "Interrupt, from the prompt or a review", "interrupt"),
     _key("tab", "next_pane", "next_pane", "Go to the next pane", "panes"),
     _key("shift+tab", "next_mode", "mode", "Change mode: review, accept edits, plan", "mode"),
     _key("ctrl+p", "palette", "palette", "Search the commands", "commands"),

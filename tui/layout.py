@@ -90,7 +90,7 @@ class Panes(Horizontal):
         has_content = self.previewing or (self.loaded and self.changes.has_content)
         shown = panes_shown(0 if self._zoomed else self.app.size.width, self.front, self._right, has_content)
         share = "3fr" if self.front == self._right else "2fr" if has_content else "0.8fr"
-        widths = {"files": min(36, max(26, self.app.size.width // 6)), "conversation": "2fr"}
+        widths = {"files": str(min(36, max(26, self.app.size.width // 6))), "conversation": "2fr"}
         for name, pane in self._panes.items():
             pane.display = name in shown
             pane.styles.width = widths.get(name, share) if len(shown) > 1 else "1fr"

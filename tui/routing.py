@@ -27,7 +27,7 @@ class Router:
 
     def submit(self, text: str, images: Sequence[Path] = ()) -> None:
         app = self._app
-        if not app.ready.is_set():
+        if not app.ready.is_set() or self._early:
             self._early.append((text, images))
             self.show_early()
         elif text.startswith("!") and text[1:].strip():
@@ -57,6 +57,10 @@ class Router:
         early, self._early = self._early, []
         self.show_early()
         return early
+
+    def send_early(self) -> None:
+        for text, images in self.take_early():
+            self.submit(text, images)
 
     async def find_custom(self) -> None:
         found = await asyncio.to_thread(self._app.session.instructions.commands)

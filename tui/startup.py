@@ -7,6 +7,7 @@ import gc
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from core.base import EtabliError
 from tui.commands import COMMANDS
 from tui.layout import PANE_MODULES
 
@@ -16,16 +17,18 @@ if TYPE_CHECKING:
 
 
 async def start(app: EtabliApp, pick_conversation: bool) -> None:
-    await asyncio.to_thread(_import, *PANE_MODULES, "tui.client")
+    await asyncio.to_thread(_import, *PANE_MODULES, "tui.client", "core.model.credentials")
     await app.panes.load(app.options.root)
     from tui.client import ScreenClient
 
     app.client = ScreenClient(app)
     app.router.show_early()
+    if app.keymap:
+        app.set_keymap(await asyncio.to_thread(_checked_keys, app))
+    if not await _has_model(app):  # before the session, which is built for one kind of server
+        return
     app.session = session = await asyncio.to_thread(_build_session, app)
     preloading = asyncio.create_task(asyncio.to_thread(session.preload))
-    if not await _has_model(app):
-        return
     if not session.policy.trust.granted and session.policy.trust.pending():
         from tui.dialogs.trust import ask_for_trust
 
@@ -33,23 +36,30 @@ async def start(app: EtabliApp, pick_conversation: bool) -> None:
     await session.start()
     await app.router.find_custom()
     app.refresh_changes()
+    app.ready.set()
+    await asyncio.sleep(0)  # a mode chosen by now applies to the first message
+    if pick_conversation:  # before any message, which belongs to the one picked
+        await app.router.call(COMMANDS["resume"].target)
+    app.router.send_early()
     await preloading
     if not gc.isenabled():  # the launcher turned it off: what is loaded by now will never be garbage
         gc.freeze()
         gc.enable()
-    app.ready.set()
-    if pick_conversation:
-        await app.router.call(
-            COMMANDS["resume"].target
-        )  # before any message, which belongs to the one picked
-    for text, images in app.router.take_early():
-        app.router.submit(text, images)
     app.header.sandboxed = await asyncio.to_thread(lambda: session.policy.sandbox_works)
 
 
 def _import(*modules: str) -> None:
     for module in modules:
         import_module(module)
+
+
+def _checked_keys(app: EtabliApp) -> dict[str, str]:
+    from tui.keymap import checked
+
+    try:
+        return checked(app.keymap)
+    except EtabliError as error:
+        raise EtabliError(f"{app.settings.user_file}: {error}") from None
 
 
 def _build_session(app: EtabliApp) -> Session:
@@ -61,7 +71,7 @@ def _build_session(app: EtabliApp) -> Session:
 async def _has_model(app: EtabliApp) -> bool:
     from core.model.credentials import has_credentials
 
-    if has_credentials(app.session.settings):
+    if has_credentials(app.settings):
         return True
     from tui.dialogs.welcome import welcome
 

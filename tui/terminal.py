@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 import gc
 import os
+import select
 import signal
 import sys
+import termios
 from typing import TYPE_CHECKING
 
 from textual import constants, screen
@@ -16,6 +18,8 @@ from core.base import EtabliError
 if TYPE_CHECKING:
     from tui.app import EtabliApp
 
+LOCAL_MODES = 3  # their place in the list that termios gives
+
 
 def run_on_terminal(app: EtabliApp) -> int:
     """The exit status, or what the app chose to return."""
@@ -24,23 +28,34 @@ def run_on_terminal(app: EtabliApp) -> int:
     screen.UPDATE_PERIOD = 1 / 500  # type: ignore[misc]  # panes pace themselves; a key waits for no frame
     sys.setswitchinterval(0.0005)  # a key passes through three threads, while others import or scan
     gc.disable()  # until all is loaded: see tui.startup
+    if message := _lines_typed_ahead():
+        app.router.submit(message)
     asyncio.run(_run(app))
     if isinstance(app.crash, EtabliError):
         raise app.crash
     if app.crash:
         from tui.crash import report
 
-        print(
-            report(app.crash),
-            "The conversation is saved: `etabli -c` goes on with it.",
-            sep="\n",
-            file=sys.stderr,
-        )
+        print(report(app.crash), file=sys.stderr)
+        if app.ready.is_set():
+            print("The conversation is saved: `etabli -c` goes on with it.", file=sys.stderr)
     return app.return_value or app.return_code or 0
+
+
+def _lines_typed_ahead() -> str:
+    """What was typed and sent with Enter before now. The terminal has turned that Enter into Ctrl+J."""
+    if not os.isatty(0) or not termios.tcgetattr(0)[LOCAL_MODES] & termios.ICANON:
+        return ""
+    typed = b""
+    while select.select([0], [], [], 0)[0] and (line := os.read(0, 4096)):  # only whole lines are ready
+        typed += line
+    return typed.decode(errors="replace").strip()
 
 
 async def _run(app: EtabliApp) -> None:
     def leave(number: int) -> None:
+        if number == signal.SIGINT and app.guard.suspended:
+            return  # Ctrl+C, meant for the editor
         if number == signal.SIGHUP:
             _forget_terminal()
         app.exit(return_code=128 + number)

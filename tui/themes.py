@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from textual.app import App
@@ -71,6 +72,13 @@ def wear_saved_theme(app: App[Any], settings: Settings) -> None:
     name = settings.personal("theme", DARK.name)
     if not isinstance(name, str) or name not in theme_names(app):
         raise EtabliError(f'{settings.user_file}: "theme" must be one of {", ".join(theme_names(app))}')
+    app.no_color = bool(os.environ.get("NO_COLOR"))  # Textual would also obey an empty one
+    app._filters = app._filters[:1]  # ...and turn colours into greys, which are still colours
+    if app.no_color:
+        from tui.monochrome import SHADES, WithoutColour
+
+        app.register_theme(SHADES)
+        app._filters, name = [WithoutColour()], SHADES.name
     app.set_reactive(App.theme, name)
     app.stylesheet.set_variables(app.get_css_variables())
 

@@ -1,6 +1,5 @@
 """The app around the panes: layout, routing, modes, comfort."""
 
-import json
 import os
 
 import pytest
@@ -9,14 +8,9 @@ from core.base import EtabliError
 from core.disk import config_folder, data_folder
 from core.settings import Options
 from tests.support.fake_api import Reply
-from tests.support.pilot import launch
+from tests.support.pilot import launch, personal
 from tui.app import WANTS_DEMO, EtabliApp
 from tui.commands import COMMANDS, comfort, load_command
-
-
-def personal(**settings):
-    config_folder().mkdir(parents=True, exist_ok=True)
-    (config_folder() / "settings.json").write_text(json.dumps(settings))
 
 
 def frames(user):
@@ -97,22 +91,15 @@ async def test_the_palette_chooses_a_theme_which_is_remembered(project):
         await user.type("them")
         await user.press("enter")
         await user.sees("in use")
+        await user.press("down")
+        await user.until(lambda: user.app.theme == "light")
+        await user.press("escape")  # it was only a preview
+        await user.until(lambda: user.app.theme == "dark")
+        await user.say("/theme")
+        await user.sees("in use")
         await user.press("down", "enter")
-        await user.until(lambda: not user.app.current_theme.dark)
+        await user.until((config_folder() / "settings.json").exists)
     assert EtabliApp(Options(project)).theme == "light"
-
-
-async def test_only_the_user_can_remap_keys_and_help_shows_them(project):
-    personal(keys={"app.palette": "f9"})
-    (project / ".etabli").mkdir()
-    (project / ".etabli/settings.json").write_text('{"keys": {"app.mode": "f8"}}')
-    async with launch(project, size=(160, 70)) as user:
-        await user.sees("f9 commands", "shift+tab mode")
-        await user.press("?")
-        await user.sees("Everywhere")
-        assert any("f9" in line and "Search the commands" in line for line in user.text.splitlines())
-        await user.press("escape", "f9")
-        await user.sees("Type to search")
 
 
 @pytest.mark.parametrize(
@@ -140,12 +127,16 @@ async def test_a_bug_in_a_command_leaves_a_log_without_the_key_and_the_app_runni
     assert key not in log.read_text()
 
 
-async def test_without_a_key_the_first_screen_takes_one_or_offers_the_demo(project, monkeypatch):
+@pytest.fixture
+def keyless(monkeypatch):
     def forget_the_environment():
         monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
         del os.environ["ANTHROPIC_BASE_URL"]
 
     monkeypatch.setattr("tests.support.pilot.EtabliApp", lambda *a: forget_the_environment() or EtabliApp(*a))
+
+
+async def test_without_a_key_the_first_screen_takes_one_or_offers_the_demo(project, keyless):
     async with launch(project, ready=False) as user:
         await user.asked("No API key was found")
         await user.press("d")
@@ -160,3 +151,27 @@ async def test_without_a_key_the_first_screen_takes_one_or_offers_the_demo(proje
     stored = data_folder() / "credentials.json"
     assert "sk-ant-typed-by-hand" in stored.read_text()
     assert stored.stat().st_mode & 0o077 == 0
+
+
+async def test_a_local_server_chosen_on_the_first_screen_gets_the_first_message(project, keyless):
+    async with launch(project, ["Hello from here."], prompt="Hi", ready=False) as user:
+        await user.asked("No API key was found")
+        await user.press("down", "enter")
+        for title, answer in (("address", user.api.url), ("name on that server", "small-model")):
+            await user.sees(title)
+            await user.press("ctrl+u")
+            await user.type(answer)
+            await user.press("enter")
+        await user.sees("Hello from here.", "small-model")
+    [request] = user.api.requests
+    assert request["model"] == "small-model"
+    assert not any(tool.get("defer_loading") for tool in request["tools"])  # Anthropic's own feature
+
+
+async def test_the_keys_behind_a_dialog_are_not_offered(project):
+    async with launch(project) as user:
+        await user.sees("enter send")
+        await user.press("ctrl+p")
+        await user.until(lambda: "enter run" in user.text and "enter send" not in user.text)
+        await user.press("escape")
+        await user.sees("enter send")

@@ -34,3 +34,26 @@ def test_a_sentence_begun_too_early_is_ignored_to_its_end(admitted):
 
 def test_an_impatient_answer_gets_through_on_its_second_try(admitted):
     assert admitted((0.2, "y"), (0.4, "y")) == "y"
+
+
+def test_a_key_held_down_since_the_last_question_answers_nothing(admitted):
+    held = [(0.01 + index / 30, "y") for index in range(90)]
+    assert admitted(*held) == ""
+    assert admitted(*held, (3.5, "y")) == "y"
+
+
+def test_a_question_waits_while_the_user_is_in_their_editor(monkeypatch):
+    monkeypatch.setattr(guard, "TYPING_PAUSE", 0)
+    keys = guard.KeyGuard()
+    for suspended in (True, False):
+        keys.set_suspended(suspended)
+        assert keys.is_typing == suspended
+
+
+def test_keys_in_a_pane_hold_a_question_back_but_answers_do_not(monkeypatch):
+    monkeypatch.setattr(guard, "TYPING_PAUSE", 600)
+    for asking in (False, True):
+        keys = guard.KeyGuard()
+        keys.asking = asking
+        keys.admits(Key("n", "n"), None)
+        assert keys.is_typing != asking

@@ -6,13 +6,15 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 
 import psutil
 import pytest
 
-from core.disk import config_folder, data_folder
-from tests.support.fake_api import FakeApi, call
+from core.disk import data_folder
+from tests.support.fake_api import FakeApi, Reply, call
 from tests.support.git import commit
+from tests.support.pilot import personal
 from tests.support.terminal import Terminal
 
 LEAVES_SCREEN, KITTY_KEYS = b"\x1b[?1049l", re.compile(rb"\x1b\[>\d+u")
@@ -66,6 +68,28 @@ def test_typing_ahead_an_input_method_a_paste_and_a_copy_over_ssh(project):
         assert b"\x1b]52;c;" + base64.b64encode(b"A reply.") in terminal.output
 
 
+def test_a_message_sent_before_the_first_frame_goes_and_the_rest_stays_a_draft(project):
+    with FakeApi(["A reply."]) as api, Terminal(project, typed_ahead="déjà sent\rstill typing") as terminal:
+        terminal.sees("A reply.", "› still typing")
+    assert "déjà sent" in api.told()
+    assert "still typing" not in api.told()
+
+
+def test_ctrl_c_in_the_editor_ends_only_the_editor(project):
+    hold = threading.Event()
+    script = [Reply(call("Bash", command="touch made"), fault="stall", at=1, hold=hold)]
+    editor = "echo in-the-editor; read line; true"
+    with FakeApi(script) as api, Terminal(project, "Go", EDITOR=editor) as terminal:
+        terminal.until(api.stalled.is_set)
+        terminal.type("\x07")
+        terminal.until(lambda: b"in-the-editor" in terminal.output)
+        hold.set()
+        terminal.type("\x03")
+        terminal.sees("nothing changed")
+        terminal.answer("Run this command?", "y")
+        terminal.until((project / "made").exists)
+
+
 @pytest.mark.parametrize("ending", ["terminated", "window closed"])
 def test_however_it_ends_no_command_is_left_running(project, ending):
     script = [call("Bash", command="echo $$ > pid; exec sleep 300")]
@@ -85,8 +109,7 @@ def test_however_it_ends_no_command_is_left_running(project, ending):
 
 
 def test_no_color_plain_keys_a_notification_and_suspending(project):
-    config_folder().mkdir(parents=True)
-    (config_folder() / "settings.json").write_text('{"extendedKeys": false, "notifications": "desktop"}')
+    personal(extendedKeys=False, notifications="desktop")
     with FakeApi(["Hello."]), Terminal(project, NO_COLOR="1", COLORTERM="truecolor") as terminal:
         terminal.sees("etabli")
         terminal.say("Hi")
@@ -94,7 +117,8 @@ def test_no_color_plain_keys_a_notification_and_suspending(project):
         terminal.sees("Hello.")
         terminal.until(lambda: b"\x1b]9;etabli: " in terminal.output)
         assert not KITTY_KEYS.search(terminal.output)
-        assert all(len(set(rgb)) == 1 for rgb in re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)", terminal.output))
+        styles = b";".join(re.findall(rb"\x1b\[([\d;]+)m", terminal.output))
+        assert set(map(int, styles.split(b";"))) <= {*range(30), 39, 49}  # none of these is a colour
         terminal.type("\x1b[I\x1a")
         terminal.until(lambda: psutil.Process(terminal.process.pid).status() == psutil.STATUS_STOPPED)
         assert terminal.modes == terminal.modes_before

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 from rich.cells import cell_len
 from rich.style import Style
 
@@ -23,8 +23,9 @@ def save_picture(app, path):
         x, y = MARGIN, MARGIN + row * CELL_HEIGHT
         for text, style, _ in strip:
             style = style or Style()
-            ink = tuple(style.color.get_truecolor()) if style.color else theme["foreground"]
-            paper = tuple(style.bgcolor.get_truecolor()) if style.bgcolor else theme["background"]
+            ink, paper = _rgb(style.color, theme["foreground"]), _rgb(style.bgcolor, theme["background"])
+            if style.dim:
+                ink = tuple((a + b) // 2 for a, b in zip(ink, paper, strict=True))
             ink, paper = (paper, ink) if style.reverse else (ink, paper)
             if not (width := cell_len(text) * CELL_WIDTH):
                 continue
@@ -41,6 +42,10 @@ def save_picture(app, path):
         if character != " ":
             draw.text(place, character, ink, font)
     image.save(path, optimize=True)
+
+
+def _rgb(colour, default):
+    return tuple(colour.get_truecolor()) if colour and not colour.is_default else ImageColor.getrgb(default)
 
 
 @cache

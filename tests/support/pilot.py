@@ -9,14 +9,22 @@ async with launch(project, [call("Bash", command="rm a"), "Done."], size=(80, 24
 """
 
 import contextlib
+import json
 
 from textual import events
 
+from core.disk import config_folder
 from core.settings import Options
 from tests.support.driver import until
 from tests.support.fake_api import FakeApi
 from tests.support.picture import save_picture, screen_text
 from tui.app import EtabliApp
+
+
+def personal(**settings):
+    """Write the user's own settings file."""
+    config_folder().mkdir(parents=True, exist_ok=True)
+    (config_folder() / "settings.json").write_text(json.dumps(settings))
 
 
 class User:

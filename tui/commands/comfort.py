@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from textual.widgets import OptionList
+
 from core.base import EtabliError, Mode
-from tui import clipboard
+from tui import clipboard, keymap
 from tui.commands import COMMANDS
-from tui.dialogs.help import HelpDialog, keys_of
+from tui.dialogs.help import HelpDialog
 from tui.dialogs.picker import Picker, Row
 from tui.dialogs.trust import ask_for_trust
+from tui.keys import APP_KEYS
+from tui.layout import TITLES
 from tui.themes import theme_names
 
 if TYPE_CHECKING:
@@ -19,7 +23,8 @@ PALETTE_KEYS = ("app.mode", "app.files", "app.conversation", "app.changes", "app
 
 
 async def help(app: EtabliApp, argument: str) -> None:
-    await app.dialog(HelpDialog(app))
+    if not app.screen.is_modal:  # the key may have been pressed twice
+        await app.dialog(HelpDialog(TITLES.get(app.panes.name_of(app.focused) or "", "Prompt"), app.keymap))
 
 
 async def quit(app: EtabliApp, argument: str) -> None:
@@ -55,12 +60,29 @@ async def trust(app: EtabliApp, argument: str) -> None:
         app.notice("This project is now trusted.")
 
 
+class ThemePicker(Picker):
+    """Shows each theme as the cursor reaches it."""
+
+    DEFAULT_CSS = """
+    ThemePicker { background: transparent; }
+    ThemePicker > #frame { width: 44; max-height: 18; }
+    """
+
+    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+        if self.is_active and self.highlighted:
+            self.app.theme = self.highlighted.id
+
+
 async def theme(app: EtabliApp, argument: str) -> None:
-    names = theme_names(app)
+    if app.no_color:
+        raise EtabliError("NO_COLOR is set, so there are no colours to choose.")
+    names, before = theme_names(app), app.theme
     if not argument:
-        rows = [Row(name, name, "in use" if name == app.theme else "") for name in names]
-        picked = await app.dialog(Picker("Theme", rows, {"enter": "use"}, searchable=True))
+        rows = [Row(name, name, "in use" if name == before else "") for name in names]
+        rows.sort(key=lambda row: row.id != before)
+        picked = await app.dialog(ThemePicker("Theme", rows, {"enter": "use"}, searchable=True))
         if not picked:
+            app.theme = before
             return
         argument = picked[1]
     if argument not in names:
@@ -71,9 +93,14 @@ async def theme(app: EtabliApp, argument: str) -> None:
 
 async def palette(app: EtabliApp, argument: str) -> None:
     """Every command and the main actions, in one searchable list."""
+    if app.screen.is_modal:
+        return
     commands = {name: command.description for name, command in COMMANDS.items()} | app.router.custom
     rows = [Row(f"/{name}", f"/{name}", description) for name, description in commands.items()]
-    rows += [Row(key.action, label, key.tooltip) for label, key in keys_of(app) if key.id in PALETTE_KEYS]
+    keys = {key.id: key for key in APP_KEYS}
+    for name in PALETTE_KEYS:
+        label = keymap.labels(app.keymap.get(name, keys[name].key))[0]
+        rows.append(Row(keys[name].action, label, keys[name].tooltip))
     picked = await app.dialog(Picker("Commands", rows, {"enter": "run"}, searchable=True))
     if not picked:
         return

@@ -30,6 +30,7 @@ class Picker(Dialog[tuple[str, str]]):
     """Answers with the key that was pressed and the row's id. When searchable, letters go to the search."""
 
     DEFAULT_CSS = """
+    Picker.searchable { align-vertical: top; padding: 2 0; }  /* so the field stays put as rows come and go */
     Picker Input { dock: top; margin-bottom: 1; }
     Picker #rows { max-height: 100%; text-wrap: nowrap; text-overflow: ellipsis; }
     """
@@ -50,6 +51,7 @@ class Picker(Dialog[tuple[str, str]]):
     ) -> None:
         super().__init__(title)
         self._rows, self._actions, self._searchable = rows, actions, searchable
+        self.set_class(searchable, "searchable")
         self._shown: Sequence[Row] = ()
         self._list = OptionList(id="rows")
         self._list.can_focus = False
@@ -92,6 +94,11 @@ class Picker(Dialog[tuple[str, str]]):
         self._list.display, self._empty.display = bool(rows), not rows
         self.refresh_bindings()
 
+    @property
+    def highlighted(self) -> Row | None:
+        index = self._list.highlighted
+        return None if index is None else self._shown[index]
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "pick" or bool(self._shown)
 
@@ -99,8 +106,8 @@ class Picker(Dialog[tuple[str, str]]):
         await self._list.run_action(how)
 
     def action_pick(self, key: str) -> None:
-        if self._list.highlighted is not None:
-            self.answer((key, self._shown[self._list.highlighted].id))
+        if self.highlighted:
+            self.answer((key, self.highlighted.id))
 
     def on_option_list_option_selected(self) -> None:
         if "enter" in self._actions:  # a click

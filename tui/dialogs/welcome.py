@@ -7,28 +7,32 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
+from textual.widgets import OptionList
+from textual.widgets.option_list import Option
 
 from core.base import EtabliError
 from core.model.credentials import store_key, use_local_server
 from tui.asking import ask_with_dialog
-from tui.dialogs.base import Dialog, Scroller
+from tui.dialogs.base import Dialog
 from tui.dialogs.simple import AskText, paragraph
+from tui.text import visible
 
 if TYPE_CHECKING:
     from tui.app import EtabliApp
 
-WAYS = (
-    ("k", "Enter an Anthropic API key", "from console.anthropic.com; stored for you alone"),
-    ("l", "Use a local server", "Ollama, or any that speaks the Messages API"),
-    ("d", "Run the demo", "a scripted model in a scratch project; no key"),
-)
+WAYS = {
+    "key": ("k", "Enter an Anthropic API key", "from console.anthropic.com; stored for you alone"),
+    "local": ("l", "Use a local server", "Ollama, or any that speaks the Messages API"),
+    "demo": ("d", "Run the demo", "a scripted model in a scratch project; no key"),
+}
 
 
 class WelcomeDialog(Dialog[str]):
+    DEFAULT_CSS = "WelcomeDialog > #frame { width: 76; }"
+    AUTO_FOCUS = "OptionList"
     BINDINGS = [
-        Binding("k", "choose('key')", "key", priority=True),  # before scrolling
-        Binding("l", "choose('local')", "local server"),
-        Binding("d", "choose('demo')", "demo"),
+        *(Binding(key, f"choose({way!r})", show=False) for way, (key, _, _) in WAYS.items()),
+        Binding("enter", "choose_highlighted", "choose", priority=True),
         Binding("escape", "cancel", "quit", id="dialog.close"),
     ]
 
@@ -37,21 +41,24 @@ class WelcomeDialog(Dialog[str]):
         self._problem = problem
 
     def body(self) -> ComposeResult:
-        with Scroller():
-            yield paragraph(
-                "See every change before it lands, know what a command will destroy, take it back."
-            )
-            yield paragraph("No API key was found. There are three ways to start:", "apart")
-            for key, way, detail in WAYS:
-                line = Content.assemble(
-                    (f"  {key}  ", "bold $primary"), way, (f"\n     {detail}", "$text-muted")
-                )
-                yield paragraph(line, "apart")
-            if self._problem:
-                yield paragraph(Content.styled(self._problem, "$error"), "apart")
+        yield paragraph("See every change before it lands, know what a command will destroy, take it back.")
+        yield paragraph("No API key was found. There are three ways to start:", "apart")
+        options = [
+            Option(Content.assemble((f" {key}  ", "bold"), title, (f"\n    {detail}", "not bold dim")), way)
+            for way, (key, title, detail) in WAYS.items()
+        ]
+        yield OptionList(*options, classes="apart")
+        if self._problem:
+            yield paragraph(Content.styled(visible(self._problem), "$error"), "apart")
 
     def action_choose(self, way: str) -> None:
         self.answer(way)
+
+    def action_choose_highlighted(self) -> None:
+        self.query_one(OptionList).action_select()
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.answer(event.option_id)
 
 
 async def welcome(app: EtabliApp) -> bool:
@@ -79,7 +86,7 @@ async def _take_key(app: EtabliApp) -> bool:
 
 async def _take_server(app: EtabliApp) -> bool:
     url = await app.dialog(AskText("The server's address", "http://localhost:11434"))
-    model = url and await app.dialog(AskText("The model's name on that server"))
+    model = url and (await app.dialog(AskText("The model's name on that server")) or "").strip()
     if url and model:
-        use_local_server(app.session.settings, url.strip(), model.strip())
+        use_local_server(app.settings, url.strip(), model)
     return bool(model)
