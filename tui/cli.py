@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import io
 import sys
 
 SUBCOMMANDS = {
@@ -21,6 +22,8 @@ def main() -> int:
     gc.disable()  # start-up makes many objects and no garbage
     from core.base import EtabliError
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a locale that lacks a character is no reason to stop
     try:
         return _dispatch(sys.argv[1:])
     except (EtabliError, OSError) as error:

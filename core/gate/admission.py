@@ -18,8 +18,6 @@ from core.shell.consequences import consequences, endangered
 from core.shell.verdict import Consequence, Verdict
 from core.tools.base import Call, Tool, Workspace
 
-NOBODY_TO_ASK = "Nobody can be asked in this run; the user can allow it with --allowedTools or a rule."
-
 
 class Admission:
     def __init__(self, workspace: Workspace, signals: Signals, checkpoints: Checkpoints) -> None:
@@ -83,7 +81,7 @@ class Admission:
             if allowed.outcome == "allow" and hooked.updated_input is None:
                 return allowed
         if not self._workspace.client.can_ask:
-            return replace(decision, outcome="deny", reason=f"{decision.reason} {NOBODY_TO_ASK}")
+            return replace(decision, outcome="deny", reason=f"{decision.reason} {nobody_to_ask(decision)}")
         effects = partial(self._consequences, decision.verdict) if decision.verdict else None
         question = Approve(ticket.id, tool.name, ticket.subject, intent, decision, policy.rules_file, effects)
         answer = await self.ask(question, f"{tool.name} {ticket.subject}")
@@ -123,6 +121,18 @@ class Admission:
     def _refuse(self, ticket: Ticket, decision: Decision) -> Refused:
         ticket.decision = decision
         return Refused(decision.reason)
+
+
+def nobody_to_ask(decision: Decision) -> str:
+    if decision.offers_trust:
+        way = "--trust"
+    elif decision.outcome == "review":
+        way = "--permission-mode acceptEdits"
+    elif decision.verdict and decision.verdict.level == "destructive":
+        way = "a rule that spells the command out"
+    else:
+        way = "--allowedTools or a rule"
+    return f"Nobody can be asked in this run; the user can allow it with {way}."
 
 
 def _typed_by_user(decision: Decision) -> Decision:

@@ -14,7 +14,7 @@ from core.base import EtabliError, Json
 from core.changes.checkpoints import Checkpoints
 from core.changes.review import Review
 from core.events import CallEnded, CallStarted, CallStatus, FilesChanged, Notice, ReviewChanges
-from core.gate.admission import NOBODY_TO_ASK, Admission, validate
+from core.gate.admission import Admission, nobody_to_ask, validate
 from core.gate.signals import Signals
 from core.gate.ticket import Refused, Ticket
 from core.intents import Intent
@@ -131,7 +131,7 @@ class _Passage:
         propose, reviewed = partial(tool.propose, call.arguments), call.decision.outcome == "review"
         if reviewed and not self._workspace.client.can_ask:
             ticket.decision = replace(call.decision, outcome="deny")
-            raise Refused(f"This edit needs the user's review. {NOBODY_TO_ASK}")
+            raise Refused(f"This edit needs the user's review. {nobody_to_ask(call.decision)}")
         stage = partial(self._review.stage, rewrites=tool.rewrites, needs_review=reviewed)
         await asyncio.to_thread(stage, call.id, call.intent.change, propose)
         self._staged.append((ticket, call))

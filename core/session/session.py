@@ -77,9 +77,9 @@ class Session:
         self.settings = Settings(self.root)
         self.policy = Policy(self.settings, options)
         self.hooks = Hooks(self.settings, self.policy)
-        self.shell = Shell(self.root)
+        self.shell = Shell(self.root, self._announce)
         self.checkpoints = Checkpoints(self.root)
-        self.instructions = Instructions(self.root, self.policy)
+        self.instructions = Instructions(self.root, self.policy, self._warn)
         self.workspace = Workspace(self.root, self.settings, self.policy, Seen(), Relay(client, self._show))
         self.model = Model(self.settings, options, self._spent)
         self._artifact = Artifact(self.workspace)
@@ -113,7 +113,7 @@ class Session:
         self.toolbox.start()
         self._artifact.start()
         for warning in self.settings.warnings:
-            self._show(Notice(warning, "warning"))
+            self._warn(warning)
         await self._enter("resume" if self.options.resume else "startup")
 
     async def close(self) -> None:
@@ -280,6 +280,14 @@ class Session:
         elif isinstance(event, TasksChanged):
             self.conversation.keep("tasks", [[task.content, task.status] for task in event.tasks])
         self._client.show(event)
+
+    def _warn(self, text: str) -> None:
+        self._show(Notice(text, "warning"))
+
+    def _announce(self, text: str) -> None:
+        """To the user and the model alike."""
+        self._show(Notice(text))
+        self.tell(text)
 
     def _spent(self, usage: Json, dollars: float | None) -> None:
         self.conversation.add("spent", usage=usage, dollars=dollars)

@@ -20,6 +20,7 @@ from core.events import (
 )
 from core.gate.gate import Gate
 from core.gate.signals import Signals
+from core.instructions import Instructions
 from core.model.conversation import Conversation
 from core.model.history import text_block
 from core.model.prompt import EXPLORER, system_prompt
@@ -56,6 +57,7 @@ async def explore(parent: Engine, call_id: str, prompt: str) -> Result:
     toolbox, conversation = Toolbox(workspace, tools, native=False), Conversation(None, show)
     definitions = [each for each in toolbox.definitions() if each["name"] in (tool.name for tool in tools)]
     conversation.add("setup", system=system_prompt(EXPLORER, workspace.root), tools=definitions)
+    conversation.add_news(Instructions(workspace.root, workspace.policy).opening())
     conversation.add("said", typed=prompt, content=[text_block(prompt.strip() or "Look around.")])
     engine = Engine(parent.model, conversation, Gate(workspace, toolbox, signals, outer.checkpoints))
     try:

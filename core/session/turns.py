@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +13,9 @@ from core.engine import Engine
 from core.events import Ending, Notice, UserSpoke
 from core.gate.ticket import Ticket
 from core.instructions import Instructions
+from core.model.conversation import Conversation
 from core.model.history import estimate_tokens, text_block
-from core.model.prompt import MODES, SYSTEM, system_prompt
+from core.model.prompt import INIT, MODES, SYSTEM, system_prompt
 from core.model.replay import plain_text
 from core.session.mentions import attachments
 from core.settings import Options
@@ -37,6 +39,7 @@ class Turns:
     ) -> None:
         self._engine, self._instructions, self._options = engine, instructions, options
         self._next_queued = next_queued
+        self._briefed: Conversation | None = None  # instructions may have changed before a resume
         self._gate, self._signals = engine.gate, engine.gate.signals
         self._policy, self._show = engine.gate.workspace.policy, engine.gate.workspace.client.show
 
@@ -104,6 +107,7 @@ class Turns:
         if hooked.blocked:
             self._show(Notice(f"A hook blocked this message: {hooked.reason}", "error"))
             return False
+        self._show(UserSpoke(message.text))
         text, own = await self._expand(message.text)
         blocks = await attachments(own, message.images, self._gate.workspace)
         if not (content := blocks + ([text_block(text)] if text.strip() else [])):
@@ -112,15 +116,14 @@ class Turns:
         self._engine.conversation.add(
             "said", typed=message.text, content=content, **({"turn": turn} if turn else {})
         )
-        self._show(UserSpoke(message.text))
         return True
 
     async def _expand(self, text: str) -> tuple[str, str]:
         """A custom command's prompt, and the text whose mentions count: never a command's output."""
-        name, _, arguments = text.removeprefix("/").replace("\n", " ", 1).partition(" ")
-        custom = self._instructions.commands().get(name) if text.startswith("/") else None
+        word, _, arguments = text.replace("\n", " ", 1).partition(" ")
+        custom = self._instructions.commands().get(word[1:]) if word.startswith("/") else None
         if custom is None:
-            return text, text
+            return f"{INIT} {arguments}" if word == "/init" else text, text
         self._policy.lend(custom.allowed_tools)
         self._engine.model.borrowed = custom.model
         return await custom.expand(arguments.strip(), self._inline_command), f"{custom.body} {arguments}"
@@ -134,9 +137,11 @@ class Turns:
         """What the model should know and has not been told, or has lost in a compaction."""
         conversation, toolbox, news = self._engine.conversation, self._gate.toolbox, []
         history, addition = conversation.history, self._options.append_system_prompt
-        if "instruction_tokens" not in history.told:
-            news.append(self._instructions.opening())
-            conversation.tell_once("instruction_tokens", estimate_tokens(news[-1]))
+        if "instructions" not in history.told or conversation is not self._briefed:
+            self._briefed, opening = conversation, self._instructions.opening()
+            if conversation.tell_once("instructions", zlib.crc32(opening.encode(errors="replace"))):
+                conversation.tell_once("instruction_tokens", estimate_tokens(opening))
+                news.append(opening)
         if addition not in history.system and conversation.tell_once("addition", addition):
             news.append(addition)
         if self._policy.mode != history.told.get("mode", "default"):

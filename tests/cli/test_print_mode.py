@@ -33,7 +33,8 @@ def test_what_would_ask_is_denied_and_the_run_goes_on(project):
     with FakeApi(script) as api:
         done = etabli("-p", "Tidy", "--output-format", "json")
         result = json.loads(done.stdout)
-        assert all("--allowedTools" in each["text"] for each in api.results())
+        command, edit = (each["text"] for each in api.results())
+        assert "spells the command out" in command and "acceptEdits" in edit
         api.script = [call("Write", file_path="b", content="new")]
         again = etabli("-p", "-c", "Again", "--allowedTools", "Edit,Read", "--output-format", "json")
     assert done.returncode == 0 and (result["subtype"], result["result"], result["num_turns"]) == (

@@ -1,7 +1,9 @@
 """Plans, questions, subagents, mentions and the user's own commands, each through the gate."""
 
+import asyncio
 import io
 import json
+import os
 import subprocess
 import threading
 
@@ -10,7 +12,7 @@ from PIL import Image
 
 from core.events import Approval, Approve, CallEnded, CallStarted, Notice, PlanVerdict, TextGrew
 from core.model.replay import replay
-from tests.support.driver import accept_all, drive
+from tests.support.driver import accept_all, drive, until
 from tests.support.fake_api import call
 
 
@@ -147,3 +149,25 @@ async def test_bad_input_names_the_parameter(project):
         await run.say()
     wrong_type, missing, unknown = (result["text"] for result in run.api.results())
     assert "file_path" in wrong_type and "old_string" in missing and "no tool named Nope" in unknown
+
+
+async def test_a_resumed_conversation_hears_of_instructions_only_if_they_changed(project):
+    resume, heard = None, []
+    for text in ("Use tabs.", "Use tabs.", "Use spaces."):
+        (project / "CLAUDE.md").write_text(text)
+        async with drive(project, resume=resume) as run:
+            await run.say("/init briefly")
+            resume = run.session.conversation.id
+        heard.append(json.dumps(run.api.requests[0]["messages"]).count("<instructions"))
+    assert heard == [1, 1, 2] and "Study this project" in run.api.told()
+
+
+async def test_the_end_of_a_background_command_is_told(project):
+    script = [call("Bash", command="read -r < gate; exit 3", run_in_background=True), "Started."]
+    os.mkfifo(project / "gate")
+    async with drive(project, script, mode="bypassPermissions") as run:
+        await run.say()
+        await asyncio.to_thread((project / "gate").write_text, "go\n")
+        await until(lambda: run.of(Notice))
+        await run.say("And now?")
+    assert "job1 has ended" in run.api.told()

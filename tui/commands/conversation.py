@@ -7,7 +7,6 @@ import time
 from typing import TYPE_CHECKING
 
 from core.base import EtabliError
-from core.model.prompt import INIT
 from core.model.replay import as_markdown
 from core.model.transcript import Saved, find_conversation, saved_conversations
 from tui.dialogs.picker import Picker, Row
@@ -55,7 +54,7 @@ async def cost(app: EtabliApp, argument: str) -> None:
 
 
 async def init(app: EtabliApp, argument: str) -> None:
-    app.session.send(f"{INIT} {argument}".strip())
+    app.session.send(f"/init {argument}".strip())
 
 
 def _row(saved: Saved) -> Row:
