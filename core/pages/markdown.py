@@ -9,9 +9,7 @@ from string import Template
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.anchors import anchors_plugin
-from mdit_py_plugins.footnote import footnote_plugin
-from mdit_py_plugins.front_matter import front_matter_plugin
-from mdit_py_plugins.tasklists import tasklists_plugin
+from mdit_py_plugins.gfm import gfm_plugin
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
@@ -20,6 +18,7 @@ from pygments.util import ClassNotFound
 FEWEST_HEADINGS = 2  # for a table of contents
 MAX_HIGHLIGHTED = 200_000  # characters in one block
 
+_FORMATTER = HtmlFormatter(nowrap=True)
 _TEMPLATE = Template((Path(__file__).parent / "web/article.html").read_text("utf-8"))
 
 
@@ -31,17 +30,15 @@ def _code(code: str, language: str, _attributes: str) -> str:
         lexer = get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
         return ""
-    return highlight(code, lexer, HtmlFormatter(nowrap=True)) if len(code) <= MAX_HIGHLIGHTED else ""
+    return highlight(code, lexer, _FORMATTER) if len(code) <= MAX_HIGHLIGHTED else ""
 
 
 _PARSER = (
     MarkdownIt("commonmark", {"highlight": _code})
-    .enable(["table", "strikethrough"])
-    .use(front_matter_plugin)
-    .use(footnote_plugin)
-    .use(tasklists_plugin)
+    .use(gfm_plugin, front_matter=True)
     .use(anchors_plugin, max_level=6)
 )
+_PARSER.options["strikethrough_single_tilde"] = False  # in a report, ~5 ms means "about"
 
 
 def render_markdown(text: str) -> str:

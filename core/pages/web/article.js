@@ -1,5 +1,15 @@
-// The table of contents: open beside the text where there is room, marking the section being read.
+// A wide table scrolls, rather than break its dates and names or squeeze its sentences.
+for (const table of document.querySelectorAll("article table")) {
+  const scroller = Object.assign(document.createElement("div"), { className: "table-scroller" });
+  table.replaceWith(scroller);
+  scroller.append(table);
+  for (const cell of table.querySelectorAll("td")) {
+    if (cell.textContent.length <= 16) cell.classList.add("brief");
+    if (cell.textContent.length > 40) cell.classList.add("lengthy");
+  }
+}
 
+// The table of contents: open beside the text where there is room, marking the section being read.
 (() => {
   const contents = document.querySelector("body > nav > details");
   if (!contents) return;

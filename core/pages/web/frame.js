@@ -19,7 +19,7 @@
   const tellState = (callback) => tell(callback, everything);
 
   function needState() {
-    if (!capabilities.shared_state) throw new Error("This page was published without the shared_state capability.");
+    if (!capabilities.shared_state) throw new Error("This page does not have the shared_state capability.");
   }
 
   function write(key, value, expected = null) {
@@ -99,9 +99,14 @@
     document(message) {
       capabilities = message.capabilities;
       state.writable = message.writable;
+      // It spared the empty frame a white flash. Left in, it would make a light page's text white.
+      document.querySelector("meta[name=color-scheme]").remove();
       document.open(); // keeps globals, but drops every listener
       addEventListener("DOMContentLoaded", markParsed);
       addEventListener("click", followLink);
+      addEventListener("error", (event) => report(`A script failed: ${event.error?.message ?? event.message}`));
+      addEventListener("unhandledrejection", ({ reason }) => report(`A script failed: ${reason?.message ?? reason}`));
+      addEventListener("securitypolicyviolation", ({ blockedURI }) => report(`The sandbox blocked ${blockedURI}`));
       addEventListener("load", async () => {
         await drawDiagrams();
         if (message.scroll) scrollTo({ top: message.scroll, behavior: "instant" });
@@ -112,12 +117,15 @@
     },
   };
 
+  const report = (text) => port.postMessage({ type: "fault", text });
+
   // The frame may go nowhere, and would turn into an error page if it tried.
   function followLink(event) {
     const href = event.target.closest?.("a[href]")?.getAttribute("href");
     if (href === undefined || event.defaultPrevented || /^(#|javascript:)/.test(href)) return;
     event.preventDefault();
     if (URL.canParse(href)) port.postMessage({ type: "link", href: new URL(href).href });
+    else report(`${href} is not part of this page.`);
   }
 
   async function drawDiagrams() {
@@ -131,12 +139,17 @@
       for (const [node, source] of sources) {
         const { color, fontFamily } = getComputedStyle(node.parentElement);
         const dark = color.match(/\d+/g)[1] > 128; // going by the text around it
-        const settings = { theme: "base", themeVariables: palette(dark, fontFamily), flowchart: { minNodeWidth: 40 } };
-        mermaid.initialize({ startOnLoad: false, suppressErrorRendering: true, fontFamily, ...settings });
+        mermaid.initialize({
+          startOnLoad: false, suppressErrorRendering: true, fontFamily,
+          theme: "base", themeVariables: palette(dark, fontFamily),
+          flowchart: { minNodeWidth: 40 },
+          sequence: { width: 110, height: 44, actorMargin: 30, diagramMarginX: 8, mirrorActors: false },
+          gantt: { useWidth: Math.max(node.clientWidth, 480), fontSize: 13, sectionFontSize: 13, barHeight: 24 },
+        });
         try {
           node.innerHTML = (await mermaid.render(`diagram-${++drawn}`, source)).svg;
           const { style } = node.querySelector("svg");
-          style.minWidth = `calc(${style.maxWidth} * 0.7)`; // any smaller is unreadable, so it scrolls
+          style.minWidth = `calc(${style.maxWidth} * 0.6)`; // any smaller is unreadable, so it scrolls
           node.style.overflowX = "auto";
         } catch (error) {
           node.textContent = `${source}\nThis diagram cannot be drawn. ${error.message}`;
@@ -148,15 +161,18 @@
   }
 
   function palette(darkMode, fontFamily) {
-    const [background, fill, border, line, text] = darkMode
-      ? ["#16181d", "#232d3d", "#5f84b0", "#949ba8", "#d6d9de"]
-      : ["#fdfdfc", "#e9f0f9", "#6d96c6", "#646b76", "#22262c"];
+    const [background, surface, rule, fill, border, line, text, note] = darkMode
+      ? ["#16181d", "#1d2027", "#3a404c", "#232d3d", "#5f84b0", "#949ba8", "#d6d9de", "#3a3122"]
+      : ["#fdfdfc", "#f4f4f1", "#d5d5cf", "#e9f0f9", "#6d96c6", "#646b76", "#22262c", "#faf0da"];
     const hues = darkMode
       ? ["#3d5f8a", "#35706a", "#8a6430", "#6a5296", "#8f4750", "#4d7343"]
       : ["#a9c6e8", "#a3d4cc", "#ecc995", "#cdb9ec", "#f0b3b9", "#b9d9ac"];
     return {
       darkMode, fontFamily, background, fontSize: "14px", edgeLabelBackground: background,
       primaryColor: fill, primaryBorderColor: border, primaryTextColor: text, lineColor: line, textColor: text,
+      clusterBkg: surface, clusterBorder: rule, noteBkgColor: note, noteBorderColor: hues[2], noteTextColor: text,
+      sectionBkgColor: surface, sectionBkgColor2: surface, altSectionBkgColor: background, gridColor: rule,
+      pieStrokeColor: background, pieOuterStrokeWidth: "0px", pieOpacity: 1, pieTitleTextSize: "18px",
       ...Object.fromEntries(hues.map((hue, index) => [`pie${index + 1}`, hue])),
     };
   }

@@ -2,7 +2,7 @@
 
 const REFUSED = 4403;
 const MAX_VALUE_BYTES = 256 * 1024;
-const ROLES = { own: "Owner", collaborate: "Can edit", view: "View only" };
+const ROLES = { collaborate: "Can edit", view: "View only" };
 const LOST = "The connection to the page server was lost; the change may not have been saved.";
 
 const $ = (selector) => document.querySelector(selector);
@@ -13,7 +13,7 @@ let state = new Map(); // key -> [key, JSON, revision]
 let socket, page, frame, port;
 let shown; // {version, html}
 let pinned = null; // an old version that the user chose
-let scroll = 0, lastWrite = 0, failures = 0, ended = false;
+let scroll = 0, lastWrite = 0, failures = 0, ended = false, faulted = false;
 
 const latest = () => page.versions.at(-1)[0];
 const writable = () => page.capabilities.shared_state && page.role !== "view" && pinned === null;
@@ -64,7 +64,7 @@ function connect() {
 
 function end() {
   ended = true;
-  for (const selector of ["main", "header", "#trouble", "#leaving"]) $(selector).remove();
+  for (const selector of ["main", "header", "#trouble", "#fault", "#leaving"]) $(selector).remove();
   $("#ended").hidden = false;
   document.title = "Closed";
 }
@@ -78,6 +78,8 @@ async function show(version) {
   shown = { version, html, canWrite };
   port?.close();
   port = null;
+  $("#fault").hidden = true;
+  faulted = false;
   frame = Object.assign(document.createElement("iframe"), { title: page.title, src: "/frame" });
   frame.sandbox = "allow-scripts allow-forms allow-modals";
   const wasAtThePage = !$("header").contains(document.activeElement);
@@ -101,6 +103,7 @@ addEventListener("message", (event) => {
 function hear(message, from) {
   if (message.type === "scroll") scroll = Number(message.top);
   if (message.type === "link") offerLink(String(message.href));
+  if (message.type === "fault") showFault(String(message.text));
   if (message.type === "write") write(message, from);
 }
 
@@ -121,9 +124,17 @@ function offerLink(href) {
   $("#leaving").hidden = false;
 }
 
+// Only the owner can have the page mended, and the first fault is usually the cause of the rest.
+function showFault(text) {
+  if (page.role !== "own" || faulted) return;
+  faulted = true;
+  $("#fault q").textContent = text.slice(0, 300);
+  $("#fault").hidden = false;
+}
+
 function drawHeader() {
   document.title = $("#title").textContent = page.title;
-  $("#role").textContent = ROLES[page.role];
+  $("#role").textContent = ROLES[page.role] ?? (page.shared ? "Shared" : "Private");
   const options = page.versions.map(([number, created]) => {
     const when = new Date(created * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
     return new Option(`Version ${number}${number === latest() ? "" : ` · ${when}`}`, number);
@@ -151,5 +162,6 @@ $("#versions").onchange = ({ target }) => {
   show(pinned ?? latest());
 };
 $("#leaving").onclick = ({ target }) => ($("#leaving").hidden = target.matches("a, button"));
+$("#fault button").onclick = () => ($("#fault").hidden = true);
 history.replaceState(null, "", address); // drop the spent sign-in secret
 connect();
