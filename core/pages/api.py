@@ -81,12 +81,10 @@ class Api:
             name: asked.body["about"][name] for name in ("path", "root", "title", "capabilities", "secrets")
         }
         wanted = Capabilities.from_json(about["capabilities"])
-        if not asked.body["approved"] and (page := self._page(asked.key)).why_ask(
-            wanted, page.capabilities.live_data
-        ):
-            raise EtabliError(
-                "The page was shared or changed meanwhile, so this needs approval. Publish again."
-            )
+        if not asked.body["approved"]:
+            page = self._page(asked.key)
+            if page.why_ask(wanted, page.capabilities.live_data):
+                raise EtabliError("The page changed meanwhile, so this needs approval. Publish again.")
         self._store.publish(asked.key, about, asked.body["html"].encode(errors="replace"))
         if room := self._rooms.open.get(asked.key):
             room.republished()
@@ -102,15 +100,16 @@ class Api:
 
     def _sign_in(self, asked: Asked) -> str:
         secret, _ = self._grants.issue("sign-in", asked.space, SIGN_IN_MINUTES * 60)
-        return f"{self._page(asked.key).url}?sign-in={secret}"
+        return f"{self._page(asked.key).url}?key={secret}"  # short enough not to wrap at 80 columns
 
     def _share(self, asked: Asked) -> Json:
         role, seconds = asked.body["role"], asked.body["seconds"]
         if role not in ("view", "collaborate") or not (seconds is None or seconds > 0):
             raise EtabliError("A link is to view or to collaborate, and expires in the future if at all.")
-        secret, grant = self._grants.issue(
-            role, asked.space, seconds, asked.key, self._page(asked.key).version
-        )
+        version = self._page(asked.key).version
+        secret, grant = self._grants.issue(role, asked.space, seconds, asked.key, version)
+        if room := self._rooms.open.get(asked.key):
+            room.links_changed()
         return {"url": f"{self._origin}/s/{secret}", "link": [grant.id, role, grant.expires]}
 
     def _unshare(self, asked: Asked) -> int:
@@ -118,7 +117,7 @@ class Api:
         for link in doomed:
             self._grants.revoke(link.id, asked.space)
         if room := self._rooms.open.get(asked.key):
-            room.recheck()
+            room.links_changed()
         return len(doomed)
 
     def _stop_server(self, asked: Asked) -> None:

@@ -80,7 +80,8 @@ class Draft:
         if path in self._importing:
             return "data:text/css,"
         data = self._read(path)
-        kind = _TYPES.get(path.suffix.lower()) or mimetypes.guess_type(path)[0] or "text/plain"
+        kind = _TYPES.get(path.suffix.lower()) or mimetypes.guess_type(path)[0]
+        kind = kind or ("application/octet-stream" if b"\0" in data else "text/plain")
         if kind.startswith("text/") or kind.endswith(("json", "xml")):
             text = self._text(path, data)
             if kind == "text/css":

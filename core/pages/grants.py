@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import secrets
 import sqlite3
 import time
 from typing import NamedTuple
 
 from core.base import EtabliError
-from core.pages.page import Link
+from core.pages.page import LINK_ID_CHARACTERS, Link, digest
 
 MACHINE_OWNER = ""
 _VALID = "(expires IS NULL OR expires > ?)"
@@ -25,7 +24,7 @@ class Grant(NamedTuple):
 
     @property
     def id(self) -> str:
-        return self.digest[:8]
+        return self.digest[:LINK_ID_CHARACTERS]
 
 
 class Grants:
@@ -42,16 +41,16 @@ class Grants:
     def issue(
         self, kind: str, space: str, seconds: float | None, page: str | None = None, first_version: int = 1
     ) -> tuple[str, Grant]:
-        secret = ("etabli_pages_" if kind == "token" else "") + secrets.token_urlsafe(24)
+        secret = ("etabli_pages_" if kind == "token" else "") + secrets.token_urlsafe(16)
         now = time.time()
-        grant = Grant(_digest(secret), kind, space, page, first_version, seconds and now + seconds)
+        grant = Grant(digest(secret), kind, space, page, first_version, seconds and now + seconds)
         with self._database:
             self._run("DELETE FROM grants WHERE expires < ?", [now])
             self._run("INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?)", grant)
         return secret, grant
 
     def find(self, secret: str, *kinds: str) -> Grant | None:
-        grant = self._valid(_digest(secret))
+        grant = self._valid(digest(secret))
         return grant if grant and grant.kind in kinds else None
 
     def holds(self, grant: Grant) -> bool:
@@ -65,7 +64,7 @@ class Grants:
 
     def revoke(self, grant_id: str, space: str) -> None:
         with self._database:
-            self._run("DELETE FROM grants WHERE substr(digest, 1, 8)=? AND space=?", [grant_id, space])
+            self._run("DELETE FROM grants WHERE instr(digest, ?)=1 AND space=?", [grant_id, space])
 
     def admit(self, name: str) -> str:
         """A team member's new token. Their earlier token and sessions end; their pages and links stay."""
@@ -84,10 +83,6 @@ class Grants:
         with self._database:
             self._run("DELETE FROM grants WHERE space=?", row)
 
-    def _valid(self, digest: str) -> Grant | None:
-        row = self._run(f"SELECT * FROM grants WHERE digest=? AND {_VALID}", [digest, time.time()]).fetchone()
+    def _valid(self, hashed: str) -> Grant | None:
+        row = self._run(f"SELECT * FROM grants WHERE digest=? AND {_VALID}", [hashed, time.time()]).fetchone()
         return Grant(*row) if row else None
-
-
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import http.client
 import json
 import os
+import re
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from core.base import EtabliError, Json, size
 from core.disk import data_folder, replace_file
 from core.pages import daemon
 from core.pages.capabilities import Capabilities
-from core.pages.page import MAX_UPLOAD_BYTES, Link, Page, Role, check_origin, page_id
+from core.pages.page import MAX_UPLOAD_BYTES, Link, Page, Role, check_origin, link_id, page_id
 from core.settings import Settings, read_json
 
 if TYPE_CHECKING:
@@ -53,9 +54,13 @@ class Host:
         return Page.from_json(found) if found else None
 
     def page(self, name: str) -> Page:
-        """The page with this file path or URL."""
-        if name.startswith(("http://", "https://")):
-            wanted = urlsplit(name).path.rstrip("/")
+        """The page with this file path, URL or share link."""
+        if shared := link_id(name):
+            page = next((page for page in self.pages() for link in page.links if link.id == shared), None)
+            if page is None:
+                raise EtabliError("This link has expired, was revoked, or is not to a page of yours.")
+        elif url := re.match(r"https?://[^/]*([^?#]*)", name):
+            wanted = url[1].rstrip("/")
             page = next((page for page in self.pages() if urlsplit(page.url).path == wanted), None)
         else:
             page = self.find(Path(os.path.realpath(self._root / os.path.expanduser(name))))
@@ -91,9 +96,9 @@ class Host:
         answer = self._ask("POST", f"pages/{page.id}/links", {"role": role, "seconds": seconds})
         return answer["url"], Link(*answer["link"])
 
-    def unshare(self, page: Page, link_id: str | None = None) -> int:
-        """Revoke one link, or all of them; returns how many there were."""
-        return int(self._ask("DELETE", f"pages/{page.id}/links", {"id": link_id}))
+    def unshare(self, page: Page, only: str | None = None) -> int:
+        """Revoke the link with this id, or all of them; returns how many there were."""
+        return int(self._ask("DELETE", f"pages/{page.id}/links", {"id": only}))
 
     def delete(self, page: Page) -> None:
         self._ask("DELETE", f"pages/{page.id}")

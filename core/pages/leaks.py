@@ -18,7 +18,7 @@ _UNMISTAKABLE = [
     ("a GitHub token", r"github_pat_\w{30}"),
     ("a GitLab token", r"glpat-[\w-]{20}"),
     ("a Slack token", r"xox[abprs]-[\w-]{16}"),
-    ("a page server's token", r"etabli_pages_[\w-]{30}"),
+    ("a page server's token", r"etabli_pages_[\w-]{22}"),
 ]
 _LIKELY = [
     ("a signed token", r"eyJ(?<![\w-]eyJ)[\w-]{10,200}\.eyJ[\w-]{10}"),

@@ -11,11 +11,12 @@ from typing import NamedTuple, NoReturn
 from core.base import EtabliError, size
 from core.changes.text import decode
 from core.pages.leaks import find_leaks
-from core.pages.table import parse_table
+from core.pages.table import describe_table, parse_table
 from core.policy.policy import Policy
 
 MAX_LIVE_FILES = 20
 MAX_LIVE_BYTES = 4 * 2**20
+TABLES = (".csv", ".tsv")
 
 CurrentPolicy = Callable[[], Policy]
 
@@ -23,6 +24,11 @@ CurrentPolicy = Callable[[], Policy]
 class Reading(NamedTuple):
     json: str | None  # None when there is an error
     error: str = ""
+
+
+class Inspection(NamedTuple):
+    secrets: list[str]  # the merely likely ones, for the user to judge
+    outline: str | None  # how a table was understood
 
 
 def live_name(root: Path, given: str) -> str:
@@ -40,7 +46,20 @@ def require_showable(path: Path, name: str, policy: Policy) -> None:
 
 
 def read_live(root: Path, name: str, policy: Policy) -> str:
-    """The file's data, as JSON. Every reading is checked anew, since the file may have been swapped."""
+    """The file's data, as JSON."""
+    return _as_json(name, _checked_text(root, name, policy))
+
+
+def inspect_live(root: Path, name: str, policy: Policy) -> Inspection:
+    """Before a publication: raises as a reading would."""
+    text = _checked_text(root, name, policy)
+    data = _as_json(name, text)
+    outline = describe_table(name, json.loads(data)) if Path(name).suffix.lower() in TABLES else None
+    return Inspection(find_leaks(name, text), outline)
+
+
+def _checked_text(root: Path, name: str, policy: Policy) -> str:
+    """Every reading is checked anew, since the file may have been swapped."""
     path = root / live_name(root, name)
     if Path(os.path.realpath(path)) != path:
         raise EtabliError(f"{name} goes through a symbolic link, so it cannot be live data.")
@@ -48,15 +67,18 @@ def read_live(root: Path, name: str, policy: Policy) -> str:
     decoded = decode(read_limited(path, name, MAX_LIVE_BYTES, "a live file"))
     if decoded.binary:
         raise EtabliError(f"{name} is not text, so it cannot be live data.")
-    text = decoded.text
-    if leaks := find_leaks(name, text, unmistakable=True):
+    if leaks := find_leaks(name, decoded.text, unmistakable=True):
         raise EtabliError(f"{leaks[0]} Live data is never a secret.")
+    return decoded.text
+
+
+def _as_json(name: str, text: str) -> str:
     try:
-        match path.suffix.lower():
+        match Path(name).suffix.lower():
             case ".json":
                 json.loads(text, parse_constant=refuse_constant)
                 return text
-            case ".csv" | ".tsv":
+            case suffix if suffix in TABLES:
                 return json.dumps(parse_table(text))
     except (EtabliError, ValueError, RecursionError) as error:
         raise EtabliError(f"{name} cannot be parsed: {error}") from error
@@ -86,7 +108,7 @@ class Follower:
     def __init__(self, root: Path, policy: CurrentPolicy) -> None:
         self._root, self._policy = root, policy
         self._stamps: dict[str, tuple[int, ...]] = {}
-        self._emptied: set[str] = set()
+        self._doubted: set[str] = set()
 
     def changes(self, names: Iterable[str]) -> dict[str, Reading]:
         readings = {}
@@ -94,13 +116,14 @@ class Follower:
             stamp = self._stamp(name)
             if stamp == self._stamps.get(name):
                 continue
-            # A file being saved is briefly empty or gone: believe that only at the second look.
-            if (not stamp or stamp[0] == 0) and name not in self._emptied:
-                self._emptied.add(name)
+            reading = self.read(name)
+            # A file being saved is briefly gone, empty or unparsable: believe that only at the second look.
+            if (reading.error or not stamp or stamp[0] == 0) and name not in self._doubted:
+                self._doubted.add(name)
                 continue
-            self._emptied.discard(name)
+            self._doubted.discard(name)
             self._stamps[name] = stamp
-            readings[name] = self.read(name)
+            readings[name] = reading
         return readings
 
     def read(self, name: str) -> Reading:

@@ -19,6 +19,7 @@ Role = Literal["view", "collaborate"]
 MAX_PAGE_BYTES = 16 * 2**20  # the file and what it pulls in
 MAX_UPLOAD_BYTES = 8 * MAX_PAGE_BYTES  # the same once rendered, encoded and wrapped in JSON
 SIGN_IN_MINUTES = 10
+LINK_ID_CHARACTERS = 8
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
@@ -83,6 +84,16 @@ class Page:
 def page_id(path: Path) -> str:
     """The same path always gives the same id, even after a deletion."""
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def link_id(url: str) -> str | None:
+    """The id of a share link, if `url` is one."""
+    match = re.fullmatch(r"https?://[^/]+/s/([\w-]+)/?", url)
+    return digest(match[1])[:LINK_ID_CHARACTERS] if match else None
 
 
 def is_loopback(url: str) -> bool:

@@ -14,12 +14,13 @@ from core.intents import Action, Intent
 from core.pages.capabilities import Capabilities, available, require
 from core.pages.draft import Draft
 from core.pages.host import Host
-from core.pages.live import MAX_LIVE_FILES, Follower, live_name, read_live, require_showable
+from core.pages.live import MAX_LIVE_FILES, Follower, inspect_live, live_name, require_showable
 from core.pages.page import Page, page_id, reach
 from core.policy.policy import Policy
 from core.settings import Settings
 
 FIRST_TIME = "This publishes a new page."
+UNREADABLE = "What Read cannot show, such as a font, only the user can publish, with `etabli pages publish`."
 FEED_SECONDS = 0.25
 RETRY_SECONDS = 5
 MAX_TITLE_CHARACTERS = 160
@@ -30,6 +31,8 @@ class Proposal(Intent):
     draft: Draft
     title: str
     capabilities: Capabilities
+    secrets: tuple[str, ...]  # where the page or a live file seems to hold one
+    notes: tuple[str, ...]  # for the author: what will not load, and how tables were understood
 
 
 class Publisher:
@@ -50,6 +53,8 @@ class Publisher:
         page = self.host.find(draft.path)
         kept = page.capabilities if page else Capabilities()
         capabilities = self._check(kept if wanted is None else Capabilities.from_json(wanted))
+        live = [inspect_live(self._root, name, self._policy) for name in capabilities.live_data]
+        secrets = (*draft.secrets, *(secret for file in live for secret in file.secrets))
         title = title or draft.title or (page.title if page else path.stem)
         title = " ".join(title.encode(errors="replace").decode().split())[:MAX_TITLE_CHARACTERS]
         reason = page.why_ask(capabilities, self.host.approved_live_data(page)) if page else FIRST_TIME
@@ -66,11 +71,13 @@ class Publisher:
         }
         shown = tuple((label, value) for label, value in details.items() if value)
         return Proposal(
-            reads=(*draft.files, *(self._root / live for live in capabilities.live_data)),
-            action=Action(reason, shown, tuple(draft.secrets), name, rememberable=False) if reason else None,
+            reads=(*draft.files, *(self._root / file for file in capabilities.live_data)),
+            action=Action(reason, shown, secrets, name, rememberable=False) if reason else None,
             draft=draft,
             title=title,
             capabilities=capabilities,
+            secrets=secrets,
+            notes=(*draft.warnings, *(file.outline for file in live if file.outline)),
         )
 
     def publish(self, proposal: Proposal) -> Page:
@@ -80,7 +87,7 @@ class Publisher:
             "root": str(self._root),
             "title": proposal.title,
             "capabilities": proposal.capabilities._asdict(),
-            "secrets": draft.secrets,
+            "secrets": proposal.secrets,
         }
         page = self.host.publish(page_id(draft.path), about, draft.html, approved=bool(proposal.action))
         if self.host.remote:
@@ -101,9 +108,8 @@ class Publisher:
         name = short_path(path, self._root)
         require_showable(path, name, self._policy)
         if unread := self._unread(path):
-            raise EtabliError(
-                f"{name} must be read in full, as it is now, to be published. Unread: {unread}."
-            )
+            problem = f"{name} must be read in full, as it is now, to be published. Unread: {unread}."
+            raise EtabliError(f"{problem} {UNREADABLE}" if b"\0" in data else problem)
         if path.read_bytes() != data:  # or what was judged read is not what we hold
             raise EtabliError(f"{name} changed while it was being checked. Read it again.")
 
@@ -114,8 +120,6 @@ class Publisher:
         names = tuple(dict.fromkeys(live_name(self._root, given) for given in wanted.live_data))
         if len(names) > MAX_LIVE_FILES:
             raise EtabliError(f"A page can follow {MAX_LIVE_FILES} files at most, not {len(names)}.")
-        for name in names:
-            read_live(self._root, name, self._policy)
         return wanted._replace(live_data=names)
 
     def _follower(self) -> Follower:

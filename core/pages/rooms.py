@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 from core.base import EtabliError, Json
-from core.pages.capabilities import Capabilities, require
+from core.pages.capabilities import Capabilities, available, require
 from core.pages.grants import MACHINE_OWNER, Grant, Grants
 from core.pages.live import Follower, Reading
 from core.pages.store import Store
@@ -54,6 +54,7 @@ class Room:
         self.viewers: set[Viewer] = set()
         self._page, self._store, self._grants = page, store, grants
         self._local = local  # only the machine's owner has files here; a member's must be sent
+        self._has_state = False
         self._following: asyncio.Task[None] | None = None
         self._load()
 
@@ -69,12 +70,12 @@ class Room:
         self._load()
         self._greet(list(self.viewers))
 
-    def recheck(self) -> None:
-        """Cut off those whose link, or page, is gone."""
-        exists = self._store.about(self._page) is not None
+    def links_changed(self) -> None:
+        """Cut off those whose link is gone, and show the owner the new audience."""
         for viewer in self.viewers:
-            if not (exists and self._grants.holds(viewer.grant)):
+            if not self._grants.holds(viewer.grant):
                 viewer.end(REFUSED)
+        self._greet([viewer for viewer in self.viewers if viewer.grant.kind == "session"])
 
     def put_live(self, name: str, reading: Reading) -> None:
         self._live[name] = json.dumps({"type": "live", "name": name, **reading._asdict()})
@@ -85,8 +86,8 @@ class Room:
         answer = {"type": "answer", "id": request["id"]}
         key, value = request["key"], request.get("json")
         try:
-            if not self._capabilities.shared_state:
-                raise EtabliError("This page was published without the shared_state capability.")
+            if not self._has_state:
+                raise EtabliError("This page does not have the shared_state capability.")
             if viewer.grant.kind == "view" or not self._grants.holds(viewer.grant):
                 raise EtabliError("This link lets you view the page, not change it.")
             revision = self._store.write_state(self._page, key, value, request.get("expected"))
@@ -109,18 +110,27 @@ class Room:
 
     def _greet(self, viewers: list[Viewer]) -> None:
         versions = self._store.versions(self._page)
-        shared = self._capabilities.shared_state
-        state = json.dumps({"type": "state", "entries": self._store.state(self._page) if shared else []})
+        self._has_state = self._capabilities.shared_state and self._state_is_switched_on()
+        entries = self._store.state(self._page) if self._has_state else []
+        state = json.dumps({"type": "state", "entries": entries})
+        shared = bool(self._grants.links(self._page))
         for viewer in viewers:
             hello = {
                 "type": "page",
                 "title": self._about["title"],
                 "role": "own" if viewer.grant.kind == "session" else viewer.grant.kind,
+                "shared": shared,
                 "versions": versions[viewer.grant.first_version - 1 :],
-                "capabilities": self._capabilities._asdict(),
+                "capabilities": self._capabilities._replace(shared_state=self._has_state)._asdict(),
             }
             for message in (state, json.dumps(hello), *self._live.values()):
                 viewer.send(message)
+
+    def _state_is_switched_on(self) -> bool:
+        try:
+            return not self._local or "shared_state" in available(Settings(Path(self._about["root"])))
+        except EtabliError:  # settings that cannot be read may be the ones that switch it off
+            return False
 
     def _broadcast(self, message: str) -> None:
         for viewer in self.viewers:
@@ -162,4 +172,5 @@ class Rooms:
     def delete(self, page: str) -> None:
         self.store.delete(page)
         if room := self.open.pop(page, None):
-            room.recheck()
+            for viewer in room.viewers:
+                viewer.end(REFUSED)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import resource
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 
 import uvicorn
 from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
+from starlette.responses import JSONResponse
 from starlette.routing import Router
 from starlette.types import Receive, Scope, Send
 
@@ -21,6 +22,12 @@ from core.pages.page import check_origin
 from core.pages.rooms import Rooms
 from core.pages.site import Site
 from core.pages.store import MAX_VALUE_BYTES, Store, open_database
+
+OPEN_FILES = 10_000  # each viewer holds one, and a shell may allow as few as 256
+MISADDRESSED = (
+    "The page server does not answer to this Host or Origin. "
+    "Behind a proxy, it needs `etabli pages serve --url`, and the Host header unchanged."
+)
 
 
 class PageServer(uvicorn.Server):
@@ -54,7 +61,7 @@ class PageServer(uvicorn.Server):
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         else:
-            await PlainTextResponse("Unknown Host or Origin.\n", 403)(scope, receive, send)
+            await JSONResponse({"error": MISADDRESSED}, 403)(scope, receive, send)
 
     def _stop(self) -> None:
         self.should_exit = True
@@ -70,6 +77,7 @@ def serve(host: str, port: int | None, public_url: str | None, announce: Callabl
     if host not in ("127.0.0.1", "localhost", "::1") and not public_origin:
         raise EtabliError(f"To listen on {host}, give the https address of the proxy in front with --url.")
     os.umask(0o077)
+    allow_open_files()
     with (
         closing(open_database(daemon.store_file())) as database,
         daemon.claim(host, port) as (listener, local),
@@ -78,6 +86,11 @@ def serve(host: str, port: int | None, public_url: str | None, announce: Callabl
         announce(public_origin or local.origin)
         with suppress(KeyboardInterrupt):
             server.run([listener])
+
+
+def allow_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
 
 
 if __name__ == "__main__":

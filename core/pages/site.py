@@ -21,6 +21,7 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from core.pages.grants import Grant, Grants
+from core.pages.page import SIGN_IN_MINUTES
 from core.pages.rooms import REFUSED, Room, Rooms, Viewer
 
 COOKIE = "etabli_session"
@@ -92,9 +93,8 @@ class Site:
             return self._refuse(request)
         about = self._store.about(admitted[0]) or {}
         if "text/html" in request.headers.get("accept", ""):
-            response = self._respond(
-                request, _VIEWER.substitute(title=escape(about["title"])), _VIEWER_POLICY
-            )
+            viewer = _VIEWER.substitute(title=escape(about["title"]))
+            response = self._respond(request, viewer, _VIEWER_POLICY)
         else:  # curl or a script, which wants the document itself
             response = self._respond(request, self._store.html(admitted[0], about["version"]), _INERT_POLICY)
         if session:
@@ -106,7 +106,7 @@ class Site:
 
     def _redeem(self, request: Request) -> str | None:
         """Trade a one-time sign-in link for a session."""
-        grant = self._grants.find(request.query_params.get("sign-in", ""), "sign-in")
+        grant = self._grants.find(request.query_params.get("key", ""), "sign-in")
         if not grant or grant.space != request.path_params.get("space") or request.method != "GET":
             return None
         self._grants.revoke(grant.id, grant.space)
@@ -154,7 +154,9 @@ class Site:
             status, title, advice = 404, "This link no longer works", "It has expired or was revoked."
         else:
             status, title = 403, "This page is private"
-            advice = "If it is yours, sign in with <code>etabli pages open</code>, or <code>/pages</code>."
+            advice = "If it is yours, sign in with <code>/pages</code> or <code>etabli pages open</code>."
+            if "key" in request.query_params:
+                advice = f"A sign-in link works once, within {SIGN_IN_MINUTES} minutes. {advice}"
         return self._respond(request, _REFUSAL.substitute(title=title, advice=advice), _VIEWER_POLICY, status)
 
     def _origin(self, request: Request) -> str:

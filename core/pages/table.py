@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import itertools
+import json
 import re
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 DELIMITERS = "\t;,|"  # in a tie the earlier wins: between semicolons, commas are decimal
 SAMPLE_ROWS = 50
+SHOWN_ROW_CHARACTERS = 300
 
 
 def parse_table(text: str) -> list[dict[str, str]]:
@@ -48,6 +50,14 @@ def parse_table(text: str) -> list[dict[str, str]]:
         if name or any(any(cells[index : index + 1]) for _, cells in body)
     }
     return [{name: "".join(cells[at : at + 1]) for name, at in columns.items()} for _, cells in body]
+
+
+def describe_table(name: str, rows: list[dict[str, str]]) -> str:
+    """Its two ends, which is where a second header, a row of units or a total would be."""
+    if not rows:
+        return f"{name} has no rows yet."
+    ends = (json.dumps(row, ensure_ascii=False)[:SHOWN_ROW_CHARACTERS] for row in (rows[:1] + rows[1:][-1:]))
+    return f"The page gets {name} as {count(len(rows), 'row')}: {' to '.join(ends)}"
 
 
 def _reader(text: str, delimiter: str) -> Reader:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,7 @@ Publish an .html or .md file as a private hosted web page: a report, dashboard, 
 The same path keeps its URL; publishing again adds a version and updates open tabs. Only the user can open \
 or share a page.
 You must have written, or read in full, the file and each local image, stylesheet and script it names; \
-those are embedded (16 MiB in all). Pages run sandboxed and offline: no CDN, fetch, eval, imports between \
+those are embedded (16 MiB in all). Pages run sandboxed and offline: no CDN, fetch, eval, frames, imports between \
 scripts, cookies or localStorage. Suit light, dark and phone screens.
 Markdown gets tables, task lists, highlighted code, a table of contents and ```mermaid diagrams. In HTML, \
 <pre class="mermaid"> is drawn too, and <script src="/lib/chart.js"></script> gives Chart.js 4."""
@@ -32,8 +33,8 @@ CAPABILITIES = {
     "live_data": (
         parameter("array", "Project files that the page follows", items=parameter("string")),
         'live_data: etabli.live("data/sales.csv", data => ...) calls back now and at each change of that '
-        "file, named from the project root. JSON comes parsed, CSV and TSV as [{column: string}], others as "
-        "text.",
+        "file, named from the project root. JSON comes parsed, CSV and TSV as [{column: string}] with cells "
+        "as typed, others as text.",
     ),
     "shared_state": (
         parameter("boolean"),
@@ -62,7 +63,7 @@ class Artifact(Tool):
             action=parameter("string", enum=["publish", "list", "read_state"], default="publish"),
             capabilities=parameter(
                 "object",
-                "The user approves them. Left out, a page keeps those it has",
+                "The user approves them. Left out, a page keeps those it has; {} drops them",
                 properties={name: schema for name, (schema, _) in offered.items()},
                 additionalProperties=False,
             ),
@@ -111,9 +112,10 @@ class Artifact(Tool):
             f'Published "{page.title}", version {page.version}: {page.url}',
             f"Audience: {page.audience}. Capabilities: {page.capabilities}.",
             "The URL opens only in the user's signed-in browser; they sign in with /pages.",
-            *call.intent.draft.warnings,
+            *call.intent.secrets,
+            *call.intent.notes,
         ]
-        return Result("\n".join(lines), f"version {page.version} at {page.url}")
+        return Result("\n".join(lines), f"version {page.version} · /pages opens it · {page.url}")
 
     def _list(self, call: Call) -> Result:
         pages = self.publisher.host.pages(self.workspace.root)
@@ -125,8 +127,6 @@ class Artifact(Tool):
         return Result("\n".join(lines) or "This project has no pages.", count(len(pages), "page"))
 
     def _read_state(self, call: Call) -> Result:
-        import json
-
         require(self.workspace.settings, "shared_state")
         host, prefix = self.publisher.host, call.arguments.get("key_prefix", "")
         page = host.page(str(self._path(call.arguments)))

@@ -140,3 +140,7 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+def inside(tab):
+    return tab.frame_locator("main > iframe")

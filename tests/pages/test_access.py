@@ -20,8 +20,10 @@ def test_the_owner_signs_in_once_and_strangers_learn_nothing(host, project):
     assert "sandbox;" in owner.headers["Content-Security-Policy"]
     (cookie,) = owner.cookies.cookiejar
     assert cookie.path != "/" and cookie.has_nonstandard_attr("HttpOnly")
-    refusals = {stranger.get(url) for url in (page.url, link, f"{page.url}/v/1", f"{page.url}0")}
+    refusals = {stranger.get(url) for url in (page.url, f"{page.url}/v/1", f"{page.url}0")}
     assert [status for status, _ in refusals] == [403]
+    status, advice = stranger.get(link)
+    assert status == 403 and "works once" in advice
     assert stranger.get(page.url.rsplit("/", 2)[0] + "/api/1/pages")[0] == 403
     with pytest.raises(ConnectionClosed), Channel(page.url):
         pass
@@ -38,7 +40,8 @@ def test_host_and_origin_are_checked(host, project):
     link, _ = host.share(publish(project, "a.html", "a"), "view", None)
     assert Visitor().get(link)[0] == 200
     for header in ({"Host": "rebound.example"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}):
-        assert Visitor().get(link, **header)[0] == 403
+        status, body = Visitor().get(link, **header)
+        assert status == 403 and "serve --url" in json.loads(body)["error"]
     with pytest.raises(InvalidStatus), Channel(link, origin="null"):
         pass
 
@@ -51,7 +54,7 @@ def test_a_share_link_opens_one_page_from_the_version_that_was_shared(host, proj
     guest = Visitor()
     assert [guest.get(link + tail)[1] for tail in ("", "/v/2")] == ["three", "two"]
     assert [guest.get(url)[0] for url in (f"{link}/v/1", f"{link}/v/{10**30}", page.url)] == [404, 404, 403]
-    assert guest.get(f"{page.url}?sign-in={link.split('/')[-1]}")[0] == 403
+    assert guest.get(f"{page.url}?key={link.split('/')[-1]}")[0] == 403
 
 
 @pytest.mark.parametrize("how", ["revoked", "expired", "deleted"])
@@ -109,7 +112,7 @@ def test_writes_need_the_role_the_capability_and_room(host, project):
     board, plain = publish(project, "board.html", shared_state=True), publish(project, "a.html", "a")
     for page, role, reason in [
         (board, "view", "not change it"),
-        (plain, "collaborate", "without the shared"),
+        (plain, "collaborate", "not have the shared"),
     ]:
         with Channel(host.share(page, role, None)[0]) as channel:
             assert reason in channel.write("k", 1)["error"]
@@ -158,3 +161,18 @@ def test_from_another_folder_the_same_name_is_another_file_and_asks_again(host, 
     page = publish(project, "inner/a.html", "a", live_data=["n.txt"])
     assert publisher(project).propose(page.path, None, None).action is None
     assert "more capabilities" in publisher(project / "inner").propose(page.path, None, None).action.reason
+
+
+def test_switching_shared_state_off_closes_it_on_pages_that_have_it(host, project):
+    page = publish(project, "board.html", shared_state=True)
+    link, _ = host.share(page, "collaborate", None)
+    with Channel(link) as channel:
+        channel.write("k", "kept")
+    settings = project / ".etabli/settings.json"
+    settings.parent.mkdir()
+    settings.write_text('{"pages": {"sharedState": false}}')
+    with Channel(link) as channel:
+        assert channel.state == {} and "not have the shared_state" in channel.write("k", 1)["error"]
+    settings.unlink()
+    with Channel(link) as channel:
+        assert channel.state["k"][0] == "kept"

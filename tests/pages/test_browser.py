@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import Error, expect
 
 from core.pages.host import stop_local_server
-from tests.pages.support import SAMPLES, chromium, publish, publisher, set_pages, team_server
+from tests.pages.support import SAMPLES, chromium, inside, publish, publisher, set_pages, team_server
 from tests.support.needs import needs
 
 pytestmark = needs("chromium")
@@ -36,10 +36,6 @@ def visit(browser):
         context.close()
 
 
-def inside(tab):
-    return tab.frame_locator("main > iframe")
-
-
 def run_inside(tab, script):
     return inside(tab).locator("body").evaluate(script)
 
@@ -52,6 +48,7 @@ def test_a_markdown_report_has_its_diagram_contents_and_code_on_a_dark_phone(hos
     expect(inside(tab).locator("body")).to_have_css("background-color", "rgb(22, 24, 29)")
     expect(inside(tab).locator("code .k").first).to_have_css("color", "rgb(183, 155, 224)")
     expect(inside(tab).locator("input:checked")).to_have_count(2)
+    expect(inside(tab).get_by_role("cell", name="One line")).to_have_css("white-space", "nowrap")
     assert run_inside(tab, "() => document.documentElement.scrollWidth <= innerWidth")
 
     inside(tab).get_by_text("Contents").click()
@@ -147,6 +144,7 @@ def test_a_page_reaches_no_neighbour_no_credential_and_no_other_host(host, proje
     page = publish(project, "prying.html", html)
     tab = visit(host.sign_in_link(page))  # the owner's browser, which may open the neighbour
     inside(tab).locator("form").wait_for(state="attached")
+    expect(tab.locator("#fault")).to_contain_text("The sandbox blocked")
     outcome = run_inside(tab, "() => outcome")
     assert (outcome["worked"], outcome["origin"]) == ([], "null")
     assert page.id not in outcome["knows"]
@@ -193,3 +191,22 @@ def test_a_dashboard_on_a_second_server_process_is_fed_from_here(project, tmp_pa
             expect(inside(tab).locator("#orders")).to_have_text("3")
         finally:
             later.close()
+
+
+def test_a_light_page_stays_readable_in_a_dark_browser(host, project, visit):
+    page = publish(project, "light.html", "<body style='background: white'><p>Dark ink")
+    tab = visit(host.sign_in_link(page), color_scheme="dark")
+    expect(inside(tab).locator("p")).to_have_css("color", "rgb(0, 0, 0)")
+
+
+def test_the_owner_alone_sees_a_broken_script_and_the_audience(host, project, visit):
+    page = publish(project, "broken.html", "<script>throw Error('<b>No</b> data')</script><p>After")
+    owner = visit(host.sign_in_link(page))
+    expect(owner.locator("#fault q")).to_have_text("A script failed: <b>No</b> data")
+    expect(owner.locator("#role")).to_have_text("Private")
+    guest = visit(host.share(page, "view", None)[0])
+    expect(owner.locator("#role")).to_have_text("Shared")
+    expect(inside(guest).locator("p")).to_have_text("After")
+    expect(guest.locator("#fault")).to_be_hidden()
+    host.unshare(page)
+    expect(owner.locator("#role")).to_have_text("Private")

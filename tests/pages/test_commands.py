@@ -117,3 +117,33 @@ async def test_slash_pages_shares_revokes_and_deletes(host, project):
         assert Visitor().get(link)[0] == 404
         await answer("Delete [b]Board?", "y")
         await user.until(lambda: not host.pages(project))
+
+
+def test_a_share_link_names_its_page_and_is_revoked_alone(pages, project):
+    page = publish(project, "a.html", "a")
+    first, second, kept = (pages("share", "a.html")[0] for _ in range(3))
+    sign_in, _ = pages("open", "--print", first)
+    assert sign_in.startswith(page.url) and len(sign_in) <= 74  # a dialog's width at 80 columns
+    assert pages("unshare", first)[0] == pages("unshare", sign_in, second)[0] == "Revoked 1 link."
+    assert [Visitor().get(link)[0] for link in (first, second, kept)] == [404, 404, 200]
+    with pytest.raises(EtabliError, match="was revoked"):
+        pages("unshare", first)
+
+
+def test_publishing_says_how_a_table_was_understood(pages, project):
+    (project / "a.html").write_text("a")
+    (project / "n.csv").write_bytes(
+        "Ventes\r\nmois;€\r\nmai;1,5\r\njuin;2\r\nTotal;3,5\r\n".encode("utf-8-sig")
+    )
+    _, remarks = pages("publish", "a.html", "--live", "n.csv")
+    assert 'n.csv as 3 rows: {"mois": "mai", "€": "1,5"} to {"mois": "Total", "€": "3,5"}' in remarks
+
+
+def test_a_likely_secret_in_a_live_file_is_named_on_approval_and_on_sharing(pages, project):
+    (project / "run.log").write_text("started\npassword=hunter2hunter2\n")
+    (project / "a.html").write_text("a")
+    warning = "run.log, line 2, seems to hold a password or key."
+    proposal = publisher(project).propose(project / "a.html", None, {"live_data": ["run.log"]})
+    assert proposal.action.warnings == (warning,)
+    publisher(project).publish(proposal)
+    assert warning in pages("share", "a.html")[1]

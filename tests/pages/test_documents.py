@@ -15,7 +15,7 @@ from core.base import EtabliError
 from core.pages.draft import Draft
 from core.pages.embed import swap_in_html
 from core.pages.leaks import find_leaks
-from core.pages.live import MAX_LIVE_BYTES, read_live
+from core.pages.live import MAX_LIVE_BYTES, Follower, Reading, read_live
 from core.pages.markdown import render_markdown
 from core.pages.page import MAX_PAGE_BYTES
 from core.pages.table import parse_table
@@ -185,3 +185,27 @@ def test_what_cannot_be_live_data_in_any_mode(project, name, content, reason):
     (project / name).write_text(content)
     with pytest.raises(EtabliError, match=reason):
         live(project, name)
+
+
+def test_a_file_caught_half_saved_is_not_reported_as_broken(project):
+    follower = Follower(project, lambda: Policy(Settings(project), Options(project)))
+
+    def look_at(text):
+        (project / "n.json").write_text(text)
+        return follower.changes(["n.json"])
+
+    assert look_at("[1,") == {}
+    assert look_at("[1, 2]") == {"n.json": Reading("[1, 2]")}
+    assert look_at("[") == {}
+    assert "cannot be parsed" in follower.changes(["n.json"])["n.json"].error
+
+
+def test_markdown_has_alerts_and_bare_links_and_a_tilde_means_about():
+    html = render_markdown("> [!WARNING]\n> From ~5 ms to 9~ ms, ~~not 7~~: https://a.example/b")
+    assert "markdown-alert-warning" in html and '<a href="https://a.example/b">' in html
+    assert "From ~5 ms to 9~ ms, <s>not 7</s>" in html
+
+
+def test_a_binary_file_of_an_unknown_kind_is_embedded_unchanged(tmp_path):
+    font = b"wOF2\0\1\xff\xfe\x80"
+    assert unpack(draft(tmp_path, {"p.html": "<style>p { src: url(a) }</style>", "a": font}).html) == [font]

@@ -49,6 +49,18 @@ def test_a_killed_server_loses_no_acknowledged_write_and_comes_back_at_its_addre
     assert daemon.running().token != killed.token
 
 
+def test_a_shell_that_allows_few_open_files_does_not_limit_the_viewers(own_host, project):
+    (project / "a.html").write_text("a")
+    subprocess.run(
+        ["sh", "-c", 'ulimit -Sn 32 && "$@"', "sh", *ETABLI, "pages", "publish", "a.html"], check=True
+    )
+    link, _ = own_host.share(own_host.page("a.html"), "view", None)
+    with contextlib.ExitStack() as viewers:
+        for _ in range(40):
+            viewers.enter_context(Channel(link))
+        assert Visitor().get(link) == (200, "a")
+
+
 def test_a_program_that_took_the_port_is_told_nothing(own_host, project):
     port = urlsplit(publish(project, "a.html", "a").url).port
     assert stop_local_server() and not stop_local_server()

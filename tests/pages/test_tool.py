@@ -141,3 +141,10 @@ async def test_a_capability_that_is_switched_off_is_neither_offered_nor_given(ho
     told = json.dumps(run.api.requests[-1])
     assert "etabli.live(" in told and "etabli.state" not in told
     assert result["is_error"] and "shared_state capability is switched off" in result["text"]
+
+
+async def test_the_model_is_told_that_it_cannot_publish_a_font(host, project, report):
+    (project / "a.woff2").write_bytes(b"wOF2\0\1")
+    report.write_text("<style>@font-face { src: url(a.woff2) }</style>")
+    _, (_, result) = await converse(project, READ, PUBLISH)
+    assert result["is_error"] and "only the user can publish" in result["text"]

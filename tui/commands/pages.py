@@ -89,9 +89,7 @@ async def _revoke(app: EtabliApp, host: Host, page: Page) -> None:
 
 
 async def _delete(app: EtabliApp, host: Host, page: Page) -> None:
-    loss = (
-        f"This removes its {count(page.version, 'version')}, its links and its shared state. The file stays."
-    )
+    loss = "This removes every version, its links and its shared state. The file stays."
     if await app.dialog(Confirm(f"Delete {page.title}?", loss)):
         await to_thread(host.delete, page)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 import sys
 from collections.abc import Callable
 from contextlib import closing
@@ -11,7 +12,7 @@ from pathlib import Path
 from core.base import EtabliError, count, short_path
 from core.pages.browser import open_in_browser
 from core.pages.host import Host, stop_local_server
-from core.pages.page import SIGN_IN_MINUTES, duration, moment
+from core.pages.page import SIGN_IN_MINUTES, duration, link_id, moment
 from core.settings import Options, Settings
 from tui.text import one_line
 
@@ -33,13 +34,13 @@ def _parser() -> argparse.ArgumentParser:
         added = commands.add_parser(act.__name__[1:], help=act.__doc__, description=act.__doc__)
         added.set_defaults(act=act)
         if page:
-            added.add_argument("page", help="its file or its URL")
+            added.add_argument("page", help="its file, its URL or a share link")
         return added
 
     command(_list)
     publish = command(_publish)
     publish.add_argument("file", help="an .html or .md file")
-    publish.add_argument("--title")
+    publish.add_argument("--title", help="by default the document's own")
     publish.add_argument("--live", action="append", default=[], metavar="FILE", help="follow this file")
     publish.add_argument("--state", action="store_true", help="give the page shared state")
     publish.add_argument("--static", action="store_true", help="drop the capabilities that it has")
@@ -47,14 +48,14 @@ def _parser() -> argparse.ArgumentParser:
     share = command(_share, page=True)
     share.add_argument("--collaborate", action="store_true", help="let its holders change the shared state")
     share.add_argument("--expires", metavar="TIME", help="such as 30m, 12h or 7d")
-    command(_unshare, page=True).add_argument("link", nargs="?", help="one link's id, as listed")
+    command(_unshare, page=True).add_argument("link", nargs="?", help="only this link, or its id")
     command(_delete, page=True).add_argument("--yes", action="store_true", help="do not ask")
     serve = command(_serve)
-    serve.add_argument("--host", default="127.0.0.1")
-    serve.add_argument("--port", type=int)
+    serve.add_argument("--host", default="127.0.0.1", help="the address to listen on")
+    serve.add_argument("--port", type=int, help="by default the one it last used")
     serve.add_argument("--url", help="the https address of the proxy in front of it")
     token = command(_token)
-    token.add_argument("name")
+    token.add_argument("name", help="the member")
     token.add_argument("--revoke", action="store_true", help="end their token, sessions and share links")
     command(_stop)
     return parser
@@ -91,9 +92,12 @@ def _publish(arguments: Arguments, settings: Settings) -> None:
     proposal = publisher.propose(settings.root / arguments.file, arguments.title, wanted)
     page = publisher.publish(proposal)
     print(page.url)
-    _remark(f"{page.title}: version {page.version}, {page.audience}. Open it with `etabli pages open`.")
+    opener = shlex.join(["etabli", "pages", "open", short_path(page.path, settings.root)])
+    _remark(f"{page.title}: version {page.version}, {page.audience}. Open it with: {opener}")
     _remark(*(f"Embedded {short_path(file, settings.root)}." for file in proposal.draft.files[1:]))
-    _remark(*page.secrets, *proposal.draft.warnings)
+    _remark(*page.secrets, *proposal.notes)
+    if publisher.host.remote and page.capabilities.live_data:
+        _remark("Its live files were sent. Their changes are sent while etabli runs in this project.")
 
 
 def _open(arguments: Arguments, settings: Settings) -> None:
@@ -112,14 +116,17 @@ def _share(arguments: Arguments, settings: Settings) -> None:
     url, link = host.share(page, "collaborate" if arguments.collaborate else "view", seconds)
     print(url)
     _remark(f"Link {link.id}: {link}.", *page.exposure())
+    if arguments.collaborate and not page.capabilities.shared_state:
+        _remark("The page has no shared state, so for now this link only shows it.")
 
 
 def _unshare(arguments: Arguments, settings: Settings) -> None:
     """revoke a page's share links, or one of them"""
     host = Host(settings)
-    revoked = host.unshare(host.page(arguments.page), arguments.link)
-    if arguments.link and not revoked:
-        raise EtabliError(f"This page has no link {arguments.link}. `etabli pages list` shows their ids.")
+    only = link_id(arguments.link or arguments.page) or arguments.link
+    revoked = host.unshare(host.page(arguments.page), only)
+    if only and not revoked:
+        raise EtabliError(f"This page has no link {only}. `etabli pages list` shows their ids.")
     print(f"Revoked {count(revoked, 'link')}.")
 
 
