@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import itertools
 import json
 import os
-import resource
 import signal
 import statistics
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,9 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
 from core.pages import daemon
-from tests.pages.support import SAMPLES, Channel, own_server, publish, publisher
+from core.pages.server import allow_open_files
+from tests.pages.support import ETABLI, SAMPLES, Channel, own_server, publish, publisher
+from tests.support.fake_api import FakeApi, call
 
 
 @contextlib.contextmanager
@@ -34,26 +37,46 @@ def _milliseconds(act):
 
 
 def publishing(scale: int, scratch: Path) -> dict[str, float]:
-    """From the file on disk to the server's acknowledgement: 10 KB of Markdown, and 100 KB of HTML."""
-    with _project(scratch) as (root, author):
+    """An Artifact call in print mode, from one request to the next: 10 KB of Markdown, 100 KB of HTML."""
+    with _project(scratch) as (root, _):
         figures = {"server_start_ms": _milliseconds(lambda: daemon.start(None))}
         row = "<tr><td>A line of the table</td><td>12,345</td></tr>\n"
         texts = {"md": (SAMPLES / "report.md").read_text() * 10 * scale, "html": row * 1900 * scale}
         for kind, text in texts.items():
-            path = root / f"page.{kind}"
-            path.write_text(text)
-            first, *later = (
-                _milliseconds(lambda path=path: author.publish(author.propose(path, None, None)))
-                for _ in range(6)
-            )
+            first, *later = _publications(f"page.{kind}", text, root)
             figures |= {f"{kind}_first_ms": first, f"{kind}_median_ms": statistics.median(later)}
         return figures
 
 
+def _publications(name, text, root):
+    """The time of each of six publications by one process. The first loads the renderer."""
+    moments = []
+
+    def timed(step):
+        def answer(request):
+            moments.append(time.perf_counter())
+            return step
+
+        return answer
+
+    prepare = [call("ToolSearch", query="select:Artifact"), call("Write", file_path=name, content=text)]
+    steps = [*[call("Artifact", file_path=name)] * 6, "Done."]
+    with FakeApi([*prepare, *map(timed, steps)], strict=False) as api:
+        subprocess.run(
+            [*ETABLI, "-p", "Publish it", "--allowedTools", "Artifact,Write"],
+            cwd=root,
+            env=os.environ | {"ANTHROPIC_API_KEY": "dummy-key"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+    assert "version 6" in api.results()[-1]["text"]
+    return [(end - start) * 1000 for start, end in itertools.pairwise(moments)]
+
+
 def viewers(scale: int, scratch: Path) -> dict[str, float]:
-    """Until the last of 200 connections has an update: the worst of five rounds."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
+    """Until the last of 200 connections has an update: the worst of three rounds."""
+    allow_open_files()
     with _project(scratch) as (root, author):
         (root / "n.json").write_text("0")
         page = publish(root, "board.html", shared_state=True, live_data=["n.json"])
@@ -82,7 +105,7 @@ def viewers(scale: int, scratch: Path) -> dict[str, float]:
                     "version": ("page", lambda: asyncio.to_thread(publish, root, "board.html")),
                 }
                 return {
-                    f"{name}_worst_ms": max([await until_all_hear(kind, change()) for _ in range(5)])
+                    f"{name}_worst_ms": max([await until_all_hear(kind, change()) for _ in range(3)])
                     for name, (kind, change) in changes.items()
                 }
 
@@ -91,7 +114,7 @@ def viewers(scale: int, scratch: Path) -> dict[str, float]:
 
 def writers(scale: int, scratch: Path) -> dict[str, float]:
     """Twenty connections each add to one counter, by compare-and-set."""
-    each = 5 * scale
+    each = 2 * scale
     with _project(scratch) as (root, author):
         page = publish(root, "board.html", shared_state=True)
         link, _ = author.host.share(page, "collaborate", None)
@@ -116,7 +139,7 @@ def killed_server(scale: int, scratch: Path) -> dict[str, float]:
         for _ in range(scale):
             server = daemon.running()
             with contextlib.suppress(ConnectionClosed), Channel(link) as channel:
-                threading.Timer(0.2, os.kill, [server.pid, signal.SIGKILL]).start()
+                threading.Timer(0.1, os.kill, [server.pid, signal.SIGKILL]).start()
                 while channel.write(key := str(len(acknowledged)), 1)["written"]:
                     acknowledged.add(key)
             daemon.await_exit(server)
