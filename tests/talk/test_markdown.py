@@ -22,6 +22,7 @@ PIECES = [
     *("\n", "\n\n", "\r\n", " ", "  ", "\t", "word ", "日本語", "👩‍💻", "\x1b[2J", "\u202e", "&#x202e;"),
     *("```", "```py\n", "~~~", "`", "**", "*", "- ", "1. ", "> ", "# ", "---", "[a](b)", "![a](b)", "<b>"),
     *("| a | b |\n|-|-|\n", "| 1 | 2 |\n", "x" * 2_100, "line\n" * 500),
+    *("  code\n" * 140, '"""', "/*"),
 ]
 documents = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 
@@ -161,3 +162,12 @@ def test_deeply_nested_text_is_still_shown(mark, depth):
 def test_wrapping_fills_the_row_and_keeps_each_glyph_whole(glyph):
     in_a_row = 11 // cell_len(glyph)
     assert drawn(glyph * in_a_row * 3, 11) == [glyph * in_a_row] * 3
+
+
+@pytest.mark.parametrize(("language", "start", "end"), [("py", '"""', '"""'), ("c", "/*", "*/")])
+def test_a_fence_is_cut_into_small_blocks_but_not_inside_a_comment(language, start, end):
+    code = ("x = 1;\n" * 100 + f"{start}\n" + "if words\n\n" * 60 + f"{end}\n") * 9
+    blocks = split(f"```{language}\n{code}```")
+    apart = [line for block in blocks for line in highlight(block.text, language, dark=True)]
+    assert max(len(block.text) for block in blocks) < BLOCK_SIZE / 2
+    assert apart == highlight(code.removesuffix("\n"), language, dark=True)

@@ -14,6 +14,16 @@ _BLANK_LINES = re.compile(r"(?:[ \t\r]*(?:\n|\Z))+")
 _PROSE_END = re.compile(rf"\n(?=[ \t\r]*\n|{_FENCE})")
 _ITEM = re.compile(_MARKER)
 _TABLE_HEAD = re.compile(r"^[^|\n]*\|.*\n[ |:]*-[-|: \r]*\n", re.MULTILINE)
+_SHORT_CODE = 1_000  # characters; a growing block is coloured anew in every frame, so it should end soon
+_SPANNING = (
+    ('"""', '"""'),
+    ("'''", "'''"),
+    ("`", "`"),
+    ("/*", "*/"),
+    ("<!--", "-->"),
+    ("<script", "</script"),
+)
+_SPAN = "|".join(rf"{re.escape(start)}.*?(?:{re.escape(end)}|\Z)" for start, end in _SPANNING)
 
 
 class _State(NamedTuple):
@@ -103,8 +113,8 @@ def _take_code(window: str, state: _State, full: bool) -> Taken:
         return None, closing.end(), _State(gap=True, in_list=state.in_list)
     if closing:
         window = window[: closing.start()]
-    elif full:
-        window = _up_to_quiet_line(window)
+    if len(window) > _SHORT_CODE:
+        window = window[: _quiet_point(window, indent, must_cut=full and not closing)]
     text = window.removesuffix("\n")
     if indent:
         text = re.sub(rf"(?m)^ {{1,{indent}}}", "", text)
@@ -124,13 +134,15 @@ def _code(text: str, state: _State, language: str, cut: bool = False) -> Code:
     )
 
 
-def _up_to_quiet_line(code: str) -> str:
-    """Blocks are coloured apart, so end this one at a blank line outside a docstring, if there is one."""
-    end = len(code)
-    while (end := code.rfind("\n\n", BLOCK_SIZE // 4, end)) > 0:
-        if code.count('"""', 0, end) % 2 == 0:
-            return code[: end + 2]
-    return code
+def _quiet_point(code: str, indent: int, must_cut: bool) -> int:
+    """Blocks are coloured apart, so they end at a blank or unindented line outside strings and comments."""
+    latest = 0
+    for found in re.finditer(rf"{_SPAN}|(\n(?=\n| {{0,{indent}}}\S))", code, re.DOTALL):
+        if found[1]:
+            latest = found.end()
+            if latest >= _SHORT_CODE:
+                return latest
+    return latest if must_cut and latest > _SHORT_CODE // 4 else len(code)
 
 
 def _take_prose(window: str, state: _State) -> Taken:

@@ -131,7 +131,7 @@ class Prompt(Editor):
         self.replace(text, *self.selection, maintain_selection_offset=False)
 
     def edit(self, edit: Edit) -> EditResult:
-        """Every change passes here. A label goes whole or stays whole, since a torn one would lose its paste."""
+        """Every change passes here. A label goes whole or stays whole: a torn one would lose its paste."""
         start, end = sorted((edit.from_location, edit.to_location))
         edit.to_location = self._outside_label(end, forward=True)
         edit.from_location = edit.to_location if start == end else self._outside_label(start, forward=False)

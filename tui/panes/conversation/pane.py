@@ -219,11 +219,14 @@ class ConversationPane(Surface, can_focus=True):
 
     # Search.
 
-    def search(self) -> None:
-        self._cursor = None
-        self._set_search(Search(self.viewport))
+    def search(self, query: str = "") -> None:
+        self._cursor, search = None, Search(self.viewport)
+        self._set_search(search)
         self.screen.set_focus(self)
-        self.paint()
+        self.paint()  # the search lays blocks out at the width of the last frame
+        if self.in_view:
+            search.set_query(query)
+            self._show_match(search)
 
     def _set_search(self, search: Search | None) -> None:
         self._search = search
