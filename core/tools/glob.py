@@ -75,6 +75,8 @@ async def _find(
     folder: Path, pattern: ripgrep.GlobPattern, ignored_too: bool, seconds: float
 ) -> tuple[list[str], list[str]]:
     arguments = ["--files", *pattern.prefilter, *(["--no-ignore"] if ignored_too else [])]
+    if pattern.deepest:
+        arguments.append(f"--max-depth={pattern.deepest}")
     output = await ripgrep.run(folder, arguments, seconds)
 
     def choose() -> list[str]:

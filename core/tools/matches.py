@@ -6,9 +6,9 @@ import asyncio
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from core.tools.base import Workspace
 
 LINE_WIDTH = 400
 MOST_NUMBERS = 1_000  # line numbers of one file that are passed on to the preview
+NUMBERS_BYTES = 256 << 10  # of output that is wanted only for those numbers
 MOST_LEGACY_FILES = 500
 LEGACY_BYTES = 2 << 20
 
@@ -27,7 +28,10 @@ _BINARY = "png jpg jpeg gif webp ico woff woff2 ttf otf pyc class jar zip gz xz 
 _SKIP_BINARY = [*(f"--type-add=binary:*.{ending}" for ending in _BINARY.split()), "--type-not=binary"]
 _SKIP_BINARY += ["--glob=!**/LC_MESSAGES/*.mo"]  # elsewhere, .mo is Modelica or Motoko source
 _NOT_UTF8 = r"(?-u)[\xC0-\xFF]([^\x80-\xBF]|$)|(^|[\x00-\x7F])[\x80-\xBF]|[\xF5-\xFF]"
+_WILDCARD = re.compile(r"(?<!\\)\.|\\[wSpxu]|\[\^")  # which could stand for a letter outside ASCII
+_LONE_CR = re.compile(rb"\r(?=[^\n])")
 _ROW = re.compile(rb"(\d+)(?::(\d+):|-)(.*?)\r?", re.DOTALL)
+_COUNT = re.compile(rb"\./([^\0]+)\0(\d+)\r?\n")
 _MATCHING = re.compile(rb"^(\d+):", re.MULTILINE)
 
 
@@ -76,6 +80,9 @@ class Hit:
             return "utf-8"
 
 
+Reader = Callable[[ripgrep.Output], dict[str, Hit]]
+
+
 class Search:
     def __init__(self, workspace: Workspace, target: Path, arguments: Json) -> None:
         self.workspace, self.arguments = workspace, arguments
@@ -91,17 +98,30 @@ class Search:
     async def run(self) -> tuple[list[Hit], list[str]]:
         """The files that match, in order, and what the model should know about the search."""
         files = self._file_options(self.arguments.get("include_ignored", False))
-        output = await ripgrep.run(self.folder, [*self._match_options(), *files])
+        output, read = await self._ask(self.folder, files)
         # Trouble with a file starts with its path; anything else is about the request.
         if not output.data and output.complaint and not output.complaint.startswith("rg: ./"):
             raise EtabliError(output.complaint.removeprefix("rg: ").split("\n\nConsider enabling PCRE2")[0])
         if self.one_file and b"\0" not in output.data and output.data:
             raise EtabliError(f"{self.target[2:]} is a binary file, and it matches.")
-        hits = await ripgrep.digest(output, lambda: self._hits(output))
+        hits = await ripgrep.digest(output, partial(read, output))
         pattern = self.arguments["pattern"]
-        if not pattern.isascii() or (not hits and re.search(r"(?<!\\)\.|\\[wSpxu]|\[\^", pattern)):
-            hits |= await self._in_legacy_files(files)
+        misread = {name for name, hit in hits.items() if _LONE_CR.search(hit.printed)}
+        if not pattern.isascii() or (not hits and _WILDCARD.search(pattern)):
+            misread.update(await self._legacy_files(files))
+        if misread:
+            hits |= await self._in_plain_copies(sorted(misread)[:MOST_LEGACY_FILES])
         return [hits[name] for name in sorted(hits, key=ripgrep.in_tree_order)], output.caveats()
+
+    async def _ask(self, folder: Path, files: list[str]) -> tuple[ripgrep.Output, Reader]:
+        """ripgrep's output and how to read it. When too many lines match to list, they are only counted."""
+        options = [*self._match_options(), *files]
+        if self.arguments.get("output_mode") == "content":
+            return await ripgrep.run(folder, options), self._hits
+        output = await ripgrep.run(folder, options, most_bytes=NUMBERS_BYTES)
+        if len(output.data) <= NUMBERS_BYTES:
+            return output, self._hits
+        return await ripgrep.run(folder, ["--count", *options]), self._counts
 
     async def glance_at_ignored(self) -> list[Hit]:
         if self.one_file or self.arguments.get("include_ignored"):
@@ -124,7 +144,8 @@ class Search:
             options += ["--column", f"--after-context={after}", f"--before-context={before}"]
         else:
             options += ["--max-columns=1"]  # only the numbers of the lines are needed
-        return [*options, "--regexp", pattern]
+        # ripgrep wants the pattern in UTF-8, whatever the locale.
+        return [*options, "--regexp", os.fsdecode(pattern.encode(errors="replace"))]
 
     def _file_options(self, ignored_too: bool) -> list[str]:
         if kind := self.arguments.get("type"):
@@ -157,22 +178,28 @@ class Search:
             path = following
         return hits
 
-    async def _in_legacy_files(self, files: list[str]) -> dict[str, Hit]:
-        """ripgrep reads UTF-8 and marked UTF-16. Files in other encodings are searched as UTF-8 copies."""
+    def _counts(self, output: ripgrep.Output) -> dict[str, Hit]:
+        found = ((os.fsdecode(path), int(number)) for path, number in _COUNT.findall(output.data))
+        return {name: Hit(self.folder, name, b"", number) for name, number in found if self._admits(name)}
+
+    async def _legacy_files(self, files: list[str]) -> Iterator[str]:
         listing = ["--files-with-matches", f"--max-filesize={LEGACY_BYTES}", "--regexp", _NOT_UTF8, *files]
-        names = sorted(filter(self._admits, (await ripgrep.run(self.folder, listing)).paths()))
-        if not names:
-            return {}
+        return filter(self._admits, (await ripgrep.run(self.folder, listing)).paths())
+
+    async def _in_plain_copies(self, names: list[str]) -> dict[str, Hit]:
+        """ripgrep reads UTF-8 and marked UTF-16, in lines that end with LF. Other files are converted first."""
         with tempfile.TemporaryDirectory(prefix="etabli-", ignore_cleanup_errors=True) as copies:
-            await asyncio.to_thread(self._copy_as_utf8, names[:MOST_LEGACY_FILES], Path(copies))
-            output = await ripgrep.run(Path(copies), [*self._match_options(), "--no-ignore", "."])
-        return await ripgrep.digest(output, lambda: self._hits(output))
+            await asyncio.to_thread(self._copy_as_utf8, names, Path(copies))
+            output, read = await self._ask(Path(copies), ["--no-ignore", "."])
+        return await ripgrep.digest(output, partial(read, output))
 
     def _copy_as_utf8(self, names: list[str], copies: Path) -> None:
         for name in names:
             try:
+                if (self.folder / name).stat().st_size > LEGACY_BYTES:
+                    continue
                 text = decode((self.folder / name).read_bytes()).text
             except (OSError, EtabliError):
                 continue
             (copies / name).parent.mkdir(parents=True, exist_ok=True)
-            (copies / name).write_bytes(text.encode(errors="replace"))
+            (copies / name).write_bytes(_LONE_CR.sub(b"\n", text.encode(errors="replace")))

@@ -142,6 +142,8 @@ class GlobPattern:
     ripgrep's own --glob would override the ignore rules, so it gets only the file name, as a file type.
     """
 
+    deepest: int | None  # the most parts that a matching path can have
+
     _TOKEN = re.compile(r"\\.|(?<![^/{,])\*\*/|\*\*?|\[[!^]?\]?[^\]/]*\]|.", re.DOTALL)
     _MEANING = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
@@ -154,6 +156,7 @@ class GlobPattern:
             self._regex = re.compile(self._translate(tokens), re.DOTALL)
         except re.error as error:
             raise EtabliError(f"{pattern} is not a valid glob: check its braces and brackets.") from error
+        self.deepest = None if any("**" in token for token in tokens) else "".join(tokens).count("/") + 1
         name = pattern.rpartition("/")[2]
         simple = re.fullmatch(r"(?!.*\*\*)([\w.*?-]|\{[\w.*?-]+(,[\w.*?-]+)*\})+", name, re.ASCII)
         self.prefilter = [f"--type-add=wanted:{name}", "--type=wanted"] if simple and "?" not in name else []

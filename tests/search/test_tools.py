@@ -153,7 +153,13 @@ async def test_a_match_in_a_huge_line_shows_a_window(search):
 
 async def test_a_flood_is_stopped_and_called_partial(search):
     search.files({"flood": "e\n" * 1_500_000})
-    assert "results are partial" in await search.grep("e", "count")
+    assert "results are partial" in await search.grep("e")
+
+
+async def test_a_flood_is_counted_in_full(search):
+    search.files({"flood": "e\r\n" * 1_500_000, "odd\n1": "e", ".env": "e"})
+    assert await search.grep("e", "count") == "flood:1500000\n'odd\\n1':1"
+    assert await search.grep("e", "files_with_matches", path="flood") == "flood"
 
 
 async def test_cancelling_ends_ripgrep(search):
@@ -195,6 +201,11 @@ async def test_encodings_and_line_endings_search_like_clean_files(search, data):
         assert await search.grep(pattern) == "a:2:prix = déjà payé"
     assert await search.grep("^Le", path="a") == "a:1:Le résumé de l'été"
     assert await search.grep(r"payé\nfin", "count", multiline=True) == "a:2"
+
+
+async def test_lines_that_end_in_cr_are_numbered_as_read_numbers_them(search):
+    search.files({"a": TEXT.replace("\n", "\r")})
+    assert await search.grep("^prix") == "a:2:prix = déjà payé"
 
 
 async def test_odd_names_stay_on_one_line_of_valid_text(search):

@@ -15,7 +15,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from core.base import EtabliError, count, size
-from core.changes.text import decode, load
+from core.changes.text import decode, load, split_lines
 from tui.highlight import highlight
 from tui.text import one_line, visible
 
@@ -118,16 +118,16 @@ class PreviewPane(ScrollView, can_focus=True):
 
 
 def _read(path: Path) -> tuple[list[str], int]:
-    """The lines as ripgrep counts them, and the length of the longest."""
+    """The lines, and the length of the longest."""
     data = load(path)
     if data is None:
         raise EtabliError("This file no longer exists.")
     text = decode(data)
     if text.binary:
         raise EtabliError(f"A binary file of {size(len(data))}.")
-    lines = text.text.removesuffix("\n").split("\n") if text.text else []
+    lines = [line.rstrip("\r\n") for line in split_lines(text.text)]
     return lines, len(_printable(max(lines, key=len, default="")))
 
 
 def _printable(line: str) -> str:
-    return visible(line[:WIDEST].removesuffix("\r").expandtabs(4)) + "…" * (len(line) > WIDEST)
+    return visible(line[:WIDEST].expandtabs(4)) + "…" * (len(line) > WIDEST)
