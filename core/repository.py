@@ -17,8 +17,16 @@ _HARMLESS = (
     "diff.autoRefreshIndex=false",  # `git diff` would rewrite the index, whatever GIT_OPTIONAL_LOCKS says
     "log.showSignature=false",
 )
-_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_LAZY_FETCH": "1"}
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_DIFF_OPTS": "",  # the user's would override the options given here
+}
 _RUN_FILTERS = {"status", "diff", "diff-files", "diff-index"}
+
+# GitPython is slow to import, so each function does that itself. Without this, the import fails without git.
+os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
 
 
 class GitError(EtabliError):
@@ -32,7 +40,6 @@ def git(root: Path, *arguments: str) -> str:
 
 def git_bytes(root: Path, *arguments: str, feed: bytes = b"", fine: Iterable[int] = (0,)) -> bytes:
     """The exact output of a git command that reads `feed` and may end with any status in `fine`."""
-    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # or the import itself fails without git
     from git import Git, GitCommandNotFound
 
     settings = [*_HARMLESS, *(_without_filters(root) if _RUN_FILTERS.intersection(arguments) else ())]
@@ -69,6 +76,32 @@ def top_folder(path: Path) -> Path | None:
     return next((folder for folder in (path, *path.parents) if os.path.exists(folder / ".git")), None)
 
 
+def rule_files(top: Path) -> list[Path]:
+    """A work tree's index and private ignore rules. A linked work tree or submodule keeps them elsewhere."""
+    import git as gitpython
+
+    try:
+        with gitpython.Repo(top, expand_vars=False) as repository:
+            return [Path(repository.git_dir, "index"), Path(repository.common_dir, "info/exclude")]
+    except (gitpython.GitError, OSError):
+        return []
+
+
+def create_bare(folder: Path) -> None:
+    """A repository of etabli's own, for its owner alone, without the user's template."""
+    import git as gitpython
+
+    try:
+        # GitPython counts any template as unsafe, the empty one too.
+        gitpython.Repo.init(
+            folder, expand_vars=False, allow_unsafe_options=True, bare=True, template="", shared="0600"
+        ).close()
+    except gitpython.GitCommandNotFound as error:
+        raise GitError("git is not installed") from error
+    except gitpython.GitError as error:
+        raise GitError(f"git could not create {folder}: {error}") from error
+
+
 def branch(root: Path) -> str | None:
     """The current branch or detached commit, with `*` if tracked files have changed."""
     lines = _status_records(root, "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=no")
@@ -90,11 +123,10 @@ def _status_records(root: Path, *options: str) -> list[str]:
     if top_folder(root) is None:
         return []
     try:
-        return git(root, "status", "-z", "--no-renames", "--ignore-submodules=dirty", *options).split("\0")[
-            :-1
-        ]
+        output = git(root, "status", "-z", "--no-renames", "--ignore-submodules=dirty", *options)
     except GitError:
         return []
+    return output.split("\0")[:-1]
 
 
 def _letter(code: str) -> str:

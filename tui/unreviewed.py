@@ -24,10 +24,12 @@ async def reload(app: EtabliApp) -> None:
         app.changes.show_landed(changes, partial(_settle, app), "Unreviewed")
         app.panes.arrange_panes()
     if not app.session.busy:  # asking git takes a scan of the project
-        app.header.branch = await asyncio.to_thread(branch, app.options.root) or ""
+        name = await asyncio.to_thread(branch, app.options.root)
+        app.header.branch = name or ""
 
 
 async def _settle(app: EtabliApp, path: Path, baseline: bytes | None, content: bytes | None) -> None:
-    if news := await asyncio.to_thread(app.session.checkpoints.settle, path, baseline, content):
+    quote = app.session.policy.may_read(path)
+    if news := await asyncio.to_thread(app.session.checkpoints.settle, path, baseline, content, quote):
         app.session.tell(news)
         app.show(FilesChanged((path,)))

@@ -15,25 +15,13 @@ from core.repository import git, git_bytes, top_folder
 MOST_FILES = 500
 LARGEST_FILE = 4 << 20
 
-_WHOLE_FILES = (
-    *(
-        "-c",
-        f"core.bigFileThreshold={LARGEST_FILE}",
-        "-c",
-        "core.quotepath=true",
-        "-c",
-        "diff.suppressBlankEmpty=false",
-    ),
-    *(
-        "diff",
-        "--unified=100000000",
-        "--find-renames",
-        "--relative",
-        "--ignore-submodules=dirty",
-        "--submodule=short",
-    ),
-    *("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"),
-)
+# Every option that the user's configuration could otherwise change under the parser.
+_DIFF = [
+    *("--literal-pathspecs", "-c", f"core.bigFileThreshold={LARGEST_FILE}"),
+    *("-c", "core.quotepath=true", "-c", "diff.suppressBlankEmpty=false"),
+    *("diff", "--relative", "--ignore-submodules=dirty", "--submodule=short", "--no-color"),
+    *("--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"),
+]
 
 
 def uncommitted(root: Path) -> list[FileChange]:
@@ -41,7 +29,12 @@ def uncommitted(root: Path) -> list[FileChange]:
     if top_folder(root) is None:
         raise EtabliError("This folder is not in a git repository, so there is no HEAD to compare with.")
     head = git_bytes(root, "rev-parse", "--quiet", "--verify", "HEAD", fine=(0, 1)).decode().strip()
-    patch = git_bytes(root, *_WHOLE_FILES, head or git(root, "hash-object", "-t", "tree", os.devnull), "--")
+    base = head or git(root, "hash-object", "-t", "tree", os.devnull)
+    # The patch holds whole files, so it is asked only for those that will be shown.
+    # Unlike --name-only, --numstat leaves out a file that was merely touched.
+    counted = git(root, *_DIFF, "--numstat", "-z", "--no-renames", base, "--").split("\0")[:-1]
+    names = [record.split("\t", 2)[2] for record in counted[:MOST_FILES]]
+    patch = git_bytes(root, *_DIFF, "--unified=100000000", "--find-renames", base, "--", *names)
     # Latin-1 maps each byte to one character and back, whatever the files' own encodings.
     changes = [_from_patch(root, file) for file in PatchSet(patch.decode("latin-1"))[:MOST_FILES]]
     untracked = git(root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]

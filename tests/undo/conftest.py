@@ -1,6 +1,16 @@
+import os
+
 import pytest
 
 from tests.undo.support import Agent
+
+
+@pytest.fixture(autouse=True)
+def usual_umask():
+    """These tests name modes, which must not depend on the caller or on an earlier test."""
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ async def test_hunks_are_kept_and_reverted_one_at_a_time(project, agent):
     assert checkpoints.settle(path, FIRST, BOTH) == ""
     assert checkpoints.unreviewed() == [FileChange(path, FIRST, BOTH)]
     agent.edit("a", BOTH + b"meanwhile\n", reviewed=False)
-    assert "-second\n+line 17" in checkpoints.settle(path, FIRST, FIRST)
+    assert "-second\n+line 17" in checkpoints.settle(path, FIRST, FIRST, quote=True)
     assert checkpoints.unreviewed() == [FileChange(path, FIRST, FIRST + b"meanwhile\n")]
     assert not agent.undo().left
     assert path.read_bytes() == START
@@ -147,3 +147,15 @@ def test_a_missing_git_is_named(project, monkeypatch):
     assert repository.branch(project) is None
     with pytest.raises(EtabliError, match="git is not installed"):
         repository.git(project, "log")
+
+
+def test_changes_since_head_stop_at_the_limit_and_skip_touched_files(project, monkeypatch):
+    for name in ("*", "a", "b", "c", "d"):
+        (project / name).write_bytes(START)
+    commit(project)
+    for name in ("*", "c", "d"):
+        (project / name).write_bytes(FIRST)
+    os.utime(project / "a", (1, 1))
+    monkeypatch.setattr("core.changes.uncommitted.MOST_FILES", 2)
+    monkeypatch.setenv("GIT_DIFF_OPTS", "-u1")
+    assert uncommitted(project) == [FileChange(project / name, START, FIRST) for name in ("*", "c")]

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from core.base import EtabliError
 from core.changes.checkpoints import hints
+from tests.support.driver import until
 from tests.support.git import commit, git
 from tests.undo.support import Agent, picture, shell
 
@@ -249,3 +251,52 @@ async def test_a_folder_outside_git_is_covered_without_its_dependencies(project,
     assert (await agent.run("rm a; echo x > node_modules/x")).changed == (project / "app/a",)
     agent.undo()
     assert sorted(os.listdir(project / "app")) == ["a", "node_modules"]
+
+
+@pytest.mark.parametrize("source", ["build/data", "../data"])
+async def test_a_file_moved_in_from_beyond_the_snapshot_is_not_deleted(project, agent, source):
+    await shell(project, f"echo build > .gitignore; mkdir build; echo only > {source}; echo a > a")
+    await shell(project, "echo packed > packed; tar cf archive packed; rm packed")
+    born = (project / "archive").stat().st_ctime
+    await until(lambda: time.time() > born + 0.1)
+    await agent.run(f"mv {source} data; mv a b; tar xf archive")
+    assert [change.path.name for change in agent.checkpoints.unreviewed()] == ["a", "b", "packed"]
+    assert agent.undo().left == {"data": "moved here from a place that undo does not cover"}
+    assert sorted(picture(project)) == [".gitignore", "a", "archive", "build", "data"]
+    agent.redo()
+    assert not agent.undo(overwrite=True).left and not (project / "data").exists()
+    agent.redo()
+    assert (project / "data").read_text() == "only\n"
+
+
+async def test_an_ignored_file_that_a_script_rewrites_is_named(project, agent, scanning):
+    await shell(
+        project, "echo '*.*' > .gitignore; for name in .env a.log mine.db kept.db; do echo > $name; done"
+    )
+    await agent.run("true")
+    await shell(project, "echo user > mine.db")
+    await agent.run("echo lost > .env; echo noise > a.log; echo new > kept.db", also=["kept.db"])
+    assert agent.undo().plan.warnings() == ["Cannot restore .env: it is ignored, and no copy was kept."]
+    assert (project / "kept.db").read_text() == "\n"
+
+
+async def test_a_file_added_by_force_in_a_linked_work_tree_is_covered(project, start, tmp_path):
+    (project / ".gitignore").write_text("forced\n")
+    commit(project)
+    git(project, "worktree", "add", "-q", linked := tmp_path.resolve() / "linked")
+    (linked / "forced").write_text("1\n")
+    agent = start(linked)
+    await agent.run("true")
+    git(linked, "add", "-f", "forced")
+    await agent.run("echo 2 > forced")
+    agent.undo()
+    assert (linked / "forced").read_text() == "1\n"
+
+
+async def test_the_listing_puts_conflicts_first_and_leaves_out_implied_folders(project, agent):
+    await agent.run("mkdir -p empty new/deep; echo 1 > new/deep/a; echo 1 > z")
+    (project / "new/deep/a").write_text("mine\n")
+    outcome = agent.undo()
+    reason = "changed since, in the same place"
+    assert outcome.plan.listing() == [f"conflict new/deep/a  ({reason})", "delete   empty/", "delete   z"]
+    assert outcome.report() == ["Undid the changes to 1 file.", f"Left alone new/deep/a: {reason}."]

@@ -54,7 +54,7 @@ async def test_diff_and_rewind(project):
         await user.sees("Changes since HEAD · 3 files", "untracked")
         await user.press("escape")
         await user.say("/rewind")
-        await user.sees("Rewind to just before")
+        await user.sees("Rewind to just before", "changed 1 file")
         await user.press("down", "enter")
         await user.sees("Undo 2 turns")
         await user.press("y")
@@ -62,3 +62,30 @@ async def test_diff_and_rewind(project):
         assert [path.name for path in project.glob("[!.]*")] == ["one"]
         assert [turn.prompt for turn in user.app.session.turns()] == ["Make one"]
         assert user.app.prompt.text == "Make two"
+
+
+async def test_a_turn_of_another_conversation_is_said_to_be_one_and_its_model_is_told(project, agent):
+    agent.edit("a", b"new\n")
+    async with launch(project) as user:
+        await user.say("/undo")
+        await user.sees("in another conversation")
+        await user.press("y")
+        await user.sees("Undid the changes to 1 file")
+    assert "a (deleted)" in agent.checkpoints.take_news("talk")
+
+
+async def test_reverting_a_secret_does_not_quote_it_to_the_model(project):
+    (project / ".env").write_text("KEY=hunter2\n")
+    script = [call("Bash", command="echo KEY= > .env"), "Blanked.", "Noted."]
+    rules = {"mode": "bypassPermissions", "disallowed_tools": ("Grep(./.env)",)}
+    async with launch(project, script, **rules) as user:
+        await user.say("Blank it")
+        await user.sees("Blanked.", "hunter2")
+        await user.idle()
+        user.app.bring_forward(user.app.changes)
+        await user.press("n")
+        await user.until(lambda: "hunter2" in (project / ".env").read_text())
+        await user.app.workers.wait_for_complete()
+        await user.say("Next")
+        await user.sees("Noted.")
+    assert "the user reverted lines" in user.api.told() and "hunter2" not in user.api.told()

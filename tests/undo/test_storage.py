@@ -46,7 +46,7 @@ async def test_the_command_line_previews_undoes_and_redoes_after_a_restart(proje
     await agent.checkpoints.close()
     (project / "b").write_text("user\n")
     asked = etabli("undo")
-    assert asked.returncode and "restore a" in asked.stdout and "--yes" in asked.stderr
+    assert asked.returncode and "restore  a" in asked.stdout and "--yes" in asked.stderr
     assert (project / "a").read_text() == "2\n"
     done = etabli("undo", "--yes")
     assert done.returncode == 0 and "Left alone b: changed since" in done.stdout
@@ -225,3 +225,11 @@ async def test_a_newer_format_is_refused(project, agent):
     with pytest.raises(EtabliError, match=r"format 2\. Upgrade etabli"):
         agent.undo()
     assert "Upgrade etabli" in (await agent.run("true")).warnings[0]
+
+
+async def test_the_command_line_finds_the_project_from_a_folder_below_it(project, agent, monkeypatch):
+    (project / "below").mkdir()
+    agent.edit("a", b"new")
+    monkeypatch.chdir(project / "below")
+    assert f"in {project}." in etabli("undo", "--yes").stdout
+    assert not (project / "a").exists()

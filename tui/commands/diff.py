@@ -28,6 +28,15 @@ SCOPES = {
 }
 
 
+class ReadOnlyDiff(DiffView):
+    """With no hunk to choose, j and k scroll."""
+
+    BINDINGS = [
+        Binding("j", "lines(1)", "scroll", key_display="j/k", id="diff.scroll_down"),
+        Binding("k", "lines(-1)", "scroll up", show=False, id="diff.scroll_up"),
+    ]
+
+
 async def diff(app: EtabliApp, argument: str) -> None:
     scope = next((name for name in SCOPES if name.startswith(argument.strip().lower())), None)
     if scope is None:
@@ -39,7 +48,7 @@ async def diff(app: EtabliApp, argument: str) -> None:
             return uncommitted(session.root)
         return session.checkpoints.changes(session.conversation.id, last_turn_only=scope == "turn")
 
-    await app.dialog(DiffDialog(DiffView(session.root), scope, changes))
+    await app.dialog(DiffDialog(ReadOnlyDiff(session.root), scope, changes))
 
 
 class DiffDialog(Dialog[None]):

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.content import Content
 from textual.widget import Widget
 
 from core.base import EtabliError, count
@@ -15,30 +17,43 @@ from core.changes.change import FileChange
 from core.changes.checkpoints.history import History
 from core.changes.checkpoints.plan import Outcome, Plan
 from core.events import FilesChanged
+from tui.commands.diff import ReadOnlyDiff
 from tui.dialogs.base import Dialog
 from tui.dialogs.picker import Picker, Row
 from tui.dialogs.simple import paragraph
 from tui.panes.diff.view import DiffView
+from tui.text import one_line
 
 if TYPE_CHECKING:
     from tui.app import EtabliApp
 
+LISTED = 6  # paths above the diff
+MOST_WARNINGS = 4  # the report afterwards has them all
+VERB_STYLES = {"conflict": "bold $warning", "create": "$success", "delete": "$error", "restore": "$primary"}
+
 
 async def undo(app: EtabliApp, argument: str) -> None:
     if outcome := await _restore(app, lambda history: history.undo(app.session.conversation.id)):
-        _report(app, outcome, outcome.news())
+        await _report(app, outcome)
 
 
 async def redo(app: EtabliApp, argument: str) -> None:
     if outcome := await _restore(app, lambda history: history.redo(app.session.conversation.id)):
-        _report(app, outcome, outcome.news())
+        await _report(app, outcome)
 
 
 async def rewind(app: EtabliApp, argument: str) -> None:
     session = app.session
     _require_idle(app)
     turns = session.turns()
-    rows = [Row(str(index), " ".join(turn.prompt[:200].split())) for index, turn in enumerate(turns)]
+    files = await asyncio.to_thread(
+        lambda: session.checkpoints.history().file_counts(session.conversation.id)
+    )
+    changed = {name: f"changed {count(number, 'file')}" for name, number in files.items() if number}
+    rows = [
+        Row(str(index), " ".join(turn.prompt[:200].split()), changed.get(turn.id, ""))
+        for index, turn in enumerate(turns)
+    ]
     actions = {"enter": "files and conversation", "f": "files only", "c": "conversation only"}
     picked = await app.dialog(Picker("Rewind to just before…", rows[::-1], actions, empty="No turn yet."))
     if picked is None:
@@ -58,7 +73,7 @@ async def rewind(app: EtabliApp, argument: str) -> None:
     if outcome is None:
         session.tell("The user rewound the conversation but kept the files, which may hold later changes.")
     else:  # a model that has forgotten those turns needs to hear only of what remains of them
-        _report(app, outcome, outcome.news() if key == "f" or outcome.left or outcome.plan.lost else "")
+        await _report(app, outcome, tell_model=key == "f" or bool(outcome.left or outcome.plan.lost))
 
 
 def _require_idle(app: EtabliApp) -> None:
@@ -71,28 +86,37 @@ async def _restore(app: EtabliApp, choose: Callable[[History], Plan]) -> Outcome
     _require_idle(app)
     history = await asyncio.to_thread(app.session.checkpoints.history)
     plan = await asyncio.to_thread(choose, history)
-    overwrite: bool | None = False
-    if plan.moving or plan.warnings():
-        changes = await asyncio.to_thread(history.preview, plan)
-        overwrite = await app.dialog(Preview(plan, changes, DiffView(app.session.root)))
-    if overwrite is None:
-        return None
-    _require_idle(app)
-    return await asyncio.to_thread(history.apply, plan, overwrite)
+    changes = await asyncio.to_thread(history.preview, plan)
+
+    async def apply(overwrite: bool) -> Outcome:
+        _require_idle(app)
+        return await asyncio.to_thread(history.apply, plan, overwrite)
+
+    if not (plan.moving or plan.warnings()):
+        return await apply(False)
+    foreign = plan.conversation != app.session.conversation.id
+    dialog = Preview(plan, changes, ReadOnlyDiff(app.session.root), apply, foreign)
+    applied = await app.dialog(dialog)
+    return None if applied is None else await applied
 
 
-def _report(app: EtabliApp, outcome: Outcome, news: str) -> None:
-    if news:
-        app.session.tell(news)
-    lines = [*outcome.report(), *outcome.plan.warnings()]
-    if outcome.done and outcome.plan.undoing:
+async def _report(app: EtabliApp, outcome: Outcome, tell_model: bool = True) -> None:
+    session, plan = app.session, outcome.plan
+    news = await asyncio.to_thread(outcome.news)
+    if news and tell_model:
+        session.tell(news)
+    if news and plan.conversation != session.conversation.id:
+        session.checkpoints.leave_news(plan.conversation, news)
+    lines = [*outcome.report(), *plan.warnings()]
+    if outcome.done and plan.undoing:
         lines[0] += " /redo brings them back."
     app.notice("\n".join(lines), "warning" if len(lines) > 1 else "info")
-    app.show(FilesChanged(tuple(app.session.root / step.name for step in outcome.done if not step.is_folder)))
+    files = (session.root / step.name for step in outcome.done if not step.is_folder)
+    app.show(FilesChanged(await asyncio.to_thread(tuple, files)))
 
 
-class Preview(Dialog[bool]):
-    """Answers whether files in conflict are to be overwritten too."""
+class Preview(Dialog[asyncio.Future[Outcome]]):
+    """Stays up until the plan has been carried out, so that no turn can start on a half-restored tree."""
 
     DEFAULT_CSS = """
     Preview > #frame { width: 120; height: 100%; max-height: 48; padding: 0 1; }
@@ -105,20 +129,31 @@ class Preview(Dialog[bool]):
         Binding("n", "cancel", "cancel", id="undo.cancel"),
     ]
 
-    def __init__(self, plan: Plan, changes: list[FileChange], view: DiffView) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        changes: list[FileChange],
+        view: DiffView,
+        apply: Callable[[bool], Awaitable[Outcome]],
+        foreign: bool,
+    ) -> None:
         super().__init__(plan.title)
         self._plan, self._changes, self._view = plan, changes, view
+        self._apply, self._foreign = apply, foreign
+        self._applying: asyncio.Future[Outcome] | None = None
 
     def body(self) -> ComposeResult:
-        yield paragraph("\n".join(self._plan.listing(most=6)) or "No file can be changed.")
+        lines = map(_coloured, self._plan.listing(most=LISTED) or ["No file can be changed."])
+        yield paragraph(Content("\n").join(lines))
         yield self._view
 
     def foot(self) -> Iterator[Widget]:
-        warnings = self._plan.warnings()[:4]
+        warnings = self._plan.warnings()[:MOST_WARNINGS]
+        if self._foreign:
+            warnings.insert(0, f"{self._plan.origin}, in another conversation.")
         if conflicts := self._plan.conflicts:
-            warnings.append(
-                f"{count(len(conflicts), 'file')} in conflict will be left alone, unless you overwrite."
-            )
+            files = count(len(conflicts), "file")
+            warnings.append(f"{files} in conflict will be left alone, unless you overwrite.")
         for warning in warnings:
             yield paragraph(f"! {warning}", "warning")
 
@@ -126,7 +161,19 @@ class Preview(Dialog[bool]):
         self._view.set_changes(self._changes)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if self._applying:
+            return False
         return (action, parameters) != ("go", (True,)) or bool(self._plan.conflicts)
 
     def action_go(self, overwrite: bool) -> None:
-        self.answer(overwrite)
+        self._applying = asyncio.ensure_future(self._apply(overwrite))
+        self._applying.add_done_callback(partial(self.call_later, self.answer))
+        self.query_one("#frame").border_title = Content(f"{self._plan.verb}ing…")
+        self.refresh_bindings()
+
+
+def _coloured(line: str) -> Content:
+    verb, text = line.partition(" ")[0], Content(one_line(line))
+    return (
+        text.stylize(VERB_STYLES[verb], 0, len(verb)) if verb in VERB_STYLES else text.stylize("$text-muted")
+    )

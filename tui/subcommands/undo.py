@@ -5,11 +5,13 @@ from __future__ import annotations
 import argparse
 import asyncio
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from core.base import EtabliError, count
 from core.changes.checkpoints import Checkpoints
+from core.repository import top_folder
 from tui.text import one_line
 
 HELP = {"undo": "Take back the file changes of this project's last turn.", "redo": "Restore what was undone."}
@@ -19,22 +21,40 @@ def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(f"etabli {argv[0]}", description=HELP[argv[0]])
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask; leave files in conflict alone")
     yes = parser.parse_args(argv[1:]).yes
-    checkpoints = Checkpoints(Path.cwd().resolve())
-    try:
+    with _opened(_project(Path.cwd().resolve())) as checkpoints:
         _restore(checkpoints, undoing=argv[0] == "undo", yes=yes)
+    return 0
+
+
+@contextmanager
+def _opened(root: Path) -> Iterator[Checkpoints]:
+    checkpoints = Checkpoints(root)
+    try:
+        yield checkpoints
     finally:
         asyncio.run(checkpoints.close())
-    return 0
+
+
+def _project(here: Path) -> Path:
+    """This folder, or the nearest above it in the same repository where etabli has changed something."""
+    top = top_folder(here) or here
+    for folder in (here, *here.parents):
+        if folder.is_relative_to(top) and (folder == here or folder != Path.home().resolve()):
+            with _opened(folder) as checkpoints:
+                if not checkpoints.history().is_empty():
+                    return folder
+    return here
 
 
 def _restore(checkpoints: Checkpoints, undoing: bool, yes: bool) -> None:
     history = checkpoints.history()
     plan = history.undo() if undoing else history.redo()
-    _say([plan.title, *(f"  {line}" for line in plan.listing()), *plan.warnings()])
+    _say([plan.title, f"{plan.origin} in {checkpoints.root}."])
+    _say([*(f"  {line}" for line in plan.listing()), *plan.warnings()])
     overwrite = False
     if not yes:
         if not _agrees("Go ahead?"):
-            raise EtabliError("Nothing was changed. Answer y, or pass --yes.")
+            raise EtabliError("Nothing was changed. Answer y at a terminal, or pass --yes.")
         conflicts = count(len(plan.conflicts), "file")
         overwrite = bool(plan.conflicts) and _agrees(f"Overwrite the {conflicts} in conflict too?")
     outcome = history.apply(plan, overwrite)
@@ -52,4 +72,5 @@ def _agrees(question: str) -> bool:
 
 
 def _say(lines: Iterable[str]) -> None:
-    print("\n".join(map(one_line, lines)))
+    for line in lines:
+        print(one_line(line))

@@ -7,6 +7,7 @@ import fcntl
 import itertools
 import os
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,12 +15,13 @@ from pathlib import Path
 from core.base import EtabliError, short_path
 from core.changes.checkpoints import named
 from core.changes.checkpoints.journal import Journal, Turn
+from core.changes.checkpoints.moves import moved_in
 from core.changes.checkpoints.snapshot import Snapshot, TooLarge
-from core.changes.checkpoints.store import UNSEEN, Change, Entry, Store, status_of
-from core.changes.checkpoints.wording import few
+from core.changes.checkpoints.states import same_content
+from core.changes.checkpoints.store import UNATTRIBUTED, Change, Store, status_of
+from core.changes.checkpoints.wording import IGNORED, few
 
 HEARTBEAT_SECONDS = 0.2
-UNATTRIBUTED = Entry(0, "?late")  # changed after etabli was killed, by the command or by the user
 
 
 class Slot:
@@ -53,6 +55,7 @@ class Running:
     since: int  # the journal's position at the last scan
     scanned: bool
     named: named.Named
+    began: float = field(default_factory=time.time)
     warnings: list[str] = field(default_factory=list)
     changes: list[tuple[str, Change]] = field(default_factory=list)
 
@@ -134,10 +137,12 @@ class Commands:
             for path, change in command.named.changes(self._root, self._store).items():
                 if path not in changes or not change.before or change.before.saved:
                     changes[path] = change
+            changes |= moved_in(self._root, changes, command.began)
             if killed_at:
                 changes = {path: self._doubted(path, change, killed_at) for path, change in changes.items()}
             with self._with_snapshot():
                 self._record(command, changes)
+                self._note_rewritten(command)
                 if failure:
                     self._warn(command, f"What a command changed could not be recorded: {failure}.")
                 if killed_at and changes:
@@ -145,7 +150,7 @@ class Commands:
                         command,
                         f"etabli was stopped while {command.label} ran; its changes were found later.",
                     )
-            lost = [path for path, (old, _) in command.changes if old and not old.saved and old != UNSEEN]
+            lost = [path for path, (old, _) in command.changes if old and old.mode and not old.saved]
             if lost:
                 command.warnings.append(f"Undo cannot restore {few(lost)}: too large, or unreadable.")
 
@@ -157,9 +162,12 @@ class Commands:
     def finish_killed(self) -> None:
         """Complete the record of commands that the last owner of this slot left running."""
         killed_at = os.fstat(self.slot.descriptor).st_mtime + 2 * HEARTBEAT_SECONDS
-        sql = "SELECT id, turn, label, since, scanned, named FROM running WHERE slot = ? ORDER BY id"
-        for row, turn, label, since, scanned, saved in self._journal.query(sql, self.slot.number):
-            self.end(Running(row, turn, label, since, scanned, named.Named.parse(saved)), killed_at)
+        sql = (
+            "SELECT running.id, turn, label, since, scanned, named, time FROM running"
+            " JOIN turns ON turns.id = turn WHERE slot = ? ORDER BY running.id"
+        )
+        for row, turn, label, since, scanned, saved, began in self._journal.query(sql, self.slot.number):
+            self.end(Running(row, turn, label, since, scanned, named.Named.parse(saved), began), killed_at)
 
     def _scan(self, stop: threading.Event | None) -> tuple[dict[str, Change], str]:
         """The changes since the last scan, or why they are not known."""
@@ -181,7 +189,7 @@ class Commands:
         for path, change in sorted(changes.items()):
             if other := others.get(path):
                 gaps = (Change(change.before, other.before), Change(other.after, change.after))
-                own += ((path, gap) for gap in gaps if not _same_content(*gap))
+                own += ((path, gap) for gap in gaps if not same_content(*gap))
             else:
                 own.append((path, change))
         self._journal.add(command.turn, own)
@@ -189,6 +197,12 @@ class Commands:
         for running in self._running:  # the snapshot has caught up with all of that
             running.since = self._journal.position()
             self._journal.query("UPDATE running SET since = ? WHERE id = ?", running.since, running.id)
+
+    def _note_rewritten(self, command: Running) -> None:
+        """Ignored files that changed without having been named, and so without a copy."""
+        rewritten = self._snapshot.rewritten if self._snapshot else []
+        if lost := [path for path in rewritten if str(self._root / path) not in command.named.entries]:
+            self._journal.note(command.turn, f"Cannot restore {few(lost)}: {IGNORED}.")
 
     def _forget(self, command: Running) -> None:
         self._running = [other for other in self._running if other is not command]
@@ -224,7 +238,3 @@ class Commands:
 
 def why_no_snapshot(root: Path) -> str:
     return "a home folder is not copied" if Path.home().resolve().is_relative_to(root) else ""
-
-
-def _same_content(one: Entry | None, other: Entry | None) -> bool:
-    return (one and (one.kind, one.blob)) == (other and (other.kind, other.blob))

@@ -5,16 +5,17 @@ from __future__ import annotations
 import errno
 import os
 import stat
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from core.base import EtabliError
 from core.changes.change import FileChange
 from core.changes.checkpoints import states
-from core.changes.checkpoints.commands import UNATTRIBUTED
 from core.changes.checkpoints.journal import Journal
 from core.changes.checkpoints.plan import Outcome, Plan, Step
-from core.changes.checkpoints.store import UNSEEN, Change, Entry, Store, status_of
+from core.changes.checkpoints.store import MOVED_IN, UNATTRIBUTED, UNSEEN, Change, Entry, Store, status_of
+from core.changes.checkpoints.wording import IGNORED
 
 _DID_SOMETHING = "(id IN (SELECT turn FROM changes) OR id IN (SELECT turn FROM notes))"
 
@@ -61,6 +62,18 @@ class History:
                 found.setdefault(path, []).extend(changes)
         return found
 
+    def is_empty(self) -> bool:
+        return not self._journal.query(f"SELECT 1 FROM turns WHERE {_DID_SOMETHING} LIMIT 1")
+
+    def file_counts(self, conversation: str) -> dict[str, int]:
+        """By a turn's name, how many files it changed that have not been taken back."""
+        counts: Counter[str] = Counter()
+        sql = "SELECT id, name FROM turns WHERE conversation = ? AND undone IS NULL"
+        for turn, name in self._journal.query(sql, conversation):
+            changes = self._journal.changes(turn).values()
+            counts[name] += sum(not all(map(states.only_folders, states.joined(each))) for each in changes)
+        return counts
+
     def _scope(self, conversation: str) -> str:
         """A conversation that has done nothing yet, as after a restart, reaches back into the project."""
         sql = f"SELECT 1 FROM turns WHERE conversation = ? AND {_DID_SOMETHING} LIMIT 1"
@@ -74,9 +87,8 @@ class History:
         plan = Plan(undoing, turns)
         wanted: dict[str, dict[int, list[Change]]] = {}
         for turn in turns:
-            [(plan.conversation, prompt)] = self._journal.query(
-                "SELECT conversation, prompt FROM turns WHERE id = ?", turn
-            )
+            sql = "SELECT conversation, prompt, time FROM turns WHERE id = ?"
+            [(plan.conversation, prompt, plan.time)] = self._journal.query(sql, turn)
             plan.prompts.append(prompt)
             notes = self._journal.query("SELECT text FROM notes WHERE turn = ?", turn) if undoing else []
             plan.notes += [text for (text,) in notes if text not in plan.notes]
@@ -104,30 +116,27 @@ class History:
                 changes[0] = Change(now, changes[0].after)  # too large for the snapshot, but untouched since
             try:
                 step.target = states.replay(self._store, start, changes)
-                step.merged |= bool(changes) and (step.target and step.target.blob) != (
-                    changes[-1].after and changes[-1].after.blob
-                )
+                if changes and not states.same_content(step.target, changes[-1].after):
+                    step.merged = True
             except states.Overlap:
                 late = any(change.before == UNATTRIBUTED for change in changes)
                 step.conflict = (
                     "changed after etabli was stopped" if late else "changed since, in the same place"
                 )
                 step.target = changes[-1].after
+            if step.target == MOVED_IN:
+                step.target, step.conflict = None, "moved here from a place that undo does not cover"
             step.hops[turn] = Change(start, step.target)
         if step.target != now:
             if step.target and not step.target.saved:
-                raise EtabliError(
-                    "it is ignored, and no copy was kept" if step.target == UNSEEN else "no copy was kept"
-                )
-            if step.target and step.target.blob:
-                self._store.get(
-                    step.target.blob
-                )  # a missing copy must show in the preview, not halfway through
+                raise EtabliError(IGNORED if step.target == UNSEEN else "no copy was kept")
+            self._store.check(step.target)  # a missing copy must show in the preview, not halfway through
             if now and not now.saved:
                 step.conflict = "too large or unreadable, so this could not be reversed"
         return step
 
     def preview(self, plan: Plan, most: int = 200) -> list[FileChange]:
+        """The diffs of the first files, conflicts first."""
         steps = sorted(plan.files, key=lambda step: not step.conflict)[:most]
         return [
             states.shown(self._store, self._root / step.name, Change(step.now, step.target), step.remark)
@@ -138,7 +147,7 @@ class History:
         """Carry out a plan. Files in conflict are left alone, unless they are to be overwritten."""
         outcome = Outcome(plan, left={step.name: step.conflict for step in plan.conflicts if not overwrite})
         steps = [step for step in plan.steps if step.name not in outcome.left]
-        moving = [step for step in steps if step.now != step.target]
+        moving = [step for step in plan.moving if step.name not in outcome.left]
 
         def for_each(chosen: Sequence[Step], action: Callable[[Path, Step], object]) -> None:
             for step in chosen:
@@ -167,8 +176,7 @@ class History:
     def _prepare(self, path: Path, step: Step) -> None:
         if self._store.capture(path) != step.now:
             raise EtabliError("it changed while the preview was open")
-        if step.target and step.target.blob:
-            self._store.get(step.target.blob)
+        self._store.check(step.target)
         if step.now and step.now.is_folder and ~step.now.mode & 0o700:
             path.chmod(stat.S_IMODE(step.now.mode) | 0o700)
 

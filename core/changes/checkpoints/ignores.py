@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from core.disk import data_folder, replace_file
-from core.repository import GitError, git, git_bytes, top_folder
+from core.repository import GitError, create_bare, git, git_bytes, top_folder
 
 # Outside a repository, these count beside any .gitignore files.
 _USUALLY_IGNORED = (
@@ -67,15 +67,7 @@ class Ignores:
     def _shadow_repository(self) -> Path:
         rules = self._shadow / "info/exclude"
         if not rules.exists():
-            git(
-                self._shadow.parent,
-                "init",
-                "--quiet",
-                "--bare",
-                "--template=",
-                "--shared=0600",
-                self._shadow.name,
-            )
+            create_bare(self._shadow)
             rules.parent.mkdir(0o700, exist_ok=True)
             replace_file(rules, _USUALLY_IGNORED.replace(" ", "\n").encode())
         return self._shadow

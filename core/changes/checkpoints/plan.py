@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 
 from core.base import count
 from core.changes.checkpoints.states import only_folders
@@ -31,12 +34,21 @@ class Step:
     def remark(self) -> str:
         return f"conflict: {self.conflict}" if self.conflict else "later work is kept" * self.merged
 
+    @property
+    def line(self) -> str:
+        """A conflict does not open with its verb, since it is left alone unless the user insists."""
+        name = self.name + "/" * self.is_folder
+        if self.conflict:
+            return f"conflict {name}  ({self.conflict})"
+        return f"{self.verb:9}{name}" + (f"  ({self.remark})" if self.remark else "")
+
 
 @dataclass
 class Plan:
     undoing: bool
     turns: list[int]
     conversation: str = ""
+    time: float = 0.0  # when the turn began; the last one's, if there are several
     prompts: list[str] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     lost: dict[str, str] = field(default_factory=dict)  # paths that cannot be restored, and why
@@ -56,25 +68,32 @@ class Plan:
         )
 
     @property
+    def origin(self) -> str:
+        """For a turn that the user may not have in mind."""
+        return f"This turn began on {datetime.fromtimestamp(self.time):%Y-%m-%d at %H:%M}"
+
+    @cached_property
     def moving(self) -> list[Step]:
         return [step for step in self.steps if step.now != step.target]
 
-    @property
+    @cached_property
     def files(self) -> list[Step]:
         return [step for step in self.moving if not step.is_folder]
 
-    @property
+    @cached_property
     def conflicts(self) -> list[Step]:
         return [step for step in self.moving if step.conflict]
 
     def listing(self, most: int = 40) -> list[str]:
-        """A line for each path, conflicts first."""
-        steps = sorted(self.moving, key=lambda step: not step.conflict)
-        lines = [
-            f"{step.verb:8}{step.name}{'/' * step.is_folder}" + (f"  ({step.remark})" if step.remark else "")
-            for step in steps[:most]
+        """A line for each path, conflicts first. A folder that comes or goes with its files has none."""
+        implied = _folders_above(step.name for step in self.moving)
+        steps = [
+            step
+            for step in sorted(self.moving, key=lambda step: not step.conflict)
+            if not (step.is_folder and step.verb != "restore" and step.name in implied)
         ]
-        return lines + [f"and {len(steps) - most:,} more"] * (len(steps) > most)
+        lines = [step.line for step in steps[:most]]
+        return [*lines, f"and {len(steps) - most:,} more"] if len(steps) > most else lines
 
     def warnings(self) -> list[str]:
         return [*self.notes, *_by_reason("Cannot restore", self.lost)]
@@ -90,7 +109,9 @@ class Outcome:
         files = sum(not step.is_folder for step in self.done)
         amount = count(files, "file") if files else count(len(self.done), "folder")
         headline = f"{'Undid' if self.plan.undoing else 'Redid'} the changes to {amount}."
-        return [headline if self.done else "No file was changed.", *_by_reason("Left alone", self.left)]
+        implied = _folders_above(self.left)
+        left = {name: reason for name, reason in self.left.items() if name not in implied}
+        return [headline if self.done else "No file was changed.", *_by_reason("Left alone", left)]
 
     def news(self) -> str:
         """For the model, or "" if no file changed."""
@@ -104,6 +125,10 @@ class Outcome:
         )
         advice = "Read a file again before editing it."
         return f"The user {deed} the file changes made for {turns}: {changes}.{kept} {advice}"
+
+
+def _folders_above(names: Iterable[str]) -> set[str]:
+    return {name.rpartition("/")[0] for name in names}
 
 
 def _by_reason(opening: str, paths: dict[str, str]) -> list[str]:

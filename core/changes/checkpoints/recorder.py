@@ -8,6 +8,7 @@ import itertools
 import os
 import stat
 import threading
+import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,7 +25,7 @@ from core.changes.checkpoints.unreviewed import MOST_FILES, Unreviewed, agents_p
 from core.changes.checkpoints.wording import few
 from core.disk import project_folder, replace_file
 
-WARM_DELAY_SECONDS = 3
+WARM_DELAY_SECONDS = 1.0  # without a call, so that the copying does not compete with searches
 
 
 @dataclass
@@ -53,6 +54,7 @@ class Checkpoints:
         self._opened: _Storage | None = None
         self._watcher: Commands | None = None
         self._warming: threading.Thread | None = None
+        self._warm_at = 0.0
         self._opening, self._opening_watcher = threading.Lock(), threading.Lock()
         self._closing = threading.Event()
 
@@ -72,15 +74,18 @@ class Checkpoints:
             return self._watcher
 
     def warm(self) -> None:
-        """Take the first snapshot soon, so that the first command need not wait. Returns at once."""
+        """Take the first snapshot at the next pause, so that no command need wait for it. Returns at once."""
+        self._warm_at = time.monotonic() + WARM_DELAY_SECONDS
         if self._warming is None:
             self._warming = threading.Thread(target=self._warm, name="first snapshot", daemon=True)
             self._warming.start()
 
     def _warm(self) -> None:
-        if not self._closing.wait(WARM_DELAY_SECONDS):
-            with contextlib.suppress(OSError, EtabliError):  # the first command meets it again, and says so
-                self._commands.warm()
+        while (delay := self._warm_at - time.monotonic()) > 0:
+            if self._closing.wait(delay):
+                return
+        with contextlib.suppress(OSError, EtabliError):  # the first command meets it again, and says so
+            self._commands.warm()
 
     def begin_turn(self, conversation_id: str, turn_id: str, prompt: str) -> None:
         """Returns at once."""
@@ -196,18 +201,17 @@ class Checkpoints:
     def unreviewed(self) -> list[FileChange]:
         return self._opened.unreviewed.diffs() if self._opened else []
 
-    def settle(self, path: Path, baseline: bytes | None, content: bytes | None) -> str:
-        """The user kept a change up to `baseline` and wants `content`. Returns news for the model."""
-        return self._storage.unreviewed.settle(path, baseline, content)
+    def settle(self, path: Path, baseline: bytes | None, content: bytes | None, quote: bool = False) -> str:
+        """The user kept a change up to `baseline` and wants `content`.
+
+        Returns news for the model, which holds the reverted lines only with `quote`: they may be secret.
+        """
+        return self._storage.unreviewed.settle(path, baseline, content, quote)
 
     def changes(self, conversation_id: str, last_turn_only: bool) -> list[FileChange]:
         recorded = self.history().changes(conversation_id, last_turn_only)
-        return [
-            diff
-            for *_, diff in itertools.islice(
-                agents_part(self.root, self._storage.store, recorded), MOST_FILES
-            )
-        ]
+        found = agents_part(self.root, self._storage.store, recorded)
+        return [diff for *_, diff in itertools.islice(found, MOST_FILES)]
 
     def history(self) -> History:
         """The way to undo and redo, once the record of any killed command is complete."""

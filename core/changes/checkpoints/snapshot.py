@@ -5,12 +5,14 @@ git's index cannot do this job: it loses modes, empty folders and nested reposit
 
 from __future__ import annotations
 
+import contextlib
 import os
 import stat
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -19,11 +21,13 @@ from core.changes.checkpoints.hints import Hints
 from core.changes.checkpoints.ignores import Ignores
 from core.changes.checkpoints.journal import Journal
 from core.changes.checkpoints.store import UNSEEN, Change, Entry, Store, dump, parse, status_of
-from core.repository import top_folder
+from core.repository import rule_files, top_folder
 
 MOST_PATHS = 150_000
 MOST_BYTES = 512 << 20
 LARGEST_FILE = 32 << 20
+# Ignored files that tools rewrite all the time, and that nobody would miss.
+_BY_PRODUCTS = (".log", ".pyc", ".o", ".d", ".coverage", ".tsbuildinfo", "cache", ".swp", ".DS_Store")
 _UNSURE = 0  # the stamp of a path that could change again without its times moving
 
 
@@ -42,10 +46,13 @@ class Snapshot:
         self._stamps: dict[str, int] = {}  # of all but the UNSEEN
         self._children: defaultdict[str, set[str]] = defaultdict(set)
         self._restless: set[str] = set()  # looked at in every scan, since no hint can be relied on for them
+        self._ignored_stamps: dict[str, int] = {}  # of UNSEEN files, to name them if they are rewritten
+        self.rewritten: list[str] = []  # those that the last scan found to be
         self._unwritten: set[str] = set()
         self._bytes = 0
         self._hints = Hints(root)
         self._rules: list[int] | None = None
+        self._rule_files = cache(rule_files)
         self._changes: dict[str, Change] = {}
         for path, stamp, entry in journal.query(
             "SELECT path, stamp, entry FROM snapshots WHERE slot = ?", slot
@@ -72,6 +79,7 @@ class Snapshot:
         self._look_at(self._stamps if everything else self._restless.union(hinted or ()))
         if not everything and any(new and new.hard_linked for _, new in self._changes.values()):
             self._look_at(self._stamps)  # its other names have changed too, without a hint
+        self.rewritten = self._look_at_ignored(None if everything else hinted)
         changes = {path: change for path, change in self._changes.items() if path and change[0] != change[1]}
         # What the rules now let in or leave out was neither created nor deleted, so it is not reported.
         rules = self._stamp_rules()
@@ -79,6 +87,7 @@ class Snapshot:
             self._apply_rules([*self._entries])
         elif rules != self._rules:
             self._apply_rules([path for path in self._entries if path not in self._stamps])
+        self._look_at_ignored(set())  # those that the rules have just left out
         self._rules, self._changes = rules, {}
         return changes
 
@@ -104,6 +113,19 @@ class Snapshot:
                 except OSError:
                     stale.append(path)
         self._read(sorted(stale))
+
+    def _look_at_ignored(self, hinted: set[str] | None) -> list[str]:
+        """The ignored files that were rewritten. What lies in an ignored folder is never looked at."""
+        rewritten = []
+        for path, stamp in [*self._ignored_stamps.items()]:
+            if hinted is None or stamp == _UNSURE or path in hinted:
+                del self._ignored_stamps[path]
+                with contextlib.suppress(OSError):
+                    if stat.S_ISREG((status := os.lstat(self._prefix + path)).st_mode):
+                        self._ignored_stamps[path] = hash((status.st_mtime_ns, status.st_size))
+                        if stamp not in (_UNSURE, self._ignored_stamps[path]):
+                            rewritten.append(path)
+        return sorted(rewritten)
 
     def _read(self, paths: list[str], newly_admitted: bool = False) -> None:
         """Take in these paths, parents first, and all that is new below them. Copying comes last."""
@@ -172,9 +194,8 @@ class Snapshot:
 
     def _stamp_rules(self) -> list[int]:
         """Changes when a file may have been added by force, or the private ignore rules were edited."""
-        top = top_folder(self._root) or self._root
-        found = (status_of(top / ".git" / name) for name in ("index", "info/exclude"))
-        return [_stamp(status) for status in found if status]
+        top = top_folder(self._root)
+        return [_stamp(status) for status in map(status_of, self._rule_files(top) if top else ()) if status]
 
     def _forget_below(self, folder: str, quietly: bool = False) -> None:
         pending = [folder]
@@ -191,6 +212,7 @@ class Snapshot:
         self._unwritten.add(path)
         self._stamps.pop(path, None)
         self._restless.discard(path)
+        self._ignored_stamps.pop(path, None)
         parent = path.rpartition("/")[0]
         if entry is None:
             self._children.get(parent, set()).discard(path)
@@ -202,6 +224,8 @@ class Snapshot:
             self._stamps[path] = stamp
             if stamp == _UNSURE or entry.hard_linked:
                 self._restless.add(path)
+        elif not path.endswith(_BY_PRODUCTS):
+            self._ignored_stamps[path] = _UNSURE
 
     def _check_limits(self, coming: int) -> None:
         if self._stop and self._stop.is_set():

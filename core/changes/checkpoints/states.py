@@ -82,12 +82,18 @@ def shown(store: Store, path: Path, change: Change, note: str = "") -> FileChang
     def content(entry: Entry | None) -> bytes | None:
         if entry is None or entry.is_folder:
             return None
+        if before and after and same_content(before, after):
+            return f"{stat.filemode(entry.mode)}\n".encode()
         if described:
-            version = entry.blob[:7] if entry.saved else f"no copy kept {entry.blob[1:]}"
+            version = f"version {entry.blob[:7]}" if entry.saved else f"no copy kept ({entry.blob[1:]})"
             return f"{stat.filemode(entry.mode)}  {size(entry.size)}  {version}\n".encode()
-        return store.get(entry.blob)
+        return b"-> %s\n" % store.get(entry.blob) if entry.kind == stat.S_IFLNK else store.get(entry.blob)
 
     return FileChange(path, content(before), content(after), "; ".join(filter(None, notes)))
+
+
+def same_content(one: Entry | None, other: Entry | None) -> bool:
+    return (one and (one.kind, one.blob)) == (other and (other.kind, other.blob))
 
 
 def only_folders(change: Change) -> bool:

@@ -48,6 +48,8 @@ class Entry:
 
 
 UNSEEN = Entry(0, "?")  # something that is there but was not looked at, such as an ignored folder
+MOVED_IN = Entry(0, "?moved")  # nothing was at this path, but its file was somewhere that is not covered
+UNATTRIBUTED = Entry(0, "?late")  # changed after etabli was killed, by the command or by the user
 
 
 class Change(NamedTuple):
@@ -113,6 +115,11 @@ class Store:
             if _name(header + nul, data) == name:
                 return data
         raise EtabliError("its saved copy is missing or damaged")
+
+    def check(self, entry: Entry | None) -> None:
+        """Raises if the content of this entry cannot be had."""
+        if entry and entry.blob:
+            self.get(entry.blob)
 
     def capture(self, path: Path) -> Entry | None:
         """What is at `path` itself: nothing, if a link has taken the place of a folder above it."""

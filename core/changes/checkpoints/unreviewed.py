@@ -14,7 +14,7 @@ from core.changes import hunks
 from core.changes.change import FileChange
 from core.changes.checkpoints import states
 from core.changes.checkpoints.journal import Journal
-from core.changes.checkpoints.store import UNSEEN, Change, Entry, Store
+from core.changes.checkpoints.store import MOVED_IN, UNSEEN, Change, Entry, Store
 from core.changes.text import decode, split_lines
 
 MOST_FILES = 500
@@ -26,7 +26,7 @@ def agents_part(
     """Each file as it is, against how it would be without these changes: the user's work is on both sides."""
     for name in sorted(changes):
         steps = states.backward(changes[name])
-        if all(states.only_folders(step) for step in steps) or steps[-1].after == UNSEEN:
+        if all(states.only_folders(step) for step in steps) or steps[-1].after in (UNSEEN, MOVED_IN):
             continue
         try:
             now = store.capture(root / name)
@@ -88,7 +88,7 @@ class Unreviewed:
             self._shown = {name: shown for name, shown in self._shown.items() if shown.settled} | listed
         return [shown.diff for shown in listed.values()]
 
-    def settle(self, path: Path, baseline: bytes | None, content: bytes | None) -> str:
+    def settle(self, path: Path, baseline: bytes | None, content: bytes | None, quote: bool) -> str:
         name = short_path(path, self._root)
         with self._lock:
             if (shown := self._shown.get(name)) is None:
@@ -101,8 +101,8 @@ class Unreviewed:
             shown.covered, shown.on_disk, shown.settled = 1, wanted, True
         if change.before == wanted:
             return ""
-        quote = _quoted(states.shown(self._store, path, change)) or " "
-        return f"Reviewing your changes to {name}, the user {_deed(change)}.{quote}Read it before editing it."
+        lines = (quote and _quoted(states.shown(self._store, path, change))) or " "
+        return f"Reviewing your changes to {name}, the user {_deed(change)}.{lines}Read it before editing it."
 
     def _revert(self, name: str, turn: int, change: Change) -> None:
         path = self._root / name
@@ -113,8 +113,7 @@ class Unreviewed:
             raise EtabliError(f"{name} has changed in the same place since; nothing was reverted.") from None
         if any(entry and not entry.saved for entry in (now, target)):
             raise EtabliError(f"No copy of {name} was kept; nothing was reverted.")
-        if target and target.blob:
-            self._store.get(target.blob)
+        self._store.check(target)
         with self._journal.together():  # part of the turn, so that undo still finds its way back
             if self._journal.query("SELECT 1 FROM turns WHERE id = ?", turn):
                 self._journal.add(turn, [(name, Change(now, target))])

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+IGNORED = "it is ignored, and no copy was kept"
+
 
 def few(names: Sequence[str], most: int = 5) -> str:
     """`a, b, c and 12 more`."""

@@ -1,0 +1,50 @@
+"""Tells a file that a command moved into the snapshot's reach from one that it created.
+
+Undo deletes what was created. A file that came from an ignored folder, or from outside the project, cannot be
+put back there, and may be the only copy.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import struct
+import sys
+from pathlib import Path
+
+from core.changes.checkpoints.store import MOVED_IN, Change, status_of
+
+_CLOCK_TICK = 0.02  # by which a file's times may lag behind the clock
+_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
+_STATX = struct.Struct("I76xqI164x")  # which fields are known; birth in seconds and nanoseconds
+
+
+def moved_in(root: Path, changes: dict[str, Change], began: float) -> dict[str, Change]:
+    """Those of a command's new files that are older than it, and that undo restores nowhere else."""
+    restorable = [before for before, _ in changes.values() if before and before.blob and before.saved]
+    blobs, sizes = {entry.blob for entry in restorable}, {entry.size for entry in restorable}
+    return {
+        name: Change(MOVED_IN, after)
+        for name, (before, after) in changes.items()
+        if before is None and after and not (after.is_folder or after.hard_linked)
+        if not (after.blob in blobs if after.saved else after.size in sizes)
+        if _existed_before(root / name, began - _CLOCK_TICK)
+    }
+
+
+def _existed_before(path: Path, moment: float) -> bool:
+    """The time of change is not enough: `tar` and `cp -p` give a new file an old one."""
+    status = status_of(path)
+    if status is None or status.st_mtime >= moment:
+        return False
+    birth = _birth_on_linux(path) if sys.platform == "linux" else getattr(status, "st_birthtime", None)
+    return birth is not None and birth < moment
+
+
+def _birth_on_linux(path: Path) -> float | None:
+    statx = getattr(ctypes.CDLL(None), "statx", None)
+    facts = ctypes.create_string_buffer(_STATX.size)
+    if statx is None or statx(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, facts):
+        return None
+    known, seconds, nanoseconds = _STATX.unpack(facts.raw)
+    return seconds + nanoseconds / 1e9 if known & _STATX_BTIME else None
