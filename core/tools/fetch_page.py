@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import re
+import threading
 from urllib.parse import urljoin
 
 import httpx2
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, Tag, UnicodeDammit
 from markdownify import MarkdownConverter
 
 from core.base import EtabliError, size
@@ -21,7 +22,21 @@ HEADERS = {
     "Accept-Encoding": "gzip",
 }
 TEXT_TYPE = re.compile(r"^$|^text/|json|xml|javascript|yaml|toml")
-NOT_CONTENT = ["head", "script", "style", "template", "svg", "iframe", "nav", "button"]
+NOT_CONTENT = ["head", "script", "style", "template", "svg", "iframe", "nav", "button", "select"]
+LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]+)")
+
+
+class _Converter(MarkdownConverter):
+    """A large page takes seconds in a thread, which cannot be cancelled and would hold up the exit."""
+
+    def __init__(self) -> None:
+        super().__init__(heading_style="atx", escape_underscores=False, code_language_callback=_language)
+        self.abandoned = threading.Event()
+
+    def process_tag(self, node: Tag, parent_tags: set[str] | None = None) -> str:
+        if self.abandoned.is_set():
+            return ""
+        return str(super().process_tag(node, parent_tags))  # type: ignore[misc]
 
 
 async def download(url: httpx2.URL, addresses: tuple[str, ...]) -> str:
@@ -75,23 +90,44 @@ async def _text(url: httpx2.URL, response: httpx2.Response) -> str:
         if len(body) > BYTE_LIMIT:
             raise EtabliError(f"{url} is larger than {size(BYTE_LIMIT)}.")
     if "html" not in kind:
-        return body.decode(response.encoding or "utf-8", errors="replace")
-    return await asyncio.to_thread(_markdown, bytes(body), response.charset_encoding, str(url))
+        return await asyncio.to_thread(_plain_text, bytes(body), response.charset_encoding)
+    converter = _Converter()
+    try:
+        return await asyncio.to_thread(_markdown, bytes(body), response.charset_encoding, str(url), converter)
+    finally:
+        converter.abandoned.set()
 
 
-def _markdown(html: bytes, encoding: str | None, url: str) -> str:
-    page = BeautifulSoup(html, "html.parser", from_encoding=encoding)
+def _plain_text(data: bytes, encoding: str | None) -> str:
+    return UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8"]).unicode_markup or ""
+
+
+def _markdown(html: bytes, encoding: str | None, url: str, converter: _Converter) -> str:
+    page = BeautifulSoup(html, "lxml", from_encoding=encoding)  # html.parser needs every end tag
     title = page.title.get_text().strip() if page.title else ""
+    _complete_links(page, url)
     for tag in page.find_all(NOT_CONTENT):
         tag.extract()
-    for tag in page.find_all(["a", "img"]):
-        attribute = "href" if tag.name == "a" else "src"
+    try:
+        text = converter.convert_soup(page).strip()
+    except RecursionError:
+        raise EtabliError(f"{url} is nested too deeply to be read.") from None
+    return text if title in text[:500] else f"# {title}\n\n{text}"
+
+
+def _complete_links(page: BeautifulSoup, url: str) -> None:
+    """Make each link one that can be fetched, or else drop it."""
+    for tag in page.find_all(["base", "a", "img"]):
+        attribute = "src" if tag.name == "img" else "href"
         link = str(tag.attrs.pop(attribute, ""))
         if link and not link.startswith(("data:", "javascript:", "#")):
             with contextlib.suppress(ValueError):
                 tag[attribute] = urljoin(url, link)
-    try:
-        text = MarkdownConverter(heading_style="atx", escape_underscores=False).convert_soup(page).strip()
-    except RecursionError:
-        raise EtabliError(f"{url} is nested too deeply to be read.") from None
-    return text if title in text[:500] else f"# {title}\n\n{text}"
+                if tag.name == "base":
+                    url = str(tag[attribute])
+
+
+def _language(block: Tag) -> str:
+    classes = [name for tag in (block, block.code) if tag for name in tag.get_attribute_list("class")]
+    found = LANGUAGE.search(" ".join(classes))
+    return found[1] if found else ""

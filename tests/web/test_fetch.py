@@ -73,6 +73,30 @@ async def test_a_page_becomes_markdown_after_a_redirect_on_its_site(project, sit
     assert text == f"# Café\n\n## Use\n\nSee [this]({site.url}/b).\n\n```\na_b = 1\n```"
 
 
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ("<head><title>T</title><body><p>Hello", "# T\n\nHello"),
+        ("<ul>" + "<li>item" * 600, "\n".join(["* item"] * 600)),
+        ("<table><tr><th>a<th>b<tr><td>1<td>2</table>", "| a | b |\n| --- | --- |\n| 1 | 2 |"),
+        ('<base href="http://a.test/v2/"><a href=x>y</a>', "[y](http://a.test/v2/x)"),
+        ('<pre><code class="language-py">a*b</code></pre>', "```py\na*b\n```"),
+        ("<p>Déjà 日本語", "Déjà 日本語"),
+    ],
+    ids=["head", "list", "table", "base", "code", "no charset"],
+)
+async def test_html_as_people_write_it(site, html, markdown):
+    site.pages["/"] = (200, HTML, html.encode())
+    assert await download(httpx2.URL(site.url), ("127.0.0.1",)) == markdown
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+async def test_text_that_names_no_encoding(site, encoding):
+    text = "Le café est déjà prêt, à côté de la fenêtre."
+    site.pages["/"] = (200, {"Content-Type": "text/plain"}, text.encode(encoding))
+    assert await download(httpx2.URL(site.url), ("127.0.0.1",)) == text
+
+
 async def test_each_domain_is_asked_about_before_any_lookup(project, site, monkeypatch):
     monkeypatch.setattr(fetch, "is_private", lambda host: False)  # the server stands in for a public one
     docs, other = (site.url.replace("127.0.0.1", host) for host in ("Docs.test.", "other.test"))
@@ -130,7 +154,7 @@ async def test_what_cannot_be_fetched_says_why(project, site):
         "/huge": (200, {"Content-Encoding": "gzip"}, gzip.compress(b"a" * (BYTE_LIMIT + 1))),
         "/zip": (200, {"Content-Type": "application/zip"}, b"PK"),
         "/loop": (302, {"Location": "/loop"}, b""),
-        "/deep": (200, HTML, b"<div>" * 3000),
+        "/deep": (200, HTML, b"<div>" * 3000 + b"Deep"),
     }
     problems = {
         f"{site.url}/huge": "larger than 5 MiB",
