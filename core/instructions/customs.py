@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import shlex
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from core.base import EtabliError
-from core.instructions.documents import Shelf, markdown_files, split_front_matter, strings
+from core.instructions.documents import Shelf, as_text, markdown_files, split_front_matter, strings
 
-INLINE_COMMAND = re.compile(r"!`([^`\n]+)`")
+# Either !`command`, which must begin a word, or a block fenced with ```!
+INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`\n]+)`|^```!\n((?s:.+?))\n```$", re.MULTILINE)
 PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(\d\d?)\]|\$(\d\d?)\b|\$ARGUMENTS\b")
-DESCRIPTION_LIMIT = 250
+DESCRIPTION_LIMIT = 1_500
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Custom:
     skill_folder: Path | None = None
     for_model: bool = False
     for_user: bool = True
-    problem: str = ""  # why its file was not read
+    problem: str = ""  # why it cannot be used
 
     async def expand(self, arguments: str, run: Callable[[str], Awaitable[str]]) -> str:
         """The prompt it stands for. Commands are found first, so an argument can never become one."""
@@ -47,37 +49,63 @@ class Custom:
         if self.skill_folder:
             body = body.replace("${CLAUDE_SKILL_DIR}", str(self.skill_folder))
             body = f"This skill's files are in {self.skill_folder}\n\n{body}"
-        pieces = [PLACEHOLDER.sub(fill, piece) for piece in INLINE_COMMAND.split(body)]
+        prompt, done = "", 0
+        for command in INLINE_COMMAND.finditer(body):
+            output = await run(PLACEHOLDER.sub(fill, command[1] or command[2]))
+            prompt += PLACEHOLDER.sub(fill, body[done : command.start()]) + output.rstrip("\n")
+            done = command.end()
+        prompt += PLACEHOLDER.sub(fill, body[done:])
         unused = arguments and all(fill(match) == match[0] for match in PLACEHOLDER.finditer(body))
-        pieces[1::2] = [(await run(command)).rstrip("\n") for command in pieces[1::2]]
-        return "".join(pieces).strip() + (f"\n\nArguments: {arguments}" if unused else "")
+        return prompt.strip() + (f"\n\nArguments: {arguments}" if unused else "")
 
 
-def customs_in(folder: Path, shelf: Shelf) -> Iterator[tuple[str, Custom]]:
-    """Skills come last, since a skill beats a command of the same name."""
-    for path in markdown_files(folder / "commands"):
-        yield ":".join(path.relative_to(folder / "commands").with_suffix("").parts), _load(path, shelf, None)
-    for path in sorted(folder.glob("skills/*/SKILL.md")):
-        yield path.parent.name, _load(path, shelf, path.parent)
+@dataclass(frozen=True)
+class Source:
+    """A command's or skill's file as it was read. Parsing waits, since it is too slow for the launch."""
+
+    path: Path
+    is_skill: bool
+    data: bytes = b""
+    problem: str = ""
 
 
-def _load(path: Path, shelf: Shelf, skill_folder: Path | None) -> Custom:
+def sources_in(folders: Iterable[Path], shelf: Shelf) -> dict[str, Source]:
+    """By name. Later folders win, and within one a skill beats a command."""
+    sources = {}
+    for folder in folders:
+        for path in markdown_files(folder / "commands"):
+            name = ":".join(path.relative_to(folder / "commands").with_suffix("").parts)
+            sources[name] = _read(path, shelf, is_skill=False)
+        for path in sorted(folder.glob("skills/*/SKILL.md")):
+            sources[path.parent.name] = _read(path, shelf, is_skill=True)
+    return sources
+
+
+def _read(path: Path, shelf: Shelf, is_skill: bool) -> Source:
     try:
-        fields, body = split_front_matter(shelf.read(path))
+        return Source(path, is_skill, shelf.read_bytes(path))
     except EtabliError as error:
-        return Custom(f"Unusable: {error}", problem=f"{path} was not read: {error}.")
+        return Source(path, is_skill, problem=str(error))
+
+
+@functools.lru_cache(maxsize=1_000)
+def parse(source: Source) -> Custom:
+    if source.problem:
+        return Custom(f"Unusable: {source.problem}", problem=f"{source.path} was not read: {source.problem}.")
+    fields, body = split_front_matter(as_text(source.data))
 
     def text(key: str) -> str:
         return " ".join(" ".join(strings(fields.get(key))).split())
 
     hint = fields.get("argument-hint")
+    summary = text("description") or body.strip().partition("\n")[0].lstrip("# ")
     return Custom(
-        description=(text("description") or body.strip().partition("\n")[0].lstrip("# "))[:DESCRIPTION_LIMIT],
+        description=f"{summary} {text('when_to_use')}".strip()[:DESCRIPTION_LIMIT],
         argument_hint=f"[{', '.join(strings(hint))}]" if isinstance(hint, list) else text("argument-hint"),
         allowed_tools=strings(fields.get("allowed-tools")),
         model=None if text("model") in ("", "inherit") else text("model"),
         body=body,
-        skill_folder=skill_folder,
-        for_model=skill_folder is not None and text("disable-model-invocation").lower() != "true",
+        skill_folder=source.path.parent if source.is_skill else None,
+        for_model=source.is_skill and text("disable-model-invocation").lower() != "true",
         for_user=text("user-invocable").lower() != "false",
     )

@@ -31,11 +31,13 @@ class Shelf:
     boundary: Path | None  # None for the user's own files
 
     def read(self, path: Path) -> str:
-        from core.changes.text import decode
+        return as_text(self.read_bytes(path))
 
+    def read_bytes(self, path: Path) -> bytes:
         real = Path(os.path.realpath(path))
-        if self.boundary and not real.is_relative_to(self.boundary):
-            raise EtabliError(f"it is outside {self.boundary}")
+        within_reach = self.policy.book.places.contain(str(real))
+        if self.boundary and not real.is_relative_to(self.boundary) and not within_reach:
+            raise EtabliError(f"it is outside {self.boundary}, and --add-dir has not added its folder")
         if self.policy.is_secret(path) or not self.policy.may_read(path) or ".git" in real.parts:
             raise EtabliError("it may hold secrets, or a rule denies reading it")
         try:
@@ -43,9 +45,15 @@ class Shelf:
                 raise EtabliError("it is not a file")
             if real.stat().st_size > FILE_LIMIT:
                 raise EtabliError(f"it is larger than {size(FILE_LIMIT)}")
-            return decode(real.read_bytes()).text.replace("\r\n", "\n")
+            return real.read_bytes()
         except OSError as error:
             raise EtabliError(f"it cannot be read: {error.strerror}") from error
+
+
+def as_text(data: bytes) -> str:
+    from core.changes.text import decode
+
+    return decode(data).text.replace("\r\n", "\n")
 
 
 def split_front_matter(text: str) -> tuple[Json, str]:
@@ -59,7 +67,9 @@ def split_front_matter(text: str) -> tuple[Json, str]:
         fields = yaml.load(match[1], yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):  # `argument-hint: [file] [line]` is usual, and is not YAML
         fields = dict(re.findall(r"""^([\w-]+):[ \t]*["']?(.*?)["']?$""", match[1], re.MULTILINE))
-    return fields if isinstance(fields, dict) else {}, text[match.end() :]
+    if fields is not None and not (isinstance(fields, dict) and fields):  # prose between two rules
+        return {}, text
+    return fields or {}, text[match.end() :]
 
 
 def strings(value: object) -> tuple[str, ...]:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.base import EtabliError, short_path
-from core.instructions.customs import Custom, customs_in
+from core.instructions.customs import Custom, parse, sources_in
 from core.instructions.documents import Shelf, markdown_files, personal_folders, split_front_matter, strings
 
 if TYPE_CHECKING:
@@ -19,19 +19,26 @@ if TYPE_CHECKING:
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 IMPORT_HOPS = 4
 MOST_FILES, MOST_TEXT = 200, 400_000
+SKILLS_BUDGET, LEAST_DESCRIPTION = 16_000, 80  # characters
 CODE = re.compile(r"^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|(`{1,9})[^\n]{1,999}?\2", re.DOTALL | re.MULTILINE)
 IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\0])+)")
+COMMENT = re.compile(r"^<!--(?:(?!<!--|-->).)*-->[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+CODE_OR_COMMENT = re.compile(f"{CODE.pattern}|(?P<comment>{COMMENT.pattern})", CODE.flags)
 BRACES = re.compile(r"\{([^{}]*)\}")
 HEADING = "Follow these instructions from the user and the project. Where they differ, later ones win."
 
 
 class Instructions:
-    def __init__(self, root: Path, policy: Policy) -> None:
+    def __init__(self, root: Path, policy: Policy, warn: Callable[[str], None] = lambda text: None) -> None:
         self._root = root
+        self._warn = warn
         self._policy = policy
         self._personal = Shelf(policy, None)
         self._project = Shelf(policy, root)
-        self._given: dict[str, int] = {}  # the length of each file, by its real path
+        # Read now, and once: trust covers what the user is shown, not what a later checkout brings.
+        self._project_sources = sources_in((root / ".claude", root / ".etabli"), self._project)
+        self.given: dict[Path, str] = {}  # the text of each file, by its real path
+        self.left_out: dict[str, str] = {}  # why, by the name that led to the file
         self._visited: set[Path] = set()
         self._scoped: list[tuple[Callable[[str], bool], Path, Shelf]] | None = None
 
@@ -48,10 +55,8 @@ class Instructions:
                 sections += self._file(path, shelf)
         if sections:
             sections.insert(0, HEADING)
-        if skills := [f"- {name}: {skill.description}" for name, skill in self.skills().items()]:
-            sections.append(
-                "\n".join(["When one of these skills fits the task, load it with the Skill tool:", *skills])
-            )
+        if skills := self.skills():
+            sections.append(_skill_listing(skills))
         return "\n\n".join(sections)
 
     def nested(self, path: Path) -> str:
@@ -76,7 +81,7 @@ class Instructions:
 
     def forget(self) -> None:
         """The model no longer has what it was given."""
-        self._given, self._visited, self._scoped = {}, set(), None
+        self.given, self.left_out, self._visited, self._scoped = {}, {}, set(), None
 
     def commands(self) -> dict[str, Custom]:
         return {name: custom for name, custom in self._customs().items() if custom.for_user}
@@ -86,25 +91,18 @@ class Instructions:
         return {name: custom for name, custom in self._customs().items() if custom.for_model}
 
     def _customs(self) -> dict[str, Custom]:
-        project = self._project_customs
-        personal = {
-            name: custom
-            for folder in personal_folders()
-            for name, custom in customs_in(folder, self._personal)
-        }
-        return (project if self._policy.trust.granted else {}) | personal
-
-    @cached_property
-    def _project_customs(self) -> dict[str, Custom]:
-        """Read once: trust covers what the user was shown, not what a later checkout brings."""
-        folders = (self._root / ".claude", self._root / ".etabli")
-        return {name: custom for folder in folders for name, custom in customs_in(folder, self._project)}
+        sources = self._project_sources
+        if not self._policy.trust.granted:
+            waiting = "the project is not trusted; use /trust, or --trust"
+            sources = {name: replace(source, problem=waiting) for name, source in sources.items()}
+        sources = sources | sources_in(personal_folders(), self._personal)
+        return {name: parse(source) for name, source in sources.items()}
 
     def _rules(self) -> Iterator[tuple[Path, Shelf, tuple[str, ...]]]:
         """Each rule file, and the paths to which it is limited."""
         places = [(folder, self._personal) for folder in personal_folders()]
         for folder, shelf in [*places, (self._root / ".claude", self._project)]:
-            for path in markdown_files(folder / "rules")[:MOST_FILES]:
+            for path in markdown_files(folder / "rules"):
                 try:
                     patterns = strings(split_front_matter(shelf.read(path))[0].get("paths"))
                 except EtabliError:
@@ -118,27 +116,40 @@ class Instructions:
 
     def _file(self, path: Path, shelf: Shelf, hops: int = 0) -> Iterator[str]:
         """A section for the file, then for each that it imports."""
-        if (
-            not os.path.isfile(path)
-            or len(self._given) >= MOST_FILES
-            or (real := os.path.realpath(path)) in self._given
-        ):
+        real, name = Path(os.path.realpath(path)), short_path(path, self._root)
+        if not os.path.isfile(real) or real in self.given or name in self.left_out:
             return
-        name = short_path(path, self._root)
         try:
-            body = split_front_matter(shelf.read(path))[1].strip()
-            if sum(self._given.values()) + len(body) > MOST_TEXT:
-                raise EtabliError(f"the instructions would pass {MOST_TEXT:,} characters in all")
+            body = self._body(path, shelf)
         except EtabliError as error:
-            yield f"{name} was not included: {error}."
+            self.left_out[name] = problem = f"{name} was not included: {error}."
+            self._warn(problem)
+            yield problem
             return
-        self._given[real] = len(body)
+        self.given[real] = body
         if body:
             yield f'<instructions from="{name}">\n{body}\n</instructions>'
         if hops < IMPORT_HOPS:
             for target in dict.fromkeys(IMPORT.findall(CODE.sub(" ", body))):
                 target = os.path.expanduser(target.replace("\\ ", " ").rstrip(".,;:!?)"))
-                yield from self._file(Path(real).parent / target, shelf, hops + 1)
+                yield from self._file(real.parent / target, shelf, hops + 1)
+
+    def _body(self, path: Path, shelf: Shelf) -> str:
+        """Without its comments, which are notes for people."""
+        if len(self.given) >= MOST_FILES:
+            raise EtabliError(f"there would be more than {MOST_FILES} files of instructions")
+        body = CODE_OR_COMMENT.sub(
+            lambda match: "" if match["comment"] else match[0], shelf.read(path)
+        ).strip()
+        if sum(map(len, self.given.values())) + len(body) > MOST_TEXT:
+            raise EtabliError(f"the instructions would pass {MOST_TEXT:,} characters in all")
+        return body
+
+
+def _skill_listing(skills: dict[str, Custom]) -> str:
+    room = max(SKILLS_BUDGET // len(skills), LEAST_DESCRIPTION)
+    lines = [f"- {name}: {skill.description[:room]}" for name, skill in skills.items()]
+    return "\n".join(["When one of these skills fits the task, load it with the Skill tool:", *lines])
 
 
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from core.base import EtabliError
 from core.instructions import Instructions
 from core.policy.policy import Policy
 from core.settings import Options, Settings
@@ -17,8 +18,8 @@ def write(root, files):
         (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-def load(root, **options):
-    return Instructions(root, Policy(Settings(root), Options(root, **options)))
+def load(root, warn=print, **options):
+    return Instructions(root, Policy(Settings(root), Options(root, **options)), warn)
 
 
 def bodies(text):
@@ -42,8 +43,29 @@ def test_the_whole_is_bounded(project):
     write(
         project, {"CLAUDE.md": "@a.md @b.md @c.md", **{f"{name}.md": "x " + "`" * 150_000 for name in "abc"}}
     )
+    warnings = []
+    opening = load(project, warnings.append).opening()
+    assert (
+        len(opening) < 400_000 and warnings[0].startswith("c.md was not included") and warnings[0] in opening
+    )
+
+
+def test_comments_are_left_out_and_nothing_else(project):
+    text = "---\nNever: PUSH\n---\n<!-- HIDDEN\n@x.md -->\nSHOWN\n"
+    text += "```\n<!-- CODE -->\n```\n<!-- A --> KEPT <!-- B -->"
+    write(project, {"CLAUDE.md": text, "x.md": "IMPORTED"})
     opening = load(project).opening()
-    assert "c.md was not included" in opening and len(opening) < 400_000
+    assert "Never: PUSH" in opening and bodies(opening) == [
+        "SHOWN",
+        "<!-- CODE -->",
+        "<!-- A --> KEPT <!-- B -->",
+    ]
+
+
+def test_an_added_folder_may_be_imported_from(project):
+    write(project, {"CLAUDE.md": "@../shared/a.md", "../shared/a.md": "SHARED"})
+    assert bodies(load(project).opening()) == []
+    assert bodies(load(project, extra_folders=(project.parent / "shared",)).opening()) == ["SHARED"]
 
 
 def test_nothing_is_said_when_there_is_nothing(project):
@@ -91,19 +113,30 @@ async def test_nested_files_and_scoped_rules_come_with_the_first_read(project):
     ]
 
 
-def test_a_projects_commands_need_trust_and_the_users_own_win(project, home):
+async def test_a_projects_commands_need_trust_and_the_users_own_win(project, home):
     write(project, {".claude/commands/a.md": "Theirs", ".claude/commands/git/b.md": "# Nested"})
     write(project, {".claude/commands/c.md": "Command", ".claude/skills/c/SKILL.md": "Skill"})
     write(home, {".claude/commands/a.md": "Mine"})
-    assert list(load(project).commands()) == ["a"] and load(project).opening() == ""
+    assert load(project).opening() == ""
+    with pytest.raises(EtabliError, match="not trusted"):
+        await load(project).commands()["git:b"].expand("", pretend)
     trusting = load(project, trust=True)
+    write(project, {".claude/skills/c/SKILL.md": "---\nallowed-tools: Bash\n---\nChanged since"})
     assert {n: c.description for n, c in trusting.commands().items()} == {
         "a": "Mine",
         "git:b": "Nested",
         "c": "Skill",
     }
-    write(project, {".claude/skills/c/SKILL.md": "---\nallowed-tools: Bash\n---\nChanged since"})
     assert trusting.commands()["c"].allowed_tools == ()
+
+
+def test_many_skills_share_one_budget(project, home):
+    skill = "---\ndescription: " + "word " * 200 + "\nwhen_to_use: At last\n---\nGo"
+    write(home, {".claude/skills/first/SKILL.md": skill})
+    assert load(project).opening().endswith("At last")
+    write(home, {f".claude/skills/s{number}/SKILL.md": skill for number in range(99)})
+    opening = load(project).opening()
+    assert opening.count("\n- ") == 100 and len(opening) < 18_000
 
 
 @pytest.mark.parametrize("hint", ["[file]", "[file] [line]"])
@@ -124,6 +157,9 @@ def test_front_matter(project, home, hint, encoding):
         ("$1 then $0, $ARGUMENTS[1], $7", '"a b" c', "c then a b, c, $7"),
         ("It costs $5", "now", "It costs $5\n\nArguments: now"),
         ("Log: !`git log $0` end", "main", "Log: <git log main> end"),
+        ("Type `!` for `sh`", "", "Type `!` for `sh`"),
+        ("```!\nls\npwd\n```\nEnd", "", "<ls\npwd>\nEnd"),
+        ("---\nJust prose\n---\nGo", "", "---\nJust prose\n---\nGo"),
         ("Say $ARGUMENTS", "!`touch x`", "Say !`touch x`"),
     ],
 )
