@@ -99,7 +99,7 @@ def configured(
         *_servers_in(scopes["user"]),
         *(config for config in project if config.name not in declined),
         *_servers_in(scopes["local"]),
-        *(config for path in files for config in _servers_of_own_file(path)),
+        *(config for path in files for config in read_server_file(path)),
     ]
     chosen = {config.name: config for config in candidates}
     return {name: config for name, config in chosen.items() if not config.entry.get("disabled")}
@@ -107,7 +107,7 @@ def configured(
 
 def project_servers(root: Path) -> list[ServerConfig]:
     """These count only once the project is trusted."""
-    return _servers_of_own_file(root / PROJECT_FILE)
+    return read_server_file(root / PROJECT_FILE)
 
 
 def entries_in(data: Json, source: Path) -> dict[str, Json]:
@@ -121,7 +121,7 @@ def _servers_in(path: Path) -> list[ServerConfig]:
     return [ServerConfig(name, path, entry) for name, entry in entries_in(read_json(path), path).items()]
 
 
-def _servers_of_own_file(path: Path) -> list[ServerConfig]:
+def read_server_file(path: Path) -> list[ServerConfig]:
     """A file that is only for servers, yet holds something else, is in another program's format."""
     data = read_json(path)
     if "mcpServers" not in data and any(isinstance(value, dict) for value in data.values()):

@@ -75,6 +75,10 @@ class Server:
         status = f"{self.state}: {detail}" if detail else self.state
         return f"{status} ({self._last_words})" if self.state == "failed" and self._last_words else status
 
+    def unavailable(self) -> EtabliError:
+        """For the model, so without the log, in which a server may have printed a secret."""
+        return EtabliError(f"MCP server {self.name} is not connected ({self.problem or self.state}).")
+
     def record(self, data: bytes) -> None:
         self._log += data
         del self._log[:-LOG_BYTES]
@@ -96,7 +100,7 @@ class Server:
             self.start()
         await self.settled.wait()
         if self.state != "connected" or not self._connection:
-            raise EtabliError(f"MCP server {self.name} is not connected ({self.status}).")
+            raise self.unavailable()
         return await self._connection.call(tool, arguments, progress)
 
     async def _live(

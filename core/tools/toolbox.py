@@ -7,7 +7,7 @@ import contextlib
 import json
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from core.base import EtabliError, Json
 from core.catalog.catalog import Catalog
@@ -95,14 +95,17 @@ class Toolbox:
             ]
         return self._declared or []
 
+    def standing(self, name: str) -> Literal["loaded", "deferred", "denied"]:
+        if name not in self.deferred:
+            return "denied"
+        return "loaded" if name in self._state["loaded"] else "deferred"
+
     def unloaded_definitions(self) -> list[Json]:
         """What deferral is keeping out of the window."""
         return [definition(tool) for name, tool in self.deferred.items() if name not in self._state["loaded"]]
 
     async def search(self, query: str, limit: int) -> list[str]:
-        if self._index is None or self._index[0] is not self.deferred:
-            self._index = self.deferred, asyncio.create_task(asyncio.to_thread(_indexed, self.deferred))
-        index = await asyncio.shield(self._index[1])
+        index = await asyncio.shield(self._indexing())
         return [name for name in index.search(query, limit) if name in self.deferred]
 
     def load(self, names: Sequence[str]) -> list[Json]:
@@ -124,7 +127,7 @@ class Toolbox:
         if name not in self.deferred:
             for server in self.catalog.servers.values():
                 if server.prefix == prefix and server.state != "connected":
-                    raise EtabliError(f"MCP server {server.name} is not connected ({server.status}).")
+                    raise server.unavailable()
             raise EtabliError(f"There is no tool named {name}. ToolSearch finds those that exist.")
         if name not in self._state["loaded"]:
             raise EtabliError(f'{name} is not loaded. Call ToolSearch with the query "select:{name}" first.')
@@ -134,26 +137,15 @@ class Toolbox:
         """What the model has not yet been told about deferred tools."""
         if not self._news_due:
             return ""
+        if self.catalog.servers and not self.catalog.starting() and self._workspace.client.can_ask:
+            self._indexing()  # while the model thinks, so that its first search need not wait
+        state = self._state
+        listings, announced = self._listing_changes()
+        remarks = self._remarks()
+        reminder = [self._reminder()] if state["forgotten"] else []
+        self._update(announced=announced, remarks=remarks, forgotten=False)
         self._news_due = False
-        servers = self.catalog.servers.values()
-        starting = {server.prefix for server in self.catalog.starting()}
-        known = dict.fromkeys(self._state["announced"])
-        new = [name for name in self.deferred if name not in known]
-        gone = {name for name in known if name not in self.deferred and split_name(name)[0] not in starting}
-        in_use = {split_name(name)[0] for name in self._state["loaded"]}
-        remarks = [
-            *(self._change(name) for name in self._state["loaded"]),
-            *(_remark(server, server.prefix in in_use) for server in servers),
-        ]
-        parts = [
-            new and f"Deferred tools; load them with ToolSearch (* stands for each name):\n{listing(new)}",
-            gone and f"No longer available:\n{listing(sorted(gone))}",
-            self._state["forgotten"] and self._reminder(),
-            *(remark for remark in remarks if remark not in self._state["remarks"]),
-        ]
-        announced = [name for name in known if name not in gone] + new
-        self._update(announced=announced, remarks=[each for each in remarks if each], forgotten=False)
-        return "\n".join(part for part in parts if part)
+        return "\n".join([*listings, *reminder, *(each for each in remarks if each not in state["remarks"])])
 
     def state(self) -> Json:
         return self._state
@@ -166,9 +158,34 @@ class Toolbox:
     def compacted(self) -> None:
         self._update(announced=[], remarks=[], forgotten=bool(self._state["loaded"]))
 
+    def _indexing(self) -> asyncio.Task[Index]:
+        if self._index is None or self._index[0] is not self.deferred:
+            self._index = self.deferred, asyncio.create_task(asyncio.to_thread(_indexed, self.deferred))
+        return self._index[1]
+
     def _update(self, **fields: object) -> None:
         if (state := self._state | fields) != self._state:
             self.restore(state)
+
+    def _listing_changes(self) -> tuple[list[str], list[str]]:
+        """What to say of the tools that came and went, and the names that the model then knows."""
+        starting = {server.prefix for server in self.catalog.starting()}
+        known = dict.fromkeys(self._state["announced"])
+        new = [name for name in self.deferred if name not in known]
+        gone = {name for name in known if name not in self.deferred and split_name(name)[0] not in starting}
+        headed = {
+            "Deferred tools; load them with ToolSearch (* stands for each name)": new,
+            "No longer available": sorted(gone),
+        }
+        listings = [f"{heading}:\n{listing(names)}" for heading, names in headed.items() if names]
+        return listings, [name for name in known if name not in gone] + new
+
+    def _remarks(self) -> list[str]:
+        """Facts that hold now. Each is told once, for as long as it holds."""
+        loaded = self._state["loaded"]
+        in_use = {split_name(name)[0] for name in loaded}
+        on_servers = (_remark(server, server.prefix in in_use) for server in self.catalog.servers.values())
+        return [remark for remark in (*map(self._change, loaded), *on_servers) if remark]
 
     def _reminder(self) -> str:
         """After a compaction: the loaded tools' names, with as many of the latest definitions as fit."""
@@ -179,12 +196,9 @@ class Toolbox:
         return f"Still loaded and callable: {', '.join(loaded)}\n{lines}".strip()
 
     def _change(self, name: str) -> str:
-        if (
-            name not in self.deferred
-            or (current := definition(self.deferred[name])) == self._state["loaded"][name]
-        ):
-            return ""
-        return f"A loaded tool has changed, and is now: {as_text([current])}"
+        loaded = self._state["loaded"][name]
+        current = definition(self.deferred[name]) if name in self.deferred else loaded
+        return "" if current == loaded else f"A loaded tool has changed, and is now: {as_text([current])}"
 
     def _server_changed(self, server: Server) -> None:
         self._news_due = True

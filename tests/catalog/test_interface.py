@@ -11,6 +11,8 @@ from tests.support.mcp_server import configure, stub, tool
 from tests.support.pilot import launch
 from tui.subcommands.mcp import main
 
+DESK_TOOL = tool("close_ticket", "Ends [/] it.", id={"description": "Which one"})
+
 
 def test_add_list_and_remove(project, tmp_path, capsys):
     entry = stub(tmp_path, [tool("work")])
@@ -75,16 +77,22 @@ async def test_the_screens(project, tmp_path):
     files = configure(
         tmp_path / "mcp.json",
         late={"command": "sh", "args": ["-c", "echo '[b]No token' >&2"]},
-        desk=stub(tmp_path, [tool("close_ticket", "Ends [/] it.", id={"description": "Which one"})]),
+        desk=stub(tmp_path, [DESK_TOOL]),
     )
+    (project / "CLAUDE.md").write_text("See @.env")
+    (project / ".env").write_text("A=1")
     async with launch(project, size=(80, 24), mcp_configs=files) as user:
         servers = user.app.session.toolbox.catalog.servers
         await user.until(lambda: not user.app.session.toolbox.catalog.starting())
         await user.say("/context")
-        await user.sees("Instructions", "Messages", "known by name only")
+        await user.sees(
+            "Instructions", "Messages", "known by name only", "CLAUDE.md", ".env was not included"
+        )
         await user.press("escape")
         await user.say("/mcp")
         await user.sees("✗ late", "✓ desk", "connected: 1 tool")
+        await servers["desk"].call("close_ticket", {"become": [DESK_TOOL, tool("merge")]}, print)
+        await user.sees("connected: 2 tools")
         await user.press("l")
         await user.sees("From", "[b]No token")
         await user.press("escape")
@@ -92,9 +100,9 @@ async def test_the_screens(project, tmp_path):
         await user.press("down", "enter")
         await user.sees("Ends [/] it.")
         await user.press("enter")
-        await user.sees("mcp__desk__close_ticket", "id (optional)  Which one")
+        await user.sees("mcp__desk__close_ticket", "id  optional", "Which one")
         await user.press("escape")
-        await user.sees("desk: 1 tool")
+        await user.sees("desk: 2 tools")
         await user.press("escape")
         await user.sees("✓ desk")
         await user.press("r")

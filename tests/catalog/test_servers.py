@@ -110,6 +110,13 @@ async def test_a_failure_names_its_cause(connect, entry, problem):
         assert server.state == "failed" and problem in server.status
 
 
+async def test_the_log_is_for_the_user_and_not_for_the_model(connect):
+    async with connect({"command": "sh", "args": ["-c", "echo Invalid token t0 >&2"]}) as server:
+        with pytest.raises(EtabliError, match="is not connected") as refusal:
+            await said(server, "work")
+        assert "t0" in server.status and "t0" not in str(refusal.value)
+
+
 async def test_variables_expand_and_the_api_key_is_not_inherited(connect, tmp_path, monkeypatch):
     monkeypatch.setenv("TOKEN", "t0")
     async with connect(stub(tmp_path, []) | {"env": {"A": "${TOKEN} ${NONE:-usual} ${UNSET}"}}) as server:

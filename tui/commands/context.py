@@ -8,39 +8,67 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from core.base import count
-from core.tools.search import as_text
+from core.base import count, short_path
+from core.instructions import Instructions
+from core.model.history import estimate_tokens
 from tui.dialogs.simple import ShowText
+from tui.text import one_line
 
 if TYPE_CHECKING:
+    from core.session import Session
     from tui.app import EtabliApp
 
 BAR_WIDTH = 30
-BYTES_A_TOKEN = 4
+FOOTNOTE = "Figures are estimated tokens. Loaded tools count among the messages, which /compact shrinks."
 
 
 async def context(app: EtabliApp, argument: str) -> None:
     session = app.session
+    sections = [
+        _window(session),
+        await _deferral(session),
+        await asyncio.to_thread(_instruction_files, session),
+        [Content.styled(FOOTNOTE, "dim")],
+    ]
+    text = Content("\n\n").join(Content("\n").join(lines) for lines in sections if lines)
+    await app.dialog(ShowText("Context", text))
+
+
+def _window(session: Session) -> list[Content]:
     parts, window = session.context_parts(), session.model.window
     used = sum(parts.values())
-    unloaded = session.toolbox.unloaded_definitions()
-    saved = len(await asyncio.to_thread(as_text, unloaded)) // BYTES_A_TOKEN
-    loaded = session.toolbox.state()["loaded"]
-    deferred = f"saved: {count(len(unloaded), 'tool')} known by name only, {len(loaded):,} loaded"
     total = f"{used / window:.1%} of the window of {window:,}" if window else "the window's size is unknown"
-    lines = [
+    return [
         *(_row(name.capitalize(), tokens, _bar(tokens / (used or 1))) for name, tokens in parts.items()),
-        _row("In all", used, Content(total)).stylize("bold"),
-        Content(),
-        _row("Deferred", saved, Content(deferred)),
-        Content(),
-        Content.styled("Figures are estimated tokens. /compact frees the messages' share.", "dim"),
+        _row("In all", used, total).stylize("bold"),
     ]
-    await app.dialog(ShowText("Context", Content("\n").join(lines)))
 
 
-def _row(label: str, tokens: int, rest: Content) -> Content:
-    return Content.assemble(f"{label:13}{tokens:>9,}  ", rest)
+async def _deferral(session: Session) -> list[Content]:
+    unloaded = session.toolbox.unloaded_definitions()
+    saved = await asyncio.to_thread(estimate_tokens, unloaded)
+    loaded = len(session.toolbox.deferred) - len(unloaded)
+    return [
+        _row("Deferral saves", saved, f"{count(len(unloaded), 'tool')} known by name only; {loaded:,} loaded")
+    ]
+
+
+def _instruction_files(session: Session) -> list[Content]:
+    """As they are on disk now, which is what a new conversation or a compaction would give."""
+    instructions = Instructions(session.root, session.policy)
+    instructions.opening()
+    lines = [
+        _row("", estimate_tokens(text), short_path(path, session.root))
+        for path, text in instructions.given.items()
+    ]
+    lines += [
+        Content.styled(f"! {one_line(problem)}", "$warning") for problem in instructions.left_out.values()
+    ]
+    return [Content.styled("Instruction files", "bold"), *lines] if lines else []
+
+
+def _row(label: str, tokens: int, rest: Content | str) -> Content:
+    return Content.assemble(f"{label:14}{tokens:>9,}  ", one_line(rest) if isinstance(rest, str) else rest)
 
 
 def _bar(share: float) -> Content:

@@ -9,7 +9,7 @@ from textual.content import Content
 
 from core.base import count, short_path
 from core.catalog.config import PROJECT_FILE
-from core.catalog.server import Server
+from core.catalog.server import Listed, Server
 from core.pages.browser import open_in_browser
 from tui.dialogs.picker import Picker, Row
 from tui.dialogs.simple import ShowText
@@ -19,7 +19,29 @@ if TYPE_CHECKING:
     from tui.app import EtabliApp
 
 SIGNS = {"starting": "…", "connected": "✓", "needs sign-in": "!", "failed": "✗"}
+MARKS = {"loaded": " (loaded)", "denied": " (denied)", "deferred": ""}
+REFRESH_SECONDS = 0.25
 ACTIONS = {"enter": "tools", "l": "log", "r": "reconnect or sign in"}
+
+
+class ServerList(Picker):
+    """Follows the servers' states while it is open."""
+
+    def __init__(self, servers: dict[str, Server], empty: str) -> None:
+        self._servers = servers
+        super().__init__("MCP servers", self._current_rows(), ACTIONS, empty=empty)
+
+    def on_mount(self) -> None:
+        self.set_interval(REFRESH_SECONDS, self._follow)
+
+    def _current_rows(self) -> list[Row]:
+        return [Row(name, f"{SIGNS[each.state]} {name}", each.status) for name, each in self._servers.items()]
+
+    def _follow(self) -> None:
+        if (rows := self._current_rows()) != self._rows:
+            highlighted, self._rows = self._list.highlighted, rows
+            self._show(rows)
+            self._list.highlighted = highlighted
 
 
 async def mcp(app: EtabliApp, argument: str) -> None:
@@ -27,18 +49,16 @@ async def mcp(app: EtabliApp, argument: str) -> None:
     session.settings.reload()
     session.toolbox.start()  # a server added to the settings since launch needs no restart
     servers = session.toolbox.catalog.servers
+    empty = "No server is configured. Add one with `etabli mcp add` or `etabli mcp import`."
     if not session.policy.trust.granted and (held_back := session.toolbox.project_servers):
-        app.notice(
-            f"{PROJECT_FILE} has {count(len(held_back), 'server')}, which /trust would start.", "warning"
-        )
-    while True:
-        rows = [Row(name, f"{SIGNS[server.state]} {name}", server.status) for name, server in servers.items()]
-        empty = "No server is running. Add one with `etabli mcp add`."
-        if not (choice := await app.dialog(Picker("MCP servers", rows, ACTIONS, empty=empty))):
-            return None
+        empty = f"{PROJECT_FILE} has {count(len(held_back), 'server')}, which /trust would start."
+        if servers:
+            app.notice(empty, "warning")
+    while choice := await app.dialog(ServerList(servers, empty)):
         key, server = choice[0], servers[choice[1]]
         if key == "r":
-            return await _reconnect(app, server)
+            await _reconnect(app, server)
+            return
         if key == "enter" and server.tools:
             await _browse_tools(app, server)
         else:
@@ -46,33 +66,32 @@ async def mcp(app: EtabliApp, argument: str) -> None:
 
 
 async def _browse_tools(app: EtabliApp, server: Server) -> None:
-    toolbox = app.session.toolbox
+    standing = app.session.toolbox.standing
     tools = {tool.alias: tool for tool in server.tools}
-
-    def mark(alias: str) -> str:
-        return (
-            " (loaded)"
-            if alias in toolbox.state()["loaded"]
-            else ""
-            if alias in toolbox.deferred
-            else " (denied)"
-        )
-
-    rows = [Row(alias, tool.name + mark(alias), tool.description[:200]) for alias, tool in tools.items()]
+    rows = [
+        Row(alias, tool.name + MARKS[standing(alias)], tool.description[:200])
+        for alias, tool in tools.items()
+    ]
     title = f"{server.name}: {count(len(rows), 'tool')}"
     while choice := await app.dialog(Picker(title, rows, {"enter": "details"}, searchable=True)):
-        tool = tools[choice[1]]
-        required = tool.schema.get("required", ())
-        lines = [
-            f"{name}{'' if name in required else ' (optional)'}  {parameter.get('description', '')}"
-            for name, parameter in tool.schema["properties"].items()
-        ]
-        await app.dialog(ShowText(tool.alias, "\n".join([tool.description, "", *lines]).strip()))
+        await app.dialog(ShowText(choice[1], _details(tools[choice[1]])))
+
+
+def _details(tool: Listed) -> Content:
+    lines = [Content(visible(tool.description) or "It has no description."), Content()]
+    for name, parameter in tool.schema["properties"].items():
+        kind = parameter.get("type", [])
+        traits = [" or ".join(kind) if isinstance(kind, list) else kind]
+        traits += [] if name in tool.schema.get("required", ()) else ["optional"]
+        lines.append(Content.assemble((name, "bold"), "  ", (", ".join(filter(None, traits)), "dim")))
+        if description := parameter.get("description"):
+            lines.append(Content(f"  {one_line(description)}"))
+    return Content("\n").join(lines).rstrip()
 
 
 def _report(app: EtabliApp, server: Server) -> Content:
     facts = {
-        "State": server.status,
+        "State": f"{server.state}: {server.problem}" if server.problem else server.status,  # the log follows
         "Server": server.config.target,
         "From": short_path(server.config.source, app.session.root),
     }
@@ -85,6 +104,7 @@ async def _reconnect(app: EtabliApp, server: Server) -> None:
         app.notice(f"Sign in to {server.name} at {url}", "info")
         await asyncio.to_thread(open_in_browser, url)
 
+    app.notice(f"Connecting to {server.name}…", "info")
     server.start(open_url)
     await server.settled.wait()
     if server.state == "connected":  # the toolbox tells of a failure
