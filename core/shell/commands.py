@@ -110,11 +110,12 @@ def _nested(
     tally: Tally,
 ) -> Word:
     spelling = tuple(word.text for word in outer.words)
-    if spelling in context.spellings and nested.line:
+    if nested.line and (nested.line, nested.folder) in context.lines:
         return UNKNOWN  # a task that runs itself
     context = Context(
         span=context.span or span,
         spellings=(*context.spellings, spelling),
+        lines=(*context.lines, (nested.line, nested.folder)),
         assignments=context.assignments + nested.assignments,
         in_project_tool=context.in_project_tool or effect.level == "check",
         remote=context.remote or nested.remote,

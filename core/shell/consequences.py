@@ -9,7 +9,7 @@ from pathlib import Path
 from core.repository import GitError
 from core.shell.losses import files, history
 from core.shell.losses.files import Doomed
-from core.shell.verdict import Consequence, Loss, LossKind, Verdict
+from core.shell.verdict import Consequence, Loss, LossKind, Part, Verdict
 
 _FILES: dict[LossKind, Callable[[Loss], Doomed]] = {
     "remove": files.removed,
@@ -29,6 +29,7 @@ _HISTORY: dict[LossKind, Callable[[Loss, Path], Iterator[Consequence]]] = {
     "branch": history.branches,
     "push": history.pushed,
 }
+_UNTOLD = ("unknown", "elsewhere")
 
 
 def consequences(verdict: Verdict, root: Path) -> Iterator[Consequence]:
@@ -40,6 +41,9 @@ def consequences(verdict: Verdict, root: Path) -> Iterator[Consequence]:
             cause = str(error).removeprefix("git: ").removeprefix("fatal: ").partition("\n")[0]
             beyond_undo = loss.kind in ("push", "branch", "stash", "stashes")
             yield Consequence(f"What would be lost cannot be known: {cause}", beyond_undo=beyond_undo)
+    if earlier := _changes_things_first(verdict):
+        name = " ".join(earlier.words[:2])[:40]
+        yield Consequence(f"This is as things stand now; `{name}` runs first and may change what is lost")
 
 
 def endangered(verdict: Verdict, root: Path) -> list[Path]:
@@ -49,12 +53,26 @@ def endangered(verdict: Verdict, root: Path) -> list[Path]:
         try:
             if loss.kind in _FILES:
                 paths += _FILES[loss.kind](loss).paths
+            elif loss.kind == "unknown":
+                paths += loss.paths
             elif _HISTORY.get(loss.kind) is history.changes:
                 paths += history.discarded(loss)
         except (GitError, OSError):
             continue  # the command will fail in the same way
     paths += [path for part in verdict.parts for path in part.writes if os.path.isfile(path)]  # sed -i
     return list(dict.fromkeys(paths))
+
+
+def _changes_things_first(verdict: Verdict) -> Part | None:
+    """After `git stash`, `git stash drop` loses what is in no stash yet."""
+    foretold = (
+        part.span[0]
+        for part in verdict.parts
+        if part.level == "destructive" and any(loss.kind not in _UNTOLD for loss in part.losses)
+    )
+    last = max(foretold, default=0)
+    changing = (part for part in verdict.parts if part.level == "ask" and not part.level_if_readable)
+    return next((part for part in changing if part.words and part.span[1] <= last), None)
 
 
 def _describe(loss: Loss, root: Path) -> Iterator[Consequence]:
@@ -68,7 +86,7 @@ def _describe(loss: Loss, root: Path) -> Iterator[Consequence]:
     elif loss.kind == "unknown":
         yield Consequence("Which files this would destroy cannot be known beforehand")
     else:
-        headline = "What this would destroy lies beyond the project's files, and cannot be known beforehand"
+        headline = "Its effect reaches beyond the project's files, and cannot be known beforehand"
         yield Consequence(headline, beyond_undo=True)
 
 
@@ -78,7 +96,7 @@ def _losses(verdict: Verdict) -> list[Loss]:
     for loss in (loss for part in verdict.parts for loss in part.losses):
         if loss.kind == "overwrite" and os.path.isfile(loss.paths[0]):
             loss = Loss(loss.kind, loss.folder, loss.paths)
-        alike = loss.kind in ("remove", "overwrite", "unknown", "elsewhere") and not loss.operands
+        alike = loss.kind in ("remove", "overwrite", *_UNTOLD) and not loss.operands
         merged.setdefault((loss.kind, loss.flags) if alike else loss, []).append(loss)
     return [
         Loss(a.kind, a.folder, tuple(p for loss in (a, *rest) for p in loss.paths), a.operands, a.flags)

@@ -30,7 +30,8 @@ def as_text(command: str, cwd: Path, root: Path) -> str:
     verdict = judge(command, cwd, root)
     lines = [f"{verdict.level}: {MEANINGS[verdict.level]}"]
     for part in verdict.parts:
-        spelled = " ".join(part.words) or command[slice(*part.span)]
+        # What a wrapper or a task runs in its turn is not to be found in the line.
+        spelled = (" ".join(part.words) if part.spellings else "") or command[slice(*part.span)]
         first, *more = spelled.strip().splitlines() or [""]
         shown = f"{first[:100]}…" if more or len(first) > 100 else first
         lines += ["", f"  {part.level:<12} {shown}", f"  {'':<12} {part.reason}"]

@@ -20,6 +20,7 @@ class Context:
 
     span: tuple[int, int] | None = None  # of the outermost of them
     spellings: tuple[tuple[str, ...], ...] = ()
+    lines: tuple[tuple[str, Path], ...] = ()  # the scripts and recipes on the way, with their folders
     assignments: tuple[str, ...] = ()
     in_project_tool: bool = False  # under `uv run` or a task, where even `ls` may be the project's code
     remote: bool = False

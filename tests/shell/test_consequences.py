@@ -111,6 +111,7 @@ def remote(project, tmp_path):
         "cp draft.txt a.txt",
         "cp -r docs/. .",
         "cp a.txt draft.txt docs",
+        "echo x | dd of=run.log",
         "echo x | tee a.txt draft.txt",
     ],
 )
@@ -169,6 +170,16 @@ def test_a_branch_named_like_a_folder_is_checked_out_without_alarm(shop):
     assert judge("git checkout docs", shop, shop).level == "destructive"
     git(shop, "branch", "docs")
     assert judge("git checkout docs", shop, shop).level == "ask"
+
+
+def test_an_earlier_command_that_may_change_the_loss_is_named(shop):
+    nothing, caveat = foretell("git stash && git stash drop", shop)
+    assert "no such stash" in nothing.headline and "`git stash` runs first" in caveat.headline
+    assert len(foretell("sudo rm a.txt; git stash", shop)) == 1
+
+
+def test_the_target_of_a_mirroring_copy_is_endangered(shop):
+    assert endangered(judge("rsync -a --delete docs/ build", shop, shop), shop) == [shop / "build"]
 
 
 def test_a_move_names_only_what_it_lands_on(shop):

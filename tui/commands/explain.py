@@ -5,10 +5,9 @@ from __future__ import annotations
 import asyncio
 from typing import TYPE_CHECKING
 
-from textual.content import Content
-
 from core.base import EtabliError
 from core.shell.explanation import as_text
+from tui.dialogs.consequences import prose
 from tui.dialogs.simple import ShowText
 from tui.text import visible
 
@@ -22,7 +21,7 @@ async def explain(app: EtabliApp, argument: str) -> None:
     if not argument.strip():
         raise EtabliError("Give a command to explain, as in /explain git reset --hard")
     text = await asyncio.to_thread(as_text, argument, app.session.shell.cwd, app.session.root)
-    content = Content(visible(text, strict=True))
+    content = prose(visible(text, strict=True))
     for level, colour in _COLOURS.items():
         content = content.highlight_regex(rf"(?m)^(  )?{level}(?=:|  )", style=f"bold {colour}")
     await app.dialog(ShowText("Explain", content))

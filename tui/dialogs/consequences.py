@@ -76,5 +76,5 @@ def _items(consequence: Consequence, most: int) -> Iterator[Content]:
 
 def prose(text: str) -> Content:
     """With what stands between backticks in bold."""
-    pieces = re.split("`([^`]+)`", visible(text))
+    pieces = re.split("`([^`\n]+)`", visible(text))
     return Content.assemble(*((piece, "bold" * (index % 2)) for index, piece in enumerate(pieces)))

@@ -96,7 +96,9 @@ def describe(verb: str, doomed: Doomed, root: Path) -> Consequence | None:
     if not complete:  # the count gave up, perhaps before it came to the files that matter most
         sizes |= _sizes(Doomed(_unsaved_work(standings, doomed.paths)))[0]
     rank = {name: standings.get(name, Standing.UNKNOWN) for name in sizes}
-    names = heapq.nsmallest(SHOWN + 1, sizes, key=lambda name: (rank[name], name.count("/"), name))
+    names = heapq.nsmallest(
+        SHOWN + 1, sizes, key=lambda name: (rank[name], "/.git/" in name, name.count("/"), name)
+    )
     lost = sum(standing is not Standing.KEPT for standing in rank.values())
     one = len(sizes) == 1
     if not lost:

@@ -17,6 +17,8 @@ _MAX_BRANCHES = 20
 def discarded(loss: Loss) -> list[Path]:
     """The files whose uncommitted changes a reset, checkout, switch or restore would discard."""
     flags, paths = set(loss.flags), list(loss.operands)
+    if "--keep" in flags:
+        return []  # git refuses rather than discard them
     if loss.kind == "restore":
         return uncommitted(loss.folder, paths, staged=bool(flags & {"-S", "--staged"})) if paths else []
     if loss.kind == "checkout" and paths and not _commit(loss.folder, paths[0]):

@@ -48,7 +48,7 @@ def standings_in_git(paths: Iterable[Path]) -> dict[str, Standing]:
 
 
 def _in_repository(top: Path, paths: list[str]) -> dict[str, Standing]:
-    wide = paths if len(paths) <= _MAX_PATHSPECS else [os.path.dirname(os.path.commonprefix(paths))]
+    wide = paths if len(paths) <= _MAX_PATHSPECS else [os.path.commonpath(paths)]
     pathspecs = [f":(literal){path}" for path in wide]
     try:
         listed = git(top, "ls-files", "-zv", "--cached", "--others", "--exclude-standard", "--", *pathspecs)

@@ -18,7 +18,7 @@ from core.shell.secrets import is_secret_variable
 
 MISREAD = "Part of this line cannot be read with certainty."
 # Bash evaluates an array index wherever it takes text for a number or a variable's name.
-RUNS_AS_INDEX = re.compile(r"\w\[.*(\$\(|`)", re.DOTALL)
+RUNS_AS_INDEX = re.compile(r"\A(?>.*?\w\[).*(\$\(|`)", re.DOTALL)
 _NUMBERS = {"?", "$", "#", "!", "RANDOM", "SECONDS", "LINENO", "PIPESTATUS", "UID", "EUID", "PPID"}
 _SET_BY_BASH = re.compile(r"_|REPLY|OLDPWD|OPTARG|MAPFILE|BASH_(?!VERS).*")
 _UNSEEN = re.compile(r"\\.|`((?:\\.|[^`\\])*)`?|\$\(([^)]*)|\$[\[{]|\$(\w+)", re.DOTALL)

@@ -11,6 +11,7 @@ from itertools import islice
 
 from core.shell.verdict import Loss
 
+MAX_BRACES = 64
 MAX_BRACE_WORDS = 256
 BREAK = "\0"  # where an unquoted variable splits a word; a line that holds a NUL never gets this far
 
@@ -42,7 +43,7 @@ LISTED = Word("…", Origin.LISTED)
 
 _SPECIAL = re.compile(r"[\\*?\[\]{},~]")
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
-_WILDCARD = re.compile(r"(?<!\\)(?:\\\\)*(?:[*?]|\[.+\])")
+_WILDCARD = re.compile(r"\A(?:\\.|[^*?\[\\])*+(?:[*?]|\[.*[*?]|\[.+\])", re.DOTALL)
 _BRACES = re.compile(r"\\.|\{((?:\\.|[^\\{}])*)\}", re.DOTALL)
 _RANGE = re.compile(r"(-?\d{1,9})\.\.(-?\d{1,9})")
 
@@ -60,8 +61,9 @@ def finish(draft: Word) -> list[Word]:
     """Expand the braces and tilde of a word whose quoted characters are still behind backslashes."""
     if not _SPECIAL.search(draft.text) and BREAK not in draft.text:
         return [draft]
-    texts = list(islice(_expand_braces(draft.text), MAX_BRACE_WORDS + 1))
-    if len(texts) > MAX_BRACE_WORDS:
+    crowded = draft.text.count("{") - draft.text.count("\\{") > MAX_BRACES
+    texts = [] if crowded else list(islice(_expand_braces(draft.text), MAX_BRACE_WORDS + 1))
+    if crowded or len(texts) > MAX_BRACE_WORDS:
         return [Word(unquote(draft.text), Origin.UNKNOWN, splits=True)]
     if BREAK in draft.text or len(texts) > 1:
         texts = [piece for text in texts for piece in text.split(BREAK) if piece]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import takewhile
 
 from core.shell.parsing.words import UNKNOWN, Word
@@ -78,6 +79,9 @@ def _apply(match: Match, call: Call, effect: Effect) -> Effect:
 def _loss(kind: LossKind, match: Match) -> Loss:
     if match.strange or not all(word.literal for word in (*match.words, *match.moved_to)):
         return Loss("elsewhere" if kind in ("push", "branch", "stash") else "unknown", match.folder)
+    if kind == "unknown":  # whatever goes is likely under the last operand, which a checkpoint can save
+        targets = (paths.locate(word.text, match.folder) for word in match.arguments.operands[-1:])
+        return Loss(kind, match.folder, tuple(filter(os.path.lexists, targets)))
     spelled = (name for w in match.arguments.operands for name in paths.expand(w, match.folder) or [w.text])
     return Loss(kind, match.folder, operands=tuple(spelled), flags=tuple(match.arguments.flags))
 
@@ -95,8 +99,15 @@ def _checkout(match: Match, call: Call, effect: Effect) -> None:
             effect.losses.append(_loss("checkout", match))
 
 
+def _dd(match: Match, call: Call, effect: Effect) -> None:
+    for word in match.words:
+        if word.text.startswith("of=") and not word.text.startswith("of=/dev/"):
+            target = replace(word, text=word.text.removeprefix("of="))
+            operands.Files(effect, match.name, match.folder).write(target, "overwrite")
+
+
 def _unknown(match: Match, call: Call) -> Effect:
-    known = match.name.split()[0] in PROGRAMS
+    known = match.name.partition(" ")[0] in PROGRAMS
     name = " ".join([match.name, *(word.text for word in match.arguments.operands[:known])])
     effect = Effect("ask", f"What `{name}` does is not known.", routine=True)
     operands.record(match, effect)
@@ -113,7 +124,7 @@ def _verbs(match: Match, call: Call, effect: Effect) -> None:
     if match.arguments.match("--dry-run --dryrun --help") and not match.arguments.match("--dry-run=[nf]*"):
         return
     if verb := next((text for text in spoken if names.DESTRUCTIVE_WORD.search(text)), None):
-        said = match.name if verb in match.name else f"{match.name} {verb}"
+        said = f"{match.name} {verb}" if verb[0] == "-" else " ".join(spoken[: spoken.index(verb) + 1])
         effect.raise_to("destructive", f"`{said}` looks like it destroys something.")
 
 
@@ -122,6 +133,7 @@ _ANALYSES: dict[Analysis, Callable[[Match, Call, Effect], None]] = {
     "checkout": _checkout,
     "code": languages.inline_code,
     "command": wrapping.command,
+    "dd": _dd,
     "fd": find.fd,
     "find": find.find,
     "jq": languages.jq,

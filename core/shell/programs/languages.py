@@ -11,6 +11,7 @@ from core.shell.programs.operands import Files
 from core.shell.tables import names
 from core.shell.verdict import Loss
 
+MAX_PROGRAM = 4_000  # characters of sed or awk
 _SED_ADDRESS = r"""
     (?: \d+(?:~\d+)? | \$ | [+~]\d+                         # a line
       | /(?:\\.|\[\^?\]?[^\]\n]*\]|[^/\\\n])*+/[IM]*        # /pattern/
@@ -106,6 +107,9 @@ def inline_code(match: Match, call: Call, effect: Effect) -> None:
 
 def _programs(match: Match, effect: Effect, options: str) -> list[str]:
     words = match.arguments.values_of(options) or match.arguments.operands[:1]
+    if any(len(word.text) > MAX_PROGRAM for word in words):
+        effect.raise_to("ask", f"The program given to `{match.name}` is too long to judge.")
+        return []
     if any(word.origin > Origin.LISTED or word.found for word in words):
         effect.raise_to("ask", f"The program given to `{match.name}` cannot be known beforehand.")
     # A listed value is a number or a file's name: neither is a command.

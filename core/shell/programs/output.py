@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
 from core.shell.programs import paths
@@ -24,9 +25,8 @@ def printed(match: Match, call: Call) -> Word:
             return Word(str(call.folder))
         case "root" if match.folder == call.folder and os.path.exists(call.root / ".git"):
             return Word(str(call.root))
-        case "words" if len(given) == len(match.words) and not any("\\" in word.text for word in given):
-            origin = max((Origin.UNKNOWN if w.glob else w.origin for w in given), default=Origin.LITERAL)
-            return Word(" ".join(word.text for word in given), origin)
+        case "words":
+            return _own_words(match)
         case "input" if len(given) <= (match.traits.get("operands") == "pattern"):
             return _some_lines(match, call.stdin)
         case "field":
@@ -41,6 +41,19 @@ def printed(match: Match, call: Call) -> Word:
 def script_printed(call: Call) -> Word:
     """`sed 's/^/rm /'` and its like write commands, which matters if a shell is fed with them."""
     return _REMOVAL if any(_SPELLS_RM.search(word.text) for word in call.words) else UNKNOWN
+
+
+def _own_words(match: Match) -> Word:
+    given = match.arguments.operands
+    inexact = len(given) != len(match.words) or any(word.glob or "\\" in word.text for word in given)
+    origin = Origin.UNKNOWN if inexact else max((word.origin for word in given), default=Origin.LITERAL)
+    text = " ".join(word.text for word in given)
+    if match.name == "echo" or origin is not Origin.LITERAL:
+        return Word(text, origin)
+    path = PurePosixPath(text)
+    if len(given) != 1 or not path.name:
+        return UNKNOWN
+    return Word(path.name if match.name == "basename" else str(path.parent))
 
 
 def _some_lines(match: Match, fed: Word) -> Word:

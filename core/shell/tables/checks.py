@@ -7,6 +7,7 @@ from core.shell.tables.rule import ask, build, check, destructive, fact, options
 
 _FORMATS = "rewrites source files"
 _PYTHON_FORMATTERS = "black|isort|usort|ufmt|autoflake|docformatter|mdformat|djlint|blue"
+_GO_LINTERS = "golangci-lint staticcheck gotestsum govulncheck"
 _GO_RUNS = "-exec -toolexec -vettool -overlay -mod=mod"
 
 # fmt: off
@@ -53,7 +54,7 @@ RULES = [
           biome|rome check|lint|ci|format, prisma validate""",
           values="-t -g --grep", unless="--record"),
     check("tsc|vue-tsc|tsgo", when="--noEmit --noemit --showConfig --listFilesOnly",
-          unless="false -w --init"),
+          values="--pretty --incremental --composite --skipLibCheck --strict", unless="false -w --init"),
     build("tsc|vue-tsc|tsgo", "writes compiled files"),
     fact("tsc|node|npm|pnpm|yarn|bun|ruby|php|perl|gcc|clang|nginx|gem|bundle|lua", when="-v", at_most=0,
          unless="-[!v]* -v?*"),
@@ -78,6 +79,7 @@ RULES = [
     fact("go env", unless="-w -u"),
     check("go mod tidy", when="-diff"),
     check("go tool cover", when="-func"),
+    check("go tool", "runs one of the module's tools", analysis="command", when=_GO_LINTERS),
     destructive("go clean", "deletes build results or caches", loses="unknown"),
     build("go build|run|generate|tool"),
     ask("go fmt|fix", _FORMATS),
@@ -126,7 +128,8 @@ RULES = [
     check("php-cs-fixer fix|check, rector, pint", when="--dry-run --test"),
     check("php", when="-l", skip=0, unless="-r"),
     check("ruby|perl", when="-c", skip=0, unless="-e -i"),
-    check("mix test|credo|dialyzer, busted|luacheck|selene|prove|perlcritic"),
+    check("mix sobelow", unless="--mark-skip-all --clear-skip --save-config"),
+    check("mix test|credo|dialyzer|coveralls, busted|luacheck|selene|prove|perlcritic"),
 
     # C and C++.
     check("gcc|g++|cc|c++|clang|clang++", when="-fsyntax-only", unless="-wrapper -fplugin* -B*"),

@@ -92,6 +92,8 @@ RULES = [
     read("git clean", "only lists what it would delete", when="-n --dry-run", operands="names"),
     destructive("git clean", "deletes untracked files", loses="clean"),
     destructive("git reset", "discards uncommitted changes", when="--hard --merge", loses="reset"),
+    destructive("git reset", "takes commits off the branch, with their changes", when="--keep",
+                loses="reset"),
     destructive("git merge|rebase|cherry-pick|revert|am", "discards the conflicts resolved so far",
                 when="--abort --skip", loses="reset"),
     ask("git reset", "changes the index, or where the branch points"),
@@ -125,7 +127,7 @@ RULES = [
                 "discards what recovery depends on"),
     destructive("git gc", "discards unreachable commits", when="--prune*"),
     destructive("git update-ref|symbolic-ref|replace", "deletes a reference", when="-d --delete"),
-    destructive("git update-ref", "overwrites a reference", unless="--stdin"),
+    destructive("git update-ref", "overwrites or deletes references"),
     destructive("git remote remove|rm, git notes remove|prune", "deletes references"),
     ask("git rebase", "rewrites the commits of a branch"),
     ask("git commit", "replaces the last commit", when="--amend", operands="text"),
@@ -133,7 +135,7 @@ RULES = [
     ask("git add|stage|mv|update-index", "changes the index"),
     ask("git merge|cherry-pick|revert|am|apply|switch|bisect|stash|worktree|submodule|sparse-checkout",
         "changes the files in the work tree"),
-    ask("git init|gc|repack|maintenance|remote|notes|update-ref|lfs", "changes the repository"),
+    ask("git init|gc|repack|maintenance|remote|notes|lfs", "changes the repository"),
 
     # Other machines.
     options("git push", values="-o --push-option --repo --receive-pack --exec"),
@@ -142,6 +144,7 @@ RULES = [
                 when="-f --force --force-with-lease --mirror +*"),
     destructive("git push", "deletes from the remote", when="-d --delete --prune :?*", loses="push"),
     ask("git push", "publishes commits"),
+    destructive("git fetch|pull", "overwrites a local branch", when="+*:*", unless="*:refs/remotes/*"),
     ask("git fetch|pull|clone|ls-remote, git remote show|update|prune", "contacts a remote"),
 
     service("gh|glab|hub|tea", "acts on a forge with your account",

@@ -145,7 +145,7 @@ DESTRUCTIVE_QUERY = re.compile(
     re.IGNORECASE,
 )
 READING_QUERY = re.compile(
-    r"(?is)\s*(?!.*\b(\w*file|load_extension|edit|fsdir|insert|update|delete|replace\s+into)\b)"
+    r"(?is)\s*+(?!.*\b(\w*file|load_extension|edit|fsdir|insert|update|delete|replace\s+into)\b)"
     r"((select|with|explain)\b.*|pragma\s+(\w+_(info|list|check)(\(.*\))?|user_version)\s*"
     r"|\.(tables|schema|indexes|indices|databases|dump|headers?|mode)\b[^\n]*\s*)"
 )

@@ -20,8 +20,8 @@ Role = Literal[
     "moved",
 ]
 Analysis = Literal[
-    "awk", "checkout", "code", "command", "fd", "find", "jq", "line", "lookup", "package", "script", "sed",
-    "shell", "sql", "sqlite", "task", "verbs", "xargs",
+    "awk", "checkout", "code", "command", "dd", "fd", "find", "jq", "line", "lookup", "package", "script",
+    "sed", "shell", "sql", "sqlite", "task", "verbs", "xargs",
 ]  # fmt: skip
 WRAPPING = {"command", "line", "lookup", "package", "script", "shell", "xargs"}  # their options come first
 Output = Literal[

@@ -45,7 +45,8 @@ RULES = [
                 "cdk|cdktf|sam|serverless|sls|firebase|fly|flyctl|wrangler|netlify|kamal|eb deploy,"
                 "gcloud app|run|functions deploy", "changes live infrastructure"),
     destructive("vercel, vercel deploy", "deploys to production", when="--prod"),
-    destructive("pulumi down, aws s3 rb, gsutil rb, s3cmd|mc rb", "deletes cloud resources"),
+    destructive("pulumi down, aws s3 rb, gsutil|s3cmd|mc rb, aws ec2 release-address|release-hosts",
+                "deletes cloud resources"),
     destructive("aws s3 mv, gsutil|s3cmd|mc mv, gcloud storage mv", "deletes the originals",
                 unless="--dryrun"),
     options("aws|gcloud", values="--profile --region --project --endpoint-url"),
