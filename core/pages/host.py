@@ -6,6 +6,7 @@ import http.client
 import json
 import os
 import re
+from collections import ChainMap
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,9 +29,9 @@ class Host:
     """Every method blocks, and starts the local server if it needs it."""
 
     def __init__(self, settings: Settings) -> None:
-        section = settings.personal("pages", {})
-        if not isinstance(section, dict):
-            raise EtabliError(f"{settings.user_file}: pages must be an object.")
+        # Key by key: an administrator may name the server, and each user their token.
+        personal = [layer for layer in settings.layers if layer.ours and not layer.from_project]
+        section = ChainMap(*(layer.read("pages", default={}) for layer in personal))
         self._root = settings.root
         self.port = section.get("port")
         if self.port is not None and not (isinstance(self.port, int) and 0 < self.port < 65536):

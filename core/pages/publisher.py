@@ -130,7 +130,7 @@ class Publisher:
             with suppress(EtabliError):  # the server is away, or a page was deleted: start over
                 followed = [
                     (page, names, self._follower())
-                    for page in self.host.pages(self._root)
+                    for page in (self.host.pages(self._root) if self.host.remote else ())
                     if (names := self.host.approved_live_data(page))
                 ]
                 while followed and not stop.wait(FEED_SECONDS):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import resource
 import sys
 from collections.abc import Callable
@@ -76,12 +75,11 @@ def serve(host: str, port: int | None, public_url: str | None, announce: Callabl
     public_origin = check_origin(public_url) if public_url else None
     if host not in ("127.0.0.1", "localhost", "::1") and not public_origin:
         raise EtabliError(f"To listen on {host}, give the https address of the proxy in front with --url.")
-    os.umask(0o077)
-    allow_open_files()
     with (
         closing(open_database(daemon.store_file())) as database,
         daemon.claim(host, port) as (listener, local),
     ):
+        allow_open_files()
         server = PageServer(Rooms(Store(database), Grants(database)), local, public_origin or local.origin)
         announce(public_origin or local.origin)
         with suppress(KeyboardInterrupt):

@@ -36,6 +36,11 @@ def parse_table(text: str) -> list[dict[str, str]]:
     start = next((index for index, (_, cells) in enumerate(rows[:-1][:SAMPLE_ROWS]) if any(cells[1:])), 0)
     line, header = rows[start]
     body = rows[start + 1 :]
+    if start and not hint and re.fullmatch(r"-?[\d. ]+,\d+", number := delimiter.join(header)):
+        raise EtabliError(
+            f"line {line}: {number} may be two headings or one number. "
+            "Begin the file with the line `sep=,` for headings, or `sep=;` for a number"
+        )
     repeated = [name for name, times in Counter(header).items() if name and times > 1]
     if repeated:
         raise EtabliError(f"line {line}: two columns are named {repeated[0]!r}")

@@ -24,8 +24,8 @@ Publish an .html or .md file as a private hosted web page: a report, dashboard, 
 The same path keeps its URL; publishing again adds a version and updates open tabs. Only the user can open \
 or share a page.
 You must have written, or read in full, the file and each local image, stylesheet and script it names; \
-those are embedded (16 MiB in all). Pages run sandboxed and offline: no CDN, fetch, eval, frames, imports between \
-scripts, cookies or localStorage. Suit light, dark and phone screens.
+those are embedded (16 MiB in all). Pages run sandboxed and offline: no CDN, fetch, eval, frames, imports \
+between scripts, cookies or localStorage. Suit light, dark and phone screens.
 Markdown gets tables, task lists, highlighted code, a table of contents and ```mermaid diagrams. In HTML, \
 <pre class="mermaid"> is drawn too, and <script src="/lib/chart.js"></script> gives Chart.js 4."""
 
@@ -79,8 +79,7 @@ class Artifact(Tool):
 
     def start(self) -> None:
         """Go on feeding this project's live files to a team server, if there is one. Returns at once."""
-        section = self.workspace.settings.personal("pages")
-        if isinstance(section, dict) and section.get("server"):
+        if any("pages" in layer.data for layer in self.workspace.settings.layers):
             self.publisher.feed()
 
     def close(self) -> None:

@@ -69,7 +69,8 @@ def test_markup_that_is_only_text_pulls_nothing_in():
 
 
 def test_what_will_not_load_is_named(tmp_path):
-    html = '<script src="https://cdn.example/x.js"></script><img src=gone.png><script src="/lib/chart.js"></script>'
+    html = '<script src="https://cdn.example/x.js"></script><img src=gone.png>'
+    html += '<script src="/lib/chart.js"></script>'
     assert draft(tmp_path, {"p.html": html}).warnings == [
         "https://cdn.example/x.js will not load: pages reach no other host.",
         "gone.png will not load: there is no such file.",
@@ -147,6 +148,12 @@ def test_csv_reads_alike_however_it_was_saved(text):
 
 def test_one_column_stays_one():
     assert parse_table("note\nyes; no\nmaybe") == [{"note": "yes; no"}, {"note": "maybe"}]
+
+
+def test_one_column_of_decimal_commas_is_not_taken_for_a_title_over_two():
+    with pytest.raises(EtabliError, match="line 2: 1,5 may be two headings or one number"):
+        parse_table("price\n1,5\n2,25\n")
+    assert parse_table("sep=;\nprice\n1,5\n2,25\n") == [{"price": "1,5"}, {"price": "2,25"}]
 
 
 cells = st.text('ab ,;"\né', min_size=1).map(str.strip).filter(bool)

@@ -31,6 +31,7 @@ def test_several_processes_share_one_isolated_server_that_outlives_them(own_host
     server = psutil.Process(daemon.running().pid)
     assert not [name for name in server.environ() if "ANTHROPIC" in name]
     assert [held.laddr.ip for held in server.net_connections() if held.status == "LISTEN"] == ["127.0.0.1"]
+    assert daemon.store_file().parent.stat().st_mode & 0o077 == 0
     assert {file.stat().st_mode & 0o077 for file in daemon.store_file().parent.glob("*.[js][sq]*")} == {0}
 
 
@@ -147,6 +148,14 @@ def test_bad_settings_are_named(project, section, reason):
     set_pages(project, **section)
     with pytest.raises(EtabliError, match=reason):
         publisher(project).host  # noqa: B018
+
+
+def test_an_administrator_names_the_server_and_the_user_their_token(project, tmp_path, monkeypatch):
+    managed = tmp_path / "managed.json"
+    managed.write_text('{"pages": {"server": "https://pages.example"}}')
+    monkeypatch.setattr("core.settings.MANAGED_FILES", (managed, tmp_path / "absent.json"))
+    set_pages(project, token="t", server="https://other.example")
+    assert publisher(project).host.remote == "https://pages.example"
 
 
 def test_a_project_cannot_choose_the_server(project):
