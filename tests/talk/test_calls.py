@@ -1,7 +1,10 @@
 """How tool calls show in the conversation, in the whole app."""
 
+from textual.color import Color
+
 from tests.support.fake_api import call
 from tests.support.pilot import launch
+from tui.themes import LIGHT
 
 
 async def test_calls_say_that_they_wait_and_a_later_one_is_already_named(project):
@@ -42,3 +45,25 @@ async def test_search_finds_what_an_edit_wrote_and_sending_returns_to_the_end(pr
         await user.say("More")
         await user.sees("The latest.")
         assert "more below" not in user.text
+
+
+async def test_everything_can_still_be_read_after_a_compaction(project):
+    async with launch(project, ["The first answer.", "A summary."]) as user:
+        await user.say("The first question")
+        await user.sees("The first answer.")
+        await user.idle()
+        await user.say("/compact")
+        await user.until(lambda: len(user.api.requests) == 2)
+        await user.idle()
+        await user.say("Next")
+        await user.sees("Done.", "The first question", "The first answer.")
+        assert "The first answer." not in user.api.told()
+
+
+async def test_the_prompt_takes_the_colours_of_a_new_theme(project):
+    async with launch(project) as user:
+        prompt = user.app.prompt
+        await user.type("abc")
+        user.app.theme = LIGHT.name
+        paper = Color.parse(LIGHT.background).rich_color
+        await user.until(lambda: {part.style.bgcolor for part in prompt.render_line(0).crop(0, 6)} == {paper})

@@ -96,7 +96,8 @@ async def test_thinking_long_messages_and_subagents_are_folded_until_clicked(app
         CallStarted("a", "Agent", "Explore", {}),
         *ran("b", "Read", "inner.py", parent="a"),
     )
-    assert "301 lines" in app.text and "pasted 20" not in app.text and "First idea" not in app.text
+    assert "300 lines" in app.text and "pasted 299" in app.text
+    assert "pasted 20" not in app.text and "First idea" not in app.text
     assert "   ✓ Read inner.py" in app.lines
     await app.show(CallEnded("a", "done", "1 call", "Found it."))
     assert "inner.py" not in app.text
@@ -114,6 +115,11 @@ async def test_a_discarded_reply_vanishes_and_a_replay_replaces_everything(app):
     assert "Another" in app.text and "Kept." not in app.text
     await app.show(Replayed(()))
     assert "mention a file" in app.text
+
+
+async def test_a_notice_in_the_middle_of_a_fence_does_not_end_it(app):
+    await app.show(TextGrew("```\na = 1\n"), Notice("Meanwhile."), TextGrew("# **comment**\n```"))
+    assert [line.strip() for line in app.lines[:4]] == ["a = 1", "# **comment**", "", "· Meanwhile."]
 
 
 async def test_the_foot_shows_tasks_the_queue_and_a_wait_that_holds_until_the_next_event(app):

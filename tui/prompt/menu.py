@@ -51,7 +51,7 @@ class Menu(Widget):
             self._index = self._first = 0
         self.suggestions, self._empty = suggestions, empty
         self.border_title = Content(title)
-        self.border_subtitle = Content("↑↓ choose · enter take · esc close")
+        self._show_keys()
         self.place(above)
         self.display = True
         self.refresh()
@@ -65,7 +65,13 @@ class Menu(Widget):
         if self.suggestions:
             self._index = (self._index + step) % len(self.suggestions)
             self._first = min(self._index, max(self._first, self._index - self.size.height + 1))
+            self._show_keys()
             self.refresh()
+
+    def _show_keys(self) -> None:
+        position = f"{self._index + 1} of {len(self.suggestions)} · " if len(self.suggestions) > ROWS else ""
+        keys = "↑↓ choose · enter take · " if self.suggestions else ""
+        self.border_subtitle = Content(f"{position}{keys}esc close")
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._palette = Palette(self)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from core.base import count
 from core.events import Severity
 from tui.markdown.blocks import Block, plain_blocks
 from tui.markdown.splitter import Splitter
 
-_FOLDED_LINES = 12  # of a long message of the user's
+_FOLDED_LINES, _FOLDED_SIZE = 3, 300  # what shows of each end of a long message of the user's
 _NOTICES = {"info": ("· ", "muted"), "warning": ("! ", "warning"), "error": ("✗ ", "error")}
 
 
@@ -70,16 +71,20 @@ class Entry:
 class UserMessage(Entry):
     def __init__(self, text: str) -> None:
         super().__init__(text)
-        self.foldable = len(text) > 2_000 or text.count("\n") > _FOLDED_LINES
+        self.foldable = len(text) > 2_000 or text.count("\n") > 12
 
     def describe(self) -> Iterable[Block]:
         text = self.text
-        if folded := self.foldable and not self.unfolded:
-            text = "\n".join(text[:600].split("\n")[: _FOLDED_LINES // 2])
-        yield Block(text, "› ", gutter_style="primary", ground="user_ground", gap=self.gap)
-        if folded:
-            lines = count(self.text.count("\n") + 1, "line")
-            yield Block(f"… {lines}, {self.size:,} characters in all", "  ", "muted", ground="user_ground")
+        block = Block(text, "› ", gutter_style="primary", ground="user_ground", gap=self.gap)
+        if not self.foldable or self.unfolded:
+            yield block
+            return
+        # The end shows too, since the question often follows what was pasted.
+        start, end = text[:_FOLDED_SIZE].split("\n"), text.rstrip()[-_FOLDED_SIZE:].split("\n")
+        lines = count(text.rstrip("\n").count("\n") + 1, "line")
+        yield replace(block, text="\n".join(start[:_FOLDED_LINES]))
+        yield Block(f"… {lines}, {self.size:,} characters in all …", "  ", "muted", ground="user_ground")
+        yield Block("\n".join(end[-_FOLDED_LINES:]), "  ", ground="user_ground")
 
 
 class Note(Entry):

@@ -80,7 +80,8 @@ class Transcript:
     def _add(self, entry: Entry) -> None:
         entry.gap = bool(self.entries) and not (entry.compact and self.entries[-1].compact)
         self.entries.append(entry)
-        self._growing = None
+        if not isinstance(entry, Note):  # a notice in the middle of a reply must not cut its code fence
+            self._growing = None
 
     def _grow(self, kind: type[Entry], text: str) -> None:
         if isinstance(self._growing, kind):
