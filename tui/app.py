@@ -49,6 +49,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         super().__init__(id="main")
         self._compositor = LeanCompositor()
 
+    def action_copy_text(self) -> None:
+        """The selection goes once copied, so that the next Ctrl+C interrupts."""
+        super().action_copy_text()
+        self.clear_selection()
+
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # a new theme restyles it at once, even under a dialog
 
@@ -151,6 +156,8 @@ class EtabliApp(App[int], inherit_bindings=False):
         if isinstance(event, events.AppBlur | events.AppFocus):
             # Textual would drop the focus, and with it a file dragged in from another window.
             self.notifier.window_focused = isinstance(event, events.AppFocus)
+            if self.notifier.window_focused and self.ready.is_set():
+                self.refresh_changes()  # the user may have committed or switched branch elsewhere
         elif not isinstance(event, events.Key | events.Paste) or self.guard.admits(event, self.focused):
             await super().on_event(event)
 
@@ -159,6 +166,8 @@ class EtabliApp(App[int], inherit_bindings=False):
     def on_prompt_submitted(self, message: Prompt.Submitted) -> None:
         if not self.prompt.text:
             self.guard.typing_ended()
+        if self.panes.loaded:
+            self.conversation.follow()
         self.router.submit(message.text, message.images)
 
     def on_prompt_wants_queued(self) -> None:
@@ -240,7 +249,11 @@ class EtabliApp(App[int], inherit_bindings=False):
         self.exit()
 
     def action_stop(self) -> None:
-        if self.focused is self.prompt and self.prompt.text:
+        if self.panes.loaded and (selection := self.conversation.selection):
+            self.conversation.selection = None
+            self.conversation.paint()
+            self.copy_to_clipboard(self.conversation.viewport.text_between(*selection))
+        elif self.focused is self.prompt and self.prompt.text:
             self.prompt.discard()
         elif self.check_action("interrupt", ()):
             self.action_interrupt()

@@ -20,7 +20,7 @@ async def copy(app: App[Any], text: str) -> None:
     if await asyncio.to_thread(_hand_to_programs, data):
         app.notify(f"Copied {amount}.")
     else:
-        app.notify(f"Sent {amount} to the terminal, which may or may not allow copying.")
+        app.notify(f"Sent {amount} to the terminal, to copy if it allows.")
 
 
 def _hand_to_programs(data: bytes) -> bool:

@@ -34,9 +34,13 @@ MODIFIERS = {"ctrl", "shift", "alt", "super", "meta", "hyper"}
 def keys_by_place() -> dict[str, dict[str, Binding]]:
     """The default bindings by name, under the title of the place where they work."""
     places: dict[str, dict[str, Binding]] = {title: {} for title in (*PLACES.values(), ELSEWHERE)}
-    for group in _groups():
+    named: set[str] = set()
+    for module, group in _groups():
         for name, binding in group:
-            places[PLACES.get(name.partition(".")[0], ELSEWHERE)].setdefault(name, binding)
+            prefix = "" if module.startswith("tui.commands") else name.partition(".")[0]
+            if name not in named:
+                places[PLACES.get(prefix, ELSEWHERE)][name] = binding
+                named.add(name)
     return places
 
 
@@ -51,7 +55,7 @@ def meaning(binding: Binding) -> str:
 
 def checked(chosen: Mapping[str, str]) -> dict[str, str]:
     """The user's keys, ready for Textual, which would ignore a mistake in silence."""
-    names = {name for group in _groups() for name, _ in group}
+    names = [name for place in keys_by_place().values() for name in place]
     for name, keys in chosen.items():
         if name not in names:
             hints = [f" Did you mean {close}?" for close in get_close_matches(name, names, n=1)]
@@ -63,7 +67,7 @@ def checked(chosen: Mapping[str, str]) -> dict[str, str]:
 
 def _neighbours(chosen: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Actions that share a default key with a moved one: unless they are named too, Textual drops them."""
-    for group in _groups():
+    for _, group in _groups():
         freed = {key for name, binding in group if name in chosen for key in binding.key.split(",")}
         yield from ((name, binding.key) for name, binding in group if freed & set(binding.key.split(",")))
 
@@ -74,17 +78,18 @@ def _is_key(key: str) -> bool:
 
 
 @cache
-def _groups() -> list[list[tuple[str, Binding]]]:
-    """The named bindings of each of our widgets."""
+def _groups() -> list[tuple[str, list[tuple[str, Binding]]]]:
+    """The named bindings of each of our widgets, with its module."""
     import_module("tui.app")
     for package in map(import_module, ("tui.panes", "tui.dialogs", "tui.commands")):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             import_module(module.name)
     ours = {kind for kind in _descendants(DOMNode) if kind.__module__.startswith("tui.")}
-    return [
-        [(key.id, key) for key in vars(kind).get("BINDINGS", ()) if isinstance(key, Binding) and key.id]
-        for kind in sorted(ours, key=_basics_first)
-    ]
+    return [(kind.__module__, _named_bindings(kind)) for kind in sorted(ours, key=_basics_first)]
+
+
+def _named_bindings(kind: type) -> list[tuple[str, Binding]]:
+    return [(key.id, key) for key in vars(kind).get("BINDINGS", ()) if isinstance(key, Binding) and key.id]
 
 
 def _basics_first(kind: type) -> tuple[bool, str, str]:

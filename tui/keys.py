@@ -17,15 +17,15 @@ def _key(keys: str, action: str, name: str, meaning: str, footer: str = "", firs
 
 
 APP_KEYS = [
-    _key("f4", "to_review", "changes", "Go to the changes", "review"),  # shown while one waits out of focus
     _key("escape", "back", "back", "Leave a pane", "back"),
     _key("escape", "interrupt", "interrupt", "Interrupt, from the prompt or a review", "interrupt"),
+    _key("f2", "pane('files')", "files", "Go to the files"),
+    _key("f3", "pane('conversation')", "conversation", "Go to the conversation"),
+    _key("f4", "to_review", "changes", "Go to the changes", "review"),  # shown while one waits out of focus
+    _key("f4", "pane('changes')", "changes", "Go to the changes"),
     _key("tab", "next_pane", "next_pane", "Go to the next pane", "panes"),
     _key("shift+tab", "next_mode", "mode", "Change mode: review, accept edits, plan", "mode"),
     _key("ctrl+p", "palette", "palette", "Search the commands", "commands"),
-    _key("f2", "pane('files')", "files", "Go to the files"),
-    _key("f3", "pane('conversation')", "conversation", "Go to the conversation"),
-    _key("f4", "pane('changes')", "changes", "Go to the changes"),
     _key("f5", "zoom", "zoom", "Give one pane the whole width, or give it back"),
     _key("pageup", "page(-1)", "page_up", "Scroll the conversation up"),
     _key("pagedown", "page(1)", "page_down", "Scroll the conversation down"),

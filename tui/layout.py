@@ -89,7 +89,7 @@ class Panes(Horizontal):
         """Costs nothing unless something changes."""
         has_content = self.previewing or (self.loaded and self.changes.has_content)
         shown = panes_shown(0 if self._zoomed else self.app.size.width, self.front, self._right, has_content)
-        share = "3fr" if self.front == self._right else "2fr" if has_content else "0.8fr"
+        share = "3fr" if self.previewing or self.front == "changes" else "2fr" if has_content else "0.8fr"
         widths = {"files": str(min(36, max(26, self.app.size.width // 6))), "conversation": "2fr"}
         for name, pane in self._panes.items():
             pane.display = name in shown

@@ -45,6 +45,8 @@ async def start(app: EtabliApp, pick_conversation: bool) -> None:
     if not gc.isenabled():  # the launcher turned it off: what is loaded by now will never be garbage
         gc.freeze()
         gc.enable()
+    if session.busy:  # `refresh_changes` leaves the branch alone during a turn
+        app.header.branch = await asyncio.to_thread(_branch, app)
     app.header.sandboxed = await asyncio.to_thread(lambda: session.policy.sandbox_works)
 
 
@@ -60,6 +62,12 @@ def _checked_keys(app: EtabliApp) -> dict[str, str]:
         return checked(app.keymap)
     except EtabliError as error:
         raise EtabliError(f"{app.settings.user_file}: {error}") from None
+
+
+def _branch(app: EtabliApp) -> str:
+    from core.repository import branch
+
+    return branch(app.options.root) or ""
 
 
 def _build_session(app: EtabliApp) -> Session:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from rich.color import ColorSystem
 from textual.app import App
 from textual.theme import Theme
 
@@ -72,6 +73,8 @@ def wear_saved_theme(app: App[Any], settings: Settings) -> None:
     name = settings.personal("theme", DARK.name)
     if not isinstance(name, str) or name not in theme_names(app):
         raise EtabliError(f'{settings.user_file}: "theme" must be one of {", ".join(theme_names(app))}')
+    if app.console.color_system == "standard":  # `TERM=xterm`, as in a container: it nearly always has 256
+        app.console._color_system = ColorSystem.EIGHT_BIT
     app.no_color = bool(os.environ.get("NO_COLOR"))  # Textual would also obey an empty one
     app._filters = app._filters[:1]  # ...and turn colours into greys, which are still colours
     if app.no_color:

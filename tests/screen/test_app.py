@@ -3,11 +3,13 @@
 import os
 
 import pytest
+from textual import events
 
 from core.base import EtabliError
 from core.disk import config_folder, data_folder
 from core.settings import Options
 from tests.support.fake_api import Reply
+from tests.support.git import commit, git
 from tests.support.pilot import launch, personal
 from tui.app import WANTS_DEMO, EtabliApp
 from tui.commands import COMMANDS, comfort, load_command
@@ -68,6 +70,33 @@ async def test_lines_go_to_the_shell_a_command_or_the_model(project, home):
             await user.say(line)
             await user.until(lambda told=told: user.api.requests and told in user.api.told())
             await user.idle()
+
+
+async def test_ctrl_c_on_a_selection_copies_it_and_spares_the_draft(project):
+    async with launch(project, ["Worth copying."], size=(80, 24)) as user:
+        await user.say("Go")
+        await user.sees("Worth copying.")
+        await user.type("a draft")
+        row = next(y for y, line in enumerate(user.text.splitlines()) if "Worth" in line)
+        await user.pilot.mouse_down(offset=(2, row))
+        await user.pilot.hover(offset=(6, row))
+        await user.pilot.mouse_up(offset=(6, row))
+        await user.press("ctrl+c")
+        await user.until(lambda: user.app.clipboard == "Worth")
+        assert user.app.prompt.text == "a draft"
+        await user.press("ctrl+c")
+        assert not user.app.prompt.text
+
+
+async def test_the_branch_shows_during_a_first_turn_and_follows_a_switch_made_elsewhere(project):
+    commit(project)
+    async with launch(project, [Reply("Never ends", fault="stall")], prompt="Go") as user:
+        await user.sees("project  main", "esc interrupt")
+        await user.press("escape")
+        await user.idle()
+        git(project, "switch", "-q", "-c", "elsewhere")
+        user.app.post_message(events.AppFocus())
+        await user.sees("project  elsewhere")
 
 
 async def test_an_unsent_draft_outlives_the_run(project):

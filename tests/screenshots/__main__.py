@@ -6,6 +6,7 @@ import sys
 import tempfile
 from contextlib import asynccontextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 from tests.screenshots import shop
 from tests.support.pilot import launch
@@ -14,16 +15,22 @@ FOLDER = Path(__file__).parents[2] / "screenshots"
 
 
 @asynccontextmanager
-async def reviewing(size, theme="dark"):
-    """The app in a fresh project and home, with the fix waiting for review."""
+async def in_shop(script, size, **options):
+    """The app in a fresh project and home."""
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch).resolve()
         os.environ["HOME"] = str(home)
-        async with launch(shop.make(home / "shop"), shop.FIX + shop.CLEAN_UP, size=size) as user:
-            user.app.theme = theme
-            await user.say(shop.REQUEST)
-            await user.asked("y accept")
+        async with launch(shop.make(home / "shop"), script, size=size, **options) as user:
             yield user
+
+
+@asynccontextmanager
+async def reviewing(size, theme="dark"):
+    async with in_shop(shop.FIX + shop.CLEAN_UP, size) as user:
+        user.app.theme = theme
+        await user.say(shop.REQUEST)
+        await user.asked("y accept")
+        yield user
 
 
 async def take(user, name):
@@ -49,6 +56,14 @@ async def story():
         await take(user, "approval")
 
 
+async def files():
+    async with in_shop([*shop.FIX[:2], shop.DIAGNOSIS], (160, 34)) as user:
+        await user.say(shop.REQUEST)
+        await user.sees("at the end")
+        await user.press("f2", "down", "enter")
+        await take(user, "files")
+
+
 async def side_by_side():
     async with reviewing((160, 36)) as user:
         await user.press("y", "f5", "v")
@@ -67,13 +82,41 @@ async def light():
         await take(user, "light")
 
 
+async def plan():
+    async with in_shop(shop.PLANNING, (130, 34), mode="plan") as user:
+        await user.say("Plan how to support prices in several currencies.")
+        await user.asked("The model asks")
+        await take(user, "choice")
+        await user.press("enter")
+        await user.asked("Go ahead with this plan?")
+        await take(user, "plan")
+
+
+async def finding_your_way():
+    async with in_shop([], (120, 34)) as user:
+        await user.press("ctrl+p")
+        await take(user, "palette")
+        await user.press("escape", "f1")
+        await take(user, "help")
+
+
+async def welcome():
+    with patch("core.model.credentials.has_credentials", return_value=False):
+        async with in_shop([], (100, 28), ready=False) as user:
+            await user.asked("No API key was found")
+            await take(user, "welcome")
+
+
 async def pages():
     from tests.pages.screenshots import make
 
     await asyncio.to_thread(make, FOLDER)
 
 
-SCENES = {scene.__name__: scene for scene in (story, side_by_side, small, light, pages)}
+SCENES = {
+    scene.__name__: scene
+    for scene in (story, files, side_by_side, small, light, plan, finding_your_way, welcome, pages)
+}
 
 if __name__ == "__main__":
     path = os.environ["PATH"]

@@ -109,7 +109,32 @@ FIX = [
         (7400, "Totals are now rounded once, half up, in `to_cents`."),
     )
 ]
-CLEAN_UP = [call("Bash", command="git status --short && rm -rf build exports"), "I left them in place."]
+CLEAN_UP = [
+    Reply(call("Bash", command="git status --short && rm -rf build exports"), usage={"input_tokens": 7700}),
+    "I left them in place.",
+]
+PLAN = """\
+# Prices in several currencies
+
+1. Add `Money(amount, currency)` to **shop/money.py**, on `Decimal`.
+2. Give `Cart` one currency, and refuse a line in another.
+3. Print the currency's sign in **shop/invoice.py**.
+4. Test a cart in yen, which has no cents.
+
+Saved carts have no currency, so they are read as euros."""
+CURRENCIES = {
+    "question": "May one cart mix currencies?",
+    "options": [
+        {"label": "One currency a cart", "description": "No exchange rates are needed"},
+        {"label": "Mixed, converted at checkout", "description": "Needs a source of rates"},
+    ],
+}
+PLANNING = [
+    [call("Grep", pattern="price"), call("ToolSearch", query="select:AskUserQuestion,ExitPlanMode")],
+    [call("Read", file_path="shop/cart.py"), call("Read", file_path="shop/invoice.py")],
+    call("AskUserQuestion", questions=[CURRENCIES]),
+    call("ExitPlanMode", plan=PLAN),
+]
 
 
 def make(root):

@@ -33,7 +33,7 @@ async def quit(app: EtabliApp, argument: str) -> None:
 
 async def find(app: EtabliApp, argument: str) -> None:
     app.bring_forward(app.conversation)
-    app.conversation.search()
+    app.conversation.search(argument)
 
 
 async def copy(app: EtabliApp, argument: str) -> None:
@@ -65,7 +65,7 @@ class ThemePicker(Picker):
 
     DEFAULT_CSS = """
     ThemePicker { background: transparent; }
-    ThemePicker > #frame { width: 44; max-height: 18; }
+    ThemePicker.searchable > #frame { width: 44; max-height: 18; }
     """
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:

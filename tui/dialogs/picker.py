@@ -30,7 +30,8 @@ class Picker(Dialog[tuple[str, str]]):
     """Answers with the key that was pressed and the row's id. When searchable, letters go to the search."""
 
     DEFAULT_CSS = """
-    Picker.searchable { align-vertical: top; padding: 2 0; }  /* so the field stays put as rows come and go */
+    Picker.searchable { align-vertical: top; }  /* so the field stays put as rows come and go */
+    Picker.searchable > #frame { margin: 2 0; max-height: 90%; }
     Picker Input { dock: top; margin-bottom: 1; }
     Picker #rows { max-height: 100%; text-wrap: nowrap; text-overflow: ellipsis; }
     """
