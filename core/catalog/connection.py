@@ -10,12 +10,13 @@ import os
 from collections.abc import Callable
 from importlib.metadata import version
 
-import anyio.abc
+import anyio
 import httpx2
 import mcp
 import mcp_types
 from mcp.client import MCPMessage, SendNext
 from mcp.client.oauth import AuthorizationRequiredError
+from mcp.client.subscriptions import SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, SessionNotFoundError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
@@ -28,6 +29,7 @@ from core.catalog.transports import open_transport
 
 START_MS, CALL_MS = 60_000, 600_000
 MOST_PAGES = 1_000
+RELISTEN_SECONDS, LONGEST_RELISTEN_SECONDS = 0.5, 60.0
 IDENTITY = mcp_types.Implementation(name="etabli", version=version("etabli"))
 
 for name in ("mcp", "client"):  # without a handler, the SDK's warnings would be printed over the screen
@@ -83,7 +85,8 @@ class Connection:
             ) as self._client:
                 self._server.instructions = self._client.instructions or ""
                 async with anyio.create_task_group() as group:
-                    await group.start(self._listen)
+                    group.start_soon(self._listen, listening := asyncio.Event())
+                    await listening.wait()
                     while not self.lost:
                         self._server.offer(self, await self._list_tools())
                         starting.deadline = math.inf
@@ -109,18 +112,23 @@ class Connection:
             _listed(alias, tools[name]) for name, alias in tool_aliases(self._server.prefix, tools).items()
         ]
 
-    async def _listen(self, *, task_status: anyio.abc.TaskStatus[None]) -> None:
+    async def _listen(self, first_tried: asyncio.Event) -> None:
         """Newer servers tell of changes only when asked to; older ones just do, and `_hear` hears it."""
         tools = self._client.server_capabilities.tools
-        async with contextlib.AsyncExitStack() as stack:
-            changes = None
-            if self._client.protocol_version in MODERN_PROTOCOL_VERSIONS and tools and tools.list_changed:
-                with contextlib.suppress(mcp.MCPError):
-                    changes = await stack.enter_async_context(self._client.listen(tools_list_changed=True))
-            task_status.started()
-            if changes:
-                async for _ in changes:
-                    self._stale.set()
+        pause = RELISTEN_SECONDS
+        while self._client.protocol_version in MODERN_PROTOCOL_VERSIONS and tools and tools.list_changed:
+            # Proxies cut idle streams. That is no reason to fail the calls, which have streams of their own.
+            with contextlib.suppress(mcp.MCPError, SubscriptionLost, TimeoutError):
+                async with self._client.listen(tools_list_changed=True) as changes:
+                    if first_tried.is_set():
+                        self._stale.set()  # a change may have been missed
+                    first_tried.set()
+                    async for _ in changes:
+                        self._stale.set()
+            first_tried.set()
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, LONGEST_RELISTEN_SECONDS)
+        first_tried.set()
 
     async def _hear(self, message: object) -> None:
         if isinstance(message, mcp_types.ToolListChangedNotification):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 import os
 import shutil
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
 from typing import Any
 
 import httpx2
@@ -21,8 +23,12 @@ from core.shell.process import environment
 
 EVENT_BYTES = 32 * 2**20
 # The SDK ends a server's process group only if the server itself outstays its welcome. This ends the group
-# whenever the server ends, and a server ends when its input closes: so also when etabli is killed.
-SUPERVISOR = '(exec "$@"); echo "exited with status $?" >&2; kill -s KILL 0'
+# whenever the server ends, and soon after the lifeline closes, which it does even if etabli is killed.
+SUPERVISOR = """
+lifeline=$1; shift
+(read -r _ <"$lifeline"; rm -f "$lifeline"; sleep 1; kill -s KILL 0) >/dev/null 2>&1 &
+(exec "$@"); echo "exited with status $?" >&2; kill -s KILL 0
+"""
 
 
 def open_transport(
@@ -46,9 +52,32 @@ async def _child(server: Server, entry: Json, lost: Callable[[], None]) -> Async
     if not shutil.which(folder / command if "/" in command else command, path=env.get("PATH")):
         advice = '; its arguments belong in "args"' if " " in command else ""
         raise EtabliError(f"the command {command} was not found{advice}")
-    arguments = ["-c", SUPERVISOR, "etabli-mcp", command, *map(str, entry.get("args", []))]
-    parameters = StdioServerParameters(command="/bin/sh", args=arguments, env=env, cwd=folder)
+    async with AsyncExitStack() as stack:
+        supervisor = ["-c", SUPERVISOR, "etabli-mcp", stack.enter_context(_lifeline())]
+        arguments = [*supervisor, command, *map(str, entry.get("args", []))]
+        parameters = StdioServerParameters(command="/bin/sh", args=arguments, env=env, cwd=folder)
+        with open(stack.enter_context(_log_pipe(server, lost)), "w") as log:
+            async with server.spawning:
+                streams = await stack.enter_async_context(stdio_client(parameters, errlog=log))
+        yield streams
 
+
+@contextmanager
+def _lifeline() -> Iterator[str]:
+    """A pipe that only etabli holds open for writing. Named, since the SDK passes on no descriptor."""
+    path = Path(tempfile.gettempdir(), f"etabli-mcp-{os.urandom(8).hex()}")
+    os.mkfifo(path, 0o600)
+    descriptor = os.open(path, os.O_RDWR)
+    try:
+        yield str(path)
+    finally:
+        path.unlink(missing_ok=True)
+        os.close(descriptor)
+
+
+@contextmanager
+def _log_pipe(server: Server, lost: Callable[[], None]) -> Iterator[int]:
+    """The end to write to, for the caller to close. What comes through goes to the server's log."""
     loop = asyncio.get_running_loop()
     reading, writing = os.pipe()
 
@@ -61,11 +90,7 @@ async def _child(server: Server, entry: Json, lost: Callable[[], None]) -> Async
 
     loop.add_reader(reading, read_log)
     try:
-        async with AsyncExitStack() as stack:
-            with open(writing, "w") as log:
-                async with server.spawning:
-                    streams = await stack.enter_async_context(stdio_client(parameters, errlog=log))
-            yield streams
+        yield writing
     finally:
         loop.remove_reader(reading)
         os.close(reading)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+import sys
 
 import psutil
 import pytest
@@ -85,6 +86,20 @@ async def test_closing_ends_what_a_launcher_started(connect, tmp_path, project):
         helper = psutil.Process(int((project / "helper.pid").read_text()))
     with contextlib.suppress(psutil.NoSuchProcess):
         await until(lambda: helper.status() == psutil.STATUS_ZOMBIE)
+
+
+async def test_a_server_that_ignores_its_input_ends_when_etabli_is_killed(project, tmp_path):
+    [path] = configure(
+        tmp_path / "mcp.json", deaf={"command": "sh", "args": ["-c", "echo $$ >pid; exec sleep 300"]}
+    )
+    code = f"from tui.subcommands.mcp import main; main(['mcp', 'list', '--mcp-config', {str(path)!r}])"
+    etabli = await asyncio.create_subprocess_exec(sys.executable, "-P", "-c", code, cwd=project)
+    pid = await until(lambda: (project / "pid").exists() and (project / "pid").read_text())
+    server = psutil.Process(int(pid))
+    etabli.kill()
+    await etabli.wait()
+    with contextlib.suppress(psutil.NoSuchProcess):
+        await until(lambda: server.status() == psutil.STATUS_ZOMBIE)
 
 
 @pytest.mark.parametrize(
@@ -193,3 +208,21 @@ async def test_remote_servers_get_their_headers_and_tell_of_changes(connect, kin
             assert server.state == "failed" and "401 Unauthorized" in server.status
     async with connect(entry) as server:
         assert server.status.startswith("failed: it cannot be reached: All connection attempts")
+
+
+async def test_a_cut_stream_of_changes_is_opened_again(connect):
+    remote, streams = MCPServer("remote"), []
+    remote.add_tool(lambda: "done", name="work")
+    inner = remote.streamable_http_app()
+
+    async def behind_a_proxy(scope, receive, send):
+        serving = asyncio.create_task(inner(scope, receive, send))
+        if (b"mcp-method", b"subscriptions/listen") in scope.get("headers", ()):
+            streams.append(serving)
+        await asyncio.wait([serving])
+
+    async with served(behind_a_proxy) as origin, connect({"url": f"{origin}/mcp"}) as server:
+        remote.add_tool(lambda: "new", name="unannounced")
+        streams[0].cancel()
+        await until(lambda: len(server.tools) == 2 or server.state != "connected")
+        assert server.state == "connected" and len(streams) == 2
