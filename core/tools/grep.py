@@ -13,6 +13,7 @@ from core.tools.matches import Hit, Search
 
 HEAD_LIMIT = 200
 MOST_CHARACTERS = 30_000
+FILES_TOTALLED = 250
 
 
 class Grep(Tool):
@@ -53,7 +54,7 @@ class Grep(Tool):
     async def run(self, call: Call) -> Result:
         target = ripgrep.tidy(call.intent.reads[0])
         ripgrep.check_searchable(target, self.workspace.name(target))
-        search = Search(self.workspace, target, call.arguments)
+        search = Search(self.workspace, target, call.arguments, _files_needed(call.arguments))
         hits, notes = await search.run()
         if not hits:
             hidden = await search.glance_at_ignored()
@@ -67,6 +68,8 @@ class Grep(Tool):
             FilesFound(tuple(Found(hit.path, hit.count, hit.numbers()) for hit in shown))
         )
         summary = f"{sum(hit.count for hit in hits):,} in {count(len(hits), 'file')}"
+        if len(hits) == search.most:
+            summary = f"at least {summary}"
         if more is not None:
             notes.append(
                 f"Results are cut. Matching lines: {summary}. Go on with offset={more}, or narrow the search."
@@ -78,7 +81,7 @@ class Grep(Tool):
     def _page(self, hits: list[Hit], arguments: Json) -> tuple[list[str], list[Hit], int | None]:
         """The lines asked for, the files they come from, and the offset to go on from if more remain."""
         offset = int(arguments.get("offset", 0))
-        limit = arguments.get("head_limit", HEAD_LIMIT) or MOST_CHARACTERS
+        limit = _limit(arguments)
         lines: list[str] = []
         shown: dict[str, Hit] = {}
         room = MOST_CHARACTERS
@@ -103,3 +106,14 @@ class Grep(Tool):
                         place = f"{name}{mark}{number}" if arguments.get("-n", True) else name
                         yield hit, f"{place}{mark}{text}" if number else text
             skip = max(0, skip - length)
+
+
+def _limit(arguments: Json) -> int:
+    return int(arguments.get("head_limit", HEAD_LIMIT)) or MOST_CHARACTERS
+
+
+def _files_needed(arguments: Json) -> int | None:
+    """Enough to fill the page and show that more follow. Counts are wanted in full."""
+    if arguments.get("output_mode") == "count":
+        return None
+    return max(int(arguments.get("offset", 0)) + _limit(arguments) + 1, FILES_TOTALLED)

@@ -6,7 +6,7 @@ import asyncio
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -80,14 +80,14 @@ class Hit:
             return "utf-8"
 
 
-Reader = Callable[[ripgrep.Output], dict[str, Hit]]
-
-
 class Search:
-    def __init__(self, workspace: Workspace, target: Path, arguments: Json) -> None:
-        self.workspace, self.arguments = workspace, arguments
+    """Only the first `most` files that match are judged and returned: judging costs more than searching."""
+
+    def __init__(self, workspace: Workspace, target: Path, arguments: Json, most: int | None) -> None:
+        self.workspace, self.arguments, self.most = workspace, arguments, most
         self.one_file = not target.is_dir()
         self.folder = target.parent if self.one_file else target
+        self.folder_name = workspace.name(self.folder)
         self.target = f"./{target.name}" if self.one_file else "."
         globs = re.findall(r"(?:\{[^}]*\}|[^\s,])+", arguments.get("glob", ""))
         self.wanted = [ripgrep.GlobPattern(glob) for glob in globs if glob[0] != "!"]
@@ -98,37 +98,37 @@ class Search:
     async def run(self) -> tuple[list[Hit], list[str]]:
         """The files that match, in order, and what the model should know about the search."""
         files = self._file_options(self.arguments.get("include_ignored", False))
-        output, read = await self._ask(self.folder, files)
+        output, hits = await self._search(self.folder, files)
         # Trouble with a file starts with its path; anything else is about the request.
         if not output.data and output.complaint and not output.complaint.startswith("rg: ./"):
             raise EtabliError(output.complaint.removeprefix("rg: ").split("\n\nConsider enabling PCRE2")[0])
         if self.one_file and b"\0" not in output.data and output.data:
             raise EtabliError(f"{self.target[2:]} is a binary file, and it matches.")
-        hits = await ripgrep.digest(output, partial(read, output))
         pattern = self.arguments["pattern"]
-        misread = {name for name, hit in hits.items() if _LONE_CR.search(hit.printed)}
+        misread = {hit.name for hit in hits if _LONE_CR.search(hit.printed)}
         if not pattern.isascii() or (not hits and _WILDCARD.search(pattern)):
             misread.update(await self._legacy_files(files))
         if misread:
-            hits |= await self._in_plain_copies(sorted(misread)[:MOST_LEGACY_FILES])
-        return [hits[name] for name in sorted(hits, key=ripgrep.in_tree_order)], output.caveats()
+            converted = await self._in_plain_copies(sorted(misread)[:MOST_LEGACY_FILES])
+            by_name = {hit.name: hit for hit in (*hits, *converted)}
+            hits = [by_name[name] for name in sorted(by_name, key=ripgrep.in_tree_order)[: self.most]]
+        return hits, output.caveats()
 
-    async def _ask(self, folder: Path, files: list[str]) -> tuple[ripgrep.Output, Reader]:
-        """ripgrep's output and how to read it. When too many lines match to list, they are only counted."""
+    async def _search(self, folder: Path, files: list[str]) -> tuple[ripgrep.Output, list[Hit]]:
+        """When too many lines match to list their numbers, they are only counted."""
         options = [*self._match_options(), *files]
-        if self.arguments.get("output_mode") == "content":
-            return await ripgrep.run(folder, options), self._hits
-        output = await ripgrep.run(folder, options, most_bytes=NUMBERS_BYTES)
-        if len(output.data) <= NUMBERS_BYTES:
-            return output, self._hits
-        return await ripgrep.run(folder, ["--count", *options]), self._counts
+        wants_lines = self.arguments.get("output_mode") == "content"
+        most_bytes = ripgrep.MOST_BYTES if wants_lines else NUMBERS_BYTES
+        output, read = await ripgrep.run(folder, options, most_bytes=most_bytes), self._hits
+        if not wants_lines and len(output.data) > most_bytes:
+            output, read = await ripgrep.run(folder, ["--count", *options]), self._counts
+        return output, await ripgrep.digest(output, partial(read, output))
 
     async def glance_at_ignored(self) -> list[Hit]:
         if self.one_file or self.arguments.get("include_ignored"):
             return []
         options = [*self._match_options(), "--max-count=1", *self._file_options(ignored_too=True)]
-        output = await ripgrep.run(self.folder, options, ripgrep.GLANCE_SECONDS, 50_000)
-        return sorted(self._hits(output).values(), key=lambda hit: hit.name)
+        return self._hits(await ripgrep.run(self.folder, options, ripgrep.GLANCE_SECONDS, 50_000))
 
     def _match_options(self) -> list[str]:
         arguments, pattern = self.arguments, self.arguments["pattern"]
@@ -159,39 +159,44 @@ class Search:
     def _admits(self, name: str) -> bool:
         if self.one_file:
             return True  # the gate has judged this very file
-        names = (name, f"{self.workspace.name(self.folder)}/{name}")  # a glob may start at either folder
+        names = (name, f"{self.folder_name}/{name}")  # a glob may start at either folder
         if self.wanted and not any(pattern.matches(each) for pattern in self.wanted for each in names):
             return False
         if any(pattern.matches(each) for pattern in self.unwanted for each in names):
             return False
         return self.workspace.policy.may_read(self.folder / name)
 
-    def _hits(self, output: ripgrep.Output) -> dict[str, Hit]:
+    def _first_admitted(self, names: Iterable[str]) -> Iterator[str]:
+        return islice(filter(self._admits, sorted(names, key=ripgrep.in_tree_order)), self.most)
+
+    def _hits(self, output: ripgrep.Output) -> list[Hit]:
         """Each file is its path, a NUL and its rows; an empty line comes before the next."""
-        hits = {}
+        printed = {}
         path, *pieces = output.data.split(b"\0")
         for piece in pieces:
-            printed, _, following = piece.partition(b"\n\n")
-            name, printed = os.fsdecode(path).removeprefix("./"), printed.removesuffix(b"\n")
-            if printed and self._admits(name):
-                hits[name] = Hit(self.folder, name, printed, len(_MATCHING.findall(printed)))
+            rows, _, following = piece.partition(b"\n\n")
+            if rows := rows.removesuffix(b"\n"):
+                printed[os.fsdecode(path).removeprefix("./")] = rows
             path = following
-        return hits
+        return [
+            Hit(self.folder, name, printed[name], len(_MATCHING.findall(printed[name])))
+            for name in self._first_admitted(printed)
+        ]
 
-    def _counts(self, output: ripgrep.Output) -> dict[str, Hit]:
-        found = ((os.fsdecode(path), int(number)) for path, number in _COUNT.findall(output.data))
-        return {name: Hit(self.folder, name, b"", number) for name, number in found if self._admits(name)}
+    def _counts(self, output: ripgrep.Output) -> list[Hit]:
+        counts = {os.fsdecode(found[1]): int(found[2]) for found in _COUNT.finditer(output.data)}
+        return [Hit(self.folder, name, b"", counts[name]) for name in self._first_admitted(counts)]
 
     async def _legacy_files(self, files: list[str]) -> Iterator[str]:
         listing = ["--files-with-matches", f"--max-filesize={LEGACY_BYTES}", "--regexp", _NOT_UTF8, *files]
         return filter(self._admits, (await ripgrep.run(self.folder, listing)).paths())
 
-    async def _in_plain_copies(self, names: list[str]) -> dict[str, Hit]:
-        """ripgrep reads UTF-8 and marked UTF-16, in lines that end with LF. Other files are converted first."""
+    async def _in_plain_copies(self, names: list[str]) -> list[Hit]:
+        """ripgrep reads UTF-8 and marked UTF-16, in lines that end with LF. Others are converted first."""
         with tempfile.TemporaryDirectory(prefix="etabli-", ignore_cleanup_errors=True) as copies:
             await asyncio.to_thread(self._copy_as_utf8, names, Path(copies))
-            output, read = await self._ask(Path(copies), ["--no-ignore", "."])
-        return await ripgrep.digest(output, partial(read, output))
+            _, hits = await self._search(Path(copies), ["--no-ignore", "."])
+        return hits
 
     def _copy_as_utf8(self, names: list[str], copies: Path) -> None:
         for name in names:

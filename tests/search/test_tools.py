@@ -145,6 +145,13 @@ async def test_cut_results_say_so_and_can_be_paged(search):
     assert "Only the first 200 of 210 files" in await search.glob("*")
 
 
+async def test_a_broad_search_pages_to_its_end_and_only_counts_give_the_total(search):
+    search.files({f"{number:03}": "x" for number in range(300)} | {"private/a": "x"})
+    assert "at least 250 in 250 files. Go on with offset=200" in await search.grep("x", "files_with_matches")
+    assert (await search.grep("x", "files_with_matches", offset=200)).split() == [*map(str, range(200, 300))]
+    assert "lines: 300 in 300 files" in await search.grep("x", "count")
+
+
 async def test_a_match_in_a_huge_line_shows_a_window(search):
     search.files({"min.js": "é" * 1_000_000 + "needle" + "b" * 1_000_000})
     found = await search.grep("needle")

@@ -270,9 +270,7 @@ async def test_a_file_moved_in_from_beyond_the_snapshot_is_not_deleted(project, 
 
 
 async def test_an_ignored_file_that_a_script_rewrites_is_named(project, agent, scanning):
-    await shell(
-        project, "echo '*.*' > .gitignore; for name in .env a.log mine.db kept.db; do echo > $name; done"
-    )
+    await shell(project, "echo '*.*' > .gitignore; echo | tee .env a.log mine.db > kept.db")
     await agent.run("true")
     await shell(project, "echo user > mine.db")
     await agent.run("echo lost > .env; echo noise > a.log; echo new > kept.db", also=["kept.db"])

@@ -46,9 +46,8 @@ async def rewind(app: EtabliApp, argument: str) -> None:
     session = app.session
     _require_idle(app)
     turns = session.turns()
-    files = await asyncio.to_thread(
-        lambda: session.checkpoints.history().file_counts(session.conversation.id)
-    )
+    history = await asyncio.to_thread(session.checkpoints.history)
+    files = await asyncio.to_thread(history.file_counts, session.conversation.id)
     changed = {name: f"changed {count(number, 'file')}" for name, number in files.items() if number}
     rows = [
         Row(str(index), " ".join(turn.prompt[:200].split()), changed.get(turn.id, ""))
@@ -174,6 +173,6 @@ class Preview(Dialog[asyncio.Future[Outcome]]):
 
 def _coloured(line: str) -> Content:
     verb, text = line.partition(" ")[0], Content(one_line(line))
-    return (
-        text.stylize(VERB_STYLES[verb], 0, len(verb)) if verb in VERB_STYLES else text.stylize("$text-muted")
-    )
+    if verb in VERB_STYLES:
+        return text.stylize(VERB_STYLES[verb], 0, len(verb))
+    return text.stylize("$text-muted")

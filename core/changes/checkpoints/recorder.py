@@ -228,7 +228,7 @@ class Checkpoints:
         replace_file(path, (self.take_news(conversation_id) + f"\n{text}").strip().encode(errors="replace"))
 
     def take_news(self, conversation_id: str) -> str:
-        """What `etabli undo` or `etabli redo` did that the model has not heard of. Quick; call it each turn."""
+        """What an undo from elsewhere did that the model has not heard of. Quick; call it each turn."""
         try:
             text = (path := self._news_file(conversation_id)).read_text("utf-8")
             path.unlink()

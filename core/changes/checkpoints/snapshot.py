@@ -42,7 +42,8 @@ class Snapshot:
     def __init__(self, root: Path, store: Store, journal: Journal, slot: int) -> None:
         self._root, self._store, self._journal, self._slot = root, store, journal, slot
         self._prefix = f"{root}/"
-        self._entries: dict[str, Entry] = {}
+        # Entries are kept as text: as objects, each full garbage collection would hold up the screen.
+        self._entries: dict[str, str] = {}
         self._stamps: dict[str, int] = {}  # of all but the UNSEEN
         self._children: defaultdict[str, set[str]] = defaultdict(set)
         self._restless: set[str] = set()  # looked at in every scan, since no hint can be relied on for them
@@ -54,17 +55,19 @@ class Snapshot:
         self._rules: list[int] | None = None
         self._rule_files = cache(rule_files)
         self._changes: dict[str, Change] = {}
-        for path, stamp, entry in journal.query(
-            "SELECT path, stamp, entry FROM snapshots WHERE slot = ?", slot
-        ):
-            self._set(os.fsdecode(path), parse(entry), stamp, quietly=True)
+        rows = journal.query("SELECT path, stamp, entry FROM snapshots WHERE slot = ?", slot)
+        self._first = not rows  # the first scan finds what was there all along, not changes
+        for path, stamp, text in rows:
+            self._set(os.fsdecode(path), entry := parse(text), stamp, quietly=True)
+            if entry and entry.is_folder:
+                self._hints.watch(os.fsdecode(path))
         self._unwritten.clear()
-        for path, entry in self._entries.items():
-            if entry.is_folder:
-                self._hints.watch(path)
 
     def covers(self, path: str) -> bool:
-        return path in self._stamps and self._entries[path].saved
+        return (self._entry(path) or UNSEEN).saved
+
+    def _entry(self, path: str) -> Entry | None:
+        return parse(self._entries.get(path, ""))
 
     def close(self) -> None:
         self._hints.close()
@@ -74,7 +77,7 @@ class Snapshot:
         self._stop, self._changes, self._ignores = stop, {}, Ignores(self._root, self._journal.folder)
         if "" not in self._stamps:
             self._set("", Entry(stat.S_IFDIR))
-        first, hinted = len(self._entries) == 1, self._hints.take()
+        hinted = self._hints.take()
         everything = hinted is None or self._rules is None
         self._look_at(self._stamps if everything else self._restless.union(hinted or ()))
         if not everything and any(new and new.hard_linked for _, new in self._changes.values()):
@@ -83,12 +86,12 @@ class Snapshot:
         changes = {path: change for path, change in self._changes.items() if path and change[0] != change[1]}
         # What the rules now let in or leave out was neither created nor deleted, so it is not reported.
         rules = self._stamp_rules()
-        if not first and any(path.endswith(".gitignore") for path in changes):
+        if any(path.endswith(".gitignore") for path in changes):
             self._apply_rules([*self._entries])
         elif rules != self._rules:
             self._apply_rules([path for path in self._entries if path not in self._stamps])
         self._look_at_ignored(set())  # those that the rules have just left out
-        self._rules, self._changes = rules, {}
+        self._rules, self._changes, self._first = rules, {}, False
         return changes
 
     def write(self) -> None:
@@ -97,7 +100,7 @@ class Snapshot:
         gone = [(self._slot, os.fsencode(path)) for path in paths if path not in self._entries]
         self._journal.many("DELETE FROM snapshots WHERE slot = ? AND path = ?", gone)
         rows = (
-            (self._slot, os.fsencode(path), self._stamps.get(path, _UNSURE), dump(self._entries[path]))
+            (self._slot, os.fsencode(path), self._stamps.get(path, _UNSURE), self._entries[path])
             for path in sorted(paths)
             if path in self._entries
         )
@@ -143,7 +146,7 @@ class Snapshot:
         room = self._store.room() if files else 0
         for path, status in sorted(files, key=lambda file: file[1].st_size):
             self._check_limits(0)
-            free = MOST_BYTES - self._bytes + _weight(self._entries.get(path))
+            free = MOST_BYTES - self._bytes + _weight(self._entry(path))
             limit = min(LARGEST_FILE, free // 8, room)  # so that large files always leave room for small ones
             stamp = _lasting_stamp(status)
             self._set(path, entry := self._store.save(self._prefix + path, status, limit), stamp)
@@ -189,7 +192,7 @@ class Snapshot:
             if path in self._stamps:
                 self._forget_below(path)
                 self._set(path, UNSEEN)
-        admitted = [path for path in paths if path not in ignored and self._entries.get(path) == UNSEEN]
+        admitted = [path for path in paths if path not in ignored and self._entry(path) == UNSEEN]
         self._read(admitted, newly_admitted=True)
 
     def _stamp_rules(self) -> list[int]:
@@ -205,8 +208,8 @@ class Snapshot:
                 pending.append(path)
 
     def _set(self, path: str, entry: Entry | None, stamp: int = _UNSURE, quietly: bool = False) -> None:
-        old = self._entries.pop(path, None)
-        if not quietly:
+        old = parse(self._entries.pop(path, ""))
+        if not (quietly or self._first):
             self._changes[path] = Change(self._changes[path].before if path in self._changes else old, entry)
         self._bytes += _weight(entry) - _weight(old)
         self._unwritten.add(path)
@@ -217,7 +220,7 @@ class Snapshot:
         if entry is None:
             self._children.get(parent, set()).discard(path)
             return
-        self._entries[path] = entry
+        self._entries[path] = dump(entry)
         if path:
             self._children[parent].add(path)
         if entry.mode:
