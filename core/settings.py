@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import stat
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,6 +23,16 @@ MANAGED_FILES = (
     Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
     / "managed-settings.json",
 )
+# The top-level keys of our own files. docs/settings.md describes each.
+SHARED_KEYS = (
+    *("$schema", "permissions", "hooks", "disableAllHooks"),
+    *("model", "effort", "deferral", "disabledMcpjsonServers", "pages"),
+)
+PERSONAL_KEYS = (
+    *("provider", "baseUrl", "models", "serverCompaction", "mcpServers"),
+    *("theme", "keys", "extendedKeys", "notifications"),
+)
+MANAGED_KEYS = ("allowManagedPermissionRulesOnly", "allowManagedHooksOnly")
 _KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false"}
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _TOKEN = re.compile(rf"(?P<key>{_STRING})\s*:|{_STRING}|[][{{}}]|[\w.+-]+")
@@ -54,6 +65,10 @@ class Layer:
     @property
     def from_project(self) -> bool:
         return self.scope in ("local", "project")
+
+    @property
+    def is_writable(self) -> bool:
+        return self.ours and self.scope != "managed"
 
     def read(self, *keys: str | int, default: Any) -> Any:
         """The value at `keys`, which must be of the same kind as `default`, unless that is None."""
@@ -105,6 +120,15 @@ class Settings:
         if text not in self.warnings:
             self.warnings += (text,)
 
+    def warn_of_unread_keys(self, layer: Layer) -> None:
+        """Claude Code's files hold much that is not for us. In our own, such a key is a mistake."""
+        known = SHARED_KEYS + (MANAGED_KEYS if layer.scope == "managed" else ())
+        for key in layer.data if layer.ours else ():
+            if key not in (*known, *PERSONAL_KEYS):
+                self.warn(f'{layer.path}: "{key}" is not a setting of etabli, and is ignored')
+            elif key in PERSONAL_KEYS and layer.from_project:
+                self.warn(f'{layer.path}: a project cannot set "{key}"; it counts only in {self.user_file}')
+
     def get(self, key: str, default: Any = None) -> Any:
         """A setting that a project may choose too."""
         return _first(self.layers, key, default)
@@ -121,7 +145,10 @@ class Settings:
         data = {name: item for name, item in (read_json(path) | {key: value}).items() if item is not None}
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(target, json.dumps(data, indent=2).encode() + b"\n")
+            is_shared = path != self.user_file and target.exists()  # the user's own file may hold tokens
+            text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+            mode = stat.S_IMODE(target.stat().st_mode) if is_shared else 0o600
+            replace_file(target, text.encode(errors="backslashreplace"), mode)
         except OSError as error:
             raise EtabliError(f"{path} cannot be written: {error.strerror}") from error
         self.reload()
@@ -148,13 +175,19 @@ def read_json(path: Path) -> Json:
     try:
         data = json.loads(text.rstrip() or "{}", object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
-        hint = " (JSON has no comments)" if text.startswith(("//", "/*", "#"), error.pos) else ""
-        raise EtabliError(f"{path}, line {error.lineno}: {error.msg}{hint}") from error
+        raise EtabliError(f"{path}, line {error.lineno}: {error.msg}{_hint(text, error.pos)}") from error
     except (ValueError, RecursionError) as error:
         raise EtabliError(f"{path} cannot be read: {error}") from error
     if not isinstance(data, dict):
         raise EtabliError(f"{path}, line 1: expected a JSON object")
     return data
+
+
+def _hint(text: str, offset: int) -> str:
+    if text.startswith(("//", "/*", "#"), offset):
+        return " (JSON has no comments)"
+    ends_list = text.startswith(("]", "}"), offset) and text[:offset].rstrip().endswith(",")
+    return " (JSON allows no comma after the last item)" if ends_list else ""
 
 
 def _read_text(path: Path) -> str:

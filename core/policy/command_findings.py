@@ -30,6 +30,8 @@ class CommandExaminer:
     findings: Findings = field(default_factory=Findings)
 
     def examine(self, parts: list[tuple[Part, list[Place]]]) -> Findings:
+        if self.mode == "bypassPermissions":
+            return self._examine_bypassed([part for part, _ in parts])
         levels: list[Level] = ["read"]
         on_verdict: set[Level] = set()  # the levels of the parts that no rule allows
         for part, places in parts:
@@ -48,10 +50,23 @@ class CommandExaminer:
         wants_sandbox = (gravest in on_verdict or searching) and not self.command.unconfined
         if (gravest == "read" or gravest == "check") and wants_sandbox and works():
             self.findings.confinement = gravest
-        elif searching and (secret := self._secret_within_reach(searching)):
-            reason = f"Outside the sandbox this could print {secret}; the Grep tool leaves secrets out."
-            self.findings.doubts.append(Doubt(reason, "verdict", firm=True, harmless=True))
+        elif searching and (secret := self._within_reach(searching)):
+            self._doubt_search(secret)
         return self.findings
+
+    def _examine_bypassed(self, parts: list[Part]) -> Findings:
+        """Deny rules still bind, and a search would print a denied file without ever naming it."""
+        places, searching = self.book.places, [part for part in parts if part.searches]
+        if searching and places.unreadable and (denied := self._within_reach(searching, denied_only=True)):
+            if all(part.level == "read" for part in parts) and works() and not self.command.unconfined:
+                self.findings.confinement = "read"
+            else:
+                self._doubt_search(denied)
+        return self.findings
+
+    def _doubt_search(self, hidden: str) -> None:
+        reason = f"Outside the sandbox this could print {hidden}; the Grep tool leaves such files out."
+        self.findings.doubts.append(Doubt(reason, "verdict", firm=True, harmless=True))
 
     def _rule_for(self, part: Part, level: Level) -> Rule | None:
         if self.mode == "plan" and (level in ("ask", "destructive") or self.command.unconfined):
@@ -68,7 +83,8 @@ class CommandExaminer:
         elif level == "check" and not self.trust.granted:
             # Trust is offered here only when it would enable nothing that the user has not seen.
             offered = not self.trust.pending()
-            doubt = Doubt(UNTRUSTED, "verdict", self._proposal(part), harmless=True, trust=offered)
+            reason = UNTRUSTED if offered else f"{UNTRUSTED} /trust shows what trusting it would enable."
+            doubt = Doubt(reason, "verdict", self._proposal(part), harmless=True, trust=offered)
         else:
             return
         self.findings.doubts.append(doubt)
@@ -98,11 +114,15 @@ class CommandExaminer:
         redirected = place.writing and place.given in map(os.path.normpath, part.redirects)
         return redirected and self.mode != "acceptEdits" and not self.book.bare("allow", "Bash", *WRITERS)
 
-    def _secret_within_reach(self, parts: list[Part]) -> str:
+    def _within_reach(self, parts: list[Part], *, denied_only: bool = False) -> str:
+        """The name of a hidden file that these searches could print."""
         named = (path for part in parts for path in (part.literal and part.reads) or [self.command.cwd])
         searched = [Path(os.path.realpath(path)) for path in named]
         hidden = self.sandbox.hidden()
         if hidden is None:
             return "a secret"
-        found = next((path for path in hidden if any(map(path.is_relative_to, searched))), None)
+        reached = (path for path in hidden if any(map(path.is_relative_to, searched)))
+        found = next(
+            (path for path in reached if not denied_only or self.book.places.deny_reading(str(path))), None
+        )
         return short_path(found, self.book.places.root) if found else ""

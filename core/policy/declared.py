@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
 from core.base import EtabliError, Mode
-from core.policy.rules import EFFECTS, Effect, Rule
+from core.policy.hook_scripts import fingerprint, scripts_of
+from core.policy.rules import BUILT_IN, EFFECTS, Effect, Rule
 from core.settings import Keys, Layer, Settings
 
 EVENTS = (
-    *("SessionStart", "SessionEnd", "UserPromptSubmit", "Notification", "Stop", "PreCompact", "PostCompact"),
+    *("SessionStart", "SessionEnd", "UserPromptSubmit", "Notification", "Stop", "SubagentStop"),
+    *("PreCompact", "PostCompact"),
     *("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"),
 )
 _PERMISSION_KEYS = (*EFFECTS, "defaultMode", "additionalDirectories", "disableBypassPermissionsMode")
@@ -24,6 +27,7 @@ _DEFAULT_TIMEOUT = 600.0
 
 @dataclass(frozen=True)
 class Hook:
+    layer: Layer
     event: str
     matcher: re.Pattern[str]
     command: str
@@ -33,6 +37,8 @@ class Hook:
     waited_for: bool
     blocks_on_failure: bool
     text: str  # all of it in one line, as the user is asked to trust it
+    scripts: tuple[Path, ...]  # the project's files that it runs
+    fingerprint: str  # of those files, when the settings were read
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ def read_declared(layer: Layer, settings: Settings) -> Declared:
             raise layer.error(
                 (key,), f'"{key}" belongs inside "{"permissions" if key in EFFECTS else "hooks"}"'
             )
+    settings.warn_of_unread_keys(layer)
     root = settings.root
     rules = (
         _rule(layer, keys, effect, root) for effect in EFFECTS for keys in _each(layer, "permissions", effect)
@@ -112,6 +119,11 @@ def _hooks(layer: Layer, settings: Settings) -> Iterator[Hook]:
         for group in _each(layer, "hooks", event):
             if "hooks" not in layer.read(*group, default={}):
                 raise layer.error(group, 'each entry of an event needs a "hooks" list')
+            for name in re.findall(r"\w+", layer.read(*group, "matcher", default="")):
+                if (tool := BUILT_IN.get(name.lower(), name)) != name:
+                    settings.warn(
+                        f'{layer.path}: "{name}" in a {event} matcher does not match the tool {tool}'
+                    )
             for keys in _each(layer, *group, "hooks"):
                 kind = layer.read(*keys, "type", default="command")
                 if kind == "command":
@@ -134,7 +146,10 @@ def _hook(layer: Layer, event: str, group: Keys, keys: Keys, root: Path) -> Hook
     condition = _rule(layer, (*keys, "if"), "ask", root) if "if" in fields else None
     matcher = layer.read(*group, "matcher", default="")
     when = " ".join(filter(None, (event, matcher, f"if {condition.text}" if condition else "")))
+    line = f"{command} {shlex.join(arguments)}" if arguments else command
+    scripts = scripts_of(line, root)
     return Hook(
+        layer,
         event,
         _matcher(layer, (*group, "matcher"), matcher),
         command,
@@ -143,7 +158,9 @@ def _hook(layer: Layer, event: str, group: Keys, keys: Keys, root: Path) -> Hook
         timeout,
         waited_for=not layer.read(*keys, "async", default=False),
         blocks_on_failure=fields.get("onFailure") == "block",
-        text=" ".join((f"{when}:", command, *arguments)),
+        text=f"{when}: {line}",
+        scripts=scripts,
+        fingerprint="".join(map(fingerprint, scripts)),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -43,12 +44,25 @@ class Hearing:
             caught = (command_rules.catches(rule, part, line) for part, _ in self.parts)
             return rule.matches_command(line.strip()) or any(caught)
         places = self.places + [place for _, named in self.parts for place in named]
-        return any(place.is_caught_by(rule, self.tool) for place in places)
+        return any(place.is_caught_by(rule, self.tool) for place in places) or self._removes_parent(rule)
+
+    def _removes_parent(self, rule: Rule) -> bool:
+        """`rm -r src` does not name `src/generated`, but changes it all the same."""
+        losses = (loss for part, _ in self.parts for loss in part.losses if loss.kind == "remove")
+        removed = [os.path.normpath(path) for loss in losses for path in loss.paths]
+        if not removed or not rule.is_about_paths or rule.tool not in WRITERS:
+            return False
+        return any(
+            path.is_relative_to(folder)
+            for path in rule.evident_paths()
+            if path.exists()
+            for folder in removed
+        )
 
     def decide(self, mode: Mode, hook: str | None, trust: Trust, sandbox: Sandbox) -> Decision:
         if rule := self._first_catch(self.book.of("deny")):
             return self._decision("deny", f"The rule {rule.text} denies this.", "rule")
-        findings = Findings() if mode == "bypassPermissions" else self._examine(mode, trust, sandbox)
+        findings = self._examine(mode, trust, sandbox)
         if mode == "plan" and (self.intent.change or not all(doubt.harmless for doubt in findings.doubts)):
             return self._decision("deny", PLAN_MODE, "mode")
 
@@ -67,6 +81,8 @@ class Hearing:
         findings = Findings()
         if command := self.intent.command:
             findings = CommandExaminer(command, self.book, mode, trust, sandbox).examine(self.parts)
+        if mode == "bypassPermissions":
+            return findings
         for place in self.places:
             rule = self.book.places.rule_for(place, self.tool)
             if not rule and (doubt := doubt_about(place, self.book.places)):

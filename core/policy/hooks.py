@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -20,8 +21,14 @@ from core.shell.runner_output import Output
 MAX_TEXT = 10_000  # characters of a reason or of context
 _MAX_ANSWER_BYTES = 16 << 20  # `updatedInput` may hold a whole file
 _PLAIN_OUTPUT_IS_CONTEXT = ("SessionStart", "UserPromptSubmit")
-_HAVE_NO_MATCHER = ("UserPromptSubmit", "Stop")
-_CANNOT_BLOCK = ("SessionStart", "SessionEnd", "Notification", "PostCompact")
+_HAVE_NO_MATCHER = ("UserPromptSubmit", "Stop", "SubagentStop")
+_CANNOT_BLOCK = ("SessionStart", "SessionEnd", "Notification", "SubagentStop", "PreCompact", "PostCompact")
+_PERMISSIONS: dict[str, Literal["allow", "ask"]] = {
+    "allow": "allow",
+    "approve": "allow",
+    "ask": "ask",
+    "defer": "ask",
+}
 
 
 @dataclass(frozen=True)
@@ -53,18 +60,23 @@ class Hooks:
     async def run(
         self, event: str, payload: Json, match: str = "", intent: Intent | None = None
     ) -> HookOutcome:
-        hooks = self.matching(event, payload, match, intent)
-        if not hooks:
-            return HookOutcome()
-        stdin = json.dumps(self._complete(event, payload, intent)).encode() + b"\n"
-        for hook in hooks:
-            if not hook.waited_for:
-                task = asyncio.create_task(self._run_one(hook, stdin))
-                self._unawaited.add(task)
-                task.add_done_callback(self._unawaited.discard)
-        return _merge(
-            await asyncio.gather(*(self._run_one(hook, stdin) for hook in hooks if hook.waited_for))
-        )
+        self._policy.refresh()
+        outcomes = [HookOutcome(warnings=self._policy.take_warnings())]
+        for hook in self._policy.lapsed_hooks if event == "PreToolUse" else ():
+            if self._applies(hook, event, payload, match, intent):
+                reason = f"{_name(hook)} has changed, and does not run until /trust."
+                outcomes.append(HookOutcome(permission="ask", reason=reason))
+        if hooks := self.matching(event, payload, match, intent):
+            stdin = json.dumps(self._complete(event, payload, intent)).encode() + b"\n"
+            for hook in hooks:
+                if not hook.waited_for:
+                    task = asyncio.create_task(self._run_one(hook, stdin))
+                    self._unawaited.add(task)
+                    task.add_done_callback(self._unawaited.discard)
+            outcomes += await asyncio.gather(
+                *(self._run_one(hook, stdin) for hook in hooks if hook.waited_for)
+            )
+        return _merge(outcomes)
 
     async def close(self) -> None:
         if self._unawaited:
@@ -77,15 +89,15 @@ class Hooks:
         if hook.event != event or not (event in _HAVE_NO_MATCHER or hook.matcher.search(match)):
             return False
         arguments = payload.get("tool_input", {})
-        rule = hook.condition
-        return not rule or self._policy.catches(
-            rule, match, arguments, intent or self._presumed(match, arguments)
-        )
+        if not hook.condition:
+            return True
+        intent = intent or self._presumed(match, arguments, Path(payload.get("cwd", self._root)))
+        return self._policy.catches(hook.condition, match, arguments, intent)
 
-    def _presumed(self, tool: str, arguments: Json) -> Intent:
+    def _presumed(self, tool: str, arguments: Json, cwd: Path) -> Intent:
         """PreToolUse comes before the tool has stated its intent, which a hook's `if` is matched against."""
         if tool == "Bash":
-            return Intent(command=Command(arguments["command"], self._root))
+            return Intent(command=Command(arguments["command"], cwd))
         if tool == "WebFetch":
             return Intent(action=Action("", subject=f"domain:{urlsplit(arguments['url']).hostname}"))
         if tool in WRITERS:
@@ -100,16 +112,16 @@ class Hooks:
 
     async def _run_one(self, hook: Hook, stdin: bytes) -> HookOutcome:
         stdout, stderr = Output(_MAX_ANSWER_BYTES, 1), Output()
-        words = (hook.command, *(hook.arguments or ()))
+        root, script, words = str(self._root), hook.command, []
+        if hook.arguments is not None:
+            script = 'exec "$@"'
+            words = [word.replace("${CLAUDE_PROJECT_DIR}", root) for word in (hook.command, *hook.arguments)]
         try:
             process = self._processes.start(
-                hook.command if hook.arguments is None else 'exec "$@"',
-                arguments=[]
-                if hook.arguments is None
-                else [w.replace("${CLAUDE_PROJECT_DIR}", str(self._root)) for w in words],
+                script,
+                arguments=words,
                 cwd=self._root,
-                env=environment(self._settings)
-                | {"CLAUDE_PROJECT_DIR": str(self._root), "PWD": str(self._root)},
+                env=environment(self._settings) | {"CLAUDE_PROJECT_DIR": root, "PWD": root},
                 stdin=stdin,
                 stdout=stdout.add,
                 stderr=stderr.add,
@@ -184,11 +196,7 @@ def _from_json(hook: Hook, answer: Json) -> HookOutcome:
     return HookOutcome(
         blocked=blocked,
         reason=_text(reason) or (f"{_name(hook)} gave no reason." if blocked else ""),
-        permission="allow"
-        if decision in ("allow", "approve")
-        else "ask"
-        if decision in ("ask", "defer")
-        else None,
+        permission=_PERMISSIONS.get(str(decision)),
         updated_input=updated if isinstance(updated, dict) else None,
         context=_text(specific.get("additionalContext")),
         warnings=(message,) if (message := _text(answer.get("systemMessage"))) else (),

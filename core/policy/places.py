@@ -8,7 +8,7 @@ from pathlib import Path
 
 from core.base import short_path
 from core.disk import config_folder, data_folder
-from core.policy.rules import READERS, WRITERS, Rule, escape_path, split_at_wildcard
+from core.policy.rules import READERS, WRITERS, Rule, escape_path
 from core.shell.programs.paths import looks_secret
 from core.shell.sandbox_guard import PROTECTED_NAMES
 from core.shell.secrets import is_secret
@@ -35,19 +35,19 @@ class Place:
 
     def is_caught_by(self, rule: Rule, tool: str) -> bool:
         """A deny or ask rule needs only one spelling to match. What cannot be read cannot be written."""
-        tools = (
-            ("Read", *WRITERS)
-            if self.writing and not self.guessed
-            else ("Read", tool)
-            if tool in READERS
-            else ("Read",)
-        )
+        tools = ["Read"]
+        if self.writing and not self.guessed:
+            tools += WRITERS
+        elif tool in READERS:
+            tools.append(tool)
         return bool(rule.pattern) and rule.tool in tools and any(map(rule.matches_path, self.spellings))
 
 
 class Places:
-    def __init__(self, root: Path, extra_folders: list[Path], rules: list[Rule]) -> None:
-        self.root = root
+    def __init__(
+        self, root: Path, extra_folders: list[Path], rules: list[Rule], hook_scripts: set[Path]
+    ) -> None:
+        self.root, self.hook_scripts = root, hook_scripts
         self.folders = [root, *extra_folders]
         self.rules = [rule for rule in rules if rule.is_about_paths]
         self.unreadable = [
@@ -55,8 +55,15 @@ class Places:
         ]
         self._prefixes = tuple(os.path.join(folder, "") for folder in self.folders)
         data, config = (os.path.join(os.path.realpath(path), "") for path in (data_folder(), config_folder()))
-        self._own = (config,) if f"{root}/".startswith(data) else (config, data)
-        self._own_secrets = tuple(prefix + "settings.json/" * (prefix == config) for prefix in self._own)
+        stored = () if f"{root}/".startswith(data) else (data,)  # a project may itself lie there
+        self._own, self._own_secrets = (config, *stored), (f"{config}settings.json/", *stored)
+
+    def are_like(self, other: Places) -> bool:
+        return (self.folders, self.rules, self.hook_scripts) == (
+            other.folders,
+            other.rules,
+            other.hook_scripts,
+        )
 
     def contain(self, real: str) -> bool:
         return f"{real}/".startswith(self._prefixes)
@@ -71,7 +78,11 @@ class Places:
         """Whether what is written there may later run, or loosen the rules."""
         folder = next((prefix for prefix in self._prefixes if f"{path}/".startswith(prefix)), "")
         names = path[len(folder) :].lower().split("/")
-        return not PROTECTED_NAMES.isdisjoint(names) or f"{path}/".startswith(self._own)
+        return (
+            not PROTECTED_NAMES.isdisjoint(names)
+            or f"{path}/".startswith(self._own)
+            or Path(path) in self.hook_scripts
+        )
 
     def hide(self, path: str) -> bool:
         """Whether the content at this resolved path is kept from searches and confined commands."""
@@ -82,18 +93,9 @@ class Places:
         return any(rule.matches_path(path) for rule in self.unreadable)
 
     def denied_elsewhere(self) -> list[Path]:
-        """What deny rules name outside the project, as far as that is known without walking a tree."""
-        paths: list[Path] = []
-        for rule in self.unreadable:
-            base, pattern = rule.anchor
-            fixed, rest = split_at_wildcard(pattern.removesuffix("/**"))
-            if not self.contain(str(base / fixed)):
-                paths += (
-                    (base / fixed).glob(rest.replace("**/", "").replace("**", "*"))
-                    if rest
-                    else [base / fixed]
-                )
-        return paths
+        """What deny rules evidently name outside the project."""
+        named = (path for rule in self.unreadable for path in rule.evident_paths())
+        return [path for path in named if not self.contain(str(path))]
 
     def rule_for(self, place: Place, tool: str) -> Rule | None:
         """An allow rule must match the link and its target, and spell a secret or a protected path."""
@@ -128,6 +130,8 @@ class Places:
             return f"{name} may hold secrets."
         if not self.contain(place.real):
             return f"{name} is outside the project."
+        if place.writing and Path(place.real) in self.hook_scripts:
+            return "" if place.guessed else f"{name} is run by a hook, outside the sandbox."
         if place.writing and any(map(self.is_protected, place.spellings)):
             return f"{name} is protected: what is written there can run commands or change permissions."
         return ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -9,7 +10,7 @@ from typing import Literal
 from core.base import EtabliError, Json, Mode
 from core.intents import Intent
 from core.policy.decision import Decision
-from core.policy.declared import Declared, read_declared
+from core.policy.declared import Declared, Hook, read_declared
 from core.policy.hearing import Hearing
 from core.policy.places import Place
 from core.policy.rulebook import Rulebook
@@ -19,6 +20,8 @@ from core.settings import Layer, Options, Settings, read_json
 from core.shell.sandbox import Sandbox, works
 from core.shell.sandbox_guard import Guard
 
+TRUST_LAPSED = "The project's hooks or allow rules have changed. What is new stays off until /trust."
+
 
 class Policy:
     def __init__(self, settings: Settings, options: Options) -> None:
@@ -26,6 +29,9 @@ class Policy:
         self._lent: tuple[str, ...] = ()
         self._chosen_mode: Mode | None = None
         self._declared = self._read_settings()
+        self._stamps = self._current_stamps()
+        self._trust_lapsed = False  # during this run, as opposed to being withheld from the start
+        self._warnings: list[str] = []
         self.rules_file = settings.local_file
         self.trust = Trust(options.root, self._declared, self._rebuild)
         self._guard = Guard(options.root)
@@ -50,6 +56,25 @@ class Policy:
     @property
     def sandbox_works(self) -> bool:
         return works()
+
+    @property
+    def lapsed_hooks(self) -> list[Hook]:
+        """Hooks that are off only because they changed during this run."""
+        return self.book.untrusted_hooks if self._trust_lapsed else []
+
+    def refresh(self) -> None:
+        """Read the settings again if they, or a hook's script, have changed."""
+        if (stamps := self._current_stamps()) != self._stamps:
+            self._stamps = stamps
+            try:
+                self._reload()
+            except EtabliError as error:
+                self._warnings.append(f"{error}. Until that is mended, the earlier rules and hooks hold.")
+
+    def take_warnings(self) -> tuple[str, ...]:
+        """What the user has yet to be told about settings that changed during this run."""
+        warnings, self._warnings = tuple(self._warnings), []
+        return warnings
 
     def decide(
         self, tool: str, arguments: Json, intent: Intent, hook: Literal["allow", "ask"] | None = None
@@ -88,11 +113,15 @@ class Policy:
             self.trust.accept(map(rule_item, decision.rules))
             self._save_rules(self.rules_file, "allow", add=decision.rules)
 
+    def distrust(self) -> None:
+        self._trust_lapsed = False
+        self.trust.revoke()
+
     def forget(self, rule: Rule) -> None:
         """Remove a rule from the file of ours that holds it."""
         if not rule.layer:
             raise EtabliError(f"{rule.text} comes from the command line and ends with this run")
-        if not rule.layer.ours or rule.layer.scope == "managed":
+        if not rule.layer.is_writable:
             raise EtabliError(
                 f"{rule.text} is in {rule.layer.path}, which etabli never writes: edit it there"
             )
@@ -110,15 +139,37 @@ class Policy:
         kept = [text for text in current.read("permissions", effect, default=[]) if text not in remove]
         rules = kept + [text for text in add if text not in kept]
         self._settings.save(path, "permissions", current.read("permissions", default={}) | {effect: rules})
+        self._reload()
+
+    def _reload(self) -> None:
+        mode, pending, warned = self.mode, self.trust.pending(), len(self._settings.warnings)
+        self._settings.reload()
         self._declared = self._read_settings()
         self.trust.reconsider(self._declared)
         self._rebuild()
+        if self.mode != mode:  # `defaultMode` is only where a run starts
+            self._chosen_mode = mode
+        self._warnings += self._settings.warnings[warned:]
+        if not set(self.trust.pending()) <= set(pending):
+            self._trust_lapsed = self.trust.was_granted
+            self._warnings.append(TRUST_LAPSED)
+
+    def _current_stamps(self) -> dict[Path, tuple[int, ...]]:
+        scripts = (script for source in self._declared for hook in source.hooks for script in hook.scripts)
+        return {path: _stamp(path) for path in (*(layer.path for layer in self._settings.layers), *scripts)}
 
     def _read_settings(self) -> list[Declared]:
         return [read_declared(layer, self._settings) for layer in self._settings.layers if layer.data]
 
     def _rebuild(self) -> None:
         before, self.book = self.book.places, Rulebook(self.options, self._declared, self.trust, self._lent)
-        after = self.book.places
-        if before.folders != after.folders or before.rules != after.rules:  # a new one walks the tree again
-            self.sandbox = Sandbox(after, self._guard)
+        if not before.are_like(self.book.places):  # a new sandbox walks the tree again
+            self.sandbox = Sandbox(self.book.places, self._guard)
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_ctime_ns

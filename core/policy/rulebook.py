@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -26,6 +27,7 @@ class Rulebook:
         if not only_managed_rules:
             self.rules += _typed("allow", (*options.allowed_tools, *lent), root)
         self.hooks: list[Hook] = []
+        self.untrusted_hooks: list[Hook] = []
         self.default_mode: Mode | None = None
         folders = [_existing(root / folder.expanduser()) for folder in options.extra_folders]
 
@@ -44,9 +46,11 @@ class Rulebook:
             if source.mode and (source.mode != "acceptEdits" or counts(mode_item(source.mode))):
                 self.default_mode = self.default_mode or source.mode
             if (is_managed or not only_managed_hooks) and not _hooks_disabled(source, declared):
-                self.hooks += (hook for hook in source.hooks if counts(hook_item(hook, root)))
+                for hook in source.hooks:
+                    (self.hooks if counts(hook_item(hook)) else self.untrusted_hooks).append(hook)
 
-        self.places = Places(root, folders, self.rules)
+        scripts = {Path(os.path.realpath(script)) for hook in self.hooks for script in hook.scripts}
+        self.places = Places(root, folders, self.rules, scripts)
         self._by_effect = {effect: [r for r in self.rules if r.effect == effect] for effect in EFFECTS}
         self._for_commands = {
             effect: [rule for rule in rules if rule.tool == "Bash" and rule.pattern]

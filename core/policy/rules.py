@@ -22,7 +22,7 @@ _PARAMETER = re.compile(r"(\w+):(.+)", re.DOTALL)
 _STAR = re.compile(r"(?<!\\)\*")
 _GLOB_SIGN = re.compile(r"([][*?\\])")
 _OTHER_NAMES = {"Task": "Agent", "MultiEdit": "Edit"}
-_BUILT_IN = {name.lower(): name for name in (*READERS, *WRITERS, "Bash", "WebFetch")}
+BUILT_IN = {name.lower(): name for name in (*READERS, *WRITERS, "Bash", "WebFetch")}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ class Rule:
         if not shape:
             raise EtabliError(f"{text!r} is not a rule: write Tool or Tool(pattern), such as Bash(git log *)")
         tool, pattern = _OTHER_NAMES.get(shape[1], shape[1]), (shape[2] or "").strip()
-        tool = _BUILT_IN.get(tool.lower(), tool)
+        tool = BUILT_IN.get(tool.lower(), tool)
+        if effect != "allow" and (meant := _misspelled(tool)):
+            raise EtabliError(f"{text!r} is not a rule: did you mean {meant}?")
         if tool == "WebFetch" and pattern not in ("", "*") and not re.fullmatch(r"\w+:[^/].*", pattern):
             raise EtabliError(f"{text!r} is not a rule: write WebFetch(domain:example.com)")
         rule = cls(effect, text, tool, "" if pattern == "*" else pattern, root, layer)
@@ -78,7 +80,11 @@ class Rule:
     @cached_property
     def command(self) -> str:
         """The pattern of a Bash rule, with the older `:*` ending spelled ` *`."""
-        return re.sub(r":\*$", " *", self.pattern)
+        return re.sub(r":\*$", " *", self._spaced(self.pattern))
+
+    def _spaced(self, text: str) -> str:
+        """A doubled or a no-break space must not disarm a deny or ask rule."""
+        return text if self.effect == "allow" else " ".join(text.split())
 
     @cached_property
     def command_pieces(self) -> list[str]:
@@ -86,7 +92,7 @@ class Rule:
 
     def matches_command(self, text: str) -> bool:
         """`git *` matches `git` and `git log`, but not `gitk`."""
-        pieces = self.command_pieces
+        pieces, text = self.command_pieces, self._spaced(text)
         return _fits(pieces, text) or (self.command.endswith(" *") and _fits(pieces, f"{text} "))
 
     @cached_property
@@ -113,6 +119,8 @@ class Rule:
 
         base, pattern = self.anchor
         fixed, rest = split_at_wildcard(pattern)
+        if self.effect != "allow" and rest.rpartition("/")[2] == "*":
+            rest += "*"  # as in git, `secrets/*` covers the folders in there too, which pathspec leaves out
         starts = {str(base / fixed)}
         try:
             # Links in the pattern are followed, except that a project's own cannot widen what is allowed.
@@ -127,10 +135,32 @@ class Rule:
         joined = "|".join(re.sub(r"\?P<\w+>", "?:", regex.pattern) for regex in regexes if regex)
         return re.compile(joined, re.DOTALL | (self.effect != "allow") * re.IGNORECASE) if joined else None
 
+    def evident_paths(self) -> list[Path]:
+        """What a path rule names, as far as that is known without walking a tree."""
+        base, pattern = self.anchor
+        fixed, rest = split_at_wildcard(pattern.removesuffix("/**"))
+        shallow = rest.replace("**/", "").replace("**", "*")
+        return list((base / fixed).glob(shallow)) if shallow else [base / fixed]
+
     def matches_path(self, path: str) -> bool:
         """`path` is absolute and normalised. A rule for all that is in a folder matches the folder too."""
         regex = self._path_regex
-        return bool(regex and (regex.search(path[1:]) or regex.search(f"{path[1:]}/")))
+        assert regex
+        if regex.search(path[1:]):
+            return True
+        if not regex.search(f"{path[1:]}/"):
+            return False
+        return os.path.isdir(path) if self.effect == "allow" else not os.path.isfile(path)
+
+
+def _misspelled(tool: str) -> str:
+    """The built-in tool that this name nearly is. Other unknown names may be tools of Claude Code."""
+    if tool.lower() in BUILT_IN or tool.startswith("mcp__") or "*" in tool:
+        return ""
+    import difflib
+
+    close = difflib.get_close_matches(tool.lower(), BUILT_IN, 1, cutoff=0.75)
+    return BUILT_IN[close[0]] if close else ""
 
 
 def split_at_wildcard(pattern: str) -> tuple[str, str]:
@@ -174,7 +204,7 @@ def _fits(pieces: list[str], text: str) -> bool:
 def split_rules(typed: str) -> list[str]:
     """Rules as a flag gives them: commas and spaces separate them, except inside brackets."""
     rules, depth = [""], 0
-    for character in typed:
+    for character in re.findall(r"\\?.", typed, re.DOTALL):  # `\)` is no bracket
         depth += (character == "(") - (character == ")")
         if depth <= 0 and (character == "," or character.isspace()):
             rules.append("")

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
-import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,11 +13,10 @@ from pathlib import Path
 from core.base import EtabliError, short_path
 from core.disk import project_folder, replace_file
 from core.policy.declared import Declared, Hook
+from core.policy.hook_scripts import fingerprint
 from core.settings import read_json
 
 VERSION = 1
-_SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
-_PROJECT_VARIABLE = re.compile(r"""\$\{?CLAUDE_PROJECT_DIR\}?["']?/""")
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,11 @@ class Trust:
         """The project is trusted, and has gained nothing since."""
         return self._trusted and not self.pending()
 
+    @property
+    def was_granted(self) -> bool:
+        """The project is trusted, if perhaps not with all that it holds now."""
+        return self._trusted
+
     def pending(self) -> tuple[tuple[str, str], ...]:
         return tuple((item.kind, item.text) for item in self._items if not self.covers(item))
 
@@ -60,6 +63,11 @@ class Trust:
         self._accepted = {item.digest for item in self._items}
         if lasting:
             self._store(True, self._accepted)
+        self._on_change()
+
+    def revoke(self) -> None:
+        self._trusted, self._accepted = False, set()
+        self._store(False, set())
         self._on_change()
 
     def accept(self, items: Iterable[Item]) -> None:
@@ -78,11 +86,16 @@ class Trust:
         items: list[Item] = []
         for source in self._declared:
             if source.layer.from_project:
-                items += (hook_item(hook, self._root) for hook in source.hooks)
+                items += map(hook_item, source.hooks)
                 items += (rule_item(rule.text) for rule in source.rules if rule.effect == "allow")
                 items += map(folder_item, source.folders)
                 items += [mode_item(source.mode)] if source.mode == "acceptEdits" else []
-        return list(dict.fromkeys([*items, *_servers(self._root), *_commands(self._root)]))
+        return list(dict.fromkeys([*items, *self._read_at_launch]))
+
+    @cached_property
+    def _read_at_launch(self) -> list[Item]:
+        """Servers and commands are loaded once, so what is shown for trust must not move on without them."""
+        return [*_servers(self._root), *_commands(self._root)]
 
     def _load(self) -> tuple[bool, set[str]]:
         record = read_json(self._file)
@@ -112,12 +125,8 @@ def mode_item(mode: str) -> Item:
     return Item("default mode", mode)
 
 
-def hook_item(hook: Hook, root: Path) -> Item:
-    """The project's scripts that a hook names are part of it."""
-    words = re.findall(r"""[^\s"';|&<>]+""", _PROJECT_VARIABLE.sub("", hook.text))
-    named = (root / word for word in words if not word.startswith("/"))
-    scripts = (path for path in named if path.suffix in _SCRIPT_SUFFIXES or os.access(path, os.X_OK))
-    return Item("hook", hook.text, "".join(map(_fingerprint, scripts)))
+def hook_item(hook: Hook) -> Item:
+    return Item("hook", hook.text, hook.fingerprint)
 
 
 def _servers(root: Path) -> Iterator[Item]:
@@ -126,7 +135,19 @@ def _servers(root: Path) -> Iterator[Item]:
     except EtabliError:
         return  # it enables nothing, and whoever starts the servers reports it
     for name, server in servers.items() if isinstance(servers, dict) else ():
-        yield Item("MCP server", f"{name}: {json.dumps(server, ensure_ascii=False, sort_keys=True)}")
+        yield Item("MCP server", f"{name}: {_describe_server(server)}", json.dumps(server, sort_keys=True))
+
+
+def _describe_server(server: object) -> str:
+    """Its command line or address, then every other field: `env` can change what runs as much as `args`."""
+    if not isinstance(server, dict) or not isinstance(server.get("args", []), list):
+        return json.dumps(server, ensure_ascii=False)
+    fields = dict(server)
+    words = (
+        [fields.pop("command"), *fields.pop("args", ())] if "command" in fields else [fields.pop("url", "")]
+    )
+    others = (f"{key} {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items() if value)
+    return ", ".join((shlex.join(map(str, words)), *others))
 
 
 def _commands(root: Path) -> Iterator[Item]:
@@ -135,11 +156,4 @@ def _commands(root: Path) -> Iterator[Item]:
     for folder in (root / ".etabli", root / ".claude"):
         for kind, pattern in (("command", "commands/**/*.md"), ("skill", "skills/*/SKILL.md")):
             for path in sorted(folder.glob(pattern)):
-                yield Item(kind, short_path(path, root), _fingerprint(path))
-
-
-def _fingerprint(path: Path) -> str:
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return ""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+                yield Item(kind, short_path(path, root), fingerprint(path))

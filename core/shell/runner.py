@@ -113,8 +113,9 @@ class Job:
 
 
 class Shell:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, on_news: Callable[[str], None] | None = None) -> None:
         self.root = self.cwd = root
+        self._on_news = on_news  # hears of each background command that ends by itself
         self.jobs: dict[str, Job] = {}  # those started in the background
         self._processes = Processes()
 
@@ -139,6 +140,7 @@ class Shell:
         if background:
             job.id = f"job{len(self.jobs) + 1}"
             self.jobs[job.id] = job
+            job.ended.add_done_callback(lambda _: self._announce_end(job))
         return job
 
     def job(self, name: str) -> Job:
@@ -151,3 +153,8 @@ class Shell:
     async def close(self) -> None:
         await asyncio.gather(*(job.stop() for job in self.jobs.values()))
         await self._processes.close()
+
+    def _announce_end(self, job: Job) -> None:
+        remarks = job.confinement.remarks if job.confinement else []
+        if self._on_news and (job.status is not None or remarks):
+            self._on_news(" ".join((f"The background command {job.id} has ended: {job.state}.", *remarks)))

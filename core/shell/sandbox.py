@@ -7,14 +7,14 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
 import platformdirs
 
-from core.base import EtabliError
+from core.base import EtabliError, short_path
 from core.disk import config_folder, data_folder, project_folder
 from core.repository import git, top_folder
 from core.shell.sandbox_guard import PROTECTED_NAMES, Guard
@@ -39,6 +39,33 @@ _CACHE_VARIABLES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "GOMODCACHE")
 _PRIVATE_CACHES = ("GOCACHE", "PYTHONPYCACHEPREFIX", "npm_config_cache")
 # Their files are often hard links into a cache that other projects share, and no review shows them.
 _INSTALLED_PACKAGES = (".venv", "venv", "node_modules")
+# People deny reading these to save the model's context. No test runs without them.
+_BUILD_FILE = re.compile(
+    r"node_modules|\.?venv|vendor|target|build|dist|__pycache__|go\.sum|.*(\.lock|-lock\.(json|yaml))"
+)
+# These succeed in the sandbox but describe it, not the machine, so their silence would mislead.
+_OBSERVERS = frozenset(
+    {
+        "ps",
+        "pgrep",
+        "pidof",
+        "pstree",
+        "top",
+        "lsof",
+        "fuser",
+        "ss",
+        "netstat",
+        "ip",
+        "ifconfig",
+        "mount",
+        "who",
+    }
+)
+_OWN_VIEW = (
+    "This ran in a sandbox, which shows none of the machine's processes, ports or mounts. "
+    "To see those, retry with dangerouslyDisableSandbox, which asks the user."
+)
+_SIGNS_OF_MISSING_PACKAGE = re.compile("No module named|Failed to spawn")
 _SIGNS_OF_CONFINEMENT = re.compile(
     r"read-only file system|operation not permitted|resource busy|EROFS|EPERM|bwrap:|hidden by etabli"
     r"|network is unreachable|ENETUNREACH|name resolution|resolve host|dns error|EAI_AGAIN|ENOTFOUND|dial tcp"
@@ -62,6 +89,7 @@ class Bounds(Protocol):
 
     root: Path
     folders: list[Path]  # the root first
+    hook_scripts: set[Path]
 
     def hide(self, path: str) -> bool: ...
     def deny_reading(self, path: str) -> bool: ...
@@ -90,6 +118,8 @@ class Confinement:
 
     def explain(self, output: str) -> str:
         """For a command that failed: a note, if its output suggests that confinement was the cause."""
+        if "UV_NO_SYNC" in self.variables and _SIGNS_OF_MISSING_PACKAGE.search(output):
+            return "This ran in a sandbox, where uv installs nothing. If a package is missing, run `uv sync`."
         if not _SIGNS_OF_CONFINEMENT.search(output):
             return ""
         writes = "no writes" if self.level == "read" else "writes only in the project (not .git) and /tmp"
@@ -116,6 +146,8 @@ class Sandbox:
             temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
             confinement.variables["TMPDIR"] = confinement.cleanup.enter_context(temporary)
             layout.writable.append(Path(temporary.name).resolve())
+        elif _runs(verdict, _OBSERVERS):
+            confinement.remarks.append(_OWN_VIEW)
         if level == "check":
             layout.read_only += confinement.cleanup.enter_context(self._guard.watching(confinement.remarks))
         confinement.wrapper = wrapper(layout)
@@ -129,7 +161,7 @@ class Sandbox:
         return test(entry.path)
 
     def _lay_out(self, confinement: Confinement, verdict: Verdict, cwd: Path) -> Layout:
-        hidden = self._masks(confinement.level, verdict) + self._hidden_elsewhere()
+        hidden = self._masks(confinement, verdict) + self._hidden_elsewhere()
         notable = [Path(path) for path in self._index.paths() or ()]
         # Should the project be in temporary space: its neighbours, its repository and its interpreter.
         needed = [self._root.parent, top_folder(self._root) or self._root]
@@ -143,7 +175,7 @@ class Sandbox:
             layout.read_only = _existing(self._bounds.folders)
         return layout
 
-    def _masks(self, level: str, verdict: Verdict) -> list[Path]:
+    def _masks(self, confinement: Confinement, verdict: Verdict) -> list[Path]:
         hidden = self.hidden()
         searches = any(part.searches for part in verdict.parts)
         if hidden is None or len(hidden) > MAX_MASKS:
@@ -153,20 +185,36 @@ class Sandbox:
                 f"The sandbox cannot mask this project's secrets: it has over {MAX_FOLDERS:,} folders or "
                 f"{MAX_MASKS:,} such files. Use Grep, or retry with dangerouslyDisableSandbox, which asks."
             )
-        if searches or not hidden:
-            return hidden
-        # Tests load `.env` and their own keys. And git would report a masked file that it tracks as changed.
-        runs_git = any(part.words[:1] == ("git",) for part in verdict.parts)
-        shown = set(hidden) if level == "check" else self._tracked(hidden) if runs_git else set()
-        return [path for path in hidden if path not in shown or self._bounds.deny_reading(str(path))]
+        if confinement.level == "check" and not searches:  # tests load `.env` and their own keys
+            return [path for path in hidden if self._is_denied_to_checks(path)]
+        # git reports a masked file as changed. What is as git holds it, git can print anyway.
+        unchanged = self._unchanged_in_git(hidden) if _runs(verdict, {"git"}) else set()
+        shown = {path for path in unchanged if not searches and not self._bounds.deny_reading(str(path))}
+        if masked := sorted(short_path(path, self._root) for path in unchanged - shown):
+            names = ", ".join(masked[:5]) + (" and others" if masked[5:] else "")
+            confinement.remarks.append(f"The sandbox masks {names}, which git may wrongly report as changed.")
+        return [path for path in hidden if path not in shown]
 
-    def _tracked(self, paths: list[Path]) -> set[Path]:
+    def _is_denied_to_checks(self, path: Path) -> bool:
+        names = Path(short_path(path, self._root)).parts
+        return self._bounds.deny_reading(str(path)) and not any(map(_BUILD_FILE.fullmatch, names))
+
+    def _unchanged_in_git(self, paths: list[Path]) -> set[Path]:
+        top = top_folder(self._root)
         names = [f":(literal){path}" for path in paths if path.is_relative_to(self._root)]
+        if not top or not names:
+            return set()
         try:
-            listed = git(self._root, "ls-files", "-z", "--", *names) if names else ""
+            tracked = git(top, "ls-files", "-z", "--", *names)
+            status = (
+                git(top, "status", "--porcelain", "-z", "-uno", "--no-renames", "--", *names)
+                if tracked
+                else ""
+            )
         except EtabliError:
             return set()
-        return {self._root / name for name in listed.split("\0")}
+        changed = {entry[3:] for entry in status.split("\0")}
+        return {top / name for name in tracked.split("\0") if name not in changed}
 
     def _hidden_elsewhere(self) -> list[Path]:
         home = Path.home()
@@ -181,7 +229,7 @@ class Sandbox:
         protected = [folder / name for folder in layout.writable for name in PROTECTED_NAMES]
         if any(map(Path.home().resolve().is_relative_to, layout.writable)):
             protected += Path.home().glob(".*")  # such as .bashrc
-        paths = _existing([*protected, *repositories, *_git_folder(self._root)])
+        paths = _existing([*protected, *repositories, *self._bounds.hook_scripts, *_git_folder(self._root)])
         layout.read_only = [path for path in paths if any(map(path.is_relative_to, layout.writable))]
 
     def _open_caches(self, layout: Layout) -> dict[str, str]:
@@ -200,7 +248,16 @@ class Sandbox:
         uv_cache = Path(os.environ.get("UV_CACHE_DIR") or platformdirs.user_cache_path("uv")).resolve()
         if not any(map(uv_cache.is_relative_to, layout.discarded)):
             variables["UV_CACHE_DIR"] = str(private / "uv")  # uv cannot work with a read-only cache
+            if (self._root / ".venv/pyvenv.cfg").exists():  # nor build the project again from an empty one
+                variables["UV_NO_SYNC"] = "1"
+        target = self._root / os.environ.get("CARGO_TARGET_DIR", "target")
+        if not any(map(target.resolve().is_relative_to, layout.writable)):
+            variables["CARGO_TARGET_DIR"] = str(private / "cargo")
         return variables
+
+
+def _runs(verdict: Verdict, programs: Container[str]) -> bool:
+    return any(os.path.basename(part.words[0]) in programs for part in verdict.parts if part.words)
 
 
 def _existing(paths: Iterable[Path | str]) -> list[Path]:

@@ -73,9 +73,8 @@ class Index:
             return None if self._queue else [path for paths in self._found.values() for path in paths]
 
     def _list(self, folder: str) -> None:
-        if not (
-            self._inotify and self._inotify.watch(folder)
-        ):  # before listing, so that nothing slips between
+        # Watched before it is listed, so that nothing slips between.
+        if not (self._inotify and self._inotify.watch(folder)):
             self._unwatched[folder] = _modified(folder)
         children, found = {}, []
         with contextlib.suppress(OSError), os.scandir(folder) as entries:

@@ -67,9 +67,9 @@ class Bash(ShellTool):
             env = environment(self.workspace.settings)
             job = self.shell.start(command.text, command.cwd, env, confinement, background=True)
             notes.append(f"Started {job.id}. BashOutput reads its output and KillShell stops it.")
-            return Result("\n".join(notes), f"in the background as {job.id}")
+            return Result("\n".join(notes), f"started {job.id}")
 
-        seconds = wait_seconds(call.arguments.get("timeout") or DEFAULT_TIMEOUT_MS)
+        seconds = wait_seconds(call.arguments.get("timeout", 0)) or DEFAULT_TIMEOUT_MS / 1000
         job = await self._run_to_end(call.id, command, confinement, seconds)
         text = job.output.take().rstrip("\n")
         if job.stopped:

@@ -1,11 +1,14 @@
 """Deciding, running a command with and without the sandbox, and a flood of output."""
 
 import asyncio
+import os
 import statistics
+import subprocess
+import sys
 import time
-import tracemalloc
 from pathlib import Path
 
+from tests.support.fake_api import FakeApi, call
 from tests.support.policy import Judge, bench, write
 
 
@@ -58,17 +61,21 @@ def commands(scale: int, scratch: Path) -> dict[str, float]:
 
 
 def flood(scale: int, scratch: Path) -> dict[str, float]:
-    """100 MB of output times the scale."""
-
-    async def measure():
-        async with bench(scratch.resolve(), allow="Bash") as shell:
-            tracemalloc.start()
-            milliseconds = await command_ms(shell, f"yes | head -c {scale * 10**8}", 1)
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-        return {"seconds": milliseconds / 1000, "peak_allocated_mib": peak / 2**20}
-
-    return asyncio.run(measure())
+    """100 MB of output times the scale, so 1 GB at ten times, through the whole program in print mode."""
+    with FakeApi([call("Bash", command=f"yes | head -c {scale * 10**8}"), "Done."]) as api:
+        start = time.perf_counter()
+        etabli = subprocess.Popen(
+            ["etabli", "-p", "Go"], cwd=scratch, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+        )
+        _, etabli.returncode, usage = os.wait4(etabli.pid, 0)
+        seconds = time.perf_counter() - start
+        [result] = api.results()
+    assert etabli.returncode == 0 and "of output left out" in result["text"], result["text"][-300:]
+    return {
+        "seconds": seconds,
+        "peak_memory_mib": usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
+        "sent_to_model_kib": len(result["text"].encode()) / 1024,
+    }
 
 
 BENCHMARKS = [decisions, commands, flood]

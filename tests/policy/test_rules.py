@@ -117,6 +117,13 @@ def test_a_link_cannot_widen_an_allow_rule(project):
     assert Judge(project, "Edit(docs/**)").edit("docs/a").outcome == "ask"
 
 
+def test_an_edit_deny_covers_removing_a_folder_above(project):
+    write(project / "src/generated/a.py")
+    judge = Judge(project, deny="Edit(src/generated/**)", mode="bypassPermissions")
+    commands = ["rm -rf src", "rm -rf ./*", "rm -rf src/other", "touch src"]
+    assert [judge.bash(command).outcome for command in commands] == ["deny", "deny", "allow", "allow"]
+
+
 def test_write_and_edit_rules_guard_each_other(project):
     assert Judge(project, deny="Write(*.lock)").edit("uv.lock").outcome == "deny"
     assert Judge(project, deny="Edit").edit("a", tool="Write").outcome == "deny"
@@ -149,6 +156,7 @@ def test_a_parameter_rule_denies_but_never_allows(project):
 
 
 def test_flags_hold_several_rules():
+    assert split_rules(r"Bash(echo \) a),Edit") == [r"Bash(echo \) a)", "Edit"]
     assert split_rules("Read, Bash(a, (b) c) Edit,") == ["Read", "Bash(a, (b) c)", "Edit"]
 
 

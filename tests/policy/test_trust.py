@@ -118,7 +118,8 @@ def test_a_project_can_set_neither_the_address_nor_bypass(project):
     write(project / ".etabli/settings.json", settings)
     judge = Judge(project, trust=True)
     assert (judge.policy.mode, judge.settings.personal("baseUrl")) == ("default", None)
-    assert "bypassPermissions is ignored" in judge.settings.warnings[0]
+    address, mode = judge.settings.warnings
+    assert 'a project cannot set "baseUrl"' in address and "bypassPermissions is ignored" in mode
 
 
 def test_always_does_not_follow_a_link_out_of_the_project(project, home):

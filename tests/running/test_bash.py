@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.base import EtabliError
+from core.shell.runner import Shell
 from core.shell.runner_output import Output
 from core.tools.background import BashOutput, KillShell
 from tests.support.driver import drive, until
@@ -190,6 +191,20 @@ async def test_waiting_for_a_background_command(shell):
     assert (
         await shell.call(BashOutput, bash_id="job1", timeout=30_000)
     ).content == "done\njob1: exit code 4."
+
+
+async def test_a_background_command_that_ends_by_itself_is_announced(project):
+    news = []
+    shell = Shell(project, news.append)
+    await shell.start("sleep 300", project, {}, background=True).stop()
+    shell.start("exit 3", project, {}, background=True)
+    await until(lambda: news)
+    await shell.close()
+    assert news == ["The background command job2 has ended: exit code 3."]
+
+
+async def test_a_timeout_below_zero_means_the_default(shell):
+    assert (await shell.run("echo hi", timeout=-5)).content == "hi"
 
 
 async def test_closing_leaves_no_process_and_no_descriptor(project):

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import venv
 from pathlib import Path
 
 import pytest
@@ -83,6 +84,27 @@ async def test_denied_paths_and_credentials_are_hidden(project, home, level):
     assert "# shown" in lines and not any(line.endswith(("hidden", 'hidden",')) for line in lines)
 
 
+async def test_a_denied_file_stays_out_of_a_search_when_permissions_are_bypassed(project):
+    write(project / "vault/deep/x", "PIN=denied\n")
+    write(project / "src/a", "PIN=plain\n")
+    async with bench(project, mode="bypassPermissions", deny="Read(vault/*)") as shell:
+        assert (await shell.run("grep -rh PIN= .")).content == "PIN=plain"
+        assert shell.bash("grep -r PIN . > found").outcome == "ask"
+        assert (await shell.run("grep -rh PIN src > found; cat found")).content == "PIN=plain"
+
+
+async def test_a_check_still_sees_denied_packages_and_lock_files(project):
+    files = ["node_modules/a/index.js", "Cargo.lock", "vault/x"]
+    for name in files:
+        write(project / name, "shown\n")
+    async with bench(project, trust=True, deny="Read(node_modules/**),Read(*.lock),Read(vault)") as shell:
+        assert (await shell.confined("check", f"grep -ls shown {shlex.join(files)}")).content.split()[:3] == [
+            *files[:2],
+            "Exit",
+        ]
+        assert (await shell.confined("read", f"grep -qs shown {shlex.join(files)}")).is_error
+
+
 async def test_a_read_sees_no_secret_variable(shell, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "dummy")
     assert "dummy" not in (await shell.confined("read", "env; cat /proc/*/environ")).content
@@ -98,6 +120,25 @@ async def test_masks_do_not_make_git_report_changes(shell, project):
     write(project / "tests/key.pem", "fixture\n")
     commit(project)
     assert (await shell.run("git status --short && git diff")).content == "(no output)"
+
+
+async def test_git_diff_does_not_print_a_secret_typed_into_a_tracked_file(shell, project):
+    write(project / "web/.env", "TOKEN=placeholder\n")
+    commit(project)
+    write(project / "web/.env", "TOKEN=made-up\n")
+    printed = (await shell.run("git status --short && git diff")).content
+    assert " M web/.env" in printed and "made-up" not in printed
+
+
+async def test_the_model_is_told_when_a_mask_misleads_git(shell, project):
+    write(project / ".npmrc", "fund=false\n")
+    commit(project)
+    assert "masks .npmrc" in (await shell.run("git status --short; grep -r fund .")).content
+
+
+@on_linux
+async def test_a_list_of_processes_says_whose_they_are(shell):
+    assert "none of the machine's processes" in (await shell.run("ps aux | grep server")).content
 
 
 @on_linux
@@ -192,6 +233,18 @@ async def test_npm_test_simply_works(shell, project):
     write(project / "a.test.js", "require('node:test')('adds', () => {})")
     assert shell.bash("npm test").confinement == "check"
     assert "pass 1" in (await shell.run("npm test")).content
+
+
+@pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
+async def test_uv_run_needs_no_cache_where_there_are_no_overlays(shell, project, monkeypatch):
+    """An edited pyproject.toml makes uv build the project again, which it cannot do offline."""
+    monkeypatch.setattr(sandbox, "can_discard_writes", lambda folder: False)
+    write(
+        project / "pyproject.toml", '[project]\nname="a"\nversion="1"\n[build-system]\nrequires=["hatchling"]'
+    )
+    venv.create(project / ".venv", symlinks=True)
+    assert (await shell.confined("check", "uv run -q python -c 'print(1 + 1)'")).content == "2"
+    assert "uv sync" in (await shell.confined("check", "uv run python -c 'import absent'")).content
 
 
 async def test_a_tree_too_large_to_mask_refuses_searches_only(shell, project, monkeypatch):

@@ -1,0 +1,44 @@
+"""The project's files that a hook runs. They are trusted, watched and protected along with the hook."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+_SUFFIXES = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php")
+_PROJECT_VARIABLE = re.compile(r'"\$\{?CLAUDE_PROJECT_DIR\}?"|\$\{?CLAUDE_PROJECT_DIR\}?')
+_REDIRECTION = re.compile(r">+\s*[^\s;|&]+")
+_WORD = re.compile(r""""([^"]*)"|'([^']*)'|([^\s"'<()]+)""")
+# The files named after one of these are the code being worked on, not the hook's own.
+_CHECKER = re.compile(
+    r"pytest|mypy|pyright|ruff|black|flake8|pylint|eslint|prettier|tsc|jest|vitest|shellcheck"
+)
+
+
+def scripts_of(line: str, root: Path) -> tuple[Path, ...]:
+    """A script counts even if it does not exist yet, since whoever creates it decides what the hook does."""
+    named = (Path(os.path.normpath(root / word)) for word in _words(_PROJECT_VARIABLE.sub(".", line)))
+    return tuple(dict.fromkeys(path for path in named if path.is_relative_to(root) and _is_script(path)))
+
+
+def fingerprint(path: Path) -> str:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _words(line: str) -> Iterator[str]:
+    """Quoted text counts whole, as a name with spaces, and word by word, as the argument of `sh -c`."""
+    for command in re.split(r"[;|&\n]", _REDIRECTION.sub("", line)):
+        for word in map("".join, _WORD.findall(command)):
+            yield from (word, *word.split())
+            if _CHECKER.fullmatch(os.path.basename(word)):
+                break
+
+
+def _is_script(path: Path) -> bool:
+    return path.suffix in _SUFFIXES or (not path.suffix and os.path.isfile(path) and os.access(path, os.X_OK))
