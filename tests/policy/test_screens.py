@@ -6,6 +6,19 @@ from tests.support.fake_api import call
 from tests.support.pilot import launch
 from tests.support.policy import user_settings, write
 
+SERVER = "echo ready-$((1+1)); until [ -e go ]; do sleep .01; done; seq -f line-%g 300; sleep 300"
+
+
+async def test_permissions_takes_trust_back(project):
+    async with launch(project, size=(80, 24), trust=True) as user:
+        await user.say("/permissions")
+        await user.sees("trust  this project")
+        await user.press("d")
+        await user.sees("Remove this trust?")
+        await user.press("y")
+        await user.sees("No rules yet")
+        assert not user.app.session.policy.trust.granted
+
 
 async def test_permissions_lists_and_removes_rules(project, home):
     file = user_settings(project, permissions={"allow": ["Bash(make *)", "Read([/x])"]})
@@ -14,12 +27,12 @@ async def test_permissions_lists_and_removes_rules(project, home):
         await user.say("/permissions")
         await user.sees("deny   Bash(curl *)", "~/.claude/settings.json", "allow  Read([/x])")
         await user.press("d")
-        await user.sees("Remove this deny rule?")
-        await user.press("y")
         await user.sees("Not removed")
         await user.press("escape")
         await user.sees("allow  Bash(make *)")
         await user.press("down", "d")
+        await user.sees("Remove this allow rule?")
+        await user.press("y")
         await user.until(lambda: "make" not in file.read_text())
         assert len(user.app.session.policy.rules()) == 2
     assert json.loads(file.read_text()) == {"permissions": {"allow": ["Read([/x])"]}}
@@ -27,7 +40,7 @@ async def test_permissions_lists_and_removes_rules(project, home):
 
 async def test_jobs_shows_output_and_stops_a_command(project):
     script = [
-        call("Bash", command="echo ready-$((1+1)); sleep 300", run_in_background=True),
+        call("Bash", command=SERVER, run_in_background=True),
         "Started.",
         "Oh.",
     ]
@@ -39,6 +52,8 @@ async def test_jobs_shows_output_and_stops_a_command(project):
         await user.sees("job1  running")
         await user.press("enter")
         await user.sees("ready-2")
+        write(project / "go")
+        await user.sees("line-300")  # it follows the end
         await user.press("escape")
         await user.sees("job1  running")
         await user.press("s")

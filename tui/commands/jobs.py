@@ -1,11 +1,18 @@
-"""/jobs: list the background commands, read their output, and stop one."""
+"""/jobs: list the background commands, follow their output, and stop one."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+
+from core.shell.runner import Job
+from tui.dialogs.base import Dialog, Scroller
 from tui.dialogs.picker import Picker, Row
-from tui.dialogs.simple import ShowText
+from tui.dialogs.simple import paragraph
+from tui.text import visible
 
 if TYPE_CHECKING:
     from tui.app import EtabliApp
@@ -13,6 +20,42 @@ if TYPE_CHECKING:
 ACTIONS = {"enter": "output", "s": "stop"}
 NO_JOBS = "No background commands. Ask for one: “start the server in the background”."
 SHOWN_LINES = 200
+REFRESH_SECONDS = 0.5
+
+
+class JobOutput(Dialog[bool]):
+    """Follows the end of a command's output until the user scrolls up. Answers True to stop the command."""
+
+    BINDINGS = [Binding("s", "stop", "stop"), Binding("enter,q", "cancel", show=False)]
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job.id)
+        self._job, self._output = job, paragraph("")
+        self._shown = ("", -1)
+
+    def body(self) -> ComposeResult:
+        yield Scroller(paragraph(f"$ {self._job.command}", "muted"), self._output)
+
+    def on_mount(self) -> None:
+        self._follow()
+        self.set_interval(REFRESH_SECONDS, self._follow)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "stop" or not self._job.ended.done()
+
+    def action_stop(self) -> None:
+        self.answer(True)
+
+    def _follow(self) -> None:
+        job, scroller = self._job, self.query_one(Scroller)
+        if self._shown == (job.state, job.latest.pending) or scroller.scroll_y < scroller.max_scroll_y:
+            return
+        self._shown = (job.state, job.latest.pending)
+        self.query_one("#frame").border_title = f"{job.id}: {job.state}"
+        text = "\n".join(job.latest.peek().splitlines()[-SHOWN_LINES:])
+        self._output.update(Content(visible(text) or "(no output)"))
+        scroller.scroll_end(animate=False)
+        self.refresh_bindings()
 
 
 async def jobs(app: EtabliApp, argument: str) -> None:
@@ -24,9 +67,8 @@ async def jobs(app: EtabliApp, argument: str) -> None:
         if not picked:
             return
         job = known[picked[1]]
-        if picked[0] == "enter":
-            output = "\n".join(job.latest.peek().splitlines()[-SHOWN_LINES:]) or "(no output)"
-            await app.dialog(ShowText(f"{job.id}: {job.state}", f"$ {job.command}\n\n{output}"))
-        elif not job.ended.done():
+        if picked[0] == "enter" and not await app.dialog(JobOutput(job)):
+            continue
+        if not job.ended.done():
             await job.stop()
             app.session.tell(f"The user stopped the background command {job.id}.")

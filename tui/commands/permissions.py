@@ -1,49 +1,90 @@
-"""/permissions: list the rules with where each comes from, and remove one."""
+"""/permissions: list the rules, the hooks and the project's trust, and take any of ours back."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.base import EtabliError, short_path
-from core.policy.rules import EFFECTS, Rule
+from core.policy.policy import Policy
+from core.policy.rules import EFFECTS
+from core.settings import Layer
 from tui.dialogs.picker import Picker, Row
 from tui.dialogs.simple import Confirm, ShowText
 
 if TYPE_CHECKING:
     from tui.app import EtabliApp
 
-NO_RULES = "No rules yet. Answering “always” to a question saves one."
+ACTIONS = {"enter": "show", "d": "remove"}
+NOTHING = "No rules yet. Answering “always” to a question saves one."
+TRUSTED = "its checks run unasked"
+LONGEST_LABEL = 44  # leaves room for the origin in 80 columns; Enter shows the whole
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str  # as it heads the row
+    name: str  # as it reads in a sentence
+    text: str
+    origin: str
+    remove: Callable[[], None] | None  # None for what only an editor can remove
+
+    def row(self, number: int) -> Row:
+        label = f"{self.kind:<5}  {self.text}"
+        cut = label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 1]}…"
+        return Row(str(number), cut, self.origin)
 
 
 async def permissions(app: EtabliApp, argument: str) -> None:
-    policy, root = app.session.policy, app.session.root
+    policy = app.session.policy
     while True:
-        rules = sorted(policy.rules(), key=lambda entry: EFFECTS.index(entry[0].effect))
-        rows = [
-            Row(str(index), f"{rule.effect:<5}  {rule.text}", _origin(rule, root, in_force))
-            for index, (rule, in_force) in enumerate(rules)
-        ]
-        picked = await app.dialog(
-            Picker("Permissions", rows, {"enter": "show", "d": "remove"}, empty=NO_RULES)
-        )
+        policy.refresh()
+        for warning in policy.take_warnings():
+            app.notice(warning, "warning")
+        entries = list(_entries(policy))
+        rows = [entry.row(number) for number, entry in enumerate(entries)]
+        picked = await app.dialog(Picker("Permissions", rows, ACTIONS, empty=NOTHING))
         if not picked:
             return
-        rule, in_force = rules[int(picked[1])]
-        described = f"{rule.text}\n\n{_origin(rule, root, in_force)}"
+        entry = entries[int(picked[1])]
         if picked[0] == "enter":
-            await app.dialog(ShowText(f"{rule.effect.capitalize()} rule", described))
-        elif rule.effect == "allow" or await app.dialog(
-            Confirm(f"Remove this {rule.effect} rule?", described)
-        ):
-            try:
-                policy.forget(rule)
-            except EtabliError as error:
-                await app.dialog(ShowText("Not removed", str(error)))
-            else:
-                app.notice(f"Removed the {rule.effect} rule {rule.text}.", "info")
+            await app.dialog(ShowText(entry.name.capitalize(), f"{entry.text}\n\n{entry.origin}"))
+        else:
+            await _remove(app, entry)
 
 
-def _origin(rule: Rule, root: Path, in_force: bool) -> str:
-    origin = short_path(rule.layer.path, root).replace(f"{Path.home()}/", "~/") if rule.layer else "this run"
-    return origin if in_force else f"not in force · {origin}"
+async def _remove(app: EtabliApp, entry: Entry) -> None:
+    if not entry.remove:
+        where = f"etabli does not change this {entry.name}. Edit it where it comes from: {entry.origin}"
+        await app.dialog(ShowText("Not removed", where))
+    elif await app.dialog(Confirm(f"Remove this {entry.name}?", f"{entry.text}\n\n{entry.origin}")):
+        try:
+            entry.remove()
+        except EtabliError as error:
+            await app.dialog(ShowText("Not removed", str(error)))
+        else:
+            app.notice(f"Removed the {entry.name}: {entry.text}")
+            app.session.show_status()
+
+
+def _entries(policy: Policy) -> Iterator[Entry]:
+    root = policy.options.root
+    for rule, in_force in sorted(policy.rules(), key=lambda entry: EFFECTS.index(entry[0].effect)):
+        remove = partial(policy.forget, rule) if rule.layer and rule.layer.is_writable else None
+        yield Entry(
+            rule.effect, f"{rule.effect} rule", rule.text, _origin(rule.layer, root, in_force), remove
+        )
+    for hooks, in_force in ((policy.book.hooks, True), (policy.book.untrusted_hooks, False)):
+        yield from (
+            Entry("hook", "hook", hook.text, _origin(hook.layer, root, in_force), None) for hook in hooks
+        )
+    if policy.trust.was_granted:
+        yield Entry("trust", "trust", "this project", TRUSTED, policy.distrust)
+
+
+def _origin(layer: Layer | None, root: Path, in_force: bool) -> str:
+    origin = short_path(layer.path, root).replace(f"{Path.home()}/", "~/") if layer else "the command line"
+    return origin if in_force else f"off · {origin}"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tui.app import EtabliApp
 
 ENABLES = "Trusting it enables what it brings along, which can run programs as you:"
+CHANGED = "You trusted it before. This is new or has changed since, and can run programs as you:"
 EITHER_WAY = (
     "Once it is trusted, its tests and linters run without asking. You can work without trusting it: "
     "its deny rules hold either way, and /trust asks again."
@@ -23,22 +24,24 @@ EITHER_WAY = (
 
 
 class TrustDialog(Confirm):
-    def __init__(self, folder: str, pending: tuple[tuple[str, str], ...]) -> None:
+    def __init__(self, folder: str, pending: tuple[tuple[str, str], ...], *, again: bool = False) -> None:
         super().__init__("Trust this project?", Content.styled(visible(folder), "bold"))
-        self._pending = pending
+        self._pending, self._again = pending, again
 
     def body(self) -> ComposeResult:
         with Scroller():
             yield paragraph(self._text)
             if self._pending:
-                yield paragraph(ENABLES, "apart")
+                yield paragraph(CHANGED if self._again else ENABLES, "apart")
                 yield columns(self._pending, "apart")
             yield paragraph(EITHER_WAY, "apart muted")
 
 
 async def ask_for_trust(app: EtabliApp) -> bool:
     trust = app.session.policy.trust
-    trusted = await ask_with_dialog(app, TrustDialog(str(app.options.root), trust.pending()))
+    dialog = TrustDialog(str(app.options.root), trust.pending(), again=trust.was_granted)
+    trusted = await ask_with_dialog(app, dialog)
     if trusted:
         trust.grant()
+        app.session.show_status()  # the project may choose the mode
     return bool(trusted)
