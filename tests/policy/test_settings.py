@@ -1,6 +1,7 @@
 """Settings files: their order, and errors that name the file and the line."""
 
 import os
+import re
 
 import pytest
 from hypothesis import given
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from core import settings as settings_module
 from core.base import EtabliError
-from core.settings import Settings
+from core.settings import MANAGED_KEYS, PERSONAL_KEYS, SHARED_KEYS, Settings
 from tests.support.policy import Judge, user_settings, write
 
 DENY = '{\n"permissions": {"deny": ["Bash(café *)"]}\n}'
@@ -19,6 +20,8 @@ DENY = '{\n"permissions": {"deny": ["Bash(café *)"]}\n}'
     [
         ('{\n"permissions": {\n"deny": ["Bash"] "x"\n}}', 3, "Expecting ','"),
         ('{\n// careful\n"permissions": {}}', 2, "JSON has no comments"),
+        ('{"permissions": {\n"deny": ["Bash",]}}', 2, "comma"),
+        ('{"permissions": {"deny": [\n"Bahs(rm *)"]}}', 2, "did you mean Bash"),
         ("[]", 1, "expected a JSON object"),
         ('{\n"permissions": []}', 2, "permissions must be an object"),
         ('{"permissions": {\n"allow": [],\n"deny": "Bash"}}', 3, "permissions.deny must be a list"),
@@ -67,7 +70,7 @@ def test_what_cannot_be_read_is_refused_quickly(project):
 
 
 def test_what_only_claude_code_knows_is_left_alone(project, home):
-    hooks = {"FileChanged": [], "SubagentStop": [], "Stop": [{"hooks": [{"type": "prompt", "prompt": "?"}]}]}
+    hooks = {"FileChanged": [], "SubagentStart": [], "Stop": [{"hooks": [{"type": "prompt", "prompt": "?"}]}]}
     write(
         home / ".claude/settings.json",
         {"model": "x", "env": {}, "permissions": {"defaultMode": "auto"}, "hooks": hooks},
@@ -75,6 +78,26 @@ def test_what_only_claude_code_knows_is_left_alone(project, home):
     judge = Judge(project)
     assert (judge.policy.mode, judge.settings.get("model")) == ("default", None)
     assert len(judge.settings.warnings) == 3
+
+
+def test_a_rule_with_odd_spaces_still_denies(project):
+    user_settings(project, permissions={"deny": ["Bash(git\u00a0push  *)", "WebSearch", "NotebookEdit"]})
+    assert Judge(project).bash("git push origin").outcome == "deny"
+
+
+def test_what_would_silently_do_nothing_is_pointed_out(project):
+    user_settings(project, modle="x", hooks={"PreToolUse": [{"matcher": "Edit|bash", "hooks": []}]})
+    key, matcher = Judge(project).settings.warnings
+    assert '"modle" is not a setting' in key and "does not match the tool Bash" in matcher
+
+
+def test_every_setting_is_known_and_documented(pytestconfig):
+    top = pytestconfig.rootpath
+    sources = "".join(path.read_text() for name in ("core", "tui") for path in (top / name).rglob("*.py"))
+    read = set(re.findall(r'(?:settings\.get|\.personal|layer\.read)\("(\w+)"', sources))
+    known = {*SHARED_KEYS, *PERSONAL_KEYS, *MANAGED_KEYS}
+    manual = (top / "docs/settings.md").read_text()
+    assert read - known == set() and [key for key in known if f"`{key}`" not in manual] == []
 
 
 def test_precedence_and_the_kind_of_a_value(project):
