@@ -7,7 +7,7 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
@@ -146,7 +146,7 @@ class Sandbox:
             temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
             confinement.variables["TMPDIR"] = confinement.cleanup.enter_context(temporary)
             layout.writable.append(Path(temporary.name).resolve())
-        elif _runs(verdict, _OBSERVERS):
+        elif any(part.words and part.words[0] in _OBSERVERS for part in verdict.parts):
             confinement.remarks.append(_OWN_VIEW)
         if level == "check":
             layout.read_only += confinement.cleanup.enter_context(self._guard.watching(confinement.remarks))
@@ -188,7 +188,10 @@ class Sandbox:
         if confinement.level == "check" and not searches:  # tests load `.env` and their own keys
             return [path for path in hidden if self._is_denied_to_checks(path)]
         # git reports a masked file as changed. What is as git holds it, git can print anyway.
-        unchanged = self._unchanged_in_git(hidden) if _runs(verdict, {"git"}) else set()
+        gits = [part.words for part in verdict.parts if part.words[:1] == ("git",)]
+        greps = ["grep" in words for words in gits]
+        unchanged = set() if all(greps) else self._unchanged_in_git(hidden)
+        searches = searches or any(greps)
         shown = {path for path in unchanged if not searches and not self._bounds.deny_reading(str(path))}
         if masked := sorted(short_path(path, self._root) for path in unchanged - shown):
             names = ", ".join(masked[:5]) + (" and others" if masked[5:] else "")
@@ -254,10 +257,6 @@ class Sandbox:
         if not any(map(target.resolve().is_relative_to, layout.writable)):
             variables["CARGO_TARGET_DIR"] = str(private / "cargo")
         return variables
-
-
-def _runs(verdict: Verdict, programs: Container[str]) -> bool:
-    return any(os.path.basename(part.words[0]) in programs for part in verdict.parts if part.words)
 
 
 def _existing(paths: Iterable[Path | str]) -> list[Path]:

@@ -130,6 +130,13 @@ async def test_git_diff_does_not_print_a_secret_typed_into_a_tracked_file(shell,
     assert " M web/.env" in printed and "made-up" not in printed
 
 
+async def test_git_grep_leaves_out_a_tracked_secret(shell, project):
+    write(project / ".env", "TOKEN=made-up\n")
+    write(project / "a.py", "TOKEN=name\n")
+    commit(project)
+    assert (await shell.run("git grep TOKEN")).content == "a.py:TOKEN=name"
+
+
 async def test_the_model_is_told_when_a_mask_misleads_git(shell, project):
     write(project / ".npmrc", "fund=false\n")
     commit(project)
