@@ -43,7 +43,7 @@ def consequences(verdict: Verdict, root: Path) -> Iterator[Consequence]:
             yield Consequence(f"What would be lost cannot be known: {cause}", beyond_undo=beyond_undo)
     if earlier := _changes_things_first(verdict):
         name = " ".join(earlier.words[:2])[:40]
-        yield Consequence(f"This is as things stand now; `{name}` runs first and may change what is lost")
+        yield Consequence(f"`{name}` runs first, and may change what is lost")
 
 
 def endangered(verdict: Verdict, root: Path) -> list[Path]:
@@ -71,7 +71,7 @@ def _changes_things_first(verdict: Verdict) -> Part | None:
         if part.level == "destructive" and any(loss.kind not in _UNTOLD for loss in part.losses)
     )
     last = max(foretold, default=0)
-    changing = (part for part in verdict.parts if part.level == "ask" and not part.level_if_readable)
+    changing = (part for part in verdict.parts[::-1] if part.level == "ask" and not part.level_if_readable)
     return next((part for part in changing if part.words and part.span[1] <= last), None)
 
 

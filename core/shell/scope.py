@@ -54,6 +54,7 @@ class Scope:
         operands = [word for word in words if not re.fullmatch(r"-[-\w]+", word.text)]
         if program.text in ("cd", "pushd", "popd"):
             self._move(program.text, operands)
+            effect.reads += [Path.home()] if program.text == "cd" and not operands else []
         elif program.text in ("read", "mapfile", "readarray", "unset", "getopts"):
             fed = calls[0].stdin
             listed = program.text == "read" and fed.origin is Origin.LISTED

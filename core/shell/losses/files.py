@@ -60,7 +60,7 @@ def found(loss: Loss) -> Doomed:
     except subprocess.TimeoutExpired as cut:
         output, complete = cut.stdout or b"", False
     names = records(os.fsdecode(output))
-    paths = [Path(os.path.normpath(loss.folder / name)) for name in names[:MAX_FILES]]
+    paths = [Path(os.path.normpath(os.path.join(loss.folder, name))) for name in names[:MAX_FILES]]
     if loss.kind == "find":
         paths = [path for path in paths if not _is_folder(path)]
     return Doomed(paths, complete and len(names) <= MAX_FILES)

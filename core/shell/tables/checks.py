@@ -58,6 +58,7 @@ RULES = [
     build("tsc|vue-tsc|tsgo", "writes compiled files"),
     fact("tsc|node|npm|pnpm|yarn|bun|ruby|php|perl|gcc|clang|nginx|gem|bundle|lua", when="-v", at_most=0,
          unless="-[!v]* -v?*"),
+    ask("markdownlint", _FORMATS, when="-f"),
     check("""eslint|eslint_d|oxlint|tslint|stylelint|jshint|standard|xo|svelte-check|knip|depcheck|madge|
           publint|attw|htmlhint|html-validate|ts-prune|flow|markdownlint|markdownlint-cli2|cspell|
           type-coverage""",
@@ -72,7 +73,7 @@ RULES = [
     # Go.
     options("go", folder="-C"),
     options("go test|vet|list|build, gcc|g++|cc|c++|clang|clang++|xcodebuild", one_dash=True),
-    ask("go test|vet|list", "runs another program or writes files", when=f"{_GO_RUNS} -c -o"),
+    ask("go test|vet|list", "runs another program or writes files", when=f"{_GO_RUNS} -c -o -fuzz"),
     check("go test|vet", values="-run -bench -skip -tags -count -timeout -coverpkg"),
     fact("go list", unless="-u -f -json", prints="names"),
     fact("go version|doc|help, go list, go mod graph|why|verify", unless="-u -http"),
@@ -129,7 +130,7 @@ RULES = [
     check("php", when="-l", skip=0, unless="-r"),
     check("ruby|perl", when="-c", skip=0, unless="-e -i"),
     check("mix sobelow", unless="--mark-skip-all --clear-skip --save-config"),
-    check("mix test|credo|dialyzer|coveralls, busted|luacheck|selene|prove|perlcritic"),
+    check("mix test|credo|dialyzer|coveralls, busted|luacheck|selene|prove|perlcritic", unless="gen.*"),
 
     # C and C++.
     check("gcc|g++|cc|c++|clang|clang++", when="-fsyntax-only", unless="-wrapper -fplugin* -B*"),

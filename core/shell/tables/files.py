@@ -18,7 +18,7 @@ RULES = [
     read("file", operands="names", unless="-C --compile", inputs="-f -m"),
     read("find|gfind", analysis="find"),
     read("fd|fdfind", analysis="fd", operands="pattern",
-         values="-e -t -d -E -S --extension --type --exclude"),
+         values="-e -t -d -E -S --extension --type --exclude", looks="--base-directory --search-path"),
     fact("test|[", looks="-e -f -d -r -w -x -s -L -h -S -p"),
     fact("basename|dirname", prints="words"),
 
@@ -42,13 +42,14 @@ RULES = [
     read("diff|colordiff|diff3|zdiff", values="-x -I -U -C -W --exclude --label", searches="*",
          unless="--diff-program"),
     read("sdiff", unless="-o --output --diff-program"),
-    read("""rev|fold|fmt|pr|expand|unexpand|comm|cmp|od|hexdump|hd|strings|tsort|look|ptx|col|colrm|numfmt|
-         md5|md5sum|shasum|sha1sum|sha224sum|sha256sum|sha384sum|sha512sum|b2sum|b3sum|cksum|sum|zcat|gzcat|
-         bzcat|xzcat|zstdcat|lzcat|zipinfo|lz4cat|nm|objdump|readelf|size|otool|c++filt|pdfinfo|identify|
-         ffprobe|mediainfo|csvlook|csvcut|csvstat|csvgrep|diffstat|tokei|hexyl|bc|xxhsum|rmd160|csvjson|
-         csvsort|csvformat|soxi|pdffonts|bzcmp|zcmp|xzdiff|wdiff|difft"""),
+    read("rev|fold|fmt|pr|expand|unexpand|comm|tsort|look|ptx|col|colrm|numfmt|bc"),
+    read("cmp|bzcmp|zcmp|xzdiff|wdiff|difft|diffstat|tokei|csvlook|csvcut|csvstat|csvgrep|csvjson|csvsort"),
+    read("md5|md5sum|shasum|sha1sum|sha224sum|sha256sum|sha384sum|sha512sum|b2sum|b3sum|cksum|sum|xxhsum"),
+    read("zcat|gzcat|bzcat|xzcat|zstdcat|lzcat|lz4cat|zipinfo|pdfinfo|pdffonts"),
+    read("od|hexdump|hd|hexyl|strings|nm|objdump|readelf|size|otool|c++filt"),
     read("cloc|scc", unless="--out* -o --report-file --extract-with --strip-* --sql* --write-*"),
-    read("xmllint|xmlwf", values="--xpath", unless="-o --output --shell -d"),
+    read("xmllint|xmlwf", values="--xpath", unless="-o --output --shell -d *://*"),
+    read("identify|ffprobe|mediainfo", unless="-write -o -report --LogFile *://*"),
     fact("tr", prints="input"),
     read("tee", at_most=0),
     read("tee", when="/dev/null /dev/stderr /dev/stdout /dev/tty", at_most=1),
@@ -94,8 +95,9 @@ RULES = [
     options("tar|gtar|bsdtar", inputs="-f --file -T", values="--exclude"),
     destructive("tar|gtar|bsdtar", "removes files", when="--remove-files --delete --recursive-unlink"),
     read("tar|gtar|bsdtar", when="-t --list tf tvf tzf tzvf tvzf ztf ztvf tjf tjvf tvjf tJf tvJf",
-         unless="-x -c -r -u -I -F --to-* --use-* --checkpoint* --rsh-* --index-file --*-script *:* -f=*:*"),
-    read("unzip", when="-l -t -p -v -Z", unless="-d -o -T"),
+         unless="""-x -c -r -u -I -F [cxru]f [cxru]?f [cxru]??f --to-* --use-* --checkpoint* --rsh-*
+         --index-file --*-script *:* -f=*:*"""),
+    read("unzip", when="-l -t -p -v -Z", unless="-d -o -T -x"),
     read("gzip|gunzip|bzip2|bunzip2|xz|unxz|zstd|pigz", when="-c -l -t --stdout --list --test",
          unless="-o --rm"),
     read("7z|7za|unrar l|t, jar tf|tvf, ar t"),
@@ -127,7 +129,8 @@ RULES = [
     destructive("shred|srm|wipe", "destroys files for good", operands="removed", values="-n -s"),
     destructive("trash|trash-put", "moves files to the trash", operands="removed"),
     destructive("truncate", "cuts files short", operands="overwritten", values="-s --size -r"),
-    destructive("dd|dcfldd|dc3dd", "overwrites its target", when="of=*", unless="of=/dev/null", analysis="dd"),
+    destructive("dd|dcfldd|dc3dd", "overwrites its target", when="of=*", unless="of=/dev/null",
+                analysis="dd"),
     destructive("fdupes|jdupes|rdfind", "deletes duplicates", when="-d --delete -deleteduplicates",
                 loses="unknown"),
     destructive("trash-empty|trash-rm|tmpwatch|tmpreaper|bleachbit|npkill|pyclean", "deletes files",

@@ -7,6 +7,7 @@ _LOG_VALUES = """-n -S -G -L -U --grep --author --committer --since --until --af
 _SELECTING = """-[0-9n]* --all --branches --since --until --after --before --author --grep --max-count --skip
     --reverse --first-parent --merges --no-merges --diff-filter --follow -S -G"""
 _ONLY_HASHES = "--format=%[Hh] --pretty=%[Hh] --pretty=format:%[Hh]"
+_CONFIGURING = "-e --edit --unset* --add --replace-all --remove-section --rename-section edit"
 _ONLY_NAMES = "--format=%(refname) --format=%(refname:short)"
 _LISTING = "--contains --no-contains --merged --no-merged --points-at --sort --format"
 _NOT_LISTING = (
@@ -53,7 +54,7 @@ RULES = [
     read("git grep", when="-l --name-only --files-with-matches", prints="names"),
     read("git grep", searches="--no-index --untracked --no-exclude-standard"),
     read("git symbolic-ref", at_most=1, unless="-d --delete", prints="names"),
-    read("git reflog", values=_LOG_VALUES),
+    read("git reflog", values=_LOG_VALUES, unless="write"),
     fact("git remote|worktree|submodule|notes, git remote show", at_most=0),
     fact("git remote get-url, git worktree list, git submodule status|summary, git notes list|show,"
          "git bisect log, git sparse-checkout list, git lfs ls-files|status|version, git rerere status|diff"),
@@ -69,8 +70,8 @@ RULES = [
         when="*credential* *token* *password* *extra[hH]eader* http.*"),
     ask("git config, git config list", "lists settings from outside the project",
         when="--global --system", also="-l --list"),
-    fact("git config", when="-l --list --get --get-all --get-regexp --get-urlmatch"),
-    fact("git config", at_most=1, unless="-e --edit --unset* --remove-section --rename-section edit"),
+    fact("git config", when="-l --list --get --get-all --get-regexp --get-urlmatch", unless=_CONFIGURING),
+    fact("git config", at_most=1, unless=_CONFIGURING),
     fact("git config get|list"),
     ask("git config", "changes git's settings, some of which run programs"),
 
