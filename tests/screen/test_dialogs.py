@@ -52,6 +52,16 @@ async def test_choosing(several, keys, answer):
     assert await answered(ChoiceDialog(Choose("call", "Which [/store]?", OPTIONS, several)), *keys) == answer
 
 
+async def test_a_long_question_can_be_read_to_its_end():
+    text = "\n".join(f"point {number}." for number in range(12))
+    async with showing(ChoiceDialog(Choose("call", text, OPTIONS, False))) as (pilot, result):
+        await until(lambda: "pgdn read on" in screen_text(pilot.app))
+        await pilot.press("pagedown")
+        await until(lambda: "point 11." in screen_text(pilot.app))
+        await pilot.press("enter")
+        assert await result == ("SQLite",)
+
+
 async def test_a_plan_is_approved_as_amended_or_refused_with_a_reason(monkeypatch):
     monkeypatch.setenv("EDITOR", "echo 'Then test.' >>")
     question = ApprovePlan("call", "# Plan\n\nEdit.\n\n")

@@ -110,7 +110,8 @@ def test_however_it_ends_no_command_is_left_running(project, ending):
 
 def test_no_color_plain_keys_a_notification_and_suspending(project):
     personal(extendedKeys=False, notifications="desktop")
-    with FakeApi(["Hello."]), Terminal(project, NO_COLOR="1", COLORTERM="truecolor") as terminal:
+    script = ["Hello.", call("Bash", command="touch a")]
+    with FakeApi(script), Terminal(project, NO_COLOR="1", COLORTERM="truecolor") as terminal:
         terminal.sees("etabli")
         terminal.say("Hi")
         terminal.type("\x1b[O")  # the window loses the focus
@@ -124,8 +125,8 @@ def test_no_color_plain_keys_a_notification_and_suspending(project):
         assert terminal.modes == terminal.modes_before
         terminal.process.send_signal(signal.SIGCONT)
         terminal.until(lambda: terminal.modes != terminal.modes_before)
-        terminal.type("back again")
-        terminal.sees("back again")
+        terminal.say("back again")
+        terminal.answer("Run this command?", "n")
 
 
 def test_a_crash_restores_the_terminal_and_keeps_the_key_off_it(project):

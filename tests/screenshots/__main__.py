@@ -34,6 +34,7 @@ async def reviewing(size, theme="dark"):
 
 
 async def take(user, name):
+    user.app.screen.refresh()  # reading the screen's text can leave a dialog without its backdrop
     await user.pilot.pause(1)  # highlighting and git's marks come in the background
     user.picture(FOLDER / f"{name}.png")
     print(f"screenshots/{name}.png")

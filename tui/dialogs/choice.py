@@ -21,22 +21,27 @@ class ChoiceDialog(Dialog[tuple[str, ...]]):
     """
     AUTO_FOCUS = "OptionList"
     BINDINGS = [
-        Binding("space", "tick", "tick", id="choice.tick"),
+        Binding(
+            "space", "tick", "tick", id="choice.tick", tooltip="Tick an option, where several may be chosen"
+        ),
         Binding("enter", "choose", "choose", id="choice.choose", priority=True),
         Binding("o", "own_words", "answer in your own words", id="choice.other"),
         Binding("j", "move('cursor_down')", show=False),
         Binding("k", "move('cursor_up')", show=False),
+        Binding("pagedown", "read('page_down')", "read on", priority=True),
+        Binding("pageup", "read('page_up')", show=False, priority=True),
         Binding("escape", "cancel", "no answer", id="dialog.close"),
     ]
 
     def __init__(self, question: Choose) -> None:
         super().__init__("The model asks")
         self._question = question
+        self._text = Scroller(paragraph(question.text), can_focus=False)
         self._ticked: set[int] = set()
         self._list = OptionList(*map(self._row, range(len(question.options))))
 
     def body(self) -> ComposeResult:
-        yield Scroller(paragraph(self._question.text))
+        yield self._text
         yield self._list
 
     def _row(self, index: int) -> Content:
@@ -46,7 +51,12 @@ class ChoiceDialog(Dialog[tuple[str, ...]]):
         return Content.assemble(f" {box}{one_line(label)}", (below, "not bold $text-muted"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "read":
+            return self._text.show_vertical_scrollbar
         return action != "tick" or self._question.several
+
+    async def action_read(self, how: str) -> None:
+        await self._text.run_action(how)
 
     async def action_move(self, how: str) -> None:
         await self._list.run_action(how)
