@@ -67,8 +67,9 @@ class Engine:
         await signals.fire("PreCompact", trigger, trigger=trigger, custom_instructions=focus)
         before = history.tokens
         messages = await compact(self.model, history, self._request().tools, focus, self._show)
-        self.conversation.add("compaction", messages=messages)
         self.gate.toolbox.compacted()
+        self.conversation.keep("toolbox", self.gate.toolbox.state())
+        self.conversation.add("compaction", messages=messages)
         self.gate.workspace.seen.forget()
         self.note(f"Compacted from about {before:,} tokens to {history.tokens:,}.")
         await signals.fire("PostCompact", trigger, trigger=trigger)

@@ -75,7 +75,7 @@ def parse(argv: list[str], subcommands: Mapping[str, str]) -> Wish:
         allowed_tools=tuple(given.allowedTools),
         disallowed_tools=tuple(given.disallowedTools),
         extra_folders=tuple(_existing(name, "folder", Path.is_dir) for name in given.add_dir),
-        mcp_configs=tuple(_existing(name, "file", Path.exists) for name in given.mcp_config),
+        mcp_configs=tuple(map(_server_file, given.mcp_config)),
         append_system_prompt=given.append_system_prompt,
         max_turns=given.max_turns,
         max_budget_usd=given.max_budget_usd,
@@ -91,6 +91,14 @@ def _conversation(root: Path, prefix: str) -> str:
     from core.model.transcript import find_conversation
 
     return find_conversation(root, prefix)
+
+
+def _server_file(name: str) -> Path:
+    from core.catalog.config import read_server_file
+
+    path = _existing(name, "file", Path.exists)
+    read_server_file(path)  # a run without the tools that were asked for would only mislead
+    return path
 
 
 def _existing(name: str, kind: str, exists: Callable[[Path], bool]) -> Path:

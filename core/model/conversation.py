@@ -58,8 +58,12 @@ class Conversation:
             self.add("news", content=[text_block(f"<etabli>\n{text}\n</etabli>")])
 
     def keep(self, key: str, value: object) -> None:
-        if self.history.state.get(key) != value:
-            self.add("state", key=key, value=value)
+        """Of a mapping, only the entries that have changed are written again."""
+        if (kept := self.history.state.get(key)) == value:
+            return
+        if isinstance(value, dict) and kept:
+            value = {name: entry for name, entry in value.items() if kept.get(name) != entry}
+        self.add("state", key=key, value=value)
 
     def tell_once(self, key: str, value: object) -> bool:
         """Note that the model is being told this; False if it already was."""

@@ -74,6 +74,8 @@ class History:
                 self.told, self._measured = {}, (0, 0)
             case "thinking_dropped":
                 self.messages, self._measured = without_thinking(self.messages), (0, 0)
+            case "state" if isinstance(record["value"], dict):
+                self.state[record["key"]] = self.state.get(record["key"], {}) | record["value"]
             case "state":
                 self.state[record["key"]] = record["value"]
             case "told":

@@ -129,3 +129,9 @@ def test_bash_completes_flags_and_their_values():
             ["bash", "-c", f"{script}\n{probe}", "bash", *words], capture_output=True, text=True
         )
         assert done.stdout.strip() == offered
+
+
+def test_a_broken_server_file_stops_the_run(project):
+    (project / "servers.json").write_text('{\n"mcpServers": {,}}')
+    done = etabli("-p", "Go", "--mcp-config", "servers.json")
+    assert done.returncode == 1 and "servers.json" in done.stderr and "2" in done.stderr
