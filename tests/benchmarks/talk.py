@@ -1,21 +1,22 @@
 """The conversation pane and the prompt: long replies, long histories and large projects, while typing."""
 
-import asyncio
 import statistics
 import subprocess
 import sys
+import termios
 import time
+from collections.abc import Callable
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 
-from core.events import Replayed
+from core.model.conversation import Conversation
+from core.model.history import text_block
 from tests.support.fake_api import FakeApi, Reply
 from tests.support.terminal import Terminal
-from tests.talk.stage import exchanges, staged
 
 END = "ΩΩΩ"
+PAGE_UP, PAGE_DOWN = "\x1b[5~", "\x1b[6~"
 SECTION = """### Part {n}
 
 A sentence with **weight**, a `name_{n}` and an *aside*, long enough to wrap at least once in any pane.
@@ -38,13 +39,15 @@ class _Typist:
     def __init__(self, terminal: Terminal) -> None:
         sys.setswitchinterval(0.0005)  # the fake API shares this process
         terminal.sees("etabli")
-        terminal.say("!echo $((6 * 7))")
-        terminal.sees("42")
+        terminal.say("!echo ready$((6 * 7))")
+        terminal.sees("ready42")
         self.process = psutil.Process(terminal.process.pid)
-        terminal.until(lambda: self.process.cpu_percent(0.3) < 5)
-        terminal._stream = SimpleNamespace(feed=len)
         self.terminal = terminal
         self.ended = False
+        self.settle()
+
+    def settle(self) -> None:
+        self.terminal.until(lambda: self.process.cpu_percent(0.2) < 5)
 
     @property
     def cpu(self) -> float:
@@ -109,30 +112,36 @@ def mentions(scale: int, scratch: Path) -> dict[str, float]:
 
 
 def long_conversation(scale: int, scratch: Path) -> dict[str, float]:
-    """2,000 messages at scale 1, in the two widgets alone. CPU time."""
+    """CPU time of an action after resuming 2,000 messages at scale 1, and after resuming 20."""
+    short = {f"{name}_with_20": cost for name, cost in _action_costs(scratch / "short", 20).items()}
+    return _action_costs(scratch / "long", 2_000 * scale) | short
 
-    async def measure() -> dict[str, float]:
-        async with staged(scratch, (120, 40)) as app:
 
-            async def cost(action, times: int = 1) -> float:
-                started = time.process_time()
-                for n in range(times):
-                    await action(n)
-                return (time.process_time() - started) * 1000 / times
+def _action_costs(folder: Path, messages: int) -> dict[str, float]:
+    folder.mkdir()
+    conversation = Conversation(folder, print)
+    for n in range(messages // 2):
+        conversation.add("said", typed=f"Part {n}?", content=[text_block(f"Part {n}?")], turn=str(n))
+        conversation.add("reply", content=[text_block(SECTION.format(n=n) * 3)])
+    conversation.close()
+    with Terminal(folder, "-c") as terminal:
+        typist = _Typist(terminal)
 
-            await app.show(*exchanges(1))
-            past = Replayed(tuple(exchanges(1_000 * scale)))
-            figures = {
-                "replay_ms": await cost(lambda _: app.show(past)),
-                "key_ms": await cost(lambda _: app.type("a"), 20),
-                "resize_ms": await cost(lambda n: app.pilot.resize_terminal(100 + n, 40), 10),
-            }
-            await app.focus_pane()
-            figures["page_ms"] = await cost(lambda _: app.type("<pageup>"), 20)
-            app.pane.search()
-            return figures | {"search_ms": await cost(lambda _: app.type("ж"), 5)}
+        def cost(action: Callable[[int], None], times: int) -> float:
+            before = typist.cpu
+            for n in range(times):
+                terminal.output = b""
+                action(n)
+                terminal.until(lambda: terminal.output)
+                terminal.until(lambda: not terminal._read())
+            typist.settle()
+            return (typist.cpu - before) * 1000 / times
 
-    return asyncio.run(measure())
+        return {
+            "key_ms": cost(lambda _: terminal.type("a"), 50),
+            "page_ms": cost(lambda n: terminal.type(PAGE_UP if n % 10 < 5 else PAGE_DOWN), 30),
+            "resize_ms": cost(lambda n: termios.tcsetwinsize(terminal._master, (40, 121 + n)), 10),
+        }
 
 
 BENCHMARKS = [long_reply, code_fence, long_line, mentions, long_conversation]

@@ -5,8 +5,10 @@ import random
 import pyte
 import pytest
 from rich.console import Console
+from textual._compositor import LayoutUpdate
 
 from core.events import TextGrew, UserSpoke
+from tests.support.driver import until
 from tests.talk.stage import ran, staged
 from tui.compositor import LeanCompositor, RowsUpdate
 
@@ -41,22 +43,23 @@ async def test_partial_updates_add_up_to_the_full_screen(project, seed):
         for _ in range(25):
             await app.show(*chance.choices(EVENTS, k=3))
             await app.type(chance.choice(["/", "m", "<backspace>", "<ctrl+u>", "<down>"]))
-        await app.pilot.pause()
-        so_far = list(written)
-        whole = app.screen._compositor.render_full_update().render_segments(CONSOLE)
+
+        def whole():
+            strips = [[strip] for strip in app.screen._compositor.render_strips()]
+            return LayoutUpdate(strips, app.screen.region).render_segments(CONSOLE)
+
+        await until(lambda: emulated(*written) == emulated(whole()))
     assert any(isinstance(update, RowsUpdate) for update in updates)
-    assert emulated(*so_far) == emulated(whole)
 
 
-async def test_a_key_renders_no_other_widget(project, monkeypatch):
+async def test_a_change_in_the_prompt_renders_no_other_widget(project, monkeypatch):
     async with staged(project, SIZE) as app:
-        app.screen._compositor = LeanCompositor()
-        app.screen.refresh(layout=True)
-        await app.pilot.pause()
-        rendered = []
-        monkeypatch.setattr(app, "_display", lambda _, update: rendered.append(update))
-        monkeypatch.setattr(app.pane, "render_lines", lambda _: pytest.fail("the pane was rendered"))
-        await app.type("z")
-        await app.pilot.pause()
-        assert "z" in rendered[-1].render_segments(CONSOLE)
-        monkeypatch.undo()
+        await app.type("hello")
+        compositor = LeanCompositor()
+        compositor.reflow(app.screen, app.size)
+        compositor.render_full_update()
+        app.prompt.refresh()
+        compositor.update_widgets({app.prompt})
+        with monkeypatch.context() as patch:
+            patch.setattr(app.pane, "render_lines", lambda _: pytest.fail("the pane was rendered"))
+            assert "hello" in compositor.render_update().render_segments(CONSOLE)

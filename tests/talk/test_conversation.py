@@ -9,6 +9,7 @@ from core.events import CallEnded, CallPrinted, CallStarted, Notice, Replayed, T
 from tests.talk.stage import exchanges, ran, staged
 from tui.markdown.blocks import Block
 from tui.panes.conversation.call import KEPT_OUTPUT
+from tui.panes.conversation.search import Search
 
 
 @pytest.fixture
@@ -220,6 +221,16 @@ async def test_search_goes_back_through_replies_and_folded_output(app):
     assert "no match" in app.text
     await app.type("<escape>")
     assert "Find:" not in app.text
+
+
+async def test_typing_a_query_reads_the_conversation_about_once(app, monkeypatch):
+    await app.show(Replayed((TextGrew("A quirky word."), *exchanges(200))))
+    read, is_in = [], Search._is_in
+    monkeypatch.setattr(Search, "_is_in", lambda search, text: read.append(text) or is_in(search, text))
+    app.pane.search("qu")
+    await app.type("irky word", "s!", "<backspace>", "<backspace>")
+    assert "A quirky word." in app.text
+    assert len(read) < 4 * len(app.pane.transcript.entries)  # each backspace starts again
 
 
 async def test_a_five_megabyte_line_shows_its_end_and_copies_whole(app):

@@ -34,6 +34,7 @@ class Editor(TextArea):
     def __init__(self) -> None:
         super().__init__(highlight_cursor_line=False)
         self.cursor_blink = self.match_cursor_bracket = self.auto_links = False
+        self.disable_messages(self.Changed, self.SelectionChanged)  # nobody listens, and each key sends both
         for key in _LEFT_TO_THE_APP:
             del self._bindings.key_to_bindings[key]
 

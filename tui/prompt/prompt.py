@@ -153,12 +153,8 @@ class Prompt(Editor):
         self._completion.update()
         self.refresh()
 
-    def on_text_area_changed(self, event: Editor.Changed) -> None:
-        event.stop()
-
-    def on_text_area_selection_changed(self, event: Editor.SelectionChanged) -> None:
-        event.stop()
-        if self._completion.is_open:
+    def watch_selection(self) -> None:
+        if self.is_mounted and self._completion.is_open:
             self._completion.update()
 
     def on_resize(self) -> None:

@@ -14,21 +14,31 @@ class Search:
         self.query = ""
         self.match: Place | None = None
         self._viewport = viewport
-        self._opened: Entry | None = None  # unfolded only to show the match
+        self._newest = LAST  # no entry after this one holds the query
+        self._opened: list[Entry] = []  # unfolded only to show a match
 
     def set_query(self, query: str) -> None:
-        self.query, self.match = query, None
-        self.step(-1)
+        """One more letter can only drop matches, so typing a word reads the conversation once in all."""
+        narrowed = bool(self.query) and query.startswith(self.query)
+        self.query = query
+        start = Place(self._newest if narrowed else LAST, LAST)
+        self.match = self._beyond(start, -1) if query else None
+        self._newest = self.match.entry if self.match else -1
+        self._fold_what_was_left()
 
     def step(self, direction: int) -> None:
         """Go to the match before (-1) or after (1) this one, round the ends."""
-        left = self._opened
         edge = END if direction < 0 else START._replace(offset=-1)
         if self.query:
             self.match = (self.match and self._beyond(self.match, direction)) or self._beyond(edge, direction)
-        if left and not (self.match and self._viewport.entries[self.match.entry] is left):
-            left.toggle()
-            self._opened = None if self._opened is left else self._opened
+        self._fold_what_was_left()
+
+    def _fold_what_was_left(self) -> None:
+        current = self._viewport.entries[self.match.entry] if self.match else None
+        for entry in self._opened:
+            if entry is not current and entry.unfolded:
+                entry.toggle()
+        self._opened = [entry for entry in self._opened if entry is current]
 
     def spans(self, line: Line) -> list[tuple[int, int]]:
         found = re.finditer(re.escape(self.query), line.text, re.IGNORECASE) if self.query else ()
@@ -50,7 +60,7 @@ class Search:
                 if self._is_in(entry.blocks[block].words):
                     for place in self._places(index, block)[::direction]:
                         if place > origin if direction > 0 else place < origin:
-                            self._opened = entry if opening else self._opened
+                            self._opened += [entry] if opening else []
                             return place
             if opening:
                 entry.toggle()
@@ -65,4 +75,4 @@ class Search:
     def _is_in(self, text: str) -> bool:
         """Words are found as they are drawn, across the marks of emphasis and code."""
         query, text = self.query.lower(), text.lower()
-        return query in text or (" " in query and query in text.replace("*", "").replace("`", ""))
+        return query in text or query in text.replace("*", "").replace("`", "")

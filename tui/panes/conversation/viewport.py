@@ -53,6 +53,7 @@ class Viewport:
 
     def in_view(self) -> list[Placed]:
         if self.top is not None:
+            next(self.blocks_from(LAST, LAST, -1), None)  # a reply growing out of view is split as it comes
             rows = list(islice(self.rows_from(self.top), self.height + 1))
             if len(rows) > self.height:
                 return rows[:-1]
