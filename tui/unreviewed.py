@@ -1,4 +1,4 @@
-"""Keeps the changes that landed without a review, and the branch, up to date on the screen."""
+"""Keeps the changes that landed without a review, the preview and the branch up to date on the screen."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ async def reload(app: EtabliApp) -> None:
     else:
         app.changes.show_landed(changes, partial(_settle, app), "Unreviewed")
         app.panes.arrange_panes()
+    if app.panes.previewing:
+        await app.panes.preview.reload()
     if not app.session.busy:  # asking git takes a scan of the project
         name = await asyncio.to_thread(branch, app.options.root)
         app.header.branch = name or ""

@@ -20,7 +20,7 @@ REPEATS = 15
 
 
 def plant(root, scale):
-    """Few distinct contents, which keeps the first snapshot short. It is not what is timed."""
+    """Few distinct contents, so a real project's first snapshot takes longer than this one's."""
     git(root, "init", "-q")
     for number in range(7_000 * scale):
         folder = root / f"part{number // 700}/package{number // 35}/module{number // 5}"
@@ -36,7 +36,9 @@ def median_ms(seconds):
 def checkpoints(scale, scratch):
     async def measure():
         agent, figures = Agent(scratch), {"command_ms": [], "command_with_new_file_ms": [], "edit_ms": []}
+        start = time.perf_counter()
         await agent.run("true")
+        figures["first_snapshot_ms"] = [time.perf_counter() - start]
         for number in range(REPEATS):
             for figure, name in (("command_ms", "changed"), ("command_with_new_file_ms", f"new{number}")):
                 start = time.perf_counter()
@@ -80,6 +82,7 @@ def search(scale, scratch):
     return {
         "glob_ms": asyncio.run(measure("Glob", "**/file{}.py")),
         "grep_ms": asyncio.run(measure("Grep", r"class Name{}\b")),
+        "grep_matching_every_file_ms": asyncio.run(measure("Grep", "class|{}")),
     }
 
 

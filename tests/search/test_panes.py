@@ -18,6 +18,19 @@ def test_rows_put_folders_first_and_join_lone_ones():
     assert tree.rows() == ["/etc/", "/etc/hosts", "a/b/c/", "z"]
 
 
+async def test_a_previewed_file_follows_the_agents_change_and_drops_its_matches(project):
+    (project / "a.py").write_text("old = 1\n")
+    script = [call("Grep", pattern="old"), "Found.", call("Bash", command="echo 'new = 2' > a.py"), "Done."]
+    async with launch(project, script, mode="bypassPermissions") as user:
+        await user.say("Look")
+        await user.sees("Found.", "Files · 1")
+        user.app.bring_forward(user.app.panes.files)
+        await user.press("enter")
+        await user.sees("match 1 of 1", "old = 1")
+        user.app.session.send("Change it")
+        await user.sees("Preview · a.py · 1 line", "1  new = 2")
+
+
 async def test_the_tree_grows_previews_matches_and_mentions(project):
     (project / "shop").mkdir()
     (project / "shop/cart.py").write_text(

@@ -195,7 +195,7 @@ async def test_ignored_files_come_back_if_named_and_are_disclosed_if_not(project
     await shell(project, "echo s > .env; chmod 600 .env; echo 1 > log; echo far > ../outside")
     before = picture(project)
     assert agent.checkpoints.coverage([project / "build"]) == (
-        "Undo can bring these files back: they are saved first.",
+        "Undo can take this back: the files are saved first.",
         (),
     )
     await agent.run(

@@ -27,7 +27,7 @@ async def test_undo_previews_asks_about_conflicts_and_tells_the_model(project):
         await user.idle()
         (project / "made").write_text("user\n")
         await user.say("/undo")
-        await user.sees("Undo “Tidy up”", "precious", "1 file in conflict")
+        await user.sees("Undo “Tidy up”", "precious", "1 file in conflict", "j/k scroll")
         await user.press("enter", "o")
         await user.sees("Undid the changes to 2 files")
         assert (project / "draft").exists() and not (project / "made").exists()

@@ -3,9 +3,11 @@
 import asyncio
 import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
@@ -13,11 +15,12 @@ from pathlib import Path
 import pytest
 
 from core.base import EtabliError
-from core.changes.checkpoints import named, pruning, recorder, snapshot
+from core.changes.checkpoints import named, pruning, recorder, snapshot, states
 from core.disk import project_folder
 from tests.support.driver import until
 from tests.support.git import git
-from tests.undo.support import picture, shell
+from tests.undo.support import Agent, picture, shell
+from tui.subcommands import undo
 
 KILLED = """
 import asyncio, os, pathlib
@@ -233,3 +236,24 @@ async def test_the_command_line_finds_the_project_from_a_folder_below_it(project
     monkeypatch.chdir(project / "below")
     assert f"in {project}." in etabli("undo", "--yes").stdout
     assert not (project / "a").exists()
+
+
+def test_ctrl_c_does_not_stop_an_undo_halfway(project, monkeypatch):
+    agent = Agent(project)
+    agent.edit("a", b"1")
+    agent.edit("b", b"2")
+    make_way = states.make_way
+    with monkeypatch.context() as patch:
+        patch.setattr(states, "make_way", lambda *step: signal.raise_signal(signal.SIGINT) or make_way(*step))
+        undo.main(["undo", "--yes"])
+    assert picture(project) == {}
+    assert len(agent.redo().done) == 2
+    asyncio.run(agent.checkpoints.close())
+
+
+async def test_a_slow_checkpoint_is_explained(agent, monkeypatch):
+    monkeypatch.setattr(recorder, "PATIENCE_SECONDS", 0)
+    told, scan = threading.Event(), snapshot.Snapshot.scan
+    monkeypatch.setattr(snapshot.Snapshot, "scan", lambda *arguments: told.wait(30) and scan(*arguments))
+    async with agent.checkpoints.around_command("make", tell_user=lambda text: told.set()):
+        assert told.is_set()

@@ -32,7 +32,7 @@ class ReadOnlyDiff(DiffView):
     """With no hunk to choose, j and k scroll."""
 
     BINDINGS = [
-        Binding("j", "lines(1)", "scroll", key_display="j/k", id="diff.scroll_down"),
+        Binding("j", "lines(1)", "scroll", key_display="j/k", id="diff.scroll_down", tooltip="Scroll down"),
         Binding("k", "lines(-1)", "scroll up", show=False, id="diff.scroll_up"),
     ]
 
@@ -53,10 +53,17 @@ async def diff(app: EtabliApp, argument: str) -> None:
 
 class DiffDialog(Dialog[None]):
     DEFAULT_CSS = "DiffDialog > #frame { width: 100%; height: 100%; padding: 0 1; }"
+    AUTO_FOCUS = "DiffView"
     BINDINGS = [
-        Binding("t", "scope('turn')", "turn", id="diff.turn"),
-        Binding("c", "scope('conversation')", "conversation", id="diff.conversation"),
-        Binding("h", "scope('head')", "HEAD", id="diff.head"),
+        Binding("t", "scope('turn')", "turn", id="diff.turn", tooltip="The last turn's changes"),
+        Binding(
+            "c",
+            "scope('conversation')",
+            "conversation",
+            id="diff.conversation",
+            tooltip="The whole conversation's changes",
+        ),
+        Binding("h", "scope('head')", "HEAD", id="diff.head", tooltip="All that differs from HEAD"),
     ]
 
     def __init__(self, view: DiffView, scope: str, changes: Callable[[str], list[FileChange]]) -> None:

@@ -122,10 +122,17 @@ class Preview(Dialog[asyncio.Future[Outcome]]):
     Preview .warning { color: $warning; }
     Preview DiffView { margin-top: 1; }
     """
+    AUTO_FOCUS = "DiffView"
     BINDINGS = [
-        Binding("y", "go(False)", "go ahead", id="undo.confirm"),
-        Binding("o", "go(True)", "overwrite conflicts too", id="undo.overwrite"),
-        Binding("n", "cancel", "cancel", id="undo.cancel"),
+        Binding("y", "go(False)", "go ahead", id="undo.confirm", tooltip="Go ahead, leaving conflicts alone"),
+        Binding(
+            "o",
+            "go(True)",
+            "overwrite conflicts too",
+            id="undo.overwrite",
+            tooltip="Go ahead, and overwrite files in conflict",
+        ),
+        Binding("n", "cancel", "cancel", id="undo.cancel", tooltip="Change nothing"),
     ]
 
     def __init__(

@@ -54,7 +54,7 @@ class FilesPane(ScrollView, can_focus=True):
         Binding("enter", "open", "preview", id="files.open", tooltip="Preview a file, or fold a folder"),
         Binding("a", "whole", "all files", id="files.all", tooltip="The whole project, or what was found"),
         Binding("at,m", "mention", "mention", id="files.mention", tooltip="Put @path in the prompt"),
-        Binding("down,j", "move(1)", "move", key_display="j/k", id="files.down"),
+        Binding("down,j", "move(1)", "move", key_display="j/k", id="files.down", tooltip="Down"),
         Binding("up,k", "move(-1)", "up", show=False, id="files.up"),
         Binding("right,l", "unfold", "unfold", show=False, id="files.unfold"),
         Binding("left,h", "fold", "fold", show=False, id="files.fold"),
@@ -108,7 +108,8 @@ class FilesPane(ScrollView, can_focus=True):
             self._marks_of(event.path).read = True
         elif isinstance(event, FilesChanged):
             for path in event.paths[:MOST_CHANGED]:
-                self._marks_of(path).changed = True
+                marks = self._marks_of(path)
+                marks.changed, marks.lines = True, ()  # its lines may have moved
         elif isinstance(event, Replayed):
             self._marks.clear()
             self._tree = self._found = FileTree(open_at_first=True)

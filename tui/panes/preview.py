@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.segment import Segment
 from textual.binding import Binding
@@ -23,6 +24,12 @@ BLOCK = 1_500  # lines that are highlighted together, off the event loop, when o
 WIDEST = 1_000  # characters of a line
 
 
+class Reading(NamedTuple):
+    lines: list[str]
+    widest: int = 0
+    message: str = ""  # why there are no lines
+
+
 class PreviewPane(ScrollView, can_focus=True):
     COMPONENT_CLASSES = {"preview--muted", "preview--match", "preview--current"}
     DEFAULT_CSS = """
@@ -35,7 +42,9 @@ class PreviewPane(ScrollView, can_focus=True):
     BINDINGS = [
         Binding("n", "match(1)", "next match", id="preview.next"),
         Binding("N,p", "match(-1)", "previous", id="preview.previous", tooltip="Previous match"),
-        Binding("down,j", "scroll_down", "scroll", key_display="j/k", id="preview.down"),
+        Binding(
+            "down,j", "scroll_down", "scroll", key_display="j/k", id="preview.down", tooltip="Scroll down"
+        ),
         Binding("up,k", "scroll_up", "scroll up", show=False, id="preview.up"),
         Binding("right,l", "sideways(16)", "right", show=False, id="preview.right"),
         Binding("left,h", "sideways(-16)", "left", show=False, id="preview.left"),
@@ -45,6 +54,7 @@ class PreviewPane(ScrollView, can_focus=True):
 
     def __init__(self) -> None:
         super().__init__()
+        self._path: Path | None = None
         self._name_shown = self._message = ""
         self._lines: list[str] = []
         self._matches: Sequence[int] = ()
@@ -53,15 +63,21 @@ class PreviewPane(ScrollView, can_focus=True):
 
     async def open(self, path: Path, lines: Sequence[int]) -> None:
         """Show a file at the first of these lines, which count from 1."""
-        try:
-            text, widest = await asyncio.to_thread(_read, path)
-            self._message = "" if text else "This file is empty."
-        except (EtabliError, OSError) as error:
-            text, widest, self._message = [], 0, str(error)
-        self._name_shown, self._lines, self._coloured = path.name, text, {}
-        self._matches, self._current = [line for line in lines if line <= len(text)], 0
-        self.virtual_size = Size(widest + self._gutter_width, len(text))
+        self._take(path, await asyncio.to_thread(_read, path), lines)
         self.scroll_to(0, 0, animate=False, immediate=True)
+
+    async def reload(self) -> None:
+        """A file that has changed is shown anew in place, without its matches, which may have moved."""
+        if path := self._path:
+            reading = await asyncio.to_thread(_read, path)
+            if path == self._path and reading.lines != self._lines:
+                self._take(path, reading, ())
+
+    def _take(self, path: Path, reading: Reading, matches: Sequence[int]) -> None:
+        self._path, self._name_shown, self._coloured = path, path.name, {}
+        self._lines, self._message = reading.lines, reading.message
+        self._matches, self._current = [line for line in matches if line <= len(self._lines)], 0
+        self.virtual_size = Size(reading.widest + self._gutter_width, len(self._lines))
         self.call_after_refresh(self.action_match, 0)
         self.refresh(layout=True)
         self.refresh_bindings()
@@ -117,16 +133,20 @@ class PreviewPane(ScrollView, can_focus=True):
         self.refresh()
 
 
-def _read(path: Path) -> tuple[list[str], int]:
-    """The lines, and the length of the longest."""
-    data = load(path)
+def _read(path: Path) -> Reading:
+    try:
+        data = load(path)
+    except (EtabliError, OSError) as error:
+        return Reading([], message=str(error))
     if data is None:
-        raise EtabliError("This file no longer exists.")
+        return Reading([], message="This file no longer exists.")
     text = decode(data)
     if text.binary:
-        raise EtabliError(f"A binary file of {size(len(data))}.")
+        return Reading([], message=f"A binary file of {size(len(data))}.")
     lines = [line.rstrip("\r\n") for line in split_lines(text.text)]
-    return lines, len(_printable(max(lines, key=len, default="")))
+    if not lines:
+        return Reading([], message="This file is empty.")
+    return Reading(lines, len(_printable(max(lines, key=len))))
 
 
 def _printable(line: str) -> str:

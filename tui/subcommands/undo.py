@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -57,10 +58,23 @@ def _restore(checkpoints: Checkpoints, undoing: bool, yes: bool) -> None:
             raise EtabliError("Nothing was changed. Answer y at a terminal, or pass --yes.")
         conflicts = count(len(plan.conflicts), "file")
         overwrite = bool(plan.conflicts) and _agrees(f"Overwrite the {conflicts} in conflict too?")
-    outcome = history.apply(plan, overwrite)
-    _say(outcome.report())
-    if outcome.done:
-        checkpoints.leave_news(plan.conversation, outcome.news())
+    with _uninterrupted():
+        outcome = history.apply(plan, overwrite)
+        if outcome.done:
+            checkpoints.leave_news(plan.conversation, outcome.news())
+        _say(outcome.report())
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Stopping halfway would leave files overwritten, with no record for redo to bring them back by."""
+    stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in stops}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _agrees(question: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import stat
+import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -23,8 +24,9 @@ _DID_SOMETHING = "(id IN (SELECT turn FROM changes) OR id IN (SELECT turn FROM n
 class History:
     """Every method blocks. A conversation of "" stands for the whole project."""
 
-    def __init__(self, root: Path, store: Store, journal: Journal) -> None:
+    def __init__(self, root: Path, store: Store, journal: Journal, restoring: threading.Lock) -> None:
         self._root, self._store, self._journal = root, store, journal
+        self._restoring = restoring  # held until what was done is on record, so that closing can wait for it
 
     def undo(self, conversation: str = "") -> Plan:
         """Take back the last turn that changed files."""
@@ -145,6 +147,10 @@ class History:
 
     def apply(self, plan: Plan, overwrite: bool = False) -> Outcome:
         """Carry out a plan. Files in conflict are left alone, unless they are to be overwritten."""
+        with self._restoring:
+            return self._apply(plan, overwrite)
+
+    def _apply(self, plan: Plan, overwrite: bool) -> Outcome:
         outcome = Outcome(plan, left={step.name: step.conflict for step in plan.conflicts if not overwrite})
         steps = [step for step in plan.steps if step.name not in outcome.left]
         moving = [step for step in plan.moving if step.name not in outcome.left]

@@ -117,7 +117,8 @@ class Outcome:
         """For the model, or "" if no file changed."""
         if not self.done:
             return ""
-        changes = few([f"{step.name} ({step.verb}d)" for step in self.done], 40)
+        steps = [step for step in self.done if not step.is_folder] or self.done
+        changes = few([f"{step.name} ({step.verb}d)" for step in steps], 40)
         deed = "undid" if self.plan.undoing else "restored, after an undo,"
         turns = few([repr(prompt[:80]) for prompt in self.plan.prompts])
         kept = (

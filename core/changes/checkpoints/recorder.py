@@ -9,7 +9,7 @@ import os
 import stat
 import threading
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,6 +26,8 @@ from core.changes.checkpoints.wording import few
 from core.disk import project_folder, replace_file
 
 WARM_DELAY_SECONDS = 1.0  # without a call, so that the copying does not compete with searches
+PATIENCE_SECONDS = 2.0
+SLOW_START = "The command waits while files are saved for undo. A project is copied in full only once."
 
 
 @dataclass
@@ -56,6 +58,7 @@ class Checkpoints:
         self._warming: threading.Thread | None = None
         self._warm_at = 0.0
         self._opening, self._opening_watcher = threading.Lock(), threading.Lock()
+        self._restoring = threading.Lock()
         self._closing = threading.Event()
 
     @property
@@ -119,15 +122,20 @@ class Checkpoints:
         self._prune()
 
     @contextlib.asynccontextmanager
-    async def around_command(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[Watch]:
+    async def around_command(
+        self, label: str, also: Sequence[Path] = (), tell_user: Callable[[str], object] = lambda text: None
+    ) -> AsyncIterator[Watch]:
         """Record what changes inside the block, with `also` saved first. A failure only warns."""
         watch = Watch()
         starting = asyncio.ensure_future(asyncio.to_thread(self._begin, self._turn, label, also, watch))
+        patience = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, tell_user, SLOW_START)
         try:
             command = await asyncio.shield(starting)
         except asyncio.CancelledError:  # a first snapshot may take a while, and the user need not wait for it
             starting.add_done_callback(self._abandon)
             raise
+        finally:
+            patience.cancel()
         heartbeat = asyncio.ensure_future(self._beat())
         try:
             yield watch
@@ -193,7 +201,7 @@ class Checkpoints:
                 names,
             )
         if paths:
-            return "Undo can bring these files back: they are saved first.", ()
+            return "Undo can take this back: the files are saved first.", ()
         if reason := self._watcher.no_snapshot if self._watcher else why_no_snapshot(self.root):
             return f"Undo cannot take this back: {reason}.", ()
         return "Undo covers only the project's files that git does not ignore.", ()
@@ -220,7 +228,7 @@ class Checkpoints:
             if slot := Slot.first_free(journal.folder, [number]):
                 with contextlib.closing(Commands(self.root, store, journal, slot, self._closing)) as commands:
                     commands.finish_killed()
-        return History(self.root, store, journal)
+        return History(self.root, store, journal, self._restoring)
 
     def leave_news(self, conversation_id: str, text: str) -> None:
         """For a conversation that another process holds, or that will be resumed."""
@@ -250,6 +258,7 @@ class Checkpoints:
         watcher, self._watcher = self._watcher, None
         if watcher:
             watcher.close()
-        if self._opened:
-            self._opened.journal.close()
-            self._opened = None
+        with self._restoring:
+            if self._opened:
+                self._opened.journal.close()
+                self._opened = None
