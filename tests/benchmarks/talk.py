@@ -79,9 +79,9 @@ def _while_streaming(scratch: Path, text: str, chunk: int) -> dict[str, float]:
 
 
 def long_reply(scale: int, scratch: Path) -> dict[str, float]:
-    """100 KB of Markdown at scale 1, in 5,000 deltas."""
+    """100 KB of Markdown at scale 1, in 2,500 deltas."""
     text = "".join(SECTION.format(n=n) for n in range(100_000 * scale // len(SECTION)))
-    return _while_streaming(scratch, text, 20 * scale)
+    return _while_streaming(scratch, text, 40 * scale)
 
 
 def code_fence(scale: int, scratch: Path) -> dict[str, float]:
