@@ -48,9 +48,7 @@ def explain_none(text: str, old: str) -> str:
         if line != sought and (len(wanted) == 1 or not partial):
             return f"{message}\nLine {start + index + 1} {_difference(line, sought)}"
     if "\r" in old:
-        return (
-            f"{message}\nThe line endings differ. Leave out carriage returns: a line feed matches any ending."
-        )
+        return f"{message}\nThe line endings differ. Leave out carriage returns."
     return message
 
 

@@ -24,6 +24,7 @@ def report(file: FileDiff, name: str) -> str:
     else:
         opening = f"The user accepted your change to {name}."
 
+    quotable = not file.opaque and (accepted or file.change.before is not None)
     lines = apply(file.old, file.runs(accepted_only=True))
     parts, shift, room = [opening], 0, MAX_QUOTED_CHARACTERS
     for hunk in file.hunks:
@@ -32,7 +33,7 @@ def report(file: FileDiff, name: str) -> str:
         if hunk.accepted and not hunk.amended and not hunk.comment:
             continue
         verdict = "Rejected" if not hunk.accepted else "Amended by the user" if hunk.amended else "Accepted"
-        quoted = _quoted(file, hunk, lines, start, hunk.end + shift) if room > 0 and not file.opaque else ""
+        quoted = _quoted(file, hunk, lines, start, hunk.end + shift) if room > 0 and quotable else ""
         if room > 0 or hunk.comment:
             parts.append(f"{verdict}, at line {start + 1}.{_comment(hunk)}{quoted}")
             room -= len(parts[-1])

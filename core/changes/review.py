@@ -104,6 +104,10 @@ class Review:
         return [staged.diff for staged in self._shown()]
 
     @property
+    def withdrawn(self) -> list[Path]:
+        return [path for path, staged in self._staged.items() if staged.withdrawn]
+
+    @property
     def waiting(self) -> bool:
         return not all(file.decided for file in self.files)
 
@@ -113,9 +117,9 @@ class Review:
         for file in self.files:
             file.decide_rest(accept)
 
-    def outdated(self) -> Path | None:
-        """A file under review that has changed on disk, so that `rebase` is due."""
-        return next((staged.change.path for staged in self._shown() if staged.outdated()), None)
+    def outdated(self) -> bool:
+        """Whether a file under review has changed on disk, so that `rebase` is due."""
+        return any(staged.outdated() for staged in self._shown())
 
     def rebase(self) -> None:
         """Carry the hunks, with their choices, over what has changed on disk; or withdraw the file."""

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import os
 import stat
+import sys
 from pathlib import Path
 
 from core.base import EtabliError
@@ -23,11 +26,12 @@ def write_file(path: Path, data: bytes | None, mode: int | None = None) -> None:
     try:
         status = regular_file(path)
     except FileNotFoundError:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, data, mode)
+        _create(path, data, mode)
         return
     ours = (status.st_uid, status.st_gid) == (os.geteuid(), os.getegid())
-    replaceable = status.st_nlink == 1 and ours and os.access(path.parent, os.W_OK)
+    replaceable = (
+        status.st_nlink == 1 and ours and os.access(path.parent, os.W_OK) and not _has_attributes(path)
+    )
     if replaceable or not os.access(path, os.W_OK):
         replace_file(path, data, stat.S_IMODE(status.st_mode) if mode is None else mode)
         return
@@ -36,8 +40,30 @@ def write_file(path: Path, data: bytes | None, mode: int | None = None) -> None:
         path.chmod(mode)
 
 
+def _create(path: Path, data: bytes, mode: int | None) -> None:
+    missing = list(itertools.takewhile(lambda folder: not folder.exists(), path.parents))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, data, mode)
+    except OSError:
+        for folder in missing:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+def _has_attributes(path: Path) -> bool:
+    """Such as an access list. Security labels do not count: the system gives every new file one."""
+    if sys.platform != "linux":
+        return False
+    try:
+        return any(not name.startswith("security.") for name in os.listxattr(path))
+    except OSError:  # the file system has none
+        return False
+
+
 def _rewrite_in_place(path: Path, data: bytes) -> None:
-    """For a file that a rename would part from its other names or its owner. A crash leaves the copy."""
+    """For a file that a rename would part from its links, owner or attributes. A crash leaves the copy."""
     original = path.read_bytes()
     copy = data_folder("recovery") / f"{os.urandom(4).hex()}-{path.name[-50:]}"
     replace_file(copy, original)

@@ -84,11 +84,8 @@ class Read(Tool):
         if not lines:
             return Result("[The file is empty.]", "empty")
         summary, last = count(len(lines), "line"), offset + len(shown) - 1
-        notes = (
-            []
-            if text.encoding == "utf-8"
-            else [f"Encoding: {text.encoding}{'' if text.bom else ', by a guess'}."]
-        )
+        basis = "from its byte-order mark" if text.bom else "a guess"
+        notes = [] if text.encoding == "utf-8" else [f"Encoding: {text.encoding} ({basis})."]
         if len(whole) < len(shown) and limit > 1:
             notes.append("For more of a cut line, read it alone with limit=1.")
         if len(shown) < len(lines):
@@ -102,9 +99,8 @@ class Read(Tool):
 def _readable(data: bytes, path: Path, byte_count: int) -> Text:
     text = decode(data)
     if text.binary or data.startswith(b"%PDF-"):
-        raise EtabliError(
-            f"{path} is a binary file ({size(byte_count)}). Inspect or convert it with a command."
-        )
+        kind = "a PDF" if data.startswith(b"%PDF-") else "a binary file, since it holds NUL bytes"
+        raise EtabliError(f"{path} ({size(byte_count)}) is {kind}. Inspect or convert it with a command.")
     return text
 
 

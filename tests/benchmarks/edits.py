@@ -1,17 +1,22 @@
-"""Read, Edit and the review, in the real app. A key is timed until the screen has been laid out again."""
+"""Read, Edit and the review. On a pty, a key is timed from its sending until its effect has been printed."""
 
-import asyncio
+import contextlib
+import itertools
 import statistics
 import time
+import tracemalloc
+from collections.abc import Iterator
 from pathlib import Path
 
-from textual import events
+import psutil
 
 from tests.edits.desk import Desk
-from tests.support.fake_api import Reply, call
-from tests.support.pilot import User, launch
+from tests.support.fake_api import FakeApi, Reply, call
+from tests.support.terminal import Terminal
 
 SIZE = (200, 60)
+KEYS = "yynujkyy" * 10
+DEAF_SECONDS = 0.8  # a review ignores keys at first
 # Imports are paid once a session, at its first review.
 WARM_UP = [call("Write", file_path="warm.py", content="x = 1\n"), "Warm."]
 
@@ -33,32 +38,28 @@ def p95(times: list[float]) -> float:
     return statistics.quantiles(times, n=20, method="inclusive")[-1]
 
 
-async def key_time(user: User, key: str) -> float:
-    start, handled = time.perf_counter(), asyncio.Event()
-    user.app.post_message(events.Key(key, key if len(key) == 1 else None))
-    user.app.call_later(handled.set)
-    await handled.wait()
-    user.app.screen._compositor.render_strips()
-    return milliseconds_since(start)
+def key_time(terminal: Terminal, key: str, effect: str) -> float:
+    """Searches the raw output, since emulating the screen would take longer than the key."""
+    printed, start = len(terminal.output), time.perf_counter()
+    terminal.type(key)
+    terminal.until(lambda: terminal.output.find(effect.encode(), printed) >= 0)
+    elapsed = milliseconds_since(start)
+    time.sleep(0.03)  # as fast as a held key repeats
+    terminal.until(iter((False, True)).__next__)  # takes in the rest of the frame
+    return elapsed
 
 
-async def warm_up(user: User) -> None:
-    await user.say("Warm up")
-    await user.asked("hunk 1 of 1")
-    await user.press("y")
-    await user.idle()
-
-
-async def stalls_until_review(user: User) -> list[float]:
-    """Each is the longest that a key could have had to wait."""
-    stalls = []
-    while "hunk 1 of" not in str(user.app.changes.border_title) or not stalls:
-        start = time.perf_counter()
-        await asyncio.sleep(0.002)
-        stalls.append(milliseconds_since(start))
-    start = time.perf_counter()
-    user.app.screen._compositor.render_strips()
-    return [*stalls, milliseconds_since(start)]
+@contextlib.contextmanager
+def session(scratch: Path, *script: object) -> Iterator[Terminal]:
+    """The program with a message typed and not yet sent."""
+    with FakeApi([*WARM_UP, *script]), Terminal(scratch, size=SIZE) as terminal:
+        terminal.sees("etabli")
+        terminal.say("Warm up")
+        terminal.answer("hunk 1 of 1", "y")
+        terminal.sees("Warm.")
+        terminal.type("Go on")
+        terminal.sees("Go on")
+        yield terminal
 
 
 def large_review(scale: int, scratch: Path) -> dict[str, float]:
@@ -71,50 +72,46 @@ def large_review(scale: int, scratch: Path) -> dict[str, float]:
         asked_at.append(time.perf_counter())
         return call("Edit", file_path="big.py", old_string="debug", new_string="info", replace_all=True)
 
-    async def measure() -> dict[str, float]:
-        script = [*WARM_UP, call("Read", file_path="big.py", limit=50), edit]
-        async with launch(scratch, script, size=SIZE) as user:
-            await warm_up(user)
-            await user.say("Go")
-            await stalls_until_review(user)
-            on_screen = milliseconds_since(asked_at[0])
-            await user.asked(f"hunk 1 of {500 * scale:,}", "log.info(0)")
-            keys = [await key_time(user, key) for key in "yynjjkuy" * 10]
-            await user.sees("hunk 41 of")
-        return {"on_screen_ms": on_screen, "key_median_ms": statistics.median(keys), "key_p95_ms": p95(keys)}
-
-    return asyncio.run(measure())
+    with session(scratch, call("Read", file_path="big.py", limit=50), edit) as terminal:
+        terminal.type("\r")
+        terminal.until(lambda: f"hunk 1 of {500 * scale:,}".encode() in terminal.output)
+        on_screen = milliseconds_since(asked_at[0])
+        time.sleep(DEAF_SECONDS)
+        numbers = itertools.accumulate(-1 if key in "ku" else 1 for key in KEYS)
+        keys = [key_time(terminal, key, f"hunk {n + 1} of") for key, n in zip(KEYS, numbers, strict=True)]
+    return {"on_screen_ms": on_screen, "key_median_ms": statistics.median(keys), "key_p95_ms": p95(keys)}
 
 
 def stream(scratch: Path, content: str, fragment: int) -> dict[str, float]:
-    async def measure() -> dict[str, float]:
-        write = Reply(call("Write", file_path="big.py", content=content), chunk=fragment)
-        async with launch(scratch, [*WARM_UP, write], size=SIZE) as user:
-            await warm_up(user)
-            await user.say("Go")
-            cpu = time.thread_time()  # the fake API has threads of its own
-            stalls = await stalls_until_review(user)
-            cpu = time.thread_time() - cpu
-            await user.asked("big.py", "hunk 1 of 1")
-            keys = [await key_time(user, key) for key in ("space", "down", "end", "v", "home") * 4]
-        return {
-            "cpu_s": cpu,
-            "stall_p95_ms": p95(stalls),
-            "worst_stall_ms": max(stalls),
-            "worst_key_ms": max(keys),
-        }
-
-    return asyncio.run(measure())
+    """The user types all the while, and then scrolls through the review."""
+    write = Reply(call("Write", file_path="big.py", content=content), chunk=fragment, pause=0.0005)
+    with session(scratch, write) as terminal:
+        program, printed = psutil.Process(terminal.process.pid), len(terminal.output)
+        cpu, echoes = sum(program.cpu_times()[:2]), []
+        key_time(terminal, "\r", "being written")
+        while terminal.output.find(b"waiting for you", printed) < 0:
+            letter = chr(ord("一") + len(echoes))
+            echoes.append(key_time(terminal, letter, letter))
+        cpu = sum(program.cpu_times()[:2]) - cpu
+        terminal.until(lambda: terminal.output.find(b"hunk 1 of 1", printed) >= 0)
+        time.sleep(DEAF_SECONDS)
+        keys = [key_time(terminal, key, "big.py") for key in " G g" * 3]
+    return {
+        "cpu_s": cpu,
+        "echo_p95_ms": p95(echoes),
+        "echo_worst_ms": max(echoes),
+        "review_key_worst_ms": max(keys),
+    }
 
 
 def streamed_write(scale: int, scratch: Path) -> dict[str, float]:
-    """A Write of 1 MB, up to its review, and then keys."""
-    return stream(scratch, "".join(code(30_000 * scale)), fragment=500)
+    """A Write of 1 MB."""
+    return stream(scratch, "".join(code(30_000 * scale)), fragment=1024)
 
 
 def long_line(scale: int, scratch: Path) -> dict[str, float]:
-    """A Write of one line of 2.5 MB; ten times that is near the limit of a file."""
-    return stream(scratch, "[1, 2], 3," * 250_000 * scale, fragment=4096)
+    """A Write of one line of 500 kB, and so of 5 MB at ten times that."""
+    return stream(scratch, "[1, 2], 3," * 50_000 * scale, fragment=1024)
 
 
 def read_and_edit(scale: int, scratch: Path) -> dict[str, float]:
@@ -132,7 +129,7 @@ def read_and_edit(scale: int, scratch: Path) -> dict[str, float]:
 
 
 def huge_read(scale: int, scratch: Path) -> dict[str, float]:
-    """The start of a sparse file of 2 GB, and its millionth line."""
+    """A sparse file of 2 GB: its start, its millionth line, and the rest as one endless line."""
     desk, figures = Desk(scratch), {}
     with (scratch / "huge.log").open("wb") as file:
         file.write(b"a line of a log, of the usual length or so\n" * 1_002_000)
@@ -142,6 +139,9 @@ def huge_read(scale: int, scratch: Path) -> dict[str, float]:
         start = time.perf_counter()
         assert desk.read("huge.log", offset=offset).startswith(f"{offset}\t")
         figures[name] = milliseconds_since(start)
+    tracemalloc.start()
+    desk.read("huge.log", offset=1_002_000)
+    figures["peak_mib"] = tracemalloc.get_traced_memory()[1] / 2**20
     return figures
 
 

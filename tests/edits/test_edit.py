@@ -158,6 +158,15 @@ def test_modes_and_links_survive(desk, mode, link):
     assert not list(data_folder("recovery").iterdir())
 
 
+def test_extended_attributes_survive(desk):
+    path = desk.given("f", "one\n")
+    try:
+        os.setxattr(path, "user.colour", b"red")
+    except (AttributeError, OSError):
+        pytest.skip("no extended attributes here")
+    assert desk.edit("f", "one", "two").whole and os.getxattr(path, "user.colour") == b"red"
+
+
 def failing_fsync(monkeypatch, failures):
     """A full disk shows at the sync. `failures` are the numbers of the syncs that fail."""
     calls = iter(range(1, 100))
@@ -180,6 +189,11 @@ def test_a_full_disk_leaves_the_file_as_it_was(desk, monkeypatch, hard_linked):
     assert landing.failed and not landing.landed and "No space left" in landing.text
     assert path.read_text() == "one\n" and set(desk.root.iterdir()) == names
     assert desk.edit("f", "one", "two").landed
+
+
+def test_a_full_disk_leaves_no_folder_made_for_a_new_file(desk, monkeypatch):
+    failing_fsync(monkeypatch, {1})
+    assert desk.write("deep/er/f", "text").failed and not list(desk.root.iterdir())
 
 
 def test_a_rewrite_in_place_that_cannot_be_undone_names_its_recovery_copy(desk, monkeypatch):

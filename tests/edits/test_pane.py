@@ -3,7 +3,9 @@
 import json
 
 import pytest
+from rich.color import ColorSystem
 from textual import events
+from textual.color import Color
 
 from core.base import EtabliError
 from core.changes.change import FileChange
@@ -11,6 +13,8 @@ from core.changes.write import write_file
 from core.events import CallEnded, CallGrew, ReplyDiscarded
 from tests.edits.desk import PaneApp, numbered_file, reviewing
 from tests.support.driver import until
+from tui.panes.diff.paint import palette
+from tui.themes import DARK, LIGHT
 
 
 async def burst(app, pilot, *keys):
@@ -86,7 +90,18 @@ async def test_text_from_the_editor_that_the_file_cannot_hold_is_not_lost(desk, 
     async with reviewing(desk) as (app, pilot, _):
         await app.sees("windows-1252 +1 −1")
         await pilot.press("E")
-        await app.sees("Amend the new lines", "prix=2 語", "which has no")
+        await app.sees("prix=2 語", "which has no '語'", "ctrl+s save")
+
+
+async def test_a_withdrawn_file_is_named_while_the_others_are_reviewed(desk):
+    desk.stage_write("one", "model's")
+    desk.stage_write("two", "model's")
+    (desk.root / "one").write_text("user's")
+    assert desk.review.outdated()
+    desk.review.rebase()
+    assert not desk.review.outdated()
+    async with reviewing(desk) as (app, _, _):
+        await app.sees("hunk 1 of 1", "Withdrawn, changed on disk: one")
 
 
 async def test_neighbouring_hunks_never_show_a_line_twice(desk):
@@ -126,6 +141,13 @@ async def test_changed_words_stand_out_in_highlighted_code(desk):
         styles = {segment.text.strip(): segment.style for segment in strip}
         assert styles["quantize"].bold and styles["quantize"].bgcolor != styles["return"].bgcolor
         assert styles["return"].color != styles["quantize"].color
+
+
+@pytest.mark.parametrize("theme", [DARK, LIGHT])
+def test_added_and_removed_rows_differ_with_256_colours(theme):
+    styles = palette(theme, Color.parse(theme.background), Color.parse(theme.foreground), indexed=True)
+    roles = ("ground", "added-line", "removed-line", "added-word", "removed-word")
+    assert len({styles[role].bgcolor.downgrade(ColorSystem.EIGHT_BIT).number for role in roles}) == 5
 
 
 async def test_views_context_and_the_warning(desk):

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 WATCH_SECONDS = 1.0  # between two looks at the files under review
 AMENDED_IN_PLACE = 20_000  # characters; a larger hunk goes to $EDITOR
-OUTDATED = "{} changed on disk, and that is kept. Its hunks move with it, or are withdrawn if they collide."
 PROPOSED = Words("accepted", "rejected")
 LANDED = Words("kept", "reverted")
 
@@ -46,19 +45,19 @@ class ChangesPane(Vertical):
         _key("n", "accept(False)", "reject", "reject", "Reject this hunk"),
         _key("y", "keep(True)", "keep", "keep", "Keep this hunk"),
         _key("n", "keep(False)", "revert", "revert", "Revert this hunk on disk"),
-        _key("a", "file(True)", "file", "accept_file", "Accept the rest of this file"),
-        _key("A", "all(True)", "all", "accept_all", "Accept everything undecided"),
+        _key("a", "file(True)", "file", "accept_file", "Accept the rest of this file", key_display="a/d"),
+        _key("A", "all(True)", "all", "accept_all", "Accept everything undecided", key_display="A/D"),
         _key("e", "amend", "amend", "amend", "Amend this hunk in place"),
+        _key("E", "amend_outside", "editor", "amend_outside", "Amend this hunk in $EDITOR", show=False),
         _key("c", "comment", "comment", "comment", "Leave the model a comment on this hunk"),
         _key("j", "move(1)", "move", "next", "Next hunk", key_display="j/k"),
-        _key("s", "split", "split", "split", "Split this hunk into its parts, or a part into its lines"),
-        _key("u", "take_back", "take back", "take_back", "Take back the last choice"),
-        _key("d", "file(False)", "reject file", "reject_file", "Reject the rest of this file"),
-        _key("D", "all(False)", "reject all", "reject_all", "Reject everything undecided"),
-        _key("E", "amend_outside", "editor", "amend_outside", "Amend this hunk in $EDITOR", show=False),
         _key("k", "move(-1)", "previous", "previous", "Previous hunk", show=False),
         _key("J", "move_to_file(1)", "next file", "next_file", "Next file", show=False),
         _key("K", "move_to_file(-1)", "previous file", "previous_file", "Previous file", show=False),
+        _key("s", "split", "split", "split", "Split this hunk into its parts, or a part into its lines"),
+        _key("u", "take_back", "take back", "take_back", "Take back the last choice"),
+        _key("d", "file(False)", "reject file", "reject_file", "Reject the rest of this file", show=False),
+        _key("D", "all(False)", "reject all", "reject_all", "Reject everything undecided", show=False),
     ]
 
     def __init__(self, root: Path) -> None:
@@ -118,11 +117,13 @@ class ChangesPane(Vertical):
             if self._input is None:
                 self._input = HunkInput(closed=self._input_closed)
                 await self.mount(self._input)
+            if names := ", ".join(short_path(path, self._root) for path in review.withdrawn):
+                self.border_subtitle = Content(one_line(f"Withdrawn, changed on disk: {names}"))
             self._review = choices, decided
             self._chosen()
             await self._watch(review, decided)
         finally:
-            self._review = None
+            self._review, self.border_subtitle = None, None
             if self.is_attached and self.app.is_running:
                 if self._input:
                     self._input.action_close()
@@ -134,8 +135,7 @@ class ChangesPane(Vertical):
             try:
                 await asyncio.wait_for(decided.wait(), WATCH_SECONDS)
             except TimeoutError:
-                if (path := await asyncio.to_thread(review.outdated)) and not self._typing:
-                    self.notify(OUTDATED.format(short_path(path, self._root)), markup=False)
+                if await asyncio.to_thread(review.outdated) and not self._typing:
                     return
 
     # After it lands
@@ -225,7 +225,7 @@ class ChangesPane(Vertical):
     def action_comment(self) -> None:
         if self._input:
             self._input.open(
-                "Comment for the model", self._choices.hunk.comment, self._choices.comment, one_line=True
+                "Comment for the model", self._choices.hunk.comment, self._choices.comment, is_comment=True
             )
 
     def action_amend(self) -> None:
@@ -236,9 +236,11 @@ class ChangesPane(Vertical):
         else:
             self._amend_in_place(text)
 
-    def _amend_in_place(self, text: str) -> None:
+    def _amend_in_place(self, text: str, error: EtabliError | None = None) -> None:
         if self._input:
-            self._input.open("Amend the new lines", text, self._choices.amend, one_line=False)
+            self._input.open("Amend the new lines", text, self._choices.amend, is_comment=False)
+            if error:
+                self._input.complain(error)
 
     def action_amend_outside(self) -> None:
         self._in_editor = True
@@ -255,8 +257,7 @@ class ChangesPane(Vertical):
             try:
                 choices.amend(text)
             except EtabliError as error:
-                self.notify(str(error), severity="error", markup=False)
-                self._amend_in_place(visible(text.replace("\r\n", "\n")))  # so that the work is not lost
+                self._amend_in_place(visible(text.replace("\r\n", "\n")), error)  # the work is not lost
         self._chosen()
 
     def on_diff_view_picked(self, picked: DiffView.Picked) -> None:

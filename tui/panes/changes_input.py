@@ -9,6 +9,7 @@ from textual.content import Content
 from textual.widgets import TextArea
 
 from core.base import EtabliError
+from tui.text import one_line
 
 
 class HunkInput(TextArea):
@@ -20,9 +21,11 @@ class HunkInput(TextArea):
     """
     # With priority, keys are handled strictly in the order typed, though each of these moves the focus.
     BINDINGS = [
-        Binding("enter", "send", "save", priority=True, id="review.save_comment"),
-        Binding("ctrl+s", "save", "save", priority=True, id="review.save"),
-        Binding("escape", "close", "cancel", priority=True, id="review.cancel"),
+        Binding("enter", "send", "save", tooltip="Save the comment", priority=True, id="review.save_comment"),
+        Binding("ctrl+s", "save", "save", tooltip="Save the amendment", priority=True, id="review.save"),
+        Binding(
+            "escape", "close", "cancel", tooltip="Close the box unsaved", priority=True, id="review.cancel"
+        ),
     ]
 
     def __init__(self, closed: Callable[[], None]) -> None:
@@ -30,24 +33,28 @@ class HunkInput(TextArea):
         self.cursor_blink = False
         self._closed_callback = closed
         self._save: Callable[[str], None] | None = None
-        self._one_line = False
+        self._is_comment = False
 
     @property
     def is_open(self) -> bool:
         return self._save is not None
 
-    def open(self, title: str, text: str, save: Callable[[str], None], *, one_line: bool) -> None:
-        self._save, self._one_line = save, one_line
+    def open(self, title: str, text: str, save: Callable[[str], None], *, is_comment: bool) -> None:
+        self._save, self._is_comment = save, is_comment
         self.border_title = Content(title)
-        self.tab_behavior = "focus" if one_line else "indent"
+        self.tab_behavior = "focus" if is_comment else "indent"
         self.indent_type = "tabs" if "\t" in text else "spaces"
         self.load_text(text)
         self.move_cursor((0, len(text.partition("\n")[0])))
         self.display = True
         self.screen.set_focus(self)
 
+    def complain(self, error: EtabliError) -> None:
+        """In the title, since a notification would cover the box."""
+        self.border_title = Content.styled(one_line(str(error).partition(". ")[0]), "bold $error")
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return {"send": self._one_line, "save": not self._one_line}.get(action, True)
+        return {"send": self._is_comment, "save": not self._is_comment}.get(action, True)
 
     def action_send(self) -> None:
         self.action_save()
@@ -60,7 +67,7 @@ class HunkInput(TextArea):
             if self._save:
                 self._save(self.text)
         except EtabliError as error:
-            self.notify(str(error), severity="error", markup=False)
+            self.complain(error)
         else:
             self.action_close()
 

@@ -45,7 +45,7 @@ def styled(line: Line, palette: Mapping[str, Style], dark: bool) -> list[Segment
 
     segments = [Segment(f"‹{start:,} characters›", palette["mark"])] if start else []
     emphasis = palette["added-word" if line.sign == "+" else "removed-word"]
-    for position, piece, style in _cut(coloured, {trailing, *itertools.chain(*words)}):
+    for position, piece, style in cut(coloured, {trailing, *itertools.chain(*words)}):
         word = next((shown[first:last] for first, last in words if first <= position < last), None)
         style = style + emphasis if word else style
         if position >= trailing or (word and word.isspace()):
@@ -101,13 +101,13 @@ def _shared_head(one: str, other: str, block: int = 4096) -> int:
     return start + shared_start(one[start : start + block], other[start : start + block])
 
 
-def _cut(segments: list[Segment], cuts: set[int]) -> Iterator[tuple[int, str, Style]]:
+def cut(segments: list[Segment], cuts: set[int]) -> Iterator[tuple[int, str, Style]]:
+    """The pieces between these character positions, each with the position at which it starts."""
     start = 0
     for text, style, _ in segments:
         end = start + len(text)
-        for first, last in itertools.pairwise(
-            [start, *sorted(cut for cut in cuts if start < cut < end), end]
-        ):
+        inside = sorted(position for position in cuts if start < position < end)
+        for first, last in itertools.pairwise([start, *inside, end] if text else []):
             yield first, text[first - start : last - start], style or Style.null()
         start = end
 

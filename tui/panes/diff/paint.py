@@ -13,14 +13,23 @@ from textual.color import Color
 from textual.strip import Strip
 from textual.theme import Theme
 
-from tui.panes.diff.code import styled
+from tui.panes.diff.code import cut, styled
 from tui.panes.diff.rows import Label, Line, Pair, Row, Span
 from tui.text import one_line
 
 BOTH_NUMBERS_FROM = 60  # columns; narrower, a line shows one number
+# With 256 colours, blends of green and of red round to one grey. These serve on a dark and a light ground.
+INDEXED_TINTS = {
+    "added-line": (22, 194),
+    "removed-line": (52, 224),
+    "added-word": (28, 157),
+    "removed-word": (88, 217),
+    "added-button": (22, 194),
+    "removed-button": (52, 224),
+}
 
 
-def palette(theme: Theme, ground: Color, ink: Color) -> dict[str, Style]:
+def palette(theme: Theme, ground: Color, ink: Color, indexed: bool) -> dict[str, Style]:
     colours = theme.to_color_system()
     green, red = colours.success or ink, colours.error or ink
 
@@ -32,7 +41,7 @@ def palette(theme: Theme, ground: Color, ink: Color) -> dict[str, Style]:
         return Style(color=colour.rich_color if colour else None, bgcolor=behind, bold=bold or None)
 
     word = Style(underline=green.ansi is not None or None)
-    return {
+    styles = {
         "ground": Style(color=ink.rich_color, bgcolor=ground.rich_color),
         "plain": Style.null(),
         "bold": style(bold=True),
@@ -52,6 +61,10 @@ def palette(theme: Theme, ground: Color, ink: Color) -> dict[str, Style]:
         "added-button": style(green, green, 0.2, bold=True),
         "removed-button": style(red, red, 0.2, bold=True),
     }
+    if indexed and green.ansi is None:
+        for role, (on_dark, on_light) in INDEXED_TINTS.items():
+            styles[role] += Style(bgcolor=f"color({on_dark if theme.dark else on_light})")
+    return styles
 
 
 class Painter:
@@ -119,14 +132,19 @@ def _wrapped(segments: list[Segment], width: int) -> list[list[Segment]]:
     text = "".join(segment.text for segment in segments)
     if cell_len(text) <= width:
         return [segments]
-    widths, start = [], 0
+    starts, start = set(), 0
     while start < len(text):
         part = next(filter(None, chop_cells(text[start : start + 2 * width], width)))
         if start + len(part) < len(text) and (space := part.rfind(" ")) > width * 2 // 3:
             part = part[: space + 1]
-        widths.append(cell_len(part))
+        starts.add(start)
         start += len(part)
-    return list(Segment.divide(segments, itertools.accumulate(widths)))
+    parts: list[list[Segment]] = []
+    for position, piece, style in cut(segments, starts):  # Rich's own `divide` takes quadratic time
+        if position in starts:
+            parts.append([])
+        parts[-1].append(Segment(piece, style))
+    return parts
 
 
 def _filled(segments: list[Segment], width: int, ground: Style) -> Strip:

@@ -116,7 +116,7 @@ class FileHeading(Section):
         counts = [Span(facts, "muted"), Span(f"+{added:,}" * bool(added), "added")]
         counts += [Span(f" −{removed:,}" * bool(removed), "removed")]
         super().__init__(Label((Span(name, "bold"),), tuple(counts), shaded=True))
-        self._file, self._first = file, first
+        self._file, self._first, self.added = file, first, added
 
     def stretches(self) -> list[Stretch]:
         file = self._file
@@ -144,9 +144,9 @@ class Look:
 class HunkSection(Section):
     place: Place
 
-    def __init__(self, title: Label, file: FileDiff, place: Place, shift: int, look: Look) -> None:
+    def __init__(self, heading: FileHeading, file: FileDiff, place: Place, shift: int, look: Look) -> None:
         """`shift` is how far earlier hunks move the new line numbers."""
-        self.title, self.place = title, place
+        self.title, self._added_lines, self.place = heading.title, heading.added, place
         self._file, self._shift, self._look = file, shift, look
         self._pairings: dict[tuple[int, int], Pairing] = {}
 
@@ -198,7 +198,7 @@ class HunkSection(Section):
     @cached_property
     def _sources(self) -> tuple[Source, Source]:
         file = self._file
-        digits = len(str(len(file.old) + file.tally[0]))
+        digits = len(str(len(file.old) + self._added_lines))
         name = file.change.path.name
         return (
             Source(name, file.old_text.encoding, file.ending, digits),
@@ -265,7 +265,7 @@ def file_sections(file: FileDiff, number: int, name: str, look: Look) -> list[Se
     sections: list[Section] = [heading]
     shift = 0
     for index, hunk in enumerate(file.hunks):
-        sections.append(HunkSection(heading.title, file, (number, index), shift, look))
+        sections.append(HunkSection(heading, file, (number, index), shift, look))
         shift += 0 if hunk.accepted is False else hunk.growth
     return sections
 

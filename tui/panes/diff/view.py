@@ -94,6 +94,7 @@ class DiffView(Widget, can_focus=True):
         self._painter: tuple[object, Painter] | None = None
         self._frame: list[tuple[Position, Strip]] = []
         self._thumb = range(0)
+        self._unseen = 0
 
     def set_changes(self, changes: list[FileChange]) -> None:
         """Show these changes, with nothing to choose."""
@@ -204,7 +205,8 @@ class DiffView(Widget, can_focus=True):
         ink = self.colors[3] if self.styles.auto_color or not self.styles.has_rule("color") else ink
         key = (self.size.width, theme.name, ground, ink)
         if self._painter is None or self._painter[0] != key:
-            self._painter = key, Painter(max(self.size.width - 2, 8), palette(theme, ground, ink), theme.dark)
+            styles = palette(theme, ground, ink, indexed=self.app.console.color_system == "256")
+            self._painter = key, Painter(max(self.size.width - 2, 8), styles, theme.dark)
         return self._painter[1]
 
     def _walk(self, start: Position, step: int = 1) -> Iterator[tuple[Position, Strip]]:
@@ -257,10 +259,10 @@ class DiffView(Widget, can_focus=True):
             self._frame = self._screenful()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._frame, self._thumb = [], range(0)
+        self._frame, self._thumb, self._unseen = [], range(0), 0
         if self._sections and self.size.height:
             self._settle()
-            self._thumb = self._measure_thumb()
+            self._thumb, self._unseen = self._measure_thumb(), self._unseen_rows()
         return super().render_lines(crop)
 
     def _measure_thumb(self) -> range:
@@ -276,7 +278,7 @@ class DiffView(Widget, can_focus=True):
     def _unseen_rows(self) -> int:
         """Of the hunk that the next key would decide, what the screen is too short for."""
         last = self._frame[-1][0]
-        section = self._sections[min(last.section, len(self._sections) - 1)]
+        section = self._sections[last.section]
         if not (self._words and isinstance(section, HunkSection) and section.place == self._current):
             return 0
         return 0 if self._moved(last, 1) == last else section.changed_rows_from(last.row)
@@ -292,8 +294,8 @@ class DiffView(Widget, can_focus=True):
         section = self._sections[min(position.section, len(self._sections) - 1)]
         if y == 0 and (position.row or not isinstance(section, FileHeading)):
             strip = painter.paint(section.title)[0]  # the file's name stays in view
-        elif y == self.size.height - 1 and (unseen := self._unseen_rows()):
-            more = Span(f"↓ {count(unseen, 'more line')} in this hunk", "warning")
+        elif self._unseen and y == len(self._frame) - 1:
+            more = Span(f"↓ {count(self._unseen, 'more line')} in this hunk", "warning")
             strip = painter.paint(Label((more,), shaded=True))[0]
         marked = y and section.place is not None and section.place == self._current
         bar = Segment(
