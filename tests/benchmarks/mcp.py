@@ -37,7 +37,7 @@ def _servers(scratch: Path, servers: int, tools: int) -> tuple[Path, ...]:
 
 async def _converse(scratch: Path, files: tuple[Path, ...], script: list) -> tuple[int, list[float]]:
     """The bytes of the first request, and the seconds that each call took."""
-    async with drive(scratch, script, mcp_configs=files) as run:
+    async with drive(scratch, script, answers=None, mcp_configs=files) as run:
         await until(lambda: not run.session.toolbox.catalog.starting())
         times = []
         run.show = lambda event: (
@@ -57,7 +57,7 @@ def context(scale: int, scratch: Path) -> dict[str, float]:
 
 
 def search(scale: int, scratch: Path) -> dict[str, float]:
-    """1,000 tools at scale 1, and queries of twelve words. The first search builds the index."""
+    """1,000 tools at scale 1, and queries of twelve words. As in print mode, the first one builds the index."""
     chance = random.Random(1)
     script = [
         call("ToolSearch", query=" ".join([chance.choice(VERBS), *_words(chance, 11)])) for _ in range(41)

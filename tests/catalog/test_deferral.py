@@ -102,6 +102,17 @@ async def test_loaded_tools_survive_resume_and_compaction(project, way, desk):
     assert "Ends a ticket." in run.api.told() and "mcp__desk__*: close_ticket" in run.api.told()
 
 
+async def test_a_resume_straight_after_a_compaction_names_the_tools_again(project, way, desk):
+    async with drive(project, [search("close_ticket"), "Loaded.", "A summary."], **desk) as run:
+        await run.say()
+        run.session.compact()
+        await run.session.wait()
+    async with drive(project, resume=run.session.conversation.id, **desk) as run:
+        await run.session.toolbox.catalog.settled()
+        await run.say()
+    assert "Ends a ticket." in run.api.told() and "mcp__desk__*: close_ticket" in run.api.told()
+
+
 async def test_a_changing_list_is_told_and_voids_no_signature(project, way, desk):
     changed = [tool("close_ticket", "Now archives too."), tool("merge")]
     script = [
