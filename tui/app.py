@@ -158,7 +158,11 @@ class EtabliApp(App[int], inherit_bindings=False):
             self.notifier.window_focused = isinstance(event, events.AppFocus)
             if self.notifier.window_focused and self.ready.is_set():
                 self.refresh_changes()  # the user may have committed or switched branch elsewhere
-        elif not isinstance(event, events.Key | events.Paste) or self.guard.admits(event, self.focused):
+        elif not isinstance(event, events.Key | events.Paste):
+            await super().on_event(event)
+        elif self.guard.admits(event, self.focused):
+            if self.screen.is_modal:
+                await self.screen._mounted_event.wait()  # a dialog that is still opening would drop the key
             await super().on_event(event)
 
     # Messages from the widgets
@@ -199,6 +203,8 @@ class EtabliApp(App[int], inherit_bindings=False):
             return self.focused is not self.prompt and not in_review
         if action == "to_review":
             return self.panes.reviewing and self.panes.front != "changes"
+        if action == "palette":
+            return not self.screen.is_modal
         if action == "leave":
             return self.focused is self.prompt and not self.prompt.text
         return self.panes.loaded or action not in ("pane", "page")
@@ -239,8 +245,9 @@ class EtabliApp(App[int], inherit_bindings=False):
     def action_help(self) -> None:
         self.router.run("comfort:help")
 
-    def action_palette(self) -> None:
+    async def action_palette(self) -> None:
         self.router.run("comfort:palette")
+        await asyncio.sleep(0)  # it opens now, before the next key is looked at
 
     def action_next_mode(self) -> None:
         self.router.run("comfort:next_mode")

@@ -16,7 +16,7 @@ KEY_REPEAT = 0.1  # seconds; the same key coming faster than this is being held 
 class KeyGuard:
     def __init__(self) -> None:
         self.asking = False  # a question has the focus
-        self.suspended = False
+        self._away_until = 0.0
         self._last_key_at = monotonic()
         self._typing_until = 0.0
         self._deaf_until = 0.0
@@ -48,8 +48,11 @@ class KeyGuard:
 
     def set_suspended(self, suspended: bool) -> None:
         """A question waits while the user is in their editor or shell, and for a pause after that."""
-        self.suspended = suspended
-        self._typing_until = monotonic() + TYPING_PAUSE
+        self._away_until = inf if suspended else monotonic() + TYPING_PAUSE
+
+    @property
+    def is_away(self) -> bool:
+        return monotonic() < self._away_until
 
     @property
     def idle_seconds(self) -> float:
@@ -57,7 +60,7 @@ class KeyGuard:
 
     @property
     def is_typing(self) -> bool:
-        return self.suspended or monotonic() < self._typing_until
+        return self.is_away or monotonic() < self._typing_until
 
     @property
     def is_deaf(self) -> bool:

@@ -25,7 +25,7 @@ APP_KEYS = [
     _key("f4", "pane('changes')", "changes", "Go to the changes"),
     _key("tab", "next_pane", "next_pane", "Go to the next pane", "panes"),
     _key("shift+tab", "next_mode", "mode", "Change mode: review, accept edits, plan", "mode"),
-    _key("ctrl+p", "palette", "palette", "Search the commands", "commands"),
+    _key("ctrl+p", "palette", "palette", "Search the commands", "commands", first=True),
     _key("f5", "zoom", "zoom", "Give one pane the whole width, or give it back"),
     _key("pageup", "page(-1)", "page_up", "Scroll the conversation up"),
     _key("pagedown", "page(1)", "page_down", "Scroll the conversation down"),

@@ -54,7 +54,7 @@ def _lines_typed_ahead() -> str:
 
 async def _run(app: EtabliApp) -> None:
     def leave(number: int) -> None:
-        if number == signal.SIGINT and app.guard.suspended:
+        if number == signal.SIGINT and app.guard.is_away:
             return  # Ctrl+C, meant for the editor
         if number == signal.SIGHUP:
             _forget_terminal()

@@ -100,10 +100,10 @@ async def test_an_action_shows_details_warnings_and_consequences_as_they_come(tm
 
 
 async def test_a_picker_searches_and_reports_the_key():
-    rows = [Row(str(number), f"row [{number}", "odd" if number % 2 else "") for number in range(2000)]
+    rows = [Row(str(number), f"row [{number}", "junk" if number % 2 else "") for number in range(2000)]
     assert await answered(Picker("Rows", rows[:5], {"enter": "open", "d": "delete"}), "j", "d") == ("d", "1")
     searchable = Picker("Rows", rows, {"enter": "open"}, searchable=True)
-    assert await answered(searchable, *"odd 199", "down", "enter") == ("enter", "1199")
+    assert await answered(searchable, *"junk 199", "down", "enter") == ("enter", "1199")
     assert await answered(Picker("Rows", [], {"enter": "open"}), "enter", "escape") is None
 
 

@@ -75,6 +75,13 @@ def test_a_message_sent_before_the_first_frame_goes_and_the_rest_stays_a_draft(p
     assert "still typing" not in api.told()
 
 
+def test_the_palette_keeps_up_with_a_burst_of_keys(project):
+    with FakeApi(["Hello."]), Terminal(project, "Hi") as terminal:
+        terminal.sees("Hello.")
+        terminal.type("\x10/re\x1b[B\x1b[B\r")  # the third of /redo, /rewind and /resume
+        terminal.sees("No earlier conversation")
+
+
 def test_ctrl_c_in_the_editor_ends_only_the_editor(project):
     hold = threading.Event()
     script = [Reply(call("Bash", command="touch made"), fault="stall", at=1, hold=hold)]

@@ -21,9 +21,7 @@ class ChoiceDialog(Dialog[tuple[str, ...]]):
     """
     AUTO_FOCUS = "OptionList"
     BINDINGS = [
-        Binding(
-            "space", "tick", "tick", id="choice.tick", tooltip="Tick an option, where several may be chosen"
-        ),
+        Binding("space", "tick", "tick", id="choice.tick", tooltip="Tick one of several options"),
         Binding("enter", "choose", "choose", id="choice.choose", priority=True),
         Binding("o", "own_words", "answer in your own words", id="choice.other"),
         Binding("j", "move('cursor_down')", show=False),

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
-from textual.widgets import Input, OptionList
+from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from tui.dialogs.base import Dialog
@@ -36,10 +36,10 @@ class Picker(Dialog[tuple[str, str]]):
     Picker #rows { max-height: 100%; text-wrap: nowrap; text-overflow: ellipsis; }
     """
     BINDINGS = [
-        Binding("down,j,ctrl+n", "move('cursor_down')", show=False),
-        Binding("up,k,ctrl+p", "move('cursor_up')", show=False),
-        Binding("pagedown", "move('page_down')", show=False),
-        Binding("pageup", "move('page_up')", show=False),
+        Binding("down,j,ctrl+n", "move('cursor_down')", show=False, priority=True),
+        Binding("up,k,ctrl+p", "move('cursor_up')", show=False, priority=True),
+        Binding("pagedown", "move('page_down')", show=False, priority=True),
+        Binding("pageup", "move('page_up')", show=False, priority=True),
     ]
 
     def __init__(
@@ -54,23 +54,27 @@ class Picker(Dialog[tuple[str, str]]):
         self._rows, self._actions, self._searchable = rows, actions, searchable
         self.set_class(searchable, "searchable")
         self._shown: Sequence[Row] = ()
+        self._field, self._query = text_field(placeholder="Type to search"), ""
         self._list = OptionList(id="rows")
         self._list.can_focus = False
         self._empty = paragraph(empty or "Nothing here.", "muted")
         for key, label in actions.items():
-            self._bindings.bind(key, f"pick({key!r})", label, priority=len(key) > 1)
+            self._bindings.bind(key, f"pick({key!r})", label, priority=True)
 
     def body(self) -> ComposeResult:
         if self._searchable and self._rows:
-            yield text_field(placeholder="Type to search")
+            yield self._field
         yield self._list
         yield self._empty
 
     def on_mount(self) -> None:
         self._show(self._rows)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        words = event.value.casefold().split()
+    def on_input_changed(self) -> None:
+        if self._query == self._field.value:
+            return
+        self._query = self._field.value
+        words = self._query.casefold().split()
 
         def holds(text: str) -> bool:
             return all(word in text.casefold() for word in words)
@@ -103,12 +107,23 @@ class Picker(Dialog[tuple[str, str]]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "pick" or bool(self._shown)
 
-    async def action_move(self, how: str) -> None:
-        await self._list.run_action(how)
+    def action_move(self, how: str) -> None:
+        self._after_typing(getattr(self._list, f"action_{how}"))
 
     def action_pick(self, key: str) -> None:
-        if self.highlighted:
-            self.answer((key, self.highlighted.id))
+        def pick() -> None:
+            if self.highlighted:
+                self.answer((key, self.highlighted.id))
+
+        self._after_typing(pick)
+
+    def _after_typing(self, step: Callable[[], object]) -> None:
+        """Our keys overtake the letters that the search field has yet to handle, so wait for those."""
+        if self._field.is_attached:
+            self._field.call_later(self.on_input_changed)
+            self._field.call_later(step)
+        else:
+            step()
 
     def on_option_list_option_selected(self) -> None:
         if "enter" in self._actions:  # a click
