@@ -67,3 +67,12 @@ async def test_the_prompt_takes_the_colours_of_a_new_theme(project):
         user.app.theme = LIGHT.name
         paper = Color.parse(LIGHT.background).rich_color
         await user.until(lambda: {part.style.bgcolor for part in prompt.render_line(0).crop(0, 6)} == {paper})
+
+
+async def test_an_edit_that_the_user_rejected_stays_one_line(project):
+    async with launch(project, [call("Write", file_path="a.py", content="x\n")]) as user:
+        await user.say("Go")
+        await user.asked("a.py")
+        await user.press("D")
+        await user.sees("⊘ Write a.py  rejected", "Done.")
+        assert len(user.app.conversation.transcript.entries[1].blocks) == 1

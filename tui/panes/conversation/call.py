@@ -144,10 +144,10 @@ class Call(Entry):
             summary = size(self.size) if self.size > 1024 else ""
         elif self.status == "running" and self.children:
             summary = count(len(self.children), "call")
-        elif self.status in ("waiting", "refused", "interrupted"):
+        elif self.status in ("waiting", "interrupted") or (
+            self.status in ("failed", "refused") and self.output.startswith(summary)
+        ):
             summary = self.status
-        elif self.status == "failed" and self.output.startswith(summary):  # the output shows just below
-            summary = "failed"
         gutter = f"{indent}{mark} "
         return Headline(
             self.subject[:1_000], gutter, "", style, gap=self.gap, tool=self.tool, summary=summary
@@ -158,8 +158,8 @@ class Call(Entry):
         output = self.output.strip("\r\n")
         if self.status == "running":
             yield from (child._headline(indent) for child in self.children[-_LIVE_CALLS:])
-        if self.status == "refused" and (reason := output or self.summary):
-            yield Block(shortened(reason, 400), indent, "warning")
+        if self.status == "refused" and output and self.output.startswith(self.summary):
+            yield Block(shortened(output, 400), indent, "warning")  # a review's outcome needs no reason
         elif output and self.status in ("running", "failed"):
             # A progress bar redraws its line after a carriage return: show only its latest state.
             lines = output[-3_000:].split("\n")[-_LIVE_LINES:]
