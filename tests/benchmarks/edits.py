@@ -44,9 +44,13 @@ def key_time(terminal: Terminal, key: str, effect: str) -> float:
     terminal.type(key)
     terminal.until(lambda: terminal.output.find(effect.encode(), printed) >= 0)
     elapsed = milliseconds_since(start)
-    time.sleep(0.03)  # as fast as a held key repeats
-    terminal.until(iter((False, True)).__next__)  # takes in the rest of the frame
+    while terminal._read():  # the rest of the frame, which must not pass for the next key's
+        pass
     return elapsed
+
+
+def cpu_seconds(terminal: Terminal) -> float:
+    return sum(psutil.Process(terminal.process.pid).cpu_times()[:4])  # with that of its finished children
 
 
 @contextlib.contextmanager
@@ -73,26 +77,35 @@ def large_review(scale: int, scratch: Path) -> dict[str, float]:
         return call("Edit", file_path="big.py", old_string="debug", new_string="info", replace_all=True)
 
     with session(scratch, call("Read", file_path="big.py", limit=50), edit) as terminal:
+        cpu = cpu_seconds(terminal)
         terminal.type("\r")
         terminal.until(lambda: f"hunk 1 of {500 * scale:,}".encode() in terminal.output)
         on_screen = milliseconds_since(asked_at[0])
+        turn_cpu = cpu_seconds(terminal) - cpu
         time.sleep(DEAF_SECONDS)
+        cpu = cpu_seconds(terminal)
         numbers = itertools.accumulate(-1 if key in "ku" else 1 for key in KEYS)
         keys = [key_time(terminal, key, f"hunk {n + 1} of") for key, n in zip(KEYS, numbers, strict=True)]
-    return {"on_screen_ms": on_screen, "key_median_ms": statistics.median(keys), "key_p95_ms": p95(keys)}
+        key_cpu = (cpu_seconds(terminal) - cpu) / len(keys)
+    return {
+        "on_screen_ms": on_screen,
+        "read_and_edit_cpu_ms": turn_cpu * 1000,
+        "key_median_ms": statistics.median(keys),
+        "key_p95_ms": p95(keys),
+        "key_cpu_ms": key_cpu * 1000,
+    }
 
 
 def stream(scratch: Path, content: str, fragment: int) -> dict[str, float]:
     """The user types all the while, and then scrolls through the review."""
     write = Reply(call("Write", file_path="big.py", content=content), chunk=fragment, pause=0.0005)
     with session(scratch, write) as terminal:
-        program, printed = psutil.Process(terminal.process.pid), len(terminal.output)
-        cpu, echoes = sum(program.cpu_times()[:2]), []
+        cpu, printed, echoes = cpu_seconds(terminal), len(terminal.output), []
         key_time(terminal, "\r", "being written")
         while terminal.output.find(b"waiting for you", printed) < 0:
             letter = chr(ord("一") + len(echoes))
             echoes.append(key_time(terminal, letter, letter))
-        cpu = sum(program.cpu_times()[:2]) - cpu
+        cpu = cpu_seconds(terminal) - cpu
         terminal.until(lambda: terminal.output.find(b"hunk 1 of 1", printed) >= 0)
         time.sleep(DEAF_SECONDS)
         keys = [key_time(terminal, key, "big.py") for key in " G g" * 3]
