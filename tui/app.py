@@ -16,7 +16,7 @@ from core.base import short_path
 from core.settings import Options, Settings
 from tui.compositor import LeanCompositor
 from tui.footer import KeyBar
-from tui.guard import KeyGuard
+from tui.guard import KeyGuard, takes_text
 from tui.header import Header
 from tui.keys import APP_KEYS, chosen_keys
 from tui.layout import Panes
@@ -163,7 +163,17 @@ class EtabliApp(App[int], inherit_bindings=False):
         elif self.guard.admits(event, self.focused):
             if self.screen.is_modal:
                 await self.screen._mounted_event.wait()  # a dialog that is still opening would drop the key
-            await super().on_event(event)
+            if not await self._act_at_once(event):
+                await super().on_event(event)
+
+    async def _act_at_once(self, event: events.Key | events.Paste) -> bool:
+        """Textual acts on a key after later ones have been handed out, so `c` then `y` could approve."""
+        if not isinstance(event, events.Key) or event.is_forwarded or takes_text(self.focused):
+            return False
+        if await self._check_bindings(event.key, priority=True) or await self._check_bindings(event.key):
+            await asyncio.sleep(0)  # a dialog that it opens gets the next key
+            return True
+        return False
 
     # Messages from the widgets
 

@@ -13,6 +13,10 @@ DEAF_TIME = 0.3  # seconds for which it then ignores keys
 KEY_REPEAT = 0.1  # seconds; the same key coming faster than this is being held down
 
 
+def takes_text(widget: Widget | None) -> bool:
+    return widget is not None and widget.check_consume_key("a", "a")
+
+
 class KeyGuard:
     def __init__(self) -> None:
         self.asking = False  # a question has the focus
@@ -36,9 +40,8 @@ class KeyGuard:
             self._ignored.add(key)
             self._ignored_at = now
             return False
-        in_text_field = focused is not None and focused.check_consume_key("a", "a")
         # Keys pressed in a pane count as typing too: `n` and `a` mean something else in a question.
-        if (in_text_field or not self.asking) and key not in ("enter", "escape"):
+        if (takes_text(focused) or not self.asking) and key not in ("enter", "escape"):
             self._typing_until = now + TYPING_PAUSE
         return True
 

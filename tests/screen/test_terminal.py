@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import psutil
 import pytest
@@ -16,6 +17,7 @@ from tests.support.fake_api import FakeApi, Reply, call
 from tests.support.git import commit
 from tests.support.pilot import personal
 from tests.support.terminal import Terminal
+from tui.guard import DEAF_TIME
 
 LEAVES_SCREEN, KITTY_KEYS = b"\x1b[?1049l", re.compile(rb"\x1b\[>\d+u")
 
@@ -80,6 +82,26 @@ def test_the_palette_keeps_up_with_a_burst_of_keys(project):
         terminal.sees("Hello.")
         terminal.type("\x10/re\x1b[B\x1b[B\r")  # the third of /redo, /rewind and /resume
         terminal.sees("No earlier conversation")
+
+
+@pytest.mark.parametrize(
+    ("step", "question"),
+    [
+        (call("Bash", command="touch made"), "Run this command?"),
+        (call("Write", file_path="made", content="text\n"), "y accept"),
+    ],
+)
+def test_a_comment_typed_in_one_burst_decides_nothing(project, step, question):
+    with FakeApi([step, "Understood."]) as api, Terminal(project, "Go") as terminal:
+        terminal.sees(question)
+        time.sleep(DEAF_TIME * 3)  # nothing on the screen says when it starts to listen
+        terminal.type("cany other way\r")
+        if question == "y accept":
+            terminal.sees("any other way")
+            terminal.answer("Changes · ", "n")
+        terminal.sees("Understood.")
+    assert not (project / "made").exists()
+    assert "any other way" in api.results()[0]["text"]
 
 
 def test_ctrl_c_in_the_editor_ends_only_the_editor(project):
