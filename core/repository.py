@@ -87,6 +87,20 @@ def rule_files(top: Path) -> list[Path]:
         return []
 
 
+def head(root: Path) -> str:
+    """Where HEAD stands, as in `main at 1a2b3c4`, or "" if that cannot be told. Starts no process."""
+    import git as gitpython
+
+    if (top := top_folder(root)) is None:
+        return ""
+    try:
+        with gitpython.Repo(top, expand_vars=False) as repository:
+            commit = gitpython.SymbolicReference.dereference_recursive(repository, "HEAD")[:7]
+            return commit if repository.head.is_detached else f"{repository.active_branch.name} at {commit}"
+    except (gitpython.GitError, OSError, ValueError):  # no commit yet, or refs that GitPython cannot read
+        return ""
+
+
 def create_bare(folder: Path) -> None:
     """A repository of etabli's own, for its owner alone, without the user's template."""
     import git as gitpython

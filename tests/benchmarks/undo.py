@@ -26,14 +26,14 @@ def plant(root, scale):
         folder = root / f"part{number // 700}/package{number // 35}/module{number // 5}"
         if number % 5 == 0:
             folder.mkdir(parents=True)
-        (folder / f"file{number}.py").write_text(f"class Name{number % 500}:\n" + "    value = 1\n" * 200)
+        (folder / f"file{number}.py").write_text(f"class Name{number % 500}:\n" + "    value = 1\n" * 50)
 
 
 def median_ms(seconds):
     return statistics.median(seconds) * 1000
 
 
-def checkpoints(scale, scratch):
+def checkpoints(scratch):
     async def measure():
         agent, figures = Agent(scratch), {"command_ms": [], "command_with_new_file_ms": [], "edit_ms": []}
         start = time.perf_counter()
@@ -56,7 +56,6 @@ def checkpoints(scale, scratch):
         await agent.checkpoints.close()
         return {figure: median_ms(seconds) for figure, seconds in figures.items()}
 
-    plant(scratch, scale)
     return asyncio.run(measure())
 
 
@@ -70,15 +69,14 @@ class Clock:
         self.times[type(event)].append(time.perf_counter())
 
 
-def search(scale, scratch):
+def search(scratch):
     async def measure(tool, pattern):
-        script = [*(call(tool, pattern=pattern.format(number)) for number in range(REPEATS // 2)), "Done."]
+        script = [*(call(tool, pattern=pattern.format(number)) for number in range(REPEATS // 3)), "Done."]
         async with drive(scratch, script) as run:
             run.events = clock = Clock()
             await run.say()
         return median_ms(map(operator.sub, clock.times[CallEnded], clock.times[CallStarted]))
 
-    plant(scratch, scale)
     return {
         "glob_ms": asyncio.run(measure("Glob", "**/file{}.py")),
         "grep_ms": asyncio.run(measure("Grep", r"class Name{}\b")),
@@ -86,7 +84,7 @@ def search(scale, scratch):
     }
 
 
-def files_pane(scale, scratch):
+def files_pane(scratch):
     async def measure():
         app, pane = App(), FilesPane(scratch)
         async with app.run_test():
@@ -104,8 +102,13 @@ def files_pane(scale, scratch):
             await until(listed)
             return {"whole_project_ms": (last - start) * 1000, "longest_stall_ms": max(stalls) * 1000}
 
-    plant(scratch, scale)
     return asyncio.run(measure())
 
 
-BENCHMARKS = [checkpoints, search, files_pane]
+def tree(scale, scratch):
+    """One tree for all, since planting it takes longer than they do."""
+    plant(scratch, scale)
+    return search(scratch) | files_pane(scratch) | checkpoints(scratch)
+
+
+BENCHMARKS = [tree]

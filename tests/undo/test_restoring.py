@@ -41,6 +41,7 @@ def scanning(request, monkeypatch):
         "rm -r src; echo file > src; rm private; mkdir private; echo x > private/x; rm link; echo y > link",
         "mv src elsewhere; ln -s elsewhere src",
         "ln -f private run.sh",
+        "rm -r src; mkdir -p src/deep; echo two > src/deep/one.py",
         "touch -r private stamp; echo yek > private; touch -r stamp private; rm stamp",
         "echo x > src/new; chmod 555 src",
     ],
@@ -289,6 +290,18 @@ async def test_a_file_added_by_force_in_a_linked_work_tree_is_covered(project, s
     await agent.run("echo 2 > forced")
     agent.undo()
     assert (linked / "forced").read_text() == "1\n"
+
+
+async def test_a_commit_stays_and_the_preview_says_so(project, agent):
+    commit(project)
+    first = git(project, "rev-parse", "--short=7", "HEAD")
+    async with agent.checkpoints.around_command("commit"):
+        (project / "a").write_text("1")
+        git(project, "switch", "-qc", "topic")
+        commit(project)
+    second = git(project, "rev-parse", "--short=7", "HEAD")
+    assert f"HEAD went from main at {first} to topic at {second}." in agent.undo().plan.warnings()[0]
+    assert git(project, "status", "--short") == "D a"
 
 
 async def test_the_listing_puts_conflicts_first_and_leaves_out_implied_folders(project, agent):

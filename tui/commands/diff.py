@@ -61,7 +61,7 @@ class DiffDialog(Dialog[None]):
             "scope('conversation')",
             "conversation",
             id="diff.conversation",
-            tooltip="The whole conversation's changes",
+            tooltip="The conversation",
         ),
         Binding("h", "scope('head')", "HEAD", id="diff.head", tooltip="All that differs from HEAD"),
     ]

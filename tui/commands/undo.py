@@ -130,7 +130,7 @@ class Preview(Dialog[asyncio.Future[Outcome]]):
             "go(True)",
             "overwrite conflicts too",
             id="undo.overwrite",
-            tooltip="Go ahead, and overwrite files in conflict",
+            tooltip="Overwrite too",
         ),
         Binding("n", "cancel", "cancel", id="undo.cancel", tooltip="Change nothing"),
     ]

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from core import repository
 from core.base import EtabliError, short_path
 from core.changes.checkpoints import named
 from core.changes.checkpoints.journal import Journal, Turn
@@ -56,6 +57,7 @@ class Running:
     scanned: bool
     named: named.Named
     began: float = field(default_factory=time.time)
+    head: str = ""  # of the user's repository, when the command began
     warnings: list[str] = field(default_factory=list)
     changes: list[tuple[str, Change]] = field(default_factory=list)
 
@@ -110,6 +112,7 @@ class Commands:
                     self._record(self._running[0], changes)
                     position = self._running[0].since
                 command = Running(0, self._journal.enter(turn), label, position, not failure, saved)
+                command.head = repository.head(self._root)
                 values = (
                     command.turn,
                     self.slot.number,
@@ -143,6 +146,11 @@ class Commands:
             with self._with_snapshot():
                 self._record(command, changes)
                 self._note_rewritten(command)
+                if command.head and (head := repository.head(self._root)) not in ("", command.head):
+                    moved = f"HEAD went from {command.head} to {head}"
+                    self._journal.note(
+                        command.turn, f"{moved}. Undo leaves commits and branches as they are."
+                    )
                 if failure:
                     self._warn(command, f"What a command changed could not be recorded: {failure}.")
                 if killed_at and changes:

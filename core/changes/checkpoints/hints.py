@@ -14,7 +14,7 @@ from pathlib import Path
 _EVENT = struct.Struct("iIII")  # watch, mask, cookie, length of the name
 _CHANGES = 0xFCE  # anything but opening and reading
 _ONLY_A_REAL_FOLDER = 0x1000000 | 0x2000000
-_LOOK_AT_ALL = 0x6C00  # a folder was deleted, moved or unmounted, or events were lost
+_LOOK_AT_ALL = 0x6800  # a folder was moved or unmounted, or events were lost
 _WATCH_ENDED = 0x8000
 # ext, XFS, Btrfs, tmpfs, overlay, ZFS, F2FS. A network or Windows drive changes without telling this kernel.
 _LOCAL = {0xEF53, 0x58465342, 0x9123683E, 0x01021994, 0x794C7630, 0x2FC12FC1, 0xF2F52010}
