@@ -121,7 +121,9 @@ async def test_on_a_small_screen_the_review_comes_to_the_front_and_leaves_again(
         await user.say("Go")
         await user.asked("x = 2", "y accept")
         assert "Conversation" not in user.text
-        await user.press("f2", "down", "enter")  # a look at the file neither decides nor interrupts
+        await user.press("f2")  # a look at the file neither decides nor interrupts
+        await user.sees("Files · 1")
+        await user.press("down", "enter")
         await user.sees("x = 1", "f4 review")
         await user.press("escape", "escape")
         await user.sees("y accept")

@@ -60,8 +60,9 @@ async def story():
 async def files():
     async with in_shop([*shop.FIX[:2], shop.DIAGNOSIS], (160, 34)) as user:
         await user.say(shop.REQUEST)
-        await user.sees("at the end")
+        await user.sees("at the end", "invoice.py")
         await user.press("f2", "down", "enter")
+        await user.sees("Preview")
         await take(user, "files")
 
 
@@ -103,7 +104,7 @@ async def finding_your_way():
 
 async def welcome():
     with patch("core.model.credentials.has_credentials", return_value=False):
-        async with in_shop([], (100, 28), ready=False) as user:
+        async with in_shop([], (80, 24), ready=False) as user:
             await user.asked("No API key was found")
             await take(user, "welcome")
 
@@ -122,7 +123,9 @@ SCENES = {
 if __name__ == "__main__":
     path = os.environ["PATH"]
     os.environ.clear()  # none of the caller's keys or settings
-    os.environ.update(PATH=path, LANG="C.UTF-8", ANTHROPIC_API_KEY="sk-ant-dummy-key-for-screenshots")
+    os.environ.update(
+        PATH=path, LANG="C.UTF-8", COLORTERM="truecolor", ANTHROPIC_API_KEY="sk-ant-dummy-key-for-screenshots"
+    )
     FOLDER.mkdir(exist_ok=True)
     for name in sys.argv[1:] or SCENES:
         asyncio.run(SCENES[name]())

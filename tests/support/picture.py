@@ -3,7 +3,7 @@
 from functools import cache
 
 from PIL import Image, ImageColor, ImageDraw, ImageFont
-from rich.cells import cell_len
+from rich.cells import cell_len, split_graphemes
 from rich.style import Style
 
 FONT_SIZE, CELL_WIDTH, CELL_HEIGHT, MARGIN = 20, 12, 24, 12
@@ -33,11 +33,10 @@ def save_picture(app, path):
             for drawn, height in ((style.underline, CELL_HEIGHT - 2), (style.strike, CELL_HEIGHT // 2)):
                 if drawn:
                     draw.line((x, y + height, x + width - 1, y + height), ink)
-            for character in text:
-                glyphs.append(
-                    ((x, y), character, ink, _font(bool(style.bold), bool(style.italic), character))
-                )
-                x += cell_len(character) * CELL_WIDTH
+            for start, end, cells in split_graphemes(text)[0]:
+                sign = text[start:end]
+                glyphs.append(((x, y), sign, ink, _font(bool(style.bold), bool(style.italic), sign)))
+                x += cells * CELL_WIDTH
     for place, character, ink, font in glyphs:
         if character != " ":
             draw.text(place, character, ink, font)
