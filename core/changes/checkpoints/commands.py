@@ -148,9 +148,7 @@ class Commands:
                 self._note_rewritten(command)
                 if command.head and (head := repository.head(self._root)) not in ("", command.head):
                     moved = f"HEAD went from {command.head} to {head}"
-                    self._journal.note(
-                        command.turn, f"{moved}. Undo leaves commits and branches as they are."
-                    )
+                    self._journal.note(command.turn, f"{moved}. Undo leaves commits and branches alone.")
                 if failure:
                     self._warn(command, f"What a command changed could not be recorded: {failure}.")
                 if killed_at and changes:
