@@ -126,11 +126,11 @@ def branch(root: Path) -> str | None:
     return name + "*" * (len(lines) > len(facts))
 
 
-def status(root: Path) -> dict[Path, str]:
-    """A letter for each file under `root` that differs from HEAD: M, A, D, U (unmerged) or ? (untracked)."""
-    top = top_folder(root) or root
+def status(root: Path) -> dict[str, str]:
+    """By name relative to `root`, how files differ from HEAD: M, A, D, U (unmerged) or ? (untracked)."""
+    prefix = f"{root.relative_to(top_folder(root) or root)}/"  # git names them from the top
     records = _status_records(root, "--porcelain", "--untracked-files=all", "--", ".")
-    return {top / record[3:]: _letter(record[:2]) for record in records}
+    return {record[3:].removeprefix(prefix): _letter(record[:2]) for record in records}
 
 
 def _status_records(root: Path, *options: str) -> list[str]:

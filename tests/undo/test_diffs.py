@@ -124,8 +124,7 @@ def test_branch_and_status(project, home):
     for name in ("top", "web/changed", "web/new é"):
         (project / name).write_text("2")
     (project / "web/gone").unlink()
-    letters = {path.name: letter for path, letter in repository.status(project / "web").items()}
-    assert letters == {"changed": "M", "gone": "D", "new é": "?"}
+    assert repository.status(project / "web") == {"changed": "M", "gone": "D", "new é": "?"}
     git(project, "checkout", "-q", "--detach")
     assert repository.branch(project) == git(project, "rev-parse", "--short=7", "HEAD") + "*"
 

@@ -162,13 +162,8 @@ class FilesPane(ScrollView, can_focus=True):
             )
 
     def _ask_git(self) -> None:
-        def letters() -> dict[str, str]:
-            return {
-                short_path(path, self._root): letter for path, letter in repository.status(self._root).items()
-            }
-
         async def ask() -> None:
-            self._git = await asyncio.to_thread(letters)
+            self._git = await asyncio.to_thread(repository.status, self._root)
             self.refresh()
 
         self._git_is_stale = False

@@ -139,7 +139,7 @@ class History:
 
     def preview(self, plan: Plan, most: int = 200) -> list[FileChange]:
         """The diffs of the first files, conflicts first."""
-        steps = sorted(plan.files, key=lambda step: not step.conflict)[:most]
+        steps = [step for step in plan.listed if not step.is_folder][:most]
         return [
             states.shown(self._store, self._root / step.name, Change(step.now, step.target), step.remark)
             for step in steps

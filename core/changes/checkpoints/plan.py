@@ -77,23 +77,22 @@ class Plan:
         return [step for step in self.steps if step.now != step.target]
 
     @cached_property
-    def files(self) -> list[Step]:
-        return [step for step in self.moving if not step.is_folder]
-
-    @cached_property
     def conflicts(self) -> list[Step]:
         return [step for step in self.moving if step.conflict]
 
-    def listing(self, most: int = 40) -> list[str]:
-        """A line for each path, conflicts first. A folder that comes or goes with its files has none."""
+    @cached_property
+    def listed(self) -> list[Step]:
+        """Conflicts first. A folder that comes or goes with its files is left out."""
         implied = _folders_above(step.name for step in self.moving)
-        steps = [
+        return [
             step
             for step in sorted(self.moving, key=lambda step: not step.conflict)
             if not (step.is_folder and step.verb != "restore" and step.name in implied)
         ]
-        lines = [step.line for step in steps[:most]]
-        return [*lines, f"and {len(steps) - most:,} more"] if len(steps) > most else lines
+
+    def listing(self, most: int = 40) -> list[str]:
+        lines, more = [step.line for step in self.listed[:most]], len(self.listed) - most
+        return [*lines, f"and {more:,} more"] if more > 0 else lines
 
     def warnings(self) -> list[str]:
         return [*self.notes, *_by_reason("Cannot restore", self.lost)]
