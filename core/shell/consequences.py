@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from core.repository import GitError
-from core.shell.losses import files, history
+from core.shell.losses import files, history, work_tree
 from core.shell.losses.files import Doomed
 from core.shell.verdict import Consequence, Loss, LossKind, Part, Verdict
 
@@ -56,7 +56,8 @@ def endangered(verdict: Verdict, root: Path) -> list[Path]:
             elif loss.kind == "unknown":
                 paths += loss.paths
             elif _HISTORY.get(loss.kind) is history.changes:
-                paths += history.discarded(loss)
+                edited, untracked = work_tree.discarded(loss)
+                paths += edited + untracked
         except (GitError, OSError):
             continue  # the command will fail in the same way
     paths += [path for part in verdict.parts for path in part.writes if os.path.isfile(path)]  # sed -i
@@ -86,7 +87,7 @@ def _describe(loss: Loss, root: Path) -> Iterator[Consequence]:
     elif loss.kind == "unknown":
         yield Consequence("Which files this would destroy cannot be known beforehand")
     else:
-        headline = "Its effect reaches beyond the project's files, and cannot be known beforehand"
+        headline = "Its effect cannot be known beforehand, and may reach beyond the project's files"
         yield Consequence(headline, beyond_undo=True)
 
 

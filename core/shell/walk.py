@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from tree_sitter import Node
 
-from core.shell import parts
+from core.shell import parts, unparsed
 from core.shell.commands import Tally, run
 from core.shell.parsing import syntax
 from core.shell.parsing.expansion import MISREAD, RUNS_AS_INDEX, Expander
@@ -47,7 +47,11 @@ class Walk:
             self.doubt(root, "The line cannot be parsed as shell.")
         for comment in syntax.false_comments(root, self.source):
             self.doubt(comment, MISREAD, hidden=f": {text_of(comment)[1:]}")
-        return self._block(root)
+        output = self._block(root)
+        if root.has_error and not any(part.level == "destructive" for part in self.tally.parts):
+            for part in unparsed.destructive_parts(self.line, self.scope, self.context, self.tally):
+                self.tally.add(part)
+        return output
 
     # What an Expander needs.
 
@@ -237,13 +241,8 @@ class Walk:
             word = expander.value(value) if value else Word("")
             if name and name.type == "subscript":
                 expander.arithmetic(name)
-            if (
-                not name
-                or name.type == "subscript"
-                or "+=" in text_of(node)
-                or (value and value.type == "array")
-            ):
-                word = replace(word, origin=Origin.UNKNOWN)
+            if not name or name.type == "subscript" or "+=" in text_of(node):  # only a part of it is set
+                word = replace(word, origin=Origin.UNKNOWN, elements=())
             variable = text_of(name or node).partition("[")[0]
             assignments.append(f"{variable}={word.text}")
             if declares or not words:

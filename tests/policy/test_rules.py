@@ -109,7 +109,8 @@ def test_a_read_deny_covers_searches_edits_commands_and_links(project):
     judge = Judge(project, "Bash", "Read(./private/**)")
     decisions = [judge.read("link/a.txt"), judge.read("private", tool="Grep"), judge.edit("private/new")]
     decisions += map(judge.bash, ["cat link/a.txt", "cd private && head *", "frobnicate private/a.txt"])
-    assert [decision.outcome for decision in decisions] == ["deny"] * 6
+    decisions.append(judge.bash("git show HEAD~1:private/a.txt"))
+    assert [decision.outcome for decision in decisions] == ["deny"] * 7
 
 
 def test_a_link_cannot_widen_an_allow_rule(project):

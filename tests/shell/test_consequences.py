@@ -221,6 +221,34 @@ def test_the_uncommitted_changes_foretold_are_those_that_go(shop, command):
     assert gone and {shop / item for item in foretold.items} == gone == set(saved)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git reset --hard other",
+        "git checkout -f other",
+        "git checkout other -- .",
+        "git checkout other plan.md",
+        "cd work && git checkout -f other",
+        "git switch -f other",
+        "git restore --source other plan.md run.log",
+    ],
+)
+def test_untracked_files_in_the_way_of_another_commit_are_foretold(project, command):
+    commit(project)
+    git(project, "switch", "-qc", "other")
+    write(project, dict.fromkeys(["plan.md", "run.log", "notes", "out/a", "absent"], "theirs"))
+    commit(project)
+    git(project, "switch", "-q", "main")
+    write(project, dict.fromkeys(["plan.md", "run.log", "notes/n.md", "out", "work/spared"], "mine"))
+    write(project, {".gitignore": "*.log"})
+    before = snapshot(project)
+    (foretold,) = foretell(command, project)
+    saved = endangered(judge(command, project, project), project)
+    really_run(command, project)
+    gone = {path for path, text in before.items() if snapshot(project).get(path) != text}
+    assert gone and {project / item for item in foretold.items} == gone == set(saved)
+
+
 def test_a_reset_names_the_commits_it_takes_off(project):
     for message in ("One", "Two", "Three"):
         commit(project, message)

@@ -7,33 +7,29 @@ from pathlib import Path
 
 from core.base import count, short_path
 from core.repository import GitError, git
-from core.shell.losses.listing import SHOWN, first_few, records, uncommitted
+from core.shell.losses.listing import SHOWN, commit_named, first_few, records
+from core.shell.losses.work_tree import discarded
 from core.shell.verdict import Consequence, Loss
 
 _FETCHED = "as of the last fetch"
 _MAX_BRANCHES = 20
 
 
-def discarded(loss: Loss) -> list[Path]:
-    """The files whose uncommitted changes a reset, checkout, switch or restore would discard."""
-    flags, paths = set(loss.flags), list(loss.operands)
-    if "--keep" in flags:
-        return []  # git refuses rather than discard them
-    if loss.kind == "restore":
-        return uncommitted(loss.folder, paths, staged=bool(flags & {"-S", "--staged"})) if paths else []
-    if loss.kind == "checkout" and paths and not _commit(loss.folder, paths[0]):
-        return uncommitted(loss.folder, paths, staged=False)
-    return uncommitted(loss.folder, paths[1:] if loss.kind == "checkout" else [], staged=True)
-
-
 def changes(loss: Loss, root: Path) -> Iterator[Consequence]:
-    if files := discarded(loss):
-        names = first_few((short_path(path, root) for path in files), len(files))
-        yield Consequence(f"Discards the uncommitted changes in {count(len(files), 'file')}", names)
-    else:
+    def named(files: list[Path]) -> tuple[str, ...]:
+        return first_few((short_path(path, root) for path in files), len(files))
+
+    edited, untracked = discarded(loss)
+    if untracked:
+        yield Consequence(
+            f"Overwrites {count(len(untracked), 'file')} that git does not track", named(untracked)
+        )
+    if edited:
+        yield Consequence(f"Discards the uncommitted changes in {count(len(edited), 'file')}", named(edited))
+    if not edited and not untracked:
         yield Consequence("There are no uncommitted changes to lose")
     if loss.kind == "reset" and loss.operands:
-        target = _commit(loss.folder, loss.operands[0])
+        target = commit_named(loss.folder, loss.operands[0])
         if not target:
             raise GitError(f"{loss.operands[0]} is no commit yet")
         total, items = _commits(loss.folder, "HEAD", f"^{target}")
@@ -54,11 +50,11 @@ def stashes(loss: Loss, root: Path) -> Iterator[Consequence]:
         return
     name = loss.operands[0] if loss.operands else "0"
     name = f"stash@{{{name}}}" if name.isdigit() else name
-    if not (stash := _commit(loss.folder, name)):
+    if not (stash := commit_named(loss.folder, name)):
         yield Consequence("There is no such stash to lose")
         return
     files = records(git(loss.folder, "diff-tree", "-r", "-z", "--name-only", f"{stash}^1", stash))
-    if untracked := _commit(loss.folder, f"{stash}^3"):
+    if untracked := commit_named(loss.folder, f"{stash}^3"):
         files += records(git(loss.folder, "ls-tree", "-r", "-z", "--name-only", "--full-tree", untracked))
     subject = git(loss.folder, "log", "-1", "--format=%s", stash)
     headline = f"Discards {name} ({subject}), with changes to {count(len(files), 'file')}"
@@ -71,7 +67,7 @@ def branches(loss: Loss, root: Path) -> Iterator[Consequence]:
         yield Consequence("Forgets remote-tracking branches; the remote keeps its own", beyond_undo=True)
         return
     for name in loss.operands[:_MAX_BRANCHES]:
-        if not (tip := _commit(loss.folder, f"refs/heads/{name}")):
+        if not (tip := commit_named(loss.folder, f"refs/heads/{name}")):
             yield Consequence(f"There is no branch {name} to lose")
             continue
         total, items = _commits(loss.folder, tip, *_other_refs(loss.operands))
@@ -93,8 +89,8 @@ def pushed(loss: Loss, root: Path) -> Iterator[Consequence]:
     said = False
     for source, name in updates:
         there = f"{remote}/{name}"
-        tip = _commit(loss.folder, f"refs/remotes/{there}")
-        ours = _commit(loss.folder, source) if source else ""
+        tip = commit_named(loss.folder, f"refs/remotes/{there}")
+        ours = commit_named(loss.folder, source) if source else ""
         if not tip or (source and not ours):
             headline = f"What {name} holds on {remote} cannot be known: it was not there at the last fetch"
             if tip:
@@ -150,13 +146,6 @@ def _updates(loss: Loss) -> tuple[str, list[tuple[str, str]]]:
         if forced or not source or refspec.startswith("+"):
             updates.append((source, name.removeprefix("refs/heads/")))
     return remote, updates
-
-
-def _commit(folder: Path, name: str) -> str:
-    try:
-        return git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-    except GitError:
-        return ""
 
 
 def _commits(folder: Path, *revisions: str) -> tuple[int, tuple[str, ...]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
-from core.repository import git, top_folder
+from core.repository import GitError, git, top_folder
 
 SHOWN = 8
 
@@ -18,6 +18,14 @@ def first_few(items: Iterable[str], total: int) -> tuple[str, ...]:
 
 def records(output: str) -> list[str]:
     return output.split("\0")[:-1]
+
+
+def commit_named(folder: Path, name: str) -> str:
+    """Its hash, or "" if there is no such commit."""
+    try:
+        return git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+    except GitError:
+        return ""
 
 
 def uncommitted(folder: Path, pathspecs: Sequence[str], *, staged: bool) -> list[Path]:

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Protocol
 
@@ -23,6 +24,7 @@ _NUMBERS = {"?", "$", "#", "!", "RANDOM", "SECONDS", "LINENO", "PIPESTATUS", "UI
 _SET_BY_BASH = re.compile(r"_|REPLY|OLDPWD|OPTARG|MAPFILE|BASH_(?!VERS).*")
 _UNSEEN = re.compile(r"\\.|`((?:\\.|[^`\\])*)`?|\$\(([^)]*)|\$[\[{]|\$(\w+)", re.DOTALL)
 _UNSEEN_IN_WORD = re.compile(r"""\\.|([\s;&|<>()'"])""", re.DOTALL)
+_PLAIN_ELEMENT = re.compile(r"[\w./:@+=-]+")  # the same word, whether it is quoted or not
 _EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"}
 
 
@@ -50,7 +52,11 @@ class Expander:
 
     def value(self, node: Node) -> Word:
         """The right side of an assignment, which is neither split nor matched against file names."""
+        if node.type == "array":
+            return self._array(node)
         draft = self._draft(node, quoted=True)
+        if BREAK in draft.text:  # an array, joined by whatever IFS holds
+            return UNKNOWN
         text = os.path.expanduser(draft.text) if draft.text.startswith("~") else draft.text
         return replace(draft, text=unquote(text))
 
@@ -72,6 +78,14 @@ class Expander:
                 continue
             if value.origin is Origin.UNKNOWN or (value.literal and "[" in value.text):
                 self.reader.doubt(node, "Arithmetic on unknown text can run commands hidden in it.")
+
+    def _array(self, node: Node) -> Word:
+        children = [child for child in node.named_children if child.type != "comment"]
+        words = [word for child in children for word in self.words([child])]
+        apart = all(a.end_byte < b.start_byte for a, b in pairwise(children))
+        plain = apart and all(word.literal and _PLAIN_ELEMENT.fullmatch(word.text) for word in words)
+        texts = tuple(word.text for word in words)
+        return Word(" ".join(texts), Origin.UNKNOWN, elements=texts if plain else ())
 
     def _draft(self, node: Node, *, quoted: bool) -> Word:
         kind, text = node.type, text_of(node)
@@ -138,6 +152,8 @@ class Expander:
         value = LISTED if length else self._variable(node, name)
         if not operation:
             return value
+        if operation == "[@]" and value.elements:
+            return Word(BREAK.join(value.elements))
         if operation.startswith(("=", ":=")):
             self.reader.doubt(node, f"This expansion assigns to {name}.")
         counts = re.match(r"\[(?![@*]\])|:(?![-=+?])", operation)

@@ -21,8 +21,9 @@ class Origin(IntEnum):
 
     LITERAL = 0
     LISTED = 1  # names of project files, revisions or numbers, printed by a command known to print only those
-    INHERITED = 2  # a variable of the user's environment
-    UNKNOWN = 3
+    PROGRAM = 2  # where a program on the PATH is, as `which` prints it
+    INHERITED = 3  # a variable of the user's environment
+    UNKNOWN = 4
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Word:
     glob: str = ""  # the pattern, if the shell will match it against file names
     splits: bool = False  # holds an unquoted expansion, so it may become several words
     found: Loss | None = None  # the search whose results it stands for
+    elements: tuple[str, ...] = ()  # of an array of plain words
 
     @property
     def literal(self) -> bool:
@@ -40,6 +42,7 @@ class Word:
 
 UNKNOWN = Word("…", Origin.UNKNOWN)
 LISTED = Word("…", Origin.LISTED)
+PROGRAM_PATH = Word("…", Origin.PROGRAM)
 
 _SPECIAL = re.compile(r"[\\*?\[\]{},~]")
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)

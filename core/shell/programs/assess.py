@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from pathlib import Path
 
 from core.shell.parsing.words import UNKNOWN, Word
-from core.shell.programs import find, languages, operands, output, paths, tasks, wrapping
+from core.shell.programs import find, languages, operands, output, paths, tasks, verbs, wrapping
 from core.shell.programs.call import Call, Effect
 from core.shell.programs.lookup import PROGRAMS, Match, look_up
 from core.shell.tables import names
@@ -24,8 +24,8 @@ def assess(call: Call) -> Effect:
     by_path = "/" in first.text and not names.SYSTEM_FOLDER.fullmatch(os.path.dirname(first.text))
     if by_path and tasks.is_check_script(first.text):  # `bin/test` is not the builtin `test`
         match.rule, effect = None, tasks.check_script(first, words, call)
-    elif program in PROGRAMS and [word.text for word in words] in (["--version"], ["--help"]):
-        effect = Effect("read", f"`{program} {words[0].text}` changes nothing.")
+    elif program in PROGRAMS and _only_describes_itself(match, words):
+        effect = Effect("read", f"`{program} {words[-1].text}` changes nothing.")
     elif match.rule and match.rule.level:
         effect = _apply(match, call, Effect(match.rule.level, f"`{match.name}` {match.rule.does}."))
     else:
@@ -52,6 +52,15 @@ def _program(spelled: str) -> str:
         return name
     plain = re.sub(r"\.(exe|cmd|phar)$|-?[\d.]+$|(?<=^mkfs)\..*|(?<=.)@.*", "", name)
     return plain if plain in PROGRAMS else name
+
+
+def _only_describes_itself(match: Match, words: Sequence[Word]) -> bool:
+    """`--version`, or `--help` straight after subcommands. A task would hand that on to its recipe."""
+    given = [word.text for word in words]
+    after_subcommands = given == [*match.name.split()[1:], "--help"]
+    return given in (["--version"], ["--help"]) or (
+        after_subcommands and match.traits.get("analysis") != "task"
+    )
 
 
 def _apply(match: Match, call: Call, effect: Effect) -> Effect:
@@ -89,14 +98,20 @@ def _loss(kind: LossKind, match: Match) -> Loss:
 def _checkout(match: Match, call: Call, effect: Effect) -> None:
     """`git checkout` is harmless to a branch's name and destructive to a file's."""
     given = match.arguments.operands
-    if given and not match.arguments.match("-b --orphan -t --track --detach"):
-        last = given[-1].text
-        after_dashes = match.arguments.match("--") and match.words[-1].text != "--"
-        like_a_file = names.FILE_NAME.search(last) or os.path.lexists(match.folder / last)
-        is_branch = ".." not in last and os.path.isfile(f"{match.folder}/.git/refs/heads/{last}")
-        if len(given) > 1 or after_dashes or (like_a_file and not is_branch):
-            effect.raise_to("destructive", "`git checkout` discards the uncommitted changes in these files.")
-            effect.losses.append(_loss("checkout", match))
+    if not given or match.arguments.match("-b --orphan -t --track --detach"):
+        return
+    after_dashes = match.arguments.match("--") and match.words[-1].text != "--"
+    if len(given) > 1 or after_dashes or _is_file_to_git(given[0], match.folder):
+        effect.raise_to("destructive", "`git checkout` discards the uncommitted changes in these files.")
+        effect.losses.append(_loss("checkout", match))
+
+
+def _is_file_to_git(word: Word, folder: Path) -> bool:
+    if not word.literal:
+        return not names.REVISION_VARIABLE.search(word.text)
+    if ".." not in word.text and os.path.isfile(f"{folder}/.git/refs/heads/{word.text}"):
+        return False
+    return bool(names.FILE_NAME.search(word.text)) or os.path.lexists(folder / word.text)
 
 
 def _dd(match: Match, call: Call, effect: Effect) -> None:
@@ -111,21 +126,8 @@ def _unknown(match: Match, call: Call) -> Effect:
     name = " ".join([match.name, *(word.text for word in match.arguments.operands[:known])])
     effect = Effect("ask", f"What `{name}` does is not known.", routine=True)
     operands.record(match, effect)
-    _verbs(match, call, effect)
+    verbs.of_program(match, call, effect)
     return effect
-
-
-def _verbs(match: Match, call: Call, effect: Effect) -> None:
-    """Go by the words themselves: whatever the program, `delete` is not good news."""
-    spoken = [os.path.basename(call.words[0].text), *match.name.split()[1:]]
-    given = (word.text for word in match.arguments.operands[:6] if not re.search(r"[\s/]", word.text))
-    spoken += takewhile(lambda text: text not in names.HARMLESS_VERBS, given)  # after those come names
-    spoken += [flag for flag in match.arguments.flags if len(flag) > 3 and "=" not in flag]
-    if match.arguments.match("--dry-run --dryrun --help") and not match.arguments.match("--dry-run=[nf]*"):
-        return
-    if verb := next((text for text in spoken if names.DESTRUCTIVE_WORD.search(text)), None):
-        said = f"{match.name} {verb}" if verb[0] == "-" else " ".join(spoken[: spoken.index(verb) + 1])
-        effect.raise_to("destructive", f"`{said}` looks like it destroys something.")
 
 
 _ANALYSES: dict[Analysis, Callable[[Match, Call, Effect], None]] = {
@@ -139,6 +141,7 @@ _ANALYSES: dict[Analysis, Callable[[Match, Call, Effect], None]] = {
     "jq": languages.jq,
     "line": wrapping.line,
     "lookup": wrapping.lookup,
+    "manage": languages.manage,
     "package": wrapping.package,
     "script": wrapping.script,
     "sed": languages.sed,
@@ -146,7 +149,7 @@ _ANALYSES: dict[Analysis, Callable[[Match, Call, Effect], None]] = {
     "sql": languages.sql,
     "sqlite": languages.sqlite,
     "task": tasks.task,
-    "verbs": _verbs,
+    "verbs": verbs.of_program,
     "xargs": wrapping.xargs,
 }
 _OWN_OPERANDS = {"fd", "find", "task", *WRAPPING}

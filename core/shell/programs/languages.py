@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from core.shell.parsing.words import Origin, Word
+from core.shell.programs import verbs
 from core.shell.programs.call import Call, Effect, Nested
 from core.shell.programs.lookup import Match
 from core.shell.programs.operands import Files
@@ -103,6 +104,12 @@ def inline_code(match: Match, call: Call, effect: Effect) -> None:
             effect.raise_to("destructive", f"The code given to `{match.name}` calls {said}, which destroys.")
             effect.losses.append(Loss("unknown", match.folder))
             return
+
+
+def manage(match: Match, call: Call, effect: Effect) -> None:
+    """A framework's own command line, which takes code as well as the project's own subcommands."""
+    inline_code(match, call, effect)
+    verbs.of_program(match, call, effect)
 
 
 def _programs(match: Match, effect: Effect, options: str) -> list[str]:

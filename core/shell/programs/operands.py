@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from core.repository import top_folder
 from core.shell.parsing.words import Origin, Word
 from core.shell.programs import paths
 from core.shell.programs.arguments import listed, split
@@ -16,6 +18,8 @@ from core.shell.tables.names import NOT_ONLY_CHECKING
 from core.shell.tables.rule import Role
 from core.shell.verdict import Loss, LossKind
 
+_AT_A_REVISION = re.compile(r"(?::\d|[\w.@^~{}/-]*):([^/(!^].*)")  # but not a pathspec such as `:!docs`
+
 
 class Files:
     """Records in an effect what is done to the files that words name."""
@@ -24,7 +28,10 @@ class Files:
         self.effect, self.name, self.folder = effect, name, folder
 
     def read(self, word: Word, *, content: bool = True) -> None:
-        if word.origin is Origin.LISTED and ".." not in word.text.split("/") and word.text[:1] != "/":
+        stays_put = ".." not in word.text.split("/") and word.text[:1] != "/"
+        if word.origin is Origin.PROGRAM and stays_put and not content:
+            return  # that a program is installed, and how, is a fact about the system
+        if word.origin is Origin.LISTED and stays_put:
             self.effect.searches |= content
             if paths.looks_secret(Path(word.text)):
                 self.effect.reads.append(self.folder / word.text)
@@ -62,7 +69,8 @@ class Files:
 
 def more_than_checking(words: Sequence[Word]) -> str:
     """A flag such as `--fix`, wherever it stands: after `--` it goes to the tool behind this one."""
-    return split([word for word in words if word.text != "--"], {}).match(NOT_ONLY_CHECKING)
+    switched_on = [word for word in words if word.text != "--" and not word.text.endswith("=false")]
+    return split(switched_on, {}).match(NOT_ONLY_CHECKING)
 
 
 def record(match: Match, effect: Effect) -> None:
@@ -121,6 +129,10 @@ def _apply(role: Role, word: Word, files: Files) -> None:
         files.write(word, "overwrite")
     elif role == "removed":
         files.write(word, "remove")
+    elif role == "objects" and (stored := _AT_A_REVISION.fullmatch(word.text)) and word.literal:
+        start = files.folder if stored[1].startswith(("./", "../")) else top_folder(files.folder)
+        files.read(word)  # a file may have such a name too
+        files.read(Word(str((start or files.folder) / stored[1])))
     else:
         files.read(word, content=role != "names")
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
+from core.shell.parsing.words import LISTED, PROGRAM_PATH, UNKNOWN, Origin, Word
 from core.shell.programs import paths
 from core.shell.programs.call import Call
 from core.shell.programs.lookup import Match, strange_option
@@ -25,6 +25,8 @@ def printed(match: Match, call: Call) -> Word:
             return Word(str(call.folder))
         case "root" if match.folder == call.folder and os.path.exists(call.root / ".git"):
             return Word(str(call.root))
+        case "programs":
+            return PROGRAM_PATH
         case "words":
             return _own_words(match)
         case "input" if len(given) <= (match.traits.get("operands") == "pattern"):

@@ -113,7 +113,9 @@ def _lines(name: str, recipes: Recipes, passed: Sequence[Word]) -> list[str]:
 def is_check_script(path: str) -> bool:
     """`scripts/test.sh`, `./run_tests.py` and `tests/test_cart.py` are the project's own checks."""
     stem = re.sub(r"\.(sh|bash|py|js|mjs|ts|rb|pl|php)$", "", os.path.basename(path))
-    return bool(names.CHECK_SCRIPT.fullmatch(stem) or names.TEST_FILE.search(path))
+    return bool(
+        names.CHECK_SCRIPT.fullmatch(stem) or names.TEST_FILE.search(path) or names.TEST_RUNNER.search(path)
+    )
 
 
 def check_script(script: Word, words: Sequence[Word], call: Call) -> Effect:

@@ -8,8 +8,8 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from core.shell.parsing.words import UNKNOWN, Word
-from core.shell.programs import languages, operands, tasks
+from core.shell.parsing.words import PROGRAM_PATH, UNKNOWN, Word
+from core.shell.programs import languages, operands, tasks, verbs
 from core.shell.programs.call import Call, Effect, Nested
 from core.shell.programs.lookup import PROGRAMS, Match, strange_option
 from core.shell.tables.names import PACKAGES
@@ -39,7 +39,9 @@ def command(match: Match, call: Call, effect: Effect) -> None:
 
 def lookup(match: Match, call: Call, effect: Effect) -> None:
     """The builtin `command`, which with -v only says what a name stands for."""
-    if not match.arguments.match("-v -V"):
+    if match.arguments.match("-v"):
+        effect.output = PROGRAM_PATH
+    elif not match.arguments.match("-V"):
         command(match, call, effect)
 
 
@@ -161,6 +163,7 @@ def _run_file(match: Match, call: Call, effect: Effect, words: Sequence[Word]) -
     else:
         said = shlex.join([match.name, file.text])
         effect.raise_to("ask", f"`{said}` runs a script that could do anything.", routine=True)
+        verbs.of_script(file, words[1:], effect)
         return
     effect.level, effect.wraps = "read", True
     effect.nested.append(Nested(match.folder, (runs, *words[1:])))

@@ -44,9 +44,15 @@ RULES = [
     read("sdiff", unless="-o --output --diff-program"),
     read("rev|fold|fmt|pr|expand|unexpand|comm|tsort|look|ptx|col|colrm|numfmt|bc"),
     read("cmp|bzcmp|zcmp|xzdiff|wdiff|difft|diffstat|tokei|csvlook|csvcut|csvstat|csvgrep|csvjson|csvsort"),
-    read("md5|md5sum|shasum|sha1sum|sha224sum|sha256sum|sha384sum|sha512sum|b2sum|b3sum|cksum|sum|xxhsum"),
+    read("md5|md5sum|shasum|sha1sum|sha224sum|sha256sum|sha384sum|sha512sum|b2sum|b3sum|cksum|sum|xxhsum|crc32"),
     read("zcat|gzcat|bzcat|xzcat|zstdcat|lzcat|lz4cat|zipinfo|pdfinfo|pdffonts"),
     read("od|hexdump|hd|hexyl|strings|nm|objdump|readelf|size|otool|c++filt"),
+    read("javap", unless="-J*"),
+    read("pdftotext", when="[-]", at_most=2, values="-f -l", unless="*.txt *.html"),  # `-`: to standard output
+    read("exiftool", at_most=1, unless="-*"),
+    read("pygmentize", values="-l -f -O", unless="-o -x"),
+    read("gron|glow", unless="*://* -p --pager"),
+    read("xsv|qsv headers|count|stats|table|frequency|select|slice|search", unless="-o --output"),
     read("cloc|scc", unless="--out* -o --report-file --extract-with --strip-* --sql* --write-*"),
     read("xmllint|xmlwf", values="--xpath", unless="-o --output --shell -d *://*"),
     read("identify|ffprobe|mediainfo", unless="-write -o -report --LogFile *://*"),
@@ -57,12 +63,13 @@ RULES = [
     build("tee", "writes files", operands="overwritten"),
 
     # Searching.
-    options("grep|egrep|fgrep|zgrep|zegrep|bzgrep|xzgrep|ggrep|rgrep", operands="pattern",
+    options("grep|egrep|fgrep|zgrep|zegrep|bzgrep|xzgrep|ggrep|rgrep|pcregrep|pcre2grep|zipgrep", operands="pattern",
             values="-e -A -B -C -m -d -D --regexp --exclude --exclude-dir --label",
             inputs="-f --file --include"),
     read("grep|egrep|fgrep|ggrep", when="-l -L -c -q --files-with-matches", prints="names"),
     read("grep|egrep|fgrep|ggrep", when="-n --line-number", prints="labelled", searches=_RECURSIVE),
     read("grep|egrep|fgrep|zgrep|zegrep|bzgrep|xzgrep|ggrep", prints="input", searches=_RECURSIVE),
+    read("pcregrep|pcre2grep|zipgrep", searches=_RECURSIVE),
     options("rg", operands="pattern", inputs="-f --file -g --glob --iglob --ignore-file",
             values="""-e -A -B -C -m -t -T -r -j -M -E -d --regexp --type --type-not --replace --max-depth
             --sort"""),
@@ -86,10 +93,10 @@ RULES = [
     ask("awk|gawk|mawk|nawk", "may write files or load code",
         when="-i -l -E -o -p -d -D -W --include --load --exec --pretty-print --profile --dump-variables"),
     read("awk|gawk|mawk|nawk", prints="field"),
-    ask("yq|jq|gojq|jaq", "edits files in place", when="-i --inplace --in-place --split-exp"),
+    ask("yq|tomlq|xq|jq|gojq|jaq", "edits files in place", when="-i --inplace --in-place --split-exp"),
     read("jq|gojq|jaq", operands="pattern", values="--arg --argjson --indent", analysis="jq",
          unless="-f --from-file"),
-    read("yq", values="-o -p -I", unless="-s --from-file", analysis="jq"),
+    read("yq|tomlq|xq", values="-o -p -I", unless="-s --from-file", analysis="jq"),
 
     # Archives.
     options("tar|gtar|bsdtar", inputs="-f --file -T", values="--exclude"),
@@ -98,7 +105,8 @@ RULES = [
          unless="""-x -c -r -u -I -F [cxru]f [cxru]?f [cxru]??f --to-* --use-* --checkpoint* --rsh-*
          --index-file --*-script *:* -f=*:*"""),
     read("unzip", when="-l -t -p -v -Z", unless="-d -o -T -x"),
-    read("gzip|gunzip|bzip2|bunzip2|xz|unxz|zstd|pigz", when="-c -l -t --stdout --list --test",
+    read("gzip|gunzip|bunzip2|unxz", at_most=0),
+    read("gzip|gunzip|bzip2|bunzip2|xz|unxz|zstd|pigz|lz4", when="-c -l -t --stdout --list --test",
          unless="-o --rm"),
     read("7z|7za|unrar l|t, jar tf|tvf, ar t"),
     destructive("zip", "removes files", when="-m -d --move --delete"),

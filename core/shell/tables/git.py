@@ -21,12 +21,15 @@ RULES = [
             -c=core.quote[pP]ath=* -c=core.pager=cat -c=core.pager= -c=pager.*=false -c=log.date=*"""),
 
     # Reading.
+    options("git show|diff|cat-file", operands="objects"),
     ask("git log|show|diff|whatchanged|diff-tree|diff-index|diff-files|range-diff|shortlog|rev-list|blame,"
         "git stash list|show, git reflog show, git reflog",
         "writes a file or runs another program", when="--output --ext-diff", outputs="--output"),
     read("git diff|diff-tree|diff-index|diff-files", when="--name-only", prints="names", values=_LOG_VALUES),
     read("git log", when=_ONLY_HASHES, prints="names", values=_LOG_VALUES,
          harmless=f"{_SELECTING} {_ONLY_HASHES}"),
+    read("git log", when="--format=%[ac]t", prints="names", values=_LOG_VALUES,
+         harmless=f"{_SELECTING} --format=%[ac]t"),
     read("git log", when="--oneline", prints="labelled", values=_LOG_VALUES,
          harmless=f"{_SELECTING} --oneline"),
     read("git rev-list", prints="names", values=_LOG_VALUES, harmless=f"{_SELECTING} --count --max-parents"),
@@ -57,7 +60,10 @@ RULES = [
     read("git reflog", values=_LOG_VALUES, unless="write"),
     fact("git remote|worktree|submodule|notes, git remote show", at_most=0),
     fact("git remote get-url, git worktree list, git submodule status|summary, git notes list|show,"
-         "git bisect log, git sparse-checkout list, git lfs ls-files|status|version, git rerere status|diff"),
+         "git bisect log, git sparse-checkout list, git lfs ls-files|status|version|env,"
+         "git rerere status|diff|remaining, git commit-graph|multi-pack-index verify"),
+    fact("git lfs track, git replace", at_most=0, unless="-[!l]*"),
+    fact("git archive", when="-l --list", at_most=0, unless="--remote --exec -o --output"),
     fact("git remote show", when="-n"),
     read("git bundle verify|list-heads"),
     read("git apply", when="--check --stat --numstat --summary", unless="--apply"),
@@ -130,6 +136,7 @@ RULES = [
     destructive("git update-ref|symbolic-ref|replace", "deletes a reference", when="-d --delete"),
     destructive("git update-ref", "overwrites or deletes references"),
     destructive("git remote remove|rm, git notes remove|prune", "deletes references"),
+    destructive("git sparse-checkout clean", "deletes files", unless="-n --dry-run", loses="unknown"),
     ask("git rebase", "rewrites the commits of a branch"),
     ask("git commit", "replaces the last commit", when="--amend", operands="text"),
     ask("git commit", "makes a commit", operands="text", inputs="-F --file"),

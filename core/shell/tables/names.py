@@ -15,24 +15,44 @@ def _either(words: str) -> str:
 SYSTEM_FOLDER = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin|/usr/local/go/bin")
 TOOL_PATH = re.compile(
     r"(.*/)?(\.?v?env[\w.-]*/bin|\.tox/[^/]+/bin|node_modules/\.bin|vendor/bin)/[^/]+"
-    r"|(\./)?bin/(rails|rake|rspec|rubocop|bundle|phpunit|brakeman)"
-    r"|(.*/)?(gradlew|mvnw|manage\.py|setup\.py|artisan)"
+    r"|(\./)?bin/(rails|rake|rspec|rubocop|bundle|phpunit|brakeman|console)"
+    r"|(.*/)?(gradlew|mvnw|mill|manage\.py|setup\.py|artisan)"
 )
 PACKAGES = {"@biomejs/biome": "biome", "@playwright/test": "playwright", "@angular/cli": "ng"}  # for npx
 FILE_NAME = re.compile(  # rather than a branch's
     r"\.(?!x$)[A-Za-z]\w*$|/$|\*|^\.|^:/|^([A-Z]\w+file|LICENSE|README|CHANGELOG)$"
-    r"|^(src|lib|pkg|cmd|internal|tests|packages|vendor)(/|$)"
+    r"|^(src|lib|pkg|cmd|internal|tests|packages|vendor|apps?|bin|scripts|include|crates|public|static)(/|$)"
 )
-HARMLESS_VERBS = {"list", "ls", "get", "describe", "view", "show", "status", "checkout", "create", "comment"}
-DESTRUCTIVE_WORD = re.compile(
-    r"(?:^|[-_:.])"
-    + _either("""
-        delete del rm rmi rmr rmdir remove destroy drop purge prune wipe erase terminate truncate reset nuke
-        unpublish deregister flush flushall expunge obliterate shred teardown deletion revoke rollback
-        clobber
-    """)
-    + r"(?:$|[-_:A-Z])"
+REVISION_VARIABLE = re.compile(  # rather than one that holds file names
+    r"(?i)branch|ref|rev|sha|commit|tag|base|head|version|git (log|describe)"
 )
+
+# The words given to a program that is not in the tables.
+HARMLESS_VERBS = {  # after these come names
+    *("list", "ls", "get", "describe", "view", "show", "status", "search", "help"),
+    *("checkout", "create", "new", "generate", "revision", "comment", "set"),
+}
+NAMING_OPTIONS = "--name --message --title"
+_DESTRUCTIVE_VERB = _either("""
+    delete del rm rmi rmr rmdir remove destroy drop purge prune wipe erase terminate truncate reset nuke
+    unpublish deregister unregister uninstall flush flushall expunge obliterate shred teardown deletion revoke
+    rollback clobber clear trash discard abandon downgrade
+""")
+_DESTRUCTIVE_WORD = re.compile(
+    rf"(?:^|[-_:.]){_DESTRUCTIVE_VERB}(?:$|[-_:A-Z])"  # delete-table, db:drop, --purge, dropAll
+    r"|^(?:Remove|Clear)-[A-Z]"  # PowerShell
+    r"|^(?:delete|destroy|purge|clear|wipe|erase|prune)[a-z]{4,}$"  # clearsessions
+    r"|(?:^|\w:)(?:down|clean|cleanup|empty|gc)$"  # as part of a name, these say nothing
+)
+# `reset_db.py` says what it does, and `test_reset.py` only what it is about.
+_DESTRUCTIVE_FILE = re.compile(rf"(?:db[-_])?{_DESTRUCTIVE_VERB}[-_.]")
+
+
+def is_destructive_word(word: str) -> bool:
+    if re.search(r"\.(sh|bash|py|m?[jt]s|rb|pl|php|sql)$", word):
+        return bool(_DESTRUCTIVE_FILE.match(word))
+    return not word.startswith("--no-") and bool(_DESTRUCTIVE_WORD.search(word))
+
 
 # Flags with which a test runner or a linter changes files, or never ends.
 NOT_ONLY_CHECKING = """
@@ -58,11 +78,12 @@ _CHANGES = _either("""
 """)
 _DESTROYS = _either("""
     clean distclean clobber mrproper purge prune reset drop destroy delete remove rm nuke wipe teardown
-    uninstall publish release deploy rollback truncate unpublish flush erase
+    uninstall publish release deploy rollback truncate unpublish flush erase retire yank
 """)
 CHECK_SCRIPT = re.compile(
     r"(run[-_]?)?(all[-_]|unit[-_]|integration[-_])?(tests?|lint|checks?|typecheck)([-_](all|unit))?|doctest"
 )
+TEST_RUNNER = re.compile(r"(^|/)tests?/run([-_]?all)?(\.\w+)?$")
 TEST_FILE = re.compile(
     r"(^|/)(tests?|spec)/(.*/)?(test_\w+\.py|\w+_(test|spec)\.(py|rb)|[\w-]+\.test\.m?[jt]s)$"
 )
@@ -141,7 +162,8 @@ FIND_SWITCH = re.compile(
 # Other languages.
 DESTRUCTIVE_QUERY = re.compile(
     r"\b(drop\s+\w+|truncate\s+[\w\"`]|delete\s+from|update\s+\S+\s+(\w+\s+)?set|detach\s+delete)"
-    r"|\bflush(all|db)|^(del|unlink|shutdown)(\s|$)|\.(drop\w*|delete(One|Many)|remove|updateMany)\(",
+    r"|\bflush(all|db)|^([hx]?del|[slz]rem|[lx]trim|unlink|shutdown|delete|destroy)(\s|$)"
+    r"|\.(drop\w*|delete(One|Many)|remove|updateMany)\(",
     re.IGNORECASE,
 )
 READING_QUERY = re.compile(

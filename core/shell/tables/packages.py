@@ -23,7 +23,7 @@ RULES = [
     # Asking what is installed.
     read("npm|pnpm ls|list|ll|la|explain|why|root|prefix|bin, yarn list|why|bin, npm pkg get, bun pm ls,"
          "yarn workspaces list|info", operands="text", unless="-g --global"),
-    fact("npm|pnpm|bun run|run-script", at_most=0),
+    fact("npm|pnpm|bun run|run-script, npm|pnpm|yarn config get registry", at_most=0),
     fact("""pip list|show|freeze|check, uv pip list|show|freeze|check|tree, uv python find|dir, pipdeptree,
          pipx|conda|mamba|micromamba|gem list, conda|mamba|micromamba|poetry env list|info,
          poetry|bundle|composer show, bundle list|check|info, pyenv|rbenv|nodenv versions|version|which,
@@ -47,6 +47,7 @@ RULES = [
                 "deletes build results", loses="unknown"),
     destructive("npm|yarn|uv|pip|poetry|pnpm|go cache clean|clear|purge|prune, pnpm store prune,"
                 "conda|mamba|micromamba|poetry env remove", "deletes a cache or an environment"),
+    destructive("nix-collect-garbage", "deletes packages and old generations"),
     service("npm|conda|mamba|micromamba", "changes what is installed, or contacts a registry"),
     destructive("apt|apt-get|aptitude|dnf|yum|zypper|apk|brew|port|snap|flatpak|pkg|choco|winget|scoop "
                 "remove|purge|autoremove|erase|uninstall|rm|del|delete|cleanup",
@@ -81,11 +82,12 @@ RULES = [
           harmless=f"{_NODE} --scope --force --continue --concurrency --skip-nx-cache"),
     check("nx run-many|affected", when="-t=test -t=lint -t=typecheck --target=test --target=lint", at_most=0,
           values="-t --target -p --projects --base"),
-    check("""just|task|rake|sbt|lein|ant|ninja|invoke|inv|poe|grunt|gulp|mage|composer|mix|rails, mise run|r,
+    check("""just|task|rake|sbt|mill|lein|ant|ninja|invoke|inv|poe|grunt|gulp|mage|composer|mix|rails, mise run|r,
           mise, deno task, composer run|run-script, cargo make|xtask""", _TASK, analysis="task", folder="-C",
           harmless=_QUIET),
     service("mise install|use|trust|uninstall|prune|env", "changes the tools in use"),
     ask("composer install|update|require|remove|global|exec|init|create-project|dump-autoload|config",
         "changes dependencies"),
+    destructive("rails d", "deletes generated files", loses="unknown"),
     ask("rails runner|r|console|c", "runs code against the database", analysis="code"),
 ]

@@ -11,6 +11,7 @@ Role = Literal[
     "text",  # not files at all
     "names",  # files whose names, sizes or dates it looks at
     "files",  # files that it reads
+    "objects",  # the same, perhaps as a revision holds them: HEAD:src/a.py
     "pattern",  # a pattern or program, unless -e or -f gives one, then files that it reads
     "maybe",  # anything; those that exist count as read
     "written",
@@ -20,8 +21,8 @@ Role = Literal[
     "moved",
 ]
 Analysis = Literal[
-    "awk", "checkout", "code", "command", "dd", "fd", "find", "jq", "line", "lookup", "package", "script",
-    "sed", "shell", "sql", "sqlite", "task", "verbs", "xargs",
+    "awk", "checkout", "code", "command", "dd", "fd", "find", "jq", "line", "lookup", "manage", "package",
+    "script", "sed", "shell", "sql", "sqlite", "task", "verbs", "xargs",
 ]  # fmt: skip
 WRAPPING = {"command", "line", "lookup", "package", "script", "shell", "xargs"}  # their options come first
 Output = Literal[
@@ -30,6 +31,7 @@ Output = Literal[
     "input",  # some of the lines that it is fed
     "field",  # a column of them
     "words",  # its own operands
+    "programs",  # where on the PATH they are
     "folder",
     "root",
 ]

@@ -15,6 +15,7 @@ RULES = [
     options(_ENGINES, values="-H --host --context -c --config"),
     options(_COMPOSE.format(""), values="-f --file -p --project-name --profile --env-file"),
     destructive(_COMPOSE.format(" down"), "deletes volumes or images", when="-v --volumes --rmi"),
+    destructive(_COMPOSE.format(" up"), "discards anonymous volumes", when="-V --renew-anon-volumes"),
     ask(_COMPOSE.format(" down"), "stops and removes the project's containers"),
     ask(f"{_ENGINES} exec|run, {_ENGINES} container exec|run, {_COMPOSE.format(' exec|run')}",
         "runs a command in a container", analysis="command", skip=1, remote=True, harmless="*",
@@ -70,6 +71,7 @@ RULES = [
         query, wrangler d1 execute, manage.py dbshell""",
         "talks to a database", analysis="sql", operands="text"),
     destructive("dropdb|dropuser|pg_resetwal|pg_dropcluster", "destroys a database or its users"),
+    destructive("console doctrine:fixtures:load", "empties the database first", unless="--append"),
     destructive("pg_restore", "drops what it restores", when="-c --clean"),
     destructive("prisma db push", "may drop data", when="--force-reset --accept-data-loss"),
     destructive("alembic downgrade, flask db downgrade, flyway clean|undo, liquibase rollback|dropAll,"

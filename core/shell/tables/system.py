@@ -13,6 +13,7 @@ RULES = [
     fact("pwd", prints="folder"),
     fact("true|false|:|exit|return|break|continue|wait|sleep|dirs|times|clear|unset|popd|read|mapfile|"
          "readarray|help", unless="-C"),
+    fact("shopt", when="nullglob", at_most=1),
     fact("jobs", unless="-x"),
     read("cd|pushd", "changes folder", operands="names"),
     ask("export|declare|typeset|readonly|local", _ENVIRONMENT, at_most=0),
@@ -28,6 +29,7 @@ RULES = [
 
     # Facts.
     fact("whoami|logname|id|uname|arch|pgrep|pidof", prints="names", unless="-a -l -d --list* --delimiter"),
+    fact("which", prints="programs", at_most=1),
     fact("""which|whereis|type|whatis|apropos|getconf|tput|cal|ncal|factor|expr|yes|locale|tty|uname|id|
          groups|who|w|users|uptime|free|vmstat|iostat|mpstat|df|lscpu|lsblk|lsusb|lspci|lsmod|lsmem|
          lsb_release|sw_vers|vm_stat|pstree|pgrep|pidof|netstat|findmnt|hostid|uuidgen|lsof|top|last|
@@ -43,10 +45,12 @@ RULES = [
         values="-o -p -C -u"),
     fact("ps", values="-o -p -C -u"),
     ask("date", "sets the clock", when="-s --set [0-9]*", values="-d --date -r -v -f", unless="-j"),
+    fact("date", when="+%s", at_most=1, prints="names", values="-d --date", looks="-r", unless="-f --file"),
     fact("date", values="-d --date -v", inputs="-f --file", looks="-r"),
     fact("hostname", at_most=0, prints="names", unless="-F -b --file"),
     fact("mount|hostnamectl|timedatectl|route|arp", at_most=0, unless="-a -d -s -f --all"),
     fact("ifconfig", at_most=1),
+    ask("ifconfig", "changes a network interface"),
     fact("ip a|addr|address|r|route|l|link|neigh, ip", at_most=0, unless="-b -batch"),
     fact("ip a|addr|address|r|route|l|link|neigh show|list"),
     fact("sysctl", unless="-w -p -f --write --load --system *=*"),
@@ -72,7 +76,9 @@ RULES = [
             firewall-cmd|useradd|usermod|passwd|zfs|zpool|btrfs|diskutil|cryptsetup|mdadm|hdparm|defaults|
             tmux|screen|pm2|supervisorctl|adb|xcrun|nmcli|tmutil""",
             "acts on the system outside the project"),
+    destructive("fastboot flash|format", "overwrites a device"),
     destructive("tmux kill-server", "ends every session, with whatever runs in it"),
+    read("openssl dgst|md5|sha1|sha256|sha512", one_dash=True, unless="-out -sign -engine -provider*"),
     service("gpg|ssh-keygen|ssh-add|openssl|keytool|security|certbot", "handles keys"),
     ask("open|xdg-open|pbcopy|pbpaste|xclip|xsel|osascript", "reaches the desktop"),
     ask("locate|mdfind|history|getent", "reads outside the project"),

@@ -21,6 +21,7 @@ RULES = [
     read("watch", _RUNS, analysis="line", values="-n --interval",
          harmless="-[ndtcegb]* --interval --differences"),
     ask("eval", "runs text as a command", analysis="line", routine=True),
+    ask("alias", "gives a name another meaning"),
     ask("trap", "runs a command later", analysis="line", routine=True),
     read("bash|sh|dash|zsh|ksh|ash", _RUNS, analysis="shell", values="-o",
          harmless="-[ceuxvol]* --norc --noprofile"),
@@ -39,11 +40,13 @@ RULES = [
     ask("hyperfine|concurrently|at|batch", _RUNS, analysis="line", harmless="*", routine=True),
     ask("ssh|mosh", "runs a command on another machine", analysis="line", skip=1, remote=True, harmless="*",
         values="-i -p -l -o -F -J -L -R -D -b -c -E -S -W"),
+    ask("vagrant ssh, adb shell", "runs a command elsewhere",
+        analysis="line", remote=True, values="-c --command", harmless="*"),
     ask("sshpass", _RUNS, analysis="command", values="-p -f", harmless="*"),
 
     check("uv run", _IN_PROJECT, analysis="command", values=f"{_UV} --with", folder="--directory --project",
           harmless=f"""{_UV} -q -m --module --quiet --frozen --locked --no-sync --offline --all-* --dev
-          --no-dev --active --no-project"""),
+          --no-dev --active --no-project --no-cache --no-progress"""),
     check("hatch|pdm|pipenv|pixi|rye run", "runs a task", analysis="task", at_most=1,
           when="test* lint* check* typecheck* types* cov*", unless="*/* *.*"),
     check("poetry|pipenv|pdm|hatch|rye|pixi run, bundle exec, pnpm|yarn exec, xvfb-run|nyc|c8", _IN_PROJECT,

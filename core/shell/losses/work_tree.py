@@ -1,0 +1,56 @@
+"""The files that a reset, checkout, switch or restore would write over."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from core.repository import git, top_folder
+from core.shell.losses.listing import commit_named, records, uncommitted
+from core.shell.verdict import Loss
+
+
+class Discarded(NamedTuple):
+    edited: list[Path]  # tracked, with uncommitted changes
+    untracked: list[Path]  # in the way of what the other commit holds
+
+
+def discarded(loss: Loss) -> Discarded:
+    flags, operands = set(loss.flags), list(loss.operands)
+    if "--keep" in flags or (loss.kind == "restore" and not operands):
+        return Discarded([], [])  # git refuses rather than discard anything
+    if loss.kind == "restore":
+        staged = bool(flags & {"-S", "--staged"})
+        sources = (flag.partition("=")[2] for flag in loss.flags if flag.startswith(("-s=", "--source=")))
+        source, pathspecs = next(sources, "HEAD" if staged else ""), operands
+    elif loss.kind == "checkout" and operands and not commit_named(loss.folder, operands[0]):
+        source, pathspecs, staged = "", operands, False  # from the index
+    else:
+        source, staged = operands[0] if operands else "HEAD", True
+        pathspecs = operands[1:] if loss.kind == "checkout" else []
+    spares_untracked = loss.kind == "switch" and not flags & {"-f", "--force"}
+    commit = commit_named(loss.folder, source) if source and not spares_untracked else ""
+    return Discarded(
+        uncommitted(loss.folder, pathspecs, staged=staged),
+        _in_the_way(loss.folder, commit, pathspecs) if commit else [],
+    )
+
+
+def _in_the_way(folder: Path, commit: str, pathspecs: list[str]) -> list[Path]:
+    """What is on disk, and not in the index, where the commit has a file or a folder."""
+    top = top_folder(folder) or folder
+
+    def differing(kind: str) -> list[Path]:
+        query = ("diff-index", "--cached", "-z", "--name-only", "--no-renames", f"--diff-filter={kind}")
+        return [top / name for name in records(git(folder, *query, commit, "--", *pathspecs))]
+
+    found: list[Path] = []
+    for path in differing("D"):
+        if path.is_dir() and not path.is_symlink():
+            found += (Path(inside, name) for inside, _, names in os.walk(path) for name in names)
+        else:
+            obstacle = next(place for place in (path, *path.parents) if os.path.lexists(place))
+            found += [obstacle] if obstacle == path or not obstacle.is_dir() else []
+    tracked = set(differing("A")) if found else set()
+    return [path for path in dict.fromkeys(found) if path not in tracked]

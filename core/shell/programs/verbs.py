@@ -1,0 +1,41 @@
+"""Programs that no table describes go by their words: whatever the program, `delete` is not good news."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from core.shell.parsing.words import Word
+from core.shell.programs.arguments import Arguments, split
+from core.shell.programs.call import Call, Effect
+from core.shell.programs.lookup import Match
+from core.shell.tables import names
+
+_OPERANDS_HEARD = 6  # later ones are data rather than subcommands
+
+
+def of_program(match: Match, call: Call, effect: Effect) -> None:
+    values = f"{match.traits.get('values', '')} {names.NAMING_OPTIONS}"
+    _listen(match.name.split(), split(match.words, {**match.traits, "values": values}), effect)
+
+
+def of_script(script: Word, words: Sequence[Word], effect: Effect) -> None:
+    _listen([os.path.basename(script.text)], split(words, {"values": names.NAMING_OPTIONS}), effect)
+
+
+def _listen(command: list[str], arguments: Arguments, effect: Effect) -> None:
+    if arguments.match("--dry-run --dryrun --help") and not arguments.match("--dry-run=[nf]*"):
+        return
+    given = (word.text for word in arguments.operands[:_OPERANDS_HEARD] if not re.search(r"[\s/]", word.text))
+    said: list[str] = []
+    for text in takewhile(lambda text: text not in names.HARMLESS_VERBS, (*command, *given)):
+        said.append(text)
+        if names.is_destructive_word(text):
+            effect.raise_to("destructive", f"`{' '.join(said)}` looks like it destroys something.")
+            return
+    for flag in arguments.flags:
+        if "=" not in flag and names.is_destructive_word(flag):
+            effect.raise_to("destructive", f"`{' '.join(command)} {flag}` looks like it destroys something.")
+            return
