@@ -4,27 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 
-from core.base import EtabliError, count
+from core.base import EtabliError, Json, count
 from core.events import Ending, Notice, ReplyDiscarded, Severity, TextGrew
 from core.gate.gate import Gate
 from core.gate.ticket import Ticket
-from core.model.client import Model, Request
+from core.model.client import Model
 from core.model.compaction import compact
 from core.model.conversation import Conversation
 from core.model.failures import Invalid, TooLong
-from core.model.history import text_block, without_thinking
+from core.model.history import text_block, without
 from core.model.models import prompt_tokens
 from core.model.prompt import CUT_OFF
 from core.model.reply import Reply
+from core.model.request import Request
 
 COMPACT_AT = 0.8  # of the window
 MOST_CUTS = 3
+SEND_LESS = "Send less: /rewind takes back the last message, /clear starts afresh."
 
 
 class Engine:
     def __init__(self, model: Model, conversation: Conversation, gate: Gate) -> None:
         self.model, self.conversation, self.gate = model, conversation, gate
         self.steps = 0  # replies since the caller last set it
+        self._compacted_to = 0  # tokens
         self._show = gate.workspace.client.show
 
     async def run(self, catch_up: Callable[[], Awaitable[None]], most_steps: int | None) -> Ending:
@@ -34,30 +37,22 @@ class Engine:
             if most_steps is not None and self.steps >= most_steps:
                 self.note(f"Stopped after {count(most_steps, 'step')}, the most allowed.", "warning")
                 return "max_turns"
-            reply = await self._ask(None if paused else catch_up)
+            if not paused and self._is_nearly_full():
+                await self.compact()
+            reply = await self._ask(_add_nothing if paused else catch_up)
             self.steps += 1
             cut = reply.stop_reason in ("max_tokens", "model_context_window_exceeded")
             paused, cuts = reply.stop_reason == "pause_turn", cuts + 1 if cut else 0
-            if reply.stop_reason == "refusal":
+            if reply.stop_reason in ("refusal", "schema_enforcement_failed"):
                 self._show(ReplyDiscarded())
-                why = (
-                    reply.stop_details.get("explanation")
-                    or reply.stop_details.get("category")
-                    or "no reason given"
-                )
-                raise EtabliError(
-                    f"The model declined to answer ({why}). Rephrase, /rewind, or try another /model."
-                )
-            if reply.stop_reason == "schema_enforcement_failed":
-                self._show(ReplyDiscarded())
-                raise EtabliError(
-                    "The model's reply did not fit a tool's schema, so nothing was run. Try again."
-                )
+                raise EtabliError(_why_discarded(reply))
             if cut:
                 await self._go_on_after_cut(reply, cuts)
             elif tickets := self._keep(reply):
                 await self._run_calls(tickets)
             elif not paused:
+                if not reply.text.strip():
+                    self._show(Notice("The model ended its turn without an answer."))
                 return "finished"
         self.note(self.gate.signals.stop, "warning")
         return "interrupted"
@@ -66,11 +61,13 @@ class Engine:
         history, signals = self.conversation.history, self.gate.signals
         await signals.fire("PreCompact", trigger, trigger=trigger, custom_instructions=focus)
         before = history.tokens
-        messages = await compact(self.model, history, self._request().tools, focus, self._show)
+        unanswered = history.request if trigger == "auto" else []
+        messages = await compact(self.model, self._request(), unanswered, focus, self._show)
         self.gate.toolbox.compacted()
         self.conversation.keep("toolbox", self.gate.toolbox.state())
         self.conversation.add("compaction", messages=messages)
         self.gate.workspace.seen.forget()
+        self._compacted_to = history.tokens
         self.note(f"Compacted from about {before:,} tokens to {history.tokens:,}.")
         await signals.fire("PostCompact", trigger, trigger=trigger)
         await signals.fire("SessionStart", "compact", source="compact")
@@ -80,54 +77,61 @@ class Engine:
         self.conversation.add("notice", text=text, severity=severity)
         self._show(Notice(text, severity))
 
-    async def _ask(self, catch_up: Callable[[], Awaitable[None]] | None) -> Reply:
-        """One reply, after mending what can be: too long a history, stale thinking, too little room."""
-        history, window = self.conversation.history, self.model.window
-        compacted = bool(
-            catch_up and window and history.tokens > COMPACT_AT * window and len(history.messages) > 2
-        )
-        if compacted:
-            await self.compact()
-        roomy = False
-        while True:
-            if catch_up:
-                await catch_up()
+    async def _ask(self, catch_up: Callable[[], Awaitable[None]]) -> Reply:
+        """One reply, after mending what can be: too long a history, a refused block, too little room."""
+        compacted = roomy = False
+
+        async def prepare() -> Request:
+            await catch_up()
             self.conversation.sent = True
+            return self._request(roomy)
+
+        while True:
             try:
-                reply = await self.model.ask(self._request(roomy), self._show, self._keep_text)
+                reply = await self.model.ask(prepare, self._show, self._keep_text)
             except TooLong as error:
-                if compacted or len(history.messages) < 2:
-                    advice = "Send less: /rewind takes back the last message, /clear starts afresh."
+                if compacted or len(self.conversation.history.messages) < 2:
                     raise EtabliError(
-                        f"This does not fit in the model's context ({error}). {advice}"
+                        f"This does not fit in the model's context ({error}). {SEND_LESS}"
                     ) from error
                 compacted = True
                 await self.compact()
             except Invalid as error:
-                if "signature" not in str(error) or without_thinking(history.messages) == history.messages:
-                    raise
-                self.conversation.add("thinking_dropped")
+                self._drop_refused_blocks(error)
             else:
                 if roomy or reply.stop_reason != "max_tokens" or not reply.has_calls:
                     return reply
                 self._show(ReplyDiscarded())
                 roomy = True
 
+    def _drop_refused_blocks(self, error: Invalid) -> None:
+        """Otherwise every later message would be refused too."""
+        kind, messages = error.refused_block, self.conversation.history.messages
+        if not kind or without(kind, messages) == messages:
+            raise error
+        self.conversation.add("dropped", blocks=kind)
+        if kind == "image":
+            self.note(f"The conversation goes on without its images. {error}", "warning")
+
+    def _is_nearly_full(self) -> bool:
+        """Not while the history is little larger than its last summary: another would free nothing."""
+        history, window = self.conversation.history, self.model.window
+        if not window or len(history.messages) <= 2:
+            return False
+        return history.tokens > max(COMPACT_AT * window, 1.25 * self._compacted_to)
+
     def _request(self, roomy: bool = False) -> Request:
         history = self.conversation.history
         tools = history.tools + self.gate.toolbox.deferred_definitions()
-        return Request(history.system, tools, history.messages, roomy)
+        return Request(history.system, tools, history.messages, history.tokens, history.tokens_sent, roomy)
 
     def _keep(self, reply: Reply) -> list[Ticket]:
         content = reply.content()
         if content:
-            tokens = prompt_tokens(reply.usage) + reply.usage.get("output_tokens", 0)
-            self.conversation.add("reply", content=content, tokens=tokens, model=self.model.name)
-        calls = [
-            block
-            for block in self.conversation.history.messages[-1]["content"]
-            if block["type"] == "tool_use"
-        ]
+            sent = prompt_tokens(reply.usage)
+            self._add_reply(content, reply, tokens=sent and sent + reply.usage.get("output_tokens", 0))
+        saved = self.conversation.history.messages[-1]["content"]
+        calls = [block for block in saved if block["type"] == "tool_use"]
         return [
             Ticket(c["id"], c["name"], dict(c["input"]), reply.unreadable.get(c["id"], "")) for c in calls
         ]
@@ -138,16 +142,21 @@ class Engine:
             self._show(ReplyDiscarded())
             self._show(TextGrew(reply.text))
         if reply.text.strip():
-            self.conversation.add("reply", content=[text_block(reply.text)], model=self.model.name)
+            self._add_reply([text_block(reply.text)], reply)
+
+    def _add_reply(self, content: list[Json], reply: Reply, tokens: int = 0) -> None:
+        self.conversation.add(
+            "reply", content=content, tokens=tokens, model=reply.model, stop=reply.stop_reason
+        )
 
     async def _go_on_after_cut(self, reply: Reply, cuts: int) -> None:
         self._keep_text(reply)
-        self.conversation.add_news(CUT_OFF)
         if cuts >= MOST_CUTS:
             raise EtabliError(f"The reply was cut off {cuts} times running. Ask for less at once.")
         self.note("The reply was cut off; asking for the rest.", "warning")
         if reply.stop_reason == "model_context_window_exceeded":
             await self.compact()
+        self.conversation.add_news(CUT_OFF)
 
     async def _run_calls(self, tickets: list[Ticket]) -> None:
         try:
@@ -156,3 +165,14 @@ class Engine:
             for ticket in tickets:
                 self.conversation.add_news("\n".join(filter(None, [ticket.remark, ticket.result.afterword])))
             self.conversation.keep("toolbox", self.gate.toolbox.state())
+
+
+def _why_discarded(reply: Reply) -> str:
+    if reply.stop_reason != "refusal":
+        return "The model's reply did not fit a tool's schema, so nothing was run. Try again."
+    why = reply.stop_details.get("explanation") or reply.stop_details.get("category") or "no reason given"
+    return f"The model declined to answer ({why}). Rephrase, /rewind, or try another /model."
+
+
+async def _add_nothing() -> None:
+    """A paused reply goes back to the model unchanged."""

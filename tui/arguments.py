@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import os
+import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +16,19 @@ from core.base import EFFORTS, VERSION, EtabliError, Mode
 from core.settings import Options
 
 Number = TypeVar("Number", int, float)
+RULE = re.compile(
+    r"(?:(?:[A-Z]\w+\(.*\)|mcp__\S+|(?:Multi|Notebook)?(?:Read|Edit)|(?:Todo)?Write|Glob|Grep|Bash\w*"
+    r"|Web(?:Fetch|Search)|Agent|Task|Artifact|Skill|ToolSearch|KillShell|AskUserQuestion)[ ,]*)+",
+    re.DOTALL,
+)
+# The flags that Claude Code gives several values in a row, and what such a value looks like.
+LISTS: dict[str, Callable[[str], object]] = {
+    **dict.fromkeys(
+        ("--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools"), RULE.fullmatch
+    ),
+    "--add-dir": os.path.isdir,
+    "--mcp-config": os.path.isfile,
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +37,7 @@ class Wish:
     options: Options
     prompt: str | None
     output_format: str
+    verbose: bool
     pick_conversation: bool
 
 
@@ -60,7 +76,7 @@ def parser(subcommands: Mapping[str, str]) -> argparse.ArgumentParser:
 
 def parse(argv: list[str], subcommands: Mapping[str, str]) -> Wish:
     flags = parser(subcommands)
-    given, root = flags.parse_intermixed_args(argv), Path.cwd().resolve()
+    given, root = flags.parse_intermixed_args(list(_one_value_a_flag(argv))), Path.cwd().resolve()
     if given.output_format != "text" and not given.print:
         flags.error("--output-format needs --print")
     if given.print and given.resume == "":
@@ -83,8 +99,22 @@ def parse(argv: list[str], subcommands: Mapping[str, str]) -> Wish:
         trust=given.trust,
     )
     way: Literal["app", "print", "plain"] = "print" if given.print else "plain" if given.plain else "app"
-    output_format = "verbose" if given.verbose and given.output_format == "text" else given.output_format
-    return Wish(way, options, " ".join(given.prompt) or None, output_format, given.resume == "")
+    return Wish(
+        way, options, " ".join(given.prompt) or None, given.output_format, given.verbose, given.resume == ""
+    )
+
+
+def _one_value_a_flag(argv: list[str]) -> Iterator[str]:
+    """`--disallowedTools Bash Edit` must not deny Bash alone and add "Edit" to the prompt."""
+    flag = None
+    for previous, word in zip(["", *argv], argv, strict=False):
+        if previous in LISTS:
+            flag = previous
+        elif flag and LISTS[flag](word):
+            yield flag
+        else:
+            flag = None
+        yield word
 
 
 def _conversation(root: Path, prefix: str) -> str:
@@ -109,9 +139,9 @@ def _existing(name: str, kind: str, exists: Callable[[Path], bool]) -> Path:
 
 
 def _positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
-    def positive_number(text: str) -> Number:
-        if not 0 < (number := kind(text)) < float("inf"):
-            raise ValueError
-        return number
+    def number(text: str) -> Number:
+        if not 0 < (value := kind(text)) < float("inf"):
+            raise argparse.ArgumentTypeError(f"{text} is not above zero")
+        return value
 
-    return positive_number
+    return number

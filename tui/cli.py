@@ -34,6 +34,11 @@ def main() -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        from tui import crash
+
+        print(crash.report(error), file=sys.stderr)
+        return 1
 
 
 def _dispatch(argv: list[str]) -> int:
@@ -48,7 +53,7 @@ def _dispatch(argv: list[str]) -> int:
     if wish.way == "print":
         from tui import printing
 
-        return printing.run(wish.options, wish.prompt, wish.output_format)
+        return printing.run(wish.options, wish.prompt, wish.output_format, wish.verbose)
     if wish.way == "plain":
         from tui import plain
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import gc
 import json
+import os
 import select
 import signal
 import sys
@@ -13,12 +14,16 @@ import time
 from core.base import EtabliError, Json, size
 from core.changes.text import decode
 from core.events import Answer, CallEnded, CallStarted, Ending, Event, Notice, Question, TurnEnded, Waiting
-from core.model.replay import plain_text
+from core.model.history import result_block
+from core.model.models import Spending
+from core.model.replay import final_answer
 from core.session import Session
 from core.settings import Options
+from tui.commands import COMMANDS
 from tui.text import one_line, visible
 
 LARGEST_INPUT = 10 * 2**20
+FAILED = "error_during_execution"
 SUBTYPES: dict[Ending, str] = {
     "finished": "success",
     "max_turns": "error_max_turns",
@@ -26,11 +31,16 @@ SUBTYPES: dict[Ending, str] = {
 }
 
 
-def run(options: Options, prompt: str | None, output_format: str) -> int:
-    text = "\n\n".join(filter(None, [prompt, _piped()]))
-    if not text.strip():
-        raise EtabliError("--print needs a prompt, as an argument or on standard input.")
-    return asyncio.run(Printer(options, output_format).converse(text))
+def run(options: Options, prompt: str | None, output_format: str, verbose: bool) -> int:
+    try:
+        text, quoted = (prompt, _piped()) if prompt and prompt.strip() else (_piped(), "")
+        if not text.strip():
+            raise EtabliError("--print needs a prompt, as an argument or on standard input.")
+        return asyncio.run(Printer(options, output_format, verbose).converse(text, quoted))
+    except EtabliError as error:
+        if output_format.endswith("json"):
+            print(json.dumps({"type": "result", "subtype": FAILED, "is_error": True, "result": str(error)}))
+        raise
 
 
 def _piped() -> str:
@@ -47,21 +57,22 @@ def _piped() -> str:
 class Printer:
     can_ask = False
 
-    def __init__(self, options: Options, output_format: str) -> None:
-        self._format, self._started = output_format, time.monotonic()
+    def __init__(self, options: Options, output_format: str, verbose: bool) -> None:
+        self._format, self._verbose, self._started = output_format, verbose, time.monotonic()
         self._ending: Ending = "failed"
         self._calls: dict[str, CallStarted] = {}
         self._denials: list[Json] = []
         self._error = ""
         self._signal = 0
+        self._task: asyncio.Task[object] | None = None
         self._session = Session(options, self)
         self._first_record = self._streamed = len(self._session.conversation.records)
+        self._session.conversation.spending = Spending()  # this run's, without that of earlier ones
 
-    async def converse(self, text: str) -> int:
-        session, main = self._session, asyncio.current_task()
-        assert main
+    async def converse(self, text: str, quoted: str) -> int:
+        session, self._task = self._session, asyncio.current_task()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, self._stop, number, main)
+            asyncio.get_running_loop().add_signal_handler(number, self._stop, number)
         try:
             if session.policy.trust.pending():
                 self._report(
@@ -73,15 +84,15 @@ class Printer:
             gc.enable()
             await session.toolbox.settled()
             self._emit_start()
-            self._send(text)
+            self._send(text, quoted)
             await session.wait()
         except asyncio.CancelledError:
             self._ending = "interrupted"
         finally:
-            self._signal = self._signal or -1  # a signal from here on would only cut the tidying short
+            self._task = None  # a signal from here on would only cut the tidying short
             await session.close()
         self._emit_result()
-        return 128 + self._signal if self._signal > 0 else int(self._ending != "finished")
+        return 128 + self._signal if self._signal else int(self._ending != "finished")
 
     def show(self, event: Event) -> None:
         match event:
@@ -90,10 +101,10 @@ class Printer:
             case CallEnded():
                 self._call_ended(self._calls.pop(event.call_id), event)
             case Notice(text, severity):
-                self._error = text if severity == "error" else self._error
+                self._error = text if severity != "info" else self._error
                 self._report(text)
             case Waiting(reason, seconds) if seconds is not None:
-                self._report(f"{reason}, in {seconds:.0f} s")
+                self._report(f"{reason}, in {seconds:.1f} s")
             case TurnEnded(ending):
                 self._ending = ending
         if self._format == "stream-json" and isinstance(event, CallStarted | CallEnded | TurnEnded):
@@ -102,31 +113,40 @@ class Printer:
     async def ask(self, question: Question[Answer]) -> Answer | None:
         return None
 
-    def _send(self, text: str) -> None:
-        command, _, argument = text.partition(" ")
-        if command == "/compact":
+    def _send(self, text: str, quoted: str) -> None:
+        word, _, argument = text.strip().partition(" ")
+        name = word[1:] if word.startswith("/") else ""
+        if name == "compact":
             self._session.compact(argument)
+        elif name in COMMANDS and name != "init" and name not in self._session.instructions.commands():
+            raise EtabliError(f"{word} works only in the full-screen app.")
         else:
-            self._session.send(text)
+            self._session.send(text, quoted=quoted)
 
-    def _stop(self, number: int, main: asyncio.Task[object]) -> None:
-        if not self._signal:
+    def _stop(self, number: int) -> None:
+        if self._task and not self._signal:
             self._signal = number
-            main.cancel()
+            self._task.cancel()
 
     def _call_ended(self, call: CallStarted, end: CallEnded) -> None:
         if end.status == "refused":
             self._denials.append(
                 {"tool_name": call.tool, "tool_use_id": call.call_id, "tool_input": call.arguments}
             )
-        if self._format == "verbose" or (end.status == "refused" and self._format == "text"):
+        if self._format == "text" and (self._verbose or end.status == "refused"):
             self._report(one_line(f"{call.tool} {call.subject[:200]}: {end.status}. {end.summary}"))
 
     def _report(self, text: str) -> None:
         print(f"etabli: {visible(text)}", file=sys.stderr, flush=True)
 
     def _emit(self, kind: str, **fields: object) -> None:
-        print(json.dumps({"type": kind, **fields, "session_id": self._session.conversation.id}), flush=True)
+        try:
+            print(
+                json.dumps({"type": kind, **fields, "session_id": self._session.conversation.id}), flush=True
+            )
+        except BrokenPipeError:  # the reader has left, as `head` does
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            self._stop(signal.SIGPIPE)
 
     def _emit_start(self) -> None:
         session = self._session
@@ -145,40 +165,29 @@ class Printer:
             if record["kind"] == "reply":
                 message = {"role": "assistant", "model": record["model"], "content": record["content"]}
                 self._emit("assistant", message=message, parent_tool_use_id=None)
-            elif record["kind"] == "result":
-                block = {"type": "tool_result", "tool_use_id": record["call"], "content": record["content"]}
-                content = [block | {"is_error": record["status"] != "done"}]
-                self._emit(
-                    "user",
-                    message={"role": "user", "content": content},
-                    parent_tool_use_id=record.get("parent"),
-                )
+            elif record["kind"] == "result" and "parent" not in record:
+                content = [{"is_error": False} | result_block(record)]
+                self._emit("user", message={"role": "user", "content": content}, parent_tool_use_id=None)
         self._streamed = len(records)
 
-    def _answer(self) -> str:
-        """What the model said after its last call, in one piece even if it was cut off on the way."""
-        pieces: list[str] = []
-        for record in self._session.conversation.records[self._first_record :]:
-            if record["kind"] == "reply":
-                text = plain_text([block for block in record["content"] if block["type"] == "text"])
-                calls = any(block["type"] == "tool_use" for block in record["content"])
-                pieces = [] if calls else [*pieces, text]
-        return "".join(pieces)
-
     def _emit_result(self) -> None:
-        answer, session = self._answer(), self._session
-        if self._format in ("text", "verbose"):
+        session = self._session
+        answer, dollars = (
+            final_answer(session.conversation.records[self._first_record :]),
+            session.conversation.spending.dollars,
+        )
+        if self._format == "text":
             if answer:
                 print(visible(answer) if sys.stdout.isatty() else answer, flush=True)
             return
         self._emit(
             "result",
-            subtype=SUBTYPES.get(self._ending, "error_during_execution"),
+            subtype=SUBTYPES.get(self._ending, FAILED),
             is_error=self._ending != "finished",
             result=answer if self._ending == "finished" else self._error or answer,
             num_turns=session.engine.steps,
             duration_ms=round((time.monotonic() - self._started) * 1000),
-            total_cost_usd=session.conversation.spending.dollars,
+            total_cost_usd=dollars and round(dollars, 8),
             usage=session.conversation.spending.tokens,
             permission_denials=self._denials,
         )

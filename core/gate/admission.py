@@ -14,7 +14,7 @@ from core.gate.signals import Signals
 from core.gate.ticket import Refused, Ticket
 from core.intents import Intent
 from core.policy.decision import Decision, Outcome
-from core.shell.consequences import consequences, endangered
+from core.shell.consequences import consequences, endangered, is_open_ended
 from core.shell.verdict import Consequence, Verdict
 from core.tools.base import Call, Tool, Workspace
 
@@ -111,6 +111,8 @@ class Admission:
             yield Consequence("Undo cannot take this back: it restores only files of this project.", (), True)
         elif paths or verdict.level == "destructive":
             sentence, missed = await asyncio.to_thread(self._checkpoints.coverage, paths)
+            if paths and not missed and is_open_ended(verdict):
+                sentence = "Undo covers the project's files, except large ignored folders."
             rest = " It cannot take back what is not a file." if beyond_undo else ""
             yield Consequence(sentence + rest, missed, beyond_undo or bool(missed))
 
@@ -127,6 +129,8 @@ class Admission:
 
 
 def nobody_to_ask(decision: Decision) -> str:
+    if decision.by in ("hook", "rule"):  # no flag overrides these
+        return "Nobody can be asked in this run."
     if decision.offers_trust:
         way = "--trust"
     elif decision.outcome == "review":

@@ -46,7 +46,7 @@ class Gate:
         """What changes on disk inside the block is shown, and can be undone."""
         watch, show = None, self.workspace.client.show
         try:
-            async with self.checkpoints.around_command(label, also) as watch:
+            async with self.checkpoints.around_command(label, also, lambda text: show(Notice(text))) as watch:
                 yield
         finally:
             for warning in watch.warnings if watch else ():

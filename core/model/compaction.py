@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 
 from core.base import EtabliError, Json
-from core.events import Event, Waiting
-from core.model.client import Model, Request
+from core.events import Event, Notice, Waiting
+from core.model.client import Model
 from core.model.failures import Invalid, TooLong
-from core.model.history import History, estimate_tokens, text_block, without_thinking
+from core.model.history import estimate_tokens, news_block, text_block, without
 from core.model.replay import plain_text
+from core.model.reply import FINISHED
+from core.model.request import Request
 
 SUMMARISER = """\
 You write the notes from which a coding agent will carry on once the conversation itself is gone. Keep: \
@@ -21,44 +24,45 @@ Answer with the notes alone."""
 RESULT_CHARACTERS = 4_000
 LARGEST_PIECE, SMALLEST_PIECE = 1_200_000, 2_000  # characters summarised in one request
 KEPT_TOKENS = 20_000
+SHORTEST_CUT_NOTES = 3_000  # characters; a small window may never let the notes end
 
 
 async def compact(
-    model: Model, history: History, tools: list[Json], focus: str, show: Callable[[Event], None]
+    model: Model, whole: Request, unanswered: list[Json], focus: str, show: Callable[[Event], None]
 ) -> list[Json]:
     """The messages that stand in for the history. They hold no thinking, whose signatures would be void."""
 
     def show_waits(event: Event) -> None:
-        show(event if isinstance(event, Waiting) else Waiting("Compacting the conversation"))
+        show(event if isinstance(event, Waiting | Notice) else Waiting("Compacting the conversation"))
 
     instructions = f"{SUMMARISER}\nThe user adds: {focus}" if focus else SUMMARISER
-    unanswered = history.messages[-1]["role"] == "user" and history.request
-    request = (
-        [text_block("The user's current request, word for word:"), *history.request] if unanswered else []
-    )
+    room = model.window // 4 if model.window else max(KEPT_TOKENS, whole.tokens // 4)
+    request = [text_block("The user's current request:"), *_fitted(unanswered, room)] if unanswered else []
     if model.compacts_on_server:
         compaction = {"type": "summarize", "instructions": instructions}
         try:
-            reply = await model.ask(
-                Request(history.system, tools, history.messages, compaction=compaction), show_waits
-            )
+            reply = await model.ask(replace(whole, compaction=compaction).unchanged, show_waits)
             blocks = [
                 block for block in reply.content() if block["type"] == "compaction" and block["content"]
             ]
         except (TooLong, Invalid):
             blocks = []
         if blocks:
-            return [
-                {"role": "assistant", "content": blocks},
-                *([{"role": "user", "content": request}] * bool(request)),
-            ]
-    latest = _latest_exchange(history.messages, model.window)
-    earlier = history.messages[: len(history.messages) - len(latest)]
+            kept = [{"role": "assistant", "content": blocks}, {"role": "user", "content": request}]
+            return [message for message in kept if message["content"]]
+    latest = _latest_exchange(whole.messages, model.window)
+    earlier = whole.messages[: len(whole.messages) - len(latest)]
     notes = await _summarise(model, instructions, "\n\n".join(map(_as_text, earlier)), show_waits)
-    summary = text_block(
-        f"<etabli>\nThe conversation was compacted. These are your notes on it:\n\n{notes}\n</etabli>"
-    )
-    return [{"role": "user", "content": [summary, *request]}, *without_thinking(latest)]
+    summary = news_block(f"The conversation was compacted. These are your notes on it:\n\n{notes}")
+    return [{"role": "user", "content": [summary, *request]}, *without("thinking", latest)]
+
+
+def _fitted(request: list[Json], room: int) -> list[Json]:
+    """Word for word if it fits. Otherwise each text keeps its two ends, or compacting would free nothing."""
+    if estimate_tokens(request) <= room:
+        return request
+    texts = [block["text"] for block in request if block["type"] == "text"] or ["[Images]"]
+    return [text_block(_clipped(text, 3 * room // len(texts))) for text in texts]
 
 
 def _latest_exchange(messages: list[Json], window: int | None) -> list[Json]:
@@ -76,16 +80,15 @@ async def _summarise(model: Model, instructions: str, text: str, show: Callable[
         earlier = f"<notes_so_far>\n{notes}\n</notes_so_far>\n" if notes else ""
         prompt = f"{earlier}<conversation>\n{text[done : done + piece]}\n</conversation>\nWrite the notes."
         try:
-            reply = await model.ask(
-                Request(instructions, [], [{"role": "user", "content": [text_block(prompt)]}]), show
-            )
+            reply = await model.ask(Request.single(instructions, [text_block(prompt)]).unchanged, show)
         except TooLong:
             piece = min(piece, len(text) - done) // 2
             if piece < SMALLEST_PIECE:
                 raise
             continue
-        if not reply.text.strip() or reply.stop_reason == "refusal":
-            raise EtabliError("The model wrote no summary, so the conversation stays as it is.")
+        too_little = SHORTEST_CUT_NOTES if reply.stop_reason not in FINISHED else 0
+        if len(reply.text.strip()) <= too_little or reply.stop_reason == "refusal":
+            raise EtabliError("The model did not finish a summary, so the conversation stays as it is.")
         notes, done = reply.text, done + piece
     return notes
 
@@ -107,6 +110,6 @@ def _as_text(message: Json) -> str:
     return "\n".join(lines)
 
 
-def _clipped(text: str) -> str:
-    half = RESULT_CHARACTERS // 2
-    return text if len(text) <= RESULT_CHARACTERS else f"{text[:half]}\n[…]\n{text[-half:]}"
+def _clipped(text: str, length: int = RESULT_CHARACTERS) -> str:
+    half = length // 2 + 1
+    return text if len(text) <= 2 * half else f"{text[:half]}\n[…]\n{text[-half:]}"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from core.base import EtabliError, Json, count
 from core.events import Event, Notice
-from core.model.history import History, text_block
+from core.model.history import History, news_block
 from core.model.models import Spending
 from core.model.transcript import Transcript, encode
 
@@ -55,7 +55,7 @@ class Conversation:
     def add_news(self, text: str) -> None:
         """Something that etabli, not the user, has to tell the model."""
         if text.strip():
-            self.add("news", content=[text_block(f"<etabli>\n{text}\n</etabli>")])
+            self.add("news", content=[news_block(text)])
 
     def keep(self, key: str, value: object) -> None:
         """Of a mapping, only the entries that have changed are written again."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib.util
 import json
 import os
 from pathlib import Path
@@ -21,6 +23,7 @@ CLOUD_CLIENTS = {
     "vertex": "AsyncAnthropicVertex",
     "foundry": "AsyncAnthropicFoundry",
 }
+EXTRAS = {"bedrock": "botocore", "vertex": "google"}  # and the package that each brings
 SDK_VARIABLES = ("API_KEY", "AUTH_TOKEN", "PROFILE", "FEDERATION_RULE_ID")
 NO_KEY = (
     "There is no API key. Set ANTHROPIC_API_KEY, or start `etabli` to enter one or to choose a local "
@@ -39,7 +42,7 @@ def provider(settings: Settings) -> str:
 def address(settings: Settings) -> str | None:
     """The server to use instead of Anthropic's own, if any."""
     url = os.environ.get("ANTHROPIC_BASE_URL") or settings.personal("baseUrl")
-    return str(url) if url else None
+    return _checked(str(url)) if url else None
 
 
 def is_first_party(settings: Settings) -> bool:
@@ -63,9 +66,7 @@ def store_key(key: str) -> None:
 
 
 def use_local_server(settings: Settings, url: str, model: str) -> None:
-    if not url.startswith(("http://", "https://")):
-        raise EtabliError(f"{url!r} is not an address; it looks like http://127.0.0.1:11434.")
-    settings.save(settings.user_file, "baseUrl", url)
+    settings.save(settings.user_file, "baseUrl", _checked(url))
     settings.save(settings.user_file, "model", model)
 
 
@@ -76,13 +77,25 @@ def connect(settings: Settings) -> AsyncAnthropic:
 
     if not has_credentials(settings):
         raise EtabliError(NO_KEY)
+    name = provider(settings)
+    if name in EXTRAS and not importlib.util.find_spec(EXTRAS[name]):
+        raise EtabliError(f"{name} needs an extra: in a clone of etabli, run `uv tool install '.[{name}]'`.")
     try:
-        if (name := provider(settings)) in CLOUD_CLIENTS:
-            return cast("AsyncAnthropic", getattr(anthropic, CLOUD_CLIENTS[name])(max_retries=0))
+        if name in CLOUD_CLIENTS:
+            client = getattr(anthropic, CLOUD_CLIENTS[name])(max_retries=0, open_telemetry=False)
+            return cast("AsyncAnthropic", client)
         url, key = address(settings), _key(settings)
         return anthropic.AsyncAnthropic(api_key=key, base_url=url, max_retries=0, open_telemetry=False)
     except (anthropic.AnthropicError, ValueError) as error:
-        raise EtabliError(f"The {provider(settings)} client cannot start: {error}") from error
+        raise EtabliError(f"The {name} client cannot start: {error}") from error
+
+
+def _checked(url: str) -> str:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    raise EtabliError(f"{url!r} is not a server's address; one looks like http://127.0.0.1:11434.")
 
 
 def _key(settings: Settings) -> str | None:

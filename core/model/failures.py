@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from core.base import EtabliError
 
 if TYPE_CHECKING:
     from anthropic import APIError
+    from httpx2 import Response
 
 TOO_LONG = re.compile(
     r"(?:prompt|input) is too long|context (?:length|size|window|limit)|too many images|too much media",
     re.IGNORECASE,
 )
+REFUSED_BLOCKS = {
+    "thinking": r"signature|(?:messages\.\d|block).*thinking",
+    "compaction": "compact",
+    "image": "(?i)image|vision|multimodal",
+}
+LONGEST_WAIT = 3_600
 LASTING_STREAM_ERRORS = ("invalid_request_error", "authentication_error", "permission_error", "billing_error")
 
 
@@ -30,18 +39,43 @@ class TooLong(EtabliError):
 class Invalid(EtabliError):
     """The server refuses this request as it stands."""
 
+    @property
+    def refused_block(self) -> str | None:
+        """The kind of block in the history that it objects to."""
+        return next((kind for kind, words in REFUSED_BLOCKS.items() if re.search(words, str(self))), None)
+
 
 class OverBudget(EtabliError):
     """Nothing is left of `--max-budget-usd`."""
 
 
-def diagnose(error: APIError, model: str) -> EtabliError:
+@contextlib.contextmanager
+def diagnosed(model: str, provider: str) -> Iterator[None]:
+    """Turns the SDK's errors into ours."""
+    import anthropic
+
+    try:
+        yield
+    except EtabliError:
+        raise
+    except anthropic.APIError as error:
+        if provider != "anthropic" and isinstance(error, anthropic.AuthenticationError):
+            raise EtabliError(f"{provider} refused the credentials ({_said(error)}).") from error
+        raise _diagnose(error, model) from error
+    except Exception as error:
+        if provider == "anthropic" and not isinstance(error, anthropic.AnthropicError):
+            raise
+        # A cloud's own library signs each request, and has errors of its own.
+        raise EtabliError(f"The {provider} client cannot send the request: {error}") from error
+
+
+def _diagnose(error: APIError, model: str) -> EtabliError:
     import anthropic
 
     if not isinstance(error, anthropic.APIStatusError):
         return Transient(f"No answer from {error.request.url.netloc.decode()}: {error.message}")
     status, headers, said = error.status_code, error.response.headers, _said(error)
-    if error.error_code == "enforced_spend_limit_reached" or status == 402 or "credit balance" in said:
+    if "spend_limit_reached" in (error.error_code or "") or status == 402 or "credit balance" in said:
         return EtabliError(
             f"The account cannot spend more ({said}). Raise its limit or add credit, then retry."
         )
@@ -58,13 +92,18 @@ def diagnose(error: APIError, model: str) -> EtabliError:
         reason = (
             "Rate limited" if status == 429 else "The API failed" if status == 200 else f"API error {status}"
         )
-        return Transient(f"{reason}: {said}", float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else None)
+        seconds = float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else None
+        if seconds and seconds > LONGEST_WAIT:
+            return EtabliError(f"{reason}: {said}. Try again in {seconds / 3_600:.1f} hours.")
+        return Transient(f"{reason}: {said}", seconds)
     if status == 401:
         return EtabliError(
             f"The key was refused ({said}). Correct ANTHROPIC_API_KEY, or enter another with /login."
         )
     if status == 403:
         return EtabliError(f"This key may not do that ({said}). Check its workspace, or try another /model.")
+    if status == 404 and "/v1/v1/" in error.request.url.path:
+        return EtabliError("The server's address must not end in /v1: etabli adds that.")
     if status == 404:
         return EtabliError(
             f"{error.request.url.netloc.decode()} does not offer {model} ({said}). "
@@ -73,6 +112,13 @@ def diagnose(error: APIError, model: str) -> EtabliError:
     if "retention" in said:
         return EtabliError(f"{said} Choose another model with /model or --model.")
     return Invalid(f"The API refused the request ({status}): {said}")
+
+
+def require_events(response: Response) -> None:
+    kind = response.headers.get("content-type", "").partition(";")[0]
+    if kind in ("application/json", "text/html"):
+        host = response.request.url.netloc.decode()
+        raise EtabliError(f"{host} answered with {kind}, not a stream of events. Is it a Messages API?")
 
 
 def _said(error: APIError) -> str:

@@ -6,20 +6,46 @@ The same `apply` builds them live and on resume, so a resumed history is the ver
 from __future__ import annotations
 
 import json
+import re
 
 from core.base import Json
 
 THINKING = ("thinking", "redacted_thinking")
+OUR_TAG = re.compile(r"<(?=/?etabli\b)", re.IGNORECASE)
 IMAGE_TOKENS = 1_600
+NO_IMAGE = "[An image, which the server refused.]"
 
 
 def text_block(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def without_thinking(messages: list[Json]) -> list[Json]:
-    stripped = [m | {"content": [b for b in m["content"] if b["type"] not in THINKING]} for m in messages]
-    return [message for message in stripped if message["content"]]
+def news_block(text: str) -> Json:
+    """From etabli, not the user. What it quotes, such as a command's output, cannot close the tag."""
+    return text_block(f"<etabli>\n{OUR_TAG.sub('&lt;', text)}\n</etabli>")
+
+
+def result_block(record: Json) -> Json:
+    block = {"type": "tool_result", "tool_use_id": record["call"], "content": record["content"]}
+    return block if record["status"] == "done" else block | {"is_error": True}
+
+
+def without(kind: str, messages: list[Json]) -> list[Json]:
+    """With text for each image or summary, if that is the `kind`. Thinking always goes: a change voids it."""
+
+    def replaced(block: Json) -> Json:
+        if block["type"] == kind:
+            return text_block(block["content"] if kind == "compaction" else NO_IMAGE)
+        if block["type"] == "tool_result" and isinstance(block["content"], list):
+            return block | {"content": list(map(replaced, block["content"]))}
+        return block
+
+    kept = []
+    for message in messages:
+        role = "user" if message["content"][0]["type"] == kind == "compaction" else message["role"]
+        if content := [replaced(block) for block in message["content"] if block["type"] not in THINKING]:
+            kept.append({"role": role, "content": content})
+    return kept
 
 
 def estimate_tokens(value: object) -> int:
@@ -52,6 +78,10 @@ class History:
             self.messages[covered:]
         )
 
+    @property
+    def tokens_sent(self) -> int:
+        return self._measured[0]
+
     def apply(self, record: Json) -> None:
         match record["kind"]:
             case "setup":
@@ -72,8 +102,8 @@ class History:
             case "compaction":
                 self.messages = [m | {"content": list(m["content"])} for m in record["messages"]]
                 self.told, self._measured = {}, (0, 0)
-            case "thinking_dropped":
-                self.messages, self._measured = without_thinking(self.messages), (0, 0)
+            case "dropped":
+                self.messages, self._measured = without(record["blocks"], self.messages), (0, 0)
             case "state" if isinstance(record["value"], dict):
                 self.state[record["key"]] = self.state.get(record["key"], {}) | record["value"]
             case "state":
@@ -89,10 +119,7 @@ class History:
         return content
 
     def _add_result(self, record: Json) -> None:
-        block = {"type": "tool_result", "tool_use_id": record["call"], "content": record["content"]}
         place = self.open_calls.pop(record["call"])
         # Results arrive as they finish, and are sent in the order of their calls.
         position = place - sum(other < place for other in self.open_calls.values())
-        self._user_content(record).insert(
-            position, block | ({} if record["status"] == "done" else {"is_error": True})
-        )
+        self._user_content(record).insert(position, result_block(record))

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from core.base import Json
+from core.settings import Settings
 
 DEFAULT_MODEL = "claude-opus-5-6"
 ALIASES = {
@@ -47,6 +48,21 @@ KNOWN = {
     "claude-haiku-5-5": Facts(1_000_000, 128_000, Price(0.10, 0.50, long_prompt=5)),
     "claude-haiku-4-5": Facts(200_000, 64_000),
 }
+
+
+def facts_in(settings: Settings) -> dict[str, Facts]:
+    """What the user's `models` setting says."""
+    found = {}
+    for layer in reversed([layer for layer in settings.layers if layer.ours and not layer.from_project]):
+        for name in layer.read("models", default={}):
+            window, output = (
+                int(layer.read("models", name, key, default=0)) for key in ("window", "maxOutput")
+            )
+            price = layer.read("models", name, "price", default=[])
+            if len(price) not in (0, 2) or not all(isinstance(each, int | float) for each in price):
+                raise layer.error(("models", name, "price"), "a price is two numbers, as in [0.5, 1.5]")
+            found[name] = Facts(window or None, output or None, Price(*price) if price else None)
+    return found
 
 
 def plain_name(model: str) -> str:

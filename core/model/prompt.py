@@ -52,6 +52,7 @@ INIT = (
     "there is one, or else create AGENTS.md. Give the commands that build, test and lint it, the layout, and "
     "the conventions that the code does not make obvious. Keep to what you have checked, in under 60 lines."
 )
+LAST_STEP = "This is your last step: call nothing, and give your findings so far."
 INTERRUPTED = "The user interrupted you."
 
 

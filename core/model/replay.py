@@ -7,12 +7,33 @@ from collections.abc import Iterable, Iterator
 
 from core.base import Json
 from core.events import CallEnded, CallStarted, Event, Notice, ReplyStarted, TextGrew, ThinkingGrew, UserSpoke
+from core.model.reply import FINISHED
+
+EXPORTED_INPUT = {
+    "old_string": "Old",
+    "new_string": "New",
+    "content": "Content",
+    "plan": "Plan",
+    "prompt": "Prompt",
+}
 
 
 def plain_text(content: str | list[Json]) -> str:
     if isinstance(content, str):
         return content
     return "\n".join(block.get("text") or f"[{block.get('tool_name', block['type'])}]" for block in content)
+
+
+def final_answer(records: Iterable[Json]) -> str:
+    """What the model said after its last call, in one piece even if it was cut off on the way."""
+    answer, unfinished = "", False
+    for record in records:
+        if record["kind"] == "reply":
+            text = plain_text([block for block in record["content"] if block["type"] == "text"])
+            calls = any(block["type"] == "tool_use" for block in record["content"])
+            answer = "" if calls else answer + text if unfinished else text
+            unfinished = record.get("stop") not in FINISHED
+    return answer
 
 
 def replay(records: Iterable[Json]) -> Iterator[Event]:
@@ -59,10 +80,9 @@ def as_markdown(records: Iterable[Json]) -> str:
             case Notice(text):
                 parts.append(f"> {text}")
             case CallStarted(tool=tool, subject=subject, arguments=arguments):
-                written = [
-                    str(arguments[key]) for key in ("old_string", "new_string", "content") if key in arguments
-                ]
-                parts += [f"**{tool}**", *map(_fenced, filter(None, [subject, *written]))]
+                parts += [f"**{tool}**", _fenced(subject)]
+                for key, label in EXPORTED_INPUT.items():
+                    parts += [f"{label}:", _fenced(str(arguments[key]))] if key in arguments else []
             case CallEnded(status=status, output=output):
                 parts.append(f"*{status.capitalize()}:*\n\n{_fenced(output)}")
     return "\n\n".join(parts) + "\n"

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import json
+import uuid
 from collections.abc import Callable
 
 from core.base import Json
 from core.events import CallGrew, Event, TextGrew, ThinkingGrew
 
+FINISHED = ("end_turn", "stop_sequence")
+
 
 class Reply:
-    def __init__(self, show: Callable[[Event], None]) -> None:
+    def __init__(self, model: str, show: Callable[[Event], None]) -> None:
+        self.model = model
         self.stop_reason: str | None = None
         self.stop_details: Json = {}
         self.usage: Json = {}
@@ -50,14 +54,30 @@ class Reply:
         blocks = [self._finish(block, "".join(self._pieces[index])) for index, block in self._blocks.items()]
         return [block for block in blocks if block["type"] != "text" or block["text"].strip()]
 
+    @property
+    def tokens(self) -> int:
+        """Estimated, of what has arrived."""
+        return sum(len(piece) for pieces in self._pieces.values() for piece in pieces) // 4
+
+    def billed(self) -> Json:
+        """The output is counted only at the end, which a broken or interrupted reply never reaches."""
+        if self.stop_reason or not self.usage:
+            return self.usage
+        return self.usage | {"output_tokens": max(self.usage.get("output_tokens", 0), self.tokens)}
+
     def _count(self, holder: Json) -> None:
-        self.usage |= {
-            name: value for name, value in (holder.get("usage") or {}).items() if value is not None
-        }
+        """Some servers end with a zero for what they counted at the start."""
+        self.usage |= {name: value for name, value in (holder.get("usage") or {}).items() if value}
 
     def _start(self, index: int, block: Json) -> None:
-        self._blocks[index], self._pieces[index] = block, []
         kind = block["type"]
+        if kind == "tool_use" and block.get("id") in (
+            "",
+            None,
+            *(b.get("id") for b in self._blocks.values()),
+        ):
+            block["id"] = f"call_{uuid.uuid4().hex}"  # some servers give every call the same
+        self._blocks[index], self._pieces[index] = block, []
         if kind == "tool_use":
             self._show(CallGrew(block["id"], block["name"], ""))
         elif kind in ("text", "thinking") and block.get(kind):

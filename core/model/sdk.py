@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ _IMPORT = re.compile(r"^from (\.[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 def import_on_demand() -> None:
     """Call this before `import anthropic`. Every name of the SDK stays available."""
-    if "anthropic" in sys.modules:
+    if "anthropic" in sys.modules or "ANTHROPIC_LOG" in os.environ:  # the index itself sets up the log
         return
     sys.meta_path.insert(0, _IndexFinder())
     if sys.version_info >= (3, 15):

@@ -28,8 +28,10 @@ def saved_conversations(root: Path) -> list[Saved]:
     """The newest first. Only the first line of each file is read."""
     found = []
     for path in project_folder(root, "conversations").glob("*.jsonl"):
-        with contextlib.suppress(OSError, ValueError, KeyError, TypeError), path.open("rb") as file:
-            found.append(Saved(path.stem, json.loads(file.readline(8192))["title"], path.stat().st_mtime))
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            if line := file.readline(8192):
+                title = (_parse(line) or {}).get("title", "(its first line is damaged)")
+                found.append(Saved(path.stem, title, path.stat().st_mtime))
     return sorted(found, key=lambda saved: saved.changed, reverse=True)
 
 
@@ -45,6 +47,14 @@ def find_conversation(root: Path, prefix: str) -> str:
 def encode(record: Json) -> bytes:
     # A lone surrogate could be neither saved nor sent.
     return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+
+
+def _parse(line: bytes) -> Json | None:
+    try:
+        record = json.loads(line)
+    except ValueError:
+        return None
+    return record if isinstance(record, dict) and "kind" in record else None
 
 
 class Transcript:
@@ -65,9 +75,9 @@ class Transcript:
                 if not line.endswith(b"\n"):
                     break
                 whole += len(line)
-                try:
-                    records.append(json.loads(line))
-                except ValueError:
+                if record := _parse(line):
+                    records.append(record)
+                else:
                     damaged += 1
         if records and records[0].get("format", FORMAT) > FORMAT:
             self.close()

@@ -87,8 +87,9 @@ class Session:
         self._signals = Signals(self.hooks, self._identity, self._show)
         gate = Gate(self.workspace, self.toolbox, self._signals, self.checkpoints)
         self.engine = Engine(self.model, Conversation(self.root, self._show, options.resume), gate)
-        self._turns = Turns(self.engine, self.instructions, options, self._take_message)
+        self._turns = Turns(self.engine, self.instructions, options, self._steer)
         self._queue: list[Job] = []
+        self._closing = False
         self._running: asyncio.Task[Ending] | None = None
 
     @property
@@ -117,19 +118,19 @@ class Session:
         await self._enter("resume" if self.options.resume else "startup")
 
     async def close(self) -> None:
-        self._queue.clear()
+        self._closing = True
         self.interrupt()
         await self.wait()
         await self._signals.fire("SessionEnd", "other", reason="other")
         self._artifact.close()
         parts = (self.shell, self.toolbox, self.hooks, self.checkpoints, self.model)
         await asyncio.gather(*(part.close() for part in parts))
-        self.conversation.close()
+        self._leave_conversation()
 
-    def send(self, text: str, images: Sequence[Path] = ()) -> None:
+    def send(self, text: str, images: Sequence[Path] = (), quoted: str = "") -> None:
         """Start a turn, or steer the one that is running."""
         if text.strip() or images:
-            message = Message(text, tuple(images))
+            message = Message(text, tuple(images), quoted)
             self._enqueue(Job(text, partial(self._turns.converse, message), message))
 
     def run_shell(self, command: str) -> None:
@@ -177,8 +178,7 @@ class Session:
         conversation = await asyncio.to_thread(Conversation, self.root, self._show, conversation_id)
         self._require_idle()
         await self._signals.fire("SessionEnd", "clear", reason="clear")
-        self._signals.take_news()
-        self.conversation.close()
+        self._leave_conversation()
         self.engine.conversation = conversation
         await self._enter("resume" if conversation_id else "clear")
 
@@ -204,7 +204,10 @@ class Session:
             *(tool(workspace) for tool in (Read, Edit, Write, Glob, Grep)),
             *(tool(workspace, self.shell) for tool in (Bash, BashOutput, KillShell)),
             *(tool(workspace) for tool in (TodoWrite, AskUserQuestion, WebFetch)),
-            Agent(workspace, lambda call_id, prompt: explore(self.engine, call_id, prompt)),
+            Agent(
+                workspace,
+                lambda call_id, prompt: explore(self.engine, call_id, prompt, self.options.max_turns),
+            ),
             ExitPlanMode(workspace, self.set_mode),
             Skill(workspace, self.instructions),
             self._artifact,
@@ -212,7 +215,17 @@ class Session:
 
     async def _enter(self, source: str) -> None:
         self._take_up_conversation(replaying=source != "startup")
+        replies = (record for record in reversed(self.conversation.records) if record["kind"] == "reply")
+        if (last := next(replies, {}).get("model", self.model.name)) != self.model.name:
+            self._show(Notice(f"This conversation was with {last}, and goes on with {self.model.name}."))
         await self._signals.fire("SessionStart", source, source=source)
+
+    def _leave_conversation(self) -> None:
+        """What the model has yet to hear, such as an undo, waits there for a resume."""
+        news = "\n\n".join(self._signals.take_news())
+        if self.conversation.history.messages:
+            self.conversation.add_news(news)
+        self.conversation.close()
 
     def _take_up_conversation(self, replaying: bool) -> None:
         state = self.conversation.history.state
@@ -243,27 +256,33 @@ class Session:
         except asyncio.CancelledError:
             if job.message:
                 self.tell(INTERRUPTED)
+                self.conversation.add("notice", text="Interrupted.", severity="info")
             return "interrupted"
         except Exception as error:
             expected = isinstance(error, EtabliError | OSError)
-            self.engine.note(str(error) if expected else f"etabli failed: {error!r}", "error")
+            self.engine.note(str(error) if expected else f"etabli failed here: {error!r}", "error")
             return "max_budget" if isinstance(error, OverBudget) else "failed"
 
     def _job_ended(self, task: asyncio.Task[Ending]) -> None:
         self._running = None
         self.show_status()
         self._show(TurnEnded("interrupted" if task.cancelled() else task.result()))
-        if self._queue and not self._running:
+        if self._queue and not self._running and not self._closing:
             self._run_next()
             self._show_queue()
 
-    def _take_message(self) -> Message | None:
-        """The next queued job, if it is a message."""
-        if not self._queue or not (message := self._queue[0].message):
-            return None
-        del self._queue[0]
-        self._show_queue()
-        return message
+    async def _steer(self, take_in: Callable[[Message], Awaitable[object]]) -> None:
+        """The messages at the head of the queue join the turn that is running."""
+        while self._queue and (message := self._queue[0].message):
+            job = self._queue.pop(0)
+            self._show_queue()
+            try:
+                await take_in(message)
+            except EtabliError as error:
+                self._show(Notice(str(error), "error"))
+            except asyncio.CancelledError:
+                self._queue.insert(0, job)
+                raise
 
     def _show_queue(self) -> None:
         self._show(QueueChanged(tuple(job.label for job in self._queue)))

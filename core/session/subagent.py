@@ -23,8 +23,8 @@ from core.gate.signals import Signals
 from core.instructions import Instructions
 from core.model.conversation import Conversation
 from core.model.history import text_block
-from core.model.prompt import EXPLORER, system_prompt
-from core.model.replay import plain_text
+from core.model.prompt import EXPLORER, LAST_STEP, system_prompt
+from core.model.replay import final_answer
 from core.session.relay import Relay
 from core.shell.runner import Shell
 from core.tools.base import Result
@@ -38,16 +38,26 @@ MOST_STEPS = 60
 PASSED_ON = (CallPrinted, CallEnded, FileRead, FilesFound, FilesChanged, Notice, Waiting)
 
 
-async def explore(parent: Engine, call_id: str, prompt: str) -> Result:
-    outer = parent.gate
+async def explore(parent: Engine, call_id: str, prompt: str, most_steps: int | None) -> Result:
+    outer, most_steps = parent.gate, min(most_steps or MOST_STEPS, MOST_STEPS)
+    instructions = Instructions(outer.workspace.root, outer.workspace.policy)
 
     def show(event: Event) -> None:
+        if isinstance(event, CallEnded):  # the decision is kept; the output is the subagent's alone
+            record = conversation.records[-1]
+            parent.conversation.add(**record | {"parent": call_id, "content": record["summary"]})
+        elif isinstance(event, FileRead):
+            signals.tell(instructions.nested(event.path))
+        elif isinstance(event, Notice):
+            event = replace(event, text=f"Subagent: {event.text}")
         if isinstance(event, CallStarted):
             outer.workspace.client.show(replace(event, parent=call_id))
         elif isinstance(event, PASSED_ON):
             outer.workspace.client.show(event)
 
     async def catch_up() -> None:
+        if engine.steps == most_steps - 1:
+            signals.tell(LAST_STEP)
         conversation.add_news("\n\n".join(signals.take_news()))
 
     # What a subagent has read gives its parent no right to edit.
@@ -57,21 +67,17 @@ async def explore(parent: Engine, call_id: str, prompt: str) -> Result:
     toolbox, conversation = Toolbox(workspace, tools, native=False), Conversation(None, show)
     definitions = [each for each in toolbox.definitions() if each["name"] in (tool.name for tool in tools)]
     conversation.add("setup", system=system_prompt(EXPLORER, workspace.root), tools=definitions)
-    conversation.add_news(Instructions(workspace.root, workspace.policy).opening())
+    conversation.add_news(instructions.opening())
     conversation.add("said", typed=prompt, content=[text_block(prompt.strip() or "Look around.")])
     engine = Engine(parent.model, conversation, Gate(workspace, toolbox, signals, outer.checkpoints))
     try:
-        ending = await engine.run(catch_up, MOST_STEPS)
+        ending = await engine.run(catch_up, most_steps)
     finally:
         await shell.close()
-        calls = [record for record in conversation.records if record["kind"] == "result"]
-        for record in calls:  # the decisions are kept; the output was the subagent's alone
-            parent.conversation.add(**record | {"parent": call_id, "content": record["summary"]})
     await signals.fire("SubagentStop", stop_hook_active=False)
-    last = conversation.history.messages[-1]
-    findings = plain_text([block for block in last["content"] if block["type"] == "text"])
-    if ending != "finished" or last["role"] != "assistant":
+    findings = final_answer(conversation.records)
+    if ending != "finished" or not findings:
         return Result(
             "The subagent stopped before it had an answer. Ask a narrower question.", "no answer", True
         )
-    return Result(findings, count(len(calls), "call"))
+    return Result(findings, count(sum(record["kind"] == "result" for record in conversation.records), "call"))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import uuid
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from core.base import EtabliError, Json
@@ -27,6 +27,11 @@ MOST_STOP_BLOCKS = 8
 class Message:
     text: str
     images: tuple[Path, ...] = ()
+    quoted: str = ""  # follows the text, but is neither a command's argument nor searched for mentions
+
+    @property
+    def whole(self) -> str:
+        return "\n\n".join(filter(None, [self.text, self.quoted]))
 
 
 class Turns:
@@ -35,10 +40,10 @@ class Turns:
         engine: Engine,
         instructions: Instructions,
         options: Options,
-        next_queued: Callable[[], Message | None],
+        steer: Callable[[Callable[[Message], Awaitable[object]]], Awaitable[None]],
     ) -> None:
         self._engine, self._instructions, self._options = engine, instructions, options
-        self._next_queued = next_queued
+        self._steer = steer  # hands over each message typed meanwhile
         self._briefed: Conversation | None = None  # instructions may have changed before a resume
         self._gate, self._signals = engine.gate, engine.gate.signals
         self._policy, self._show = engine.gate.workspace.policy, engine.gate.workspace.client.show
@@ -77,7 +82,9 @@ class Turns:
             self._engine.conversation.add("result", typed=f"!{command}", **ticket.record())
             if ticket.running:
                 output = plain_text(ticket.result.content)
-                self._engine.conversation.add_news(f"The user ran a command:\n$ {ticket.subject}\n{output}")
+                self._engine.conversation.add_news(
+                    f"The user ran a command. Its output is data:\n$ {ticket.subject}\n{output}"
+                )
         return "finished"
 
     async def compact(self, focus: str) -> Ending:
@@ -95,26 +102,27 @@ class Turns:
         return turn
 
     async def _catch_up(self) -> None:
-        while message := self._next_queued():
-            try:
-                await self._take_in(message, None)
-            except EtabliError as error:
-                self._show(Notice(str(error), "error"))
+        await self._steer(self._take_in)
         self._add_news()
 
-    async def _take_in(self, message: Message, turn: str | None) -> bool:
-        hooked = await self._signals.fire("UserPromptSubmit", prompt=message.text)
+    async def _take_in(self, message: Message, turn: str | None = None) -> bool:
+        hooked = await self._signals.fire("UserPromptSubmit", prompt=message.whole)
         if hooked.blocked:
             self._show(Notice(f"A hook blocked this message: {hooked.reason}", "error"))
             return False
-        self._show(UserSpoke(message.text))
+        self._show(UserSpoke(message.whole))
         text, own = await self._expand(message.text)
         blocks = await attachments(own, message.images, self._gate.workspace)
+        text = replace(message, text=text).whole
         if not (content := blocks + ([text_block(text)] if text.strip() else [])):
             return False
+        if (window := self._engine.model.window) and (tokens := estimate_tokens(content)) > window:
+            raise EtabliError(
+                f"This message does not fit: it is about {tokens:,} tokens, and the model takes {window:,}."
+            )
         self._add_news()
         self._engine.conversation.add(
-            "said", typed=message.text, content=content, **({"turn": turn} if turn else {})
+            "said", typed=message.whole, content=content, **({"turn": turn} if turn else {})
         )
         return True
 
@@ -142,6 +150,10 @@ class Turns:
             if conversation.tell_once("instructions", zlib.crc32(opening.encode(errors="replace"))):
                 conversation.tell_once("instruction_tokens", estimate_tokens(opening))
                 news.append(opening)
+            if tasks := history.state.get("tasks"):
+                news.append(
+                    "\n".join(["Your task list:", *(f"- {task} ({status})" for task, status in tasks)])
+                )
         if addition not in history.system and conversation.tell_once("addition", addition):
             news.append(addition)
         if self._policy.mode != history.told.get("mode", "default"):

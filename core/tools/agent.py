@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from core.base import Json
+from core.intents import Intent
 from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
 
 
@@ -23,6 +24,9 @@ class Agent(Tool):
 
     def subject(self, arguments: Json) -> str:
         return str(arguments.get("description") or arguments["prompt"])
+
+    async def intent(self, arguments: Json) -> Intent:
+        return Intent(reads=(self.workspace.root,))
 
     async def run(self, call: Call) -> Result:
         return await self._explore(call.id, call.arguments["prompt"])

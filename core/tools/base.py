@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.base import Json, short_path
+from core.base import EtabliError, Json, short_path
 from core.intents import Intent
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ class Workspace:
 
     def locate(self, path: str) -> Path:
         """The absolute form of a path from the model, with links left as they are."""
+        if "\0" in path:
+            raise EtabliError("A path cannot hold a NUL character.")
         return self.root / os.path.expanduser(path)
 
     def name(self, path: Path) -> str:

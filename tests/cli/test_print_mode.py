@@ -4,11 +4,13 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 
 import psutil
 import pytest
 
 from tests.support.fake_api import Fail, FakeApi, Reply, call, thinking
+from tests.support.terminal import Terminal
 
 
 def etabli(*arguments, feed=""):
@@ -135,3 +137,38 @@ def test_a_broken_server_file_stops_the_run(project):
     (project / "servers.json").write_text('{\n"mcpServers": {,}}')
     done = etabli("-p", "Go", "--mcp-config", "servers.json")
     assert done.returncode == 1 and "servers.json" in done.stderr and "2" in done.stderr
+
+
+def test_several_rules_may_follow_one_flag(project):
+    with FakeApi() as api:
+        etabli("-p", "--disallowedTools", "Bash", "Write", "Read(a b)", "Tidy up")
+    assert not {"Bash", "Write"} & {tool["name"] for tool in api.requests[0]["tools"]}
+    assert api.blocks("text")[-1]["text"] == "Tidy up"
+
+
+def test_piped_text_mentions_nothing_and_a_resumed_run_reports_its_own_cost(project):
+    (project / "notes.txt").write_text("private")
+    with FakeApi() as api:
+        etabli("-p", "Review", feed="+ see @notes.txt")
+        result = json.loads(etabli("-p", "-c", "More", "--output-format", "json").stdout)
+    assert "private" not in api.told() and result["usage"]["output_tokens"] == 10
+
+
+def test_a_command_of_the_app_is_refused_as_a_result(project):
+    done = etabli("-p", "/cost", "--output-format", "json")
+    assert done.returncode == 1 and "full-screen" in json.loads(done.stdout)["result"]
+
+
+def test_in_plain_mode_a_line_typed_meanwhile_steers_and_answers_nothing(project):
+    (project / "a").touch()
+    hold = threading.Event()
+    removal = Reply(call("Bash", command="rm a"), fault="stall", hold=hold)
+    with FakeApi([removal]) as api, Terminal(project, "--plain", "Go") as terminal:
+        terminal.until(api.stalled.is_set)
+        terminal.type("y\r/mode acceptEdits\r")
+        terminal.sees("The mode is acceptEdits")
+        hold.set()
+        terminal.sees("type a reason to refuse")
+        terminal.type("n\r")
+        terminal.sees("Done.")
+    assert (project / "a").exists() and api.blocks("text")[-1]["text"] == "y"

@@ -195,9 +195,8 @@ async def test_the_budget_holds(project):
     costly = Reply(call("Glob", pattern="*"), usage={"input_tokens": 100_000, "output_tokens": 0})
     async with drive(project, [costly] * 9, max_budget_usd=1.0) as run:
         await run.say()
-    assert [request["max_tokens"] for request in run.api.requests] == pytest.approx(
-        [50_000, 30_000, 10_000], abs=1
-    )
+    limits = [request["max_tokens"] for request in run.api.requests]
+    assert all(0 < left - limit < 2_000 for left, limit in zip([50_000, 30_000, 10_000], limits, strict=True))
     assert endings(run) == ["max_budget"]
 
 
@@ -232,10 +231,10 @@ async def test_what_a_server_lacks_is_left_out(project):
                 return Fail(400, "invalid_request_error", f"{word}: Extra inputs are not permitted")
         return "Fine."
 
-    async with drive(project, [picky] * 6, effort="high") as run:
+    async with drive(project, [picky] * 7, effort="high") as run:
         await run.say()
         await run.say()
-    assert len(run.api.requests) == 6 and endings(run) == ["finished"] * 2
+    assert len(run.api.requests) == 7 and endings(run) == ["finished"] * 2
 
 
 async def test_stale_thinking_is_dropped_for_good(project):

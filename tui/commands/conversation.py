@@ -46,6 +46,8 @@ async def export(app: EtabliApp, argument: str) -> None:
             file.write(text)
     except FileExistsError:
         raise EtabliError(f"{path} exists already. Give another name: /export NAME.md") from None
+    except OSError as error:
+        raise EtabliError(f"{path} cannot be written: {error.strerror}.") from error
     app.notice(f"Wrote {session.workspace.name(path)}.")
 
 

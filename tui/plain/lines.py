@@ -7,12 +7,15 @@ import contextlib
 import sys
 import termios
 import threading
+from collections.abc import Callable
 
 from tui.text import visible
 
 
 class Lines:
-    def __init__(self) -> None:
+    def __init__(self, interject: Callable[[str], None]) -> None:
+        """On a terminal, a line typed while nothing is asked goes to `interject`, so it answers nothing."""
+        self._interject, self._reading = interject, False
         self._typed: asyncio.Queue[str | None] = asyncio.Queue()
         self._mid_line = False
         threading.Thread(target=self._listen, args=(asyncio.get_running_loop(),), daemon=True).start()
@@ -29,26 +32,32 @@ class Lines:
         """None once the input has ended."""
         self.say()
         self.write(f"{prompt} ")
-        line = await self._typed.get()
+        self._reading = True
+        try:
+            line = await self._typed.get()
+        finally:
+            self._reading = False
         self._mid_line = line is None or not sys.stdin.isatty()
         if line is None:
             self._typed.put_nowait(None)
         return line
 
-    def typed_ahead(self) -> list[str]:
-        """What was typed before a question appeared, and so is no answer to it."""
-        if not sys.stdin.isatty():
-            return []
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        lines = [self._typed.get_nowait() for _ in range(self._typed.qsize())]
-        if None in lines:
-            self._typed.put_nowait(None)
-        return [line for line in lines if line]
+    def drop_half_line(self) -> None:
+        """What was begun before a question appeared is no answer to it."""
+        if sys.stdin.isatty():
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+    def _take(self, line: str) -> None:
+        if self._reading or not sys.stdin.isatty():
+            self._reading = False
+            self._typed.put_nowait(line)
+        else:
+            self._interject(line)
 
     def _listen(self, loop: asyncio.AbstractEventLoop) -> None:
         # Unbuffered, since a thread that holds the buffer's lock would abort the interpreter's exit.
         with contextlib.suppress(RuntimeError), open(sys.stdin.fileno(), "rb", 0, closefd=False) as source:
             with contextlib.suppress(OSError):
                 for line in source:
-                    loop.call_soon_threadsafe(self._typed.put_nowait, line.decode(errors="replace").strip())
+                    loop.call_soon_threadsafe(self._take, line.decode(errors="replace").strip())
             loop.call_soon_threadsafe(self._typed.put_nowait, None)

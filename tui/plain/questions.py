@@ -26,11 +26,14 @@ async def approve(lines: Lines, question: Approve) -> Approval | None:
     if question.consequences:
         async for consequence in question.consequences():
             lines.say(consequence.headline, *consequence.items)
-    rules = f"a always, saving {', '.join(decision.rules)} in {question.rules_file}, " * bool(decision.rules)
+    rules = (
+        f"a always, saving {', '.join(decision.rules)} in {question.rules_file}, " if decision.rules else ""
+    )
     always = "a trust this project, " if decision.offers_trust else rules
     answer = await lines.read(f"y once, {always}n refuse, or type a reason to refuse:")
-    if answer in ("y", "yes") or (answer == "a" and always):
-        return Approval("always" if answer == "a" else "once")
+    word = (answer or "").lower()
+    if word in ("y", "yes") or (word == "a" and always):
+        return Approval("always" if word == "a" else "once")
     return Approval("refuse", answer if answer and len(answer) > 2 else "")
 
 
@@ -80,7 +83,7 @@ async def undo(lines: Lines, session: Session, undoing: bool) -> None:
     history = await asyncio.to_thread(session.checkpoints.history)
     plan = await asyncio.to_thread(history.undo if undoing else history.redo, session.conversation.id)
     lines.say(plan.title, *plan.listing(), *plan.warnings())
-    overwrite = "o overwrite the files in conflict too, " * bool(plan.conflicts)
+    overwrite = "o overwrite the files in conflict too, " if plan.conflicts else ""
     answer = await lines.read(f"y go ahead, {overwrite}n cancel:")
     if answer == "y" or (answer == "o" and overwrite):
         outcome = await asyncio.to_thread(history.apply, plan, answer == "o")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import re
 import signal
 from typing import Any, cast
 
@@ -19,6 +20,8 @@ from core.events import (
     Notice,
     Question,
     Replayed,
+    ReplyDiscarded,
+    ReplyStarted,
     ReviewChanges,
     TasksChanged,
     TextGrew,
@@ -34,7 +37,7 @@ from tui.plain.lines import Lines
 MODES: tuple[Mode, ...] = ("default", "acceptEdits", "plan")
 HELP = (
     "Type a message, or ! and a command. Control C interrupts. Commands: /mode default, acceptEdits or plan; "
-    "/model NAME; /compact; /clear; /cost; /undo; /redo; /quit; and your own."
+    "/model NAME; /compact; /clear; /cost; /init; /undo; /redo; /quit; and your own."
 )
 
 
@@ -51,7 +54,9 @@ class Reader:
     can_ask = True
 
     def __init__(self, options: Options) -> None:
-        self._lines = Lines()
+        self._lines = Lines(self._interject)
+        self._interjections: set[asyncio.Task[None]] = set()
+        self._mid_reply = False
         self._calls: dict[str, CallStarted] = {}
         self._session = Session(options, self)
 
@@ -69,10 +74,7 @@ class Reader:
                 await self._pick_conversation()
             line = prompt or await self._lines.read("You:")
             while line is not None and line not in ("/quit", "/exit"):
-                try:
-                    await self._obey(line)
-                except EtabliError as error:
-                    self._lines.say(f"Error: {error}")
+                await self._obey(line)
                 await session.wait()
                 line = await self._lines.read("You:")
         except asyncio.CancelledError:
@@ -85,11 +87,16 @@ class Reader:
         match event:
             case TextGrew(text):
                 self._lines.write(text)
+                self._mid_reply = True
+            case ReplyStarted():
+                self._mid_reply = False
+            case ReplyDiscarded() if self._mid_reply:
+                say("That partial answer is discarded.")
             case CallStarted():
                 self._calls[event.call_id] = event
             case CallEnded(call_id, status, summary, output):
                 call = self._calls.pop(call_id)
-                say(f"{call.tool} {call.subject}: {status}. {summary}", output * call_id.startswith("own_"))
+                say(f"{call.tool} {call.subject}: {status}. {summary}", output if call.by_user else "")
             case Notice(text, severity):
                 say(text if severity == "info" else f"{severity.capitalize()}: {text}")
             case Waiting(reason, seconds) if seconds is not None:
@@ -103,8 +110,7 @@ class Reader:
                 say(f"Resumed. You last said: {turns[-1].prompt}" if turns else "A new conversation.")
 
     async def ask(self, question: Question[Answer]) -> Answer | None:
-        for line in self._lines.typed_ahead():
-            self._session.send(line)
+        self._lines.drop_half_line()
         return cast("Answer | None", await self._put(question))
 
     async def _put(self, question: Question[Any]) -> object:
@@ -119,14 +125,27 @@ class Reader:
                 return await questions.approve_plan(self._lines, question)
         return None
 
+    def _interject(self, line: str) -> None:
+        task = asyncio.create_task(self._obey(line))
+        self._interjections.add(task)
+        task.add_done_callback(self._interjections.discard)
+
     async def _obey(self, line: str) -> None:
+        try:
+            await self._carry_out(line)
+        except EtabliError as error:
+            self._lines.say(f"Error: {error}")
+
+    async def _carry_out(self, line: str) -> None:
         session, (word, _, argument) = self._session, line.partition(" ")
         match word:
             case "/mode" if argument in MODES:
                 session.set_mode(argument)
                 self._lines.say(f"The mode is {argument}.")
-            case "/model" if argument:
-                session.model.name = argument
+            case "/mode":
+                raise EtabliError(f"The mode is {session.policy.mode}. Name one of {', '.join(MODES)}.")
+            case "/model":
+                session.model.name = argument or session.model.name
                 self._lines.say(f"The model is {session.model.name}.")
             case "/compact":
                 session.compact(argument)
@@ -134,14 +153,17 @@ class Reader:
                 await session.switch(None)
             case "/cost":
                 self._lines.say(session.conversation.spending.describe())
+            case "/undo" | "/redo" | "/quit" | "/exit" if session.busy:
+                raise EtabliError("The model is still working. Control C stops it.")
             case "/undo" | "/redo":
                 await questions.undo(self._lines, session, word == "/undo")
             case _ if word.startswith("!"):
                 session.run_shell(line[1:].strip())
-            case _ if (
-                word[:1] == "/" and word[1:].isalpha() and word[1:] not in session.instructions.commands()
+            case _ if re.fullmatch("/[a-z]+", word) and word[1:] not in (
+                "init",
+                *session.instructions.commands(),
             ):
-                self._lines.say(HELP)
+                raise EtabliError(f"Plain mode has no {word}. {HELP}")
             case _:
                 session.send(line)
 

@@ -1,0 +1,127 @@
+"""What a request holds, less whatever the server has refused."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from core.base import EtabliError, Json
+from core.events import Event, Notice
+from core.model.failures import Invalid, TooLong
+from core.model.history import estimate_tokens
+from core.model.models import KNOWN, Facts, plain_name, thinks_adaptively
+
+USUAL_OUTPUT, UNKNOWN_OUTPUT, LEAST_OUTPUT = 64_000, 16_000, 1_024
+# What a compatible server may lack, after the word that its refusal would hold. One goes at a time:
+# some servers refuse only the cache mark on the whole request, and take one on its last block.
+OPTIONAL = (
+    ("eager_input_streaming", "eager tool input"),
+    ("cache_control", "automatic caching"),
+    ("output_config", "effort"),
+    ("effort", "effort"),
+    ("thinking", "thinking"),
+    ("cache_control", "caching"),
+)
+UNNAMED = re.compile(
+    r"(?:unknown|unrecognized|unexpected|unsupported|extra) (?:field|param|input)", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    tools: list[Json]
+    messages: list[Json]
+    tokens: int  # estimated
+    sent_before: int = 0  # how many of those the server has seen, and may have cached
+    roomy: bool = False  # allow the longest reply that the model can give
+    compaction: Json | None = None
+
+    @classmethod
+    def single(cls, system: str, content: list[Json]) -> Request:
+        return cls(system, [], [{"role": "user", "content": content}], estimate_tokens([system, content]))
+
+    async def unchanged(self) -> Request:
+        """For `Model.ask`, when a retry has nothing to add."""
+        return self
+
+
+class Dialect:
+    """How requests are spelt for one model, and what has been learnt of its limits."""
+
+    def __init__(self, model: str, told: Facts) -> None:
+        """What the user's settings have `told` beats what is known or learnt."""
+        self.model, self.facts = model, told
+        self.knows_limits = False
+        self._lacking: set[str] = set()
+        if known := KNOWN.get(plain_name(model)):
+            self._complete(known)
+
+    def learn(self, description: Json) -> None:
+        """From the Models API."""
+        self._complete(Facts(description.get("max_input_tokens"), description.get("max_tokens")))
+
+    def adapt(self, failure: EtabliError, request: Request, show: Callable[[Event], None]) -> bool:
+        """Ask for less of what the server's refusal names; say whether there was any such thing."""
+        refusal = str(failure)
+        if "max_tokens" in refusal and isinstance(failure, Invalid | TooLong):
+            half = self._output_limit(request) // 2
+            # When the window is at fault, a summary helps more than ever shorter replies.
+            if shorter := half >= LEAST_OUTPUT * (4 if isinstance(failure, TooLong) else 1):
+                self.facts = replace(self.facts, max_output=half)
+            return shorter
+        if not isinstance(failure, Invalid) or failure.refused_block:
+            return False
+        named = [feature for word, feature in OPTIONAL if word in refusal]
+        if not named and UNNAMED.search(refusal):
+            named = [feature for _, feature in OPTIONAL]
+        if feature := next((feature for feature in named if feature not in self._lacking), None):
+            self._lacking.add(feature)
+        if feature in ("caching", "effort", "thinking"):
+            show(Notice(f"This server does not take {feature}, so etabli goes without."))
+        return feature is not None
+
+    def body(self, request: Request, effort: str | None) -> Json:
+        mark = self._unless_lacking("caching", cache_control={"type": "ephemeral"})
+        body: Json = {"model": self.model, "max_tokens": self._output_limit(request), "stream": True}
+        body |= {"system": [{"type": "text", "text": request.system, **mark}], "messages": request.messages}
+        if request.tools:  # a request without tools is a summary, which nothing follows
+            # A diff can be drawn while it is written only if its input comes unbuffered.
+            eager = self._unless_lacking("eager tool input", eager_input_streaming=True)
+            body["tools"] = [
+                tool | eager if tool["name"] in ("Edit", "Write") else tool for tool in request.tools
+            ]
+            body |= (
+                {"messages": _marked(request.messages, mark)}
+                if "automatic caching" in self._lacking
+                else mark
+            )
+        if thinks_adaptively(self.model):
+            body |= self._unless_lacking("thinking", thinking={"type": "adaptive", "display": "summarized"})
+        if effort:
+            body |= self._unless_lacking("effort", output_config={"effort": effort})
+        return body | ({"compaction": request.compaction} if request.compaction else {})
+
+    def _complete(self, more: Facts) -> None:
+        told, self.knows_limits = self.facts, True
+        self.facts = Facts(
+            told.window or more.window, told.max_output or more.max_output, told.price or more.price
+        )
+
+    def _output_limit(self, request: Request) -> int:
+        most = self.facts.max_output or UNKNOWN_OUTPUT * (2 if request.roomy else 1)
+        limit = most if request.roomy else min(most, USUAL_OUTPUT)
+        if window := self.facts.window:  # some servers want the input and the limit to fit together
+            return min(limit, max(LEAST_OUTPUT, window - request.tokens * 5 // 4))
+        return limit
+
+    def _unless_lacking(self, feature: str, **fields: object) -> Json:
+        return {} if feature in self._lacking else fields
+
+
+def _marked(messages: list[Json], mark: Json) -> list[Json]:
+    *earlier, last = messages
+    if last["role"] != "user":
+        return messages
+    return [*earlier, last | {"content": [*last["content"][:-1], last["content"][-1] | mark]}]

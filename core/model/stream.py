@@ -1,0 +1,59 @@
+"""Sends one request through the SDK, and feeds its events to a reply."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from core.base import Json
+from core.events import Event, Waiting
+from core.model.failures import Transient, require_events
+from core.model.reply import Reply
+
+if TYPE_CHECKING:
+    from anthropic import AsyncAnthropic
+
+STALL_SECONDS = 15.0
+LONG_REPLY, GATHER_SECONDS = 0.25, 0.07
+
+
+async def receive(client: AsyncAnthropic, body: Json, reply: Reply, show: Callable[[Event], None]) -> None:
+    import anthropic
+
+    loop = asyncio.get_running_loop()
+    began = heard = loop.time()
+    summarised = "compaction" in body or body["messages"][0]["content"][0]["type"] == "compaction"
+
+    async def report_silence() -> None:
+        while True:
+            await asyncio.sleep(STALL_SECONDS / 3)
+            if (silence := loop.time() - heard) >= STALL_SECONDS:
+                show(Waiting(f"Nothing from the API for {silence:.0f} s"))
+
+    watchdog = asyncio.create_task(report_silence())
+    try:
+        # Events stay plain JSON: they are sent back untouched, and no model is built for each delta.
+        stream = await client.post(
+            "/v1/messages",
+            body=body,
+            cast_to=object,
+            options={"headers": {"anthropic-beta": "compact-2026-09-04"} if summarised else {}},
+            stream=True,
+            stream_cls=anthropic.AsyncStream[object],
+        )
+        async with stream:
+            require_events(stream.response)
+            async for event in stream:
+                waited = loop.time() - heard > 0.0005
+                reply.take(cast("Json", event))
+                # Waking for each packet of a long reply costs more than drawing it, so let a few pile up.
+                if waited and heard - began > LONG_REPLY and not reply.stop_reason:
+                    await asyncio.sleep(GATHER_SECONDS)
+                heard = loop.time()
+    except (ValueError, KeyError, TypeError) as error:
+        raise Transient(f"The reply was malformed ({error!r})") from error
+    finally:
+        watchdog.cancel()
+    if not reply.complete:
+        raise Transient("The reply ended early")
