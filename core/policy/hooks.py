@@ -161,7 +161,7 @@ def _interpret(hook: Hook, status: int | None, stdout: str, stderr: str) -> Hook
 
 def _failure(hook: Hook, problem: str, *, silent: bool) -> HookOutcome:
     """A guard that was `silent` never got to give its answer, so the user is asked in its place."""
-    text = f"{_name(hook)} {problem}"
+    text = f"{_name(hook)} {problem.removesuffix('.')}."
     if hook.blocks_on_failure:
         return HookOutcome(blocked=True, reason=text)
     if silent and hook.event == "PreToolUse":

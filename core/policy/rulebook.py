@@ -31,23 +31,21 @@ class Rulebook:
         self.default_mode: Mode | None = None
         folders = [_existing(root / folder.expanduser()) for folder in options.extra_folders]
 
+        def counts(source: Declared, item: Item) -> bool:
+            return not source.layer.from_project or trust.covers(item)
+
         for source in declared:
             is_managed = source.layer.scope == "managed"
-
-            def counts(item: Item, source: Declared = source) -> bool:
-                return not source.layer.from_project or trust.covers(item)
-
+            may_allow = is_managed or not only_managed_rules
             for rule in source.rules:
-                if rule.effect != "allow" or (
-                    counts(rule_item(rule.text)) and (is_managed or not only_managed_rules)
-                ):
+                if rule.effect != "allow" or (may_allow and counts(source, rule_item(rule.text))):
                     self.rules.append(rule)
-            folders += (folder for folder in source.folders if counts(folder_item(folder)))
-            if source.mode and (source.mode != "acceptEdits" or counts(mode_item(source.mode))):
+            folders += [folder for folder in source.folders if counts(source, folder_item(folder))]
+            if source.mode and (source.mode != "acceptEdits" or counts(source, mode_item(source.mode))):
                 self.default_mode = self.default_mode or source.mode
             if (is_managed or not only_managed_hooks) and not _hooks_disabled(source, declared):
                 for hook in source.hooks:
-                    (self.hooks if counts(hook_item(hook)) else self.untrusted_hooks).append(hook)
+                    (self.hooks if counts(source, hook_item(hook)) else self.untrusted_hooks).append(hook)
 
         scripts = {Path(os.path.realpath(script)) for hook in self.hooks for script in hook.scripts}
         self.places = Places(root, folders, self.rules, scripts)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from core.repository import GitError
-from core.shell.losses import files, history, work_tree
+from core.shell.losses import files, history, ignored, work_tree
 from core.shell.losses.files import Doomed
 from core.shell.verdict import Consequence, Loss, LossKind, Part, Verdict
 
@@ -30,6 +31,7 @@ _HISTORY: dict[LossKind, Callable[[Loss, Path], Iterator[Consequence]]] = {
     "push": history.pushed,
 }
 _UNTOLD = ("unknown", "elsewhere")
+_ADD_NO_CONTENT = ("mkdir", "touch", "chmod")
 
 
 def consequences(verdict: Verdict, root: Path) -> Iterator[Consequence]:
@@ -60,8 +62,18 @@ def endangered(verdict: Verdict, root: Path) -> list[Path]:
                 paths += edited + untracked
         except (GitError, OSError):
             continue  # the command will fail in the same way
+    if is_open_ended(verdict):
+        with contextlib.suppress(GitError):  # outside a repository
+            paths += ignored.worth_saving(root)
     paths += [path for part in verdict.parts for path in part.writes if os.path.isfile(path)]  # sed -i
     return list(dict.fromkeys(paths))
+
+
+def is_open_ended(verdict: Verdict) -> bool:
+    """Whether it may destroy files beyond those that can be listed beforehand."""
+    destructive = (part for part in verdict.parts if part.level == "destructive")
+    unknown = any(loss.kind == "unknown" for part in destructive for loss in part.losses)
+    return unknown or _changes_things_first(verdict) is not None
 
 
 def _changes_things_first(verdict: Verdict) -> Part | None:
@@ -73,7 +85,8 @@ def _changes_things_first(verdict: Verdict) -> Part | None:
     )
     last = max(foretold, default=0)
     changing = (part for part in verdict.parts[::-1] if part.level == "ask" and not part.level_if_readable)
-    return next((part for part in changing if part.words and part.span[1] <= last), None)
+    earlier = (part for part in changing if part.words and part.span[1] <= last)
+    return next((part for part in earlier if part.words[0] not in _ADD_NO_CONTENT), None)
 
 
 def _describe(loss: Loss, root: Path) -> Iterator[Consequence]:

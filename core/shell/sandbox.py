@@ -7,7 +7,7 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
@@ -17,6 +17,7 @@ import platformdirs
 from core.base import EtabliError, short_path
 from core.disk import config_folder, data_folder, project_folder
 from core.repository import git, top_folder
+from core.shell.losses.listing import first_few, records, uncommitted
 from core.shell.sandbox_guard import PROTECTED_NAMES, Guard
 from core.shell.sandbox_index import MAX_FOLDERS, Index
 from core.shell.sandbox_systems import ON_MAC, Layout, can_discard_writes, probe, wrapper
@@ -44,23 +45,7 @@ _BUILD_FILE = re.compile(
     r"node_modules|\.?venv|vendor|target|build|dist|__pycache__|go\.sum|.*(\.lock|-lock\.(json|yaml))"
 )
 # These succeed in the sandbox but describe it, not the machine, so their silence would mislead.
-_OBSERVERS = frozenset(
-    {
-        "ps",
-        "pgrep",
-        "pidof",
-        "pstree",
-        "top",
-        "lsof",
-        "fuser",
-        "ss",
-        "netstat",
-        "ip",
-        "ifconfig",
-        "mount",
-        "who",
-    }
-)
+_OBSERVERS = re.compile("ps|pgrep|pidof|pstree|top|lsof|fuser|ss|netstat|ip|ifconfig|mount|who")
 _OWN_VIEW = (
     "This ran in a sandbox, which shows none of the machine's processes, ports or mounts. "
     "To see those, retry with dangerouslyDisableSandbox, which asks the user."
@@ -105,6 +90,7 @@ class Confinement:
     wrapper: list[str] = field(default_factory=list)
     cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
     remarks: list[str] = field(default_factory=list)
+    unsearched: str = ""  # the masked files, if the command is a search
 
     def environment(self, env: dict[str, str]) -> dict[str, str]:
         if self.level == "read":
@@ -120,6 +106,8 @@ class Confinement:
         """For a command that failed: a note, if its output suggests that confinement was the cause."""
         if "UV_NO_SYNC" in self.variables and _SIGNS_OF_MISSING_PACKAGE.search(output):
             return "This ran in a sandbox, where uv installs nothing. If a package is missing, run `uv sync`."
+        if self.unsearched and not output:
+            return f"The sandbox keeps secret and denied files out of searches: {self.unsearched}."
         if not _SIGNS_OF_CONFINEMENT.search(output):
             return ""
         writes = "no writes" if self.level == "read" else "writes only in the project (not .git) and /tmp"
@@ -146,7 +134,7 @@ class Sandbox:
             temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
             confinement.variables["TMPDIR"] = confinement.cleanup.enter_context(temporary)
             layout.writable.append(Path(temporary.name).resolve())
-        elif any(part.words and part.words[0] in _OBSERVERS for part in verdict.parts):
+        elif any(part.words and _OBSERVERS.fullmatch(part.words[0]) for part in verdict.parts):
             confinement.remarks.append(_OWN_VIEW)
         if level == "check":
             layout.read_only += confinement.cleanup.enter_context(self._guard.watching(confinement.remarks))
@@ -187,16 +175,20 @@ class Sandbox:
             )
         if confinement.level == "check" and not searches:  # tests load `.env` and their own keys
             return [path for path in hidden if self._is_denied_to_checks(path)]
+        if searches:
+            confinement.unsearched = self._in_brief(hidden)
         # git reports a masked file as changed. What is as git holds it, git can print anyway.
         gits = [part.words for part in verdict.parts if part.words[:1] == ("git",)]
         greps = ["grep" in words for words in gits]
         unchanged = set() if all(greps) else self._unchanged_in_git(hidden)
         searches = searches or any(greps)
         shown = {path for path in unchanged if not searches and not self._bounds.deny_reading(str(path))}
-        if masked := sorted(short_path(path, self._root) for path in unchanged - shown):
-            names = ", ".join(masked[:5]) + (" and others" if masked[5:] else "")
+        if names := self._in_brief(unchanged - shown):
             confinement.remarks.append(f"The sandbox masks {names}, which git may wrongly report as changed.")
         return [path for path in hidden if path not in shown]
+
+    def _in_brief(self, paths: Collection[Path]) -> str:
+        return ", ".join(first_few(sorted(short_path(path, self._root) for path in paths), len(paths)))
 
     def _is_denied_to_checks(self, path: Path) -> bool:
         names = Path(short_path(path, self._root)).parts
@@ -209,15 +201,10 @@ class Sandbox:
             return set()
         try:
             tracked = git(top, "ls-files", "-z", "--", *names)
-            status = (
-                git(top, "status", "--porcelain", "-z", "-uno", "--no-renames", "--", *names)
-                if tracked
-                else ""
-            )
+            changed = uncommitted(top, names, staged=True) if tracked else []
         except EtabliError:
             return set()
-        changed = {entry[3:] for entry in status.split("\0")}
-        return {top / name for name in tracked.split("\0") if name not in changed}
+        return {top / name for name in records(tracked)} - set(changed)
 
     def _hidden_elsewhere(self) -> list[Path]:
         home = Path.home()

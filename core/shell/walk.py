@@ -235,30 +235,8 @@ class Walk:
         declares = bool(command.words) and not command.words[0][0].is_named
         settings = command.assignments + [n[0] for n in command.words if n[0].type == "variable_assignment"]
         words = [word for n in command.words if n[0] not in settings for word in expander.words(n)]
-        assignments = []
-        for node in settings:
-            name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
-            word = expander.value(value) if value else Word("")
-            if name and name.type == "subscript":
-                expander.arithmetic(name)
-            if not name or name.type == "subscript" or "+=" in text_of(node):  # only a part of it is set
-                word = replace(word, origin=Origin.UNKNOWN, elements=())
-            variable = text_of(name or node).partition("[")[0]
-            assignments.append(f"{variable}={word.text}")
-            if declares or not words:
-                self._assign(node, variable, word)
-        stdin, redirects = self.stdin, []
-        for redirect in command.redirects:
-            if redirect.operator in ("<<", "<<-"):
-                stdin = self._heredoc(redirect)
-                continue
-            for target in expander.words(redirect.target):
-                if redirect.operator == "<<<":
-                    stdin = target
-                    continue
-                redirects.append((redirect.operator, target))
-                if redirect.operator == "<":
-                    stdin = expander.piped if target.text == "/dev/fd/63" else UNKNOWN
+        assignments = [self._setting(node, expander, lasts=declares or not words) for node in settings]
+        stdin, redirects = self._redirections(command, expander)
         if declares and assignments:
             words += [Word(assignment) for assignment in assignments]
         context = replace(
@@ -267,6 +245,35 @@ class Walk:
         calls = [Call(tuple(words), folder, self.tally.root, stdin) for folder in self.scope.folders]
         output = run(calls, redirects, self.scope, context, span, self.tally)
         return output if words else stdin
+
+    def _setting(self, node: Node, expander: Expander, *, lasts: bool) -> str:
+        """One `NAME=value`, which `lasts` unless it stands before a command."""
+        name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+        word = expander.value(value) if value else Word("")
+        if name and name.type == "subscript":
+            expander.arithmetic(name)
+        if not name or name.type == "subscript" or "+=" in text_of(node):  # only a part of it is set
+            word = replace(word, origin=Origin.UNKNOWN, elements=())
+        variable = text_of(name or node).partition("[")[0]
+        if lasts:
+            self._assign(node, variable, word)
+        return f"{variable}={word.text}"
+
+    def _redirections(self, command: Simple, expander: Expander) -> tuple[Word, list[tuple[str, Word]]]:
+        """What the command is fed, and each operator with the file that it opens."""
+        stdin, opened = self.stdin, []
+        for redirect in command.redirects:
+            if redirect.operator in ("<<", "<<-"):
+                stdin = self._heredoc(redirect)
+                continue
+            for target in expander.words(redirect.target):
+                if redirect.operator == "<<<":
+                    stdin = target
+                    continue
+                opened.append((redirect.operator, target))
+                if redirect.operator == "<":
+                    stdin = expander.piped if target.text == "/dev/fd/63" else UNKNOWN
+        return stdin, opened
 
     def _assign(self, node: Node, name: str, value: Word, *, alone: bool = False) -> None:
         self.scope.variables[name] = value

@@ -116,6 +116,12 @@ async def test_a_check_sees_the_project_s_env_file_unless_the_line_also_searches
     assert "TOKEN" not in (await shell.confined("check", "cat .env", judged_as="pytest; grep -r x .")).content
 
 
+async def test_a_search_that_finds_nothing_names_what_was_masked(shell, project):
+    write(project / ".env", "TOKEN=made-up\n")
+    result = await shell.run("grep -r TOKEN= . --exclude-dir=.git")
+    assert "out of searches: .env" in result.content and "made-up" not in result.content
+
+
 async def test_masks_do_not_make_git_report_changes(shell, project):
     write(project / "tests/key.pem", "fixture\n")
     commit(project)

@@ -8,7 +8,7 @@ import pytest
 
 from core.shell.consequences import consequences, endangered
 from core.shell.judge import judge
-from core.shell.losses import files
+from core.shell.losses import files, ignored
 from tests.support.git import commit, git
 
 
@@ -176,10 +176,13 @@ def test_an_earlier_command_that_may_change_the_loss_is_named(shop):
     nothing, caveat = foretell("git stash && git stash drop", shop)
     assert "no such stash" in nothing.headline and "`git stash` runs first" in caveat.headline
     assert len(foretell("sudo rm a.txt; git stash", shop)) == 1
+    assert len(foretell("mkdir out && rm a.txt", shop)) == 1
 
 
 def test_the_target_of_a_mirroring_copy_is_endangered(shop):
-    assert endangered(judge("rsync -a --delete docs/ build", shop, shop), shop) == [shop / "build"]
+    target = shop.parent / "mirror"
+    target.mkdir()
+    assert target in endangered(judge("rsync -a --delete docs/ ../mirror", shop, shop), shop)
 
 
 def test_a_move_names_only_what_it_lands_on(shop):
@@ -331,6 +334,32 @@ def test_a_force_push_that_loses_nothing_says_so(project, remote):
 def test_what_cannot_be_known_is_said_so(shop, command, beyond_undo):
     (foretold,) = foretell(command, shop)
     assert "cannot be known" in foretold.headline and foretold.beyond_undo == beyond_undo
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ls build/o/* | xargs rm",
+        "git ls-files -oi --exclude-standard | grep -v node_ | xargs rm",
+        "mkdir old && mv build .env old && rm -r old",
+        'out=build; rm -r "${out:?}"/*',
+    ],
+)
+def test_ignored_files_are_saved_when_the_victims_cannot_be_listed(shop, command):
+    write(shop, {".git/info/exclude": "node_modules", "node_modules/a/index.js": ""})
+    before = snapshot(shop)
+    saved = endangered(judge(command, shop, shop), shop)
+    really_run(command, shop)
+    gone = before.keys() - snapshot(shop).keys()
+    assert gone and all(any(map(path.is_relative_to, saved)) for path in gone)
+    assert shop / "node_modules" not in saved
+
+
+def test_a_large_ignored_folder_is_not_saved_on_the_off_chance(shop, monkeypatch):
+    monkeypatch.setattr(ignored, "MOST_FILES", 10)
+    write(shop, {f"build/{number}": "" for number in range(20)})
+    saved = endangered(judge("rm $(cat list)", shop, shop), shop)
+    assert shop / ".env" in saved and shop / "build" not in saved
 
 
 def test_it_works_without_a_repository(tmp_path):

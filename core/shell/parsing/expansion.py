@@ -152,6 +152,8 @@ class Expander:
         value = LISTED if length else self._variable(node, name)
         if not operation:
             return value
+        if operation in (":?", "?") and value.literal:  # it only stops the line if the variable is empty
+            return value
         if operation == "[@]" and value.elements:
             return Word(BREAK.join(value.elements))
         if operation.startswith(("=", ":=")):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from core.shell.parsing.words import Word
 from core.shell.programs import operands
-from core.shell.programs.arguments import split
+from core.shell.programs.arguments import Arguments, split
 from core.shell.programs.call import Call, Effect, Nested
 from core.shell.programs.lookup import PROGRAMS, Match, strange_option
 from core.shell.programs.recipes import Recipes, recipes_for
@@ -31,41 +31,52 @@ _DOES: dict[Level, str] = {
 
 
 def task(match: Match, call: Call, effect: Effect) -> None:
-    runner, arguments = match.name.split()[0], match.arguments
+    runner = match.name.split()[0]
     name = runner if "task" in match.traits else match.name
-    several = runner in _TAKE_SEVERAL
-    own = arguments if several else split(match.words, match.traits, stop_after=0)
-    given = [word for word in own.operands if not (several and re.search(r"=|^\d+$", word.text))]
-    given = given[match.traits.get("skip", 0) :]
-    if implied := match.traits.get("task"):
-        own, given = split([], {}), [Word(implied), *match.words]
-    tasks, passed = (given, []) if several else (given[:1], given[1:])
+    own, given = _options_and_tasks(match, runner)
+    tasks, passed = (given, []) if runner in _TAKE_SEVERAL else (given[:1], given[1:])
     passed = [word for word in passed if word.text != "--"]
     folder, recipes = recipes_for(runner, match.folder, call.root)
     if any(_ELSEWHERE.fullmatch(word.text) for word in call.words) and runner != "make":
         recipes = {}  # the task is another package's
     if not tasks and runner in ("make", "just"):
-        tasks = [Word(name) for name in list(recipes)[:1]]
+        tasks = [Word(default) for default in list(recipes)[:1]]
 
     first = tasks[0].text if tasks else ""
     if match.name in _ALSO_RUN_PROGRAMS and first not in recipes and _is_program(first):
         effect.wraps = True
         effect.nested.append(Nested(match.folder, tuple(given)))
         return
-    operands.record(replace(match, arguments=replace(arguments, operands=[*passed])), effect)
+    operands.record(replace(match, arguments=replace(match.arguments, operands=passed)), effect)
     if not tasks:
         effect.raise_to("ask", f"`{match.name}` runs its default task.", routine=True)
-    if option := strange_option(own, match.traits):
-        effect.raise_to("ask", f"The option {option} can change what `{match.name}` does.")
-    for word in own.operands if several else ():
-        if "=" in word.text and (not word.literal or names.RISKY_TASK_SETTING.search(word.text)):
-            effect.raise_to("ask", f"The setting {word.text} can change what `{match.name}` does.")
+    _judge_options(match, own, effect)
     if extra := operands.more_than_checking(match.words) or _changing(passed):
         effect.raise_to("ask", f"With {extra}, `{name} {first}` does more than check.")
-
     _judge_tasks(name, tasks, passed, folder, recipes, effect)
     if effect.level == "check":
         effect.reason = f"`{name} {first}` checks the project."
+
+
+def _options_and_tasks(match: Match, runner: str) -> tuple[Arguments, list[Word]]:
+    """What the runner itself reads, and the words from the first task on."""
+    if implied := match.traits.get("task"):
+        return Arguments(), [Word(implied), *match.words]
+    if runner in _TAKE_SEVERAL:  # settings such as `V=1`, and the 4 of `-j 4`, stand among the tasks
+        own = match.arguments
+        given = [word for word in own.operands if not re.search(r"=|^\d+$", word.text)]
+    else:
+        own = split(match.words, match.traits, stop_after=0)
+        given = own.operands
+    return own, given[match.traits.get("skip", 0) :]
+
+
+def _judge_options(match: Match, own: Arguments, effect: Effect) -> None:
+    if option := strange_option(own, match.traits):
+        effect.raise_to("ask", f"The option {option} can change what `{match.name}` does.")
+    for word in own.operands if match.name.split()[0] in _TAKE_SEVERAL else ():
+        if "=" in word.text and (not word.literal or names.RISKY_TASK_SETTING.search(word.text)):
+            effect.raise_to("ask", f"The setting {word.text} can change what `{match.name}` does.")
 
 
 def _is_program(name: str) -> bool:
@@ -113,9 +124,7 @@ def _lines(name: str, recipes: Recipes, passed: Sequence[Word]) -> list[str]:
 def is_check_script(path: str) -> bool:
     """`scripts/test.sh`, `./run_tests.py` and `tests/test_cart.py` are the project's own checks."""
     stem = re.sub(r"\.(sh|bash|py|js|mjs|ts|rb|pl|php)$", "", os.path.basename(path))
-    return bool(
-        names.CHECK_SCRIPT.fullmatch(stem) or names.TEST_FILE.search(path) or names.TEST_RUNNER.search(path)
-    )
+    return bool(names.CHECK_SCRIPT.fullmatch(stem) or names.TEST_FILE.search(path))
 
 
 def check_script(script: Word, words: Sequence[Word], call: Call) -> Effect:

@@ -15,8 +15,8 @@ RULES = [
     # Versions, beside the `--version` that every program in the tables has.
     fact("terraform|tofu|helm|zig|openssl|kustomize|pulumi|hugo|bazel|kind|buf|glab|gh version", at_most=0),
     fact("kubectl|oc version", when="--client", at_most=0),
-    fact("tsc|node|npm|pnpm|yarn|bun|ruby|php|perl|gcc|clang|nginx|gem|bundle|lua|elixir", when="-v", at_most=0,
-         unless="-[!v]* -v?*"),
+    fact("tsc|node|npm|pnpm|yarn|bun|ruby|php|perl|gcc|clang|nginx|gem|bundle|lua|elixir", when="-v",
+         at_most=0, unless="-[!v]* -v?*"),
     fact("cargo|rustc|python|pip", when="-V -vV", at_most=0, unless="-[cm]"),
     fact("psql|mysql|ssh|tmux|nvcc", when="-V", at_most=0, unless="-[!V]*"),
     fact("java|javac|kotlinc|scala|ffmpeg|ffprobe", when="-version", at_most=0),
@@ -104,7 +104,8 @@ RULES = [
     options("cargo", harmless="+* -q -v --quiet --verbose --locked --offline --frozen"),
     ask("cargo test|check|clippy", "can be made to run another program", when="--config"),
     check("""cargo test|t|check|c|clippy|llvm-cov|tarpaulin|machete|udeps, cargo nextest run|list,
-          cargo miri test, cargo deny check, cargo insta test, cargo hack check|test|clippy, cross|wasm-pack test""",
+          cargo miri test, cargo deny check, cargo insta test, cargo hack check|test|clippy,
+          cross|wasm-pack test""",
           values="-p --package --features -E", unless="--review clean"),
     check("cargo fmt, rustfmt", when="--check"),
     check("cargo fmt", when="[-]-check"),  # as an operand, after `--`
@@ -164,7 +165,8 @@ RULES = [
     check("bash|sh|zsh|dash|ksh", "only checks the syntax", when="-n", skip=0, unless="-c -i +*"),
     check("""shellcheck|bats|shellspec|yamllint|actionlint|hadolint|tflint|tfsec|checkov|ansible-lint|
           jsonlint|vale|proselint|rstcheck|doc8|editorconfig-checker|check-jsonschema|kubeconform|cfn-lint|
-          zizmor|dotenv-linter|pymarkdown|haml-lint|slim-lint|vint|gdlint|solhint|robot""", unless="fix sync --init"),
+          zizmor|dotenv-linter|pymarkdown|haml-lint|slim-lint|vint|gdlint|solhint|robot""",
+          unless="fix sync --init"),
     check("codespell|typos", unless="-w -i --write-changes"),
     check("terraform|tofu|packer validate, helm|sqlfluff|buf|spectral|taplo|swift-format|redocly lint,"
           "taplo check, buf breaking, opa|conftest test|check"),

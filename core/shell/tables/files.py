@@ -48,7 +48,7 @@ RULES = [
     read("zcat|gzcat|bzcat|xzcat|zstdcat|lzcat|lz4cat|zipinfo|pdfinfo|pdffonts"),
     read("od|hexdump|hd|hexyl|strings|nm|objdump|readelf|size|otool|c++filt"),
     read("javap", unless="-J*"),
-    read("pdftotext", when="[-]", at_most=2, values="-f -l", unless="*.txt *.html"),  # `-`: to standard output
+    read("pdftotext", when="[-]", also="*.pdf", at_most=2, values="-f -l"),  # `-` is standard output
     read("exiftool", at_most=1, unless="-*"),
     read("pygmentize", values="-l -f -O", unless="-o -x"),
     read("gron|glow", unless="*://* -p --pager"),
@@ -63,8 +63,8 @@ RULES = [
     build("tee", "writes files", operands="overwritten"),
 
     # Searching.
-    options("grep|egrep|fgrep|zgrep|zegrep|bzgrep|xzgrep|ggrep|rgrep|pcregrep|pcre2grep|zipgrep", operands="pattern",
-            values="-e -A -B -C -m -d -D --regexp --exclude --exclude-dir --label",
+    options("grep|egrep|fgrep|zgrep|zegrep|bzgrep|xzgrep|ggrep|rgrep|pcregrep|pcre2grep|zipgrep",
+            operands="pattern", values="-e -A -B -C -m -d -D --regexp --exclude --exclude-dir --label",
             inputs="-f --file --include"),
     read("grep|egrep|fgrep|ggrep", when="-l -L -c -q --files-with-matches", prints="names"),
     read("grep|egrep|fgrep|ggrep", when="-n --line-number", prints="labelled", searches=_RECURSIVE),

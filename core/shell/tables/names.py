@@ -83,9 +83,9 @@ _DESTROYS = _either("""
 CHECK_SCRIPT = re.compile(
     r"(run[-_]?)?(all[-_]|unit[-_]|integration[-_])?(tests?|lint|checks?|typecheck)([-_](all|unit))?|doctest"
 )
-TEST_RUNNER = re.compile(r"(^|/)tests?/run([-_]?all)?(\.\w+)?$")
 TEST_FILE = re.compile(
     r"(^|/)(tests?|spec)/(.*/)?(test_\w+\.py|\w+_(test|spec)\.(py|rb)|[\w-]+\.test\.m?[jt]s)$"
+    r"|(^|/)tests?/run([-_]?all)?(\.\w+)?$"
 )
 TOOLS_NAMED_LIKE_TASKS = {"tsc", "eslint", "stylelint", "jest", "vitest"}
 RISKY_TASK_SETTING = re.compile(
