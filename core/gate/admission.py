@@ -113,8 +113,11 @@ class Admission:
             sentence, missed = await asyncio.to_thread(self._checkpoints.coverage, paths)
             if paths and not missed and is_open_ended(verdict):
                 sentence = "Undo covers the project's files, except large ignored folders."
-            rest = " It cannot take back what is not a file." if beyond_undo else ""
-            yield Consequence(sentence + rest, missed, beyond_undo or bool(missed))
+            if beyond_undo and not missed:
+                sentence = "Undo brings back the files, but not what is marked !."
+            elif beyond_undo:
+                sentence += " It cannot take back what is not a file."
+            yield Consequence(sentence, missed, beyond_undo or bool(missed))
 
     def _change_input(self, tool: Tool, ticket: Ticket, arguments: Json, who: str) -> None:
         validate(tool, arguments)
