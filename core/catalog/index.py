@@ -1,4 +1,4 @@
-"""Ranks tools for a query: exact names first, then BM25F over names, servers, descriptions and parameters."""
+"""Ranks tools for a query: exact names first, then BM25F over each tool and over its server as a whole."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 from core.base import Json
@@ -19,9 +18,8 @@ FIELDS = {"name": 3.0, "server": 1.0, "first line": 1.0, "other lines": 0.7, "pa
 SATURATION, LENGTH_DISCOUNT = 1.2, 0.5  # BM25's k1 and b
 RELATED_WEIGHT = 0.3  # of a synonym, or a longer or shorter form of a word
 NAME_BONUS = 0.5  # when the query holds every word of the name
-PHRASE_BONUS = 0.3  # when it holds two of them side by side
-MENTION_PULL = 0.6  # how far a leading tool draws up one that it names, as in "call find_user first"
-LEADERS = 3
+# A task needs a server's basic tools, asked for or not. Those tend to be listed early.
+EARLY_BONUS, EARLY_TOOLS = 0.2, 6  # for the first tool; it has halved after this many
 SHORTEST_PREFIX, MOST_COMPLETIONS = 4, 5
 QUERY_TERMS = 64
 SHORTLIST = 200
@@ -29,42 +27,57 @@ FULL_SCAN_BUDGET = 15_000  # postings; past it, the commoner terms only reorder 
 
 
 class Index:
-    """Built once for a list of tool definitions, at a cost that belongs in a thread."""
+    """Built once for tool definitions in their servers' own order, at a cost that belongs in a thread."""
 
     def __init__(self, definitions: Sequence[Json]) -> None:
         self._names: list[str] = [definition["name"] for definition in definitions]
-        self._definitions = definitions
         self._exact: dict[str, list[int]] = defaultdict(list)
-        self._postings: dict[str, dict[int, float]] = defaultdict(dict)  # by term, then by tool
+        by_prefix: dict[str, list[int]] = defaultdict(list)
+        for tool, name in enumerate(self._names):
+            prefix, rest = split_name(name)
+            by_prefix[prefix or name].append(tool)  # a built-in tool stands alone
+            for spelling in {name, rest}:
+                self._exact[spelling.lower()].append(tool)
+        self._members = list(by_prefix.values())
+        self._server = {tool: server for server, tools in enumerate(self._members) for tool in tools}
         documents = [_fields(definition) for definition in definitions]
-        usual = {
-            field: sum(len(each[field]) for each in documents) / (len(documents) or 1) for field in FIELDS
-        }
-        for number, (name, document) in enumerate(zip(self._names, documents, strict=True)):
-            for spelling in {name, split_name(name)[1]}:
-                self._exact[spelling.lower()].append(number)
-            frequencies: dict[str, float] = defaultdict(float)
-            for field, weight in FIELDS.items():
-                each = weight / (1 + LENGTH_DISCOUNT * (len(document[field]) / (usual[field] or 1) - 1))
-                for term in document[field]:
-                    frequencies[term] += each
-            for term, frequency in frequencies.items():
-                self._postings[term][number] = frequency / (SATURATION + frequency)
         self._name_terms = [document["name"] for document in documents]
-        self._vocabulary = sorted(self._postings)
+        self._prominence = {
+            tool: 1 + EARLY_BONUS / (1 + place / EARLY_TOOLS)
+            for tools in self._members
+            for place, tool in enumerate(tools)
+        }
+        strengths = list(_tool_strengths(documents))
+        self._tools = _Postings(strengths)
+        usual_size = len(documents) / (len(self._members) or 1)
+        self._servers = _Postings(
+            [_server_strengths([strengths[tool] for tool in tools], usual_size) for tools in self._members]
+        )
+        self._vocabulary = sorted(self._tools.by_term)
 
     def search(self, query: str, limit: int) -> list[str]:
-        words = terms(query)
-        wanted = self._wanted(words)
-        scores = self._shortlist(wanted)
-        self._favour_names(scores, wanted, set(pairwise(words)))
-        self._favour_companions(scores)
-        named = self._named(["_".join(query.split()), *_identifiers(query)])
+        scores = self._scores(self._wanted(terms(query)))
+        spellings = ["_".join(query.split()), *_identifiers(query)]
+        named = {tool for spelling in spellings for tool in self._exact.get(spelling.lower(), ())}
         ranked = sorted({*named, *scores}, key=lambda each: (each not in named, -scores.get(each, 0), each))
-        return [self._names[number] for number in ranked[:limit]]
+        return [self._names[tool] for tool in ranked[:limit]]
 
-    def _named(self, spellings: list[str]) -> set[int]:
-        return {number for spelling in spellings for number in self._exact.get(spelling.lower(), ())}
+    def _scores(self, wanted: dict[str, float]) -> dict[int, float]:
+        """A task tends to need several tools of one server, so each gains what its server has earned."""
+        own = {
+            tool: score * (1 + NAME_BONUS * _share_wanted(self._name_terms[tool], wanted))
+            for tool, score in self._tools.shortlist(wanted).items()
+        }
+        if not own:
+            return {}
+        best = {self._server[tool]: own[tool] for tool in sorted(own, key=own.__getitem__)}
+        whole = self._servers.shortlist(wanted)
+        earned = {server: score + whole.get(server, 0) for server, score in best.items()}
+        leader = max(earned, key=earned.__getitem__)
+        return {
+            tool: (own.get(tool, 0) + earned[self._server[tool]]) * self._prominence[tool]
+            for tool in (*own, *self._members[leader][:EARLY_TOOLS])
+        }
 
     def _wanted(self, words: list[str]) -> dict[str, float]:
         counts = Counter(words).most_common(QUERY_TERMS)
@@ -83,12 +96,23 @@ class Index:
         ]
         return longer + [term[:end] for end in range(SHORTEST_PREFIX, min(len(term), 20))]
 
-    def _shortlist(self, wanted: dict[str, float]) -> dict[int, float]:
-        known = [(self._postings[term], weight) for term, weight in wanted.items() if term in self._postings]
-        scores = [0.0] * len(self._names)
+
+class _Postings:
+    """Documents, be they tools or servers, found by the strength that each term has in them."""
+
+    def __init__(self, documents: Sequence[dict[str, float]]) -> None:
+        self._size = len(documents)
+        self.by_term: dict[str, dict[int, float]] = defaultdict(dict)
+        for number, strengths in enumerate(documents):
+            for term, strength in strengths.items():
+                self.by_term[term][number] = strength
+
+    def shortlist(self, wanted: dict[str, float]) -> dict[int, float]:
+        known = [(self.by_term[term], weight) for term, weight in wanted.items() if term in self.by_term]
+        scores = [0.0] * self._size
         budget, put_off = FULL_SCAN_BUDGET, []
         for postings, weight in sorted(known, key=lambda pair: len(pair[0])):
-            weight *= math.log(1 + (len(scores) - len(postings) + 0.5) / (len(postings) + 0.5))
+            weight *= math.log(1 + (self._size - len(postings) + 0.5) / (len(postings) + 0.5))
             if budget <= 0:
                 put_off.append((postings, weight))
                 continue
@@ -97,34 +121,37 @@ class Index:
                 scores[number] += weight * strength
         return {
             number: scores[number] + sum(weight * postings.get(number, 0) for postings, weight in put_off)
-            for number in heapq.nlargest(SHORTLIST, range(len(scores)), key=scores.__getitem__)
+            for number in heapq.nlargest(SHORTLIST, range(self._size), key=scores.__getitem__)
             if scores[number]
         }
 
-    def _favour_names(
-        self, scores: dict[int, float], wanted: dict[str, float], pairs: set[tuple[str, str]]
-    ) -> None:
-        for number in scores:
-            words = self._name_terms[number]
-            covered = sum(min(wanted.get(word, 0), 1) for word in words) / (len(words) or 1)
-            in_order = not pairs.isdisjoint(pairwise(words))
-            scores[number] *= (1 + NAME_BONUS * covered) * (1 + PHRASE_BONUS * in_order)
 
-    def _favour_companions(self, scores: dict[int, float]) -> None:
-        """A task tends to need several tools of one server: each gains the score of its server's best."""
-        best: dict[str, float] = {}
-        for number in sorted(scores, key=scores.__getitem__, reverse=True):
-            scores[number] += best.setdefault(self._server(number), scores[number])
-        for leader in heapq.nlargest(LEADERS, scores, key=scores.__getitem__):
-            definition = self._definitions[leader]
-            text = " ".join([definition["description"], *_schema_words(definition["input_schema"])])
-            for number in self._named(_identifiers(text)):
-                if self._server(number) == self._server(leader):
-                    score = scores.get(number, 0)
-                    scores[number] = score + MENTION_PULL * max(scores[leader] - score, 0)
+def _tool_strengths(documents: list[dict[str, list[str]]]) -> Iterator[dict[str, float]]:
+    usual = {field: sum(len(each[field]) for each in documents) / (len(documents) or 1) for field in FIELDS}
+    for document in documents:
+        frequencies: dict[str, float] = defaultdict(float)
+        for field, weight in FIELDS.items():
+            each = weight / (1 + LENGTH_DISCOUNT * (len(document[field]) / (usual[field] or 1) - 1))
+            for term in document[field]:
+                frequencies[term] += each
+        yield _saturated(frequencies)
 
-    def _server(self, number: int) -> str:
-        return split_name(self._names[number])[0] or self._names[number]
+
+def _server_strengths(tools: list[dict[str, float]], usual_size: float) -> dict[str, float]:
+    """A server is about the terms that run through its tools, however many or few those are."""
+    frequencies: dict[str, float] = defaultdict(float)
+    for strengths in tools:
+        for term, strength in strengths.items():
+            frequencies[term] += strength * usual_size / len(tools)
+    return _saturated(frequencies)
+
+
+def _saturated(frequencies: dict[str, float]) -> dict[str, float]:
+    return {term: frequency / (SATURATION + frequency) for term, frequency in frequencies.items()}
+
+
+def _share_wanted(name: list[str], wanted: dict[str, float]) -> float:
+    return sum(min(wanted.get(word, 0), 1) for word in name) / (len(name) or 1)
 
 
 def _identifiers(text: str) -> list[str]:

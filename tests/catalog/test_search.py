@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from core.catalog.index import Index
+from core.catalog.index import EARLY_TOOLS, Index
 from core.catalog.names import listing, server_prefix, split_name, tool_aliases
 from core.catalog.schemas import KINDS, adapt
 
@@ -62,9 +62,30 @@ def test_the_best_comes_first(index, query, first):
     assert split_name(index.search(query, 5)[0])[1] == first
 
 
-def test_a_tool_brings_the_one_it_depends_on_and_nonsense_finds_nothing(index):
-    assert index.search("hand work to somebody", 5) == ["mcp__desk__assign", "mcp__desk__find_user"]
+def test_nonsense_finds_nothing(index):
     assert index.search("xylophone", 5) == index.search("", 5) == Index([]).search("a", 5) == []
+
+
+def found(query, tools):
+    index = Index([{"name": f"mcp__{n}", "description": d, "input_schema": {}} for n, d in tools.items()])
+    return [name.removeprefix("mcp__") for name in index.search(query, 50)]
+
+
+def test_a_match_brings_the_first_tools_of_its_server_and_of_no_other():
+    tools = {"other__open": "", **{f"kiln__step{n}": "" for n in range(20)}, "kiln__glaze": ""}
+    assert found("glaze", tools) == ["kiln__glaze", *(f"kiln__step{n}" for n in range(EARLY_TOOLS))]
+
+
+def test_a_tool_listed_early_overtakes_a_slightly_better_match_but_not_a_clear_one():
+    tools = {"s__open": "Clay pot, wet", **{f"s__step{n}": "Some other work" for n in range(20)}}
+    tools["s__trim"] = "Clay vase"
+    assert found("clay", tools)[0] == "s__open"
+    assert found("clay vase", tools)[0] == "s__trim"
+
+
+def test_of_two_equal_tools_the_one_whose_server_is_about_the_query_leads():
+    tools = {"x__fire": "Clay", "x__sing": "Song", "y__fire": "Clay", "y__wedge": "Clay"}
+    assert found("fire clay", tools)[0] == "y__fire"
 
 
 @given(st.text(max_size=200), st.sets(st.text(max_size=200), max_size=8))
