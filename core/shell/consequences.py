@@ -18,6 +18,7 @@ _FILES: dict[LossKind, Callable[[Loss], Doomed]] = {
     "find": files.found,
     "find-trees": files.found,
     "clean": files.cleaned,
+    "ignored": work_tree.ignored_in_the_way,
     "git-rm": files.removed_by_git,
 }
 _HISTORY: dict[LossKind, Callable[[Loss, Path], Iterator[Consequence]]] = {
@@ -92,8 +93,8 @@ def _changes_things_first(verdict: Verdict) -> Part | None:
 def _describe(loss: Loss, root: Path) -> Iterator[Consequence]:
     if loss.kind in _HISTORY:
         yield from _HISTORY[loss.kind](loss, root)
-    elif loss.kind == "overwrite":
-        yield from filter(None, [files.describe("Overwrites", files.overwritten(loss), root)])
+    elif loss.kind in ("overwrite", "ignored"):
+        yield from filter(None, [files.describe("Overwrites", _FILES[loss.kind](loss), root)])
     elif loss.kind in _FILES:
         described = files.describe("Deletes", _FILES[loss.kind](loss), root)
         yield described or Consequence("As things stand, there are no such files to delete")

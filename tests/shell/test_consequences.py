@@ -252,6 +252,22 @@ def test_untracked_files_in_the_way_of_another_commit_are_foretold(project, comm
     assert gone and {project / item for item in foretold.items} == gone == set(saved)
 
 
+@pytest.mark.parametrize("command", ["git checkout other", "git switch other"])
+def test_a_change_of_branch_foretells_the_ignored_files_that_it_overwrites(project, command):
+    commit(project)
+    git(project, "switch", "-qc", "other")
+    write(project, {".env": "theirs"})
+    commit(project)
+    git(project, "switch", "-q", "main")
+    assert foretell(command, project) == []
+    write(project, {".gitignore": ".env", ".env": "mine"})
+    (foretold,) = foretell(command, project)
+    assert foretold.items == (".env (4 B, not in git)",)
+    assert endangered(judge(command, project, project), project) == [project / ".env"]
+    really_run(command, project)
+    assert (project / ".env").read_text() == "theirs"
+
+
 def test_a_reset_names_the_commits_it_takes_off(project):
     for message in ("One", "Two", "Three"):
         commit(project, message)

@@ -6,7 +6,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from core.repository import git, top_folder
+from core.repository import git, git_bytes, top_folder
+from core.shell.losses.files import Doomed
 from core.shell.losses.listing import commit_named, records, uncommitted
 from core.shell.verdict import Loss
 
@@ -35,6 +36,17 @@ def discarded(loss: Loss) -> Discarded:
         uncommitted(loss.folder, pathspecs, staged=staged),
         _in_the_way(loss.folder, commit, pathspecs) if commit else [],
     )
+
+
+def ignored_in_the_way(loss: Loss) -> Doomed:
+    """git refuses to change branch over an untracked file, but not over an ignored one."""
+    name = loss.operands[0]
+    commit = commit_named(loss.folder, name) or commit_named(loss.folder, f"origin/{name}")
+    if not commit or not (found := _in_the_way(loss.folder, commit, [])):
+        return Doomed()
+    feed = b"\0".join(map(os.fsencode, found))
+    ignored = git_bytes(loss.folder, "check-ignore", "-z", "--stdin", feed=feed, fine=(0, 1))
+    return Doomed([Path(path) for path in records(os.fsdecode(ignored))])
 
 
 def _in_the_way(folder: Path, commit: str, pathspecs: list[str]) -> list[Path]:

@@ -57,7 +57,7 @@ def _program(spelled: str) -> str:
 def _only_describes_itself(match: Match, words: Sequence[Word]) -> bool:
     """`--version`, or `--help` straight after subcommands. A task would hand that on to its recipe."""
     given = [word.text for word in words]
-    after_subcommands = given == [*match.name.split()[1:], "--help"]
+    after_subcommands = given[-1:] == ["--help"] and len(match.words) == 1 and not match.strange
     return given in (["--version"], ["--help"]) or (
         after_subcommands and match.traits.get("analysis") != "task"
     )
@@ -104,6 +104,14 @@ def _checkout(match: Match, call: Call, effect: Effect) -> None:
     if len(given) > 1 or after_dashes or _is_file_to_git(given[0], match.folder):
         effect.raise_to("destructive", "`git checkout` discards the uncommitted changes in these files.")
         effect.losses.append(_loss("checkout", match))
+    else:
+        _switch(match, call, effect)
+
+
+def _switch(match: Match, call: Call, effect: Effect) -> None:
+    given = match.arguments.operands
+    if len(given) == 1 and given[0].literal:
+        effect.losses.append(Loss("ignored", match.folder, operands=(given[0].text,)))
 
 
 def _is_file_to_git(word: Word, folder: Path) -> bool:
@@ -148,6 +156,7 @@ _ANALYSES: dict[Analysis, Callable[[Match, Call, Effect], None]] = {
     "shell": wrapping.shell,
     "sql": languages.sql,
     "sqlite": languages.sqlite,
+    "switch": _switch,
     "task": tasks.task,
     "verbs": verbs.of_program,
     "xargs": wrapping.xargs,

@@ -72,7 +72,7 @@ RULES = [
     check("""eslint|eslint_d|oxlint|tslint|stylelint|jshint|standard|xo|svelte-check|knip|depcheck|madge|
           publint|attw|htmlhint|html-validate|ts-prune|flow|markdownlint|markdownlint-cli2|cspell|
           type-coverage""",
-          unless="--init init --suppress* --prune-suppressions"),
+          unless="--init init --suppress* --prune-suppressions --image"),
     ask("prettier", _FORMATS, when="-w --write"),
     check("prettier"),
     check("deno fmt, oxfmt", when="--check"),
@@ -121,15 +121,16 @@ RULES = [
     check("bazel|bazelisk|buck2 test", operands="text", unless="--run_under"),
     check("dotnet|swift|dart|flutter|zig|meson|dune|cabal|stack|gleam|forge|fvm|sui test,"
           "dart|flutter analyze, gleam check, dune runtest, rebar3 eunit|ct|dialyzer|xref, crystal spec,"
-          "nimble test, ctest, hlint, elm-test", values="--filter -R -E"),
-    check("""scala-cli|bb|dub|fpm|odin|v|pants|rush|hardhat|truffle|shards|rye|haxelib|buck test, nim check,
+          "nimble test, hlint, elm-test", values="--filter"),
+    check("ctest", values="-R -E", one_dash=True, unless="-D -S -M -T --dashboard --script"),
+    check("""scala-cli|bb|dub|fpm|odin|pants|rush|rye|buck test, nim check,
           fvm flutter test|analyze, pants lint|check, rye lint, R CMD check, cue vet, promtool check|test,
-          kube-linter|protolint lint, statix check, gitleaks detect|dir|git"""),
+          kube-linter|protolint lint, statix check"""),
+    check("hardhat|truffle test", unless="--network"),
     check("zig build", when="test", at_most=1),
     check("clojure|clj", when="-[MX]:test", at_most=0, unless="-e"),
     options("cmake", values="-t --target --build"),
     destructive("cmake", "deletes build results", when="-t=clean --target=clean", loses="unknown"),
-    check("cmake", when="-t=test --target=test", at_most=0, unless="-E -P"),
     check("dotnet format", when="--verify-no-changes"),
     fact("dotnet", when="--info --list-sdks --list-runtimes", at_most=0),
     check("dart format", when="--output=none -o=none", values="-o --output"),
@@ -143,8 +144,9 @@ RULES = [
     ask("rubocop|standardrb|erblint", _FORMATS, when="-a -A -x --auto-gen-config"),
     check("rspec|rubocop|standardrb|erblint|reek|brakeman|cucumber|minitest, srb tc, steep check, rails test",
           values="-e", unless="--init"),
+    ask("phpstan", "writes a baseline", when="-b"),
     check("phpunit|pest|paratest|phpstan|psalm|phpcs|phpmd|behat|phan, artisan test, codecept run,"
-          "composer validate", unless="--alter --generate-baseline --set-baseline --init"),
+          "composer validate", unless="--alter --set-baseline --init"),
     check("php-cs-fixer fix|check, rector, pint", when="--dry-run --test"),
     check("php", when="-l", skip=0, unless="-r"),
     check("ruby|perl", when="-c", skip=0, unless="-e -i"),
@@ -165,7 +167,7 @@ RULES = [
     check("bash|sh|zsh|dash|ksh", "only checks the syntax", when="-n", skip=0, unless="-c -i +*"),
     check("""shellcheck|bats|shellspec|yamllint|actionlint|hadolint|tflint|tfsec|checkov|ansible-lint|
           jsonlint|vale|proselint|rstcheck|doc8|editorconfig-checker|check-jsonschema|kubeconform|cfn-lint|
-          zizmor|dotenv-linter|pymarkdown|haml-lint|slim-lint|vint|gdlint|solhint|robot""",
+          zizmor|dotenv-linter|pymarkdown|haml-lint|slim-lint|vint|gdlint|solhint""",
           unless="fix sync --init"),
     check("codespell|typos", unless="-w -i --write-changes"),
     check("terraform|tofu|packer validate, helm|sqlfluff|buf|spectral|taplo|swift-format|redocly lint,"

@@ -111,6 +111,7 @@ RULES = [
                 loses="switch"),
     destructive("git checkout|switch", "overwrites a branch", when="-B -C --force-create"),
     ask("git checkout", "changes the files in the work tree", analysis="checkout"),
+    ask("git switch", "changes the files in the work tree", analysis="switch"),
     options("git restore", values="-s --source"),
     destructive("git restore", "discards uncommitted changes", when="-W --worktree", loses="restore"),
     ask("git restore", "unstages changes", when="-S --staged"),
@@ -141,7 +142,7 @@ RULES = [
     ask("git commit", "replaces the last commit", when="--amend", operands="text"),
     ask("git commit", "makes a commit", operands="text", inputs="-F --file"),
     ask("git add|stage|mv|update-index", "changes the index"),
-    ask("git merge|cherry-pick|revert|am|apply|switch|bisect|stash|worktree|submodule|sparse-checkout",
+    ask("git merge|cherry-pick|revert|am|apply|bisect|stash|worktree|submodule|sparse-checkout",
         "changes the files in the work tree"),
     ask("git init|gc|repack|maintenance|remote|notes|lfs", "changes the repository"),
 

@@ -54,12 +54,13 @@ def is_destructive_word(word: str) -> bool:
     return not word.startswith("--no-") and bool(_DESTRUCTIVE_WORD.search(word))
 
 
-# Flags with which a test runner or a linter changes files, or never ends.
+# Flags with which a test runner or a linter changes files, reaches elsewhere or never ends.
 NOT_ONLY_CHECKING = """
-    --fix --fix=* --fix-errors --fix-type -fix --autofix --auto-fix --autocorrect* --auto-correct* --write
-    --apply* --unsafe-fixes --in-place --inplace --overwrite
+    --fix --fix=* --fix-errors --fix-type -fix -fix-* --autofix --auto-fix --autocorrect* --auto-correct*
+    --write --apply* --unsafe-fixes --in-place --inplace --overwrite
     --update --update-* --updateSnapshot -update* --snapshot-update --test-update* --inline-snapshot
-    --force-regen --regen* --bless --accept* --record-mode
+    --force-regen --regen* --bless --accept* --record-mode --*-record
+    --generate-* --migrate-* --upgrade* --*=*:/* *://*
     --watch --watchAll=true --ui --open --pdb
     --install* --publish --deploy --upload --delete* --clean --clearCache
 """
@@ -74,7 +75,7 @@ _CHECKS = _either("""
 _CHANGES = _either("""
     fix autofix write update updates? snapshots? watch ui open dev serve server start install setup init gen
     generate seed migrate bump sync upload push prod production staging live apply record up down docker debug
-    accept bless regen codegen build prepare
+    accept bless regen codegen build prepare baseline
 """)
 _DESTROYS = _either("""
     clean distclean clobber mrproper purge prune reset drop destroy delete remove rm nuke wipe teardown

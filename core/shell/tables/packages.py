@@ -29,7 +29,7 @@ RULES = [
          poetry|bundle|composer show, bundle list|check|info, pyenv|rbenv|nodenv versions|version|which,
          nvm ls|list|current, asdf|mise current|list|ls|which, mise tasks, mise tasks ls|list, brew list|ls,
          apt list|show, apt-cache policy|show|search|depends, dpkg-query|pkg-config""",
-         unless="-o -u --outdated --uptodate --log -r --remote"),
+         unless="-o -u --outdated --latest --uptodate --log -r --remote"),
     fact("dpkg", when="-l -L -s -S --list --listfiles --status --get-selections", unless="-i -r -P"),
     fact("rpm", when="-q --query", unless="-e -i -U --pipe --eval -E"),
     fact("pacman", when="-Q", unless="-R -S -U"),

@@ -22,7 +22,7 @@ Role = Literal[
 ]
 Analysis = Literal[
     "awk", "checkout", "code", "command", "dd", "fd", "find", "jq", "line", "lookup", "manage", "package",
-    "script", "sed", "shell", "sql", "sqlite", "task", "verbs", "xargs",
+    "script", "sed", "shell", "sql", "sqlite", "switch", "task", "verbs", "xargs",
 ]  # fmt: skip
 WRAPPING = {"command", "line", "lookup", "package", "script", "shell", "xargs"}  # their options come first
 Output = Literal[
