@@ -82,7 +82,8 @@ class Review:
         staged = self._staged.get(path)
         if staged is None:
             before = load(path)
-            if before is not None and not os.access(path, os.W_OK):
+            # The mode is asked too, since root may write anything.
+            if before is not None and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
                 raise EtabliError(f"{path} is read-only.")
             staged = _Staged(FileChange(path, before, before))
         if staged.change.before is not None:

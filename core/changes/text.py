@@ -24,6 +24,8 @@ NEVER_GUESSED = [
 # A file that has none of these bytes may be read as ISO 8859 elsewhere, so an edit must not bring one in.
 WINDOWS_ONLY = re.compile(rb"[\x80-\x9f]")
 ISO_TWINS = {"windows-1252": "Latin-1 (ISO-8859-1)", "windows-1250": "Latin-2 (ISO-8859-2)"}
+DECLARATION = re.compile(rb"#.*coding[=:]|<\?xml.*encoding=|<meta.*charset=", re.IGNORECASE)
+ASCII_STRETCH = re.compile(rb"[\x01-\x7f]{20,}")
 
 logging.getLogger("bs4.dammit").disabled = True  # its warnings would be printed over the screen
 
@@ -70,9 +72,20 @@ def _lacking(encoding: str, character: str) -> EtabliError:
 def decode(data: bytes) -> Text:
     from bs4.dammit import UnicodeDammit
 
-    found = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=NEVER_GUESSED)
-    bom = data[: len(data) - len(found.markup)]
-    return Text(found.unicode_markup or "", found.original_encoding or "utf-8", bom)
+    sample = _sample(data)
+    found = UnicodeDammit(sample, user_encodings=["utf-8"], exclude_encodings=NEVER_GUESSED)
+    encoding, start = found.original_encoding or "utf-8", len(sample) - len(found.markup)
+    return Text(data[start:].decode(encoding, "replace"), encoding, data[:start])
+
+
+def _sample(data: bytes) -> bytes:
+    """The bytes that tell encodings apart. Amid pages of ASCII code, a Japanese comment passes for Western.
+
+    Bytes are left out in fours, so that UTF-16 and UTF-32 stay in step.
+    """
+    if DECLARATION.search(data, 0, 1024):
+        return data
+    return ASCII_STRETCH.sub(lambda ascii_: ascii_[0][: 8 + len(ascii_[0]) % 4] + ascii_[0][-8:], data)
 
 
 def split_lines(text: str) -> list[str]:

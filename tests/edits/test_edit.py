@@ -67,6 +67,40 @@ def test_any_edit_leaves_every_other_byte(form, around, new):
     assert replace(before, "<OLD>", new, every=True) == bom + new.encode(encoding).join(kept)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "comment", "added"),
+    [
+        ("shift_jis", "合計金額を計算する。表示は税込み", "消費税"),
+        ("gbk", "计算购物车的总金额，包括税", "税率"),
+        ("big5", "計算購物車的總金額，包括稅", "稅率"),
+        ("koi8-r", "Считаем общую сумму корзины", "налог"),
+        ("cp1250", "Příliš žluťoučký kůň úpěl", "daň"),
+        ("cp1252", "Copyright José", "été"),
+        ("utf-16", "慢" * 41 + "😀", "é"),  # both bytes of that character are ASCII
+    ],
+)
+def test_one_comment_amid_much_code_gives_the_encoding(desk, encoding, comment, added):
+    code = "def total(cart):\n    return sum(cart)\n" * 300
+    path = desk.given("f.py", f"{code}# {comment}\nrate = 1\n{code}".encode(encoding))
+    assert comment in desk.read("f.py")
+    assert desk.edit("f.py", "rate = 1", f"rate = 1  # {added}").whole
+    assert path.read_bytes() == f"{code}# {comment}\nrate = 1  # {added}\n{code}".encode(encoding)
+
+
+def test_a_declared_encoding_settles_what_one_letter_cannot():
+    assert decode("#!/usr/bin/python\n# -*- coding: koi8-r -*-\nx = 'я'".encode("koi8-r")).text.endswith(
+        "'я'"
+    )
+
+
+def test_a_read_only_file_is_refused_even_to_root(desk):
+    path = desk.given("f", b"one\n")
+    path.chmod(0o444)
+    with pytest.raises(EtabliError, match="read-only"):
+        desk.edit("f", "one", "two")
+    assert path.read_bytes() == b"one\n"
+
+
 @given(st.text().filter(lambda text: not text.startswith("\ufeff")))
 def test_valid_utf8_always_reads_as_utf8(text):
     for whole in (text, f"# coding: latin-1\n{text}", f"+AGE- \x1b$B ~{{{text}"):
