@@ -175,6 +175,8 @@ class _Passage:
                 if call.intent.command and verdict and verdict.level != "read":
                     also = await asyncio.to_thread(endangered, verdict, self._workspace.root)
                     await stack.enter_async_context(self._gate.watching(ticket.subject, also))
+                    if call.arguments.get("run_in_background"):
+                        await asyncio.to_thread(self._gate.checkpoints.note_background, ticket.subject)
                 ticket.running = True
                 result = await tool.run(call)
             self._finish(ticket, "failed" if result.is_error else "done", result)

@@ -214,6 +214,8 @@ class Session:
         ]
 
     async def _enter(self, source: str) -> None:
+        if source == "resume":
+            self.checkpoints.resume(self.conversation.id)
         self._take_up_conversation(replaying=source != "startup")
         replies = (record for record in reversed(self.conversation.records) if record["kind"] == "reply")
         if (last := next(replies, {}).get("model", self.model.name)) != self.model.name:
@@ -292,7 +294,7 @@ class Session:
             raise EtabliError("The model is still working. Press Esc to stop it first.")
 
     def _show(self, event: Event) -> None:
-        if isinstance(event, CallStarted) and self._client.can_ask:
+        if isinstance(event, CallStarted) and (self._client.can_ask or self.policy.runs_commands_unasked):
             self.checkpoints.warm()
         elif isinstance(event, FileRead):
             self.tell(self.instructions.nested(event.path))

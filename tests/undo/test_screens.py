@@ -42,6 +42,34 @@ async def test_undo_previews_asks_about_conflicts_and_tells_the_model(project):
         assert (project / "made").read_text() == "user\n"
 
 
+async def test_what_is_unreviewed_comes_back_with_its_conversation(project):
+    async with launch(project, writes("one", "two"), mode="acceptEdits") as user:
+        await turn(user, "one")
+        await turn(user, "two")
+        await user.sees("Unreviewed · 2 files")
+        await user.press("f4", "y")
+        await user.until(lambda: len(user.app.session.checkpoints.unreviewed()) == 1)
+        conversation = user.app.session.conversation.id
+    async with launch(project, writes("three"), mode="acceptEdits") as user:
+        await turn(user, "three")
+        await user.sees("Unreviewed · hunk 1 of 1", "in three")
+    async with launch(project, resume=conversation) as user:
+        await user.sees("Unreviewed · hunk 1 of 1", "in two")
+        await user.press("f4", "n")
+        await user.until(lambda: not (project / "two").exists())
+    assert (project / "one").exists() and (project / "three").exists()
+
+
+async def test_the_preview_names_a_background_command(project):
+    script = [call("Bash", command="sleep 60; touch late", run_in_background=True), "Started."]
+    async with launch(project, script, mode="bypassPermissions") as user:
+        await user.say("Serve")
+        await user.sees("Started.")
+        await user.idle()
+        await user.say("/undo")
+        await user.sees("Undo does not cover what 'sleep 60; touch late' wrote")
+
+
 async def test_diff_and_rewind(project):
     async with launch(project, writes("one", "two", "three"), mode="acceptEdits") as user:
         for name in ("one", "two", "three"):

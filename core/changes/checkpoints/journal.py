@@ -27,6 +27,9 @@ CREATE TABLE changes (
     id INTEGER PRIMARY KEY AUTOINCREMENT, turn REFERENCES turns ON DELETE CASCADE,
     path, before, after, undone);
 CREATE INDEX changes_by_turn ON changes (turn, path);
+CREATE TABLE unreviewed (  -- changes that the user has yet to keep or revert
+    id INTEGER PRIMARY KEY AUTOINCREMENT, turn REFERENCES turns ON DELETE CASCADE, path, before, after);
+CREATE INDEX unreviewed_by_turn ON unreviewed (turn);
 CREATE TABLE notes (turn REFERENCES turns ON DELETE CASCADE, text, UNIQUE (turn, text));
 CREATE TABLE snapshots (slot, path, stamp, entry, PRIMARY KEY (slot, path)) WITHOUT ROWID;
 CREATE TABLE running (  -- commands under way, with all that is needed to finish their record after a kill

@@ -53,6 +53,7 @@ def prune(store: Store, journal: Journal) -> None:
                 break
             used += weight
             needed |= more
+        needed |= _blobs(journal.query("SELECT before, after FROM unreviewed"))
     for name in objects.keys() - needed:
         store.remove(name, unused_since=time.time() - GRACE_SECONDS)
 

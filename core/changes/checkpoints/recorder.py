@@ -51,6 +51,8 @@ class Checkpoints:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._turn = Turn("", "", "")
+        self._conversations: set[str] = set()  # those whose unreviewed changes are listed
+        self._resumed = False
         self._edited: set[str] = set()
         self._said: set[str] = set()
         self._opened: _Storage | None = None
@@ -93,6 +95,12 @@ class Checkpoints:
     def begin_turn(self, conversation_id: str, turn_id: str, prompt: str) -> None:
         """Returns at once."""
         self._turn = Turn(conversation_id, turn_id, prompt)
+        self._conversations.add(conversation_id)
+
+    def resume(self, conversation_id: str) -> None:
+        """List again what this conversation left unreviewed. Returns at once."""
+        self._conversations.add(conversation_id)
+        self._resumed = True
 
     def record_edit(self, change: FileChange, reviewed: bool) -> None:
         """Call it just before the write, and do not write if it raises."""
@@ -116,9 +124,9 @@ class Checkpoints:
         with storage.journal.together():
             turn = storage.journal.enter(self._turn)
             storage.journal.add(turn, [*folders, (name, Change(before, after))])
+            if not reviewed:
+                storage.unreviewed.add(turn, [(name, Change(before, after))])
         self._edited.add(name)
-        if not reviewed:
-            storage.unreviewed.add(turn, name, Change(before, after))
         self._prune()
 
     @contextlib.asynccontextmanager
@@ -165,12 +173,12 @@ class Checkpoints:
     def _end(self, command: Running, watch: Watch) -> None:
         try:
             self._commands.end(command)
+            files = [(name, change) for name, change in command.changes if not only_folders(change)]
+            with self._storage.journal.together():
+                self._storage.unreviewed.add(command.turn, files)
         except (OSError, EtabliError) as error:
             self._failed(self._turn, watch, f"What a command changed could not be recorded: {error}")
             return
-        files = [(name, change) for name, change in command.changes if not only_folders(change)]
-        for name, change in files:
-            self._storage.unreviewed.add(command.turn, name, change)
         watch.changed = tuple(
             self.root / name for name, change in dict(files).items() if change.before != UNSEEN
         )
@@ -181,8 +189,15 @@ class Checkpoints:
 
     def _failed(self, turn: Turn, watch: Watch, warning: str) -> None:
         watch.warnings = (warning,)
+        self._note(turn, warning)
+
+    def note_background(self, label: str) -> None:
+        """Its later writes cannot be told from the user's, so the preview of an undo has to say so."""
+        self._note(self._turn, f"Undo does not cover what {label[:60]!r} wrote while in the background.")
+
+    def _note(self, turn: Turn, text: str) -> None:
         with contextlib.suppress(OSError, EtabliError), self._storage.journal.together():
-            self._storage.journal.note(self._storage.journal.enter(turn), warning)
+            self._storage.journal.note(self._storage.journal.enter(turn), text)
 
     def _prune(self) -> None:
         with contextlib.suppress(OSError, EtabliError):
@@ -207,7 +222,9 @@ class Checkpoints:
         return "Undo covers only the project's files that git does not ignore.", ()
 
     def unreviewed(self) -> list[FileChange]:
-        return self._opened.unreviewed.diffs() if self._opened else []
+        if not (self._opened or self._resumed):
+            return []
+        return self._storage.unreviewed.diffs([*self._conversations])
 
     def settle(self, path: Path, baseline: bytes | None, content: bytes | None, quote: bool = False) -> str:
         """The user kept a change up to `baseline` and wants `content`.

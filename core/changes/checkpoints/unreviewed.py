@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import itertools
+import os
 import stat
 import threading
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from core.base import EtabliError, short_path
 from core.changes import hunks
 from core.changes.change import FileChange
 from core.changes.checkpoints import states
 from core.changes.checkpoints.journal import Journal
-from core.changes.checkpoints.store import MOVED_IN, UNSEEN, Change, Entry, Store
-from core.changes.text import decode, split_lines
+from core.changes.checkpoints.store import MOVED_IN, UNSEEN, Change, Entry, Store, dump, parse
+from core.changes.text import decode
 
 MOST_FILES = 500
 
@@ -40,13 +43,18 @@ def agents_part(
             yield name, Change(UNSEEN, UNSEEN), FileChange(root / name, b"", b"", f"cannot be shown: {error}")
 
 
+class Row(NamedTuple):
+    id: int
+    turn: int
+
+
 @dataclass
 class Shown:
     """A file as the user has it before them."""
 
     change: Change  # as it was listed
     diff: FileChange
-    covered: int  # how many of the file's recorded changes it stands for
+    rows: list[Row]  # the recorded changes that it stands for
     on_disk: Entry | None  # after the user's choices so far
     settled: bool = False
 
@@ -61,29 +69,31 @@ class Shown:
 
 
 class Unreviewed:
-    """Lasts as long as the process. Every method blocks."""
+    """Every method blocks."""
 
     def __init__(self, root: Path, store: Store, journal: Journal) -> None:
         self._root, self._store, self._journal = root, store, journal
-        self._changes: dict[str, list[tuple[int, Change]]] = {}  # with the turn that made each
         self._shown: dict[str, Shown] = {}
         self._lock = threading.Lock()
 
-    def add(self, turn: int, name: str, change: Change) -> None:
+    def add(self, turn: int, changes: Iterable[tuple[str, Change]]) -> None:
         """Never waits for the lock, so that an edit does not wait for a long list."""
-        self._changes.setdefault(name, []).append((turn, change))
+        rows = ((turn, os.fsencode(name), *map(dump, change)) for name, change in changes)
+        self._journal.many("INSERT INTO unreviewed VALUES (NULL, ?, ?, ?, ?)", rows)
 
-    def diffs(self) -> list[FileChange]:
-        undone = {turn for (turn,) in self._journal.query("SELECT id FROM turns WHERE undone IS NOT NULL")}
+    def diffs(self, conversations: Collection[str]) -> list[FileChange]:
+        sql = (
+            "SELECT unreviewed.id, turn, path, before, after FROM unreviewed JOIN turns ON turns.id = turn"
+            f" WHERE undone IS NULL AND conversation IN ({', '.join('?' * len(conversations))}) ORDER BY 1"
+        )
+        changes: defaultdict[str, list[Change]] = defaultdict(list)
+        rows: defaultdict[str, list[Row]] = defaultdict(list)
         with self._lock:
-            known = {name: changes.copy() for name, changes in self._changes.copy().items()}
-            standing = {
-                name: [change for turn, change in known[name] if turn not in undone] for name in known
-            }
-            found = itertools.islice(agents_part(self._root, self._store, standing), MOST_FILES)
-            listed = {
-                name: Shown(change, diff, len(known[name]), change.after) for name, change, diff in found
-            }
+            for row, turn, path, before, after in self._journal.query(sql, *conversations):
+                changes[os.fsdecode(path)].append(Change(parse(before), parse(after)))
+                rows[os.fsdecode(path)].append(Row(row, turn))
+            found = itertools.islice(agents_part(self._root, self._store, changes), MOST_FILES)
+            listed = {name: Shown(change, diff, rows[name], change.after) for name, change, diff in found}
             # The choice that finished a file can still be taken back.
             self._shown = {name: shown for name, shown in self._shown.items() if shown.settled} | listed
         return [shown.diff for shown in listed.values()]
@@ -94,11 +104,15 @@ class Unreviewed:
             if (shown := self._shown.get(name)) is None:
                 raise EtabliError(f"{name} has no change that waits for review.")
             kept, wanted = shown.entry(self._store, baseline), shown.entry(self._store, content)
-            turn, change = self._changes[name][shown.covered - 1][0], Change(shown.on_disk, wanted)
+            *earlier, last = shown.rows
+            change = Change(shown.on_disk, wanted)
             if wanted != shown.on_disk:
-                self._revert(name, turn, change)
-            self._changes[name][: shown.covered] = [(turn, Change(kept, wanted))]
-            shown.covered, shown.on_disk, shown.settled = 1, wanted, True
+                self._revert(name, last.turn, change)
+            with self._journal.together():  # one row now stands for all that is still undecided
+                self._journal.many("DELETE FROM unreviewed WHERE id = ?", ((row.id,) for row in earlier))
+                sql = "UPDATE unreviewed SET before = ?, after = ? WHERE id = ?"
+                self._journal.query(sql, dump(kept), dump(wanted), last.id)
+            shown.rows, shown.on_disk, shown.settled = [last], wanted, True
         if change.before == wanted:
             return ""
         lines = (quote and _quoted(states.shown(self._store, path, change))) or " "
@@ -133,9 +147,9 @@ def _quoted(diff: FileChange) -> str:
     old, new = decode(diff.before), decode(diff.after)
     if old.binary or new.binary:
         return ""
-    lines = [line.encode(errors="replace") for line in split_lines(old.text)]
+    lines, new_lines = (text.text.encode(errors="replace").splitlines(keepends=True) for text in (old, new))
     quote = []
-    for run in hunks.diff(lines, [line.encode(errors="replace") for line in split_lines(new.text)]):
+    for run in hunks.diff(lines, new_lines):
         quote += [b"@@ line %d" % (run.start + 1), *(b"-" + line for line in lines[run.start : run.end])]
         quote += (b"+" + line for line in run.lines)
     text = b"\n".join(line.rstrip(b"\r\n") for line in quote).decode()
