@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import Region
 
 from core.base import EtabliError, count, short_path
 from core.changes.change import FileChange
@@ -294,6 +295,8 @@ class ChangesPane(Vertical):
         self._entitle(title)
 
     def _entitle(self, title: str) -> None:
-        self.border_title = Content(one_line(title))
+        # Setting `border_title` would redraw the whole pane, and with it the panes beside it.
+        self._border_title = Content(one_line(title))
+        self.refresh(Region(-self.gutter.left, -self.gutter.top, self.outer_size.width, 1))
         if self.has_focus_within:
             self.refresh_bindings()

@@ -100,9 +100,9 @@ class DiffView(Widget, can_focus=True):
         """Show these changes, with nothing to choose."""
 
         async def load() -> None:
-            self.show_files(
-                await asyncio.to_thread(lambda: prepare([FileDiff(change) for change in changes]))
-            )
+            files = await asyncio.to_thread(lambda: prepare([FileDiff(change) for change in changes]))
+            self.show_files(files)
+            self.refresh_bindings()  # until now there was nothing to scroll
 
         self.run_worker(load, exclusive=True)  # type: ignore[arg-type]
 
