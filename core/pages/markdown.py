@@ -2,67 +2,107 @@
 
 from __future__ import annotations
 
-from html import escape
+import re
+from collections import Counter
+from functools import cache
+from html import escape, unescape
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
-from mdit_py_plugins.anchors import anchors_plugin
-from mdit_py_plugins.gfm import gfm_plugin
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import get_lexer_by_name
-from pygments.util import ClassNotFound
+import pyromark
+from pyromark import Options
 
 FEWEST_HEADINGS = 2  # for a table of contents
-MAX_HIGHLIGHTED = 200_000  # characters in one block
+MAX_HIGHLIGHTED = 200_000  # characters in a page: Pygments is a hundred times slower than the parser
 
-_FORMATTER = HtmlFormatter(nowrap=True)
+_OPTIONS = (
+    Options.ENABLE_TABLES
+    | Options.ENABLE_FOOTNOTES
+    | Options.ENABLE_STRIKETHROUGH
+    | Options.ENABLE_TASKLISTS
+    | Options.ENABLE_GFM
+)
+# The parser's own option would also hide whatever stands between two rules further down.
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n[\w\"'-]+:.*?^(?:---|\.\.\.)[ \t\r]*$", re.DOTALL | re.MULTILINE)
+_HEADING = re.compile(
+    r"""<(?: !--.*?(?:-->|\Z) | script\b.*?(?:</script|\Z)
+    | h(?P<level>[1-6])> (?P<content>(?:[^<]++|<(?!/?h[1-6]))*+) </h(?P=level)> )""",
+    re.VERBOSE | re.DOTALL,
+)
 _TEMPLATE = Template((Path(__file__).parent / "web/article.html").read_text("utf-8"))
 
 
-def _code(code: str, language: str, _attributes: str) -> str:
-    """A fence's HTML, or nothing to have it shown plain."""
-    if language == "mermaid":
-        return f'<pre class="mermaid">{escape(code)}</pre>'
-    try:
-        lexer = get_lexer_by_name(language, stripnl=False)
-    except ClassNotFound:
-        return ""
-    return highlight(code, lexer, _FORMATTER) if len(code) <= MAX_HIGHLIGHTED else ""
-
-
-_PARSER = (
-    MarkdownIt("commonmark", {"highlight": _code})
-    .use(gfm_plugin, front_matter=True)
-    .use(anchors_plugin, max_level=6)
-)
-_PARSER.options["strikethrough_single_tilde"] = False  # in a report, ~5 ms means "about"
+class Heading(NamedTuple):
+    level: int
+    anchor: str
+    words: str
 
 
 def render_markdown(text: str) -> str:
-    environment: dict[str, object] = {}
-    tokens = _PARSER.parse(text, environment)
-    body = _PARSER.renderer.render(tokens, _PARSER.options, environment)
-    return _TEMPLATE.substitute(contents=_contents(tokens), body=body)
+    text = _FRONT_MATTER.sub("", text.encode(errors="replace").decode())
+    body, headings = _anchored(pyromark.html(text, options=_OPTIONS, highlight=_Fences()))
+    return _TEMPLATE.substitute(contents=_contents(headings), body=body)
 
 
-def _contents(tokens: list[Token]) -> str:
-    headings = [(token, tokens[at + 1]) for at, token in enumerate(tokens) if token.type == "heading_open"]
-    if sum(opening.tag == "h1" for opening, _ in headings) == 1:  # that one is the title
-        headings = [heading for heading in headings if heading[0].tag != "h1"]
-    levels = sorted({opening.tag for opening, _ in headings})[:2]
+class _Fences:
+    """Gives each fence's HTML, or None to have it shown plain."""
+
+    def __init__(self) -> None:
+        self._room = MAX_HIGHLIGHTED
+
+    def __call__(self, language: str | None, code: str) -> str | None:
+        language = (language or "").lower()
+        if language == "mermaid":
+            return f'<pre class="mermaid">{escape(code)}</pre>\n'
+        if not language or len(code) > self._room or language not in _languages():
+            return None
+        from pygments import highlight
+        from pygments.formatters import HtmlFormatter
+        from pygments.lexers import get_lexer_by_name
+
+        self._room -= max(len(code), 200)  # even an empty block has its cost
+        spans = highlight(code, get_lexer_by_name(language, stripnl=False), HtmlFormatter(nowrap=True))
+        return f'<pre><code class="language-{language}">{spans}</code></pre>\n'
+
+
+@cache
+def _languages() -> set[str]:
+    """Asked for any other, Pygments would search every installed package for plugins."""
+    from pygments.lexers import get_all_lexers
+
+    return {alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases}
+
+
+def _anchored(html: str) -> tuple[str, list[Heading]]:
+    """Give each heading the id that GitHub would."""
+    headings = []
+    uses: Counter[str] = Counter()
+
+    def anchor(match: re.Match[str]) -> str:
+        if not match["level"]:  # a comment or a script
+            return match[0]
+        words = unescape(re.sub("<[^<>]*>", "", match["content"]))
+        slug = identifier = re.sub(r"[^\w-]", "", words.lower().replace(" ", "-")) or "section"
+        while identifier in uses:
+            uses[slug] += 1
+            identifier = f"{slug}-{uses[slug]}"
+        uses[identifier] = 0
+        headings.append(Heading(int(match["level"]), identifier, words))
+        return match[0].replace(">", f' id="{identifier}">', 1)
+
+    return _HEADING.sub(anchor, html), headings
+
+
+def _contents(headings: list[Heading]) -> str:
+    if sum(heading.level == 1 for heading in headings) == 1:  # that one is the title
+        headings = [heading for heading in headings if heading.level != 1]
+    levels = sorted({heading.level for heading in headings})[:2]
     items = [
-        f'<li class="depth-{levels.index(opening.tag)}">'
-        f'<a href="#{escape(str(opening.attrs["id"]))}">{escape(_words(inline))}</a></li>'
-        for opening, inline in headings
-        if opening.tag in levels
+        f'<li class="depth-{levels.index(level)}"><a href="#{anchor}">{escape(words)}</a></li>'
+        for level, anchor, words in headings
+        if level in levels
     ]
     if len(items) < FEWEST_HEADINGS:
         return ""
     return f"<nav><details><summary>Contents</summary><ol>{''.join(items)}</ol></details></nav>"
-
-
-def _words(inline: Token) -> str:
-    return "".join(child.content for child in inline.children or () if child.type in ("text", "code_inline"))

@@ -58,6 +58,14 @@ def test_a_markdown_report_has_its_diagram_contents_and_code_on_a_dark_phone(hos
     expect(tab.locator("#leaving a")).to_have_text("https://docs.python.org/3/library/decimal.html")
 
 
+def test_markdown_has_alerts_and_bare_links(host, project, visit):
+    text = "> [!WARNING]\n> See https://a.example/b_(c), `https://a.example/d` (or https://a.example/e)."
+    tab = visit(host.sign_in_link(publish(project, "note.md", text)))
+    expect(inside(tab).get_by_role("link")).to_have_text(["https://a.example/b_(c)", "https://a.example/e"])
+    label = "() => getComputedStyle(document.querySelector('blockquote'), '::before').content"
+    assert run_inside(tab, label) == '"Warning"'
+
+
 def test_embedded_files_load(host, project, visit):
     Image.new("RGB", (7, 5)).save(project / "a dot.png")
     (project / "look.css").write_text("p { color: rgb(1, 2, 3) }")

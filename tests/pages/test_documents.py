@@ -207,10 +207,22 @@ def test_a_file_caught_half_saved_is_not_reported_as_broken(project):
     assert "cannot be parsed" in follower.changes(["n.json"])["n.json"].error
 
 
-def test_markdown_has_alerts_and_bare_links_and_a_tilde_means_about():
-    html = render_markdown("> [!WARNING]\n> From ~5 ms to 9~ ms, ~~not 7~~: https://a.example/b")
-    assert "markdown-alert-warning" in html and '<a href="https://a.example/b">' in html
-    assert "From ~5 ms to 9~ ms, <s>not 7</s>" in html
+def test_a_tilde_means_about_and_rules_hide_nothing():
+    html = render_markdown("From ~5 ms to ~9 ms, 3~5 or 7~9, ~~not 7~~\n\n---\nkept: yes\n---\n")
+    assert "From ~5 ms to ~9 ms, 3~5 or 7~9, <del>not 7</del>" in html and "kept: yes" in html
+
+
+def test_every_heading_has_an_anchor_of_its_own_and_scripts_are_left_alone():
+    script = '<script>"<h2>No heading</h2>"</script>'
+    html = render_markdown(f"## 🎉\n## ???\n## A\n## A 1\n## A\n{script}")
+    assert re.findall('href="#(.*?)"', html) == ["section", "section-1", "a", "a-1", "a-2"]
+    assert script in html
+
+
+def test_code_past_the_limit_is_shown_plain(monkeypatch):
+    monkeypatch.setattr("core.pages.markdown.MAX_HIGHLIGHTED", 200)
+    html = render_markdown("```Python\nimport a\n```\n```python\nimport b\n```")
+    assert '">import</span>' in html and ">import b\n</code>" in html
 
 
 def test_a_binary_file_of_an_unknown_kind_is_embedded_unchanged(tmp_path):

@@ -9,6 +9,19 @@ for (const table of document.querySelectorAll("article table")) {
   }
 }
 
+// A bare address becomes a link, without the punctuation that follows it.
+(() => {
+  const address = /(https?:\/\/(?:[^\s<>()]|\([^\s<>()]*\))+(?<![.,;:!?'"]))/;
+  const walker = document.createTreeWalker(document.querySelector("article"), NodeFilter.SHOW_TEXT);
+  const texts = [];
+  while (walker.nextNode()) if (address.test(walker.currentNode.data)) texts.push(walker.currentNode);
+  const link = (href) => Object.assign(document.createElement("a"), { href, textContent: href });
+  for (const text of texts) {
+    if (text.parentElement.closest("a, code, pre, script, style, textarea, svg")) continue;
+    text.replaceWith(...text.data.split(address).map((part, index) => (index % 2 ? link(part) : part)));
+  }
+})();
+
 // The table of contents: open beside the text where there is room, marking the section being read.
 (() => {
   const contents = document.querySelector("body > nav > details");
