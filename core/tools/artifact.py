@@ -45,11 +45,37 @@ CAPABILITIES = {
         "Writes reject unless etabli.state.writable. Read it with action read_state.",
     ),
 }
+_SPELLINGS = {
+    **dict.fromkeys(("live", "liveData", "live-data", "live_files"), "live_data"),
+    **dict.fromkeys(("state", "sharedState", "shared-state"), "shared_state"),
+}
+
+
+def tidied(arguments: Json) -> Json:
+    """Near misses of the schema whose meaning is plain. The rest is left for validation to refuse."""
+    arguments = {name: value for name, value in arguments.items() if value is not None}
+    given = arguments.get("capabilities")
+    if isinstance(given, list) and all(isinstance(name, str) for name in given):
+        given = dict.fromkeys(given, True)
+    if not isinstance(given, dict):
+        return arguments
+    wanted = {
+        _SPELLINGS.get(name, name): value for name, value in given.items() if value not in (None, False)
+    }
+    match wanted.get("live_data"):
+        case str(file):
+            wanted["live_data"] = [file]
+        case {"files": files}:
+            wanted["live_data"] = files
+        case True:
+            raise EtabliError('live_data must name its files: {"live_data": ["data/sales.csv"]}.')
+    if wanted.get("shared_state") == {}:
+        wanted["shared_state"] = True
+    return arguments | {"capabilities": wanted}
 
 
 class Artifact(Tool):
     name = "Artifact"
-    deferred = True
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)

@@ -15,6 +15,7 @@ from core.catalog.config import ServerConfig, configured, project_servers
 from core.catalog.names import listing, split_name
 from core.catalog.server import Server
 from core.events import Notice
+from core.tools.artifact import Artifact, tidied
 from core.tools.base import Tool, Workspace
 from core.tools.mcp import McpTool
 from core.tools.search import CallTool, ToolSearch, as_text
@@ -119,8 +120,8 @@ class Toolbox:
         """The tool that a call is really for, and that tool's own arguments."""
         if name == CallTool.name:
             name, arguments = _unwrapped(arguments)
-        if name in self.fixed:
-            return self.fixed[name], arguments
+        if tool := self.fixed.get(name):
+            return tool, tidied(arguments) if isinstance(tool, Artifact) else arguments
         prefix = split_name(name)[0]
         if prefix and name not in self.deferred:
             await self.catalog.settled(prefix)
@@ -230,8 +231,9 @@ def _unwrapped(arguments: Json) -> tuple[str, Json]:
     if isinstance(inner, str):  # smaller models often encode it twice
         with contextlib.suppress(ValueError):
             inner = json.loads(inner)
-    if not isinstance(name, str) or name == CallTool.name or not isinstance(inner, dict):
-        raise EtabliError(f'{CallTool.name} needs "name", a loaded tool, and "arguments", an object.')
+    misplaced = arguments.keys() - {"name", "arguments"}  # the tool must not run without them
+    if not isinstance(name, str) or name == CallTool.name or not isinstance(inner, dict) or misplaced:
+        raise EtabliError(f'{CallTool.name} takes only "name", a loaded tool, and "arguments", an object.')
     return name, inner
 
 

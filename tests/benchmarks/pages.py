@@ -59,9 +59,9 @@ def _publications(name, text, root):
 
         return answer
 
-    prepare = [call("ToolSearch", query="select:Artifact"), call("Write", file_path=name, content=text)]
+    write = call("Write", file_path=name, content=text)
     steps = [*[call("Artifact", file_path=name)] * 6, "Done."]
-    with FakeApi([*prepare, *map(timed, steps)], strict=False) as api:
+    with FakeApi([write, *map(timed, steps)], strict=False) as api:
         subprocess.run(
             [*ETABLI, "-p", "Publish it", "--allowedTools", "Artifact,Write"],
             cwd=root,

@@ -11,7 +11,6 @@ from tests.support.driver import drive
 from tests.support.fake_api import call
 
 YES = Approval("once")
-LOAD = call("ToolSearch", query="select:Artifact")
 READ, PUBLISH = call("Read", file_path="report.html"), call("Artifact", file_path="report.html")
 
 
@@ -24,9 +23,9 @@ def report(host, project):
 
 async def converse(root, *calls, **options):
     """The run, and the result of each call."""
-    async with drive(root, [LOAD, *calls, "Done."], **options) as run:
+    async with drive(root, [*calls, "Done."], **options) as run:
         await run.say()
-        return run, run.api.results()[1:]
+        return run, run.api.results()
 
 
 def shown(host, version=""):
@@ -148,3 +147,23 @@ async def test_the_model_is_told_that_it_cannot_publish_a_font(host, project, re
     report.write_text("<style>@font-face { src: url(a.woff2) }</style>")
     _, (_, result) = await converse(project, READ, PUBLISH)
     assert result["is_error"] and "only the user can publish" in result["text"]
+
+
+@pytest.mark.parametrize(
+    ("given", "told"),
+    [
+        (["shared_state"], "Capabilities: shared state."),
+        ({"sharedState": {}, "live": "n.txt"}, "Capabilities: live data from n.txt; shared state."),
+        ({"live_data": {"files": ["n.txt"]}, "state": False}, "Capabilities: live data from n.txt."),
+        ([], "Capabilities: none."),
+        (None, "Capabilities: none."),
+        (["live_data"], "live_data must name its files"),
+        ({"network": True}, "'network' was unexpected"),
+        ({"shared_state": "false"}, "not of type 'boolean'"),
+    ],
+)
+async def test_capabilities_in_other_shapes(host, project, report, given, told):
+    (project / "n.txt").write_text("1")
+    asked = call("Artifact", file_path="report.html", capabilities=given)
+    _, (_, result) = await converse(project, READ, asked, answers=[YES])
+    assert told in result["text"]
