@@ -13,7 +13,7 @@ from core.catalog.names import server_prefix
 from core.catalog.server import OpenUrl, Server
 from core.settings import Options, Settings
 
-PATIENCE_SECONDS, BRIEF_SECONDS = 15.0, 4.0  # counted from the last time that any server changed state
+PATIENCE_SECONDS, BRIEF_SECONDS = 15.0, 2.0  # counted from the last time that any server changed state
 
 
 class Catalog:
@@ -23,6 +23,7 @@ class Catalog:
         self._changed = changed
         self._spawning = asyncio.Lock()
         self._progress_at = 0.0
+        self._overdue: set[Server] = set()  # waited for in vain, and still starting
 
     def connect(self, configs: dict[str, ServerConfig], open_url: OpenUrl | None = None) -> None:
         """Start, in the background, the servers that are new or configured otherwise than before."""
@@ -43,9 +44,14 @@ class Catalog:
 
     async def settled(self, prefix: str = "", briefly: bool = False) -> None:
         """Wait while servers keep coming up. One that hangs is waited for once, not at every search."""
-        while waiting := [server for server in self.starting() if server.prefix.startswith(prefix)]:
+        while waiting := [
+            server
+            for server in self.starting()
+            if server.prefix.startswith(prefix) and server not in self._overdue
+        ]:
             patience = self._progress_at + (BRIEF_SECONDS if briefly else PATIENCE_SECONDS) - time.monotonic()
             if patience <= 0:
+                self._overdue.update(() if briefly else waiting)
                 return
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(waiting[0].settled.wait(), patience)
@@ -55,6 +61,7 @@ class Catalog:
 
     def _progress(self, server: Server) -> None:
         self._progress_at = time.monotonic()
+        self._overdue.discard(server)
         self._changed(server)
 
 

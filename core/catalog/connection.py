@@ -21,7 +21,7 @@ from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, Se
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from core.base import EtabliError, Json
-from core.catalog.names import tool_aliases
+from core.catalog.names import NAME_LIMIT, tool_aliases
 from core.catalog.oauth import SIGN_IN_SECONDS
 from core.catalog.schemas import adapt_tool
 from core.catalog.server import Listed, OpenUrl, Server, SignInNeeded
@@ -172,7 +172,10 @@ def _listed(alias: str, tool: mcp_types.Tool) -> Listed:
     hints = tool.annotations or mcp_types.ToolAnnotations()
     destructive = bool(hints.destructive_hint)
     read_only = bool(hints.read_only_hint) and not destructive
-    return Listed(alias, tool.name, tool.description or "", tool.input_schema, destructive, read_only)
+    description = tool.description or ""
+    if not tool.name.isascii():  # the alias has lost its letters, which the model and the search need
+        description = f"{tool.name[:NAME_LIMIT]}: {description}"
+    return Listed(alias, tool.name, description, tool.input_schema, destructive, read_only)
 
 
 def _seconds(variable: str, default_ms: int) -> float:

@@ -21,12 +21,12 @@ def server_prefix(server: str, taken: Iterable[str] = ()) -> str:
 
 
 def tool_aliases(prefix: str, tools: Collection[str]) -> dict[str, str]:
-    """For each tool, a name that the API accepts. One that would be too long or clash gains a checksum."""
+    """For each tool, a name that the API accepts. One too long, clashing or not ASCII gains a checksum."""
     room, uses = NAME_LIMIT - len(prefix), Counter(map(_plain, tools))
 
     def alias(tool: str) -> str:
         plain = _plain(tool)
-        fits = 0 < len(plain) <= room and (plain == tool or uses[plain] == 1)
+        fits = 0 < len(plain) <= room and tool.isascii() and (plain == tool or uses[plain] == 1)
         return prefix + (plain if fits else _marked(plain, tool, room))
 
     return {tool: alias(tool) for tool in tools}

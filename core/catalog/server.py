@@ -115,6 +115,7 @@ class Server:
             entry = self.config.checked()
             module = await asyncio.to_thread(importlib.import_module, "core.catalog.connection")
             if not stop.is_set():
+                self._enter("starting")  # anew, so that the slow import is not counted against the server
                 self._connection = connection = module.Connection(self, entry, open_url)
                 await connection.run(stop)
         except EtabliError as error:

@@ -24,9 +24,13 @@ from core.shell.process import environment
 EVENT_BYTES = 32 * 2**20
 # The SDK ends a server's process group only if the server itself outstays its welcome. This ends the group
 # whenever the server ends, and soon after the lifeline closes, which it does even if etabli is killed.
+# A word on the lifeline asks the group to end at once.
 SUPERVISOR = """
 lifeline=$1; shift
-(read -r _ <"$lifeline"; rm -f "$lifeline"; sleep 1; kill -s KILL 0) >/dev/null 2>&1 &
+(
+  trap '' TERM; read -r hurry <"$lifeline"; rm -f "$lifeline"
+  [ "$hurry" ] && kill -s TERM 0; sleep 1; kill -s KILL 0
+) >/dev/null 2>&1 &
 (exec "$@"); echo "exited with status $?" >&2; kill -s KILL 0
 """
 
@@ -53,23 +57,27 @@ async def _child(server: Server, entry: Json, lost: Callable[[], None]) -> Async
         advice = '; its arguments belong in "args"' if " " in command else ""
         raise EtabliError(f"the command {command} was not found{advice}")
     async with AsyncExitStack() as stack:
-        supervisor = ["-c", SUPERVISOR, "etabli-mcp", stack.enter_context(_lifeline())]
-        arguments = [*supervisor, command, *map(str, entry.get("args", []))]
+        lifeline, descriptor = stack.enter_context(_lifeline())
+        arguments = ["-c", SUPERVISOR, "etabli-mcp", lifeline, command, *map(str, entry.get("args", []))]
         parameters = StdioServerParameters(command="/bin/sh", args=arguments, env=env, cwd=folder)
         with open(stack.enter_context(_log_pipe(server, lost)), "w") as log:
             async with server.spawning:
                 streams = await stack.enter_async_context(stdio_client(parameters, errlog=log))
-        yield streams
+        try:
+            yield streams
+        finally:
+            if server.state == "starting" and not server.tools:  # it has no work to finish, and may be deaf
+                os.write(descriptor, b"hurry\n")
 
 
 @contextmanager
-def _lifeline() -> Iterator[str]:
+def _lifeline() -> Iterator[tuple[str, int]]:
     """A pipe that only etabli holds open for writing. Named, since the SDK passes on no descriptor."""
     path = Path(tempfile.gettempdir(), f"etabli-mcp-{os.urandom(8).hex()}")
     os.mkfifo(path, 0o600)
     descriptor = os.open(path, os.O_RDWR)
     try:
-        yield str(path)
+        yield str(path), descriptor
     finally:
         path.unlink(missing_ok=True)
         os.close(descriptor)

@@ -31,6 +31,12 @@ class McpTool(Tool):
         self._server = server
         self._listed = listed
 
+    @property
+    def other_names(self) -> list[str]:
+        """What a model may call it: without the server, as the server spells it, or as all of that server."""
+        prefix, own = self._server.prefix, self._listed.name
+        return [self.name.removeprefix(prefix), own, prefix + own, f"{prefix}*"]
+
     def subject(self, arguments: Json) -> str:
         """Its `file_path`, if it has one, need not be a path on this machine."""
         texts = [value for value in arguments.values() if isinstance(value, str)]

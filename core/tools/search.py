@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from core.base import Json, count
 from core.catalog.names import split_name
 from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from core.tools.mcp import McpTool
 
 if TYPE_CHECKING:
     from core.tools.toolbox import Toolbox
@@ -38,7 +39,8 @@ class ToolSearch(Tool):
         if query.lower().startswith("select:"):
             names, notes = await self._select(query[len("select:") :].replace(",", " ").split())
         else:
-            await self._toolbox.catalog.settled()
+            if self._toolbox.catalog.starting() and query.lower() not in self._spellings():
+                await self._toolbox.catalog.settled()
             limit = min(int(call.arguments.get("max_results", 5)), MOST_RESULTS)
             names = await self._toolbox.search(query, limit)
             notes = [] if names else ["No deferred tool matches. Try other words, or select: a listed name."]
@@ -59,12 +61,10 @@ class ToolSearch(Tool):
 
     async def _select(self, wanted: list[str]) -> tuple[list[str], list[str]]:
         """The full names of those wanted, and a note for each that cannot be loaded."""
-        if any(name not in self._toolbox.deferred for name in wanted):
-            await self._toolbox.catalog.settled()
-        spellings: dict[str, list[str]] = {}
-        for name in self._toolbox.deferred:
-            for spelling in {name.lower(), split_name(name)[1].lower()}:
-                spellings.setdefault(spelling, []).append(name)
+        for name in wanted:
+            if name not in self._toolbox.deferred and name not in self._toolbox.fixed:
+                await self._toolbox.catalog.settled(split_name(name)[0])
+        spellings = self._spellings()
         names, notes = [], []
         for name in wanted:
             if name in self._toolbox.deferred:
@@ -76,6 +76,15 @@ class ToolSearch(Tool):
             else:
                 notes.append(f"There is no tool named {name}.")
         return names, notes
+
+    def _spellings(self) -> dict[str, list[str]]:
+        """The full names that each way of naming tools stands for, in lower case."""
+        spellings: dict[str, list[str]] = {}
+        for name, tool in self._toolbox.deferred.items():
+            ways = [name, *tool.other_names] if isinstance(tool, McpTool) else [name]
+            for spelling in set(map(str.lower, ways)):
+                spellings.setdefault(spelling, []).append(name)
+        return spellings
 
 
 class CallTool(Tool):

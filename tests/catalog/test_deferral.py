@@ -74,6 +74,7 @@ async def test_rules_hooks_and_the_dialog_see_through_the_dispatcher(project, de
         search("ticket"),
         call("CallTool", name=CLOSE, arguments='{"id": 7}'),
         call("CallTool", name=CLOSE, arguments=[7]),
+        call("CallTool", name=CLOSE, input={"id": 7}),
         call("CallTool", name=OPEN),
         call("CallTool", name="CallTool"),
     ]
@@ -84,7 +85,7 @@ async def test_rules_hooks_and_the_dialog_see_through_the_dispatcher(project, de
     assert (question.tool, question.intent.action.details) == (CLOSE, (("id", "7"),))
     assert json.loads((project / "heard.json").read_text())["tool_input"] == {"id": 7}
     assert called["text"] == 'close_ticket got {"id": 7}' and run.of(CallStarted)[1].tool == CLOSE
-    assert [result["is_error"] for result in refused] == [True] * 3
+    assert [result["is_error"] for result in refused] == [True] * 4
     assert "open_ticket" not in found["text"] + run.api.told()
 
 
@@ -148,17 +149,18 @@ async def test_odd_names_and_schemas_are_callable(project, way, tmp_path):
 async def test_a_search_waits_for_a_slow_server_but_not_for_ever(project, tmp_path, monkeypatch):
     os.mkfifo(gate := tmp_path / "gate")
     servers = {"desk": stub(tmp_path, DESK, gate=str(gate)), "broken": {"command": "false"}}
-    script = [search("ticket"), "None yet.", search("ticket")]
+    configs = configure(tmp_path / "mcp.json", **servers)
     monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 0.05)
-    async with drive(project, script, mcp_configs=configure(tmp_path / "mcp.json", **servers)) as run:
+    async with drive(project, [search("ticket")], mcp_configs=configs) as run:
         await run.say()
-        assert "still starting: desk" in run.api.results()[0]["text"]
-        monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 60)
+    assert "still starting: desk" in run.api.results()[0]["text"]
+    monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 60)
+    async with drive(project, [search("ticket")], mcp_configs=configs) as run:
         run.session.send("Again")
-        await until(lambda: len(run.of(CallStarted)) == 2)
+        await until(lambda: run.of(CallStarted))
         await asyncio.to_thread(gate.write_text, "")
         await run.session.wait()
-    assert CLOSE in run.api.results()[1]["text"]
+    assert CLOSE in run.api.results()[0]["text"]
     assert any("MCP server broken failed" in notice.text for notice in run.of(Notice))
 
 
@@ -252,3 +254,26 @@ def test_nothing_heavy_is_imported_until_it_is_needed():
     code = "import sys, core.tools.toolbox, core.tools.fetch, core.tools.skill; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     assert "core.tools.toolbox" in modules and not {"mcp", "httpx2", "yaml", "snowballstemmer"} & set(modules)
+
+
+async def test_a_tool_is_found_as_its_server_spells_it(project, tmp_path):
+    entry = stub(tmp_path, [tool("создать_задачу", "Makes one."), tool("files.list"), tool("other")])
+    queries = "задачу", "select:создать_задачу", "select:mcp__desk__files.list", "select:mcp__desk__*"
+    configs = configure(tmp_path / "mcp.json", desk=entry)
+    async with drive(project, list(map(search, queries)), mcp_configs=configs) as run:
+        await run.say()
+    by_word, by_name, dotted, whole = (result["text"].split(". ")[0] for result in run.api.results())
+    assert re.fullmatch("Loaded: mcp__desk__[0-9a-f]{8}", by_name) and by_word.startswith(by_name)
+    assert dotted == "Loaded: mcp__desk__files_list"
+    assert whole == f"{by_name}, mcp__desk__files_list, mcp__desk__other"
+
+
+async def test_an_exact_name_does_not_wait_for_another_server(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 600)
+    configs = configure(tmp_path / "mcp.json", desk=stub(tmp_path, DESK), hung=stub(tmp_path, [], mute=True))
+    async with drive(
+        project, [search(f"select:{OPEN},Read"), search("close_ticket")], mcp_configs=configs
+    ) as run:
+        await run.say()
+    assert run.api.results()[1]["text"].startswith(f"Loaded: {CLOSE}")
+    assert run.api.results()[1]["text"].endswith("still starting: hung.")

@@ -102,6 +102,26 @@ async def test_a_server_that_ignores_its_input_ends_when_etabli_is_killed(projec
         await until(lambda: server.status() == psutil.STATUS_ZOMBIE)
 
 
+async def test_a_server_that_hangs_is_waited_for_once_and_asked_to_end_at_once(
+    project, tmp_path, monkeypatch
+):
+    script = "trap 'echo > asked; exit' TERM; echo > ready; sleep 300 & wait"
+    files = configure(
+        tmp_path / "mcp.json", hung={"command": "sh", "args": ["-c", script]}, s=stub(tmp_path, [])
+    )
+    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 600)
+    monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 0)
+    servers = catalog.Catalog(Settings(project))
+    servers.connect(configured(Settings(project), files, []))
+    await until((project / "ready").exists)
+    await servers.settled()
+    monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 600)
+    servers.servers["s"].start()
+    await servers.settled()
+    await servers.close()
+    await until((project / "asked").exists)
+
+
 @pytest.mark.parametrize(
     ("entry", "problem"),
     [
