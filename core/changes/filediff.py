@@ -11,7 +11,7 @@ from core.base import count, size
 from core.changes.change import FileChange
 from core.changes.hunks import Run, apply, carry, diff, raw_lines, tally
 from core.changes.pairing import Pairing
-from core.changes.replace import with_endings
+from core.changes.replace import encode_lines, with_endings
 from core.changes.text import Text, decode, ending_of, split_lines, usual_ending
 
 CONTEXT = 3  # as in git, runs whose context would touch form one hunk
@@ -140,7 +140,7 @@ class FileDiff:
         text = "".join(line.rstrip("\r\n") + "\n" if ending_of(line) else line for line in split_lines(text))
         text += "\n" if text and not unfinished else ""
         text = with_endings(text, was, usual_ending(was) if ending_of(was) else self.ending)
-        lines = [self.new_text.encode(line) for line in split_lines(text)]
+        lines = encode_lines(text, self.new_text, [*self.old[hunk.start : hunk.end], *proposed])
         runs = diff(self.old[hunk.start : hunk.end], lines)
         if not runs:
             return replace(hunk, accepted=False)

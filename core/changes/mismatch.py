@@ -63,7 +63,7 @@ def explain_missing(path: Path) -> str:
     with os.scandir(folder) as entries:
         names = [entry.name for entry in itertools.islice(entries, MAX_NEIGHBOURS)]
     close = process.extract(name, names, scorer=fuzz.ratio, processor=_folded, limit=3, score_cutoff=65)
-    paths = [folder.joinpath(match[0], *rest) for match in close]
+    paths = [folder.joinpath(near, *rest) for near, score, _ in close if score >= close[0][1] - 15]
     offers = ", ".join(_spelled(str(near), str(path)) for near in paths if os.path.exists(near))
     return f"{path} does not exist." + (f" Did you mean {offers}?" if offers else " Use Glob to find it.")
 
@@ -88,7 +88,7 @@ def _nearest(lines: list[str], wanted: list[str]) -> int | None:
 def _difference(line: str, sought: str) -> str:
     line, sought = line[:COMPARED_CHARACTERS], sought[:COMPARED_CHARACTERS]
     kind = "differs"
-    if "".join(line.split()) == "".join(sought.split()):
+    if "".join(sought.split()) in "".join(line.split()):  # old_string may be part of a line
         kind = "differs only in whitespace"
         if ("\t" in line) != ("\t" in sought):
             kind += " (the file has tabs, not spaces)" if "\t" in line else " (the file has spaces, not tabs)"

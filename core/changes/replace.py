@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from core.base import EtabliError, size
-from core.changes.hunks import diff
+from core.changes.hunks import diff, raw_lines
 from core.changes.mismatch import MAX_NAMED_MATCHES, explain_none, explain_several
 from core.changes.text import MAX_FILE_BYTES, Text, decode, ending_of, split_lines, usual_ending
 
-ANY_ENDING = r"(?>\r\n|(?<!\r)\n|\r)"
+ENDING = re.compile(r"(?>\r\n|(?<!\r)\n|\r)")
+ENDING_REACH = 1000  # characters
 
 
 def replace(data: bytes, old: str, new: str, every: bool = False) -> bytes:
@@ -28,17 +29,16 @@ def replace(data: bytes, old: str, new: str, every: bool = False) -> bytes:
     if len(data) + len(spans) * (len(new) - len(old)) > MAX_FILE_BYTES:
         raise EtabliError(f"The result would be over the limit of {size(MAX_FILE_BYTES)}.")
 
-    adapts = "\r" in text.text and "\n" in new and "\r" not in old  # a spelled-out CR is meant as it is
-    usual = usual_ending(text.text)
+    plain, usual = new.replace("\r\n", "\n"), usual_ending(text.text)
+    converts = plain == old.replace("\r\n", "\n")  # an edit of nothing but endings is meant as it is
+    adapts = "\n" in new and not converts and ("\n" in text.text or "\r" in text.text)
     pieces, position, offset = [text.bom], 0, len(text.bom)
     for start, end in spans:
         kept = _stored(text.text[position:start], text, data, offset)
         replaced = _stored(text.text[start:end], text, data, offset + len(kept))
-        fitted = (
-            with_endings(new, text.text[start:end], _ending_near(text.text, start) or usual)
-            if adapts
-            else new
-        )
+        fitted = new
+        if adapts:
+            fitted = with_endings(plain, text.text[start:end], _ending_near(text.text, start) or usual)
         pieces += kept, text.encode(fitted)
         position, offset = end, offset + len(kept) + len(replaced)
     return b"".join([*pieces, data[offset:]])
@@ -51,7 +51,15 @@ def rewrite(data: bytes | None, content: str) -> bytes:
         text = decode(b"")
     if "\r" in text.text and "\r" not in content:
         content = with_endings(content, text.text, usual_ending(text.text))
-    return text.bom + text.encode(content.removeprefix("\ufeff") if text.bom else content)
+    content = content.removeprefix("\ufeff") if text.bom else content
+    stored = raw_lines(data, text) if data and text.text else []
+    return text.bom + (b"".join(encode_lines(content, text, stored)) if stored else text.encode(content))
+
+
+def encode_lines(new: str, text: Text, stored: Sequence[bytes]) -> list[bytes]:
+    """A line that reads like one of the `stored` keeps its bytes, which encoding it again might not give."""
+    known = {line.decode(text.encoding, "replace"): line for line in stored}
+    return [known.get(line) or text.encode(line) for line in split_lines(new)]
 
 
 def with_endings(new: str, old: str, usual: str) -> str:
@@ -77,7 +85,7 @@ def _find(text: str, old: str, overlapping: bool) -> Iterator[tuple[int, int]]:
     """Where `old` occurs; a line feed in it stands for any line ending."""
     pattern = None
     if "\r" in text and "\n" in old and "\r" not in old:
-        pattern = re.compile(ANY_ENDING.join(map(re.escape, old.split("\n"))))
+        pattern = re.compile(ENDING.pattern.join(map(re.escape, old.split("\n"))))
     position = 0
     while True:
         if pattern:
@@ -93,8 +101,9 @@ def _find(text: str, old: str, overlapping: bool) -> Iterator[tuple[int, int]]:
 
 
 def _ending_near(text: str, position: int) -> str:
-    match = re.compile(ANY_ENDING).search(text, position, position + 1000)
-    return match[0] if match and match.end() < position + 1000 else ""
+    """That of the line at `position`. Not a lone CR, which is more often a character within the line."""
+    match = ENDING.search(text, position, position + ENDING_REACH)
+    return match[0] if match and match[0] != "\r" else ""
 
 
 def _stored(piece: str, text: Text, data: bytes, offset: int) -> bytes:

@@ -101,7 +101,10 @@ class Search:
         output, hits = await self._search(self.folder, files)
         # Trouble with a file starts with its path; anything else is about the request.
         if not output.data and output.complaint and not output.complaint.startswith("rg: ./"):
-            raise EtabliError(output.complaint.removeprefix("rg: ").split("\n\nConsider enabling PCRE2")[0])
+            cause, _, advice = output.complaint.removeprefix("rg: ").partition("\n\nConsider enabling ")
+            raise EtabliError(
+                cause + ". Set multiline to match across lines." * advice.startswith("multiline")
+            )
         if self.one_file and b"\0" not in output.data and output.data:
             raise EtabliError(f"{self.target[2:]} is a binary file, and it matches.")
         pattern = self.arguments["pattern"]

@@ -8,6 +8,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from core.base import EtabliError
+from core.changes.change import FileChange
+from core.changes.filediff import FileDiff
 from core.changes.replace import replace
 from core.changes.text import decode
 from core.changes.write import write_file
@@ -30,6 +32,11 @@ JAPANESE = "# これは日本語のコメントです。髙橋さん ".encode("c
         (b"a\r\nb\nc\rd", "b", "x", b"a\r\nx\nc\rd"),
         (b"a\r\nb\nc\rd", "a\nb\nc\nd", "a\nb\nc\nx", b"a\r\nb\nc\rx"),
         (b"a\r\nb\r\n", "a\r\n", "a\n", b"a\nb\r\n"),
+        (b"a\r\nb\r\n", "a\r\nb", "x\ny\r\nz", b"x\r\ny\r\nz\r\n"),
+        (b"a\r\nb\r\n", "\nb\r\n", "\nx\r\n", b"a\r\nx\r\n"),
+        (b"sed 's/\r//'\nb\n", "sed", "cd\nsed", b"cd\nsed 's/\r//'\nb\n"),
+        (b"a\nb\n", "a", "x\r\ny", b"x\ny\nb\n"),
+        (b"a\nb\n", "a\n", "a\r\n", b"a\r\nb\n"),
         (BOM + b"a\nb\n", "a", "x", BOM + b"x\nb\n"),
         (LATIN_1, "1", "2", LATIN_1.replace(b"1", b"2")),
         (LATIN_1, "déjà", "été", "prix=1 # été\n".encode("latin-1")),
@@ -87,10 +94,19 @@ def test_one_comment_amid_much_code_gives_the_encoding(desk, encoding, comment, 
     assert path.read_bytes() == f"{code}# {comment}\nrate = 1  # {added}\n{code}".encode(encoding)
 
 
+def test_write_and_amending_keep_the_bytes_of_the_lines_they_leave(desk):
+    path = desk.given("f", b"y = 1\n" + JAPANESE)
+    desk.read("f")
+    assert desk.write("f", path.read_text("cp932").replace("= 1", "= 2")).whole
+    assert path.read_bytes() == b"y = 2\n" + JAPANESE.replace(b"= 1", b"= 2")
+    file = FileDiff(FileChange(path, b"y = 1\n" + JAPANESE, path.read_bytes()))
+    amended = file.amended(file.hunks[0], file.proposal(file.hunks[0]).replace("= 2", "= 3"))
+    assert [run.lines for run in amended.runs] == [[b"y = 3\n"], [b"x = 3\n"]]
+
+
 def test_a_declared_encoding_settles_what_one_letter_cannot():
-    assert decode("#!/usr/bin/python\n# -*- coding: koi8-r -*-\nx = 'я'".encode("koi8-r")).text.endswith(
-        "'я'"
-    )
+    script = "#!/usr/bin/python\n# -*- coding: koi8-r -*-\nx = 'я'"
+    assert decode(script.encode("koi8-r")).text == script
 
 
 def test_a_read_only_file_is_refused_even_to_root(desk):
@@ -113,6 +129,7 @@ def test_valid_utf8_always_reads_as_utf8(text):
         (LATIN_1, "1", "1€", "Latin-1 (ISO-8859-1), which has no '€'"),
         ("# Привет, мир\nx = 1\n".encode("cp1251"), "1", "é", "windows-1251, which has no 'é'"),
         (b"def f():\n\treturn 1\n", "    return 1", "x", "only in whitespace (the file has tabs"),
+        (b"def f():\n\treturn 1\n", "    return", "x", "only in whitespace (the file has tabs"),
         (b"one\ntwo\nthree\n", "one\ntoo\nthree", "x", "3\tthree\nLine 2 differs: the file has 'two'"),
         ("a\u00a0= 1\n".encode(), "a = 1", "x", r"'a\xa0= 1'"),
         (b"one\ntwo\n", "one\r\ntwo", "x", "line endings differ"),
