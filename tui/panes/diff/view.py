@@ -263,7 +263,11 @@ class DiffView(Widget, can_focus=True):
         if self._sections and self.size.height:
             self._settle()
             self._thumb, self._unseen = self._measure_thumb(), self._unseen_rows()
-        return super().render_lines(crop)
+        # The view has no border or padding, so Textual's styling of each line would only copy it twice.
+        strips = [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
+        for line_filter in self.get_line_filters():
+            strips = [strip.apply_filter(line_filter, self.background_colors[1]) for strip in strips]
+        return strips
 
     def _measure_thumb(self) -> range:
         first, last, height = self._frame[0][0], self._frame[-1][0], self.size.height
