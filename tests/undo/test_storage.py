@@ -17,7 +17,8 @@ import pytest
 from core.base import EtabliError
 from core.changes.checkpoints import named, pruning, recorder, snapshot, states
 from core.disk import project_folder
-from tests.support.driver import until
+from tests.support.driver import drive, until
+from tests.support.fake_api import call
 from tests.support.git import git
 from tests.undo.support import Agent, picture, shell
 from tui.subcommands import undo
@@ -183,6 +184,18 @@ async def test_warming_takes_the_snapshot_for_the_owner_alone(tmp_path, start, m
     await until(lambda: list(stored(agent.root).glob("objects/*/*")))
     await agent.run("true")
     assert [path for path in stored(agent.root).rglob("*") if path.stat().st_mode & 0o077] == []
+
+
+async def test_print_mode_warms_only_if_a_command_could_run(project, monkeypatch):
+    monkeypatch.setattr(recorder, "WARM_DELAY_SECONDS", 0)
+    (project / "a").write_text("1")
+    script = [call("Read", file_path="a"), "Done."]
+    async with drive(project, script, answers=None) as run:
+        await run.say()
+    assert not (stored(project) / "journal.sqlite").exists()
+    async with drive(project, script, answers=None, allowed_tools=("Bash(make *)",)) as run:
+        await run.say()
+        await until(lambda: list(stored(project).glob("objects/*/*")))
 
 
 async def test_pruning_forgets_the_oldest_turns_and_their_copies(project, agent, monkeypatch):
