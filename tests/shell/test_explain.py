@@ -47,7 +47,7 @@ async def test_a_small_screen_shows_every_headline_and_the_word_on_undo(shop):
     command = "rm -r build cart.py; git reset --hard; dropdb shop"
     async with launch(shop, [call("Bash", command=command), "Done."], size=(80, 24)) as user:
         await user.say("Tidy up")
-        await user.asked(command, "Deletes 21 files", "Discards the uncommitted", "Undo can", "m more")
+        await user.asked(command, "Deletes 21 files", "Discards the uncommitted", "Undo brings", "m more")
         assert "always" not in user.text and "and 13 more" not in user.text
         await user.press("enter", "a", "m")
         await user.sees("and 13 more")
