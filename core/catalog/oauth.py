@@ -12,6 +12,7 @@ import jwt
 from mcp.client import oauth
 
 from core.base import Json
+from core.catalog.http import http_client
 from core.catalog.server import OpenUrl
 from core.disk import data_folder
 
@@ -29,6 +30,7 @@ async def authenticator(url: str, options: Json, open_url: OpenUrl | None = None
         authorization_handler=in_browser if open_url else None,
         client_metadata_url=options.get("clientMetadataUrl"),
         server_settings=settings,
+        http_client_factory=http_client,
     ).auth(url, user_id="local")
 
     client = None

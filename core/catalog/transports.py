@@ -17,6 +17,7 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from core.base import EtabliError, Json
+from core.catalog.http import http_client, tls_context
 from core.catalog.oauth import authenticator
 from core.catalog.server import OpenUrl, Server
 from core.shell.process import environment
@@ -107,10 +108,14 @@ def _log_pipe(server: Server, lost: Callable[[], None]) -> Iterator[int]:
 @asynccontextmanager
 async def _remote(server: Server, entry: Json, open_url: OpenUrl | None) -> AsyncIterator[Any]:
     url, headers = entry["url"], _strings(entry.get("headers", {}))
+    async with server.spawning:  # in turn, so that only the first server loads it
+        await asyncio.to_thread(tls_context)
     has_token = "authorization" in map(str.lower, headers)
     auth = None if has_token else await authenticator(url, entry.get("oauth", {}), open_url)
     if server.config.transport == "sse":
-        async with sse_client(url, headers, auth=auth, max_sse_event_size=EVENT_BYTES) as streams:
+        async with sse_client(
+            url, headers, auth=auth, httpx_client_factory=http_client, max_sse_event_size=EVENT_BYTES
+        ) as streams:
             yield streams
         return
 
@@ -119,8 +124,7 @@ async def _remote(server: Server, entry: Json, open_url: OpenUrl | None) -> Asyn
         if response.request.method == "POST" and not response.is_success:
             server.record(f"HTTP {response.status_code} {response.reason_phrase}\n".encode())
 
-    client = await asyncio.to_thread(
-        httpx2.AsyncClient,
+    client = http_client(
         headers=headers,
         auth=auth,
         timeout=httpx2.Timeout(30, read=None),  # calls have their own limit

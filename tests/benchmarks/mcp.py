@@ -57,7 +57,7 @@ def context(scale: int, scratch: Path) -> dict[str, float]:
 
 
 def search(scale: int, scratch: Path) -> dict[str, float]:
-    """1,000 tools at scale 1, and queries of twelve words. As in print mode, the first one builds the index."""
+    """1,000 tools at scale 1, and queries of twelve words. As in print mode, the first builds the index."""
     chance = random.Random(1)
     script = [
         call("ToolSearch", query=" ".join([chance.choice(VERBS), *_words(chance, 11)])) for _ in range(41)
