@@ -43,6 +43,8 @@ class Draft:
 
             text = render_markdown(text)
         self.html = swap_in_html(text, lambda address: self._embed(address, path.parent))
+        if frame := re.search(r"<(?:iframe|object|embed)\s[^<>]*\b(?:src|data)=", text):
+            self._warn(f"{frame[0].split()[0]}> will not load: a page cannot hold another document.")
         opening = Opening(text)
         self.title, self.excerpt = opening.title, opening.excerpt
 

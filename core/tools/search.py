@@ -38,6 +38,8 @@ class ToolSearch(Tool):
         query = call.arguments["query"].strip()
         if query.lower().startswith("select:"):
             names, notes = await self._select(query[len("select:") :].replace(",", " ").split())
+        elif query in self._toolbox.fixed:
+            names, notes = await self._select([query])
         else:
             if self._toolbox.catalog.starting() and query.lower() not in self._spellings():
                 await self._toolbox.catalog.settled()

@@ -268,6 +268,12 @@ async def test_a_tool_is_found_as_its_server_spells_it(project, tmp_path):
     assert whole == f"{by_name}, mcp__desk__files_list, mcp__desk__other"
 
 
+async def test_a_search_for_a_fixed_tool_says_to_call_it(project):
+    async with drive(project, [search("Artifact")]) as run:
+        await run.say()
+    assert run.api.results()[0]["text"] == "Artifact needs no loading: call it directly."
+
+
 async def test_an_exact_name_does_not_wait_for_another_server(project, tmp_path, monkeypatch):
     monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 600)
     configs = configure(tmp_path / "mcp.json", desk=stub(tmp_path, DESK), hung=stub(tmp_path, [], mute=True))

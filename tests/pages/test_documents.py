@@ -70,10 +70,11 @@ def test_markup_that_is_only_text_pulls_nothing_in():
 
 def test_what_will_not_load_is_named(tmp_path):
     html = '<script src="https://cdn.example/x.js"></script><img src=gone.png>'
-    html += '<script src="/lib/chart.js"></script>'
+    html += '<script src="/lib/chart.js"></script><iframe width=9 src=other.html></iframe>'
     assert draft(tmp_path, {"p.html": html}).warnings == [
         "https://cdn.example/x.js will not load: pages reach no other host.",
         "gone.png will not load: there is no such file.",
+        "<iframe> will not load: a page cannot hold another document.",
     ]
 
 

@@ -124,10 +124,9 @@ async def test_the_model_reads_what_viewers_chose(host, project):
     with Channel(host.share(page, "collaborate", None)[0]) as channel:
         channel.write("vote/1", {"for": "B"})
         channel.write("notes", "a" * 40_000)
-    ask = {"action": "read_state", "file_path": "board.html"}
-    _, (everything, votes) = await converse(
-        project, call("Artifact", **ask), call("Artifact", **ask, key_prefix="vote")
-    )
+    by_file = call("Artifact", action="read_state", file_path="board.html")
+    by_url = call("Artifact", action="read_state", file_path=page.url, key_prefix="vote")
+    _, (everything, votes) = await converse(project, by_file, by_url)
     assert everything["text"].endswith("Narrow it with key_prefix.]")
     assert json.loads(votes["text"].split("\n", 1)[1]) == {"vote/1": {"for": "B"}}
 
