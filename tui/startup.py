@@ -12,13 +12,19 @@ from tui.commands import COMMANDS
 from tui.layout import PANE_MODULES
 
 if TYPE_CHECKING:
+    from core.events import Replayed
     from core.session import Session
+    from core.settings import Options
     from tui.app import EtabliApp
 
 
 async def start(app: EtabliApp, pick_conversation: bool) -> None:
-    await asyncio.to_thread(_import, *PANE_MODULES, "tui.client", "core.model.credentials")
+    await asyncio.to_thread(_import, *PANE_MODULES)
+    ending = await asyncio.to_thread(_ending, app.options)
     await app.panes.load(app.options.root)
+    if ending:
+        await _show_at_once(app, ending)
+    await asyncio.to_thread(_import, "tui.client", "core.model.credentials")
     from tui.client import ScreenClient
 
     app.client = ScreenClient(app)
@@ -53,6 +59,26 @@ async def start(app: EtabliApp, pick_conversation: bool) -> None:
 def _import(*modules: str) -> None:
     for module in modules:
         import_module(module)
+
+
+def _ending(options: Options) -> Replayed | None:
+    """The last screens of a resumed conversation, which need wait for neither the engine nor the rest."""
+    if not options.resume:
+        return None
+    from core.events import Replayed
+    from core.model.replay import replay
+    from core.model.transcript import last_records
+
+    import_module("tui.markdown.render")
+    return Replayed(tuple(replay(last_records(options.root, options.resume))))
+
+
+async def _show_at_once(app: EtabliApp, ending: Replayed) -> None:
+    """Returns once it is drawn, since loading the engine would slow the drawing down."""
+    drawn = asyncio.Event()
+    app.conversation.show(ending)
+    app.conversation.call_after_refresh(app.call_after_refresh, drawn.set)  # its size, then its rows
+    await drawn.wait()
 
 
 def _checked_keys(app: EtabliApp) -> dict[str, str]:

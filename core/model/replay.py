@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 
 from core.base import Json
 from core.events import CallEnded, CallStarted, Event, Notice, ReplyStarted, TextGrew, ThinkingGrew, UserSpoke
@@ -36,9 +37,9 @@ def final_answer(records: Iterable[Json]) -> str:
     return answer
 
 
-def replay(records: Iterable[Json]) -> Iterator[Event]:
-    calls: dict[str, Json] = {}
-    children: dict[str, list[Event]] = {}  # a subagent's calls are saved before its own result
+def replay(records: Sequence[Json]) -> Iterator[Event]:
+    """Results are saved as they finish, and shown in the order of their calls."""
+    results = _Results(records)
     for record in records:
         match record["kind"]:
             case "said":
@@ -53,23 +54,48 @@ def replay(records: Iterable[Json]) -> Iterator[Event]:
                     elif block["type"] == "thinking" and block["thinking"]:
                         yield ThinkingGrew(block["thinking"])
                     elif block["type"] == "tool_use":
-                        calls[block["id"]] = block
-            case "result":
-                call, parent = calls.pop(record["call"], {}), record.get("parent", "")
-                tool, output = record.get("tool") or call.get("name", ""), plain_text(record["content"])
-                subject, arguments = record.get("subject", ""), call.get("input", {})
-                events = [
-                    CallStarted(record["call"], tool, subject, arguments, parent, "typed" in record),
-                    *children.pop(record["call"], ()),
-                    CallEnded(record["call"], record["status"], record["summary"], output),
-                ]
-                if parent:
-                    children.setdefault(parent, []).extend(events)
-                else:
-                    yield from events
+                        yield from results.of_call(block)
+            case "result" if not record.get("parent"):
+                yield from results.if_unshown(record)  # such as that of a `!command`
 
 
-def as_markdown(records: Iterable[Json]) -> str:
+class _Results:
+    """The results that are yet to be shown. Some servers use a call's id again, so each id has a queue."""
+
+    def __init__(self, records: Sequence[Json]) -> None:
+        self._by_call: defaultdict[str, deque[tuple[Json, list[Json]]]] = defaultdict(deque)
+        children: defaultdict[str, list[Json]] = defaultdict(list)  # saved before their subagent's result
+        for record in records:
+            if record["kind"] == "result" and record.get("parent"):
+                children[record["parent"]].append(record)
+            elif record["kind"] == "result":
+                self._by_call[record["call"]].append((record, children.pop(record["call"], [])))
+
+    def of_call(self, call: Json) -> Iterator[Event]:
+        if queue := self._by_call[call["id"]]:
+            yield from _call_events(call, *queue.popleft())
+
+    def if_unshown(self, result: Json) -> Iterator[Event]:
+        queue = self._by_call[result["call"]]
+        if queue and queue[0][0] is result:
+            yield from _call_events({}, *queue.popleft())
+
+
+def _call_events(call: Json, result: Json, children: Sequence[Json] = ()) -> Iterator[Event]:
+    yield CallStarted(
+        result["call"],
+        result.get("tool") or call.get("name", ""),
+        result.get("subject", ""),
+        call.get("input", {}),
+        parent=result.get("parent", ""),
+        by_user="typed" in result,
+    )
+    for child in children:
+        yield from _call_events({}, child)
+    yield CallEnded(result["call"], result["status"], result["summary"], plain_text(result["content"]))
+
+
+def as_markdown(records: Sequence[Json]) -> str:
     parts = []
     for event in replay(records):
         match event:

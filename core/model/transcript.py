@@ -15,6 +15,7 @@ from core.disk import project_folder
 
 FORMAT = 1
 TITLE_LENGTH = 300
+TAIL_BYTES = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,25 @@ def find_conversation(root: Path, prefix: str) -> str:
             return saved.id
     which = f"{prefix!r}; `etabli -r` lists them" if prefix else "yet"
     raise EtabliError(f"This folder has no conversation {which}.")
+
+
+def last_records(root: Path, conversation_id: str) -> list[Json]:
+    """The end of a conversation, to show while the whole is loading. Faults are left for `load` to report."""
+    try:
+        with Transcript(root, conversation_id).path.open("rb") as file:
+            if (_parse(file.readline(8192)) or {}).get("format") != FORMAT:
+                return []
+            file.seek(max(file.tell(), os.fstat(file.fileno()).st_size - TAIL_BYTES))
+            lines = file.readlines()
+    except OSError:
+        return []
+    records: list[Json] = []
+    for record in filter(None, map(_parse, lines)):
+        if record["kind"] == "rewind":  # what came before may have been taken back
+            records.clear()
+        else:
+            records.append(record)
+    return records
 
 
 def encode(record: Json) -> bytes:
