@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import asyncio
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from textual import events
-from textual.app import App, ComposeResult
-from textual.binding import Binding
+from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widget import Widget
 
 from core.base import short_path
 from core.settings import Options, Settings
-from tui.compositor import LeanCompositor
+from tui.base import GuardedApp
 from tui.footer import KeyBar
-from tui.guard import KeyGuard, takes_text
 from tui.header import Header
 from tui.keys import APP_KEYS, chosen_keys
 from tui.layout import Panes
@@ -24,7 +21,6 @@ from tui.notifications import Notifier
 from tui.prompt.prompt import Prompt
 from tui.routing import Router
 from tui.startup import start
-from tui.text import visible
 from tui.themes import wear_saved_theme
 
 if TYPE_CHECKING:
@@ -37,31 +33,12 @@ if TYPE_CHECKING:
     from tui.panes.files import FilesPane
 
 WANTS_DEMO = -1  # returned by `run` in place of an exit status
+QUIT_WINDOW = 2  # seconds within which a second Ctrl+C quits
 
 
-class MainScreen(Screen[None], inherit_bindings=False):
-    """Leaves Tab and Shift+Tab to the app."""
-
-    AUTO_FOCUS = "Prompt"
-    BINDINGS = [Binding("ctrl+c,super+c", "copy_text", show=False)]
-
-    def __init__(self) -> None:
-        super().__init__(id="main")
-        self._compositor = LeanCompositor()
-
-    def action_copy_text(self) -> None:
-        """The selection goes once copied, so that the next Ctrl+C interrupts."""
-        super().action_copy_text()
-        self.clear_selection()
-
-    def on_screen_resume(self, event: events.ScreenResume) -> None:
-        event.refresh_styles = False  # a new theme restyles it at once, even under a dialog
-
-
-class EtabliApp(App[int], inherit_bindings=False):
+class EtabliApp(GuardedApp, inherit_bindings=False):
     CSS_PATH = "app.tcss"
     BINDINGS = [*APP_KEYS]
-    ENABLE_COMMAND_PALETTE = False  # ours is a Picker
     client: ScreenClient  # this and the session come after the first frame: wait for `ready`
     session: Session
 
@@ -71,19 +48,13 @@ class EtabliApp(App[int], inherit_bindings=False):
         self.settings = Settings(options.root)
         self.keymap = chosen_keys(self.settings)
         self.ready = asyncio.Event()
-        self.guard = KeyGuard()
         self.notifier = Notifier(self, self.settings)
         self.router = Router(self)
-        self.crash: BaseException | None = None
-        self.animation_level = "none"
         self._pick_conversation = pick_conversation
         self._stopped_at = 0.0
         wear_saved_theme(self, self.settings)
         if prompt:
             self.router.submit(prompt)
-
-    def get_default_screen(self) -> Screen[None]:
-        return MainScreen()
 
     def compose(self) -> ComposeResult:
         root = self.options.root
@@ -92,10 +63,13 @@ class EtabliApp(App[int], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.set_keymap(self.keymap)
-        self.app_suspend_signal.subscribe(self, lambda _: self.guard.set_suspended(True), immediate=True)
-        self.app_resume_signal.subscribe(self, lambda _: self.guard.set_suspended(False), immediate=True)
         self.screen.set_focus(self.prompt)  # at once, for the keys typed before the first frame
         self.call_after_refresh(lambda: self.run_worker(start(self, self._pick_conversation)))
+
+    def window_focus_changed(self, focused: bool) -> None:
+        self.notifier.window_focused = focused
+        if focused and self.ready.is_set():
+            self.refresh_changes()  # the user may have committed or switched branch elsewhere
 
     def on_exit_app(self) -> None:
         self.prompt.discard()  # into the history
@@ -136,45 +110,6 @@ class EtabliApp(App[int], inherit_bindings=False):
         """Look again at the changes that await review, and at the branch."""
         self.client.refresh_changes()
 
-    # Textual's own ways, made safe
-
-    def notify(self, message: str, **options: Any) -> None:
-        options["markup"] = False
-        super().notify(visible(message), **options)
-
-    def copy_to_clipboard(self, text: str) -> None:
-        from tui.clipboard import copy
-
-        self.run_worker(copy(self, text))
-
-    def _fatal_error(self) -> None:
-        """Textual would print every local variable, the key among them."""
-        self.crash = getattr(self._exception, "error", self._exception)  # a worker's failure wraps its cause
-        self.panic()
-
-    async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.AppBlur | events.AppFocus):
-            # Textual would drop the focus, and with it a file dragged in from another window.
-            self.notifier.window_focused = isinstance(event, events.AppFocus)
-            if self.notifier.window_focused and self.ready.is_set():
-                self.refresh_changes()  # the user may have committed or switched branch elsewhere
-        elif not isinstance(event, events.Key | events.Paste):
-            await super().on_event(event)
-        elif self.guard.admits(event, self.focused):
-            if self.screen.is_modal:
-                await self.screen._mounted_event.wait()  # a dialog that is still opening would drop the key
-            if not await self._act_at_once(event):
-                await super().on_event(event)
-
-    async def _act_at_once(self, event: events.Key | events.Paste) -> bool:
-        """Textual acts on a key after later ones have been handed out, so `c` then `y` could approve."""
-        if not isinstance(event, events.Key) or event.is_forwarded or takes_text(self.focused):
-            return False
-        if await self._check_bindings(event.key, priority=True) or await self._check_bindings(event.key):
-            await asyncio.sleep(0)  # a dialog that it opens gets the next key
-            return True
-        return False
-
     # Messages from the widgets
 
     def on_prompt_submitted(self, message: Prompt.Submitted) -> None:
@@ -185,8 +120,7 @@ class EtabliApp(App[int], inherit_bindings=False):
         self.router.submit(message.text, message.images)
 
     def on_prompt_wants_queued(self) -> None:
-        texts = [text for text, _ in self.router.take_early()] if self.router.has_early else []
-        self.prompt.insert("\n".join(texts or self.session.take_back_queued()))
+        self.prompt.insert(self.router.take_back())
 
     async def on_files_pane_preview(self, message: FilesPane.Preview) -> None:
         self.panes.previewing = True
@@ -247,7 +181,7 @@ class EtabliApp(App[int], inherit_bindings=False):
         self.panes.toggle_zoom()
 
     def action_page(self, direction: int) -> None:
-        self.conversation.page(direction)
+        self.conversation.action_page(direction)
 
     def action_command(self, target: str) -> None:
         self.router.run(target)
@@ -266,19 +200,17 @@ class EtabliApp(App[int], inherit_bindings=False):
         self.exit()
 
     def action_stop(self) -> None:
-        if self.panes.loaded and (selection := self.conversation.selection):
-            self.conversation.selection = None
-            self.conversation.paint()
-            self.copy_to_clipboard(self.conversation.viewport.text_between(*selection))
+        if self.panes.loaded and self.conversation.selection:
+            self.conversation.copy_selection()
         elif self.focused is self.prompt and self.prompt.text:
             self.prompt.discard()
         elif self.check_action("interrupt", ()):
             self.action_interrupt()
-        elif monotonic() - self._stopped_at < 2:
+        elif monotonic() - self._stopped_at < QUIT_WINDOW:
             self.exit()
         else:
             self._stopped_at = monotonic()
-            self.notify("Press Ctrl+C again to quit.", timeout=2)
+            self.notify("Press Ctrl+C again to quit.", timeout=QUIT_WINDOW)
 
 
 def run(options: Options, prompt: str | None = None, pick_conversation: bool = False) -> int:

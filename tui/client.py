@@ -39,6 +39,7 @@ class ScreenClient:
         self._app = app
         self._catching_up = False
         self._files_changed = False
+        self._jobs: set[asyncio.Task[None]] = set()  # the ends of the background commands that are running
 
     def show(self, event: Event) -> None:
         app = self._app
@@ -98,5 +99,15 @@ class ScreenClient:
         self._catching_up = False
         if self._app.is_running:
             self._app.panes.arrange_panes()
+            self._count_jobs()
             if self._files_changed:
                 self.refresh_changes()
+
+    def _count_jobs(self) -> None:
+        if not self._app.ready.is_set():
+            return
+        running = {job.ended for job in self._app.session.shell.jobs.values() if not job.ended.done()}
+        for ended in running - self._jobs:
+            ended.add_done_callback(lambda _: self._count_jobs())  # one that is stopped sends no event
+        self._jobs = running
+        self._app.header.jobs = len(running)

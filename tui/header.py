@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.reactive import reactive
 from textual.widget import Widget
 
-from core.base import Mode
+from core.base import Mode, count
 from tui.text import one_line
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Header(Widget):
     branch = reactive("")
     alert = reactive("")
     sandboxed = reactive(True)
+    jobs = reactive(0)  # background commands that are running
 
     def __init__(self, root: Path) -> None:
         super().__init__()
@@ -75,6 +76,7 @@ class Header(Widget):
         parts = [
             (self.alert, "bold $accent"),
             ("" if self.sandboxed else "no sandbox", "$warning"),
+            (count(self.jobs, "job") if self.jobs else "", "$accent"),
             MODES[self._mode] if self._mode else ("", ""),
             *((one_line(fact), "") for fact in facts),
         ]

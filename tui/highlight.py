@@ -40,6 +40,7 @@ STYLES = {
     "Name.Variable": ("#7cc9c4", "#0e7076"),
     "Operator.Word": ("#c9a0e8", "#8238b8"),
 }
+_prepared: set[str] = set()
 
 
 def highlight(code: str, language_or_filename: str, dark: bool) -> list[list[Segment]]:
@@ -69,6 +70,16 @@ def highlight(code: str, language_or_filename: str, dark: bool) -> list[list[Seg
         segments if "".join([segment.text for segment in segments]) == line else [Segment(line)]
         for line, segments in zip(lines, coloured, strict=False)
     ]
+
+
+def is_prepared(language: str) -> bool:
+    return not language or language in _prepared
+
+
+def prepare(language: str) -> None:
+    """A lexer compiles its patterns when it is first used, which takes long enough to belong in a thread."""
+    highlight("x", language, dark=True)
+    _prepared.add(language)
 
 
 @lru_cache(maxsize=256)

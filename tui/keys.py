@@ -11,30 +11,35 @@ from core.settings import Settings
 _SPELLINGS = {"enter": "enter", "escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
 
 
-def _key(keys: str, action: str, name: str, meaning: str, footer: str = "", first: bool = False) -> Binding:
-    """`first` takes the key before any widget or dialog sees it."""
-    return Binding(keys, action, footer, show=bool(footer), priority=first, tooltip=meaning, id=f"app.{name}")
+def named_key(
+    name: str, keys: str, action: str, meaning: str, footer: str = "", first: bool = False
+) -> Binding:
+    """A key that the user can change by its name. `first` takes it before any widget or dialog sees it."""
+    return Binding(keys, action, footer, show=bool(footer), priority=first, tooltip=meaning, id=name)
 
 
 APP_KEYS = [
-    _key("escape", "back", "back", "Leave a pane", "back"),
-    _key("escape", "interrupt", "interrupt", "Interrupt, from the prompt or a review", "interrupt"),
-    _key("f2", "pane('files')", "files", "Go to the files"),
-    _key("f3", "pane('conversation')", "conversation", "Go to the conversation"),
-    _key("f4", "to_review", "changes", "Go to the changes", "review"),  # shown while one waits out of focus
-    _key("f4", "pane('changes')", "changes", "Go to the changes"),
-    _key("tab", "next_pane", "next_pane", "Go to the next pane", "panes"),
-    _key("shift+tab", "next_mode", "mode", "Change mode: review, accept edits, plan", "mode"),
-    _key("ctrl+p", "palette", "palette", "Search the commands", "commands", first=True),
-    _key("f5", "zoom", "zoom", "Give one pane the whole width, or give it back"),
-    _key("pageup", "page(-1)", "page_up", "Scroll the conversation up"),
-    _key("pagedown", "page(1)", "page_down", "Scroll the conversation down"),
-    _key("ctrl+f", "command('comfort:find')", "find", "Search the conversation"),
-    _key("ctrl+o", "command('pages:open_latest')", "open_page", "Open the latest published page"),
-    _key("ctrl+c", "stop", "stop", "Copy the selection, clear the draft or interrupt; twice to quit"),
-    _key("ctrl+z", "suspend_process", "suspend", "Suspend to the shell", first=True),
-    _key("ctrl+d", "leave", "leave", "Quit, from an empty prompt"),
-    _key("ctrl+q", "quit", "quit", "Quit", first=True),
+    named_key("app.back", "escape", "back", "Leave a pane", "back"),
+    named_key("app.interrupt", "escape", "interrupt", "Interrupt, from the prompt or a review", "interrupt"),
+    named_key("app.files", "f2", "pane('files')", "Go to the files"),
+    named_key("app.conversation", "f3", "pane('conversation')", "Go to the conversation"),
+    # The footer shows this one while a review waits out of focus.
+    named_key("app.changes", "f4", "to_review", "Go to the changes", "review"),
+    named_key("app.changes", "f4", "pane('changes')", "Go to the changes"),
+    named_key("app.next_pane", "tab", "next_pane", "Go to the next pane", "panes"),
+    named_key("app.mode", "shift+tab", "next_mode", "Change mode: review, accept edits, plan", "mode"),
+    named_key("app.palette", "ctrl+p", "palette", "Search the commands", "commands", first=True),
+    named_key("app.zoom", "f5", "zoom", "Give one pane the whole width, or give it back"),
+    named_key("app.page_up", "pageup", "page(-1)", "Scroll the conversation up"),
+    named_key("app.page_down", "pagedown", "page(1)", "Scroll the conversation down"),
+    named_key("app.find", "ctrl+f", "command('comfort:find')", "Search the conversation"),
+    named_key("app.open_page", "ctrl+o", "command('pages:open_latest')", "Open the latest published page"),
+    named_key(
+        "app.stop", "ctrl+c", "stop", "Copy the selection, clear the draft or interrupt; twice to quit"
+    ),
+    named_key("app.suspend", "ctrl+z", "suspend_process", "Suspend to the shell", first=True),
+    named_key("app.leave", "ctrl+d", "leave", "Quit, from an empty prompt"),
+    named_key("app.quit", "ctrl+q", "quit", "Quit", first=True),
     # The prompt passes `?` on when it is empty, which Textual cannot know.
     Binding("question_mark,f1", "help", "help", key_display="?", tooltip="Show this help", id="app.help"),
 ]

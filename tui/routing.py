@@ -58,6 +58,18 @@ class Router:
         self.show_early()
         return early
 
+    def take_back(self) -> str:
+        """The queued messages, or else the last queued command: in one draft, it would swallow the rest."""
+        if self.has_early:
+            return "\n".join(text for text, _ in self.take_early())
+        queued = self._app.session.take_back_queued()
+        commands = [text for text in queued if text.startswith("!") or _COMMAND.fullmatch(text.strip())]
+        messages = [text for text in queued if text not in commands]
+        draft = commands.pop() if commands and not messages else "\n".join(messages)
+        for command in commands:
+            self.submit(command)
+        return draft
+
     def send_early(self) -> None:
         for text, images in self.take_early():
             self.submit(text, images)

@@ -152,8 +152,9 @@ def test_no_color_plain_keys_a_notification_and_suspending(project):
         terminal.type("\x1b[I\x1a")
         terminal.until(lambda: psutil.Process(terminal.process.pid).status() == psutil.STATUS_STOPPED)
         assert terminal.modes == terminal.modes_before
+        before = len(terminal.output)
         terminal.process.send_signal(signal.SIGCONT)
-        terminal.until(lambda: terminal.modes != terminal.modes_before)
+        terminal.until(lambda: b"Hello." in terminal.output[before:].partition(b"\x1b[?1049h")[2])
         terminal.say("back again")
         terminal.answer("Run this command?", "n")
 

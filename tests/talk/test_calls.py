@@ -2,7 +2,7 @@
 
 from textual.color import Color
 
-from tests.support.fake_api import call
+from tests.support.fake_api import Reply, call
 from tests.support.pilot import launch
 from tui.themes import LIGHT
 
@@ -76,3 +76,53 @@ async def test_an_edit_that_the_user_rejected_stays_one_line(project):
         await user.press("D")
         await user.sees("⊘ Write a.py  rejected", "Done.")
         assert len(user.app.conversation.transcript.entries[1].blocks) == 1
+
+
+async def test_the_task_list_shrinks_to_a_row_once_the_user_has_moved_on(project):
+    todos = [{"content": name, "status": "pending"} for name in ("Find", "Mend")]
+    async with launch(project, [call("TodoWrite", todos=todos), "Listed."]) as user:
+        await user.say("Plan")
+        await user.sees("Listed.", "○ Find", "○ Mend")
+        await user.say("Something else")
+        await user.sees("Tasks · 0 of 2 done · next: Find")
+        assert "Mend" not in user.text
+
+
+async def test_the_header_counts_background_commands_until_they_are_stopped(project):
+    script = [call("Bash", command="sleep 300", run_in_background=True)]
+    async with launch(project, script, mode="bypassPermissions") as user:
+        await user.say("Serve")
+        await user.sees("Done.", "1 job ·")
+        await user.app.session.shell.job("job1").stop()
+        await user.until(lambda: "1 job" not in user.text)
+
+
+async def test_taking_the_queue_back_never_joins_a_message_to_a_command(project):
+    async with launch(project, [Reply("Slow", fault="stall")]) as user:
+        for text in ("Go", "!echo one", "remove the tests", "and the docs"):
+            await user.say(text)
+        await user.sees("queued: and the docs")
+        await user.press("up")
+        await user.until(lambda: user.app.prompt.text == "remove the tests\nand the docs")
+        await user.sees("queued: !echo one")
+        await user.press("ctrl+c", "up")
+        await user.until(lambda: user.app.prompt.text == "!echo one")
+
+
+async def test_the_cursor_starts_on_the_last_entry_of_a_pane_that_was_folded_away(project):
+    script = [["Adding it.", call("Write", file_path="a.py", content="x\n")]]
+    async with launch(project, script, size=(80, 24)) as user:
+        await user.say("Go")
+        await user.asked("hunk 1")
+        await user.press("f3")
+        await user.sees("▌● Write a.py")
+
+
+async def test_code_is_coloured_once_its_lexer_has_loaded(project):
+    def is_coloured(pane):
+        return any(segment.style for placed in pane.in_view for segment in placed.row.line.segments)
+
+    async with launch(project, ["```ocaml\nlet x = 1\n```"]) as user:
+        await user.say("Go")
+        await user.sees("let x = 1")
+        await user.until(lambda: is_coloured(user.app.conversation))

@@ -139,7 +139,7 @@ async def test_the_foot_shows_tasks_the_queue_and_a_wait_that_holds_until_the_ne
 
 async def test_the_view_stays_put_when_scrolled_up_through_streaming_and_resizing(app):
     await app.show(Replayed(tuple(exchanges(50))))
-    app.pane.page(-3)
+    app.pane.action_page(-3)
     await app.settle()
     before = app.lines
     await app.show(*[TextGrew("More.\n\n")] * 300, *ran("1", "Read", "a.py"))
@@ -149,7 +149,7 @@ async def test_the_view_stays_put_when_scrolled_up_through_streaming_and_resizin
         await app.settle()
         assert app.pane.in_view[0].place[:3] == app.pane.viewport.top[:3]
     assert app.lines == before
-    app.pane.page(100)
+    app.pane.action_page(100)
     await app.show(Notice("The latest."))
     assert "The latest." in app.text
 
@@ -163,7 +163,7 @@ async def test_the_work_of_a_long_history_is_that_of_a_short_one(app, monkeypatc
         laid_out.clear()
         await app.show(Replayed(tuple(exchanges(total))))
         assert f"Answer {total - 1} " in app.text
-        app.pane.page(-1)
+        app.pane.action_page(-1)
         await app.type("typing")
         work.append(len(laid_out))
     assert work[0] == work[1] < 30
@@ -255,7 +255,7 @@ async def test_no_order_of_events_and_actions_breaks_the_pane(app, seed):
         *(pane.paint, pane.action_fold, pane.action_copy_block, pane.on_focus, pane.search, pane.on_blur),
         lambda: pane.action_move(chance.choice((-1, 1))),
         lambda: pane.action_jump(chance.random() < 0.5),
-        lambda: pane.page(chance.choice((-1, 1))),
+        lambda: pane.action_page(chance.choice((-1, 1))),
         lambda: pane.viewport.entries and pane.viewport.jump(chance.random() * 1.2),
         lambda: pane._search and (pane._search.set_query("word"), pane._show_match(pane._search)),
         lambda: pane._search and (pane._search.step(chance.choice((-1, 1))), pane._show_match(pane._search)),

@@ -30,6 +30,9 @@ documents = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 class NoColours(Palette):
     dark = True
 
+    def can_colour(self, language):
+        return True
+
     def __init__(self):
         pass
 
@@ -87,7 +90,7 @@ def test_a_growing_text_leaves_its_earlier_blocks_untouched(body):
     ("markdown", "rows"),
     [
         ("# Title\nText with **bold** and `code`.", ["Title", "", "Text with bold and code."]),
-        ("- a\n  - b\n- [x] c", ["• a", "  ◦ b", "• ☑ c"]),
+        ("- a\n  - b\n- [x] c", ["• a", "  ◦ b", "☑ c"]),
         ("3. " + "word " * 9 + "\n4. b", ["3. word word word word word word word", "   word word", "4. b"]),
         ("1. a\n\n    more\n\n2. b", ["1. a", "", "    more", "", "2. b"]),
         ("1. a\n   ```sh\n   ls\n   ```\n2. b", ["1. a", "", "    ls", "", "2. b"]),
@@ -99,6 +102,11 @@ def test_a_growing_text_leaves_its_earlier_blocks_untouched(body):
         ("<b>x</b> [/b] [k=v, x[b\n\n[a]: b", ["<b>x</b> [/b] [k=v, x[b", "", "[a]: b"]),
         ("| a | n |\n|---|--:|\n| one | 7 |", ["a     n", "───  ──", "one   7"]),
         ("```\nnot closed", [" not closed"]),
+        ("1. [ ] a", ["1. ☐ a"]),
+        (
+            "django/contrib/admin/static/administration.js",
+            ["django/contrib/admin/static/", "administration.js"],
+        ),
     ],
 )
 def test_rendering(markdown, rows):

@@ -18,6 +18,7 @@ class ChoiceDialog(Dialog[tuple[str, ...]]):
     DEFAULT_CSS = """
     ChoiceDialog Scroller { dock: top; max-height: 35vh; padding-bottom: 1; }
     ChoiceDialog OptionList { max-height: 100%; }
+    ChoiceDialog OptionList > .option-list--option { padding: 0 1; }
     """
     AUTO_FOCUS = "OptionList"
     BINDINGS = [
@@ -45,8 +46,8 @@ class ChoiceDialog(Dialog[tuple[str, ...]]):
     def _row(self, index: int) -> Content:
         label, description = self._question.options[index]
         box = "" if not self._question.several else "[x] " if index in self._ticked else "[ ] "
-        below = f"\n {' ' * len(box)}{one_line(description)}" if description else ""
-        return Content.assemble(f" {box}{one_line(label)}", (below, "not bold $text-muted"))
+        below = f"\n{' ' * len(box)}{one_line(description)}" if description else ""
+        return Content.assemble((f"{box}{one_line(label)}", "bold"), (below, "not bold $text-muted"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "read":

@@ -15,7 +15,10 @@ from tui.markdown import MarkdownView
 
 
 class PlanDialog(Dialog[PlanVerdict]):
-    DEFAULT_CSS = "PlanDialog > #frame { width: 100; }"
+    DEFAULT_CSS = """
+    PlanDialog > #frame { width: 100; }
+    PlanDialog MarkdownView { margin-right: 1; }
+    """
     BINDINGS = [
         Binding("y", "decide('default')", "approve", id="plan.approve"),
         Binding("a", "decide('acceptEdits')", "approve and accept edits", id="plan.accept_edits"),

@@ -69,13 +69,16 @@ class Code(Block):
 
     def lines(self, width: int, palette: Palette) -> list[Line]:
         """A wrapped row is marked, or it would pass for a line of the program."""
-        lines, hanging = super().lines(width, palette), [Segment("↪".rjust(len(self.gutter)), palette.muted)]
+        indent = len(self.gutter)
+        mark = "↪ ".rjust(indent) if indent > 1 else "↪"
+        lines = super().lines(width, palette)
         for line in lines:
-            line.hanging = hanging
+            line.hanging = [Segment(mark, palette.muted)]
         return lines
 
     def colour(self, texts: list[str], palette: Palette) -> list[list[Segment]]:
-        return highlight("\n".join(texts), self.language, palette.dark)
+        language = self.language if palette.can_colour(self.language) else ""
+        return highlight("\n".join(texts), language, palette.dark)
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,8 @@ class Line:
             space = text.rfind(" ", start, end + 1)
             if space > start and not text[start:space].isspace():
                 end = space + 1
+            elif (slash := text.rfind("/", start, end)) > start + room // 3:  # a long path or address
+                end = slash + 1
             if end == len(text):
                 break
             yield Row(self, start, end)

@@ -99,6 +99,14 @@ class _Renderer:
         self.markers[len(self.gutter)] = Segment(marker, self.palette.muted)
         self.gutter.append(Segment(" " * len(marker)))
 
+    def take_box(self, text: str) -> str:
+        """A task's box stands in place of its bullet, or after its number."""
+        box, rest = _BOXES[text[:4]], text[4:]
+        if self.numbers[-1] is not None:
+            return box + rest
+        self.markers[max(self.markers)] = Segment(box, self.palette.muted)
+        return rest
+
     def table(self, tokens: Iterator[Token]) -> None:
         rows: list[list[Cell]] = []
         alignments = []
@@ -137,7 +145,7 @@ class _Renderer:
             elif child.type == "image":
                 text, style = f"[image: {text}] ({child.attrs['src']})", self.palette.muted
             elif self.markers and lines == [[]] and text[:4] in _BOXES:
-                text = _BOXES[text[:4]] + text[4:]
+                text = self.take_box(text)
             if text:
                 lines[-1].append(Segment(shown(text), style))
         return lines

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual import events
-from textual.binding import Binding
 from textual.message import Message
 from textual.widgets.text_area import Edit, EditResult
 
 from core.base import EtabliError
+from tui.keys import named_key
 from tui.prompt.attachments import Attachments
 from tui.prompt.completion import Completion
 from tui.prompt.editor import Editor
@@ -25,21 +25,17 @@ if TYPE_CHECKING:
 LONGEST_DRAFT = 10_000  # characters; a longer text is folded like a paste
 
 
-def _key(keys: str, action: str, label: str, tooltip: str, show: bool = False) -> Binding:
-    return Binding(keys, action, label, show=show, tooltip=tooltip, id=f"prompt.{action}")
-
-
 class Prompt(Editor):
     BINDINGS = [
-        _key("enter", "send", "send", "Send the message, or queue it during a turn", True),
-        _key("ctrl+j,shift+enter", "new_line", "new line", "Start a new line", True),
-        _key("ctrl+r", "search_history", "history", "Search earlier messages"),
-        _key("ctrl+g", "open_editor", "editor", "Write the message in $EDITOR"),
-        _key("up", "older", "older", "The line above, an earlier message, or the queued ones"),
-        _key("down", "newer", "newer", "The line below, or a later message"),
-        _key("tab", "complete", "complete", "Take the suggestion"),
-        _key("escape", "close_menu", "close", "Close the suggestions"),
-        _key("ctrl+underscore", "undo", "undo typing", "Undo the last edit of the draft"),
+        named_key("prompt.send", "enter", "send", "Send the message, or queue it during a turn", "send"),
+        named_key("prompt.new_line", "ctrl+j,shift+enter", "new_line", "Start a new line", "new line"),
+        named_key("prompt.search_history", "ctrl+r", "search_history", "Search earlier messages"),
+        named_key("prompt.open_editor", "ctrl+g", "open_editor", "Write the message in $EDITOR"),
+        named_key("prompt.older", "up", "older", "The line above, an earlier message, or the queued ones"),
+        named_key("prompt.newer", "down", "newer", "The line below, or a later message"),
+        named_key("prompt.complete", "tab", "complete", "Take the suggestion"),
+        named_key("prompt.close_menu", "escape", "close_menu", "Close the suggestions"),
+        named_key("prompt.undo", "ctrl+underscore", "undo", "Undo the last edit of the draft"),
     ]
 
     @dataclass

@@ -144,21 +144,24 @@ class Call(Entry):
             summary = size(self.size) if self.size > 1024 else ""
         elif self.status == "running" and self.children:
             summary = count(len(self.children), "call")
-        elif self.status in ("waiting", "interrupted") or (
-            self.status in ("failed", "refused") and self.output.startswith(summary)
-        ):
+        elif self.status in ("waiting", "interrupted") or self._summary_is_repeated:
             summary = self.status
         gutter = f"{indent}{mark} "
         return Headline(
             self.subject[:1_000], gutter, "", style, gap=self.gap, tool=self.tool, summary=summary
         )
 
+    @property
+    def _summary_is_repeated(self) -> bool:
+        """The summary of an error or a refusal is often its first line, which shows in full below."""
+        return self.status in ("failed", "refused") and self.output.startswith(self.summary)
+
     def _glimpse(self, indent: str) -> Iterable[Block]:
         """What shows even when folded: what is going on, or what went wrong."""
         output = self.output.strip("\r\n")
         if self.status == "running":
             yield from (child._headline(indent) for child in self.children[-_LIVE_CALLS:])
-        if self.status == "refused" and output and self.output.startswith(self.summary):
+        if self.status == "refused" and output and self._summary_is_repeated:
             yield Block(shortened(output, 400), indent, "warning")  # a review's outcome needs no reason
         elif output and self.status in ("running", "failed"):
             # A progress bar redraws its line after a carriage return: show only its latest state.
@@ -169,6 +172,8 @@ class Call(Entry):
 
 def _spelled(name: str, value: object) -> str:
     """A value of several lines starts on its own, so that its indentation can be read."""
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        value = "\n".join(json.dumps(item, ensure_ascii=False) for item in value)  # tasks, questions
     text = _clipped(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
     return f"{name}:\n{text.rstrip()}" if "\n" in text else f"{name}: {text}"
 

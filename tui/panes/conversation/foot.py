@@ -22,7 +22,7 @@ _TASK_LOOKS = {
 
 def foot_blocks(transcript: Transcript) -> Iterator[Block]:
     """One row each, the most needed last."""
-    yield from _tasks(transcript.tasks)
+    yield from _tasks(transcript.tasks, in_full=transcript.tasks_are_new)
     for text in transcript.queued[:_QUEUED_SHOWN]:
         yield foot_row(f"queued: {text[:300]}", "› ", "muted", "muted")
     if (more := len(transcript.queued) - _QUEUED_SHOWN) > 0:
@@ -42,11 +42,15 @@ def foot_row(text: str, mark: str, style: str = "", mark_style: str = "") -> Blo
     return Block(one_line(text), mark, style, mark_style, clipped=True)
 
 
-def _tasks(tasks: tuple[Task, ...]) -> Iterator[Block]:
+def _tasks(tasks: tuple[Task, ...], in_full: bool) -> Iterator[Block]:
     left = [index for index, task in enumerate(tasks) if task.status != "completed"]
     if not left:
         return
-    yield foot_row(f"Tasks · {len(tasks) - len(left)} of {len(tasks)} done", "", "muted")
+    progress = f"Tasks · {len(tasks) - len(left)} of {len(tasks)} done"
+    if not in_full:
+        yield foot_row(f"{progress} · next: {tasks[left[0]].content[:300]}", "", "muted")
+        return
+    yield foot_row(progress, "", "muted")
     first = max(0, min(left[0] - 1, len(tasks) - _TASKS_SHOWN))
     for task in tasks[first : first + _TASKS_SHOWN]:
         yield foot_row(task.content[:300], *_TASK_LOOKS[task.status])

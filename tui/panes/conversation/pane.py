@@ -10,15 +10,15 @@ from importlib import import_module
 from typing import Any
 
 from textual import events
-from textual.binding import Binding
 
 from core.events import Event, Question, Replayed, ReplyDiscarded, TurnStarted
+from tui.keys import named_key
 from tui.markdown.blocks import Block
 from tui.markdown.lines import Mark
 from tui.panes.conversation.entries import Reply
 from tui.panes.conversation.foot import foot_blocks, foot_row
+from tui.panes.conversation.mouse import MouseSurface
 from tui.panes.conversation.search import Search
-from tui.panes.conversation.surface import Surface
 from tui.panes.conversation.transcript import Transcript
 from tui.panes.conversation.viewport import START, Place, Placed
 
@@ -34,25 +34,31 @@ WELCOME = [
 ]
 
 
-def _key(keys: str, action: str, label: str, tooltip: str, show: bool = False) -> Binding:
-    return Binding(
-        keys, action, label, show=show, tooltip=tooltip, id=f"conversation.{label.replace(' ', '_')}"
-    )
-
-
-class ConversationPane(Surface, can_focus=True):
+class ConversationPane(MouseSurface, can_focus=True):
     DEFAULT_CSS = "ConversationPane { height: 1fr; }"
     BINDINGS = [
-        _key("enter,space", "fold", "unfold", "Unfold or fold a call, thinking or a long message", True),
-        _key("k,up", "move(-1)", "up", "Move to the block above", True),
-        _key("j,down", "move(1)", "down", "Move to the block below", True),
-        _key("c", "copy_block", "copy", "Copy the block; a call's subject, or its output if unfolded", True),
-        _key("C", "copy_entry", "copy all", "Copy the whole message or call"),
-        _key("slash", "search", "search", "Search the conversation", True),
-        _key("g,home", "jump(False)", "start", "Go to the start"),
-        _key("G,end", "jump(True)", "end", "Go to the end, and follow it"),
-        _key("pageup", "page(-1)", "page up", "Scroll up a page"),
-        _key("pagedown", "page(1)", "page down", "Scroll down a page"),
+        named_key(
+            "conversation.unfold",
+            "enter,space",
+            "fold",
+            "Unfold or fold a call, thinking or a long message",
+            "unfold",
+        ),
+        named_key("conversation.up", "k,up", "move(-1)", "Move to the block above", "up"),
+        named_key("conversation.down", "j,down", "move(1)", "Move to the block below", "down"),
+        named_key(
+            "conversation.copy",
+            "c",
+            "copy_block",
+            "Copy the block; a call's subject, or its output if unfolded",
+            "copy",
+        ),
+        named_key("conversation.copy_all", "C", "copy_entry", "Copy the whole message or call"),
+        named_key("conversation.search", "slash", "search", "Search the conversation", "search"),
+        named_key("conversation.start", "g,home", "jump(False)", "Go to the start"),
+        named_key("conversation.end", "G,end", "jump(True)", "Go to the end, and follow it"),
+        named_key("conversation.page_up", "pageup", "page(-1)", "Scroll up a page"),
+        named_key("conversation.page_down", "pagedown", "page(1)", "Scroll down a page"),
     ]
 
     def __init__(self) -> None:
@@ -135,7 +141,11 @@ class ConversationPane(Surface, can_focus=True):
     # The cursor.
 
     def on_focus(self) -> None:
-        if self.in_view and not self._search:
+        self.call_after_refresh(self._point_at_last)  # a pane that was folded away has yet to be painted
+
+    def _point_at_last(self) -> None:
+        self.paint()
+        if self.has_focus and self.in_view and not self._cursor and not self._search:
             self._point_at(self.in_view[-1].place)
 
     def on_blur(self) -> None:
@@ -189,9 +199,6 @@ class ConversationPane(Surface, can_focus=True):
         self.paint()
         if self.in_view:
             self._point_at(self.in_view[-1 if to_end else 0].place)
-
-    def action_page(self, direction: int) -> None:
-        self.page(direction)
 
     def action_fold(self) -> None:
         if self._cursor:

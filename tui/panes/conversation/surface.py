@@ -1,43 +1,45 @@
-"""The widget under the conversation pane: it paints the viewport, scrolls, and selects with the mouse."""
+"""The widget under the conversation pane: it paints the viewport, and scrolls it."""
 
 from __future__ import annotations
 
 import asyncio
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rich.segment import Segment
-from textual import events
 from textual.geometry import Region, Spacing
 from textual.strip import Strip
 from textual.widget import Widget
 
+from tui import highlight
 from tui.markdown.blocks import Block
 from tui.markdown.lines import Line, Mark, Row
 from tui.markdown.palette import Palette
 from tui.panes.conversation.entries import Entry
-from tui.panes.conversation.viewport import Place, Placed, Viewport, span_in_line
+from tui.panes.conversation.viewport import Placed, Viewport
 
 FRAME = 1 / 11  # seconds between repaints while events arrive
-_WHEEL_ROWS = 3
 _BLANK = Row(Line(), 0, 0)
 
-# A row, its marks, whether the cursor is beside it, and whether the scrollbar's thumb is.
-Look = tuple[Row, tuple[Mark, ...], bool, bool]
+
+class Look(NamedTuple):
+    """All that decides how a row is drawn."""
+
+    row: Row
+    marks: tuple[Mark, ...] = ()
+    cursor: bool = False
+    thumb: bool = False
 
 
 class Surface(Widget):
     """It has no virtual size and no child widgets, so nothing that happens in it needs a layout pass."""
-
-    ALLOW_SELECT = False  # Textual's selection counts rows from the top, and would copy gutters
-    FOCUS_ON_CLICK = False  # the mouse never takes the keyboard from the prompt
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         super().__init__()
         self.auto_links = False
         self.viewport = Viewport(entries)
         self.in_view: list[Placed] = []
-        self.selection: tuple[Place, Place] | None = None
         self._palette: Palette | None = None
         self._frame: list[Strip] = []
         self._looks: list[Look] = []
@@ -46,8 +48,7 @@ class Surface(Widget):
         self._next_frame: asyncio.TimerHandle | None = None
         self._painted_at = 0.0
         self._subtitle: str | None = None
-        self._pressed_at: Place | None = None
-        self._on_scrollbar = False
+        self._preparing: set[str] = set()  # languages
 
     # What a subclass adds to the entries.
 
@@ -59,21 +60,30 @@ class Surface(Widget):
         return []
 
     def marks(self, placed: Placed) -> list[Mark]:
-        start, end = span_in_line(placed.place, *self.selection) if self.selection else (0, 0)
-        return [(start, end, self.palette.selected)] if start < end else []
+        return []
 
     def has_cursor(self, placed: Placed) -> bool:
         return False
-
-    def clicked(self, place: Place) -> None:
-        pass
 
     # Painting.
 
     @property
     def palette(self) -> Palette:
-        self._palette = self._palette or Palette(self)
+        self._palette = self._palette or Palette(self, self._can_colour)
         return self._palette
+
+    def _can_colour(self, language: str) -> bool:
+        """The first code in a language gets its colours a moment late, so that no key waits for a lexer."""
+        if highlight.is_prepared(language):
+            return True
+        if language not in self._preparing:
+            self._preparing.add(language)
+            self.run_worker(self._prepare(language))
+        return False
+
+    async def _prepare(self, language: str) -> None:
+        await asyncio.to_thread(highlight.prepare, language)
+        self.call_later(self._restyle)
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self._restyle))
@@ -86,8 +96,14 @@ class Surface(Widget):
         self.paint()
 
     def _restyle(self) -> None:
-        self._palette, self._looks, self._strips, self._fixed_rows = None, [], {}, {}
+        self._palette = None
+        self._forget_rows()
         self.paint()
+
+    def _forget_rows(self) -> None:
+        self._looks = []
+        self._strips = {}
+        self._fixed_rows = {}
 
     def paint_soon(self, delay: float = FRAME) -> None:
         """Paint `delay` seconds after the last time, unless that is planned for sooner."""
@@ -106,7 +122,7 @@ class Surface(Widget):
         if width < 8 or not height:
             return
         if width - 2 != self.viewport.width:
-            self._looks, self._strips, self._fixed_rows = [], {}, {}
+            self._forget_rows()
         before, self._looks = self._looks, self._compose_looks(width - 2, height)
         if (subtitle := None if self.viewport.top is None else "↓ more below") != self._subtitle:
             self.border_subtitle = self._subtitle = subtitle
@@ -124,7 +140,7 @@ class Surface(Widget):
             for block in blocks:
                 rows = earlier.get(block) or [row for _, row in block.rows(width, self.palette)]
                 self._fixed_rows[block] = rows
-            return [(row, (), False, False) for block in blocks for row in self._fixed_rows[block]]
+            return [Look(row) for block in blocks for row in self._fixed_rows[block]]
 
         foot = fixed(self.foot())[-max(1, height // 2) :]
         room = height - len(foot)
@@ -132,10 +148,10 @@ class Surface(Widget):
         self.in_view = viewport.in_view()
         thumb = self._thumb()
         looks = [
-            (placed.row, tuple(self.marks(placed)), self.has_cursor(placed), y in thumb)
+            Look(placed.row, tuple(self.marks(placed)), self.has_cursor(placed), y in thumb)
             for y, placed in enumerate(self.in_view)
         ] or fixed(self.head())[:room]
-        return looks + [(_BLANK, (), False, False)] * (room - len(looks)) + foot
+        return looks + [Look(_BLANK)] * (room - len(looks)) + foot
 
     def _thumb(self) -> range:
         """The rows of the scrollbar's thumb, which shows only when scrolled up."""
@@ -182,61 +198,11 @@ class Surface(Widget):
         self._strips[look] = strip
         return strip
 
-    # Scrolling and the mouse.
+    # Scrolling.
 
     def scroll_rows(self, distance: int) -> None:
         self.viewport.scroll(distance)
         self.paint()
 
-    def page(self, direction: int) -> None:
+    def action_page(self, direction: int) -> None:
         self.scroll_rows(direction * max(1, self.viewport.height - 2))
-
-    def on_mouse_scroll_up(self) -> None:
-        self.scroll_rows(-_WHEEL_ROWS)
-
-    def on_mouse_scroll_down(self) -> None:
-        self.scroll_rows(_WHEEL_ROWS)
-
-    def on_mouse_down(self, event: events.MouseDown) -> None:
-        at = event.get_content_offset(self)
-        if event.button != 1 or at is None or at.y >= len(self.in_view):
-            return
-        self.capture_mouse()
-        self._on_scrollbar = at.x == self.size.width - 1
-        self._pressed_at, self.selection = self._place_at(at.x, at.y), None
-        self.paint()
-
-    def on_mouse_move(self, event: events.MouseMove) -> None:
-        if self._pressed_at is None or not self.in_view:
-            return
-        x, y = event.get_content_offset_capture(self)
-        if self._on_scrollbar:
-            self.viewport.jump(y / len(self.in_view))
-        else:
-            place = self._place_at(x, y)
-            start, end = sorted((self._pressed_at, place))
-            self.selection = (start, end._replace(offset=end.offset + 1)) if start != end else None
-            if not 0 <= y < len(self.in_view):
-                self.viewport.scroll(-1 if y < 0 else 1)
-        self.paint()
-
-    def on_mouse_up(self, event: events.MouseUp) -> None:
-        if self._pressed_at is None:
-            return
-        if self.selection:
-            self.copy(self.viewport.text_between(*self.selection))
-        elif self._on_scrollbar:
-            self.on_mouse_move(events.MouseMove.from_event(self, event))
-        elif self._pressed_at.entry < len(self.viewport.entries):
-            self.clicked(self._pressed_at)
-        self._pressed_at = None
-        self.release_mouse()
-
-    def _place_at(self, x: int, y: int) -> Place:
-        place, row = self.in_view[max(0, min(y, len(self.in_view) - 1))]
-        return place._replace(offset=row.offset_at(x - 1))
-
-    def copy(self, text: str) -> None:
-        from tui import clipboard
-
-        self.run_worker(clipboard.copy(self.app, text))

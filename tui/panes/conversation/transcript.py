@@ -16,6 +16,7 @@ class Transcript:
         self.entries: list[Entry] = []
         self.queued: tuple[str, ...] = ()
         self.tasks: tuple[Task, ...] = ()
+        self.tasks_are_new = False  # they have changed since the user last spoke
         self.turn_began: float | None = None
         self.waiting: tuple[str, float | None] | None = None  # why, and until when
         self.asking = False
@@ -31,6 +32,7 @@ class Transcript:
                 self._grow(Reply, event.text)
             case events.UserSpoke():
                 self._add(UserMessage(event.text))
+                self.tasks_are_new = False
             case events.ThinkingGrew():
                 self._grow(Thinking, event.text)
             case events.CallGrew():
@@ -63,6 +65,7 @@ class Transcript:
                 self.queued, self.waiting = event.texts, was_waiting
             case events.TasksChanged():
                 self.tasks = event.tasks
+                self.tasks_are_new = True
             case events.Replayed():
                 self._replay(event.events)
             case _:
