@@ -1,12 +1,11 @@
-"""Puts the parts together, and runs what the user asks for, one job at a time."""
+"""Puts the parts together, and is all that a client talks to."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import importlib
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -21,13 +20,10 @@ from core.events import (
     Event,
     FileRead,
     Notice,
-    QueueChanged,
     Replayed,
     StatusChanged,
     Task,
     TasksChanged,
-    TurnEnded,
-    TurnStarted,
 )
 from core.gate.gate import Gate
 from core.gate.signals import Signals
@@ -41,9 +37,10 @@ from core.model.prompt import INTERRUPTED
 from core.model.replay import replay
 from core.policy.hooks import Hooks
 from core.policy.policy import Policy
+from core.session.jobs import Job, Jobs, Message
 from core.session.relay import Relay
 from core.session.subagent import explore
-from core.session.turns import Message, Turns
+from core.session.turns import Turns
 from core.settings import Options, Settings
 from core.shell.runner import Shell
 from core.tools.agent import Agent
@@ -64,13 +61,6 @@ from core.tools.toolbox import Toolbox
 from core.tools.write import Write
 
 
-@dataclass(frozen=True)
-class Job:
-    label: str
-    run: Callable[[], Awaitable[Ending]]
-    message: Message | None = None  # may join the turn that is running
-
-
 class Session:
     def __init__(self, options: Options, client: Client) -> None:
         self.options, self.root, self._client = options, options.root, client
@@ -87,10 +77,8 @@ class Session:
         self._signals = Signals(self.hooks, self._identity, self._show)
         gate = Gate(self.workspace, self.toolbox, self._signals, self.checkpoints)
         self.engine = Engine(self.model, Conversation(self.root, self._show, options.resume), gate)
-        self._turns = Turns(self.engine, self.instructions, options, self._steer)
-        self._queue: list[Job] = []
-        self._closing = False
-        self._running: asyncio.Task[Ending] | None = None
+        self._jobs = Jobs(self._perform, self._show)
+        self._turns = Turns(self.engine, self.instructions, options, self._jobs)
 
     @property
     def conversation(self) -> Conversation:
@@ -98,7 +86,7 @@ class Session:
 
     @property
     def busy(self) -> bool:
-        return self._running is not None
+        return self._jobs.busy
 
     def connect(self) -> None:
         """Import the SDK and make its client. It blocks, so it belongs in a thread."""
@@ -118,9 +106,7 @@ class Session:
         await self._enter("resume" if self.options.resume else "startup")
 
     async def close(self) -> None:
-        self._closing = True
-        self.interrupt()
-        await self.wait()
+        await self._jobs.close()
         await self._signals.fire("SessionEnd", "other", reason="other")
         self._artifact.close()
         parts = (self.shell, self.toolbox, self.hooks, self.checkpoints, self.model)
@@ -131,27 +117,22 @@ class Session:
         """Start a turn, or steer the one that is running."""
         if text.strip() or images:
             message = Message(text, tuple(images), quoted)
-            self._enqueue(Job(text, partial(self._turns.converse, message), message))
+            self._jobs.add(Job(text, partial(self._turns.converse, message), message))
 
     def run_shell(self, command: str) -> None:
-        self._enqueue(Job(f"!{command}", partial(self._turns.run_own_command, command)))
+        self._jobs.add(Job(f"!{command}", partial(self._turns.run_own_command, command)))
 
     def compact(self, focus: str = "") -> None:
-        self._enqueue(Job(f"/compact {focus}".strip(), partial(self._turns.compact, focus)))
+        self._jobs.add(Job(f"/compact {focus}".strip(), partial(self._turns.compact, focus)))
 
     def interrupt(self) -> None:
-        """Stop the job that is running. What is queued goes on."""
-        if self._running and not self._running.cancelling():  # a second cancel would cut the tidying short
-            self._running.cancel()
+        self._jobs.interrupt()
 
     def take_back_queued(self) -> list[str]:
-        taken, self._queue = self._queue, []
-        self._show_queue()
-        return [job.label for job in taken]
+        return self._jobs.take_back()
 
     async def wait(self) -> None:
-        while self._running:
-            await asyncio.wait([self._running])
+        await self._jobs.wait()
 
     def tell(self, text: str) -> None:
         """News for the model, given at its next step."""
@@ -204,10 +185,7 @@ class Session:
             *(tool(workspace) for tool in (Read, Edit, Write, Glob, Grep)),
             *(tool(workspace, self.shell) for tool in (Bash, BashOutput, KillShell)),
             *(tool(workspace) for tool in (TodoWrite, AskUserQuestion, WebFetch)),
-            Agent(
-                workspace,
-                lambda call_id, prompt: explore(self.engine, call_id, prompt, self.options.max_turns),
-            ),
+            Agent(workspace, lambda *task: explore(self.engine, self.options.max_turns, *task)),
             ExitPlanMode(workspace, self.set_mode),
             Skill(workspace, self.instructions),
             self._artifact,
@@ -239,20 +217,8 @@ class Session:
             self._client.show(TasksChanged(tuple(Task(*task) for task in state.get("tasks", ()))))
         self.show_status()
 
-    def _enqueue(self, job: Job) -> None:
-        self._queue.append(job)
-        if self._running:
-            self._show_queue()
-        else:
-            self._run_next()
-
-    def _run_next(self) -> None:
+    async def _perform(self, job: Job) -> Ending:
         self._signals.stop = None
-        self._running = asyncio.create_task(self._guarded(self._queue.pop(0)))
-        self._running.add_done_callback(self._job_ended)
-        self._show(TurnStarted())
-
-    async def _guarded(self, job: Job) -> Ending:
         try:
             return await job.run()
         except asyncio.CancelledError:
@@ -264,33 +230,11 @@ class Session:
             expected = isinstance(error, EtabliError | OSError)
             self.engine.note(str(error) if expected else f"etabli failed here: {error!r}", "error")
             return "max_budget" if isinstance(error, OverBudget) else "failed"
-
-    def _job_ended(self, task: asyncio.Task[Ending]) -> None:
-        self._running = None
-        self.show_status()
-        self._show(TurnEnded("interrupted" if task.cancelled() else task.result()))
-        if self._queue and not self._running and not self._closing:
-            self._run_next()
-            self._show_queue()
-
-    async def _steer(self, take_in: Callable[[Message], Awaitable[object]]) -> None:
-        """The messages at the head of the queue join the turn that is running."""
-        while self._queue and (message := self._queue[0].message):
-            job = self._queue.pop(0)
-            self._show_queue()
-            try:
-                await take_in(message)
-            except EtabliError as error:
-                self._show(Notice(str(error), "error"))
-            except asyncio.CancelledError:
-                self._queue.insert(0, job)
-                raise
-
-    def _show_queue(self) -> None:
-        self._show(QueueChanged(tuple(job.label for job in self._queue)))
+        finally:
+            self.show_status()
 
     def _require_idle(self) -> None:
-        if self._running:
+        if self.busy:
             raise EtabliError("The model is still working. Press Esc to stop it first.")
 
     def _show(self, event: Event) -> None:

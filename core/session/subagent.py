@@ -38,7 +38,7 @@ MOST_STEPS = 60
 PASSED_ON = (CallPrinted, CallEnded, FileRead, FilesFound, FilesChanged, Notice, Waiting)
 
 
-async def explore(parent: Engine, call_id: str, prompt: str, most_steps: int | None) -> Result:
+async def explore(parent: Engine, most_steps: int | None, call_id: str, prompt: str) -> Result:
     outer, most_steps = parent.gate, min(most_steps or MOST_STEPS, MOST_STEPS)
     instructions = Instructions(outer.workspace.root, outer.workspace.policy)
 

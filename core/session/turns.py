@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import uuid
 import zlib
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 from core.base import EtabliError, Json
 from core.engine import Engine
@@ -17,33 +15,17 @@ from core.model.conversation import Conversation
 from core.model.history import estimate_tokens, text_block
 from core.model.prompt import INIT, MODES, SYSTEM, system_prompt
 from core.model.replay import plain_text
+from core.session.jobs import Jobs, Message
 from core.session.mentions import attachments
 from core.settings import Options
 
 MOST_STOP_BLOCKS = 8
 
 
-@dataclass(frozen=True)
-class Message:
-    text: str
-    images: tuple[Path, ...] = ()
-    quoted: str = ""  # follows the text, but is neither a command's argument nor searched for mentions
-
-    @property
-    def whole(self) -> str:
-        return "\n\n".join(filter(None, [self.text, self.quoted]))
-
-
 class Turns:
-    def __init__(
-        self,
-        engine: Engine,
-        instructions: Instructions,
-        options: Options,
-        steer: Callable[[Callable[[Message], Awaitable[object]]], Awaitable[None]],
-    ) -> None:
+    def __init__(self, engine: Engine, instructions: Instructions, options: Options, jobs: Jobs) -> None:
         self._engine, self._instructions, self._options = engine, instructions, options
-        self._steer = steer  # hands over each message typed meanwhile
+        self._jobs = jobs
         self._briefed: Conversation | None = None  # instructions may have changed before a resume
         self._gate, self._signals = engine.gate, engine.gate.signals
         self._policy, self._show = engine.gate.workspace.policy, engine.gate.workspace.client.show
@@ -102,7 +84,7 @@ class Turns:
         return turn
 
     async def _catch_up(self) -> None:
-        await self._steer(self._take_in)
+        await self._jobs.steer(self._take_in)
         self._add_news()
 
     async def _take_in(self, message: Message, turn: str | None = None) -> bool:
