@@ -207,7 +207,7 @@ class _Passage:
             yield
         except asyncio.CancelledError as interrupt:
             if ticket.running:
-                output = f" Its output until then:\n{interrupt.args[0]}" if interrupt.args else ""
+                output = f" Its output until then:\n{interrupt.args[0]}" if any(interrupt.args) else ""
                 text = f"The user interrupted this call; it may have had part of its effect.{output}"
                 self._finish(ticket, "interrupted", Result(text, "interrupted"))
             raise

@@ -41,6 +41,7 @@ async def attachments(text: str, images: Sequence[Path], workspace: Workspace) -
         else:
             blocks += [text_block(heading), *content]
         workspace.client.show(FileRead(path))
+        workspace.client.show(Notice(f"Attached {name}."))
     return blocks
 
 

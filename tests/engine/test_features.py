@@ -82,7 +82,8 @@ async def test_mentions_attach_files_and_images_but_no_secret(project):
         await run.say('See @"a b.txt", @.env and @shot.png, not me@example.com')
     assert "spaced" in run.api.told(0) and "hush" not in run.api.told(0) and run.api.blocks("image", 0)
     assert (project / "a b.txt").read_text() == "edited\n"
-    assert [notice.text[:21] for notice in run.of(Notice)] == [".env was not attached"]
+    told = [notice.text[:21] for notice in run.of(Notice)]
+    assert told == ["Attached a b.txt.", ".env was not attached", "Attached shot.png."]
 
 
 async def test_mentions_take_odd_names_and_say_what_is_left_out(project):
@@ -92,7 +93,7 @@ async def test_mentions_take_odd_names_and_say_what_is_left_out(project):
     async with drive(project) as run:
         await run.say(r'@"a \"b\".txt" @' + " @".join(names[1:]))
     assert sum("The user attached" in block["text"] for block in run.api.blocks("text", 0)) == 20
-    assert "f19 and those after it" in run.of(Notice)[0].text
+    assert "f19 and those after it" in run.of(Notice)[-1].text
 
 
 @pytest.mark.parametrize("event", ["PostToolUse", "Stop"])

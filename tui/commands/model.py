@@ -33,11 +33,12 @@ async def model(app: EtabliApp, argument: str) -> None:
 
 async def effort(app: EtabliApp, argument: str) -> None:
     current = app.session.model
-    rows = [Row(level, level, "in use" if level == current.effort else "") for level in EFFORTS]
+    in_use = current.effort or "auto"
+    rows = [Row(level, level, "in use" if level == in_use else "") for level in ("auto", *EFFORTS)]
     if level := argument.strip() or await _pick(app, "effort", rows):
-        if level not in EFFORTS:
-            raise EtabliError(f"The effort is one of {', '.join(EFFORTS)}.")
-        current.effort = level
+        if level not in ("auto", *EFFORTS):
+            raise EtabliError(f"The effort is one of {', '.join(EFFORTS)}, or auto for the model's own.")
+        current.effort = None if level == "auto" else level
         app.notice(f"The effort is now {level}.")
 
 
@@ -54,7 +55,9 @@ async def login(app: EtabliApp, argument: str) -> None:
 async def _pick(app: EtabliApp, setting: str, rows: list[Row]) -> str:
     picked = await app.dialog(Picker(setting.capitalize(), rows, CHOICES, searchable=len(rows) > 8))
     if picked and picked[0] == "ctrl+s":
-        app.session.settings.save(app.session.settings.user_file, setting, picked[1])
+        app.session.settings.save(
+            app.session.settings.user_file, setting, None if picked[1] == "auto" else picked[1]
+        )
     return picked[1] if picked else ""
 
 
