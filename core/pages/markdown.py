@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import cache
 from html import escape, unescape
 from pathlib import Path
@@ -57,13 +58,19 @@ class _Fences:
             return f'<pre class="mermaid">{escape(code)}</pre>\n'
         if not language or len(code) > self._room or language not in _languages():
             return None
-        from pygments import highlight
-        from pygments.formatters import HtmlFormatter
-        from pygments.lexers import get_lexer_by_name
+        self._room -= len(code)
+        return f'<pre><code class="language-{language}">{_highlighter(language)(code)}</code></pre>\n'
 
-        self._room -= max(len(code), 200)  # even an empty block has its cost
-        spans = highlight(code, get_lexer_by_name(language, stripnl=False), HtmlFormatter(nowrap=True))
-        return f'<pre><code class="language-{language}">{spans}</code></pre>\n'
+
+@cache
+def _highlighter(language: str) -> Callable[[str], str]:
+    """Pygments is imported only for a page with code, since that takes longer than all the rest."""
+    from pygments import highlight
+    from pygments.formatters import HtmlFormatter
+    from pygments.lexers import get_lexer_by_name
+
+    lexer, formatter = get_lexer_by_name(language, stripnl=False), HtmlFormatter(nowrap=True)
+    return lambda code: highlight(code, lexer, formatter)
 
 
 @cache

@@ -221,7 +221,7 @@ def test_every_heading_has_an_anchor_of_its_own_and_scripts_are_left_alone():
 
 
 def test_code_past_the_limit_is_shown_plain(monkeypatch):
-    monkeypatch.setattr("core.pages.markdown.MAX_HIGHLIGHTED", 200)
+    monkeypatch.setattr("core.pages.markdown.MAX_HIGHLIGHTED", 10)
     html = render_markdown("```Python\nimport a\n```\n```python\nimport b\n```")
     assert '">import</span>' in html and ">import b\n</code>" in html
 
