@@ -29,6 +29,7 @@ async def attention(app: EtabliApp) -> AsyncIterator[None]:
     try:
         while app.guard.is_typing or app.screen.is_modal:
             await asyncio.sleep(0.05)
+        app.clear_notifications()  # they would cover what is asked
         app.guard.go_deaf()
         app.call_after_refresh(app.guard.go_deaf)  # the time counts from when it can be seen
         app.guard.asking = True

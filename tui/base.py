@@ -60,8 +60,11 @@ class GuardedApp(App[int], inherit_bindings=False):
         """For a subclass to act on."""
 
     def notify(self, message: str, **options: Any) -> None:
-        options["markup"] = False
-        super().notify(visible(message), **options)
+        """What is on the screen already is not stacked up again."""
+        message = visible(message)
+        if all(shown.message != message for shown in self._notifications):
+            options["markup"] = False
+            super().notify(message, **options)
 
     def copy_to_clipboard(self, text: str) -> None:
         from tui.clipboard import copy

@@ -84,12 +84,12 @@ def _transition(old: Style | None, new: Style | None, colours: ColorSystem) -> s
     before, after = _pen(old, colours), _pen(new, colours)
     if before == after:
         return ""
-    if before[0] not in ("", after[0]) or any(
-        was and not now for was, now in zip(before, after, strict=True)
-    ):
+    pairs = list(zip(before, after, strict=True))
+    attributes_change = before[0] not in ("", after[0])
+    if attributes_change or any(was and not now for was, now in pairs):
         changes = ["0", *after]
     else:
-        changes = [now for was, now in zip(before, after, strict=True) if now != was]
+        changes = [now for was, now in pairs if now != was]
     return f"\x1b[{';'.join(filter(None, changes))}m"
 
 

@@ -89,11 +89,18 @@ class Panes(Horizontal):
         """Costs nothing unless something changes."""
         has_content = self.previewing or (self.loaded and self.changes.has_content)
         shown = panes_shown(0 if self._zoomed else self.app.size.width, self.front, self._right, has_content)
-        share = "3fr" if self.previewing or self.front == "changes" else "2fr" if has_content else "0.8fr"
-        widths = {"files": str(min(36, max(26, self.app.size.width // 6))), "conversation": "2fr"}
         for name, pane in self._panes.items():
             pane.display = name in shown
-            pane.styles.width = widths.get(name, share) if len(shown) > 1 else "1fr"
+            pane.styles.width = self._width(name, has_content) if len(shown) > 1 else "1fr"
+
+    def _width(self, name: str, right_has_content: bool) -> str:
+        if name == "files":
+            return str(min(36, max(26, self.app.size.width // 6)))
+        if name == "conversation":
+            return "2fr"
+        if self.previewing or self.front == "changes":
+            return "3fr"
+        return "2fr" if right_has_content else "0.8fr"
 
     @property
     def _right(self) -> str:

@@ -92,7 +92,7 @@ class Router:
         hint = f"Did you mean /{close[0]}?" if close else "Type / to see them all."
         self._app.notice(f"There is no command /{name}. {hint}", "warning")
         if not self._app.prompt.text:
-            self._app.prompt.insert(text)
+            self._app.prompt.set_draft(text)
 
     async def call(self, target: str, argument: str = "") -> None:
         """Its failure does not end the conversation."""

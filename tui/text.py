@@ -28,6 +28,10 @@ def one_line(text: str) -> str:
     return visible(text).replace("\n", "↵").replace("\t", " ")
 
 
+def line_count(text: str) -> int:
+    return text.rstrip("\n").count("\n") + 1
+
+
 def _sign(match: re.Match[str]) -> str:
     code = ord(match[0])
     return chr(0x2400 + code) if code < 0x20 else f"‹U+{code:04X}›"

@@ -8,7 +8,7 @@ from textual import events
 from core.base import EtabliError
 from core.disk import config_folder, data_folder
 from core.settings import Options
-from tests.support.fake_api import Reply
+from tests.support.fake_api import Reply, call
 from tests.support.git import commit, git
 from tests.support.pilot import launch, personal
 from tui.app import WANTS_DEMO, EtabliApp
@@ -204,3 +204,24 @@ async def test_the_keys_behind_a_dialog_are_not_offered(project):
         await user.until(lambda: "enter run" in user.text and "enter send" not in user.text)
         await user.press("escape")
         await user.sees("enter send")
+
+
+async def test_a_passing_message_shows_whole_and_once_and_never_covers_a_question(project):
+    message = "This is long enough to wrap, " * 3 + "x" * 53 + " and so it ends."
+    async with launch(project, [call("Bash", command="touch a")], size=(80, 24)) as user:
+        for _ in range(2):
+            user.app.notify(message, timeout=60)
+            await user.sees("so it ends.")
+        await user.pilot.pause()
+        assert user.text.count("so it ends.") == 1
+        await user.say("Go")
+        await user.asked("Run this command?")
+        await user.until(lambda: "so it ends." not in user.text)
+
+
+async def test_a_mistyped_command_comes_back_without_a_menu_over_the_hint(project):
+    async with launch(project, size=(80, 24)) as user:
+        await user.type("/trsut")
+        await user.press("enter")
+        await user.sees("Did you mean /trust?", "› /trsut")
+        assert "No match" not in user.text

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from textual.widgets import OptionList
 
 from core.base import EtabliError, Mode
-from tui import clipboard, keymap
+from tui import keymap
 from tui.commands import COMMANDS
 from tui.dialogs.help import HelpDialog
 from tui.dialogs.picker import Picker, Row
@@ -39,7 +39,7 @@ async def find(app: EtabliApp, argument: str) -> None:
 async def copy(app: EtabliApp, argument: str) -> None:
     if not app.conversation.last_reply:
         raise EtabliError("There is no reply to copy yet.")
-    await clipboard.copy(app, app.conversation.last_reply)
+    app.copy_to_clipboard(app.conversation.last_reply)
 
 
 async def next_mode(app: EtabliApp, argument: str) -> None:

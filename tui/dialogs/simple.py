@@ -11,14 +11,12 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import Input, Static, TextArea
 
-from tui.dialogs.base import Dialog, Scroller
+from tui.dialogs.base import Dialog, Result, Scroller
 from tui.text import visible
 
 
-class ShowText(Dialog[None]):
+class _TextDialog(Dialog[Result]):
     """A string is shown as plain text; pass a `Content` for styles."""
-
-    BINDINGS = [Binding("enter,q", "cancel", show=False)]
 
     def __init__(self, title: str, text: str | Content) -> None:
         super().__init__(title)
@@ -28,20 +26,17 @@ class ShowText(Dialog[None]):
         yield Scroller(paragraph(self._text))
 
 
-class Confirm(Dialog[bool]):
+class ShowText(_TextDialog[None]):
+    BINDINGS = [Binding("enter,q", "cancel", show=False)]
+
+
+class Confirm(_TextDialog[bool]):
     """Only `y` confirms."""
 
     BINDINGS = [
         Binding("y", "confirm(True)", "yes", id="dialog.yes"),
         Binding("n", "confirm(False)", "no", id="dialog.no"),
     ]
-
-    def __init__(self, title: str, text: str | Content) -> None:
-        super().__init__(title)
-        self._text = text
-
-    def body(self) -> ComposeResult:
-        yield Scroller(paragraph(self._text))
 
     def action_confirm(self, confirmed: bool) -> None:
         self.answer(confirmed)

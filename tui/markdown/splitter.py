@@ -82,13 +82,9 @@ def _take(window: str, state: _State) -> Taken:
     if opening := _OPENING.match(window):
         gutter, fence, language = opening.groups()
         in_list = bool(gutter.strip()) or (bool(gutter) and state.in_list)
-        return (
-            None,
-            opening.end(),
-            _State(
-                state.gap or state.follows, in_list=in_list, fence=fence, gutter=gutter, language=language
-            ),
-        )
+        gap = state.gap or state.follows
+        after = _State(gap, in_list=in_list, fence=fence, gutter=gutter, language=language)
+        return None, opening.end(), after
     return _take_prose(window, state)
 
 
@@ -164,8 +160,5 @@ def _take_prose(window: str, state: _State) -> Taken:
     )
     in_list = bool(indent) or any(_ITEM.match(line) for line in text.split("\n"))
     head = _TABLE_HEAD.search(text)
-    return (
-        block,
-        length,
-        _State(follows=True, in_list=in_list, table_head=head[0] if head else state.table_head),
-    )
+    after = _State(follows=True, in_list=in_list, table_head=head[0] if head else state.table_head)
+    return block, length, after

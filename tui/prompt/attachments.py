@@ -9,9 +9,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from core.base import count
-from tui.text import one_line
+from tui.text import line_count, one_line
 
 LABEL = re.compile(r"\[(?:Paste|Image) \d+: [^\]\n]*\]")
+_MOST_LINES, _MOST_CHARACTERS = 10, 1_000  # a larger paste is folded
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
@@ -25,10 +26,10 @@ class Attachments:
         """What to put in the draft for this paste."""
         if as_images and (images := self._dropped_images(text)):
             return "".join(f"{self._label_image(path)} " for path in images)
-        return self.fold(text) if len(text) > 1_000 or text.rstrip("\n").count("\n") >= 10 else text
+        return self.fold(text) if len(text) > _MOST_CHARACTERS or line_count(text) > _MOST_LINES else text
 
     def fold(self, text: str) -> str:
-        lines = text.rstrip("\n").count("\n") + 1
+        lines = line_count(text)
         amount = count(lines, "line") if lines > 1 else count(len(text), "character")
         label = f"[Paste {len(self._pastes) + 1}: {amount}]"
         self._pastes[label] = text
@@ -36,7 +37,10 @@ class Attachments:
 
     def spans(self, line: str) -> list[tuple[int, int]]:
         """Where the labels are, leaving out text that only looks like one."""
-        return [label.span() for label in LABEL.finditer(line) if label[0] in self._pastes | self._images]
+        return [label.span() for label in LABEL.finditer(line) if self._is_label(label[0])]
+
+    def _is_label(self, text: str) -> bool:
+        return text in self._pastes or text in self._images
 
     def unfold(self, draft: str) -> str:
         return LABEL.sub(lambda label: self._pastes.get(label[0], label[0]), draft)

@@ -7,13 +7,19 @@ import re
 import time
 import unicodedata
 from pathlib import Path
+from typing import NamedTuple
 
 _CHUNK = 1_000  # paths searched in one go
 _SLICE = 0.003  # seconds of searching, after which waiting keys get their turn
 _FRESH = 15.0  # seconds for which a listing is trusted, unless files are known to have changed
 
-# Paths; then their names and their whole paths in searchable form, each after a newline.
-Chunk = tuple[list[str], str, str]
+
+class Chunk(NamedTuple):
+    """Some paths, and two texts to search them by, in which each follows a newline."""
+
+    paths: list[str]
+    names: str
+    wholes: str
 
 
 class FileIndex:
@@ -52,12 +58,12 @@ class FileIndex:
             while (path := path.rpartition("/")[0]) and f"{path}/" not in folders:
                 folders.add(f"{path}/")
         paths = [path for path in (*sorted(folders), *files) if "\n" not in path]
-        paths.sort(key=lambda path: path.count("/", 0, -1) * 1_000 + path.startswith(".") * 500 + len(path))
+        paths.sort(key=_rank)
         chunks = []
         for start in range(0, len(paths), _CHUNK):
             some = paths[start : start + _CHUNK]
             names = "".join([f"\n{path[path.rfind('/', 0, -1) + 1 :]}" for path in some])
-            chunks.append((some, _searchable(names), _searchable("\n" + "\n".join(some))))
+            chunks.append(Chunk(some, _searchable(names), _searchable("\n" + "\n".join(some))))
         self._chunks, self.is_listed = chunks, True
 
     async def find(self, query: str, limit: int) -> list[str]:
@@ -79,8 +85,10 @@ class FileIndex:
         found: dict[str, None] = {}
         pause_at = time.monotonic() + _SLICE
         for pattern, by_name in kinds if query else kinds[1:]:
+            if by_name and "/" in query:
+                continue
             expression = re.compile(pattern + "[^\n]*")
-            for paths, names, wholes in () if by_name and "/" in query else self._chunks:
+            for paths, names, wholes in self._chunks:
                 text = names if by_name else wholes
                 for match in expression.finditer(text):
                     found[paths[text.count("\n", 0, match.start() + 1) - 1]] = None
@@ -103,6 +111,12 @@ def mention(path: str) -> str:
 def mentioned_path(word: str) -> str:
     """The path in a mention that is still being typed."""
     return re.sub(r"\\(.)", r"\1", word[2:]) if word.startswith('@"') else word[1:]
+
+
+def _rank(path: str) -> int:
+    """Shallow paths first, then those that are not hidden, then short ones. One number sorts fastest."""
+    depth = path.count("/", 0, -1)
+    return depth * 1_000 + (500 if path.startswith(".") else 0) + len(path)
 
 
 def _searchable(text: str) -> str:

@@ -30,7 +30,9 @@ class History:
     def texts(self) -> list[str]:
         """Newest first, each once. A file that cannot be used is reported once."""
         if not self._loaded:
-            self._loaded, of_this_run, self._texts = True, list(self._texts), {}
+            self._loaded = True
+            of_this_run = list(self._texts)
+            self._texts = {}
             try:
                 self._remember(self._read())
             finally:

@@ -173,11 +173,12 @@ class Prompt(Editor):
 
         async def edit_draft() -> None:
             if (text := await edit(self.app, self.message)) is not None:
-                self._set_draft(text.removesuffix("\n"))
+                self.set_draft(text.removesuffix("\n"))
 
         self.run_worker(edit_draft())
 
-    def _set_draft(self, text: str) -> None:
+    def set_draft(self, text: str) -> None:
+        """Replace the draft, without opening the suggestions."""
         self.replace(text, (0, 0), self.document.end)
         self.move_cursor(self.document.end)
         self._completion.close()
@@ -196,7 +197,7 @@ class Prompt(Editor):
         chosen = await completion.chosen()
         if completion.searching_history:
             if chosen is not None:
-                self._set_draft(chosen)
+                self.set_draft(chosen)
             return True
         if chosen is None or (unless_typed and chosen.strip() == completion.word):
             return False
@@ -241,7 +242,7 @@ class Prompt(Editor):
             self._recalled, self._recalled_index = [self.message, *self._earlier()], 0
         if self._recalled_index + step < len(self._recalled):
             self._recalled_index += step
-            self._set_draft(self._recalled[self._recalled_index])
+            self.set_draft(self._recalled[self._recalled_index])
 
     def _earlier(self) -> list[str]:
         try:

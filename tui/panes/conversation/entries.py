@@ -9,6 +9,7 @@ from core.base import count
 from core.events import Severity
 from tui.markdown.blocks import Block, plain_blocks
 from tui.markdown.splitter import Splitter
+from tui.text import line_count
 
 _FOLDED_LINES, _FOLDED_SIZE = 3, 300  # what shows of each end of a long message of the user's
 _NOTICES = {"info": ("· ", "muted"), "warning": ("! ", "warning"), "error": ("✗ ", "error")}
@@ -81,7 +82,7 @@ class UserMessage(Entry):
             return
         # The end shows too, since the question often follows what was pasted.
         start, end = text[:_FOLDED_SIZE].split("\n"), text.rstrip()[-_FOLDED_SIZE:].split("\n")
-        lines = count(text.rstrip("\n").count("\n") + 1, "line")
+        lines = count(line_count(text), "line")
         yield replace(block, text="\n".join(start[:_FOLDED_LINES]))
         yield Block(f"… {lines}, {self.size:,} characters in all …", "  ", "muted", ground="user_ground")
         yield Block("\n".join(end[-_FOLDED_LINES:]), "  ", ground="user_ground")

@@ -6,7 +6,7 @@ import re
 
 from tui.markdown.lines import Line
 from tui.panes.conversation.entries import Entry
-from tui.panes.conversation.viewport import END, LAST, START, Place, Viewport
+from tui.panes.conversation.viewport import END, LAST, START, Place, Viewport, indexes_from
 
 
 class Search:
@@ -46,24 +46,28 @@ class Search:
 
     def _beyond(self, origin: Place, direction: int) -> Place | None:
         entries = self._viewport.entries
-        first = min(origin.entry, len(entries) - 1)
-        for index in range(first, len(entries) if direction > 0 else -1, direction) if entries else ():
+        for index in indexes_from(origin.entry, len(entries), direction):
             entry = entries[index]
             if not self._is_in(entry.text):
                 continue
-            if opening := entry.foldable and not entry.unfolded:
+            if entry.foldable and not entry.unfolded:
                 entry.toggle()
-            start = origin.block if index == origin.entry else 0 if direction > 0 else LAST
-            for at, block in self._viewport.blocks_from(index, start, direction):
-                if at != index:
-                    break
-                if self._is_in(entry.blocks[block].words):
-                    for place in self._places(index, block)[::direction]:
-                        if place > origin if direction > 0 else place < origin:
-                            self._opened += [entry] if opening else []
-                            return place
-            if opening:
-                entry.toggle()
+                self._opened.append(entry)
+            if match := self._within(index, origin, direction):
+                return match
+        return None
+
+    def _within(self, entry: int, origin: Place, direction: int) -> Place | None:
+        """The nearest match beyond `origin` in one entry."""
+        blocks = self._viewport.entries[entry].blocks
+        edge = 0 if direction > 0 else LAST
+        for number in indexes_from(origin.block if entry == origin.entry else edge, len(blocks), direction):
+            if not self._is_in(blocks[number].words):
+                continue
+            for place in self._places(entry, number)[::direction]:
+                is_beyond = place > origin if direction > 0 else place < origin
+                if is_beyond:
+                    return place
         return None
 
     def _places(self, entry: int, block: int) -> list[Place]:

@@ -66,8 +66,11 @@ class Viewport:
 
     def put(self, place: Place, row: int) -> None:
         """Scroll so that `place` is on this row of the view, which may be out of it."""
-        passed = islice(self.rows_before(place), row) if row > 0 else islice(self.rows_from(place), 1 - row)
-        self.top = next((placed.place for placed in reversed(list(passed))), place)
+        if row > 0:
+            passed = list(islice(self.rows_before(place), row))
+        else:
+            passed = list(islice(self.rows_from(place), 1 - row))
+        self.top = passed[-1].place if passed else place
 
     def rows_from(self, place: Place) -> Iterator[Placed]:
         """From the row that holds `place`, downward."""
@@ -86,13 +89,10 @@ class Viewport:
     def blocks_from(self, entry: int, block: int, step: int) -> Iterator[tuple[int, int]]:
         """This block if it exists, then those after it (`step` 1) or before it (-1)."""
         entries = self.entries
-        for index in range(entry, len(entries)) if step > 0 else range(min(entry, len(entries) - 1), -1, -1):
-            total = len(entries[index].blocks)
-            if step > 0:
-                numbers = range(block if index == entry else 0, total)
-            else:
-                numbers = range(min(block if index == entry else LAST, total - 1), -1, -1)
-            yield from ((index, number) for number in numbers)
+        for index in indexes_from(entry, len(entries), step):
+            edge = 0 if step > 0 else LAST
+            for number in indexes_from(block if index == entry else edge, len(entries[index].blocks), step):
+                yield index, number
 
     def text_between(self, start: Place, end: Place) -> str:
         pieces = []
@@ -127,6 +127,11 @@ class Viewport:
         rows = self._rows.get(block) or self._earlier_rows.get(block) or block.rows(self.width, self.palette)
         self._rows[block] = rows
         return [Placed(Place(entry, number, line, row.start), row) for line, row in rows]
+
+
+def indexes_from(start: int, length: int, step: int) -> range:
+    """Those of a sequence, from `start` to its end (`step` 1) or back to its beginning (-1)."""
+    return range(start, length) if step > 0 else range(min(start, length - 1), -1, -1)
 
 
 def span_in_line(place: Place, start: Place, end: Place) -> tuple[int, int]:
