@@ -20,7 +20,7 @@ from core.base import EtabliError, Json
 from core.catalog.http import http_client, tls_context
 from core.catalog.oauth import authenticator
 from core.catalog.server import OpenUrl, Server
-from core.shell.process import environment
+from core.shell.running.process import environment
 
 EVENT_BYTES = 32 * 2**20
 # The SDK ends a server's process group only if the server itself outstays its welcome. This ends the group

@@ -15,8 +15,8 @@ from core.policy.declared import Hook
 from core.policy.policy import Policy
 from core.policy.rules import READERS, WRITERS
 from core.settings import Settings
-from core.shell.process import Processes, environment
-from core.shell.runner_output import Output
+from core.shell.running.output import Output
+from core.shell.running.process import Processes, environment
 
 MAX_TEXT = 10_000  # characters of a reason or of context
 _MAX_ANSWER_BYTES = 16 << 20  # `updatedInput` may hold a whole file

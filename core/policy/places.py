@@ -10,7 +10,7 @@ from core.base import short_path
 from core.disk import config_folder, data_folder
 from core.policy.rules import READERS, WRITERS, Rule, escape_path
 from core.shell.programs.paths import looks_secret
-from core.shell.sandbox_guard import PROTECTED_NAMES
+from core.shell.sandbox.guard import PROTECTED_NAMES
 from core.shell.secrets import is_secret
 
 _DEVICES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/zero", "/dev/urandom")

@@ -18,7 +18,7 @@ from core.policy.rules import Rule
 from core.policy.trust import Trust, rule_item
 from core.settings import Layer, Options, Settings, read_json
 from core.shell.sandbox import Sandbox, works
-from core.shell.sandbox_guard import Guard
+from core.shell.sandbox.guard import Guard
 
 TRUST_LAPSED = "The project's hooks or allow rules have changed. What is new stays off until /trust."
 

@@ -42,7 +42,7 @@ from core.session.relay import Relay
 from core.session.subagent import explore
 from core.session.turns import Turns
 from core.settings import Options, Settings
-from core.shell.runner import Shell
+from core.shell.running.runner import Shell
 from core.tools.agent import Agent
 from core.tools.artifact import Artifact
 from core.tools.ask import AskUserQuestion

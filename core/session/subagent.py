@@ -26,7 +26,7 @@ from core.model.history import text_block
 from core.model.prompt import EXPLORER, LAST_STEP, system_prompt
 from core.model.replay import final_answer
 from core.session.relay import Relay
-from core.shell.runner import Shell
+from core.shell.running.runner import Shell
 from core.tools.base import Result
 from core.tools.bash import Bash
 from core.tools.glob import Glob

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from core.shell.runner import Job
+from core.shell.running.runner import Job
 from core.tools.base import Call, Result, parameter, parameters
 from core.tools.bash import ShellTool, wait_seconds
 

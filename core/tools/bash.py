@@ -9,9 +9,9 @@ from pathlib import Path
 from core.base import EtabliError, Json, count
 from core.events import CallPrinted
 from core.intents import Command, Intent
-from core.shell.process import environment
-from core.shell.runner import Job, Shell
-from core.shell.runner_output import Output
+from core.shell.running.output import Output
+from core.shell.running.process import environment
+from core.shell.running.runner import Job, Shell
 from core.shell.sandbox import Confinement
 from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
 

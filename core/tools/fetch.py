@@ -51,7 +51,7 @@ class WebFetch(Tool):
 
     async def intent(self, arguments: Json) -> Intent:
         """No name is resolved yet: a lookup already tells its owner whatever the name spells."""
-        await asyncio.to_thread(importlib.import_module, "core.tools.fetch_page")
+        await asyncio.to_thread(importlib.import_module, "core.tools.support.download")
         url = _checked_url(arguments["url"])
         host = _host(url)
         address = self._private_hosts.get(host, host)
@@ -68,7 +68,7 @@ class WebFetch(Tool):
         return Intent(action=action)
 
     async def run(self, call: Call) -> Result:
-        from core.tools.fetch_page import download
+        from core.tools.support.download import download
 
         url = _checked_url(call.arguments["url"])
         start = int(call.arguments.get("offset", 0))

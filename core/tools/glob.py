@@ -8,8 +8,9 @@ from pathlib import Path
 from core.base import EtabliError, Json, count
 from core.events import FilesFound, Found
 from core.intents import Intent
-from core.tools import ripgrep
 from core.tools.base import Call, Result, Tool, parameter, parameters
+from core.tools.support import ripgrep
+from core.tools.support.patterns import GlobPattern
 
 MOST_FILES = 200
 
@@ -40,7 +41,7 @@ class Glob(Tool):
         if not folder.is_dir():
             return Result(f"No files match: there is no folder {self.workspace.name(folder)}.", "no files")
         ripgrep.check_searchable(folder, self.workspace.name(folder))
-        pattern = ripgrep.GlobPattern(rest)
+        pattern = GlobPattern(rest)
         everything = call.arguments.get("include_ignored", False)
         names, notes = await _find(folder, pattern, everything, ripgrep.SECONDS)
         if not names:
@@ -72,7 +73,7 @@ class Glob(Tool):
 
 
 async def _find(
-    folder: Path, pattern: ripgrep.GlobPattern, ignored_too: bool, seconds: float
+    folder: Path, pattern: GlobPattern, ignored_too: bool, seconds: float
 ) -> tuple[list[str], list[str]]:
     arguments = ["--files", *pattern.prefilter, *(["--no-ignore"] if ignored_too else [])]
     if pattern.deepest:

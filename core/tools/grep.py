@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from core.base import Json, count
 from core.events import FilesFound, Found
 from core.intents import Intent
-from core.tools import ripgrep
 from core.tools.base import Call, Result, Tool, parameter, parameters
-from core.tools.matches import Hit, Search
+from core.tools.support import ripgrep
+from core.tools.support.matches import Hit, Search
 
 HEAD_LIMIT = 200
 MOST_CHARACTERS = 30_000

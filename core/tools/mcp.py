@@ -7,7 +7,6 @@ import base64
 import functools
 import json
 import tempfile
-import zlib
 from collections.abc import Iterator
 
 from core.base import EtabliError, Json, count
@@ -16,7 +15,7 @@ from core.events import CallPrinted
 from core.intents import Action, Intent
 from core.model.history import text_block
 from core.tools.base import Call, Result, Tool, Workspace
-from core.tools.read import image_block
+from core.tools.support.images import image_block, without_damaged_chunks
 
 TEXT_LIMIT = 75_000  # bytes: about 25,000 tokens in any script
 IMAGE_LIMIT = 10
@@ -113,21 +112,9 @@ def _repeats(text: str, structured: object) -> bool:
 
 def _image(encoded: str) -> str | Json:
     try:
-        return image_block(_without_damaged_notes(base64.b64decode(encoded)))
+        return image_block(without_damaged_chunks(base64.b64decode(encoded)))
     except (EtabliError, OSError, ValueError) as error:
         return f"[Left out: an image that cannot be read: {error}]"
-
-
-def _without_damaged_notes(image: bytes) -> bytes:
-    """Browsers pass over a PNG's optional chunk when its checksum is wrong; Pillow refuses the image."""
-    if not image.startswith(b"\x89PNG"):
-        return image
-    kept, start = [image[:8]], 8
-    while chunk := image[start : start + 12 + int.from_bytes(image[start : start + 4])]:
-        if chunk[4:5].isupper() or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
-            kept.append(chunk)
-        start += len(chunk)
-    return b"".join(kept)
 
 
 def _bounded(text: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import base64
 import io
 import threading
 from collections.abc import Iterable, Iterator
@@ -17,15 +16,11 @@ from core.changes.text import MAX_FILE_BYTES, Text, decode, load, regular_file, 
 from core.events import FileRead
 from core.intents import Intent
 from core.tools.base import Call, Result, Tool, parameter, parameters
+from core.tools.support.images import IMAGE_SUFFIXES, image_block
 
 DEFAULT_LINES = 2000
 MAX_CHARACTERS = 100_000  # of one answer
 CHUNK = 1024 * 1024
-IMAGE_FORMATS = {"PNG", "JPEG", "GIF", "WEBP"}  # what the API takes
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".ico"}
-MAX_IMAGE_SIDE = 2000
-MAX_IMAGE_BYTES = 3_700_000  # 5 MB once in base64
-MAX_IMAGE_PIXELS = 64_000_000
 
 
 class Read(Tool):
@@ -149,34 +144,3 @@ def _lines_from(stream: TextIO, offset: int, stop: threading.Event) -> Iterator[
             break
     if pending:
         yield pending
-
-
-def image_block(data: bytes) -> Json:
-    """An image as a content block, converted and scaled down if the API would refuse it as it is."""
-    from PIL import Image, ImageOps
-
-    try:
-        with Image.open(io.BytesIO(data), formats=[*IMAGE_FORMATS, "BMP", "TIFF", "ICO"]) as image:
-            if image.width * image.height > MAX_IMAGE_PIXELS:
-                raise EtabliError(
-                    f"The image is {image.width}×{image.height}, over {MAX_IMAGE_PIXELS:,} pixels."
-                )
-            image.load()  # a damaged image would make the API refuse every later request
-            kind = image.format or ""
-            if kind not in IMAGE_FORMATS or max(image.size) > MAX_IMAGE_SIDE or len(data) > MAX_IMAGE_BYTES:
-                smaller = ImageOps.exif_transpose(image).convert("RGBA")
-                smaller.thumbnail((MAX_IMAGE_SIDE, MAX_IMAGE_SIDE))
-                for kind, mode in (("PNG", "RGBA"), ("JPEG", "RGB")):
-                    smaller.convert(mode).save(buffer := io.BytesIO(), kind)
-                    if len(data := buffer.getvalue()) <= MAX_IMAGE_BYTES:
-                        break
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise EtabliError(
-            "This is not an image that can be read: it is damaged, or of another kind."
-        ) from error
-    source = {
-        "type": "base64",
-        "media_type": f"image/{kind.lower()}",
-        "data": base64.b64encode(data).decode(),
-    }
-    return {"type": "image", "source": source}

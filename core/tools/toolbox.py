@@ -18,7 +18,7 @@ from core.events import Notice
 from core.tools.artifact import Artifact, tidied
 from core.tools.base import Tool, Workspace
 from core.tools.mcp import McpTool
-from core.tools.search import CallTool, ToolSearch, as_text
+from core.tools.tool_search import CallTool, ToolSearch, as_text
 
 if TYPE_CHECKING:
     from core.catalog.index import Index

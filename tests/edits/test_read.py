@@ -10,7 +10,8 @@ from core.base import EtabliError
 from core.changes.text import MAX_FILE_BYTES
 from core.events import FileRead
 from core.tools.base import Call
-from core.tools.read import MAX_CHARACTERS, Read, image_block
+from core.tools.read import MAX_CHARACTERS, Read
+from core.tools.support.images import image_block
 from tests.edits.desk import numbered_file
 
 

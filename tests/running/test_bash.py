@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.base import EtabliError
-from core.shell.runner import Shell
-from core.shell.runner_output import Output
+from core.shell.running.output import Output
+from core.shell.running.runner import Shell
 from core.tools.background import BashOutput, KillShell
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
@@ -87,7 +87,7 @@ async def test_commands_end_when_etabli_is_killed(project, pytestconfig, command
     program = f"""
 import asyncio, pathlib, sys
 sys.path.insert(0, {str(pytestconfig.rootpath)!r})
-from core.shell.runner import Shell
+from core.shell.running.runner import Shell
 async def main():
     job = Shell(pathlib.Path.cwd()).start({f"{command}; sleep 300"!r}, pathlib.Path.cwd(), {{}})
     print(flush=True)

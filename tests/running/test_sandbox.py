@@ -12,9 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from core.shell import sandbox, sandbox_index, sandbox_systems
-from core.shell.sandbox_index import Index
-from core.shell.sandbox_systems import Layout, seatbelt
+from core.base import EtabliError
+from core.shell import sandbox
+from core.shell.sandbox import index as sandbox_index
+from core.shell.sandbox import systems as sandbox_systems
+from core.shell.sandbox.index import Index
+from core.shell.sandbox.systems import Layout, seatbelt
 from tests.support.git import commit, git
 from tests.support.needs import needs
 from tests.support.policy import bench, break_sandbox, needs_sandbox, user_settings, write
@@ -180,7 +183,7 @@ u = socket(AF_UNIX); u.bind("/tmp/s"); u.listen(); socket(AF_UNIX).connect("/tmp
 @pytest.mark.parametrize("overlays", [True, False])
 async def test_a_check_writes_to_the_project_and_plants_nothing(shell, project, home, monkeypatch, overlays):
     if not overlays:
-        monkeypatch.setattr(sandbox, "can_discard_writes", lambda folder: False)
+        monkeypatch.setattr("core.shell.sandbox.sandbox.can_discard_writes", lambda folder: False)
     git(write(project / "vendor/lib/a").parent, "init", "-q")
     for folder in (".cache/uv", ".cargo/registry", ".config/etabli"):
         (home / folder).mkdir(parents=True, exist_ok=True)
@@ -251,7 +254,7 @@ async def test_npm_test_simply_works(shell, project):
 @pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
 async def test_uv_run_needs_no_cache_where_there_are_no_overlays(shell, project, monkeypatch):
     """An edited pyproject.toml makes uv build the project again, which it cannot do offline."""
-    monkeypatch.setattr(sandbox, "can_discard_writes", lambda folder: False)
+    monkeypatch.setattr("core.shell.sandbox.sandbox.can_discard_writes", lambda folder: False)
     write(
         project / "pyproject.toml", '[project]\nname="a"\nversion="1"\n[build-system]\nrequires=["hatchling"]'
     )
@@ -264,7 +267,7 @@ async def test_a_tree_too_large_to_mask_refuses_searches_only(shell, project, mo
     monkeypatch.setattr(sandbox_index, "MAX_FOLDERS", 2)
     write(project / "a/b/c/.env", "TOKEN=1")
     assert (await shell.run("echo fine")).content == "fine"
-    with pytest.raises(sandbox.EtabliError, match="cannot mask"):
+    with pytest.raises(EtabliError, match="cannot mask"):
         await shell.run("grep -r TOKEN .")
 
 

@@ -5,7 +5,7 @@ import re
 from tests.support.fake_api import call
 from tests.support.git import commit
 from tests.support.pilot import launch
-from tui.panes.files_tree import FileTree
+from tui.panes.files.tree import FileTree
 
 
 def test_rows_put_folders_first_and_join_lone_ones():

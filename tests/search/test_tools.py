@@ -15,10 +15,10 @@ from core.changes.seen import Seen
 from core.events import FilesFound, Found
 from core.policy.policy import Policy
 from core.settings import Options, Settings
-from core.tools import ripgrep
 from core.tools.base import Call, Workspace
 from core.tools.glob import Glob
 from core.tools.grep import Grep
+from core.tools.support import ripgrep
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 

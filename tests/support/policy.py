@@ -11,7 +11,7 @@ from core.intents import Command, Intent
 from core.policy.policy import Policy
 from core.settings import Options, Settings
 from core.shell import sandbox
-from core.shell.runner import Shell
+from core.shell.running.runner import Shell
 from core.tools.base import Call, Workspace
 from core.tools.bash import Bash
 

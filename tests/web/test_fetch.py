@@ -13,7 +13,7 @@ import pytest
 from core.base import EtabliError
 from core.events import Approval
 from core.tools import fetch
-from core.tools.fetch_page import BYTE_LIMIT, download
+from core.tools.support.download import BYTE_LIMIT, download
 from tests.support.driver import drive
 from tests.support.fake_api import call
 from tests.support.needs import needs

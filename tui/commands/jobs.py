@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 
-from core.shell.runner import Job
+from core.shell.running.runner import Job
 from tui.dialogs.base import Dialog, Scroller
 from tui.dialogs.picker import Picker, Row
 from tui.dialogs.simple import paragraph

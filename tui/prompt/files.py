@@ -48,7 +48,7 @@ class FileIndex:
         return True
 
     def _list(self) -> None:
-        from core.tools.ripgrep import list_files
+        from core.tools.support.ripgrep import list_files
 
         self.load(list_files(self._root))
 

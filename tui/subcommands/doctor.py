@@ -15,7 +15,7 @@ from core.model.client import Model
 from core.policy.policy import Policy
 from core.settings import Options, Settings
 from core.shell import sandbox
-from core.tools import ripgrep
+from core.tools.support import ripgrep
 from tui.text import one_line
 
 Finding = tuple[str, bool, str]  # what was checked, whether it is well, and the details

@@ -14,8 +14,9 @@ from pathlib import Path
 
 from core.base import EtabliError, Json
 from core.changes.text import decode
-from core.tools import ripgrep
 from core.tools.base import Workspace
+from core.tools.support import ripgrep
+from core.tools.support.patterns import GlobPattern
 
 LINE_WIDTH = 400
 MOST_NUMBERS = 1_000  # line numbers of one file that are passed on to the preview
@@ -90,10 +91,10 @@ class Search:
         self.folder_name = workspace.name(self.folder)
         self.target = f"./{target.name}" if self.one_file else "."
         globs = re.findall(r"(?:\{[^}]*\}|[^\s,])+", arguments.get("glob", ""))
-        self.wanted = [ripgrep.GlobPattern(glob) for glob in globs if glob[0] != "!"]
-        self.unwanted = [ripgrep.GlobPattern(glob[1:]) for glob in globs if glob[0] == "!"]
+        self.wanted = [GlobPattern(glob) for glob in globs if glob[0] != "!"]
+        self.unwanted = [GlobPattern(glob[1:]) for glob in globs if glob[0] == "!"]
         if len(globs) > 1 and not self.unwanted and "*" not in "".join(globs[:-1]):  # a name with spaces
-            self.wanted.append(ripgrep.GlobPattern(arguments["glob"]))
+            self.wanted.append(GlobPattern(arguments["glob"]))
 
     async def run(self) -> tuple[list[Hit], list[str]]:
         """The files that match, in order, and what the model should know about the search."""

@@ -17,9 +17,9 @@ from core.changes.change import FileChange
 from core.changes.choices import Choices
 from core.events import Event
 from tui import editor
-from tui.panes.changes_drafts import REDRAW_SECONDS, Drafts
-from tui.panes.changes_input import HunkInput
-from tui.panes.changes_landed import Landed, Settle
+from tui.panes.changes.drafts import REDRAW_SECONDS, Drafts
+from tui.panes.changes.landed import Landed, Settle
+from tui.panes.changes.text_box import HunkInput
 from tui.panes.diff.rows import DraftSection, Words
 from tui.panes.diff.view import DiffView, prepare
 from tui.text import one_line, visible

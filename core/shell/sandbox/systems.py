@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.disk import data_folder, replace_file
-from core.shell.process import system_program
+from core.shell.running.process import system_program
 
 ON_MAC = sys.platform == "darwin"
 _MASK = b"# hidden by etabli's sandbox\n"
@@ -47,9 +47,18 @@ def wrapper(layout: Layout) -> list[str]:
     return (seatbelt if ON_MAC else bubblewrap)(_program() or "", layout)
 
 
+def advice() -> str:
+    """Why there is no sandbox and how to get one; empty when there is one."""
+    return _probe(os.environ.get("PATH"))
+
+
+def works() -> bool:
+    return not advice()
+
+
 @functools.cache
-def probe(search_path: str | None) -> str:
-    """What stands in the way of a sandbox with the programs of this PATH, and the remedy."""
+def _probe(search_path: str | None) -> str:
+    """What stands in the way of a sandbox, and the remedy. The answer is cached for each `search_path`."""
     if not _program():
         install = "Install it with `apt install bubblewrap` or `dnf install bubblewrap`."
         return "sandbox-exec is not on the PATH." if ON_MAC else f"bubblewrap was not found. {install}"

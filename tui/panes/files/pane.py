@@ -20,7 +20,7 @@ from textual.strip import Strip
 from core import repository
 from core.base import EtabliError, short_path
 from core.events import Event, FileRead, FilesChanged, FilesFound, Replayed, TurnEnded
-from tui.panes.files_tree import FileTree
+from tui.panes.files.tree import FileTree
 from tui.text import one_line
 
 REDRAW_SECONDS = 0.25
@@ -249,7 +249,7 @@ class FilesPane(ScrollView, can_focus=True):
             self._switch_to(self._found)
 
     async def _list_project(self) -> None:
-        from core.tools.ripgrep import list_files
+        from core.tools.support.ripgrep import list_files
 
         try:
             tree = await asyncio.to_thread(lambda: FileTree(list_files(self._root), open_at_first=False))

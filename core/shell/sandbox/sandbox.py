@@ -1,4 +1,4 @@
-"""Confinement for commands that run on their verdict alone: what `read` and `check` may see and write."""
+"""What a `read` or a `check` may see and write."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -18,10 +17,11 @@ from core.base import EtabliError, short_path
 from core.disk import config_folder, data_folder, project_folder
 from core.repository import git, top_folder
 from core.shell.losses.listing import first_few, records, uncommitted
-from core.shell.sandbox_guard import PROTECTED_NAMES, Guard
-from core.shell.sandbox_index import MAX_FOLDERS, Index
-from core.shell.sandbox_systems import ON_MAC, Layout, can_discard_writes, probe, wrapper
-from core.shell.secrets import HOME_CREDENTIALS, has_secret_name, is_secret_variable
+from core.shell.sandbox.confinement import Confinement
+from core.shell.sandbox.guard import PROTECTED_NAMES, Guard
+from core.shell.sandbox.index import MAX_FOLDERS, Index
+from core.shell.sandbox.systems import ON_MAC, Layout, can_discard_writes, wrapper
+from core.shell.secrets import HOME_CREDENTIALS, has_secret_name
 from core.shell.verdict import Verdict
 
 MAX_MASKS = 1_000
@@ -50,23 +50,6 @@ _OWN_VIEW = (
     "This ran in a sandbox, which shows none of the machine's processes, ports or mounts. "
     "To see those, retry with dangerouslyDisableSandbox, which asks the user."
 )
-_SIGNS_OF_MISSING_PACKAGE = re.compile("No module named|Failed to spawn")
-_SIGNS_OF_CONFINEMENT = re.compile(
-    r"read-only file system|operation not permitted|resource busy|EROFS|EPERM|bwrap:|hidden by etabli"
-    r"|network is unreachable|ENETUNREACH|name resolution|resolve host|dns error|EAI_AGAIN|ENOTFOUND|dial tcp"
-    r"|connection refused|ECONNREFUSED|(failed to|could ?n.t|cannot) connect|name or service not known"
-    r"|\.sock\b|cross-device|offline|network (connectivity is|was) disabled",
-    re.IGNORECASE,
-)
-
-
-def advice() -> str:
-    """Why there is no sandbox and how to get one; empty when there is one."""
-    return probe(os.environ.get("PATH"))
-
-
-def works() -> bool:
-    return not advice()
 
 
 class Bounds(Protocol):
@@ -79,42 +62,6 @@ class Bounds(Protocol):
     def hide(self, path: str) -> bool: ...
     def deny_reading(self, path: str) -> bool: ...
     def denied_elsewhere(self) -> list[Path]: ...
-
-
-@dataclass
-class Confinement:
-    """The sandbox of one command."""
-
-    level: Literal["read", "check"]
-    variables: dict[str, str]
-    wrapper: list[str] = field(default_factory=list)
-    cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
-    remarks: list[str] = field(default_factory=list)
-    unsearched: str = ""  # the masked files, if the command is a search
-
-    def environment(self, env: dict[str, str]) -> dict[str, str]:
-        if self.level == "read":
-            env = {name: value for name, value in env.items() if not is_secret_variable(name)}
-        return env | self.variables
-
-    def release(self) -> str:
-        """Tidy up after the command. Returns what the model should know."""
-        self.cleanup.close()
-        return "".join(f"\n{remark}" for remark in self.remarks)
-
-    def explain(self, output: str) -> str:
-        """For a command that failed: a note, if its output suggests that confinement was the cause."""
-        if "UV_NO_SYNC" in self.variables and _SIGNS_OF_MISSING_PACKAGE.search(output):
-            return "This ran in a sandbox, where uv installs nothing. If a package is missing, run `uv sync`."
-        if self.unsearched and not output:
-            return f"The sandbox keeps secret and denied files out of searches: {self.unsearched}."
-        if not _SIGNS_OF_CONFINEMENT.search(output):
-            return ""
-        writes = "no writes" if self.level == "read" else "writes only in the project (not .git) and /tmp"
-        return (
-            f"This ran in a sandbox: no network or host services, no credentials, {writes}. "
-            "If that is why it failed, retry with dangerouslyDisableSandbox, which asks the user."
-        )
 
 
 class Sandbox:

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from core.base import EtabliError
-from core.shell.process import Processes
-from core.shell.runner_output import Output
+from core.shell.running.output import Output
+from core.shell.running.process import Processes
 from core.shell.sandbox import Confinement
 
 MAX_BACKGROUND_JOBS = 32

@@ -1,4 +1,4 @@
-"""Finding and running ripgrep, and the glob patterns that choose its files."""
+"""Finding and running ripgrep, and the wording that Glob and Grep share."""
 
 from __future__ import annotations
 
@@ -134,47 +134,3 @@ def only_ignored(names: Sequence[str]) -> list[str]:
 def in_tree_order(path: str) -> str:
     """A sort key that keeps the files of a folder together."""
     return path.replace("/", "\0")
-
-
-class GlobPattern:
-    """Matches relative paths; without a slash, at any depth.
-
-    ripgrep's own --glob would override the ignore rules, so it gets only the file name, as a file type.
-    """
-
-    deepest: int | None  # the most parts that a matching path can have
-
-    _TOKEN = re.compile(r"\\.|(?<![^/{,])\*\*/|\*\*?|\[[!^]?\]?[^\]/]*\]|.", re.DOTALL)
-    _MEANING = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-
-    def __init__(self, pattern: str) -> None:
-        anywhere = "" if "/" in pattern else "**/"
-        tokens = self._TOKEN.findall(anywhere + pattern.removeprefix("./").removeprefix("/"))
-        if pattern.endswith("/"):
-            tokens.append("**")
-        try:
-            self._regex = re.compile(self._translate(tokens), re.DOTALL)
-        except re.error as error:
-            raise EtabliError(f"{pattern} is not a valid glob: check its braces and brackets.") from error
-        self.deepest = None if any("**" in token for token in tokens) else "".join(tokens).count("/") + 1
-        name = pattern.rpartition("/")[2]
-        simple = re.fullmatch(r"(?!.*\*\*)([\w.*?-]|\{[\w.*?-]+(,[\w.*?-]+)*\})+", name, re.ASCII)
-        self.prefilter = [f"--type-add=wanted:{name}", "--type=wanted"] if simple and "?" not in name else []
-
-    def _translate(self, tokens: list[str]) -> str:
-        parts, depth = [], 0
-        for token in tokens:
-            if token == "{" or (depth and token in ",}"):
-                depth += {"{": 1, ",": 0, "}": -1}[token]
-                parts.append({"{": "(?:", ",": "|", "}": ")"}[token])
-            elif token[0] == "[" and len(token) > 2:
-                negated = token[1] in "!^"
-                members = re.escape(token[1 + negated : -1]).replace(r"\-", "-")
-                # Routers name files `[id].tsx`, so brackets also stand for themselves.
-                parts.append(f"(?:[{'^/' * negated}{members}]|{re.escape(token)})")
-            else:
-                parts.append(self._MEANING.get(token) or re.escape(token[-1] if token[0] == "\\" else token))
-        return "".join(parts)
-
-    def matches(self, path: str) -> bool:
-        return self._regex.fullmatch(path) is not None

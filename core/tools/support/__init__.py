@@ -1,0 +1,1 @@
+"""What the tools are built on, and is no tool itself."""

@@ -1,0 +1,58 @@
+"""Images as content blocks that the API accepts."""
+
+from __future__ import annotations
+
+import base64
+import io
+import zlib
+
+from core.base import EtabliError, Json
+
+IMAGE_FORMATS = {"PNG", "JPEG", "GIF", "WEBP"}  # what the API takes
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".ico"}
+MAX_IMAGE_SIDE = 2000
+MAX_IMAGE_BYTES = 3_700_000  # 5 MB once in base64
+MAX_IMAGE_PIXELS = 64_000_000
+
+
+def image_block(data: bytes) -> Json:
+    """An image as a content block, converted and scaled down if the API would refuse it as it is."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(io.BytesIO(data), formats=[*IMAGE_FORMATS, "BMP", "TIFF", "ICO"]) as image:
+            if image.width * image.height > MAX_IMAGE_PIXELS:
+                raise EtabliError(
+                    f"The image is {image.width}×{image.height}, over {MAX_IMAGE_PIXELS:,} pixels."
+                )
+            image.load()  # a damaged image would make the API refuse every later request
+            kind = image.format or ""
+            if kind not in IMAGE_FORMATS or max(image.size) > MAX_IMAGE_SIDE or len(data) > MAX_IMAGE_BYTES:
+                smaller = ImageOps.exif_transpose(image).convert("RGBA")
+                smaller.thumbnail((MAX_IMAGE_SIDE, MAX_IMAGE_SIDE))
+                for kind, mode in (("PNG", "RGBA"), ("JPEG", "RGB")):
+                    smaller.convert(mode).save(buffer := io.BytesIO(), kind)
+                    if len(data := buffer.getvalue()) <= MAX_IMAGE_BYTES:
+                        break
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise EtabliError(
+            "This is not an image that can be read: it is damaged, or of another kind."
+        ) from error
+    source = {
+        "type": "base64",
+        "media_type": f"image/{kind.lower()}",
+        "data": base64.b64encode(data).decode(),
+    }
+    return {"type": "image", "source": source}
+
+
+def without_damaged_chunks(image: bytes) -> bytes:
+    """Browsers pass over a PNG's optional chunk when its checksum is wrong; Pillow refuses the image."""
+    if not image.startswith(b"\x89PNG"):
+        return image
+    kept, start = [image[:8]], 8
+    while chunk := image[start : start + 12 + int.from_bytes(image[start : start + 4])]:
+        if chunk[4:5].isupper() or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
+            kept.append(chunk)
+        start += len(chunk)
+    return b"".join(kept)

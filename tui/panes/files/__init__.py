@@ -1,0 +1,5 @@
+"""The Files pane, and the plain tree that it draws."""
+
+from tui.panes.files.pane import FilesPane
+
+__all__ = ["FilesPane"]
