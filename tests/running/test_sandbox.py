@@ -274,7 +274,7 @@ async def test_a_tree_too_large_to_mask_refuses_searches_only(shell, project, mo
 @pytest.mark.parametrize("watches", [True, False])
 def test_the_index_follows_the_tree_and_lists_only_what_changed(project, monkeypatch, watches):
     if not watches:
-        monkeypatch.setattr(sandbox_index._Inotify, "watch", lambda self, folder: False)
+        monkeypatch.setattr("core.inotify.Inotify.watch", lambda self, folder, mask: None)
     looked_at = []
     index = Index([str(project)], lambda entry: looked_at.append(entry.name) or entry.name == "x")
     first, second = write(project / "a/b/x"), write(project / "c/x")
