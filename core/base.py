@@ -33,3 +33,18 @@ def size(byte_count: float) -> str:
 def short_path(path: Path, root: Path) -> str:
     """A path as people write it: relative inside the project, absolute outside."""
     return "." if path == root else str(path).removeprefix(f"{root}/")
+
+
+def clip(text: str, most: int) -> str:
+    """At most this many characters, the last an ellipsis if any were left out."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def valid_text(text: str) -> str:
+    """Without lone surrogates, which can be neither stored nor sent."""
+    return text.encode(errors="replace").decode()
+
+
+def describe_failure(error: Exception) -> str:
+    """An expected failure speaks for itself. Any other is a fault of ours, and is named as one."""
+    return str(error) if isinstance(error, EtabliError | OSError) else f"etabli failed here: {error!r}"

@@ -19,6 +19,7 @@ from core.model.reply import Reply
 from core.model.request import Request
 
 COMPACT_AT = 0.8  # of the window
+REGROWTH = 1.25  # by this factor the history must outgrow its last summary before it gets another
 MOST_CUTS = 3
 SEND_LESS = "Send less: /rewind takes back the last message, /clear starts afresh."
 
@@ -42,7 +43,8 @@ class Engine:
             reply = await self._ask(_add_nothing if paused else catch_up)
             self.steps += 1
             cut = reply.stop_reason in ("max_tokens", "model_context_window_exceeded")
-            paused, cuts = reply.stop_reason == "pause_turn", cuts + 1 if cut else 0
+            cuts = cuts + 1 if cut else 0
+            paused = reply.stop_reason == "pause_turn"
             if reply.stop_reason in ("refusal", "schema_enforcement_failed"):
                 self._show(ReplyDiscarded())
                 raise EtabliError(_why_discarded(reply))
@@ -118,7 +120,7 @@ class Engine:
         history, window = self.conversation.history, self.model.window
         if not window or len(history.messages) <= 2:
             return False
-        return history.tokens > max(COMPACT_AT * window, 1.25 * self._compacted_to)
+        return history.tokens > max(COMPACT_AT * window, REGROWTH * self._compacted_to)
 
     def _request(self, roomy: bool = False) -> Request:
         history = self.conversation.history
@@ -129,11 +131,13 @@ class Engine:
         content = reply.content()
         if content:
             sent = prompt_tokens(reply.usage)
-            self._add_reply(content, reply, tokens=sent and sent + reply.usage.get("output_tokens", 0))
+            tokens = sent + reply.usage.get("output_tokens", 0) if sent else 0  # some servers count nothing
+            self._add_reply(content, reply, tokens)
         saved = self.conversation.history.messages[-1]["content"]
         calls = [block for block in saved if block["type"] == "tool_use"]
         return [
-            Ticket(c["id"], c["name"], dict(c["input"]), reply.unreadable.get(c["id"], "")) for c in calls
+            Ticket(call["id"], call["name"], dict(call["input"]), reply.unreadable.get(call["id"], ""))
+            for call in calls
         ]
 
     def _keep_text(self, reply: Reply) -> None:

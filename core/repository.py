@@ -64,6 +64,11 @@ def git_bytes(root: Path, *arguments: str, feed: bytes = b"", fine: Iterable[int
     return bytes(output)
 
 
+def records(output: str) -> list[str]:
+    """The items of an output in which each ends with a NUL, as `-z` asks."""
+    return output.split("\0")[:-1]
+
+
 def _without_filters(root: Path) -> list[str]:
     """Settings that switch off the filter programs of a repository, which may have come in an archive."""
     listing = ("config", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
@@ -123,14 +128,15 @@ def branch(root: Path) -> str | None:
     if not facts:
         return None
     name = facts["branch.oid"][:7] if facts["branch.head"] == "(detached)" else facts["branch.head"]
-    return name + "*" * (len(lines) > len(facts))
+    has_changes = len(lines) > len(facts)
+    return f"{name}*" if has_changes else name
 
 
 def status(root: Path) -> dict[str, str]:
     """By name relative to `root`, how files differ from HEAD: M, A, D, U (unmerged) or ? (untracked)."""
     prefix = f"{root.relative_to(top_folder(root) or root)}/"  # git names them from the top
-    records = _status_records(root, "--porcelain", "--untracked-files=all", "--", ".")
-    return {record[3:].removeprefix(prefix): _letter(record[:2]) for record in records}
+    listed = _status_records(root, "--porcelain", "--untracked-files=all", "--", ".")
+    return {record[3:].removeprefix(prefix): _letter(record[:2]) for record in listed}
 
 
 def _status_records(root: Path, *options: str) -> list[str]:
@@ -140,7 +146,7 @@ def _status_records(root: Path, *options: str) -> list[str]:
         output = git(root, "status", "-z", "--no-renames", "--ignore-submodules=dirty", *options)
     except GitError:
         return []
-    return output.split("\0")[:-1]
+    return records(output)
 
 
 def _letter(code: str) -> str:

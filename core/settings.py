@@ -122,8 +122,10 @@ class Settings:
 
     def warn_of_unread_keys(self, layer: Layer) -> None:
         """Claude Code's files hold much that is not for us. In our own, such a key is a mistake."""
+        if not layer.ours:
+            return
         known = SHARED_KEYS + (MANAGED_KEYS if layer.scope == "managed" else ())
-        for key in layer.data if layer.ours else ():
+        for key in layer.data:
             if key not in (*known, *PERSONAL_KEYS):
                 self.warn(f'{layer.path}: "{key}" is not a setting of etabli, and is ignored')
             elif key in PERSONAL_KEYS and layer.from_project:

@@ -13,7 +13,9 @@ from core.catalog.names import server_prefix
 from core.catalog.server import OpenUrl, Server
 from core.settings import Options, Settings
 
-PATIENCE_SECONDS, BRIEF_SECONDS = 15.0, 2.0  # counted from the last time that any server changed state
+# Both count from the last time that any server changed state.
+PATIENCE_SECONDS = 15.0
+BRIEF_SECONDS = 2.0
 
 
 class Catalog:
@@ -44,20 +46,21 @@ class Catalog:
 
     async def settled(self, prefix: str = "", briefly: bool = False) -> None:
         """Wait while servers keep coming up. One that hangs is waited for once, not at every search."""
-        while waiting := [
-            server
-            for server in self.starting()
-            if server.prefix.startswith(prefix) and server not in self._overdue
-        ]:
+        while waiting := self._awaited(prefix):
             patience = self._progress_at + (BRIEF_SECONDS if briefly else PATIENCE_SECONDS) - time.monotonic()
             if patience <= 0:
-                self._overdue.update(() if briefly else waiting)
+                if not briefly:
+                    self._overdue.update(waiting)
                 return
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(waiting[0].settled.wait(), patience)
 
     async def close(self) -> None:
         await asyncio.gather(*(server.close() for server in self.servers.values()))
+
+    def _awaited(self, prefix: str) -> list[Server]:
+        named = (server for server in self.starting() if server.prefix.startswith(prefix))
+        return [server for server in named if server not in self._overdue]
 
     def _progress(self, server: Server) -> None:
         self._progress_at = time.monotonic()
@@ -72,14 +75,11 @@ async def check(settings: Settings, options: Options, trusted: bool) -> list[tup
         project = project_servers(settings.root)
         catalog.connect(configured(settings, options.mcp_configs, project if trusted else []))
         await catalog.settled()
-        held_back = [] if trusted else project
-        return [
-            *(
-                (server.name, server.state == "connected", _outcome(server))
-                for server in catalog.servers.values()
-            ),
-            *((config.name, True, "not started: the project is not trusted") for config in held_back),
-        ]
+        servers = catalog.servers.values()
+        rows = [(server.name, server.state == "connected", _outcome(server)) for server in servers]
+        if not trusted:
+            rows += [(config.name, True, "not started: the project is not trusted") for config in project]
+        return rows
     except EtabliError as error:
         return [("configuration", False, str(error))]
     finally:

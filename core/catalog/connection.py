@@ -85,7 +85,8 @@ class Connection:
             ) as self._client:
                 self._server.instructions = self._client.instructions or ""
                 async with anyio.create_task_group() as group:
-                    group.start_soon(self._listen, listening := asyncio.Event())
+                    listening = asyncio.Event()
+                    group.start_soon(self._listen, listening)
                     await listening.wait()
                     while not self.lost:
                         self._server.offer(self, await self._list_tools())
@@ -148,15 +149,14 @@ class Connection:
         if isinstance(error, TimeoutError | RequestTimeoutError):
             return EtabliError("it did not answer in time")
         if isinstance(error, ConnectionClosedError):
-            return (
-                self._explained(error.__cause__) if error.__cause__ else EtabliError("the connection closed")
-            )
+            cause = error.__cause__
+            return self._explained(cause) if cause else EtabliError("the connection closed")
         if isinstance(error, httpx2.HTTPStatusError):
             return EtabliError(f"it answered {error.response.status_code} {error.response.reason_phrase}")
         text = str(error)[:1000] or type(error).__name__
-        return EtabliError(
-            f"it cannot be reached: {text}" if isinstance(error, httpx2.TransportError) else text
-        )
+        if isinstance(error, httpx2.TransportError):
+            return EtabliError(f"it cannot be reached: {text}")
+        return EtabliError(text)
 
 
 async def _adapt_listing(message: MCPMessage[mcp.ClientSession], send: SendNext) -> Json:

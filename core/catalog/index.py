@@ -15,12 +15,16 @@ from core.catalog.names import split_name
 from core.catalog.words import synonyms, terms
 
 FIELDS = {"name": 3.0, "server": 1.0, "first line": 1.0, "other lines": 0.7, "parameters": 0.3}
-SATURATION, LENGTH_DISCOUNT = 1.2, 0.5  # BM25's k1 and b
+SATURATION = 1.2  # BM25's k1
+LENGTH_DISCOUNT = 0.5  # BM25's b
 RELATED_WEIGHT = 0.3  # of a synonym, or a longer or shorter form of a word
 NAME_BONUS = 0.5  # when the query holds every word of the name
 # A task needs a server's basic tools, asked for or not. Those tend to be listed early.
-EARLY_BONUS, EARLY_TOOLS = 0.2, 6  # for the first tool; it has halved after this many
-SHORTEST_PREFIX, MOST_COMPLETIONS = 4, 5
+EARLY_BONUS = 0.2  # for the first tool
+EARLY_TOOLS = 6  # the bonus has halved after this many
+SHORTEST_PREFIX = 4
+LONGEST_PREFIX = 20
+MOST_COMPLETIONS = 5
 QUERY_TERMS = 64
 SHORTLIST = 200
 FULL_SCAN_BUDGET = 15_000  # postings; past it, the commoner terms only reorder the shortlist
@@ -94,7 +98,7 @@ class Index:
         longer = [
             other for other in self._vocabulary[start : start + MOST_COMPLETIONS] if other.startswith(term)
         ]
-        return longer + [term[:end] for end in range(SHORTEST_PREFIX, min(len(term), 20))]
+        return longer + [term[:end] for end in range(SHORTEST_PREFIX, min(len(term), LONGEST_PREFIX))]
 
 
 class _Postings:
@@ -156,9 +160,8 @@ def _share_wanted(name: list[str], wanted: dict[str, float]) -> float:
 
 def _identifiers(text: str) -> list[str]:
     """The words that look like names rather than prose, once each."""
-    return [
-        word for word in set(re.findall(r"[\w-]+", text, re.ASCII)) if re.search(r"\w[_-]\w|[a-z][A-Z]", word)
-    ]
+    words = set(re.findall(r"[\w-]+", text, re.ASCII))
+    return [word for word in words if re.search(r"\w[_-]\w|[a-z][A-Z]", word)]
 
 
 def _fields(definition: Json) -> dict[str, list[str]]:

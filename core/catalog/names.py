@@ -9,7 +9,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 NAME_LIMIT, SERVER_LIMIT = 128, 64
-BYTES_A_NAME, LEAST_BYTES, MOST_BYTES = 18, 3_600, 16_000
+# The budget of the listing.
+BYTES_A_NAME = 18
+LEAST_BYTES = 3_600
+MOST_BYTES = 16_000
 
 
 def server_prefix(server: str, taken: Iterable[str] = ()) -> str:
@@ -45,15 +48,18 @@ def listing(names: Iterable[str]) -> str:
         groups.setdefault(prefix, []).append(tool)
 
     def lines(shown: int) -> str:
-        return "\n".join(
-            " ".join([f"{prefix}*:" if prefix else "built in:", *tools[:shown]])
-            + (f" (+{len(tools) - shown} more)" if len(tools) > shown else "")
-            for prefix, tools in groups.items()
-        )
+        return "\n".join(_line(prefix, tools, shown) for prefix, tools in groups.items())
 
     total = sum(map(len, groups.values()))
     budget = min(max(BYTES_A_NAME * total, LEAST_BYTES), MOST_BYTES)
     return lines(bisect.bisect(range(1, total + 1), budget, key=lambda shown: len(lines(shown))))
+
+
+def _line(prefix: str, tools: list[str], shown: int) -> str:
+    words = [f"{prefix}*:" if prefix else "built in:", *tools[:shown]]
+    if len(tools) > shown:
+        words.append(f"(+{len(tools) - shown} more)")
+    return " ".join(words)
 
 
 def _plain(name: str) -> str:
@@ -61,5 +67,5 @@ def _plain(name: str) -> str:
 
 
 def _marked(plain: str, original: str, limit: int) -> str:
-    checksum = zlib.crc32(original.encode(errors="replace"))
-    return f"{plain[: limit - 9].strip('_')}_{checksum:08x}".lstrip("_")
+    mark = f"_{zlib.crc32(original.encode(errors='replace')):08x}"
+    return (plain[: limit - len(mark)].strip("_") + mark).lstrip("_")

@@ -39,11 +39,9 @@ lifeline=$1; shift
 def open_transport(
     server: Server, entry: Json, open_url: OpenUrl | None, lost: Callable[[], None]
 ) -> AbstractAsyncContextManager[Any]:
-    return (
-        _child(server, entry, lost)
-        if server.config.transport == "stdio"
-        else _remote(server, entry, open_url)
-    )
+    if server.config.transport == "stdio":
+        return _child(server, entry, lost)
+    return _remote(server, entry, open_url)
 
 
 @asynccontextmanager

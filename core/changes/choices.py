@@ -45,11 +45,9 @@ class Choices:
         moved = {number: numbers.get(file.change.path) for number, file in enumerate(self.files)}
         if (number := moved.get(self.place[0])) is not None:
             later.go_to((number, self.place[1]))
-        later._history = [
-            ((number, index), earlier)
-            for (was, index), earlier in self._history
-            if (number := moved[was]) is not None and earlier.keys() <= set(files)
-        ]
+        for (was, index), earlier in self._history:
+            if (number := moved[was]) is not None and earlier.keys() <= set(files):
+                later._history.append(((number, index), earlier))
         return later
 
     def go_to(self, place: Place) -> None:

@@ -61,7 +61,8 @@ class Draft:
             if self._in_value and self._depth == 1:
                 self.fields[self._key] = self._string
         elif match[0] in ":,":
-            self._in_value = match[0] == ":" if self._depth == 1 else self._in_value
+            if self._depth == 1:
+                self._in_value = match[0] == ":"
         else:
             self._depth += 1 if match[0] in "{[" else -1
         return match.end()

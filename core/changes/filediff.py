@@ -55,10 +55,12 @@ class FileDiff:
         self.old_text, self.new_text = decode(before), decode(after)
         # `opaque` describes a change that has no lines to show; it is one hunk, all or nothing.
         self.opaque = _opaque(change, self.old_text, self.new_text)
-        self.bom = b"" if self.opaque else (self.old_text if change.after is None else self.new_text).bom
         if self.opaque:
-            self.old, runs = [before], [Run(0, 1, [after])]
+            self.bom = b""
+            self.old = [before]
+            runs = [Run(0, 1, [after])]
         else:
+            self.bom = self.old_text.bom if change.after is None else self.new_text.bom
             self.old = raw_lines(before, self.old_text)
             runs = diff(self.old, raw_lines(after, self.new_text))
         # Two guesses at one legacy encoding may differ, though no edit ever changes it.
@@ -138,7 +140,8 @@ class FileDiff:
         was = "".join(self.readable(proposed))
         unfinished = hunk is self.hunks[-1] and hunk.end == len(self.old) and was and not ending_of(was)
         text = "".join(line.rstrip("\r\n") + "\n" if ending_of(line) else line for line in split_lines(text))
-        text += "\n" if text and not unfinished else ""
+        if text and not unfinished:
+            text += "\n"
         text = with_endings(text, was, usual_ending(was) if ending_of(was) else self.ending)
         lines = encode_lines(text, self.new_text, [*self.old[hunk.start : hunk.end], *proposed])
         runs = diff(self.old[hunk.start : hunk.end], lines)
@@ -188,8 +191,12 @@ def _opaque(change: FileChange, old: Text, new: Text) -> str:
     if before is None or after is None:
         return "" if old.text or new.text else "empty file"
     if (old.bom, old.wide) != (new.bom, new.wide):
-        return " → ".join(text.encoding + " with a byte-order mark" * bool(text.bom) for text in (old, new))
+        return f"{_encoding_of(old)} → {_encoding_of(new)}"
     return ""
+
+
+def _encoding_of(text: Text) -> str:
+    return f"{text.encoding} with a byte-order mark" if text.bom else text.encoding
 
 
 def _grouped(runs: list[Run]) -> list[Hunk]:

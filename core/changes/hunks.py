@@ -13,6 +13,7 @@ from core.changes.text import Text, decode, split_lines
 
 IN_PROCESS_CELLS = 1_000_000  # past 1,000 lines against 1,000, git is quicker and reads better
 GIT_SECONDS = 5
+LONGEST_SLIDE = 8  # lines
 
 Span = tuple[int, int, int, int]  # start and end in the old lines, then in the new
 
@@ -113,7 +114,7 @@ def _slide(run: Run, old: Sequence[bytes], floor: int) -> Run:
     if run.lines and run.end > run.start:
         return run
     block = list(run.lines or old[run.start : run.end])
-    for steps in range(min(run.start - floor, 8) + 1):
+    for steps in range(min(run.start - floor, LONGEST_SLIDE) + 1):
         if not block[-1].strip():
             return Run(run.start - steps, run.end - steps, block if run.lines else [])
         if old[run.start - steps - 1 : run.start - steps] != block[-1:]:

@@ -16,6 +16,13 @@ from core.changes.text import split_lines
 MAX_NAMED_MATCHES = 10
 MAX_NEIGHBOURS = 20_000
 COMPARED_CHARACTERS = 300  # of each line, when looking for the nearest
+VOTING_LINES = 5
+VOTES_A_LINE = 10
+# Likeness, from 0 to 100.
+CLOSE_NAME = 65
+NEARLY_AS_CLOSE = 15  # how far a name may fall behind the closest
+CLOSE_LINE = 60
+CONTAINING_LINE = 70  # what a line scores for holding the one sought, however much else it holds
 
 
 def explain_several(text: str, starts: list[int]) -> str:
@@ -42,10 +49,9 @@ def explain_none(text: str, old: str) -> str:
     found = lines[start : start + len(wanted)]
     message = f"old_string was not found. The nearest lines are:\n{quote(found, start + 1, 40)}"
     for index, (line, sought) in enumerate(zip(found, wanted, strict=False)):
-        partial = (index == 0 and line.endswith(sought)) or (
-            index == len(wanted) - 1 and line.startswith(sought)
-        )
-        if line != sought and (len(wanted) == 1 or not partial):
+        starts_inside = index == 0 and line.endswith(sought)
+        ends_inside = index == len(wanted) - 1 and line.startswith(sought)
+        if line != sought and (len(wanted) == 1 or not (starts_inside or ends_inside)):
             return f"{message}\nLine {start + index + 1} {_difference(line, sought)}"
     if "\r" in old:
         return f"{message}\nThe line endings differ. Leave out carriage returns."
@@ -62,8 +68,11 @@ def explain_missing(path: Path) -> str:
     name, *rest = path.relative_to(folder).parts
     with os.scandir(folder) as entries:
         names = [entry.name for entry in itertools.islice(entries, MAX_NEIGHBOURS)]
-    close = process.extract(name, names, scorer=fuzz.ratio, processor=_folded, limit=3, score_cutoff=65)
-    paths = [folder.joinpath(near, *rest) for near, score, _ in close if score >= close[0][1] - 15]
+    close = process.extract(
+        name, names, scorer=fuzz.ratio, processor=_folded, limit=3, score_cutoff=CLOSE_NAME
+    )
+    best = close[0][1] if close else 0
+    paths = [folder.joinpath(near, *rest) for near, score, _ in close if score >= best - NEARLY_AS_CLOSE]
     offers = ", ".join(_spelled(str(near), str(path)) for near in paths if os.path.exists(near))
     return f"{path} does not exist." + (f" Did you mean {offers}?" if offers else " Use Glob to find it.")
 
@@ -74,12 +83,16 @@ def _nearest(lines: list[str], wanted: list[str]) -> int | None:
 
     bare = [line.strip()[:COMPARED_CHARACTERS] for line in lines]
     votes: Counter[int] = Counter()
-    for index in sorted(range(len(wanted)), key=lambda index: -len(wanted[index].strip()))[:5]:
+    longest_first = sorted(range(len(wanted)), key=lambda index: -len(wanted[index].strip()))
+    for index in longest_first[:VOTING_LINES]:
         sought = wanted[index].strip()[:COMPARED_CHARACTERS]
-        matches = process.extract(sought, bare, scorer=fuzz.ratio, limit=10, score_cutoff=60)
+        matches = process.extract(
+            sought, bare, scorer=fuzz.ratio, limit=VOTES_A_LINE, score_cutoff=CLOSE_LINE
+        )
         scores = {place: score for _, score, place in matches}
-        for place in itertools.islice((place for place, line in enumerate(bare) if sought in line), 10):
-            scores.setdefault(place, 70)
+        containing = (place for place, line in enumerate(bare) if sought in line)
+        for place in itertools.islice(containing, VOTES_A_LINE):
+            scores.setdefault(place, CONTAINING_LINE)
         for place, score in scores.items():
             votes[max(place - index, 0)] += int(score)
     return votes.most_common(1)[0][0] if votes else None

@@ -14,28 +14,20 @@ def report(file: FileDiff, name: str) -> str:
     """Quotes the file as it now is wherever that is not what the model proposed, so no new Read is needed."""
     accepted = [hunk for hunk in file.hunks if hunk.accepted]
     total = len(file.hunks) + len(file.superseded)
-    if not accepted:
-        state = "was not created" if file.change.before is None else "is unchanged"
-        opening = f"The change was rejected: {name} {state}."
-    elif len(accepted) < total:
-        opening = f"The user accepted only {len(accepted)} of {total} hunks in {name}."
-    elif any(hunk.amended for hunk in accepted):
-        opening = f"The user amended your change to {name} before it was written."
-    else:
-        opening = f"The user accepted your change to {name}."
 
     quotable = not file.opaque and (accepted or file.change.before is not None)
     lines = apply(file.old, file.runs(accepted_only=True))
-    parts, shift, room = [opening], 0, MAX_QUOTED_CHARACTERS
+    parts = [_opening(file, name, accepted, total)]
+    shift = 0
+    room = MAX_QUOTED_CHARACTERS
     for hunk in file.hunks:
         start = hunk.start + shift
         shift += hunk.growth if hunk.accepted else 0
         if hunk.accepted and not hunk.amended and not hunk.comment:
             continue
-        verdict = "Rejected" if not hunk.accepted else "Amended by the user" if hunk.amended else "Accepted"
         quoted = _quoted(file, hunk, lines, start, hunk.end + shift) if room > 0 and quotable else ""
         if room > 0 or hunk.comment:
-            parts.append(f"{verdict}, at line {start + 1}.{_comment(hunk)}{quoted}")
+            parts.append(f"{_verdict(hunk)}, at line {start + 1}.{_comment(hunk)}{quoted}")
             room -= len(parts[-1])
     parts += [f"Rejected, at what was line {hunk.start + 1}.{_comment(hunk)}" for hunk in file.superseded]
     if room <= 0:
@@ -43,6 +35,23 @@ def report(file: FileDiff, name: str) -> str:
     if len(accepted) < total:
         parts.append("Do not make a rejected change again, by any means, unless the user asks for it.")
     return "\n\n".join(parts)
+
+
+def _opening(file: FileDiff, name: str, accepted: list[Hunk], total: int) -> str:
+    if not accepted:
+        state = "was not created" if file.change.before is None else "is unchanged"
+        return f"The change was rejected: {name} {state}."
+    if len(accepted) < total:
+        return f"The user accepted only {len(accepted)} of {total} hunks in {name}."
+    if any(hunk.amended for hunk in accepted):
+        return f"The user amended your change to {name} before it was written."
+    return f"The user accepted your change to {name}."
+
+
+def _verdict(hunk: Hunk) -> str:
+    if not hunk.accepted:
+        return "Rejected"
+    return "Amended by the user" if hunk.amended else "Accepted"
 
 
 def _comment(hunk: Hunk) -> str:
@@ -54,7 +63,9 @@ def _quoted(file: FileDiff, hunk: Hunk, lines: list[bytes], start: int, end: int
     refused = [] if hunk.accepted or hunk.amended else [line for run in hunk.runs for line in run.lines]
     if refused:
         shown = [f"+{line.rstrip()[:200]}" for line in file.readable(refused[:SHOWN_REFUSED_LINES])]
-        text = "\nNot written:\n" + "\n".join(shown + ["[…]"] * (len(refused) > len(shown)))
+        if len(refused) > len(shown):
+            shown.append("[…]")
+        text = "\nNot written:\n" + "\n".join(shown)
     above, below = hunk.restored
     first = max(start - above - 1, 0)
     if around := lines[first : end + below + 1]:

@@ -42,7 +42,7 @@ class _Staged:
     def diff(self) -> FileDiff:
         file = FileDiff(self.change)
         if not self.needs_review or self.change.before == self.change.after:
-            file.decide_rest(True)
+            file.decide_rest(accept=True)
         return file
 
     def outdated(self) -> bool:
@@ -166,7 +166,7 @@ class Review:
             return
         staged.rebased = True
         if not staged.diff.rebase(current):
-            how = "deleted" if current is None else "created" if staged.change.before is None else "changed"
+            how = _what_happened(staged.change.before, current)
             staged.withdrawn = f"it was {how} on disk meanwhile, in conflict with this edit"
 
     def _land(self, staged: _Staged, name: str, record: Recorder) -> Landing:
@@ -213,6 +213,12 @@ class Review:
         elif not whole:
             summary += ", amended" if accepted == len(hunks) else f", {accepted} of {len(hunks)} hunks"
         return Landing(text, summary, landed=accepted > 0, whole=whole)
+
+
+def _what_happened(before: bytes | None, current: bytes | None) -> str:
+    if current is None:
+        return "deleted"
+    return "created" if before is None else "changed"
 
 
 def _in_brief(landing: Landing, name: str) -> Landing:

@@ -36,15 +36,17 @@ class Seen:
         if known is None or not line_count:
             known = _Knowledge(_digest(data), bytearray(b"\1" * line_count))
             self._files[path] = known
-        for line in lines if known.unread else ():
-            known.unread[line] = 0
+        if known.unread:
+            for line in lines:
+                known.unread[line] = 0
 
     def wrote(self, path: Path, data: bytes, runs: Sequence[Run]) -> None:
         """The content that the model knew became `data` through these runs, which it knows too."""
         known = self._files.setdefault(path, _Knowledge(b"", bytearray()))
         known.digest = _digest(data)
-        for run in reversed(runs if known.unread else ()):
-            known.unread[run.start : run.end] = bytes(len(run.lines))
+        if known.unread:
+            for run in reversed(runs):
+                known.unread[run.start : run.end] = bytes(len(run.lines))
 
     def require(self, path: Path, data: bytes, *, whole: bool) -> None:
         """Refuse a change to a file that the model does not know as it is now."""

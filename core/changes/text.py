@@ -85,7 +85,12 @@ def _sample(data: bytes) -> bytes:
     """
     if DECLARATION.search(data, 0, 1024):
         return data
-    return ASCII_STRETCH.sub(lambda ascii_: ascii_[0][: 8 + len(ascii_[0]) % 4] + ascii_[0][-8:], data)
+    return ASCII_STRETCH.sub(_two_ends, data)
+
+
+def _two_ends(match: re.Match[bytes]) -> bytes:
+    stretch = match[0]
+    return stretch[: 8 + len(stretch) % 4] + stretch[-8:]
 
 
 def split_lines(text: str) -> list[str]:

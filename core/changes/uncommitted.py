@@ -10,7 +10,7 @@ from unidiff.patch import PatchedFile, PatchSet
 
 from core.base import EtabliError
 from core.changes.change import FileChange
-from core.repository import git, git_bytes, top_folder
+from core.repository import git, git_bytes, records, top_folder
 
 MOST_FILES = 500
 LARGEST_FILE = 4 << 20
@@ -32,12 +32,12 @@ def uncommitted(root: Path) -> list[FileChange]:
     base = head or git(root, "hash-object", "-t", "tree", os.devnull)
     # The patch holds whole files, so it is asked only for those that will be shown.
     # Unlike --name-only, --numstat leaves out a file that was merely touched.
-    counted = git(root, *_DIFF, "--numstat", "-z", "--no-renames", base, "--").split("\0")[:-1]
+    counted = records(git(root, *_DIFF, "--numstat", "-z", "--no-renames", base, "--"))
     names = [record.split("\t", 2)[2] for record in counted[:MOST_FILES]]
     patch = git_bytes(root, *_DIFF, "--unified=100000000", "--find-renames", base, "--", *names)
     # Latin-1 maps each byte to one character and back, whatever the files' own encodings.
     changes = [_from_patch(root, file) for file in PatchSet(patch.decode("latin-1"))[:MOST_FILES]]
-    untracked = git(root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+    untracked = records(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
     changes += (_untracked(root / name) for name in untracked[: MOST_FILES - len(changes)])
     return sorted(changes, key=lambda change: change.path)
 

@@ -108,7 +108,8 @@ class Admission:
             yield consequence
         paths = await asyncio.to_thread(endangered, verdict, root)
         if beyond_undo and not paths:
-            yield Consequence("Undo cannot take this back: it restores only files of this project.", (), True)
+            sentence = "Undo cannot take this back: it restores only files of this project."
+            yield Consequence(sentence, beyond_undo=True)
         elif paths or verdict.level == "destructive":
             sentence, missed = await asyncio.to_thread(self._checkpoints.coverage, paths)
             if paths and not missed and is_open_ended(verdict):
@@ -117,7 +118,7 @@ class Admission:
                 sentence = "Undo brings back the files, but not what is marked !."
             elif beyond_undo:
                 sentence += " It cannot take back what is not a file."
-            yield Consequence(sentence, missed, beyond_undo or bool(missed))
+            yield Consequence(sentence, missed, beyond_undo=beyond_undo or bool(missed))
 
     def _change_input(self, tool: Tool, ticket: Ticket, arguments: Json, who: str) -> None:
         validate(tool, arguments)

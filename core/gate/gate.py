@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from core.base import EtabliError, Json
+from core.base import EtabliError, Json, describe_failure
 from core.changes.checkpoints import Checkpoints
-from core.changes.review import Review
+from core.changes.review import Landing, Review
 from core.events import CallEnded, CallStarted, CallStatus, FilesChanged, Notice, ReviewChanges
 from core.gate.admission import Admission, nobody_to_ask, validate
 from core.gate.signals import Signals
@@ -49,10 +49,11 @@ class Gate:
             async with self.checkpoints.around_command(label, also, lambda text: show(Notice(text))) as watch:
                 yield
         finally:
-            for warning in watch.warnings if watch else ():
-                show(Notice(warning, "warning"))
-            if watch and watch.changed:
-                show(FilesChanged(watch.changed))
+            if watch:
+                for warning in watch.warnings:
+                    show(Notice(warning, "warning"))
+                if watch.changed:
+                    show(FilesChanged(watch.changed))
 
     async def fire_watched(
         self, event: str, match: str = "", intent: Intent | None = None, **fields: object
@@ -92,22 +93,24 @@ class _Passage:
         tool, ticket.arguments = await self._gate.toolbox.resolve(ticket.name, ticket.arguments)
         validate(tool, ticket.arguments)
         ticket.name, ticket.subject = tool.name, tool.subject(ticket.arguments)
-        if not tool.concurrent:
-            await self._join_readers()
+        if tool.concurrent:
+            await self._start_reader(tool, ticket)
+            return
+        await self._join_readers()
         if isinstance(tool, ChangingTool):
-            return await self._stage(tool, ticket)
-        if not tool.concurrent:
-            await self._land()
-            if self._diverged:
-                raise Refused(AFTER_REFUSED_EDIT)
+            await self._stage(tool, ticket)
+            return
+        await self._land()
+        if self._diverged:
+            raise Refused(AFTER_REFUSED_EDIT)
+        await self._execute(tool, ticket, await self._admit(tool, ticket))
+
+    async def _start_reader(self, tool: Tool, ticket: Ticket) -> None:
         call = await self._admit(tool, ticket)
-        if not tool.concurrent:
-            return await self._execute(tool, ticket, call)
         if self._sees_staged(call):
             await self._join_readers()
             await self._land()
         self._readers.append(asyncio.create_task(self._execute(tool, ticket, call)))
-        return None
 
     async def _admit(self, tool: Tool, ticket: Ticket) -> Call:
         self._announce(ticket)
@@ -125,7 +128,8 @@ class _Passage:
         return inside or call.intent.action is not None
 
     async def _stage(self, tool: ChangingTool, ticket: Ticket) -> None:
-        diverged, self._diverged = self._diverged, True  # until this edit is staged
+        diverged = self._diverged
+        self._diverged = True  # until this edit is staged
         call = await self._admit(tool, ticket)
         assert call.intent.change
         propose, reviewed = partial(tool.propose, call.arguments), call.decision.outcome == "review"
@@ -143,11 +147,10 @@ class _Passage:
         if not staged:
             return
         self._review, self._staged = Review(self._workspace.root, self._workspace.seen), []
+        first_call = staged[0][1]
         while review.waiting:
-            if not await self._gate.admission.ask(
-                ReviewChanges(staged[0][1].id, review), "changes to review"
-            ):
-                review.decide_all(False)
+            if not await self._gate.admission.ask(ReviewChanges(first_call.id, review), "changes to review"):
+                review.decide_all(accept=False)
             await asyncio.to_thread(review.rebase)
         await _to_the_end(self._write(review, staged))
         for ticket, call in staged:
@@ -161,11 +164,9 @@ class _Passage:
             if call.decision.outcome == "review":
                 outcome: Outcome = "allow" if landing.landed else "deny"
                 ticket.decision = replace(call.decision, outcome=outcome, by="user", reason=landing.summary)
-            status: CallStatus = "failed" if landing.failed else "done" if landing.landed else "refused"
-            self._finish(ticket, status, Result(landing.text, landing.summary))
-        if paths := [
-            call.intent.change.resolve() for t, call in staged if call.intent.change and t.status == "done"
-        ]:
+            self._finish(ticket, _status_of(landing), Result(landing.text, landing.summary))
+        written = (call.intent.change for ticket, call in staged if ticket.status == "done")
+        if paths := [path.resolve() for path in written if path]:
             self._show(FilesChanged(tuple(dict.fromkeys(paths))))
 
     async def _execute(self, tool: Tool, ticket: Ticket, call: Call) -> None:
@@ -212,9 +213,7 @@ class _Passage:
                 self._finish(ticket, "interrupted", Result(text, "interrupted"))
             raise
         except Exception as error:
-            text = (
-                str(error) if isinstance(error, EtabliError | OSError) else f"etabli failed here: {error!r}"
-            )
+            text = describe_failure(error)
             summary = text.partition("\n")[0][:200]
             self._finish(ticket, "refused" if isinstance(error, Refused) else "failed", Result(text, summary))
 
@@ -231,6 +230,12 @@ class _Passage:
             self._announce(ticket)
             self._finished(ticket)  # saved before it is shown as done
             self._show(CallEnded(ticket.id, status, result.summary, plain_text(result.content)))
+
+
+def _status_of(landing: Landing) -> CallStatus:
+    if landing.failed:
+        return "failed"
+    return "done" if landing.landed else "refused"
 
 
 def _hook_response(arguments: Json, output: str) -> Json:

@@ -32,9 +32,20 @@ class Ticket:
     def record(self) -> Json:
         """What the conversation keeps of a finished call."""
         content = self.result.content
-        content = content if (content.strip() if isinstance(content, str) else content) else "(no output)"
-        kept = {"call": self.id, "tool": self.name, "subject": self.subject, "status": self.status}
-        decision = self.decision and {
-            name: getattr(self.decision, name) for name in ("outcome", "by", "reason")
+        has_content = content.strip() if isinstance(content, str) else content
+        decision = None
+        if self.decision:
+            decision = {
+                "outcome": self.decision.outcome,
+                "by": self.decision.by,
+                "reason": self.decision.reason,
+            }
+        return {
+            "call": self.id,
+            "tool": self.name,
+            "subject": self.subject,
+            "status": self.status,
+            "summary": self.result.summary,
+            "content": content if has_content else "(no output)",
+            "decision": decision,
         }
-        return kept | {"summary": self.result.summary, "content": content, "decision": decision}

@@ -74,9 +74,8 @@ def split_front_matter(text: str) -> tuple[Json, str]:
 
 def strings(value: object) -> tuple[str, ...]:
     """A field that may be one string or a list of them."""
-    return tuple(
-        item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str) and item
-    )
+    items = value if isinstance(value, list) else [value]
+    return tuple(item for item in items if isinstance(item, str) and item)
 
 
 def markdown_files(folder: Path) -> list[Path]:

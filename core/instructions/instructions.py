@@ -18,8 +18,11 @@ if TYPE_CHECKING:
 
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 IMPORT_HOPS = 4
-MOST_FILES, MOST_TEXT = 200, 400_000
-SKILLS_BUDGET, LEAST_DESCRIPTION = 16_000, 80  # characters
+MOST_FILES = 200
+# In characters.
+MOST_TEXT = 400_000
+SKILLS_BUDGET = 16_000
+LEAST_DESCRIPTION = 80
 CODE = re.compile(r"^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|(`{1,9})[^\n]{1,999}?\2", re.DOTALL | re.MULTILINE)
 IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\0])+)")
 COMMENT = re.compile(r"^<!--(?:(?!<!--|-->).)*-->[ \t]*$\n?", re.DOTALL | re.MULTILINE)
@@ -138,9 +141,8 @@ class Instructions:
         """Without its comments, which are notes for people."""
         if len(self.given) >= MOST_FILES:
             raise EtabliError(f"there would be more than {MOST_FILES} files of instructions")
-        body = CODE_OR_COMMENT.sub(
-            lambda match: "" if match["comment"] else match[0], shelf.read(path)
-        ).strip()
+        text = shelf.read(path)
+        body = CODE_OR_COMMENT.sub(lambda match: "" if match["comment"] else match[0], text).strip()
         if sum(map(len, self.given.values())) + len(body) > MOST_TEXT:
             raise EtabliError(f"the instructions would pass {MOST_TEXT:,} characters in all")
         return body

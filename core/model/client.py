@@ -145,7 +145,8 @@ class Model:
         summaries = [entry for entry in usage.get("iterations", ()) if entry.get("type") == "compaction"]
         counted = not reply.complete or prompt_tokens(usage) or summaries
         guess = {"input_tokens": request.tokens, "output_tokens": reply.tokens}
-        for entry in filter(None, [usage, *summaries] if counted else [guess]):
+        entries = [usage, *summaries] if counted else [guess]
+        for entry in filter(None, entries):
             dollars = price.of(entry) if price else None
             if self._budget and dollars:
                 self._budget.spend(dollars)

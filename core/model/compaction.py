@@ -22,7 +22,8 @@ what was changed, refused or reverted, by path; what was learnt about the code; 
 and how they last went; and what remains, the very next step first. Leave out what no longer matters. \
 Answer with the notes alone."""
 RESULT_CHARACTERS = 4_000
-LARGEST_PIECE, SMALLEST_PIECE = 1_200_000, 2_000  # characters summarised in one request
+LARGEST_PIECE = 1_200_000  # characters summarised in one request
+SMALLEST_PIECE = 2_000
 KEPT_TOKENS = 20_000
 SHORTEST_CUT_NOTES = 3_000  # characters; a small window may never let the notes end
 
@@ -38,23 +39,26 @@ async def compact(
     instructions = f"{SUMMARISER}\nThe user adds: {focus}" if focus else SUMMARISER
     room = model.window // 4 if model.window else max(KEPT_TOKENS, whole.tokens // 4)
     request = [text_block("The user's current request:"), *_fitted(unanswered, room)] if unanswered else []
-    if model.compacts_on_server:
-        compaction = {"type": "summarize", "instructions": instructions}
-        try:
-            reply = await model.ask(replace(whole, compaction=compaction).unchanged, show_waits)
-            blocks = [
-                block for block in reply.content() if block["type"] == "compaction" and block["content"]
-            ]
-        except (TooLong, Invalid):
-            blocks = []
-        if blocks:
-            kept = [{"role": "assistant", "content": blocks}, {"role": "user", "content": request}]
-            return [message for message in kept if message["content"]]
+    if model.compacts_on_server and (blocks := await _ask_server(model, whole, instructions, show_waits)):
+        kept = [{"role": "assistant", "content": blocks}, {"role": "user", "content": request}]
+        return [message for message in kept if message["content"]]
     latest = _latest_exchange(whole.messages, model.window)
     earlier = whole.messages[: len(whole.messages) - len(latest)]
     notes = await _summarise(model, instructions, "\n\n".join(map(_as_text, earlier)), show_waits)
     summary = news_block(f"The conversation was compacted. These are your notes on it:\n\n{notes}")
     return [{"role": "user", "content": [summary, *request]}, *without("thinking", latest)]
+
+
+async def _ask_server(
+    model: Model, whole: Request, instructions: str, show: Callable[[Event], None]
+) -> list[Json]:
+    """The blocks of the server's own summary; none if it will not make one."""
+    request = replace(whole, compaction={"type": "summarize", "instructions": instructions})
+    try:
+        reply = await model.ask(request.unchanged, show)
+    except (TooLong, Invalid):
+        return []
+    return [block for block in reply.content() if block["type"] == "compaction" and block["content"]]
 
 
 def _fitted(request: list[Json], room: int) -> list[Json]:

@@ -6,6 +6,7 @@ import json
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from core.base import EtabliError, Json, count
@@ -67,12 +68,14 @@ class Conversation:
 
     def tell_once(self, key: str, value: object) -> bool:
         """Note that the model is being told this; False if it already was."""
-        if new := self.history.told.get(key) != value:
-            self.add("told", key=key, value=value)
-        return new
+        if self.history.told.get(key) == value:
+            return False
+        self.add("told", key=key, value=value)
+        return True
 
     def turns(self) -> list[Turn]:
-        return [Turn(r["turn"], r["typed"]) for r in self.records if r["kind"] == "said" and "turn" in r]
+        said = (record for record in self.records if record["kind"] == "said")
+        return [Turn(record["turn"], record["typed"]) for record in said if "turn" in record]
 
     def rewind(self, turn_id: str) -> None:
         if turn_id not in (turn.id for turn in self.turns()):
@@ -97,14 +100,17 @@ class Conversation:
         if record["kind"] == "spent":
             self.spending.add(record["usage"], record["dollars"])
         elif record["kind"] == "rewind":
-            place = next((i for i, r in enumerate(self.records) if r.get("turn") == record["to"]), None)
-            self.records, self.history = self.records[:place], History()
-            for earlier in self.records:
-                self.history.apply(earlier)
+            self._go_back_to(record["to"])
         else:
             if record["kind"] in ("said", "news", "reply"):  # a damaged line may have held a result
                 self._close_open_calls(self._apply)
             self.records.append(record)
+            self.history.apply(record)
+
+    def _go_back_to(self, turn_id: str) -> None:
+        self.records = list(takewhile(lambda record: record.get("turn") != turn_id, self.records))
+        self.history = History()
+        for record in self.records:
             self.history.apply(record)
 
     def _close_open_calls(self, add: Callable[[Json], None]) -> None:

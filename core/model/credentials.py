@@ -109,9 +109,9 @@ def _key(settings: Settings) -> str | None:
 def _sdk_finds_credentials() -> bool:
     """Answered without importing the SDK, since the first screen depends on it."""
     profiles = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config/anthropic")
-    return any(os.environ.get(f"ANTHROPIC_{name}") for name in SDK_VARIABLES) or any(
-        (profiles / name).exists() for name in ("active_config", "configs/default.json")
-    )
+    if any(os.environ.get(f"ANTHROPIC_{name}") for name in SDK_VARIABLES):
+        return True
+    return any((profiles / name).exists() for name in ("active_config", "configs/default.json"))
 
 
 def _key_file() -> Path:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from core.base import EtabliError
 
 if TYPE_CHECKING:
-    from anthropic import APIError
+    from anthropic import APIError, APIStatusError
     from httpx2 import Response
 
 TOO_LONG = re.compile(
@@ -22,7 +22,8 @@ REFUSED_BLOCKS = {
     "compaction": "compact",
     "image": "(?i)image|vision|multimodal",
 }
-LONGEST_WAIT = 3_600
+HOUR = 3_600
+LONGEST_WAIT = HOUR
 LASTING_STREAM_ERRORS = ("invalid_request_error", "authentication_error", "permission_error", "billing_error")
 
 
@@ -74,28 +75,40 @@ def _diagnose(error: APIError, model: str) -> EtabliError:
 
     if not isinstance(error, anthropic.APIStatusError):
         return Transient(f"No answer from {error.request.url.netloc.decode()}: {error.message}")
-    status, headers, said = error.status_code, error.response.headers, _said(error)
+    status = error.status_code
+    said = _said(error)
     if "spend_limit_reached" in (error.error_code or "") or status == 402 or "credit balance" in said:
         return EtabliError(
             f"The account cannot spend more ({said}). Raise its limit or add credit, then retry."
         )
     if status == 413 or (status != 429 and TOO_LONG.search(said)):
         return TooLong(said)
-    # An error inside a stream arrives with the stream's own status.
-    passing = (
-        status in (408, 409, 429)
-        or status >= 500
-        or (status == 200 and error.type not in LASTING_STREAM_ERRORS)
-    )
-    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
-        wait = headers.get("retry-after", "")
-        reason = (
-            "Rate limited" if status == 429 else "The API failed" if status == 200 else f"API error {status}"
-        )
-        seconds = float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else None
-        if seconds and seconds > LONGEST_WAIT:
-            return EtabliError(f"{reason}: {said}. Try again in {seconds / 3_600:.1f} hours.")
-        return Transient(f"{reason}: {said}", seconds)
+    return _to_retry(error) if _may_pass(error) else _lasting(error, model)
+
+
+def _may_pass(error: APIStatusError) -> bool:
+    status = error.status_code
+    if (advice := error.response.headers.get("x-should-retry")) in ("true", "false"):
+        return advice == "true"
+    if status == 200:  # an error inside a stream arrives with the stream's own status
+        return error.type not in LASTING_STREAM_ERRORS
+    return status in (408, 409, 429) or status >= 500
+
+
+def _to_retry(error: APIStatusError) -> EtabliError:
+    status = error.status_code
+    kind = {429: "Rate limited", 200: "The API failed"}.get(status, f"API error {status}")
+    reason = f"{kind}: {_said(error)}"
+    wait = error.response.headers.get("retry-after", "")
+    seconds = float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else None
+    if seconds and seconds > LONGEST_WAIT:
+        return EtabliError(f"{reason}. Try again in {seconds / HOUR:.1f} hours.")
+    return Transient(reason, seconds)
+
+
+def _lasting(error: APIStatusError, model: str) -> EtabliError:
+    status = error.status_code
+    said = _said(error)
     if status == 401:
         return EtabliError(
             f"The key was refused ({said}). Correct ANTHROPIC_API_KEY, or enter another with /login."

@@ -74,9 +74,8 @@ class History:
     @property
     def tokens(self) -> int:
         tokens, covered = self._measured
-        return (tokens or estimate_tokens([self.system, self.tools])) + estimate_tokens(
-            self.messages[covered:]
-        )
+        known = tokens or estimate_tokens([self.system, self.tools])
+        return known + estimate_tokens(self.messages[covered:])
 
     @property
     def tokens_sent(self) -> int:
@@ -87,20 +86,18 @@ class History:
             case "setup":
                 self.system, self.tools = record["system"], record["tools"]
             case "said":
-                self.request = [*([] if "turn" in record else self.request), *record["content"]]
+                earlier = [] if "turn" in record else self.request
+                self.request = [*earlier, *record["content"]]
                 self._user_content(record).extend(record["content"])
             case "news":
                 self._user_content(record).extend(record["content"])
             case "reply":
-                self.messages.append({"role": "assistant", "content": record["content"]})
-                calls = [block["id"] for block in record["content"] if block["type"] == "tool_use"]
-                self.open_calls = {call_id: place for place, call_id in enumerate(calls)}
-                if record.get("tokens"):
-                    self._measured = (record["tokens"], len(self.messages))
+                self._add_reply(record)
             case "result" if record["call"] in self.open_calls:
                 self._add_result(record)
             case "compaction":
-                self.messages = [m | {"content": list(m["content"])} for m in record["messages"]]
+                # Copied, since a message may grow and its record must not.
+                self.messages = [each | {"content": list(each["content"])} for each in record["messages"]]
                 self.told, self._measured = {}, (0, 0)
             case "dropped":
                 self.messages, self._measured = without(record["blocks"], self.messages), (0, 0)
@@ -117,6 +114,13 @@ class History:
             self.messages.append({"role": "user", "content": []})
         content: list[Json] = self.messages[-1]["content"]
         return content
+
+    def _add_reply(self, record: Json) -> None:
+        self.messages.append({"role": "assistant", "content": record["content"]})
+        calls = [block["id"] for block in record["content"] if block["type"] == "tool_use"]
+        self.open_calls = {call_id: place for place, call_id in enumerate(calls)}
+        if record.get("tokens"):
+            self._measured = (record["tokens"], len(self.messages))
 
     def _add_result(self, record: Json) -> None:
         place = self.open_calls.pop(record["call"])

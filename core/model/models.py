@@ -17,6 +17,10 @@ ALIASES = {
 }
 
 
+CACHE_WRITE_FACTOR = 1.25  # on the price of input
+LONG_PROMPT_TOKENS = 100_000
+
+
 @dataclass(frozen=True)
 class Price:
     """Dollars for a million tokens."""
@@ -24,14 +28,14 @@ class Price:
     input: float
     output: float
     cache_read: float = 0.1  # as a share of `input`
-    long_prompt: float = 1  # the factor on everything past 100,000 tokens of prompt
+    long_prompt: float = 1  # the factor on everything once the prompt is over LONG_PROMPT_TOKENS
 
     def of(self, usage: Json) -> float:
         written = usage.get("cache_creation_input_tokens") or 0
         read = usage.get("cache_read_input_tokens") or 0
-        prompt = (usage.get("input_tokens") or 0) + 1.25 * written + self.cache_read * read
+        prompt = (usage.get("input_tokens") or 0) + CACHE_WRITE_FACTOR * written + self.cache_read * read
         dollars = (prompt * self.input + (usage.get("output_tokens") or 0) * self.output) / 1e6
-        return float(dollars * (self.long_prompt if prompt_tokens(usage) > 100_000 else 1))
+        return float(dollars * (self.long_prompt if prompt_tokens(usage) > LONG_PROMPT_TOKENS else 1))
 
 
 @dataclass(frozen=True)
@@ -55,9 +59,8 @@ def facts_in(settings: Settings) -> dict[str, Facts]:
     found = {}
     for layer in reversed([layer for layer in settings.layers if layer.ours and not layer.from_project]):
         for name in layer.read("models", default={}):
-            window, output = (
-                int(layer.read("models", name, key, default=0)) for key in ("window", "maxOutput")
-            )
+            window = int(layer.read("models", name, "window", default=0))
+            output = int(layer.read("models", name, "maxOutput", default=0))
             price = layer.read("models", name, "price", default=[])
             if len(price) not in (0, 2) or not all(isinstance(each, int | float) for each in price):
                 raise layer.error(("models", name, "price"), "a price is two numbers, as in [0.5, 1.5]")

@@ -71,17 +71,16 @@ class Reply:
 
     def _start(self, index: int, block: Json) -> None:
         kind = block["type"]
-        if kind == "tool_use" and block.get("id") in (
-            "",
-            None,
-            *(b.get("id") for b in self._blocks.values()),
-        ):
+        if kind == "tool_use" and not self._is_new_id(block.get("id")):
             block["id"] = f"call_{uuid.uuid4().hex}"  # some servers give every call the same
         self._blocks[index], self._pieces[index] = block, []
         if kind == "tool_use":
             self._show(CallGrew(block["id"], block["name"], ""))
         elif kind in ("text", "thinking") and block.get(kind):
             self._grow(index, {"type": f"{kind}_delta", kind: block[kind]})
+
+    def _is_new_id(self, call_id: str | None) -> bool:
+        return bool(call_id) and all(block.get("id") != call_id for block in self._blocks.values())
 
     def _grow(self, index: int, delta: Json) -> None:
         block, pieces = self._blocks[index], self._pieces[index]

@@ -68,9 +68,11 @@ class Dialect:
         if "max_tokens" in refusal and isinstance(failure, Invalid | TooLong):
             half = self._output_limit(request) // 2
             # When the window is at fault, a summary helps more than ever shorter replies.
-            if shorter := half >= LEAST_OUTPUT * (4 if isinstance(failure, TooLong) else 1):
-                self.facts = replace(self.facts, max_output=half)
-            return shorter
+            least = 4 * LEAST_OUTPUT if isinstance(failure, TooLong) else LEAST_OUTPUT
+            if half < least:
+                return False
+            self.facts = replace(self.facts, max_output=half)
+            return True
         if not isinstance(failure, Invalid) or failure.refused_block:
             return False
         named = [feature for word, feature in OPTIONAL if word in refusal]
@@ -92,16 +94,17 @@ class Dialect:
             body["tools"] = [
                 tool | eager if tool["name"] in ("Edit", "Write") else tool for tool in request.tools
             ]
-            body |= (
-                {"messages": _marked(request.messages, mark)}
-                if "automatic caching" in self._lacking
-                else mark
-            )
+            if "automatic caching" in self._lacking:
+                body["messages"] = _marked(request.messages, mark)
+            else:
+                body |= mark
         if thinks_adaptively(self.model):
             body |= self._unless_lacking("thinking", thinking={"type": "adaptive", "display": "summarized"})
         if effort:
             body |= self._unless_lacking("effort", output_config={"effort": effort})
-        return body | ({"compaction": request.compaction} if request.compaction else {})
+        if request.compaction:
+            body["compaction"] = request.compaction
+        return body
 
     def _complete(self, more: Facts) -> None:
         told, self.knows_limits = self.facts, True

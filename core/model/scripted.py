@@ -17,21 +17,31 @@ def wire_events(content: list[Json], stop: Json, usage: Json, chunk: int) -> Ite
     message = {"id": "msg_scripted", "type": "message", "role": "assistant", "content": [], "usage": usage}
     yield {"type": "message_start", "message": message}
     for index, block in enumerate(content):
-        start, whole, kind, field = block, "", "", ""
-        if block["type"] == "tool_use":
-            start, kind, field = block | {"input": {}}, "input_json_delta", "partial_json"
-            whole = block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
-        elif block["type"] in ("text", "thinking"):
-            field, kind = block["type"], f"{block['type']}_delta"
-            start, whole = {"type": field, field: ""}, block[field]
-        deltas = [{"type": kind, field: whole[at : at + chunk]} for at in range(0, len(whole), chunk)]
-        if block["type"] == "thinking":
-            deltas.append({"type": "signature_delta", "signature": block["signature"]})
+        start, deltas = _taken_apart(block, chunk)
         yield {"type": "content_block_start", "index": index, "content_block": start}
         yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
         yield {"type": "content_block_stop", "index": index}
     yield {"type": "message_delta", "delta": stop, "usage": usage}
     yield {"type": "message_stop"}
+
+
+def _taken_apart(block: Json, chunk: int) -> tuple[Json, list[Json]]:
+    """A block as it starts, and the deltas that complete it."""
+
+    def cut(whole: str, kind: str, field: str) -> list[Json]:
+        return [{"type": kind, field: whole[at : at + chunk]} for at in range(0, len(whole), chunk)]
+
+    match block["type"]:
+        case "tool_use":
+            written = block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
+            return block | {"input": {}}, cut(written, "input_json_delta", "partial_json")
+        case "text":
+            return {"type": "text", "text": ""}, cut(block["text"], "text_delta", "text")
+        case "thinking":
+            signature = {"type": "signature_delta", "signature": block["signature"]}
+            deltas = cut(block["thinking"], "thinking_delta", "thinking")
+            return {"type": "thinking", "thinking": ""}, [*deltas, signature]
+    return block, []
 
 
 class Exchange(BaseHTTPRequestHandler):

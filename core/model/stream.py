@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
 
 STALL_SECONDS = 15.0
-LONG_REPLY, GATHER_SECONDS = 0.25, 0.07
+LONG_REPLY_SECONDS = 0.25
+GATHER_SECONDS = 0.07
+BUFFERED_SECONDS = 0.0005  # an event that comes sooner than this had arrived already
 
 
 async def receive(client: AsyncAnthropic, body: Json, reply: Reply, show: Callable[[Event], None]) -> None:
@@ -45,10 +47,10 @@ async def receive(client: AsyncAnthropic, body: Json, reply: Reply, show: Callab
         async with stream:
             require_events(stream.response)
             async for event in stream:
-                waited = loop.time() - heard > 0.0005
+                waited = loop.time() - heard > BUFFERED_SECONDS
                 reply.take(cast("Json", event))
                 # Waking for each packet of a long reply costs more than drawing it, so let a few pile up.
-                if waited and heard - began > LONG_REPLY and not reply.stop_reason:
+                if waited and heard - began > LONG_REPLY_SECONDS and not reply.stop_reason:
                     await asyncio.sleep(GATHER_SECONDS)
                 heard = loop.time()
     except (ValueError, KeyError, TypeError) as error:

@@ -68,7 +68,7 @@ class Api:
     def _describe(self, key: str) -> Json | None:
         about = self._store.about(key)
         place = {"id": key.split("/")[1], "url": f"{self._origin}/{key}", "links": self._grants.links(key)}
-        return about and about | place
+        return about | place if about else None
 
     def _page(self, key: str) -> Page:
         described = self._describe(key)

@@ -17,11 +17,14 @@ class Capabilities(NamedTuple):
         return cls(tuple(data.get("live_data", ())), bool(data.get("shared_state")))
 
     def exceed(self, other: Capabilities) -> bool:
-        return self.shared_state > other.shared_state or not set(self.live_data) <= set(other.live_data)
+        gains_state = self.shared_state and not other.shared_state
+        return gains_state or not set(self.live_data) <= set(other.live_data)
 
     def __str__(self) -> str:
-        live = [f"live data from {', '.join(self.live_data)}"] if self.live_data else []
-        return "; ".join(live + ["shared state"] * self.shared_state) or "none"
+        names = [f"live data from {', '.join(self.live_data)}"] if self.live_data else []
+        if self.shared_state:
+            names.append("shared state")
+        return "; ".join(names) or "none"
 
 
 def available(settings: Settings) -> list[str]:

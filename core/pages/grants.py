@@ -5,10 +5,10 @@ from __future__ import annotations
 import secrets
 import sqlite3
 import time
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from core.base import EtabliError
-from core.pages.page import LINK_ID_CHARACTERS, Link, digest
+from core.pages.page import LINK_ID_CHARACTERS, Link, Role, digest
 
 MACHINE_OWNER = ""
 _VALID = "(expires IS NULL OR expires > ?)"
@@ -60,7 +60,8 @@ class Grants:
         rows = self._run(
             f"SELECT * FROM grants WHERE page=? AND {_VALID} ORDER BY rowid", [page, time.time()]
         )
-        return [Link(Grant(*row).id, row[1], row[5]) for row in rows]
+        grants = (Grant(*row) for row in rows)
+        return [Link(grant.id, cast("Role", grant.kind), grant.expires) for grant in grants]
 
     def revoke(self, grant_id: str, space: str) -> None:
         with self._database:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 MOST_FINDINGS = 5
 
@@ -35,7 +36,9 @@ def find_leaks(name: str, text: str, *, unmistakable: bool = False) -> list[str]
     """One sentence for each line of `text` that seems to hold a secret, up to a handful."""
     kinds: dict[int, str] = {}
     for kind, pattern in _UNMISTAKABLE if unmistakable else _UNMISTAKABLE + _LIKELY:
-        for _, match in zip(range(MOST_FINDINGS + 1), re.finditer(pattern, text), strict=False):
+        for match in islice(re.finditer(pattern, text), MOST_FINDINGS + 1):
             kinds.setdefault(text.count("\n", 0, match.start()) + 1, kind)
     found = [f"{name}, line {line}, seems to hold {kinds[line]}." for line in sorted(kinds)]
-    return found[:MOST_FINDINGS] + [f"{name} seems to hold more secrets."] * (len(found) > MOST_FINDINGS)
+    if len(found) > MOST_FINDINGS:
+        return [*found[:MOST_FINDINGS], f"{name} seems to hold more secrets."]
+    return found

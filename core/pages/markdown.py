@@ -14,6 +14,8 @@ from typing import NamedTuple
 import pyromark
 from pyromark import Options
 
+from core.base import valid_text
+
 FEWEST_HEADINGS = 2  # for a table of contents
 MAX_HIGHLIGHTED = 200_000  # characters in a page: Pygments is a hundred times slower than the parser
 
@@ -41,7 +43,7 @@ class Heading(NamedTuple):
 
 
 def render_markdown(text: str) -> str:
-    text = _FRONT_MATTER.sub("", text.encode(errors="replace").decode())
+    text = _FRONT_MATTER.sub("", valid_text(text))
     body, headings = _anchored(pyromark.html(text, options=_OPTIONS, highlight=_Fences()))
     return _TEMPLATE.substitute(contents=_contents(headings), body=body)
 

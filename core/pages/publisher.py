@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from core.base import EtabliError, Json, short_path, size
+from core.base import EtabliError, Json, short_path, size, valid_text
 from core.intents import Action, Intent
 from core.pages.capabilities import Capabilities, available, require
 from core.pages.draft import Draft
@@ -56,7 +56,7 @@ class Publisher:
         live = [inspect_live(self._root, name, self._policy) for name in capabilities.live_data]
         secrets = (*draft.secrets, *(secret for file in live for secret in file.secrets))
         title = title or draft.title or (page.title if page else path.stem)
-        title = " ".join(title.encode(errors="replace").decode().split())[:MAX_TITLE_CHARACTERS]
+        title = " ".join(valid_text(title).split())[:MAX_TITLE_CHARACTERS]
         reason = page.why_ask(capabilities, self.host.approved_live_data(page)) if page else FIRST_TIME
         name, *pulled = [short_path(file, self._root) for file in draft.files]
         details = {
@@ -128,17 +128,22 @@ class Publisher:
     def _feed(self, stop: threading.Event) -> None:
         while "live_data" in available(self._settings) and not stop.is_set():
             with suppress(EtabliError):  # the server is away, or a page was deleted: start over
-                followed = [
-                    (page, names, self._follower())
-                    for page in (self.host.pages(self._root) if self.host.remote else ())
-                    if (names := self.host.approved_live_data(page))
-                ]
-                while followed and not stop.wait(FEED_SECONDS):
-                    for page, names, follower in followed:
-                        for name, reading in follower.changes(names).items():
-                            self.host.put_live(page, name, reading)
+                self._send_changes(stop)
                 return
             stop.wait(RETRY_SECONDS)
+
+    def _send_changes(self, stop: threading.Event) -> None:
+        if not self.host.remote:
+            return
+        followed = [
+            (page, names, self._follower())
+            for page in self.host.pages(self._root)
+            if (names := self.host.approved_live_data(page))
+        ]
+        while followed and not stop.wait(FEED_SECONDS):
+            for page, names, follower in followed:
+                for name, reading in follower.changes(names).items():
+                    self.host.put_live(page, name, reading)
 
 
 def _audience(page: Page | None) -> str:

@@ -16,7 +16,10 @@ from core.settings import Options, Settings
 
 FOLLOW_SECONDS = 0.05
 MAX_BACKLOG_BYTES = 128 * 2**20
-REFUSED, BEHIND = 4403, 1013  # why a channel closes: for good, or to come back and start afresh
+# The codes that a channel closes with.
+REFUSED = 4403  # for good
+BEHIND = 1013  # to come back and start afresh
+DONE_LISTENING = 1008  # the viewer left, or sent something that is not a write
 
 
 class Viewer:
@@ -43,7 +46,8 @@ class Viewer:
 
     async def next(self) -> str | int:
         message = await self._outbox.get()
-        self._backlog -= len(message) if isinstance(message, str) else 0
+        if isinstance(message, str):
+            self._backlog -= len(message)
         return message
 
 

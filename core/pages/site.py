@@ -14,6 +14,7 @@ from contextlib import suppress
 from html import escape
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import FileResponse, HTMLResponse, Response
@@ -22,10 +23,11 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from core.pages.grants import Grant, Grants
 from core.pages.page import SIGN_IN_MINUTES
-from core.pages.rooms import REFUSED, Room, Rooms, Viewer
+from core.pages.rooms import DONE_LISTENING, REFUSED, Room, Rooms, Viewer
 
 COOKIE = "etabli_session"
 SESSION_SECONDS = 30 * 86400
+VERSION_LIMIT = 2**31  # a far larger number in an address would overflow in SQLite
 
 _WEB, _VENDOR = Path(__file__).with_name("web"), Path(__file__).with_name("vendor")
 _LIBRARY = {
@@ -60,6 +62,11 @@ _PRIVATE = {
 }
 
 
+class Admitted(NamedTuple):
+    page: str
+    grant: Grant
+
+
 class Site:
     """`origins` gives the origin that goes with each accepted Host header."""
 
@@ -76,31 +83,35 @@ class Site:
             ]
         return routes
 
-    def _admit(self, connection: HTTPConnection, session: str | None = None) -> tuple[str, Grant] | None:
+    def _admit(self, connection: HTTPConnection, session: str | None = None) -> Admitted | None:
         """The page behind this address and the grant that opens it, if both exist."""
         named = connection.path_params
         if "link" in named:
             grant = self._grants.find(named["link"], "view", "collaborate")
-            return (grant.page, grant) if grant and grant.page else None
+            return Admitted(grant.page, grant) if grant and grant.page else None
         grant = self._grants.find(session or connection.cookies.get(COOKIE, ""), "session")
         page = f"{named['space']}/{named['id']}"
-        return (page, grant) if grant and grant.space == named["space"] and self._store.about(page) else None
+        if grant and grant.space == named["space"] and self._store.about(page):
+            return Admitted(page, grant)
+        return None
 
     async def _viewer(self, request: Request) -> Response:
         session = self._redeem(request)
         admitted = self._admit(request, session)
         if not admitted:
             return self._refuse(request)
-        about = self._store.about(admitted[0]) or {}
+        about = self._store.about(admitted.page) or {}
         if "text/html" in request.headers.get("accept", ""):
             viewer = _VIEWER.substitute(title=escape(about["title"]))
             response = self._respond(request, viewer, _VIEWER_POLICY)
         else:  # curl or a script, which wants the document itself
-            response = self._respond(request, self._store.html(admitted[0], about["version"]), _INERT_POLICY)
+            response = self._respond(
+                request, self._store.html(admitted.page, about["version"]), _INERT_POLICY
+            )
         if session:
             # Cookies ignore ports. The path keeps this one from other servers on the same address.
             secure = self._origin(request).startswith("https")
-            path = f"/{admitted[1].space}/"
+            path = f"/{admitted.grant.space}/"
             response.set_cookie(COOKIE, session, SESSION_SECONDS, path=path, secure=secure, httponly=True)
         return response
 
@@ -113,9 +124,11 @@ class Site:
         return self._grants.issue("session", grant.space, SESSION_SECONDS)[0]
 
     async def _version(self, request: Request) -> Response:
-        admitted, version = self._admit(request), request.path_params["version"]
-        known = admitted and admitted[1].first_version <= version < 2**31
-        html = self._store.html(admitted[0], version) if admitted and known else None
+        admitted = self._admit(request)
+        version = request.path_params["version"]
+        html = None
+        if admitted and admitted.grant.first_version <= version < VERSION_LIMIT:
+            html = self._store.html(admitted.page, version)
         return self._refuse(request) if html is None else self._respond(request, html, _INERT_POLICY)
 
     async def _frame(self, request: Request) -> Response:
@@ -134,7 +147,7 @@ class Site:
         if not admitted:
             await socket.close(REFUSED)
             return
-        page, viewer = admitted[0], Viewer(admitted[1])
+        page, viewer = admitted.page, Viewer(admitted.grant)
         room = self._rooms.join(page, viewer)
         jobs = _listen(socket, room, viewer), _expire(viewer, self._grants)
         helpers = [asyncio.create_task(job) for job in jobs]
@@ -183,7 +196,7 @@ async def _listen(socket: WebSocket, room: Room, viewer: Viewer) -> None:
                         return
     finally:
         if not viewer.ended:
-            viewer.end(1008)
+            viewer.end(DONE_LISTENING)
 
 
 async def _expire(viewer: Viewer, grants: Grants) -> None:

@@ -24,19 +24,15 @@ def parse_table(text: str) -> list[dict[str, str]]:
     """Rows by column name. Cells stay strings: whether `1.234` is a thousand is for the page to know."""
     hint = re.match(r"sep=(.)[\r\n]", text, re.IGNORECASE)  # Excel's
     delimiter = hint[1] if hint else max(DELIMITERS, key=lambda sign: _fit(text, sign))
-    reader = _reader(text, delimiter)
-    try:
-        numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader][bool(hint) :]
-    except csv.Error as error:
-        raise EtabliError(f"line {reader.line_num}: {error}") from error
-    rows = [(line, cells) for line, cells in numbered if any(cells)]
+    rows = _numbered_rows(text, delimiter, skip=1 if hint else 0)
     if not rows:
         return []
     # Titles above the header fill the first cell alone.
     start = next((index for index, (_, cells) in enumerate(rows[:-1][:SAMPLE_ROWS]) if any(cells[1:])), 0)
     line, header = rows[start]
     body = rows[start + 1 :]
-    if start and not hint and re.fullmatch(r"-?[\d. ]+,\d+", number := delimiter.join(header)):
+    number = delimiter.join(header)
+    if start and not hint and re.fullmatch(r"-?[\d. ]+,\d+", number):
         raise EtabliError(
             f"line {line}: {number} may be two headings or one number. "
             "Begin the file with the line `sep=,` for headings, or `sep=;` for a number"
@@ -52,17 +48,32 @@ def parse_table(text: str) -> list[dict[str, str]]:
     columns = {
         name or f"column {index + 1}": index
         for index, name in enumerate(header)
-        if name or any(any(cells[index : index + 1]) for _, cells in body)
+        if name or any(_cell(cells, index) for _, cells in body)
     }
-    return [{name: "".join(cells[at : at + 1]) for name, at in columns.items()} for _, cells in body]
+    return [{name: _cell(cells, index) for name, index in columns.items()} for _, cells in body]
 
 
 def describe_table(name: str, rows: list[dict[str, str]]) -> str:
     """Its two ends, which is where a second header, a row of units or a total would be."""
     if not rows:
         return f"{name} has no rows yet."
-    ends = (json.dumps(row, ensure_ascii=False)[:SHOWN_ROW_CHARACTERS] for row in (rows[:1] + rows[1:][-1:]))
+    first_and_last = [rows[0], rows[-1]] if len(rows) > 1 else rows
+    ends = (json.dumps(row, ensure_ascii=False)[:SHOWN_ROW_CHARACTERS] for row in first_and_last)
     return f"The page gets {name} as {count(len(rows), 'row')}: {' to '.join(ends)}"
+
+
+def _numbered_rows(text: str, delimiter: str, skip: int) -> list[tuple[int, list[str]]]:
+    """The rows that are not blank, each after the number of its line."""
+    reader = _reader(text, delimiter)
+    try:
+        numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise EtabliError(f"line {reader.line_num}: {error}") from error
+    return [(line, cells) for line, cells in numbered[skip:] if any(cells)]
+
+
+def _cell(cells: list[str], index: int) -> str:
+    return cells[index] if index < len(cells) else ""
 
 
 def _reader(text: str, delimiter: str) -> Reader:

@@ -116,13 +116,17 @@ class CommandExaminer:
 
     def _within_reach(self, parts: list[Part], *, denied_only: bool = False) -> str:
         """The name of a hidden file that these searches could print."""
-        named = (path for part in parts for path in (part.literal and part.reads) or [self.command.cwd])
+        named: list[Path] = []
+        for part in parts:
+            named += part.reads if part.literal and part.reads else [self.command.cwd]
         searched = [Path(os.path.realpath(path)) for path in named]
         hidden = self.sandbox.hidden()
         if hidden is None:
             return "a secret"
-        reached = (path for path in hidden if any(map(path.is_relative_to, searched)))
-        found = next(
-            (path for path in reached if not denied_only or self.book.places.deny_reading(str(path))), None
-        )
-        return short_path(found, self.book.places.root) if found else ""
+        places = self.book.places
+        for path in hidden:
+            if any(map(path.is_relative_to, searched)) and (
+                not denied_only or places.deny_reading(str(path))
+            ):
+                return short_path(path, places.root)
+        return ""

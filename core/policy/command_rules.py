@@ -150,5 +150,6 @@ def _without_git_options(words: tuple[str, ...]) -> str:
     """`git -C sub push` is still `git push`."""
     rest = list(words[1:])
     while words[:1] == ("git",) and rest and rest[0].startswith("-"):
-        del rest[: 2 if rest[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1]
+        takes_value = rest[0] in ("-C", "-c", "--git-dir", "--work-tree")
+        rest = rest[2:] if takes_value else rest[1:]
     return " ".join((*words[:1], *rest))

@@ -56,9 +56,8 @@ def read_declared(layer: Layer, settings: Settings) -> Declared:
     _refuse_misspellings(layer, ("hooks",), EVENTS)
     for key in (*EFFECTS, *EVENTS):
         if key in layer.data:
-            raise layer.error(
-                (key,), f'"{key}" belongs inside "{"permissions" if key in EFFECTS else "hooks"}"'
-            )
+            section = "permissions" if key in EFFECTS else "hooks"
+            raise layer.error((key,), f'"{key}" belongs inside "{section}"')
     settings.warn_of_unread_keys(layer)
     root = settings.root
     rules = (
@@ -117,21 +116,22 @@ def _hooks(layer: Layer, settings: Settings) -> Iterator[Hook]:
             settings.warn(f"{layer.path}: {event} hooks are not run by etabli")
             continue
         for group in _each(layer, "hooks", event):
-            if "hooks" not in layer.read(*group, default={}):
-                raise layer.error(group, 'each entry of an event needs a "hooks" list')
-            for name in re.findall(r"\w+", layer.read(*group, "matcher", default="")):
-                if (tool := BUILT_IN.get(name.lower(), name)) != name:
-                    settings.warn(
-                        f'{layer.path}: "{name}" in a {event} matcher does not match the tool {tool}'
-                    )
-            for keys in _each(layer, *group, "hooks"):
-                kind = layer.read(*keys, "type", default="command")
-                if kind == "command":
-                    yield _hook(layer, event, group, keys, settings.root)
-                else:
-                    settings.warn(
-                        f"{layer.path}: a {event} hook of type {kind} is not run; only command hooks are"
-                    )
+            yield from _group_of_hooks(layer, event, group, settings)
+
+
+def _group_of_hooks(layer: Layer, event: str, group: Keys, settings: Settings) -> Iterator[Hook]:
+    """Those that share a matcher."""
+    if "hooks" not in layer.read(*group, default={}):
+        raise layer.error(group, 'each entry of an event needs a "hooks" list')
+    for name in re.findall(r"\w+", layer.read(*group, "matcher", default="")):
+        if (tool := BUILT_IN.get(name.lower(), name)) != name:
+            settings.warn(f'{layer.path}: "{name}" in a {event} matcher does not match the tool {tool}')
+    for keys in _each(layer, *group, "hooks"):
+        kind = layer.read(*keys, "type", default="command")
+        if kind == "command":
+            yield _hook(layer, event, group, keys, settings.root)
+        else:
+            settings.warn(f"{layer.path}: a {event} hook of type {kind} is not run; only command hooks are")
 
 
 def _hook(layer: Layer, event: str, group: Keys, keys: Keys, root: Path) -> Hook:
@@ -169,7 +169,9 @@ def _matcher(layer: Layer, keys: Keys, text: str) -> re.Pattern[str]:
         return re.compile("")
     if re.fullmatch(r"[\w\s|,-]+", text):
         names = re.findall(r"[\w-]+", text)
-        return re.compile(f"^(?:{'|'.join(names + ['Agent'] * ('Task' in names))})$")
+        if "Task" in names:  # the older name of Agent
+            names.append("Agent")
+        return re.compile(f"^(?:{'|'.join(names)})$")
     try:
         return re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", text))  # JavaScript's named groups
     except re.error as error:

@@ -27,7 +27,8 @@ class Hearing:
     def __init__(self, book: Rulebook, tool: str, arguments: Json, intent: Intent) -> None:
         self.book, self.tool, self.arguments, self.intent = book, tool, arguments, intent
         self.places = [Place.of(path, writing=False) for path in intent.reads]
-        self.places += [Place.of(intent.change, writing=True)] if intent.change else []
+        if intent.change:
+            self.places.append(Place.of(intent.change, writing=True))
         command = intent.command
         self.verdict = judge(command.text, command.cwd, book.places.root) if command else None
         parts = self.verdict.parts if self.verdict else ()
@@ -35,9 +36,9 @@ class Hearing:
 
     def is_caught_by(self, rule: Rule) -> bool:
         """Whether a deny or ask rule matches the call, or any command or path in it."""
-        family = "Edit" if self.intent.change else "Read" if self.tool in READERS else self.tool
         subject = self.intent.action.subject if self.intent.action else ""
-        if rule.matches_call(self.tool, self.arguments, subject) or (rule.tool, rule.pattern) == (family, ""):
+        covers_family = rule.tool == self._family and not rule.pattern
+        if covers_family or rule.matches_call(self.tool, self.arguments, subject):
             return True
         if self.intent.command and rule.tool == "Bash":
             line = self.intent.command.text
@@ -46,18 +47,21 @@ class Hearing:
         places = self.places + [place for _, named in self.parts for place in named]
         return any(place.is_caught_by(rule, self.tool) for place in places) or self._removes_parent(rule)
 
+    @property
+    def _family(self) -> str:
+        """A rule for Edit is one for Write too, and a rule for Read is one for Grep and Glob."""
+        if self.intent.change:
+            return "Edit"
+        return "Read" if self.tool in READERS else self.tool
+
     def _removes_parent(self, rule: Rule) -> bool:
         """`rm -r src` does not name `src/generated`, but changes it all the same."""
         losses = (loss for part, _ in self.parts for loss in part.losses if loss.kind == "remove")
         removed = [os.path.normpath(path) for loss in losses for path in loss.paths]
         if not removed or not rule.is_about_paths or rule.tool not in WRITERS:
             return False
-        return any(
-            path.is_relative_to(folder)
-            for path in rule.evident_paths()
-            if path.exists()
-            for folder in removed
-        )
+        guarded = (path for path in rule.evident_paths() if path.exists())
+        return any(path.is_relative_to(folder) for path in guarded for folder in removed)
 
     def decide(self, mode: Mode, hook: str | None, trust: Trust, sandbox: Sandbox) -> Decision:
         if rule := self._first_catch(self.book.of("deny")):
@@ -96,14 +100,16 @@ class Hearing:
         return findings
 
     def _examine_action(self, action: Action, mode: Mode, findings: Findings) -> None:
-        for rule in self.book.of("allow") if mode != "plan" or action.read_only else ():
+        rules = self.book.of("allow") if mode != "plan" or action.read_only else []
+        for rule in rules:
             spells_subject = rule.pattern and "*" not in rule.pattern
             if rule.matches_call(self.tool, {}, action.subject) and (spells_subject or not action.explicit):
                 findings.allowed_by = rule
                 return
         proposal = f"{self.tool}({escape_command(action.subject)})" if action.subject else self.tool
         proposal = proposal if action.rememberable else ""
-        findings.doubts.append(Doubt(action.reason, "mode", proposal, action.explicit, action.read_only))
+        doubt = Doubt(action.reason, "mode", proposal, firm=action.explicit, harmless=action.read_only)
+        findings.doubts.append(doubt)
 
     def _ask(self, doubts: list[Doubt], mode: Mode) -> Decision:
         gravest = max(doubts, key=lambda doubt: (doubt.firm, not doubt.trust))

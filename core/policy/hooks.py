@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from core.base import EtabliError, Json
+from core.base import EtabliError, Json, clip, valid_text
 from core.intents import Action, Command, Intent
 from core.policy.declared import Hook
 from core.policy.policy import Policy
@@ -62,7 +62,8 @@ class Hooks:
     ) -> HookOutcome:
         self._policy.refresh()
         outcomes = [HookOutcome(warnings=self._policy.take_warnings())]
-        for hook in self._policy.lapsed_hooks if event == "PreToolUse" else ():
+        lapsed = self._policy.lapsed_hooks if event == "PreToolUse" else []
+        for hook in lapsed:
             if self._applies(hook, event, payload, match, intent):
                 reason = f"{_name(hook)} has changed, and does not run until /trust."
                 outcomes.append(HookOutcome(permission="ask", reason=reason))
@@ -147,9 +148,7 @@ def _interpret(hook: Hook, status: int | None, stdout: str, stderr: str) -> Hook
             return replace(outcome, warnings=(*outcome.warnings, reason))
         return replace(outcome, blocked=True, reason=reason, permission=None)
     if status != 0:
-        # A shell reports the signal that ended its child as 128 plus the signal's number.
-        died = status < 0 or 128 < status <= 128 + 64
-        what = "was killed" if died else "could not start" if status in (126, 127) else "failed"
+        what = _how_it_ended(status)
         problem = f"{what} (exit code {status})" + (f": {stderr}" if stderr else "")
         return _merge([outcome, _failure(hook, problem, silent=what != "failed")])
     if answer is None and hook.event in _PLAIN_OUTPUT_IS_CONTEXT:
@@ -157,6 +156,13 @@ def _interpret(hook: Hook, status: int | None, stdout: str, stderr: str) -> Hook
     if answer is None and stdout.startswith("{"):
         return _failure(hook, "printed JSON that cannot be read", silent=False)
     return outcome
+
+
+def _how_it_ended(status: int) -> str:
+    # A shell reports the signal that ended its child as 128 plus the signal's number.
+    if status < 0 or 128 < status <= 128 + 64:
+        return "was killed"
+    return "could not start" if status in (126, 127) else "failed"
 
 
 def _failure(hook: Hook, problem: str, *, silent: bool) -> HookOutcome:
@@ -170,8 +176,7 @@ def _failure(hook: Hook, problem: str, *, silent: bool) -> HookOutcome:
 
 
 def _name(hook: Hook) -> str:
-    command = hook.command if len(hook.command) <= 80 else f"{hook.command[:79]}…"
-    return f"The {hook.event} hook `{command}`"
+    return f"The {hook.event} hook `{clip(hook.command, 80)}`"
 
 
 def _parse(stdout: str) -> Json | None:
@@ -209,7 +214,7 @@ def _object(value: Any) -> Json:
 
 
 def _text(value: Any) -> str:
-    return str(value or "")[:MAX_TEXT].encode(errors="replace").decode()
+    return valid_text(str(value or "")[:MAX_TEXT])
 
 
 def _merge(outcomes: list[HookOutcome]) -> HookOutcome:
@@ -217,13 +222,12 @@ def _merge(outcomes: list[HookOutcome]) -> HookOutcome:
     blocking = [outcome for outcome in outcomes if outcome.blocked]
     asking = [outcome for outcome in outcomes if outcome.permission == "ask"]
     deciding = blocking or asking or [outcome for outcome in outcomes if outcome.permission]
+    inputs = [outcome.updated_input for outcome in outcomes if outcome.updated_input is not None]
     return HookOutcome(
         blocked=bool(blocking),
         reason="\n".join(outcome.reason for outcome in deciding if outcome.reason),
         permission=deciding[0].permission if deciding and not blocking else None,
-        updated_input=next(
-            (o.updated_input for o in reversed(outcomes) if o.updated_input is not None), None
-        ),
+        updated_input=inputs[-1] if inputs else None,
         context="\n".join(outcome.context for outcome in outcomes if outcome.context),
         warnings=tuple(warning for outcome in outcomes for warning in outcome.warnings),
         stop=next((outcome.stop for outcome in outcomes if outcome.stop is not None), None),

@@ -59,10 +59,10 @@ class Places:
         self._own, self._own_secrets = (config, *stored), (f"{config}settings.json/", *stored)
 
     def are_like(self, other: Places) -> bool:
-        return (self.folders, self.rules, self.hook_scripts) == (
-            other.folders,
-            other.rules,
-            other.hook_scripts,
+        return (
+            self.folders == other.folders
+            and self.rules == other.rules
+            and self.hook_scripts == other.hook_scripts
         )
 
     def contain(self, real: str) -> bool:
@@ -106,9 +106,9 @@ class Places:
         return None
 
     def _allows(self, rule: Rule, place: Place) -> bool:
-        if not rule.matches_path(place.real) or not (
-            self.contain(place.given) or rule.matches_path(place.given)
-        ):
+        if not rule.matches_path(place.real):
+            return False
+        if not (self.contain(place.given) or rule.matches_path(place.given)):
             return False
         base, pattern = rule.anchor
         return self.is_spelled_by(str(base / pattern.strip("/")), place)
@@ -142,5 +142,7 @@ class Places:
             return ""
         path = Path(place.real if self.contain(place.given) else place.given)
         pattern = f"./{path.relative_to(self.root)}" if path.is_relative_to(self.root) else f"/{path}"
-        pattern = escape_path(pattern).removesuffix("/") + "/**" * path.is_dir()
+        pattern = escape_path(pattern).removesuffix("/")
+        if path.is_dir():
+            pattern += "/**"
         return f"{'Edit' if place.writing and not place.guessed else 'Read'}({pattern})"

@@ -48,9 +48,10 @@ class Policy:
 
     @mode.setter
     def mode(self, mode: Mode) -> None:
-        for layer in self._settings.layers if mode == "bypassPermissions" else ():
-            if layer.read("permissions", "disableBypassPermissionsMode", default="") == "disable":
-                raise EtabliError(f"bypassPermissions is disabled by {layer.path}")
+        if mode == "bypassPermissions":
+            for layer in self._settings.layers:
+                if layer.read("permissions", "disableBypassPermissionsMode", default="") == "disable":
+                    raise EtabliError(f"bypassPermissions is disabled by {layer.path}")
         self._chosen_mode = mode
 
     @property
@@ -141,7 +142,7 @@ class Policy:
     def _save_rules(
         self, path: Path, effect: str, add: Iterable[str] = (), remove: Iterable[str] = ()
     ) -> None:
-        current = Layer(path, "local", True, read_json(path))  # the file may have been edited meanwhile
+        current = Layer(path, "local", ours=True, data=read_json(path))  # it may have been edited meanwhile
         kept = [text for text in current.read("permissions", effect, default=[]) if text not in remove]
         rules = kept + [text for text in add if text not in kept]
         self._settings.save(path, "permissions", current.read("permissions", default={}) | {effect: rules})

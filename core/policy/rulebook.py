@@ -45,11 +45,16 @@ class Rulebook:
                 self.default_mode = self.default_mode or source.mode
             if (is_managed or not only_managed_hooks) and not _hooks_disabled(source, declared):
                 for hook in source.hooks:
-                    (self.hooks if counts(source, hook_item(hook)) else self.untrusted_hooks).append(hook)
+                    if counts(source, hook_item(hook)):
+                        self.hooks.append(hook)
+                    else:
+                        self.untrusted_hooks.append(hook)
 
         scripts = {Path(os.path.realpath(script)) for hook in self.hooks for script in hook.scripts}
         self.places = Places(root, folders, self.rules, scripts)
-        self._by_effect = {effect: [r for r in self.rules if r.effect == effect] for effect in EFFECTS}
+        self._by_effect = {
+            effect: [rule for rule in self.rules if rule.effect == effect] for effect in EFFECTS
+        }
         self._for_commands = {
             effect: [rule for rule in rules if rule.tool == "Bash" and rule.pattern]
             for effect, rules in self._by_effect.items()

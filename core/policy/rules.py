@@ -104,8 +104,9 @@ class Rule:
         if pattern.startswith("~/"):
             return Path.home(), pattern[1:]
         if pattern.startswith("/"):
-            in_users_file = self.layer is not None and self.layer.scope == "user"
-            return (self.layer.path.parent if self.layer and in_users_file else self.root), pattern
+            if self.layer and self.layer.scope == "user":
+                return self.layer.path.parent, pattern
+            return self.root, pattern
         if upward := re.match(r"(?:\./)?((?:\.\./)+)(.*)", pattern):
             return Path(os.path.normpath(self.root / upward[1])), f"/{upward[2]}"
         if pattern.startswith("./"):
@@ -133,7 +134,8 @@ class Rule:
         except (ValueError, re.error):
             return None
         joined = "|".join(re.sub(r"\?P<\w+>", "?:", regex.pattern) for regex in regexes if regex)
-        return re.compile(joined, re.DOTALL | (self.effect != "allow") * re.IGNORECASE) if joined else None
+        flags = re.DOTALL if self.effect == "allow" else re.DOTALL | re.IGNORECASE
+        return re.compile(joined, flags) if joined else None
 
     def evident_paths(self) -> list[Path]:
         """What a path rule names, as far as that is known without walking a tree."""
@@ -205,7 +207,7 @@ def split_rules(typed: str) -> list[str]:
     """Rules as a flag gives them: commas and spaces separate them, except inside brackets."""
     rules, depth = [""], 0
     for character in re.findall(r"\\?.", typed, re.DOTALL):  # `\)` is no bracket
-        depth += (character == "(") - (character == ")")
+        depth += {"(": 1, ")": -1}.get(character, 0)
         if depth <= 0 and (character == "," or character.isspace()):
             rules.append("")
         else:

@@ -62,12 +62,12 @@ class Trust:
         self._trusted = True
         self._accepted = {item.digest for item in self._items}
         if lasting:
-            self._store(True, self._accepted)
+            self._store(trusted=True, accepted=self._accepted)
         self._on_change()
 
     def revoke(self) -> None:
         self._trusted, self._accepted = False, set()
-        self._store(False, set())
+        self._store(trusted=False, accepted=set())
         self._on_change()
 
     def accept(self, items: Iterable[Item]) -> None:
@@ -89,7 +89,8 @@ class Trust:
                 items += map(hook_item, source.hooks)
                 items += (rule_item(rule.text) for rule in source.rules if rule.effect == "allow")
                 items += map(folder_item, source.folders)
-                items += [mode_item(source.mode)] if source.mode == "acceptEdits" else []
+                if source.mode == "acceptEdits":
+                    items.append(mode_item(source.mode))
         return list(dict.fromkeys([*items, *self._read_at_launch]))
 
     @cached_property
@@ -134,7 +135,9 @@ def _servers(root: Path) -> Iterator[Item]:
         servers = read_json(root / ".mcp.json").get("mcpServers")
     except EtabliError:
         return  # it enables nothing, and whoever starts the servers reports it
-    for name, server in servers.items() if isinstance(servers, dict) else ():
+    if not isinstance(servers, dict):
+        return
+    for name, server in servers.items():
         yield Item("MCP server", f"{name}: {_describe_server(server)}", json.dumps(server, sort_keys=True))
 
 

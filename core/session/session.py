@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from core.base import EtabliError, Json, Mode
+from core.base import EtabliError, Json, Mode, describe_failure
 from core.changes.checkpoints import Checkpoints
 from core.changes.seen import Seen
 from core.engine import Engine
@@ -227,8 +227,7 @@ class Session:
                 self.conversation.add("notice", text="Interrupted.", severity="info")
             return "interrupted"
         except Exception as error:
-            expected = isinstance(error, EtabliError | OSError)
-            self.engine.note(str(error) if expected else f"etabli failed here: {error!r}", "error")
+            self.engine.note(describe_failure(error), "error")
             return "max_budget" if isinstance(error, OverBudget) else "failed"
         finally:
             self.show_status()

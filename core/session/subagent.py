@@ -35,6 +35,7 @@ from core.tools.read import Read
 from core.tools.toolbox import Toolbox
 
 MOST_STEPS = 60
+NO_ANSWER = "The subagent stopped before it had an answer. Ask a narrower question."
 PASSED_ON = (CallPrinted, CallEnded, FileRead, FilesFound, FilesChanged, Notice, Waiting)
 
 
@@ -77,7 +78,6 @@ async def explore(parent: Engine, most_steps: int | None, call_id: str, prompt: 
     await signals.fire("SubagentStop", stop_hook_active=False)
     findings = final_answer(conversation.records)
     if ending != "finished" or not findings:
-        return Result(
-            "The subagent stopped before it had an answer. Ask a narrower question.", "no answer", True
-        )
-    return Result(findings, count(sum(record["kind"] == "result" for record in conversation.records), "call"))
+        return Result(NO_ANSWER, "no answer", is_error=True)
+    calls = sum(record["kind"] == "result" for record in conversation.records)
+    return Result(findings, count(calls, "call"))

@@ -96,16 +96,16 @@ class Turns:
         text, own = await self._expand(message.text)
         blocks = await attachments(own, message.images, self._gate.workspace)
         text = replace(message, text=text).whole
-        if not (content := blocks + ([text_block(text)] if text.strip() else [])):
+        content = [*blocks, text_block(text)] if text.strip() else blocks
+        if not content:
             return False
         if (window := self._engine.model.window) and (tokens := estimate_tokens(content)) > window:
             raise EtabliError(
                 f"This message does not fit: it is about {tokens:,} tokens, and the model takes {window:,}."
             )
         self._add_news()
-        self._engine.conversation.add(
-            "said", typed=message.whole, content=content, **({"turn": turn} if turn else {})
-        )
+        opens_turn = {"turn": turn} if turn else {}
+        self._engine.conversation.add("said", typed=message.whole, content=content, **opens_turn)
         return True
 
     async def _expand(self, text: str) -> tuple[str, str]:
@@ -113,7 +113,8 @@ class Turns:
         word, _, arguments = text.replace("\n", " ", 1).partition(" ")
         custom = self._instructions.commands().get(word[1:]) if word.startswith("/") else None
         if custom is None:
-            return f"{INIT} {arguments}" if word == "/init" else text, text
+            prompt = f"{INIT} {arguments}" if word == "/init" else text
+            return prompt, text
         self._policy.lend(custom.allowed_tools)
         self._engine.model.borrowed = custom.model
         return await custom.expand(arguments.strip(), self._inline_command), f"{custom.body} {arguments}"
@@ -133,9 +134,8 @@ class Turns:
                 conversation.tell_once("instruction_tokens", estimate_tokens(opening))
                 news.append(opening)
             if tasks := history.state.get("tasks"):
-                news.append(
-                    "\n".join(["Your task list:", *(f"- {task} ({status})" for task, status in tasks)])
-                )
+                lines = [f"- {task} ({status})" for task, status in tasks]
+                news.append("\n".join(["Your task list:", *lines]))
         if addition not in history.system and conversation.tell_once("addition", addition):
             news.append(addition)
         if self._policy.mode != history.told.get("mode", "default"):

@@ -6,7 +6,7 @@ import asyncio
 import time
 from typing import TYPE_CHECKING
 
-from core.base import EtabliError
+from core.base import EtabliError, clip
 from core.model.replay import as_markdown
 from core.model.transcript import Saved, find_conversation, saved_conversations
 from tui.dialogs.picker import Picker, Row
@@ -60,7 +60,5 @@ async def init(app: EtabliApp, argument: str) -> None:
 
 
 def _row(saved: Saved) -> Row:
-    title = saved.title if len(saved.title) <= 60 else f"{saved.title[:59]}…"
-    return Row(
-        saved.id, f"{time.strftime('%b %d %H:%M', time.localtime(saved.changed))}  {title}", saved.id[:8]
-    )
+    changed = time.strftime("%b %d %H:%M", time.localtime(saved.changed))
+    return Row(saved.id, f"{changed}  {clip(saved.title, 60)}", saved.id[:8])

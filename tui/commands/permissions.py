@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.base import EtabliError, short_path
+from core.base import EtabliError, clip, short_path
 from core.policy.policy import Policy
 from core.policy.rules import EFFECTS
 from core.settings import Layer
@@ -33,9 +33,7 @@ class Entry:
     remove: Callable[[], None] | None  # None for what only an editor can remove
 
     def row(self, number: int) -> Row:
-        label = f"{self.kind:<5}  {self.text}"
-        cut = label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 1]}…"
-        return Row(str(number), cut, self.origin)
+        return Row(str(number), clip(f"{self.kind:<5}  {self.text}", LONGEST_LABEL), self.origin)
 
 
 async def permissions(app: EtabliApp, argument: str) -> None:
@@ -49,8 +47,9 @@ async def permissions(app: EtabliApp, argument: str) -> None:
         picked = await app.dialog(Picker("Permissions", rows, ACTIONS, empty=NOTHING))
         if not picked:
             return
-        entry = entries[int(picked[1])]
-        if picked[0] == "enter":
+        key, number = picked
+        entry = entries[int(number)]
+        if key == "enter":
             await app.dialog(ShowText(entry.name.capitalize(), f"{entry.text}\n\n{entry.origin}"))
         else:
             await _remove(app, entry)

@@ -97,7 +97,7 @@ class Commands:
             if self._snapshot is None and not self._running:
                 self._scan(self._closing)
                 with self._with_snapshot():
-                    pass
+                    pass  # the scan is all there is to write
 
     def begin(self, turn: Turn, label: str, also: Sequence[Path], edited: Iterable[str]) -> Running:
         """`edited` files are watched like `also`, where the snapshot does not cover them."""
@@ -111,19 +111,11 @@ class Commands:
                 if self._running:  # otherwise, these changes are the user's
                     self._record(self._running[0], changes)
                     position = self._running[0].since
-                command = Running(0, self._journal.enter(turn), label, position, not failure, saved)
+                command = Running(
+                    0, self._journal.enter(turn), label, since=position, scanned=not failure, named=saved
+                )
                 command.head = repository.head(self._root)
-                values = (
-                    command.turn,
-                    self.slot.number,
-                    ascii(label[:60]),
-                    position,
-                    not failure,
-                    saved.dump(),
-                )
-                command.id = self._journal.insert(
-                    "INSERT INTO running VALUES (NULL, ?, ?, ?, ?, ?, ?)", *values
-                )
+                command.id = self._enter(command)
                 if failure:
                     self._warn(command, f"Undo does not cover all that commands change here: {failure}.")
                 if survey.left_out:
@@ -146,9 +138,7 @@ class Commands:
             with self._with_snapshot():
                 self._record(command, changes)
                 self._note_rewritten(command)
-                if command.head and (head := repository.head(self._root)) not in ("", command.head):
-                    moved = f"HEAD went from {command.head} to {head}"
-                    self._journal.note(command.turn, f"{moved}. Undo leaves commits and branches alone.")
+                self._note_moved_head(command)
                 if failure:
                     self._warn(command, f"What a command changed could not be recorded: {failure}.")
                 if killed_at and changes:
@@ -174,6 +164,18 @@ class Commands:
         )
         for row, turn, label, since, scanned, saved, began in self._journal.query(sql, self.slot.number):
             self.end(Running(row, turn, label, since, scanned, named.Named.parse(saved), began), killed_at)
+
+    def _enter(self, command: Running) -> int:
+        """Put on record all that `finish_killed` would need."""
+        return self._journal.insert(
+            "INSERT INTO running VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            command.turn,
+            self.slot.number,
+            ascii(command.label[:60]),
+            command.since,
+            command.scanned,
+            command.named.dump(),
+        )
 
     def _scan(self, stop: threading.Event | None) -> tuple[dict[str, Change], str]:
         """The changes since the last scan, or why they are not known."""
@@ -210,12 +212,18 @@ class Commands:
         if lost := [path for path in rewritten if str(self._root / path) not in command.named.entries]:
             self._journal.note(command.turn, f"Cannot restore {few(lost)}: {IGNORED}.")
 
+    def _note_moved_head(self, command: Running) -> None:
+        if command.head and (head := repository.head(self._root)) not in ("", command.head):
+            moved = f"HEAD went from {command.head} to {head}"
+            self._journal.note(command.turn, f"{moved}. Undo leaves commits and branches alone.")
+
     def _forget(self, command: Running) -> None:
         self._running = [other for other in self._running if other is not command]
         with contextlib.suppress(EtabliError):
             self._journal.query("DELETE FROM running WHERE id = ?", command.id)
 
     def _doubted(self, path: str, change: Change, killed_at: float) -> Change:
+        """A file that changed after etabli was killed may hold the user's work."""
         status = status_of(self._root / path)
         late = change.after and not change.after.is_folder and status and status.st_ctime > killed_at
         return Change(change.before, UNATTRIBUTED) if late else change

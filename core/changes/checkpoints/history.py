@@ -41,9 +41,8 @@ class History:
             "SELECT id, name FROM turns WHERE conversation = ? ORDER BY id", conversation
         )
         first = next((turn for turn, name in rows if name in names), None)
-        return self._plan(
-            [turn for turn in self._standing(conversation) if first and turn >= first][::-1], True
-        )
+        turns = [turn for turn in reversed(self._standing(conversation)) if first and turn >= first]
+        return self._plan(turns, undoing=True)
 
     def redo(self, conversation: str = "") -> Plan:
         """Reverse the last undo or rewind."""
@@ -82,6 +81,7 @@ class History:
         return conversation if self._journal.query(sql, conversation) else ""
 
     def _standing(self, conversation: str) -> list[int]:
+        """The turns that did something and have not been taken back, oldest first."""
         sql = f"SELECT id FROM turns WHERE ? IN ('', conversation) AND undone IS NULL AND {_DID_SOMETHING}"
         return [turn for (turn,) in self._journal.query(f"{sql} ORDER BY id", conversation)]
 
@@ -130,12 +130,15 @@ class History:
                 step.target, step.conflict = None, "moved here from a place that undo does not cover"
             step.hops[turn] = Change(start, step.target)
         if step.target != now:
-            if step.target and not step.target.saved:
-                raise EtabliError(IGNORED if step.target == UNSEEN else "no copy was kept")
-            self._store.check(step.target)  # a missing copy must show in the preview, not halfway through
-            if now and not now.saved:
-                step.conflict = "too large or unreadable, so this could not be reversed"
+            self._check_restorable(step)
         return step
+
+    def _check_restorable(self, step: Step) -> None:
+        if step.target and not step.target.saved:
+            raise EtabliError(IGNORED if step.target == UNSEEN else "no copy was kept")
+        self._store.check(step.target)  # a missing copy must show in the preview, not halfway through
+        if step.now and not step.now.saved:
+            step.conflict = "too large or unreadable, so this could not be reversed"
 
     def preview(self, plan: Plan, most: int = 200) -> list[FileChange]:
         """The diffs of the first files, conflicts first."""
@@ -183,8 +186,8 @@ class History:
         if self._store.capture(path) != step.now:
             raise EtabliError("it changed while the preview was open")
         self._store.check(step.target)
-        if step.now and step.now.is_folder and ~step.now.mode & 0o700:
-            path.chmod(stat.S_IMODE(step.now.mode) | 0o700)
+        if step.now and step.now.is_folder and step.now.mode & stat.S_IRWXU != stat.S_IRWXU:
+            path.chmod(stat.S_IMODE(step.now.mode) | stat.S_IRWXU)  # so that its files can be changed
 
     def _turn_over(self, plan: Plan, steps: list[Step]) -> None:
         """Record what was really done in each turn's place, so that even an overwrite can be reversed."""
@@ -202,6 +205,8 @@ class History:
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, OSError) and error.errno == errno.ENOTEMPTY:
+    if not isinstance(error, OSError):
+        return str(error)
+    if error.errno == errno.ENOTEMPTY:
         return "the folder holds other files"
-    return (error.strerror or str(error)).lower() if isinstance(error, OSError) else str(error)
+    return (error.strerror or str(error)).lower()

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from core.disk import data_folder, replace_file
-from core.repository import GitError, create_bare, git, git_bytes, top_folder
+from core.repository import GitError, create_bare, git, git_bytes, records, top_folder
 
 # Outside a repository, these count beside any .gitignore files.
 _USUALLY_IGNORED = (
@@ -60,7 +60,7 @@ class Ignores:
         """Files that were added in spite of the rules, and the folders that lead to them."""
         if owner not in self._tracked:
             files = git(self._root / owner, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
-            paths = [Path(name) for name in files.split("\0")[:-1]]
+            paths = [Path(name) for name in records(files)]
             self._tracked[owner] = {str(each) for path in paths for each in (path, *path.parents)}
         return self._tracked[owner]
 
@@ -78,4 +78,4 @@ def _check(folder: Path, names: list[str], *options: str) -> set[str]:
     output = git_bytes(
         folder, *options, "check-ignore", "--no-index", "--stdin", "-z", feed=feed, fine=(0, 1)
     )
-    return {name[2:] for name in os.fsdecode(output).split("\0")[:-1]}
+    return {name[2:] for name in records(os.fsdecode(output))}

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from core.base import EtabliError
+from core.base import EtabliError, valid_text
 from core.changes.checkpoints.store import Change, dump, parse
 
 FORMAT = 1
@@ -77,7 +77,7 @@ class Journal:
             yield
         except sqlite3.Error as error:
             damaged = type(error) is sqlite3.DatabaseError
-            advice = " Delete that folder to start afresh." * damaged
+            advice = " Delete that folder to start afresh." if damaged else ""
             raise EtabliError(f"The checkpoints in {self.folder} cannot be used: {error}.{advice}") from error
 
     @contextmanager
@@ -102,7 +102,7 @@ class Journal:
     def enter(self, turn: Turn) -> int:
         """The row of a turn. One that goes on after it was undone gets a new row."""
         if not self.query("SELECT 1 FROM turns WHERE id = ? AND undone IS NULL", turn.id):
-            values = (turn.conversation, turn.name, _valid(turn.prompt[:200]), time.time())
+            values = (turn.conversation, turn.name, valid_text(turn.prompt[:200]), time.time())
             turn.id = self.insert("INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, NULL)", *values)
         return turn.id
 
@@ -111,7 +111,7 @@ class Journal:
         self.many("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)", rows)
 
     def note(self, turn: int, text: str) -> None:
-        self.query("INSERT OR IGNORE INTO notes VALUES (?, ?)", turn, _valid(text))
+        self.query("INSERT OR IGNORE INTO notes VALUES (?, ?)", turn, valid_text(text))
 
     def changes(self, turn: int, undone: bool = False) -> dict[str, list[Change]]:
         """Each path's changes in a turn, oldest first."""
@@ -127,13 +127,10 @@ class Journal:
     def since(self, position: int) -> dict[str, Change]:
         """The net change of each path that anyone has edited, undone or recorded after `position`."""
         found: dict[str, Change] = {}
-        for path, *ends, undone in self.query(
-            "SELECT path, before, after, undone FROM changes WHERE id > ? ORDER BY id", position
-        ):
-            change = Change(*map(parse, ends[::-1] if undone else ends))
-            found[os.fsdecode(path)] = Change(found.get(os.fsdecode(path), change).before, change.after)
+        sql = "SELECT path, before, after, undone FROM changes WHERE id > ? ORDER BY id"
+        for path, before, after, undone in self.query(sql, position):
+            if undone:
+                before, after = after, before
+            name = os.fsdecode(path)
+            found[name] = Change(found[name].before if name in found else parse(before), parse(after))
         return found
-
-
-def _valid(text: str) -> str:
-    return text.encode(errors="replace").decode()

@@ -12,7 +12,7 @@ import struct
 import sys
 from pathlib import Path
 
-from core.changes.checkpoints.store import MOVED_IN, Change, status_of
+from core.changes.checkpoints.store import MOVED_IN, Change, Entry, status_of
 
 _CLOCK_TICK = 0.02  # by which a file's times may lag behind the clock
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
@@ -23,13 +23,17 @@ def moved_in(root: Path, changes: dict[str, Change], began: float) -> dict[str, 
     """Those of a command's new files that are older than it, and that undo restores nowhere else."""
     restorable = [before for before, _ in changes.values() if before and before.blob and before.saved]
     blobs, sizes = {entry.blob for entry in restorable}, {entry.size for entry in restorable}
-    return {
-        name: Change(MOVED_IN, after)
-        for name, (before, after) in changes.items()
-        if before is None and after and not (after.is_folder or after.hard_linked)
-        if not (after.blob in blobs if after.saved else after.size in sizes)
-        if _existed_before(root / name, began - _CLOCK_TICK)
-    }
+
+    def is_restored_elsewhere(entry: Entry) -> bool:
+        return entry.blob in blobs if entry.saved else entry.size in sizes
+
+    moved = {}
+    for name, (before, after) in changes.items():
+        if before or not after or after.is_folder or after.hard_linked or is_restored_elsewhere(after):
+            continue
+        if _existed_before(root / name, began - _CLOCK_TICK):
+            moved[name] = Change(MOVED_IN, after)
+    return moved
 
 
 def _existed_before(path: Path, moment: float) -> bool:

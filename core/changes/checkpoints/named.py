@@ -23,6 +23,7 @@ from core.changes.checkpoints.store import (
 )
 
 MOST_PATHS = 50_000
+MOST_LOOKED_AT = 3 * MOST_PATHS  # those that turn out not to fit included
 MOST_BYTES = 512 << 20
 LIMITS = f"{size(LARGEST_FILE)} a file, {size(MOST_BYTES)} in all or {MOST_PATHS:,} files"
 
@@ -44,13 +45,14 @@ def survey(paths: Iterable[Path], store: Store) -> Survey:
     listings: dict[str, Listing] = {}
     looked_at, our_objects = 0, store.objects.resolve()
     for top in _real(paths):
-        out_of_reach = "/.git/" in top or f"{our_objects}/".startswith(top.rstrip("/") + "/")
-        listing = None if out_of_reach else _walk(top, min(MOST_PATHS, 3 * MOST_PATHS - looked_at))
-        looked_at += 0 if out_of_reach else MOST_PATHS if listing is None else len(listing)
-        if listing is None:
+        if "/.git/" in top or f"{our_objects}/".startswith(top.rstrip("/") + "/"):
             found.left_out.append(top)
+        elif (listing := _walk(top, min(MOST_PATHS, MOST_LOOKED_AT - looked_at))) is None:
+            found.left_out.append(top)
+            looked_at += MOST_PATHS
         else:
             listings[top] = listing
+            looked_at += len(listing)
     room = min(MOST_BYTES, store.room()) if listings else 0
     for top in sorted(listings, key=lambda top: _weight(listings[top])):
         new = {path: status for path, status in listings[top].items() if path not in found.listing}
@@ -86,15 +88,13 @@ class Named:
 
     def changes(self, root: Path, store: Store) -> dict[str, Change]:
         now: Listing = {}
-        for top in self.tops:
-            now |= (_walk(top, MOST_PATHS) or {}) if is_direct(top) else {}
+        for top in filter(is_direct, self.tops):
+            now |= _walk(top, MOST_PATHS) or {}
         room = min(MOST_BYTES, store.room()) if self.tops else 0
         changes = {}
         for path in sorted({*self.entries, *now}):
-            before, status = (
-                self.entries.get(path),
-                now.get(path) or (status_of(path) if is_direct(path) else None),
-            )
+            before = self.entries.get(path)
+            status = now.get(path) or (status_of(path) if is_direct(path) else None)
             if (before == UNSEEN and status) or _in_living_repository(path):
                 continue
             after = status and store.save(path, status, min(LARGEST_FILE, room))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
-from core.base import count
+from core.base import clip, count
 from core.changes.checkpoints.states import only_folders
 from core.changes.checkpoints.store import Change, Entry
 from core.changes.checkpoints.wording import few
@@ -28,16 +28,20 @@ class Step:
 
     @property
     def verb(self) -> str:
-        return "delete" if self.target is None else "create" if self.now is None else "restore"
+        if self.target is None:
+            return "delete"
+        return "create" if self.now is None else "restore"
 
     @property
     def remark(self) -> str:
-        return f"conflict: {self.conflict}" if self.conflict else "later work is kept" * self.merged
+        if self.conflict:
+            return f"conflict: {self.conflict}"
+        return "later work is kept" if self.merged else ""
 
     @property
     def line(self) -> str:
         """A conflict does not open with its verb, since it is left alone unless the user insists."""
-        name = self.name + "/" * self.is_folder
+        name = f"{self.name}/" if self.is_folder else self.name
         if self.conflict:
             return f"conflict {name}  ({self.conflict})"
         return f"{self.verb:9}{name}" + (f"  ({self.remark})" if self.remark else "")
@@ -63,9 +67,7 @@ class Plan:
         if len(self.prompts) != 1:
             return f"{self.verb} {count(len(self.prompts), 'turn')}"
         words = " ".join(self.prompts[0].split())
-        return (
-            f"{self.verb} “{words[:59]}{'…' * (len(words) > 59)}”" if words else f"{self.verb} the last turn"
-        )
+        return f"{self.verb} “{clip(words, 60)}”" if words else f"{self.verb} the last turn"
 
     @property
     def origin(self) -> str:
@@ -120,9 +122,8 @@ class Outcome:
         changes = few([f"{step.name} ({step.verb}d)" for step in steps], 40)
         deed = "undid" if self.plan.undoing else "restored, after an undo,"
         turns = few([repr(prompt[:80]) for prompt in self.plan.prompts])
-        kept = (
-            f" Not changed: {few([*self.left, *self.plan.lost], 20)}." if self.left or self.plan.lost else ""
-        )
+        unchanged = [*self.left, *self.plan.lost]
+        kept = f" Not changed: {few(unchanged, 20)}." if unchanged else ""
         advice = "Read a file again before editing it."
         return f"The user {deed} the file changes made for {turns}: {changes}.{kept} {advice}"
 

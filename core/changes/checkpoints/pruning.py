@@ -15,7 +15,8 @@ from core.changes.checkpoints.store import Store, parse
 DAY = 24 * 3600
 MOST_DAYS = 30
 MOST_BYTES = 1 << 30  # of earlier versions, beside the snapshot of the present
-GROWTH_BETWEEN = 64 << 20
+GROWTH_BETWEEN = 64 << 20  # bytes stored between two prunings
+DISK_BLOCK = 4096  # the least room that an object takes
 GRACE_SECONDS = 120  # another process may have saved an object that it is about to record
 
 
@@ -32,19 +33,14 @@ def prune(store: Store, journal: Journal) -> None:
     """Forget the oldest turns, never the last one, and remove the objects that nothing refers to."""
     objects = dict(store.listing())
     with journal.together():
-        for (number,) in journal.query(
-            "SELECT DISTINCT slot FROM snapshots WHERE slot > 0 EXCEPT SELECT slot FROM running"
-        ):
-            if slot := Slot.first_free(journal.folder, [number]):
-                journal.query("DELETE FROM snapshots WHERE slot = ?", number)
-                slot.close()
+        _drop_spare_snapshots(journal)
         needed = _blobs(journal.query("SELECT entry FROM snapshots"))
         for (saved,) in journal.query("SELECT named FROM running"):
             needed.update(entry.blob for entry in Named.parse(saved).entries.values())
         used = 0
         for turn, began in journal.query("SELECT id, time FROM turns ORDER BY id DESC"):
             more = _blobs(journal.query("SELECT before, after FROM changes WHERE turn = ?", turn)) - needed
-            weight = sum(max(objects[name].st_size, 4096) for name in more if name in objects)
+            weight = sum(max(objects[name].st_size, DISK_BLOCK) for name in more if name in objects)
             if (used and used + weight > MOST_BYTES) or time.time() - began > MOST_DAYS * DAY:
                 journal.query(
                     "DELETE FROM turns WHERE id <= ? AND id NOT IN (SELECT turn FROM running)", turn
@@ -56,6 +52,15 @@ def prune(store: Store, journal: Journal) -> None:
         needed |= _blobs(journal.query("SELECT before, after FROM unreviewed"))
     for name in objects.keys() - needed:
         store.remove(name, unused_since=time.time() - GRACE_SECONDS)
+
+
+def _drop_spare_snapshots(journal: Journal) -> None:
+    """Those of processes that ran beside the first, and have ended."""
+    sql = "SELECT DISTINCT slot FROM snapshots WHERE slot > 0 EXCEPT SELECT slot FROM running"
+    for (number,) in journal.query(sql):
+        if slot := Slot.first_free(journal.folder, [number]):
+            journal.query("DELETE FROM snapshots WHERE slot = ?", number)
+            slot.close()
 
 
 def _blobs(rows: Iterable[Iterable[str]]) -> set[str]:

@@ -211,10 +211,7 @@ class Checkpoints:
             return f"Undo cannot take this back: {error}", ()
         if left_out:
             names = tuple(short_path(Path(path), self.root) for path in left_out)
-            return (
-                f"Undo cannot bring back {few(names, 3)}: out of reach, or over {named.LIMITS}.",
-                names,
-            )
+            return f"Undo cannot bring back {few(names, 3)}: out of reach, or over {named.LIMITS}.", names
         if paths:
             return "Undo can take this back: the files are saved first.", ()
         if reason := self._watcher.no_snapshot if self._watcher else why_no_snapshot(self.root):
@@ -255,7 +252,8 @@ class Checkpoints:
     def take_news(self, conversation_id: str) -> str:
         """What an undo from elsewhere did that the model has not heard of. Quick; call it each turn."""
         try:
-            text = (path := self._news_file(conversation_id)).read_text("utf-8")
+            path = self._news_file(conversation_id)
+            text = path.read_text("utf-8")
             path.unlink()
         except OSError:
             return ""

@@ -29,6 +29,8 @@ LARGEST_FILE = 32 << 20
 # Ignored files that tools rewrite all the time, and that nobody would miss.
 _BY_PRODUCTS = (".log", ".pyc", ".o", ".d", ".coverage", ".tsbuildinfo", "cache", ".swp", ".DS_Store")
 _UNSURE = 0  # the stamp of a path that could change again without its times moving
+_FINE_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_000_000_000
 
 
 class TooLarge(EtabliError):
@@ -58,7 +60,8 @@ class Snapshot:
         rows = journal.query("SELECT path, stamp, entry FROM snapshots WHERE slot = ?", slot)
         self._first = not rows  # the first scan finds what was there all along, not changes
         for path, stamp, text in rows:
-            self._set(os.fsdecode(path), entry := parse(text), stamp, quietly=True)
+            entry = parse(text)
+            self._set(os.fsdecode(path), entry, stamp, quietly=True)
             if entry and entry.is_folder:
                 self._hints.watch(os.fsdecode(path))
         self._unwritten.clear()
@@ -83,7 +86,7 @@ class Snapshot:
         if not everything and any(new and new.hard_linked for _, new in self._changes.values()):
             self._look_at(self._stamps)  # its other names have changed too, without a hint
         self.rewritten = self._look_at_ignored(None if everything else hinted)
-        changes = {path: change for path, change in self._changes.items() if path and change[0] != change[1]}
+        changes = {path: each for path, each in self._changes.items() if path and each.before != each.after}
         # What the rules now let in or leave out was neither created nor deleted, so it is not reported.
         rules = self._stamp_rules()
         if any(path.endswith(".gitignore") for path in changes):
@@ -121,13 +124,15 @@ class Snapshot:
         """The ignored files that were rewritten. What lies in an ignored folder is never looked at."""
         rewritten = []
         for path, stamp in [*self._ignored_stamps.items()]:
-            if hinted is None or stamp == _UNSURE or path in hinted:
-                del self._ignored_stamps[path]
-                with contextlib.suppress(OSError):
-                    if stat.S_ISREG((status := os.lstat(self._prefix + path)).st_mode):
-                        self._ignored_stamps[path] = hash((status.st_mtime_ns, status.st_size))
-                        if stamp not in (_UNSURE, self._ignored_stamps[path]):
-                            rewritten.append(path)
+            if hinted is not None and stamp != _UNSURE and path not in hinted:
+                continue
+            del self._ignored_stamps[path]
+            with contextlib.suppress(OSError):
+                status = os.lstat(self._prefix + path)
+                if stat.S_ISREG(status.st_mode):
+                    self._ignored_stamps[path] = hash((status.st_mtime_ns, status.st_size))
+                    if stamp not in (_UNSURE, self._ignored_stamps[path]):
+                        rewritten.append(path)
         return sorted(rewritten)
 
     def _read(self, paths: list[str], newly_admitted: bool = False) -> None:
@@ -143,13 +148,18 @@ class Snapshot:
             for path in ignored:
                 self._set(path, UNSEEN, quietly=True)
             paths, newly_admitted = [path for path in new if path not in ignored], True
-        room = self._store.room() if files else 0
+        if files:
+            self._copy(files)
+
+    def _copy(self, files: list[tuple[str, os.stat_result]]) -> None:
+        room = self._store.room()
         for path, status in sorted(files, key=lambda file: file[1].st_size):
             self._check_limits(0)
             free = MOST_BYTES - self._bytes + _weight(self._entry(path))
             limit = min(LARGEST_FILE, free // 8, room)  # so that large files always leave room for small ones
             stamp = _lasting_stamp(status)
-            self._set(path, entry := self._store.save(self._prefix + path, status, limit), stamp)
+            entry = self._store.save(self._prefix + path, status, limit)
+            self._set(path, entry, stamp)
             room -= _weight(entry)
 
     def _visit(self, path: str, files: list[tuple[str, os.stat_result]], new: list[str]) -> None:
@@ -247,5 +257,6 @@ def _stamp(status: os.stat_result) -> int:
 
 def _lasting_stamp(status: os.stat_result) -> int:
     """File times move in ticks, of up to two seconds where they have no fraction."""
-    tick = 20_000_000 if status.st_ctime_ns % 1_000_000 else 2_000_000_000
+    has_fraction = status.st_ctime_ns % 1_000_000 != 0
+    tick = _FINE_TICK_NS if has_fraction else _COARSE_TICK_NS
     return _UNSURE if abs(time.time_ns() - status.st_ctime_ns) < tick else _stamp(status)

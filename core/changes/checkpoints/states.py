@@ -73,7 +73,7 @@ def is_described(change: Change) -> bool:
 def shown(store: Store, path: Path, change: Change, note: str = "") -> FileChange:
     before, after = change
     described = is_described(change)
-    notes = [note, "content not shown" * described]
+    notes = [note, "content not shown" if described else ""]
     if any(entry and entry.kind == stat.S_IFLNK for entry in change):
         notes.append("symbolic link")
     elif before and after and before.kind == after.kind and before.mode != after.mode:

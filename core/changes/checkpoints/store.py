@@ -78,7 +78,8 @@ def status_of(path: str | Path) -> os.stat_result | None:
 
 def is_direct(path: str | Path) -> bool:
     """Whether no symbolic link lies on the way to `path`."""
-    return os.path.realpath(folder := os.path.dirname(path)) == folder
+    folder = os.path.dirname(path)
+    return os.path.realpath(folder) == folder
 
 
 class Store:

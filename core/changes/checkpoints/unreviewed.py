@@ -21,6 +21,7 @@ from core.changes.checkpoints.store import MOVED_IN, UNSEEN, Change, Entry, Stor
 from core.changes.text import decode
 
 MOST_FILES = 500
+LONGEST_QUOTE = 2_000  # characters
 
 
 def agents_part(
@@ -137,7 +138,9 @@ class Unreviewed:
 
 
 def _deed(change: Change) -> str:
-    return "deleted it" if change.after is None else "reverted lines" if change.before else "restored it"
+    if change.after is None:
+        return "deleted it"
+    return "reverted lines" if change.before else "restored it"
 
 
 def _quoted(diff: FileChange) -> str:
@@ -153,4 +156,4 @@ def _quoted(diff: FileChange) -> str:
         quote += [b"@@ line %d" % (run.start + 1), *(b"-" + line for line in lines[run.start : run.end])]
         quote += (b"+" + line for line in run.lines)
     text = b"\n".join(line.rstrip(b"\r\n") for line in quote).decode()
-    return f"\n{text}\n" if len(text) < 2_000 else ""
+    return f"\n{text}\n" if len(text) < LONGEST_QUOTE else ""

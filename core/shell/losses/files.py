@@ -13,8 +13,8 @@ from itertools import islice
 from pathlib import Path
 
 from core.base import count, short_path, size
-from core.repository import git
-from core.shell.losses.listing import SHOWN, first_few, records
+from core.repository import git, records
+from core.shell.losses.listing import SHOWN, first_few
 from core.shell.losses.standing import NOTES, Standing, standings_in_git
 from core.shell.verdict import Consequence, Loss
 

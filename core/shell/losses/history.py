@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from core.base import count, short_path
-from core.repository import GitError, git
-from core.shell.losses.listing import SHOWN, commit_named, first_few, records
+from core.repository import GitError, git, records
+from core.shell.losses.listing import SHOWN, commit_named, first_few
 from core.shell.losses.work_tree import discarded
 from core.shell.verdict import Consequence, Loss
 

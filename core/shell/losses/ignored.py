@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from core.repository import git
-from core.shell.losses.listing import records
+from core.repository import git, records
 
 MOST_FILES = 5_000
 MOST_BYTES = 64 << 20

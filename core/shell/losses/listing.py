@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
-from core.repository import GitError, git, top_folder
+from core.repository import GitError, git, records, top_folder
 
 SHOWN = 8
 
@@ -14,10 +14,6 @@ SHOWN = 8
 def first_few(items: Iterable[str], total: int) -> tuple[str, ...]:
     shown = tuple(islice(items, SHOWN + 1))
     return shown if total <= SHOWN + 1 else (*shown[:SHOWN], f"and {total - SHOWN:,} more")
-
-
-def records(output: str) -> list[str]:
-    return output.split("\0")[:-1]
 
 
 def commit_named(folder: Path, name: str) -> str:

@@ -8,8 +8,8 @@ from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
-from core.repository import GitError, git, top_folder
-from core.shell.losses.listing import records, uncommitted
+from core.repository import GitError, git, records, top_folder
+from core.shell.losses.listing import uncommitted
 
 _MAX_PATHSPECS = 200
 

@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from core.repository import git, git_bytes, top_folder
+from core.repository import git, git_bytes, records, top_folder
 from core.shell.losses.files import Doomed
-from core.shell.losses.listing import commit_named, records, uncommitted
+from core.shell.losses.listing import commit_named, uncommitted
 from core.shell.verdict import Loss
 
 

@@ -15,8 +15,8 @@ import platformdirs
 
 from core.base import EtabliError, short_path
 from core.disk import config_folder, data_folder, project_folder
-from core.repository import git, top_folder
-from core.shell.losses.listing import first_few, records, uncommitted
+from core.repository import git, records, top_folder
+from core.shell.losses.listing import first_few, uncommitted
 from core.shell.sandbox.confinement import Confinement
 from core.shell.sandbox.guard import PROTECTED_NAMES, Guard
 from core.shell.sandbox.index import MAX_FOLDERS, Index
