@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from core.shell.parsing.expansion import MISREAD, RUNS_AS_INDEX
-from core.shell.parsing.words import UNKNOWN, Word
+from core.shell.parsing.words import UNKNOWN, Word, sole
 from core.shell.parts import Context, apply_assignment, apply_redirect, make_part
 from core.shell.programs.assess import assess
 from core.shell.programs.call import Call, Effect, Nested
@@ -51,6 +51,21 @@ class Tally:
         self.depth -= 1
 
 
+@dataclass(frozen=True)
+class _Surroundings:
+    """Where a command stands in its line."""
+
+    redirects: list[tuple[str, Word]]
+    scope: Scope
+    context: Context
+    span: tuple[int, int]
+    tally: Tally
+
+    def redirect(self, effect: Effect, call: Call) -> None:
+        for operator, target in self.redirects:
+            apply_redirect(effect, operator, target, call, self.context)
+
+
 def run(
     calls: list[Call],
     redirects: list[tuple[str, Word]],
@@ -60,7 +75,9 @@ def run(
     tally: Tally,
 ) -> Word:
     """Tally the parts of a command, once for each folder that it may run in, and return what it prints."""
-    outputs, lost = [], scope.lost
+    around = _Surroundings(redirects, scope, context, span, tally)
+    lost = scope.lost  # as it is before this command, which may itself be a `cd`
+    outputs = []
     for call in calls:
         effect = assess(call) if call.words else Effect("read", "This runs no program.")
         if call.words and call is calls[-1]:
@@ -68,30 +85,32 @@ def run(
         if _hides_command_in_index(call):
             effect.raise_to("ask", MISREAD)
         if effect.wraps and effect.nested and effect.level in ("read", "check"):
-            # The wrapper gets no part: its command stands for both.
-            for nested in effect.nested:
-                outputs.append(_nested(nested, call, effect, redirects, scope, context, span, tally))
-            leftover = Effect("read", "This runs no program.")
-            if not any(nested.words for nested in effect.nested):
-                for operator, target in redirects:
-                    apply_redirect(leftover, operator, target, call, context)
-            leftover.reads += [path for path in effect.reads if path != call.folder]
-            part = make_part(leftover, call, context, span)
-            if part.level != "read" and (leftover.writes or part.level == "ask"):
-                tally.add(part)
+            outputs += _run_wrapped(call, effect, around)
             continue
         for assignment in context.assignments:
             apply_assignment(effect, assignment, call.root)
-        for operator, target in redirects:
-            apply_redirect(effect, operator, target, call, context)
+        around.redirect(effect, call)
         if lost:
             effect.raise_to("ask", "Where this runs cannot be known beforehand.", routine=True)
             effect.losses = [Loss("unknown", call.folder)] if effect.losses else []
         tally.add(make_part(effect, call, context, span))
         outputs.append(effect.output)
         for nested in effect.nested:
-            _nested(nested, call, effect, [], scope, context, span, tally)
-    return outputs[0] if len(set(outputs)) == 1 else UNKNOWN
+            _nested(nested, call, effect, replace(around, redirects=[]))
+    return sole(set(outputs))
+
+
+def _run_wrapped(call: Call, effect: Effect, around: _Surroundings) -> list[Word]:
+    """A wrapper gets a part only for what its commands do not stand for: its own reads and redirections."""
+    outputs = [_nested(nested, call, effect, around) for nested in effect.nested]
+    leftover = Effect("read", "This runs no program.")
+    if not any(nested.words for nested in effect.nested):
+        around.redirect(leftover, call)
+    leftover.reads += [path for path in effect.reads if path != call.folder]
+    part = make_part(leftover, call, around.context, around.span)
+    if part.level != "read" and (leftover.writes or part.level == "ask"):
+        around.tally.add(part)
+    return outputs
 
 
 def _hides_command_in_index(call: Call) -> bool:
@@ -99,16 +118,8 @@ def _hides_command_in_index(call: Call) -> bool:
     return takes_names and any(word.literal and RUNS_AS_INDEX.search(word.text) for word in call.words)
 
 
-def _nested(
-    nested: Nested,
-    outer: Call,
-    effect: Effect,
-    redirects: list[tuple[str, Word]],
-    scope: Scope,
-    context: Context,
-    span: tuple[int, int],
-    tally: Tally,
-) -> Word:
+def _nested(nested: Nested, outer: Call, effect: Effect, around: _Surroundings) -> Word:
+    scope, context, span, tally = around.scope, around.context, around.span, around.tally
     spelling = tuple(word.text for word in outer.words)
     if nested.line and (nested.line, nested.folder) in context.lines:
         return UNKNOWN  # a task that runs itself
@@ -127,11 +138,15 @@ def _nested(
     with tally.deeper():
         if nested.words:
             call = replace(outer, words=nested.words, folder=nested.folder)
+            redirects = around.redirects
             if nested.folder != outer.folder:  # the shell opens these before the wrapper moves
-                redirects = [(op, replace(to, text=str(outer.folder / to.text))) for op, to in redirects]
+                redirects = [
+                    (operator, replace(target, text=str(outer.folder / target.text)))
+                    for operator, target in redirects
+                ]
             return run([call], redirects, scope, context, span, tally)
         scope.variables |= {assignment.partition("=")[0]: UNKNOWN for assignment in context.assignments}
         scope.variables |= {str(number): word for number, word in enumerate(nested.parameters)}
         if rest := nested.parameters[1:]:
-            scope.variables["@"] = scope.variables["*"] = rest[0] if len(rest) == 1 else UNKNOWN
+            scope.variables["@"] = scope.variables["*"] = sole(rest)
         return tally.walk(nested.line, scope, context, tally)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from core.repository import GitError
@@ -94,7 +95,8 @@ def _describe(loss: Loss, root: Path) -> Iterator[Consequence]:
     if loss.kind in _HISTORY:
         yield from _HISTORY[loss.kind](loss, root)
     elif loss.kind in ("overwrite", "ignored"):
-        yield from filter(None, [files.describe("Overwrites", _FILES[loss.kind](loss), root)])
+        if described := files.describe("Overwrites", _FILES[loss.kind](loss), root):
+            yield described
     elif loss.kind in _FILES:
         described = files.describe("Deletes", _FILES[loss.kind](loss), root)
         yield described or Consequence("As things stand, there are no such files to delete")
@@ -114,6 +116,6 @@ def _losses(verdict: Verdict) -> list[Loss]:
         alike = loss.kind in ("remove", "overwrite", *_UNTOLD) and not loss.operands
         merged.setdefault((loss.kind, loss.flags) if alike else loss, []).append(loss)
     return [
-        Loss(a.kind, a.folder, tuple(p for loss in (a, *rest) for p in loss.paths), a.operands, a.flags)
-        for a, *rest in merged.values()
+        replace(group[0], paths=tuple(path for loss in group for path in loss.paths))
+        for group in merged.values()
     ]

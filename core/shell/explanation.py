@@ -42,8 +42,6 @@ def as_text(command: str, cwd: Path, root: Path) -> str:
 
 
 def _in_a_line(consequence: Consequence) -> str:
-    return (
-        f"{consequence.headline}: {', '.join(consequence.items)}"
-        if consequence.items
-        else consequence.headline
-    )
+    if not consequence.items:
+        return consequence.headline
+    return f"{consequence.headline}: {', '.join(consequence.items)}"

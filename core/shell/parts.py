@@ -52,9 +52,7 @@ def apply_redirect(effect: Effect, operator: str, target: Word, call: Call, cont
         effect.raise_to("ask", f"`{operator}` {verb} {target.text}.", routine=True)
         if names.DISK.match(target.text):
             effect.raise_to("destructive", f"`{operator}` writes straight to the device {target.text}.")
-        elif (
-            not (appends or context.compound) and " ".join(w.text for w in call.words) in names.PRINTS_NOTHING
-        ):
+        elif not (appends or context.compound) and _prints_nothing(call):
             effect.raise_to("destructive", f"`{operator}` empties {target.text}.")
 
 
@@ -96,6 +94,10 @@ def doubt(reason: str, context: Context, span: tuple[int, int], root: Path) -> P
     """A part for something that is no command, but is reason enough to ask."""
     part = make_part(Effect("ask", reason, routine=True), Call((), root, root), context, span)
     return replace(part, literal=False)
+
+
+def _prints_nothing(call: Call) -> bool:
+    return " ".join(word.text for word in call.words) in names.PRINTS_NOTHING
 
 
 def _with_trees(loss: Loss, call: Call) -> Loss:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.shell.parsing.words import UNKNOWN, Origin, Word
+from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
 from core.shell.programs import paths
 from core.shell.programs.call import Call, Effect
 from core.shell.tables import names
@@ -45,8 +45,10 @@ class Scope:
         for name, value in self.variables.items():
             earlier = before.variables.get(name, UNKNOWN)
             if earlier != value:
-                numbers = all(w.origin is Origin.LISTED or w.text.isdigit() for w in (earlier, value))
-                self.variables[name] = Word("…", Origin.LISTED) if numbers else UNKNOWN
+                numbers = all(
+                    word.origin is Origin.LISTED or word.text.isdigit() for word in (earlier, value)
+                )
+                self.variables[name] = LISTED if numbers else UNKNOWN
 
     def follow(self, calls: list[Call], effect: Effect) -> None:
         """Take in what a builtin does to the shell. There is one call for each folder it may be in."""
@@ -54,7 +56,8 @@ class Scope:
         operands = [word for word in words if not re.fullmatch(r"-[-\w]+", word.text)]
         if program.text in ("cd", "pushd", "popd"):
             self._move(program.text, operands)
-            effect.reads += [Path.home()] if program.text == "cd" and not operands else []
+            if program.text == "cd" and not operands:
+                effect.reads.append(Path.home())
         elif program.text in ("read", "mapfile", "readarray", "unset", "getopts"):
             fed = calls[0].stdin
             listed = program.text == "read" and fed.origin is Origin.LISTED
@@ -69,10 +72,9 @@ class Scope:
         target = operands[0] if operands else Word(str(Path.home()))
         if program == "popd" or target.text == "-":
             self.lost |= not self.previous
-            self.folders, self.previous = (
-                self.previous or self.folders,
-                () if program == "popd" else self.folders,
-            )
+            left = self.folders
+            self.folders = self.previous or left
+            self.previous = () if program == "popd" else left
             return
         if not target.literal:
             self.lost |= target.origin is not Origin.LISTED

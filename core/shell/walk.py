@@ -15,11 +15,12 @@ from core.shell.commands import Tally, run
 from core.shell.parsing import syntax
 from core.shell.parsing.expansion import MISREAD, RUNS_AS_INDEX, Expander
 from core.shell.parsing.syntax import Simple, Stage, text_of
-from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
+from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word, sole
 from core.shell.programs.call import Call, Effect
 from core.shell.scope import Scope
 
 MAX_LOOP_VALUES = 24
+MAX_LOOP_ROUNDS = 3
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 _BRANCHES = {"if_statement", "elif_clause", "else_clause", "case_statement", "case_item", "ERROR"}
 _STATEMENTS = {
@@ -91,7 +92,7 @@ class Walk:
                     outputs.append(self._chain(child))
             elif child.is_named and child.type != "comment":  # the word or a pattern of a `case`
                 self._expander().words([child])
-        return outputs[0] if len(outputs) == 1 else UNKNOWN
+        return sole(outputs)
 
     def _chain(self, statement: Node) -> Word:
         pipelines: list[list[Stage]] = []
@@ -114,7 +115,7 @@ class Walk:
                     branches.close()
                     self.scope.settle()
         self.scope.settle()
-        return outputs[0] if len(outputs) == 1 else UNKNOWN
+        return sole(outputs)
 
     def _pipeline(self, stages: list[Stage]) -> Word:
         if len(stages) == 1:
@@ -142,7 +143,7 @@ class Walk:
             self.stdin = outer
             return output
         outputs = [self._simple(command) for command in syntax.simple_commands(nodes, self.source)]
-        return outputs[0] if len(outputs) == 1 else UNKNOWN
+        return sole(outputs)
 
     def _compound(self, node: Node) -> Word:
         kind = node.type
@@ -173,7 +174,7 @@ class Walk:
     def _for(self, node: Node) -> None:
         variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
         spelled = syntax.simple_commands(node.children_by_field_name("value"), self.source)
-        values = [word for c in spelled for nodes in c.words for word in self._expander().words(nodes)]
+        values = [word for line in spelled for nodes in line.words for word in self._expander().words(nodes)]
         if not variable or not body:
             self._block(node)
             return
@@ -196,7 +197,7 @@ class Walk:
                 if child != body:
                     self._expander().arithmetic(child)
             node = body or node
-        for _ in range(3):
+        for _ in range(MAX_LOOP_ROUNDS):
             before = self.scope.copy()
             with self.scope.branch():
                 self._block(node)
@@ -206,7 +207,8 @@ class Walk:
 
     def _test(self, node: Node) -> None:
         plain = node.children[0].type == "["
-        words, pending = [Word("test")], node.children[-2:0:-1]
+        words = [Word("test")]
+        pending = list(reversed(node.children[1:-1]))  # without the brackets
         while pending:
             child = pending.pop()
             if child.type.endswith("_expression") and child.type != "brace_expression":
@@ -221,7 +223,8 @@ class Walk:
             elif plain and child.type not in ("=", "==", "!=", "!"):  # in `[`, `>` still redirects
                 self.doubt(node, MISREAD, hidden=f"test {text_of(node)[1:]}")
         counts = not plain and any(re.fullmatch("-(eq|ne|[lg][te])", word.text) for word in words)
-        if (counts and any(w.origin is Origin.UNKNOWN for w in words)) or (plain and "\n" in text_of(node)):
+        counts_unknown = counts and any(word.origin is Origin.UNKNOWN for word in words)
+        if counts_unknown or (plain and "\n" in text_of(node)):
             self.doubt(node, MISREAD)
         call = Call(tuple(words), self.scope.folders[0], self.tally.root)
         run([call], [], self.scope, self.context, self._span(node.start_byte, node.end_byte), self.tally)
@@ -233,8 +236,11 @@ class Walk:
         if command.misread:
             self.tally.add(parts.doubt(MISREAD, self.context, span, self.tally.root))
         declares = bool(command.words) and not command.words[0][0].is_named
-        settings = command.assignments + [n[0] for n in command.words if n[0].type == "variable_assignment"]
-        words = [word for n in command.words if n[0] not in settings for word in expander.words(n)]
+        declared = [nodes[0] for nodes in command.words if nodes[0].type == "variable_assignment"]
+        settings = command.assignments + declared
+        words = [
+            word for nodes in command.words if nodes[0] not in settings for word in expander.words(nodes)
+        ]
         assignments = [self._setting(node, expander, lasts=declares or not words) for node in settings]
         stdin, redirects = self._redirections(command, expander)
         if declares and assignments:

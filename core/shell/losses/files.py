@@ -70,13 +70,16 @@ def cleaned(loss: Loss) -> Doomed:
     flags = loss.flags
     folders_too = "-d" in flags or bool(loss.operands)
     query = ["ls-files", "-z", "--others"]
-    query += [] if "-x" in flags else ["--exclude-standard"]
-    query += ["--ignored"] if "-X" in flags else []
+    if "-x" not in flags:
+        query.append("--exclude-standard")
+    if "-X" in flags:
+        query.append("--ignored")
     excluded = [flag.partition("=")[2] for flag in flags if flag.startswith(("-e=", "--exclude="))]
     query += [f"--exclude={pattern}" for pattern in excluded]
     # Whole folders are named where nothing in them is spared, which keeps the list short.
     spares_some = not ("-x" in flags or "-X" in flags) or bool(excluded)
-    query += [] if folders_too and spares_some else ["--directory"]
+    if not (folders_too and spares_some):
+        query.append("--directory")
     names = records(git(loss.folder, *query, "--", *loss.operands))
     paths = [loss.folder / name for name in names if folders_too or not name.endswith("/")]
     forced_twice = sum(flag in ("-f", "--force") for flag in flags) > 1
@@ -100,21 +103,25 @@ def describe(verb: str, doomed: Doomed, root: Path) -> Consequence | None:
         SHOWN + 1, sizes, key=lambda name: (rank[name], "/.git/" in name, name.count("/"), name)
     )
     lost = sum(standing is not Standing.KEPT for standing in rank.values())
-    one = len(sizes) == 1
-    if not lost:
-        fate = f"git could bring {'it' if one else 'them all'} back" if complete else "git has those"
-    elif lost == len(sizes):
-        fate = f"git could not bring {'it' if one else 'any of them'} back"
-    else:
-        fate = f"git could not bring back {lost:,} of them"
 
     items = (f"{short_path(Path(name), root)} ({size(sizes[name])}, {NOTES[rank[name]]})" for name in names)
     amount = f"{'' if complete else 'at least '}{count(len(sizes), 'file')} ({size(sum(sizes.values()))})"
-    notes = [f"{verb} {amount}", fate]
-    if any(path.name == ".git" or os.path.isdir(f"{path}/.git") for path in doomed.paths):
-        notes += [] if doomed.spares_repositories else ["a repository's whole history goes with them"]
+    notes = [f"{verb} {amount}", _fate(lost, len(sizes), complete)]
+    holds_repository = any(path.name == ".git" or os.path.isdir(f"{path}/.git") for path in doomed.paths)
+    if holds_repository and not doomed.spares_repositories:
+        notes.append("a repository's whole history goes with them")
     inside_git = any("/.git/" in str(path) for path in doomed.paths)  # no checkpoint reaches there
     return Consequence("; ".join(notes), first_few(items, len(sizes)), beyond_undo=inside_git)
+
+
+def _fate(lost: int, total: int, complete: bool) -> str:
+    if lost == total:
+        return f"git could not bring {'it' if total == 1 else 'any of them'} back"
+    if lost:
+        return f"git could not bring back {lost:,} of them"
+    if not complete:
+        return "git has those"
+    return f"git could bring {'it' if total == 1 else 'them all'} back"
 
 
 def _unsaved_work(standings: dict[str, Standing], doomed: list[Path]) -> list[Path]:

@@ -29,17 +29,20 @@ def changes(loss: Loss, root: Path) -> Iterator[Consequence]:
     if not edited and not untracked:
         yield Consequence("There are no uncommitted changes to lose")
     if loss.kind == "reset" and loss.operands:
-        target = commit_named(loss.folder, loss.operands[0])
-        if not target:
-            raise GitError(f"{loss.operands[0]} is no commit yet")
-        total, items = _commits(loss.folder, "HEAD", f"^{target}")
-        if total:
-            branch = _current_branch(loss.folder)
-            alone, _ = _commits(loss.folder, "HEAD", f"^{target}", *_other_refs([branch]))
-            fate = (
-                f"no other branch or tag has {alone:,} of them" if alone else "another branch or tag has them"
-            )
-            yield Consequence(f"Takes {count(total, 'commit')} off {branch or 'HEAD'}; {fate}", items, True)
+        yield from _commits_reset(loss.folder, loss.operands[0])
+
+
+def _commits_reset(folder: Path, revision: str) -> Iterator[Consequence]:
+    target = commit_named(folder, revision)
+    if not target:
+        raise GitError(f"{revision} is no commit yet")
+    total, items = _commits(folder, "HEAD", f"^{target}")
+    if total:
+        branch = _current_branch(folder)
+        alone, _ = _commits(folder, "HEAD", f"^{target}", *_other_refs([branch]))
+        fate = f"no other branch or tag has {alone:,} of them" if alone else "another branch or tag has them"
+        headline = f"Takes {count(total, 'commit')} off {branch or 'HEAD'}; {fate}"
+        yield Consequence(headline, items, beyond_undo=True)
 
 
 def stashes(loss: Loss, root: Path) -> Iterator[Consequence]:
@@ -72,7 +75,8 @@ def branches(loss: Loss, root: Path) -> Iterator[Consequence]:
             continue
         total, items = _commits(loss.folder, tip, *_other_refs(loss.operands))
         if not total:
-            yield Consequence(f"Deletes the branch {name}; its commits are all on other branches", (), True)
+            headline = f"Deletes the branch {name}; its commits are all on other branches"
+            yield Consequence(headline, beyond_undo=True)
         elif flags & {"-D", "-f", "--force"}:
             headline = f"Deletes the branch {name}, with {count(total, 'commit')} that no other branch has"
             yield Consequence(headline, items, beyond_undo=True)
@@ -88,33 +92,33 @@ def pushed(loss: Loss, root: Path) -> Iterator[Consequence]:
     remote, updates = _updates(loss)
     said = False
     for source, name in updates:
-        there = f"{remote}/{name}"
-        tip = commit_named(loss.folder, f"refs/remotes/{there}")
-        ours = commit_named(loss.folder, source) if source else ""
-        if not tip or (source and not ours):
-            headline = f"What {name} holds on {remote} cannot be known: it was not there at the last fetch"
-            if tip:
-                headline = f"What {there} would lose cannot be known: {source} is no commit yet"
-            consequence = Consequence(headline, beyond_undo=True)
-        elif not source:
-            total, items = _commits(
-                loss.folder, tip, "--not", f"--exclude={there}", "--exclude=*/HEAD", "--remotes"
-            )
-            alone = f"{count(total, 'commit')} that no other remote branch has"
-            consequence = Consequence(f"Deletes {there}, with {alone}, {_FETCHED}", items, beyond_undo=True)
-        else:
-            total, items = _commits(loss.folder, tip, f"^{ours}")
-            if not total:
-                continue
-            consequence = Consequence(
-                f"Removes {count(total, 'commit')} from {there}, {_FETCHED}", items, True
-            )
-        said = True
-        yield consequence
+        if consequence := _forced_update(loss.folder, remote, source, name):
+            said = True
+            yield consequence
     if not said:
-        yield Consequence(
-            f"Removes no commits from {remote}, {_FETCHED}; any pushed since could go", (), True
-        )
+        headline = f"Removes no commits from {remote}, {_FETCHED}; any pushed since could go"
+        yield Consequence(headline, beyond_undo=True)
+
+
+def _forced_update(folder: Path, remote: str, source: str, name: str) -> Consequence | None:
+    """What one branch of the remote would lose, if anything."""
+    there = f"{remote}/{name}"
+    tip = commit_named(folder, f"refs/remotes/{there}")
+    if not tip:
+        headline = f"What {name} holds on {remote} cannot be known: it was not there at the last fetch"
+        return Consequence(headline, beyond_undo=True)
+    if not source:
+        total, items = _commits(folder, tip, "--not", f"--exclude={there}", "--exclude=*/HEAD", "--remotes")
+        alone = f"{count(total, 'commit')} that no other remote branch has"
+        return Consequence(f"Deletes {there}, with {alone}, {_FETCHED}", items, beyond_undo=True)
+    ours = commit_named(folder, source)
+    if not ours:
+        headline = f"What {there} would lose cannot be known: {source} is no commit yet"
+        return Consequence(headline, beyond_undo=True)
+    total, items = _commits(folder, tip, f"^{ours}")
+    if not total:
+        return None
+    return Consequence(f"Removes {count(total, 'commit')} from {there}, {_FETCHED}", items, beyond_undo=True)
 
 
 def _updates(loss: Loss) -> tuple[str, list[tuple[str, str]]]:
@@ -142,7 +146,8 @@ def _updates(loss: Loss) -> tuple[str, list[tuple[str, str]]]:
     updates = []
     for refspec in refspecs:
         source, colon, name = refspec.removeprefix("+").partition(":")
-        name = name if colon else branch if source in ("HEAD", "@") else source
+        if not colon:
+            name = branch if source in ("HEAD", "@") else source
         if forced or not source or refspec.startswith("+"):
             updates.append((source, name.removeprefix("refs/heads/")))
     return remote, updates
@@ -150,7 +155,8 @@ def _updates(loss: Loss) -> tuple[str, list[tuple[str, str]]]:
 
 def _commits(folder: Path, *revisions: str) -> tuple[int, tuple[str, ...]]:
     latest = git(folder, "log", "-z", f"-{SHOWN + 2}", "--format=%h %an: %s", *revisions, "--")
-    total = len(lines := records(latest))
+    lines = records(latest)
+    total = len(lines)
     if total > SHOWN + 1:
         total = int(git(folder, "rev-list", "--count", *revisions, "--"))
     return total, first_few(lines, total)

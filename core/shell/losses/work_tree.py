@@ -63,6 +63,7 @@ def _in_the_way(folder: Path, commit: str, pathspecs: list[str]) -> list[Path]:
             found += (Path(inside, name) for inside, _, names in os.walk(path) for name in names)
         else:
             obstacle = next(place for place in (path, *path.parents) if os.path.lexists(place))
-            found += [obstacle] if obstacle == path or not obstacle.is_dir() else []
+            if obstacle == path or not obstacle.is_dir():
+                found.append(obstacle)
     tracked = set(differing("A")) if found else set()
     return [path for path in dict.fromkeys(found) if path not in tracked]

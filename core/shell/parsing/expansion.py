@@ -82,7 +82,7 @@ class Expander:
     def _array(self, node: Node) -> Word:
         children = [child for child in node.named_children if child.type != "comment"]
         words = [word for child in children for word in self.words([child])]
-        apart = all(a.end_byte < b.start_byte for a, b in pairwise(children))
+        apart = all(child.end_byte < following.start_byte for child, following in pairwise(children))
         plain = apart and all(word.literal and _PLAIN_ELEMENT.fullmatch(word.text) for word in words)
         texts = tuple(word.text for word in words)
         return Word(" ".join(texts), Origin.UNKNOWN, elements=texts if plain else ())
@@ -114,7 +114,8 @@ class Expander:
     def _interpolate(self, node: Node, margin: int) -> Word:
         """Text in double quotes or the like: plain, but for the expansions in it."""
         source, drafts, position = node.text or b"", [], margin
-        for child in [*(c for c in node.children if c.type in _EXPANSIONS), None]:
+        expansions = [child for child in node.children if child.type in _EXPANSIONS]
+        for child in [*expansions, None]:  # None stands for the text after the last
             end = child.start_byte - node.start_byte if child else len(source) - margin
             plain = source[position:end].decode(errors="replace").replace("\\\n", "")
             drafts.append(Word(quote(re.sub(r'\\([$`"\\])', r"\1", plain)), self._unseen(node, plain)))
@@ -156,6 +157,12 @@ class Expander:
             return value
         if operation == "[@]" and value.elements:
             return Word(BREAK.join(value.elements))
+        self._look_through(node, name, operation)
+        trimmed = operation.startswith("%") or name in _NUMBERS or length
+        return LISTED if trimmed and value.origin is Origin.LISTED else UNKNOWN
+
+    def _look_through(self, node: Node, name: str, operation: str) -> None:
+        """Whatever follows the name, as in `${name:-$(command)}`, may run or assign."""
         if operation.startswith(("=", ":=")):
             self.reader.doubt(node, f"This expansion assigns to {name}.")
         counts = re.match(r"\[(?![@*]\])|:(?![-=+?])", operation)
@@ -168,8 +175,6 @@ class Expander:
                 self.text(child)
         if re.search(r"[<>]\(", operation):
             self.reader.doubt(node, MISREAD)
-        trimmed = operation.startswith("%") or name in _NUMBERS or length
-        return LISTED if trimmed and value.origin is Origin.LISTED else UNKNOWN
 
     def _variable(self, node: Node, name: str) -> Word:
         if (value := self.reader.lookup(name)) is not None:
@@ -199,7 +204,7 @@ def _join(drafts: list[Word]) -> Word:
     if len(drafts) == 1:
         return drafts[0]
     origin = max((draft.origin for draft in drafts), default=Origin.LITERAL)
-    return Word("".join(d.text for d in drafts), origin, splits=any(d.splits for d in drafts))
+    return Word("".join(draft.text for draft in drafts), origin, splits=any(draft.splits for draft in drafts))
 
 
 def _ansi_c(body: str) -> Word:

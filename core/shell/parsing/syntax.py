@@ -81,7 +81,8 @@ def stages(statement: Node) -> list[Stage]:
 
 def _after_heredoc(heredoc: Node) -> list[Node]:
     right = heredoc.child_by_field_name("right")
-    return [n for n in heredoc.children if n.type in {"pipeline", *_REDIRECTS, *_JOINERS} or n == right]
+    kinds = {"pipeline", *_REDIRECTS, *_JOINERS}
+    return [child for child in heredoc.children if child.type in kinds or child == right]
 
 
 def simple_commands(nodes: list[Node], source: bytes) -> list[Simple]:
@@ -92,7 +93,8 @@ def simple_commands(nodes: list[Node], source: bytes) -> list[Simple]:
     commands: list[Simple] = []
     word: list[Node] = []
     awaited: Redirect | None = None
-    for node, start, end in sorted((piece for n in nodes for piece in _pieces(n)), key=lambda p: p[1]):
+    pieces = [piece for node in nodes for piece in _pieces(node)]
+    for node, start, end in sorted(pieces, key=lambda piece: piece[1]):
         gap = source[commands[-1].end : start] if commands else b""
         if not commands or b"\n" in gap.replace(b"\\\n", b"") or source[start : start + 1] == b"\n":
             commands.append(Simple(start, end, misread=bool(commands)))
@@ -128,7 +130,8 @@ def _pieces(node: Node) -> list[tuple[Node, int, int]]:
     else:
         head = next((child for child in node.children if not child.is_named), node)
         after = [child for child in node.children if child.start_byte >= head.end_byte]
-    return [(node, node.start_byte, head.end_byte), *((n, n.start_byte, n.end_byte) for n in after)]
+    words = [(word, word.start_byte, word.end_byte) for word in after]
+    return [(node, node.start_byte, head.end_byte), *words]
 
 
 @dataclass(frozen=True)

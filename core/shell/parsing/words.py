@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice
@@ -51,6 +51,11 @@ _BRACES = re.compile(r"\\.|\{((?:\\.|[^\\{}])*)\}", re.DOTALL)
 _RANGE = re.compile(r"(-?\d{1,9})\.\.(-?\d{1,9})")
 
 
+def sole(outputs: Collection[Word]) -> Word:
+    """What several commands print together is not known."""
+    return next(iter(outputs)) if len(outputs) == 1 else UNKNOWN
+
+
 def quote(text: str) -> str:
     """Protect text from brace, tilde and file name expansion."""
     return _SPECIAL.sub(r"\\\g<0>", text)
@@ -87,7 +92,9 @@ def _expand_braces(text: str) -> Iterator[str]:
         text = pending.pop()
         for match in _BRACES.finditer(text):
             if choices := _choices(match[1] or ""):
-                pending += [text[: match.start()] + c + text[match.end() :] for c in reversed(choices)]
+                pending += [
+                    text[: match.start()] + choice + text[match.end() :] for choice in reversed(choices)
+                ]
                 break
         else:
             yield text
@@ -100,6 +107,7 @@ def _choices(inside: str) -> list[str]:
         width = len(numbers[1]) if numbers[1].startswith("0") else 0
         return [str(n).zfill(width) for n in range(first, last + step, step)[: MAX_BRACE_WORDS + 1]]
     if re.fullmatch(r"[a-z]\.\.[a-z]|[A-Z]\.\.[A-Z]", inside):
-        return [chr(code) for code in range(ord(min(inside[::3])), ord(max(inside[::3])) + 1)]
+        lowest, highest = sorted(map(ord, inside.split("..")))
+        return [chr(code) for code in range(lowest, highest + 1)]
     choices = re.findall(r"((?:\\.|[^\\,])*),", inside + ",", re.DOTALL)
     return choices if len(choices) > 1 else []

@@ -58,18 +58,16 @@ def _only_describes_itself(match: Match, words: Sequence[Word]) -> bool:
     """`--version`, or `--help` straight after subcommands. A task would hand that on to its recipe."""
     given = [word.text for word in words]
     after_subcommands = given[-1:] == ["--help"] and len(match.words) == 1 and not match.strange
-    return given in (["--version"], ["--help"]) or (
-        after_subcommands and match.traits.get("analysis") != "task"
-    )
+    is_task = match.traits.get("analysis") == "task"
+    return given in (["--version"], ["--help"]) or (after_subcommands and not is_task)
 
 
 def _apply(match: Match, call: Call, effect: Effect) -> Effect:
     traits = match.traits
     effect.routine = traits.get("routine", False)
     for word in match.moved_to:
-        operands.Files(effect, match.name, call.folder).read(
-            Word(str(match.folder)) if word.literal else UNKNOWN, content=False
-        )
+        folder = Word(str(match.folder)) if word.literal else UNKNOWN
+        operands.Files(effect, match.name, call.folder).read(folder, content=False)
     analysis = traits.get("analysis")
     if analysis not in _OWN_OPERANDS:
         operands.record(match, effect)
@@ -91,7 +89,8 @@ def _loss(kind: LossKind, match: Match) -> Loss:
     if kind == "unknown":  # whatever goes is likely under the last operand, which a checkpoint can save
         targets = (paths.locate(word.text, match.folder) for word in match.arguments.operands[-1:])
         return Loss(kind, match.folder, tuple(filter(os.path.lexists, targets)))
-    spelled = (name for w in match.arguments.operands for name in paths.expand(w, match.folder) or [w.text])
+    given = match.arguments.operands
+    spelled = (name for word in given for name in paths.expand(word, match.folder) or [word.text])
     return Loss(kind, match.folder, operands=tuple(spelled), flags=tuple(match.arguments.flags))
 
 
@@ -130,8 +129,11 @@ def _dd(match: Match, call: Call, effect: Effect) -> None:
 
 
 def _unknown(match: Match, call: Call) -> Effect:
-    known = match.name.partition(" ")[0] in PROGRAMS
-    name = " ".join([match.name, *(word.text for word in match.arguments.operands[:known])])
+    name = match.name
+    if (
+        name.partition(" ")[0] in PROGRAMS and match.arguments.operands
+    ):  # it is the subcommand that is unknown
+        name += f" {match.arguments.operands[0].text}"
     effect = Effect("ask", f"What `{name}` does is not known.", routine=True)
     operands.record(match, effect)
     verbs.of_program(match, call, effect)

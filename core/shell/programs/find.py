@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -18,6 +18,26 @@ from core.shell.tables.names import FIND_RUNS, FIND_SWITCH, FIND_TEST, FIND_WRIT
 from core.shell.verdict import Loss
 
 
+@dataclass
+class _Expression:
+    """What follows the folders that `find` starts from."""
+
+    printing: list[str] = field(default_factory=list)  # the same search, printing what it would act on
+    commands: list[list[Word]] = field(default_factory=list)
+    deletes: bool = False
+    formats: bool = False  # it prints more than names
+
+    @property
+    def actions(self) -> int:
+        return len(self.commands) + (1 if self.deletes else 0)
+
+    def rehearsal(self) -> list[str]:
+        """The words that list what it would act on, and do nothing else."""
+        if not self.actions:
+            return ["(", *(self.printing or ["-true"]), ")", "-print0"]
+        return ["-depth", *self.printing] if self.deletes else self.printing
+
+
 def find(match: Match, call: Call, effect: Effect) -> None:
     files = operands.Files(effect, "find", match.folder)
     leading = list(takewhile(lambda word: re.fullmatch(r"-[HLPEXdsx]|-O\d", word.text), match.words))
@@ -26,18 +46,34 @@ def find(match: Match, call: Call, effect: Effect) -> None:
     for start in starts or [Word(".")]:
         files.read(start, content=False)
 
-    expression: list[str] = []  # the same search, printing what it would act on
-    commands: list[list[Word]] = []
-    deletes = formats = False
-    words = iter(rest[len(starts) :])
+    expression = _read_expression(iter(rest[len(starts) :]), files)
+    search = Loss("unknown", match.folder)
+    if effect.level == "read" and expression.actions <= 1 and all(word.literal for word in match.words):
+        folders = [name for start in starts for name in paths.expand(start, match.folder) or [start.text]]
+        spelled = (*(word.text for word in leading), *(folders or ["."]), *expression.rehearsal())
+        search = Loss("find", match.folder, operands=spelled)
+    found = replace(_names(match), found=search)
+    effect.output = UNKNOWN if expression.formats or expression.commands else found
+    if expression.deletes:
+        effect.raise_to("destructive", "`find -delete` deletes the files it finds.")
+        effect.losses.append(search)
+        for start in starts or [Word(".")]:
+            files.write(start)
+    for command in filter(None, expression.commands):
+        effect.nested.append(Nested(match.folder, tuple(fill(command, "{}", found))))
+
+
+def _read_expression(words: Iterator[Word], files: operands.Files) -> _Expression:
+    expression = _Expression()
+    effect = files.effect
     for word in words:
         text = word.text
         if text == "-delete":
-            deletes = True
-            expression.append("-print0")
+            expression.deletes = True
+            expression.printing.append("-print0")
         elif text in FIND_RUNS:
-            commands.append(list(_until_end(words)))
-            expression.append("-print0")
+            expression.commands.append(list(_until_end(words)))
+            expression.printing.append("-print0")
         elif text in FIND_WRITES:
             effect.raise_to("ask", f"`find {text}` writes a file.")
             files.write(next(words, UNKNOWN), "overwrite")
@@ -45,33 +81,16 @@ def find(match: Match, call: Call, effect: Effect) -> None:
             value = next(words, Word(""))
             if value.splits and value.origin is Origin.UNKNOWN:
                 files.read(value)
-            formats |= text == "-printf" and not re.fullmatch(r"%[pPfh](\\[n0])?", value.text)
-            expression += ["-true"] if text == "-printf" else [text, value.text]
+            expression.formats |= text == "-printf" and not re.fullmatch(r"%[pPfh](\\[n0])?", value.text)
+            expression.printing += ["-true"] if text == "-printf" else [text, value.text]
         elif FIND_SWITCH.fullmatch(text):
-            expression.append("-true" if text in ("-print", "-print0", "-ls") else text)
+            expression.printing.append("-true" if text in ("-print", "-print0", "-ls") else text)
         elif text == "rm" or text.endswith(("/rm", "-delete")):  # a blank is missing before the action
             effect.raise_to("destructive", "This `find` is malformed, but is meant to delete files.")
-            effect.losses.append(Loss("unknown", match.folder))
+            effect.losses.append(Loss("unknown", files.folder))
         elif text.startswith("-") or not word.literal:
             effect.raise_to("ask", f"What `find {text}` does is not known.", routine=True)
-
-    search = Loss("unknown", match.folder)
-    exact = effect.level == "read" and len(commands) + deletes <= 1
-    if exact and all(word.literal for word in match.words):
-        folders = [name for start in starts for name in paths.expand(start, match.folder) or [start.text]]
-        order = ["-depth"] if deletes else []
-        acts = expression if deletes or commands else ["(", *(expression or ["-true"]), ")", "-print0"]
-        spelled = (*(word.text for word in leading), *(folders or ["."]), *order, *acts)
-        search = Loss("find", match.folder, operands=spelled)
-    found = replace(_names(match), found=search)
-    effect.output = UNKNOWN if formats or commands else found
-    if deletes:
-        effect.raise_to("destructive", "`find -delete` deletes the files it finds.")
-        effect.losses.append(search)
-        for start in starts or [Word(".")]:
-            files.write(start)
-    for words_run in filter(None, commands):
-        effect.nested.append(Nested(match.folder, tuple(fill(words_run, "{}", found))))
+    return expression
 
 
 def fd(match: Match, call: Call, effect: Effect) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from core.shell.parsing.words import Origin, Word
+from core.shell.parsing.words import UNKNOWN, Origin, Word
 from core.shell.programs import verbs
 from core.shell.programs.call import Call, Effect, Nested
 from core.shell.programs.lookup import Match
@@ -13,6 +13,10 @@ from core.shell.tables import names
 from core.shell.verdict import Loss
 
 MAX_PROGRAM = 4_000  # characters of sed or awk
+_MAX_BRACKET_DEPTH = 8
+_JQ_READS_MORE = (
+    r"""(?<![\w."/$-])(env|import|include|load\w*)\b(?![\w./:"-])|\$ENV|(?<![\w./])env\.|strenv"""
+)
 _SED_ADDRESS = r"""
     (?: \d+(?:~\d+)? | \$ | [+~]\d+                         # a line
       | /(?:\\.|\[\^?\]?[^\]\n]*\]|[^/\\\n])*+/[IM]*        # /pattern/
@@ -33,8 +37,10 @@ _AWK_LITERAL = r'"(?:\\.|[^"\\\n])*"|(?:^|(?<=[~(,!&|{};=\n]))\s*/(?:\\.|\[[^\]\
 def sed(match: Match, call: Call, effect: Effect) -> None:
     """Harmless if every command in the script is one that only edits the stream."""
     if match.arguments.match("-i --in-place", abbreviated=True):
-        given = match.arguments.match("-e -f --expression --file")
-        for word in [word for word in match.arguments.operands if word.text][0 if given else 1 :]:
+        edited = [word for word in match.arguments.operands if word.text]
+        if not match.arguments.match("-e -f --expression --file"):
+            edited = edited[1:]  # the first is the script
+        for word in edited:
             Files(effect, match.name, match.folder).write(word)
     for script in _programs(match, effect, "-e --expression"):
         text, position = script.rstrip("; \t\n"), 0
@@ -53,12 +59,10 @@ def awk(match: Match, call: Call, effect: Effect) -> None:
         if re.search(r"\bsystem\b|(?<!\|)\|(?!\|)|@", code) or re.search(r"\bsystem\s*\(", program):
             effect.raise_to("ask", "This `awk` program runs other commands.")
             for line in re.findall(r'(?:system\s*\(|\|)\s*"([^"]+)', program):
-                effect.nested.append(
-                    Nested(match.folder, (*map(Word, line.split()), Word("…", Origin.UNKNOWN)))
-                )
+                effect.nested.append(Nested(match.folder, (*map(Word, line.split()), UNKNOWN)))
         if re.search(r"\b(ENVIRON|ARGV|SYMTAB)\b|\bgetline\b[^;}]*<", code):
             effect.raise_to("ask", "This `awk` program reads the environment or files of its own choosing.")
-        for _ in range(8):  # in brackets, `>` compares
+        for _ in range(_MAX_BRACKET_DEPTH):  # in brackets, `>` compares
             code = re.sub(r"\((?![^()]*\bprint)[^()]*\)", " ", code)
         if re.search(r"\bprintf?\b(?:,\s*|[^;}\n])*>", code):
             effect.raise_to("ask", "This `awk` program writes files.")
@@ -66,10 +70,7 @@ def awk(match: Match, call: Call, effect: Effect) -> None:
 
 def jq(match: Match, call: Call, effect: Effect) -> None:
     for word in match.arguments.operands:
-        if re.search(
-            r"""(?<![\w."/$-])(env|import|include|load\w*)\b(?![\w./:"-])|\$ENV|(?<![\w./])env\.|strenv""",
-            word.text,
-        ):
+        if re.search(_JQ_READS_MORE, word.text):
             effect.raise_to("ask", f"This `{match.name}` filter reads the environment or other files.")
 
 

@@ -41,19 +41,24 @@ def _index() -> Entry:
     for table in (files, git, checks, packages, services, system, wrappers):
         for rule in table.RULES:
             for command in re.sub(r"\s*\|\s*", "|", rule.commands).split(","):
-                entries = [top]
-                for names in command.split():
-                    entries = [
-                        entry.below.get(name) or entry.below.setdefault(name, Entry())
-                        for entry in entries
-                        for name in names.split("|")
-                    ]
-                for entry in entries:
+                for entry in _entries_for(command, top):
                     if rule.level:
                         entry.rules.append(rule)
                     else:
                         entry.traits.update(rule.traits)
     return top
+
+
+def _entries_for(command: str, top: Entry) -> list[Entry]:
+    """`npm|pnpm add|remove` stands for four. Those that are new are made."""
+    entries = [top]
+    for names in command.split():
+        entries = [
+            entry.below.get(name) or entry.below.setdefault(name, Entry())
+            for entry in entries
+            for name in names.split("|")
+        ]
+    return entries
 
 
 PROGRAMS = _index().below
@@ -92,7 +97,8 @@ class _Step:
 
 
 def _descend(program: str, words: Sequence[Word]) -> list[_Step]:
-    steps = [step := _Step(PROGRAMS.get(program, Entry()), program, words, [], [], "")]
+    step = _Step(PROGRAMS.get(program, Entry()), program, words, flags=[], moved_to=[], strange="")
+    steps = [step]
     while step.entry.below:
         traits = step.entry.traits
         before = split(step.words, traits, stop_after=0)

@@ -78,20 +78,9 @@ def record(match: Match, effect: Effect) -> None:
     unasked = effect.level in ("read", "check")
     role: Role = traits.get("operands", "files" if unasked else "maybe")
     operands = [word for word in arguments.operands if word.text != "-"]
+    # The words that name no file, but whose expansion could.
     plain = [word for word in match.words if word.text.startswith("-") and _is_whole_flag(word, match)]
-
-    for option, value in arguments.values:
-        if option in listed(traits.get("inputs", "")):
-            files.read(value)
-        elif option in listed(traits.get("looks", "")):
-            files.read(value, content=False)
-        elif option in listed(traits.get("outputs", "")):
-            files.write(value, "overwrite")
-        elif option in listed(f"{traits.get('values', '')} {traits.get('folder', '')}"):
-            plain += [value] if value.splits else []
-        elif role != "text":
-            files.read(value) if unasked else files.maybe_read(value)
-
+    plain += _record_values(match, files, role, unasked)
     if role == "pattern" and not arguments.match("-e -f --regexp --file --expression --from-file"):
         plain, operands = plain + operands[:1], operands[1:]
     if role == "text":
@@ -105,14 +94,38 @@ def record(match: Match, effect: Effect) -> None:
         effect.reads.append(match.folder)
 
     for word in plain:
-        could_be_flag = word.splits or word.text.startswith(("$", "`", "-", "…"))
-        if word.origin is Origin.UNKNOWN and could_be_flag and (match.flags_matter or role != "text"):
-            reason = f"`{match.name}` is given {word.text}, which cannot be known beforehand."
-            effect.raise_to("ask", reason, routine=True)
-        elif word.glob:
-            files.read(word, content=role != "text")  # its matches become further operands
+        _record_plain(word, match, files, role)
     if searches := traits.get("searches"):
         effect.searches |= searches == "*" or bool(arguments.match(searches, abbreviated=True))
+
+
+def _record_values(match: Match, files: Files, role: Role, unasked: bool) -> list[Word]:
+    """Record the values of options. Returns those that name no file, but may split into more words."""
+    traits = match.traits
+    splitting = []
+    for option, value in match.arguments.values:
+        if option in listed(traits.get("inputs", "")):
+            files.read(value)
+        elif option in listed(traits.get("looks", "")):
+            files.read(value, content=False)
+        elif option in listed(traits.get("outputs", "")):
+            files.write(value, "overwrite")
+        elif option in listed(f"{traits.get('values', '')} {traits.get('folder', '')}"):
+            if value.splits:
+                splitting.append(value)
+        elif role != "text":
+            read = files.read if unasked else files.maybe_read
+            read(value)
+    return splitting
+
+
+def _record_plain(word: Word, match: Match, files: Files, role: Role) -> None:
+    could_be_flag = word.splits or word.text.startswith(("$", "`", "-", "…"))
+    if word.origin is Origin.UNKNOWN and could_be_flag and (match.flags_matter or role != "text"):
+        reason = f"`{match.name}` is given {word.text}, which cannot be known beforehand."
+        files.effect.raise_to("ask", reason, routine=True)
+    elif word.glob:
+        files.read(word, content=role != "text")  # its matches become further operands
 
 
 def _is_whole_flag(word: Word, match: Match) -> bool:

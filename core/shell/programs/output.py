@@ -19,7 +19,6 @@ _AWK_FIELD = re.compile(r"\s*(NR *[=<>]=? *\d+\s*)?\{\s*print +\$(?P<field>\d+|N
 
 
 def printed(match: Match, call: Call) -> Word:
-    given = match.arguments.operands
     match match.traits.get("prints"):
         case "folder":
             return Word(str(call.folder))
@@ -29,7 +28,7 @@ def printed(match: Match, call: Call) -> Word:
             return PROGRAM_PATH
         case "words":
             return _own_words(match)
-        case "input" if len(given) <= (match.traits.get("operands") == "pattern"):
+        case "input" if _names_no_file(match):
             return _some_lines(match, call.stdin)
         case "field":
             return _field(match, call.stdin)
@@ -43,6 +42,11 @@ def printed(match: Match, call: Call) -> Word:
 def script_printed(call: Call) -> Word:
     """`sed 's/^/rm /'` and its like write commands, which matters if a shell is fed with them."""
     return _REMOVAL if any(_SPELLS_RM.search(word.text) for word in call.words) else UNKNOWN
+
+
+def _names_no_file(match: Match) -> bool:
+    given = match.arguments.operands
+    return not (given[1:] if match.traits.get("operands") == "pattern" else given)
 
 
 def _own_words(match: Match) -> Word:

@@ -42,10 +42,12 @@ def expand(word: Word, folder: Path) -> list[str] | None:
         bases, found = found, []
         for base in bases:
             names = _names(os.path.join(folder, base))
-            if (budget := budget - len(names) - 1) < 0:
+            budget -= len(names) + 1
+            if budget < 0:
                 return None
-            visible = names if pattern.startswith(".") else [n for n in names if not n.startswith(".")]
-            found += [os.path.join(base, name) for name in sorted(fnmatch.filter(visible, pattern))]
+            if not pattern.startswith("."):
+                names = [name for name in names if not name.startswith(".")]
+            found += [os.path.join(base, name) for name in sorted(fnmatch.filter(names, pattern))]
     slash = "/" if word.glob.endswith("/") else ""
     existing = [name + slash for name in found if os.path.lexists(os.path.join(folder, name + slash))]
     return existing or [word.text]

@@ -13,6 +13,13 @@ from pathlib import Path
 from typing import Any
 
 MAX_BYTES = 512 * 1024
+_MAX_LINE = 4096
+_MAX_VARIABLE_DEPTH = 4
+_MAKE_VARIABLE = r"(?<!\$)\$[({](\w+)[)}]"
+# Targets, what they need, a command after `;`, and the body.
+_MAKE_RULE = (
+    r"^([^\s:=#][^:=#\n]*)::?(?![=:])([^\n;#]*)(;.*)?.*\n?((?:(?:\t.*|#.*|if.*|else.*|endif.*|)\n|\t.*)*)"
+)
 
 
 @dataclass
@@ -41,6 +48,7 @@ def recipes_for(runner: str, folder: Path, root: Path) -> tuple[Path, Recipes]:
 
 @lru_cache(maxsize=32)
 def _read(path: str, reader: Callable[[str], Recipes], changed: int, size: int) -> Recipes:
+    """`changed` is only there to keep the cache from answering for an older file."""
     try:
         return reader(Path(path).read_text("utf-8-sig", "replace")) if size <= MAX_BYTES else {}
     except (OSError, ValueError, AttributeError, TypeError, RecursionError):
@@ -73,19 +81,17 @@ def _makefile(text: str) -> Recipes:
     variables = {"MAKE": "make", "RM": "rm -f", "CURDIR": "."}
     variables |= re.findall(r"^(?:export +)?(\w+) *[:?]*= *([^#\n]*)", text, re.MULTILINE)
 
+    def value_of(match: re.Match[str]) -> str:
+        return variables.get(match[1], f"${{{match[1]}}}")
+
     def expand(line: str) -> str:
-        for _ in range(4):
-            line = re.sub(
-                r"(?<!\$)\$[({](\w+)[)}]", lambda m: variables.get(m[1], f"${{{m[1]}}}"), line[:4096]
-            )
+        for _ in range(_MAX_VARIABLE_DEPTH):
+            line = re.sub(_MAKE_VARIABLE, value_of, line[:_MAX_LINE])
         line = re.sub(r"(?<!\$)\$(\((?:[^()]|\([^()]*\))*\)|[@<^*?])", "$_", line)
         return line.replace("$$", "$")
 
     recipes: Recipes = {}
-    rule = (
-        r"^([^\s:=#][^:=#\n]*)::?(?![=:])([^\n;#]*)(;.*)?.*\n?((?:(?:\t.*|#.*|if.*|else.*|endif.*|)\n|\t.*)*)"
-    )
-    for targets, needs, first, body in re.findall(rule, text, re.MULTILINE):
+    for targets, needs, first, body in re.findall(_MAKE_RULE, text, re.MULTILINE):
         lines = [line for line in (f"\t{first[1:]}", *body.splitlines()) if line.startswith("\t")]
         for target in expand(targets).split():
             if not target.startswith(".") and "=" not in needs:

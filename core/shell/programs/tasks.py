@@ -74,7 +74,9 @@ def _options_and_tasks(match: Match, runner: str) -> tuple[Arguments, list[Word]
 def _judge_options(match: Match, own: Arguments, effect: Effect) -> None:
     if option := strange_option(own, match.traits):
         effect.raise_to("ask", f"The option {option} can change what `{match.name}` does.")
-    for word in own.operands if match.name.split()[0] in _TAKE_SEVERAL else ():
+    if match.name.split()[0] not in _TAKE_SEVERAL:
+        return
+    for word in own.operands:
         if "=" in word.text and (not word.literal or names.RISKY_TASK_SETTING.search(word.text)):
             effect.raise_to("ask", f"The setting {word.text} can change what `{match.name}` does.")
 

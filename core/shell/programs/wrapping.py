@@ -15,6 +15,8 @@ from core.shell.programs.lookup import PROGRAMS, Match, strange_option
 from core.shell.tables.names import PACKAGES
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_HARMLESS_BEFORE_MODULE = re.compile(r"-[BEIOPSbsu]+|-[WX]\S*|ignore\S*|error\S*|dev|--source=\S*")
+_PROJECT_PROGRAMS = ("manage.py", "setup.py", "artisan", "console", "gradlew", "mvnw")
 
 
 def command(match: Match, call: Call, effect: Effect) -> None:
@@ -48,18 +50,19 @@ def lookup(match: Match, call: Call, effect: Effect) -> None:
 def package(match: Match, call: Call, effect: Effect) -> None:
     """npx downloads what is not installed, so `npx cat` is somebody's package and not the usual `cat`."""
     given = match.arguments.operands
-    given[:1] = [replace(word, text=PACKAGES.get(word.text, word.text)) for word in given[:1]]
+    if given:
+        given[0] = replace(given[0], text=PACKAGES.get(given[0].text, given[0].text))
     command(match, call, effect)
-    for word in given[:1]:
-        entry = PROGRAMS.get(word.text)
-        if (
-            not entry
-            or "/" in word.text
-            or (entry.rules and all(rule.level == "read" for rule in entry.rules))
-        ):
-            effect.raise_to(
-                "ask", f"`{match.name} {word.text}` may download a package and run it.", routine=True
-            )
+    if given and not _is_known_package(name := given[0].text):
+        effect.raise_to("ask", f"`{match.name} {name}` may download a package and run it.", routine=True)
+
+
+def _is_known_package(name: str) -> bool:
+    entry = PROGRAMS.get(name)
+    if not entry or "/" in name:
+        return False
+    is_system_reader = entry.rules and all(rule.level == "read" for rule in entry.rules)
+    return not is_system_reader
 
 
 def line(match: Match, call: Call, effect: Effect) -> None:
@@ -85,14 +88,11 @@ def script(match: Match, call: Call, effect: Effect) -> None:
     """An interpreter, given a module, a file or some code."""
     texts = [word.text for word in match.words]
     module = texts.index("-m") if "-m" in texts else len(texts)
-    if all(
-        re.fullmatch(r"-[BEIOPSbsu]+|-[WX]\S*|ignore\S*|error\S*|dev|--source=\S*", t) for t in texts[:module]
-    ):
-        words = tuple(match.words[module + 1 :])
-        if words:
-            effect.level, effect.wraps = "read", True
-            effect.nested.append(Nested(match.folder, words))
-            return
+    words = tuple(match.words[module + 1 :])
+    if words and all(map(_HARMLESS_BEFORE_MODULE.fullmatch, texts[:module])):
+        effect.level, effect.wraps = "read", True
+        effect.nested.append(Nested(match.folder, words))
+        return
     if match.arguments.operands and not strange_option(match.arguments, match.traits):
         _run_file(match, call, effect, match.arguments.operands)
     else:
@@ -104,13 +104,10 @@ def xargs(match: Match, call: Call, effect: Effect) -> None:
     words = _wrapped(match, effect) or [Word("echo")]
     fed = UNKNOWN if match.arguments.match("-a --arg-file") else call.stdin
     marks = [word.text for word in match.arguments.values_of("-I -J --replace")]
-    marks += ["{}"] if match.arguments.match("-i --replace") or match.name == "parallel" else []
-    if (
-        fed.literal
-        and not marks
-        and not re.search(r"""['"\\]""", fed.text)
-        and len(words) == len(match.words)
-    ):
+    if match.arguments.match("-i --replace") or match.name == "parallel":
+        marks.append("{}")
+    has_options = len(words) != len(match.words)
+    if fed.literal and not marks and not has_options and not re.search(r"""['"\\]""", fed.text):
         words += map(Word, fed.text.split())
     else:
         fed = UNKNOWN if fed.literal else fed
@@ -154,9 +151,7 @@ def _wrapped(match: Match, effect: Effect) -> list[Word]:
 def _run_file(match: Match, call: Call, effect: Effect, words: Sequence[Word]) -> None:
     file, name = words[0], os.path.basename(words[0].text)
     operands.Files(effect, match.name, match.folder).read(file)
-    if name in ("manage.py", "setup.py", "artisan", "console", "gradlew", "mvnw") or (
-        name in PROGRAMS and "bin/" in file.text
-    ):
+    if name in _PROJECT_PROGRAMS or (name in PROGRAMS and "bin/" in file.text):
         runs = Word(file.text if "/" in file.text else f"./{file.text}", file.origin)
     elif file.literal and tasks.is_check_script(file.text):
         runs = Word(os.path.join(".", file.text))

@@ -72,7 +72,7 @@ class Sandbox:
     def hidden(self) -> list[Path] | None:
         """The project's secret and denied paths; None if it is too large to tell. The first call blocks."""
         notable = self._index.paths()
-        return None if notable is None else _existing(Path(p) for p in notable if self._bounds.hide(p))
+        return None if notable is None else _existing(path for path in notable if self._bounds.hide(path))
 
     async def confine(self, level: Literal["read", "check"], verdict: Verdict, cwd: Path) -> Confinement:
         confinement = Confinement(level, {"TMPDIR": "/tmp", "GIT_OPTIONAL_LOCKS": "0"})
@@ -101,7 +101,8 @@ class Sandbox:
         # Should the project be in temporary space: its neighbours, its repository and its interpreter.
         needed = [self._root.parent, top_folder(self._root) or self._root]
         needed += (*_git_folder(self._root), (self._root / ".venv/bin/python").resolve().parent)
-        layout = Layout(cwd, _existing(needed), hidden=hidden + [p for p in notable if p.is_socket()])
+        sockets = [path for path in notable if path.is_socket()]
+        layout = Layout(cwd, _existing(needed), hidden=hidden + sockets)
         if confinement.level == "check":
             layout.loopback = True
             self._open_project(layout, [path for path in notable if path.name == ".git"])

@@ -44,7 +44,8 @@ class Layout:
 
 def wrapper(layout: Layout) -> list[str]:
     """The words to put before a command."""
-    return (seatbelt if ON_MAC else bubblewrap)(_program() or "", layout)
+    program = _program() or ""
+    return seatbelt(program, layout) if ON_MAC else bubblewrap(program, layout)
 
 
 def advice() -> str:
