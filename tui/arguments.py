@@ -16,6 +16,7 @@ from core.base import EFFORTS, VERSION, EtabliError, Mode
 from core.settings import Options
 
 Number = TypeVar("Number", int, float)
+Way = Literal["app", "print", "plain"]
 RULE = re.compile(
     r"(?:(?:[A-Z]\w+\(.*\)|mcp__\S+|(?:Multi|Notebook)?(?:Read|Edit)|(?:Todo)?Write|Glob|Grep|Bash\w*"
     r"|Web(?:Fetch|Search)|Agent|Task|Artifact|Skill|ToolSearch|KillShell|AskUserQuestion)[ ,]*)+",
@@ -33,7 +34,9 @@ LISTS: dict[str, Callable[[str], object]] = {
 
 @dataclass(frozen=True)
 class Wish:
-    way: Literal["app", "print", "plain"]
+    """What the command line asks for."""
+
+    way: Way
     options: Options
     prompt: str | None
     output_format: str
@@ -98,10 +101,20 @@ def parse(argv: list[str], subcommands: Mapping[str, str]) -> Wish:
         resume=_conversation(root, given.resume or "") if given.latest or given.resume else None,
         trust=given.trust,
     )
-    way: Literal["app", "print", "plain"] = "print" if given.print else "plain" if given.plain else "app"
     return Wish(
-        way, options, " ".join(given.prompt) or None, given.output_format, given.verbose, given.resume == ""
+        way=_way(given),
+        options=options,
+        prompt=" ".join(given.prompt) or None,
+        output_format=given.output_format,
+        verbose=given.verbose,
+        pick_conversation=given.resume == "",
     )
+
+
+def _way(given: argparse.Namespace) -> Way:
+    if given.print:
+        return "print"
+    return "plain" if given.plain else "app"
 
 
 def _one_value_a_flag(argv: list[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ import gc
 import io
 import sys
 
-SUBCOMMANDS = {
+SUBCOMMANDS = {  # by name: the module in tui.subcommands, and the help
     "demo": ("demo", "watch a scripted model work in a scratch project"),
     "explain": ("explain", "show how a command would be judged"),
     "undo": ("undo", "take back the file changes of the last turn"),
@@ -46,7 +46,8 @@ def _dispatch(argv: list[str]) -> int:
         from importlib import import_module
 
         gc.enable()
-        return int(import_module(f"tui.subcommands.{SUBCOMMANDS[argv[0]][0]}").main(argv))
+        module, _ = SUBCOMMANDS[argv[0]]
+        return int(import_module(f"tui.subcommands.{module}").main(argv))
     from tui.arguments import parse
 
     wish = parse(argv, {name: about for name, (_, about) in SUBCOMMANDS.items()})

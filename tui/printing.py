@@ -23,6 +23,7 @@ from tui.commands import COMMANDS
 from tui.text import one_line, visible
 
 LARGEST_INPUT = 10 * 2**20
+QUIET_INPUT_SECONDS = 3
 FAILED = "error_during_execution"
 SUBTYPES: dict[Ending, str] = {
     "finished": "success",
@@ -46,7 +47,8 @@ def run(options: Options, prompt: str | None, output_format: str, verbose: bool)
 def _piped() -> str:
     if sys.stdin is None or sys.stdin.isatty():
         return ""
-    if not select.select([sys.stdin], [], [], 3)[0]:
+    readable, _, _ = select.select([sys.stdin], [], [], QUIET_INPUT_SECONDS)
+    if not readable:
         print("etabli: waiting for piped input; if there is none, add < /dev/null", file=sys.stderr)
     data = sys.stdin.buffer.read(LARGEST_INPUT + 1)
     if len(data) > LARGEST_INPUT:
@@ -92,7 +94,9 @@ class Printer:
             self._task = None  # a signal from here on would only cut the tidying short
             await session.close()
         self._emit_result()
-        return 128 + self._signal if self._signal else int(self._ending != "finished")
+        if self._signal:
+            return 128 + self._signal  # as a shell reports it
+        return 0 if self._ending == "finished" else 1
 
     def show(self, event: Event) -> None:
         match event:
@@ -101,7 +105,8 @@ class Printer:
             case CallEnded():
                 self._call_ended(self._calls.pop(event.call_id), event)
             case Notice(text, severity):
-                self._error = text if severity != "info" else self._error
+                if severity != "info":
+                    self._error = text
                 self._report(text)
             case Waiting(reason, seconds) if seconds is not None:
                 self._report(f"{reason}, in {seconds:.1f} s")
@@ -172,10 +177,8 @@ class Printer:
 
     def _emit_result(self) -> None:
         session = self._session
-        answer, dollars = (
-            final_answer(session.conversation.records[self._first_record :]),
-            session.conversation.spending.dollars,
-        )
+        answer = final_answer(session.conversation.records[self._first_record :])
+        dollars = session.conversation.spending.dollars
         if self._format == "text":
             if answer:
                 print(visible(answer) if sys.stdout.isatty() else answer, flush=True)
@@ -187,7 +190,7 @@ class Printer:
             result=answer if self._ending == "finished" else self._error or answer,
             num_turns=session.engine.steps,
             duration_ms=round((time.monotonic() - self._started) * 1000),
-            total_cost_usd=dollars and round(dollars, 8),
+            total_cost_usd=None if dollars is None else round(dollars, 8),
             usage=session.conversation.spending.tokens,
             permission_denials=self._denials,
         )

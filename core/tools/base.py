@@ -97,4 +97,5 @@ def parameters(required: str = "", **properties: Json) -> Json:
 
 
 def parameter(kind: str, description: str = "", **more: object) -> Json:
-    return {"type": kind, **({"description": description} if description else {}), **more}
+    described = {"description": description} if description else {}
+    return {"type": kind, **described, **more}

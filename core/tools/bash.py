@@ -51,9 +51,8 @@ class Bash(ShellTool):
         if not arguments["command"].strip():
             raise EtabliError("The command is empty.")
         cwd = self.shell.cwd if os.path.isdir(self.shell.cwd) else self.shell.root
-        return Intent(
-            command=Command(arguments["command"], cwd, bool(arguments.get("dangerouslyDisableSandbox")))
-        )
+        unconfined = bool(arguments.get("dangerouslyDisableSandbox"))
+        return Intent(command=Command(arguments["command"], cwd, unconfined))
 
     async def run(self, call: Call) -> Result:
         command = call.intent.command

@@ -56,10 +56,12 @@ class WebFetch(Tool):
         host = _host(url)
         address = self._private_hosts.get(host, host)
         private = address == "localhost" or is_private(address)
+        if private:
+            reason = f"It connects to {address}, on this machine or a private network."
+        else:
+            reason = f"It fetches from {host}."
         action = Action(
-            f"It connects to {address}, on this machine or a private network."
-            if private
-            else f"It fetches from {host}.",
+            reason,
             details=(("URL", str(url)),),
             subject=f"domain:{address}",
             read_only=True,

@@ -43,13 +43,14 @@ class Glob(Tool):
         ripgrep.check_searchable(folder, self.workspace.name(folder))
         pattern = GlobPattern(rest)
         everything = call.arguments.get("include_ignored", False)
-        names, notes = await _find(folder, pattern, everything, ripgrep.SECONDS)
+        names, notes = await _find(folder, pattern, ripgrep.SECONDS, ignored_too=everything)
         if not names:
-            hidden = [] if everything else (await _find(folder, pattern, True, ripgrep.GLANCE_SECONDS))[0]
+            hidden: list[str] = []
+            if not everything:
+                hidden, _ = await _find(folder, pattern, ripgrep.GLANCE_SECONDS, ignored_too=True)
             notes += ripgrep.only_ignored([self.workspace.name(folder / name) for name in hidden])
-            return Result(
-                "\n".join(["No files match.", *notes]), "only ignored files" if hidden else "no files"
-            )
+            summary = "only ignored files" if hidden else "no files"
+            return Result("\n".join(["No files match.", *notes]), summary)
         paths = [folder / name for name in names[:MOST_FILES]]
         if len(names) > MOST_FILES:
             notes.append(
@@ -73,9 +74,12 @@ class Glob(Tool):
 
 
 async def _find(
-    folder: Path, pattern: GlobPattern, ignored_too: bool, seconds: float
+    folder: Path, pattern: GlobPattern, seconds: float, *, ignored_too: bool
 ) -> tuple[list[str], list[str]]:
-    arguments = ["--files", *pattern.prefilter, *(["--no-ignore"] if ignored_too else [])]
+    """The names that match, and what the model should know about the search."""
+    arguments = ["--files", *pattern.prefilter]
+    if ignored_too:
+        arguments.append("--no-ignore")
     if pattern.deepest:
         arguments.append(f"--max-depth={pattern.deepest}")
     output = await ripgrep.run(folder, arguments, seconds)

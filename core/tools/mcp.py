@@ -39,11 +39,9 @@ class McpTool(Tool):
     def subject(self, arguments: Json) -> str:
         """Its `file_path`, if it has one, need not be a path on this machine."""
         texts = [value for value in arguments.values() if isinstance(value, str)]
-        return (
-            texts[0]
-            if texts
-            else ", ".join(f"{name}={_as_text(each)}" for name, each in arguments.items())[:200]
-        )
+        if texts:
+            return texts[0]
+        return ", ".join(f"{name}={_as_text(value)}" for name, value in arguments.items())[:200]
 
     async def intent(self, arguments: Json) -> Intent:
         details = tuple(
@@ -57,9 +55,8 @@ class McpTool(Tool):
         def progress(text: str) -> None:
             self.workspace.client.show(CallPrinted(call.id, text + "\n"))
 
-        return await asyncio.to_thread(
-            _result, await self._server.call(self._listed.name, call.arguments, progress)
-        )
+        reply = await self._server.call(self._listed.name, call.arguments, progress)
+        return await asyncio.to_thread(_result, reply)
 
 
 def _result(reply: Json) -> Result:
@@ -69,7 +66,8 @@ def _result(reply: Json) -> Result:
     summary = count(len(images), "image") if images else count(len(text.splitlines()), "line")
     if len(text.encode()) > TEXT_LIMIT or len(images) > IMAGE_LIMIT:
         parts = [_bounded(text), *images[:IMAGE_LIMIT]] if text else [*images[:IMAGE_LIMIT]]
-        parts += [f"[{len(images) - IMAGE_LIMIT} more images were left out.]"] * (len(images) > IMAGE_LIMIT)
+    if len(images) > IMAGE_LIMIT:
+        parts.append(f"[{len(images) - IMAGE_LIMIT} more images were left out.]")
     if reply.get("isError") and text:
         summary = text.strip().partition("\n")[0][:200]
     blocks = [text_block(part) if isinstance(part, str) else part for part in parts or ["(no output)"]]
@@ -99,11 +97,9 @@ def _parts(reply: Json) -> Iterator[str | Json]:
 
 def _repeats(text: str, structured: object) -> bool:
     """Servers are told to send structured content as text too; the model needs it once."""
-    values = (
-        [structured, *structured.values()]
-        if isinstance(structured, dict) and len(structured) == 1
-        else [structured]
-    )
+    values = [structured]
+    if isinstance(structured, dict) and len(structured) == 1:  # a plain value is sent wrapped in an object
+        values += structured.values()
     try:
         return text in values or json.loads(text) in values
     except ValueError:

@@ -34,8 +34,7 @@ class ExitPlanMode(Tool):
         comment = f"\nThey say: {verdict.comment}" if verdict and verdict.comment else ""
         amended = f"\nThey amended it to:\n\n{verdict.plan}" if verdict and verdict.plan != plan else ""
         if verdict is None or verdict.mode is None:
-            return Result(
-                f"The user refused the plan, so plan mode goes on.{comment}{amended}", "refused", True
-            )
+            text = f"The user refused the plan, so plan mode goes on.{comment}{amended}"
+            return Result(text, "refused", is_error=True)
         self._set_mode(verdict.mode)
         return Result(f"The user approved the plan.{comment}{amended}", "amended" if amended else "approved")

@@ -39,7 +39,9 @@ class Toolbox:
         self.catalog = Catalog(workspace.settings, self._server_changed)
         self._workspace = workspace
         shown = [tool for tool in builtins if not workspace.policy.hides(tool.name)]
-        own = [ToolSearch(workspace, self), *([] if self._starts_native else [CallTool(workspace)])]
+        own: list[Tool] = [ToolSearch(workspace, self)]
+        if not self._starts_native:
+            own.append(CallTool(workspace))
         self.fixed = {tool.name: tool for tool in [*shown, *own] if not tool.deferred}
         self._by_server: dict[str, list[Tool]] = {"": [tool for tool in shown if tool.deferred]}
         self.deferred = {tool.name: tool for tool in self._by_server[""]}  # replaced at each change
@@ -113,7 +115,8 @@ class Toolbox:
         """Make these tools callable, and return their definitions."""
         current = {name: definition(self.deferred[name]) for name in names}
         loaded = self._state["loaded"]
-        self._update(loaded=loaded | current | (loaded if self.native else {}))
+        kept = loaded if self.native else {}  # there, the first definition stays: see `deferred_definitions`
+        self._update(loaded=loaded | current | kept)
         return list(current.values())
 
     async def resolve(self, name: str, arguments: Json) -> tuple[Tool, Json]:

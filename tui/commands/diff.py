@@ -57,11 +57,7 @@ class DiffDialog(Dialog[None]):
     BINDINGS = [
         Binding("t", "scope('turn')", "turn", id="diff.turn", tooltip="The last turn's changes"),
         Binding(
-            "c",
-            "scope('conversation')",
-            "conversation",
-            id="diff.conversation",
-            tooltip="The conversation",
+            "c", "scope('conversation')", "conversation", id="diff.conversation", tooltip="The conversation"
         ),
         Binding("h", "scope('head')", "HEAD", id="diff.head", tooltip="All that differs from HEAD"),
     ]

@@ -66,8 +66,9 @@ async def jobs(app: EtabliApp, argument: str) -> None:
         picked = await app.dialog(Picker("Background commands", rows, ACTIONS, empty=NO_JOBS))
         if not picked:
             return
-        job = known[picked[1]]
-        if picked[0] == "enter" and not await app.dialog(JobOutput(job)):
+        key, name = picked
+        job = known[name]
+        if key == "enter" and not await app.dialog(JobOutput(job)):
             continue
         if not job.ended.done():
             await job.stop()

@@ -55,7 +55,8 @@ async def mcp(app: EtabliApp, argument: str) -> None:
         if servers:
             app.notice(empty, "warning")
     while choice := await app.dialog(ServerList(servers, empty)):
-        key, server = choice[0], servers[choice[1]]
+        key, name = choice
+        server = servers[name]
         if key == "r":
             await _reconnect(app, server)
             return
@@ -74,7 +75,8 @@ async def _browse_tools(app: EtabliApp, server: Server) -> None:
     ]
     title = f"{server.name}: {count(len(rows), 'tool')}"
     while choice := await app.dialog(Picker(title, rows, {"enter": "details"}, searchable=True)):
-        await app.dialog(ShowText(choice[1], _details(tools[choice[1]])))
+        _, alias = choice
+        await app.dialog(ShowText(alias, _details(tools[alias])))
 
 
 def _details(tool: Listed) -> Content:
@@ -82,7 +84,8 @@ def _details(tool: Listed) -> Content:
     for name, parameter in tool.schema["properties"].items():
         kind = parameter.get("type", [])
         traits = [" or ".join(kind) if isinstance(kind, list) else kind]
-        traits += [] if name in tool.schema.get("required", ()) else ["optional"]
+        if name not in tool.schema.get("required", ()):
+            traits.append("optional")
         lines.append(Content.assemble((name, "bold"), "  ", (", ".join(filter(None, traits)), "dim")))
         if description := parameter.get("description"):
             lines.append(Content(f"  {one_line(description)}"))

@@ -54,18 +54,20 @@ async def login(app: EtabliApp, argument: str) -> None:
 
 async def _pick(app: EtabliApp, setting: str, rows: list[Row]) -> str:
     picked = await app.dialog(Picker(setting.capitalize(), rows, CHOICES, searchable=len(rows) > 8))
-    if picked and picked[0] == "ctrl+s":
-        app.session.settings.save(
-            app.session.settings.user_file, setting, None if picked[1] == "auto" else picked[1]
-        )
-    return picked[1] if picked else ""
+    if not picked:
+        return ""
+    key, value = picked
+    if key == "ctrl+s":
+        settings = app.session.settings
+        settings.save(settings.user_file, setting, None if value == "auto" else value)
+    return value
 
 
 def _about(name: str, current: str) -> str:
     facts = KNOWN.get(plain_name(name))
-    price = (
-        f"${facts.price.input:g} in, ${facts.price.output:g} out a million tokens"
-        if facts and facts.price
-        else ""
-    )
-    return " · ".join(filter(None, [price, "in use" if name == current else ""]))
+    notes = []
+    if facts and facts.price:
+        notes.append(f"${facts.price.input:g} in, ${facts.price.output:g} out a million tokens")
+    if name == current:
+        notes.append("in use")
+    return " · ".join(notes)

@@ -84,7 +84,8 @@ async def _revoke(app: EtabliApp, host: Host, page: Page) -> None:
     actions = {"enter": "revoke this link", "a": "revoke all"}
     choice = await app.dialog(Picker(f"Links to {page.title}", rows, actions, empty="This page is private."))
     if choice:
-        revoked = await to_thread(host.unshare, page, choice[1] if choice[0] == "enter" else None)
+        key, link_id = choice
+        revoked = await to_thread(host.unshare, page, link_id if key == "enter" else None)
         app.notify(f"Revoked {count(revoked, 'link')}.")
 
 

@@ -57,7 +57,8 @@ async def rewind(app: EtabliApp, argument: str) -> None:
     picked = await app.dialog(Picker("Rewind to just before…", rows[::-1], actions, empty="No turn yet."))
     if picked is None:
         return
-    key, dropped = picked[0], turns[int(picked[1]) :]
+    key, index = picked
+    dropped = turns[int(index) :]
     names = [turn.id for turn in dropped]
     outcome = None
     if key != "c":
@@ -92,7 +93,7 @@ async def _restore(app: EtabliApp, choose: Callable[[History], Plan]) -> Outcome
         return await asyncio.to_thread(history.apply, plan, overwrite)
 
     if not (plan.moving or plan.warnings()):
-        return await apply(False)
+        return await apply(overwrite=False)
     foreign = plan.conversation != app.session.conversation.id
     dialog = Preview(plan, changes, ReadOnlyDiff(app.session.root), apply, foreign)
     applied = await app.dialog(dialog)
@@ -125,13 +126,7 @@ class Preview(Dialog[asyncio.Future[Outcome]]):
     AUTO_FOCUS = "DiffView"
     BINDINGS = [
         Binding("y", "go(False)", "go ahead", id="undo.confirm", tooltip="Go ahead, leaving conflicts alone"),
-        Binding(
-            "o",
-            "go(True)",
-            "overwrite conflicts too",
-            id="undo.overwrite",
-            tooltip="Overwrite too",
-        ),
+        Binding("o", "go(True)", "overwrite conflicts too", id="undo.overwrite", tooltip="Overwrite too"),
         Binding("n", "cancel", "cancel", id="undo.cancel", tooltip="Change nothing"),
     ]
 

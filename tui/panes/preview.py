@@ -150,4 +150,5 @@ def _read(path: Path) -> Reading:
 
 
 def _printable(line: str) -> str:
-    return visible(line[:WIDEST].expandtabs(4)) + "…" * (len(line) > WIDEST)
+    shown = visible(line[:WIDEST].expandtabs(4))
+    return f"{shown}…" if len(line) > WIDEST else shown

@@ -26,7 +26,8 @@ class Lines:
             self._mid_line = not text.endswith("\n")
 
     def say(self, *lines: str) -> None:
-        self.write("\n" * self._mid_line + "".join(f"{line}\n" for line in lines if line))
+        new_line = "\n" if self._mid_line else ""
+        self.write(new_line + "".join(f"{line}\n" for line in lines if line))
 
     async def read(self, prompt: str) -> str | None:
         """None once the input has ended."""

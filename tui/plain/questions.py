@@ -26,15 +26,16 @@ async def approve(lines: Lines, question: Approve) -> Approval | None:
     if question.consequences:
         async for consequence in question.consequences():
             lines.say(consequence.headline, *consequence.items)
-    rules = (
-        f"a always, saving {', '.join(decision.rules)} in {question.rules_file}, " if decision.rules else ""
-    )
-    always = "a trust this project, " if decision.offers_trust else rules
+    always = ""
+    if decision.offers_trust:
+        always = "a trust this project, "
+    elif decision.rules:
+        always = f"a always, saving {', '.join(decision.rules)} in {question.rules_file}, "
     answer = await lines.read(f"y once, {always}n refuse, or type a reason to refuse:")
     word = (answer or "").lower()
     if word in ("y", "yes") or (word == "a" and always):
         return Approval("always" if word == "a" else "once")
-    return Approval("refuse", answer if answer and len(answer) > 2 else "")
+    return Approval("refuse", _reason(answer or ""))
 
 
 async def review(lines: Lines, changes: Review) -> bool:
@@ -61,9 +62,8 @@ async def review(lines: Lines, changes: Review) -> bool:
 
 async def choose(lines: Lines, question: Choose) -> tuple[str, ...] | None:
     labels = {str(number): label for number, (label, _) in enumerate(question.options, 1)}
-    lines.say(
-        question.text, *(f"{n}. {label}. {about}" for n, (label, about) in enumerate(question.options, 1))
-    )
+    options = [f"{number}. {label}. {about}" for number, (label, about) in enumerate(question.options, 1)]
+    lines.say(question.text, *options)
     answer = await lines.read(f"Type {'numbers' if question.several else 'a number'}, or your own answer:")
     numbers = (answer or "").replace(",", " ").split()
     if numbers and all(number in labels for number in numbers):
@@ -76,7 +76,7 @@ async def approve_plan(lines: Lines, question: ApprovePlan) -> PlanVerdict:
     answer = await lines.read("y approve, n refuse, or type what to change:") or ""
     if answer in ("y", "yes"):
         return PlanVerdict("default", question.plan)
-    return PlanVerdict(None, question.plan, answer if len(answer) > 2 else "")
+    return PlanVerdict(None, question.plan, _reason(answer))
 
 
 async def undo(lines: Lines, session: Session, undoing: bool) -> None:
@@ -89,6 +89,11 @@ async def undo(lines: Lines, session: Session, undoing: bool) -> None:
         outcome = await asyncio.to_thread(history.apply, plan, answer == "o")
         session.tell(outcome.news())
         lines.say(*outcome.report())
+
+
+def _reason(answer: str) -> str:
+    """A mere `n` or `no` is not passed on to the model."""
+    return answer if len(answer) > len("no") else ""
 
 
 def _hunk_lines(choices: Choices) -> list[str]:

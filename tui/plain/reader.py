@@ -137,7 +137,8 @@ class Reader:
             self._lines.say(f"Error: {error}")
 
     async def _carry_out(self, line: str) -> None:
-        session, (word, _, argument) = self._session, line.partition(" ")
+        session = self._session
+        word, _, argument = line.partition(" ")
         match word:
             case "/mode" if argument in MODES:
                 session.set_mode(argument)
@@ -156,16 +157,18 @@ class Reader:
             case "/undo" | "/redo" | "/quit" | "/exit" if session.busy:
                 raise EtabliError("The model is still working. Control C stops it.")
             case "/undo" | "/redo":
-                await questions.undo(self._lines, session, word == "/undo")
+                await questions.undo(self._lines, session, undoing=word == "/undo")
             case _ if word.startswith("!"):
                 session.run_shell(line[1:].strip())
-            case _ if re.fullmatch("/[a-z]+", word) and word[1:] not in (
-                "init",
-                *session.instructions.commands(),
-            ):
+            case _ if self._is_unknown_command(word):
                 raise EtabliError(f"Plain mode has no {word}. {HELP}")
             case _:
                 session.send(line)
+
+    def _is_unknown_command(self, word: str) -> bool:
+        if not re.fullmatch("/[a-z]+", word):  # such as a path
+            return False
+        return word != "/init" and word[1:] not in self._session.instructions.commands()
 
     async def _offer_trust(self) -> None:
         trust = self._session.policy.trust
@@ -176,9 +179,9 @@ class Reader:
 
     async def _pick_conversation(self) -> None:
         saved = saved_conversations(self._session.root)[:20]
+        if not saved:
+            return
         options = tuple((each.id[:8], each.title) for each in saved)
-        answer = (
-            await questions.choose(self._lines, Choose("", "Which conversation?", options)) if saved else None
-        )
+        answer = await questions.choose(self._lines, Choose("", "Which conversation?", options))
         if answer and (chosen := next((each for each in saved if each.id.startswith(answer[0])), None)):
             await self._session.switch(chosen.id)

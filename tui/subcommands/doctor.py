@@ -68,8 +68,5 @@ async def _key(settings: Settings, model: Model) -> Finding:
     finally:
         await model.close()
     where = credentials.address(settings) or credentials.provider(settings)
-    return (
-        "key",
-        True,
-        f"accepted by {where}" if offered else f"set, but {where} lists no models to try it on",
-    )
+    detail = f"accepted by {where}" if offered else f"set, but {where} lists no models to try it on"
+    return "key", True, detail

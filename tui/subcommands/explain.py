@@ -6,7 +6,7 @@ import argparse
 import json
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from core.base import EtabliError
@@ -32,12 +32,18 @@ def main(argv: list[str]) -> int:
     if not words:
         parser.error("give a command to explain")
     root = Path.cwd()
-    for command in _piped() if words == ["-"] else [words[0] if len(words) == 1 else shlex.join(words)]:
+    for command in _commands(words):
         if options.json:
             print(json.dumps(as_json(command, root, root)), flush=True)
         else:
             print(visible(as_text(command, root, root), strict=True), flush=True)
     return 0
+
+
+def _commands(words: list[str]) -> Iterable[str]:
+    if words == ["-"]:
+        return _piped()
+    return words if len(words) == 1 else [shlex.join(words)]
 
 
 def _piped() -> Iterator[str]:

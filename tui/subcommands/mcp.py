@@ -111,7 +111,8 @@ def _add(settings: Settings, scope: str, name: str, entry: Json) -> None:
     path = scope_files(settings)[scope]
     if not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name):
         raise EtabliError("A server's name is letters and digits, with single - or _ between them.")
-    if not (config := ServerConfig(name, path, entry)).unset_variables():
+    config = ServerConfig(name, path, entry)
+    if not config.unset_variables():
         config.checked()
     if name in (entries := _entries(path)):
         raise EtabliError(f"{path} already has a server named {name}. Remove it first.")
@@ -137,11 +138,8 @@ def _import(settings: Settings) -> None:
         if theirs:
             settings.save(path, "mcpServers", theirs | ours)
         for name in theirs:
-            print(
-                one_line(
-                    f"Kept the {name} that you have." if name in ours else f"Added {name}, {REACH[scope]}."
-                )
-            )
+            report = f"Kept the {name} that you have." if name in ours else f"Added {name}, {REACH[scope]}."
+            print(one_line(report))
 
 
 def _remove(settings: Settings, name: str, scope: str | None) -> None:

@@ -31,7 +31,8 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
     def command(act: Callable[[Arguments, Settings], None], page: bool = False) -> argparse.ArgumentParser:
-        added = commands.add_parser(act.__name__[1:], help=act.__doc__, description=act.__doc__)
+        """Its name and help are those of the function."""
+        added = commands.add_parser(act.__name__.removeprefix("_"), help=act.__doc__, description=act.__doc__)
         added.set_defaults(act=act)
         if page:
             added.add_argument("page", help="its file, its URL or a share link")

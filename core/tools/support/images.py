@@ -5,8 +5,12 @@ from __future__ import annotations
 import base64
 import io
 import zlib
+from typing import TYPE_CHECKING
 
 from core.base import EtabliError, Json
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
 
 IMAGE_FORMATS = {"PNG", "JPEG", "GIF", "WEBP"}  # what the API takes
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".ico"}
@@ -17,7 +21,7 @@ MAX_IMAGE_PIXELS = 64_000_000
 
 def image_block(data: bytes) -> Json:
     """An image as a content block, converted and scaled down if the API would refuse it as it is."""
-    from PIL import Image, ImageOps
+    from PIL import Image
 
     try:
         with Image.open(io.BytesIO(data), formats=[*IMAGE_FORMATS, "BMP", "TIFF", "ICO"]) as image:
@@ -28,12 +32,7 @@ def image_block(data: bytes) -> Json:
             image.load()  # a damaged image would make the API refuse every later request
             kind = image.format or ""
             if kind not in IMAGE_FORMATS or max(image.size) > MAX_IMAGE_SIDE or len(data) > MAX_IMAGE_BYTES:
-                smaller = ImageOps.exif_transpose(image).convert("RGBA")
-                smaller.thumbnail((MAX_IMAGE_SIDE, MAX_IMAGE_SIDE))
-                for kind, mode in (("PNG", "RGBA"), ("JPEG", "RGB")):
-                    smaller.convert(mode).save(buffer := io.BytesIO(), kind)
-                    if len(data := buffer.getvalue()) <= MAX_IMAGE_BYTES:
-                        break
+                kind, data = _reduced(image)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise EtabliError(
             "This is not an image that can be read: it is damaged, or of another kind."
@@ -46,13 +45,33 @@ def image_block(data: bytes) -> Json:
     return {"type": "image", "source": source}
 
 
+def _reduced(image: Picture) -> tuple[str, bytes]:
+    """A format and the bytes in it: PNG if that is small enough."""
+    from PIL import ImageOps
+
+    smaller = ImageOps.exif_transpose(image).convert("RGBA")
+    smaller.thumbnail((MAX_IMAGE_SIDE, MAX_IMAGE_SIDE))
+    data = _encoded(smaller, "PNG")
+    if len(data) <= MAX_IMAGE_BYTES:
+        return "PNG", data
+    return "JPEG", _encoded(smaller.convert("RGB"), "JPEG")
+
+
+def _encoded(image: Picture, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, kind)
+    return buffer.getvalue()
+
+
 def without_damaged_chunks(image: bytes) -> bytes:
     """Browsers pass over a PNG's optional chunk when its checksum is wrong; Pillow refuses the image."""
     if not image.startswith(b"\x89PNG"):
         return image
+    # The signature takes 8 bytes. A chunk has 4 each for its length, type and checksum, around its data.
     kept, start = [image[:8]], 8
     while chunk := image[start : start + 12 + int.from_bytes(image[start : start + 4])]:
-        if chunk[4:5].isupper() or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
+        is_essential = chunk[4:5].isupper()
+        if is_essential or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
             kept.append(chunk)
         start += len(chunk)
     return b"".join(kept)

@@ -21,6 +21,7 @@ from core.tools.support.patterns import GlobPattern
 LINE_WIDTH = 400
 MOST_NUMBERS = 1_000  # line numbers of one file that are passed on to the preview
 NUMBERS_BYTES = 256 << 10  # of output that is wanted only for those numbers
+GLANCE_BYTES = 50_000
 MOST_LEGACY_FILES = 500
 LEGACY_BYTES = 2 << 20
 
@@ -60,11 +61,7 @@ class Hit:
                 yield 0, "", "--" if row.strip() == b"--" else "(the rest of this file is binary)"
                 continue
             text, column = self._text(parts[3]), len(self._text(parts[3][: int(parts[2] or 1) - 1]))
-            start = max(0, min(column - LINE_WIDTH // 4, len(text) - LINE_WIDTH))
-            window = (
-                "…" * (start > 0) + text[start : start + LINE_WIDTH] + "…" * (start + LINE_WIDTH < len(text))
-            )
-            yield int(parts[1]), ":" if parts[2] else "-", window
+            yield int(parts[1]), ":" if parts[2] else "-", _window(text, column)
 
     def _text(self, data: bytes) -> str:
         try:
@@ -79,6 +76,14 @@ class Hit:
                 return decode(file.read(LEGACY_BYTES)).encoding
         except (OSError, EtabliError):
             return "utf-8"
+
+
+def _window(text: str, column: int) -> str:
+    start = max(0, min(column - LINE_WIDTH // 4, len(text) - LINE_WIDTH))
+    end = start + LINE_WIDTH
+    before = "…" if start else ""
+    after = "…" if end < len(text) else ""
+    return before + text[start:end] + after
 
 
 class Search:
@@ -103,9 +108,9 @@ class Search:
         # Trouble with a file starts with its path; anything else is about the request.
         if not output.data and output.complaint and not output.complaint.startswith("rg: ./"):
             cause, _, advice = output.complaint.removeprefix("rg: ").partition("\n\nConsider enabling ")
-            raise EtabliError(
-                cause + ". Set multiline to match across lines." * advice.startswith("multiline")
-            )
+            if advice.startswith("multiline"):
+                cause += ". Set multiline to match across lines."
+            raise EtabliError(cause)
         if self.one_file and b"\0" not in output.data and output.data:
             raise EtabliError(f"{self.target[2:]} is a binary file, and it matches.")
         pattern = self.arguments["pattern"]
@@ -132,7 +137,7 @@ class Search:
         if self.one_file or self.arguments.get("include_ignored"):
             return []
         options = [*self._match_options(), "--max-count=1", *self._file_options(ignored_too=True)]
-        return self._hits(await ripgrep.run(self.folder, options, ripgrep.GLANCE_SECONDS, 50_000))
+        return self._hits(await ripgrep.run(self.folder, options, ripgrep.GLANCE_SECONDS, GLANCE_BYTES))
 
     def _match_options(self) -> list[str]:
         arguments, pattern = self.arguments, self.arguments["pattern"]

@@ -39,13 +39,16 @@ class GlobPattern:
                 depth += {"{": 1, ",": 0, "}": -1}[token]
                 parts.append({"{": "(?:", ",": "|", "}": ")"}[token])
             elif token[0] == "[" and len(token) > 2:
-                negated = token[1] in "!^"
-                members = re.escape(token[1 + negated : -1]).replace(r"\-", "-")
                 # Routers name files `[id].tsx`, so brackets also stand for themselves.
-                parts.append(f"(?:[{'^/' * negated}{members}]|{re.escape(token)})")
+                parts.append(f"(?:{_character_class(token)}|{re.escape(token)})")
             else:
                 parts.append(self._MEANING.get(token) or re.escape(token[-1] if token[0] == "\\" else token))
         return "".join(parts)
 
     def matches(self, path: str) -> bool:
         return self._regex.fullmatch(path) is not None
+
+
+def _character_class(token: str) -> str:
+    opening, members = ("[^/", token[2:-1]) if token[1] in "!^" else ("[", token[1:-1])
+    return opening + re.escape(members).replace(r"\-", "-") + "]"

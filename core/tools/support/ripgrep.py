@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from core.base import EtabliError, Json, count
+from core.repository import records
 
 if TYPE_CHECKING:
     from core.tools.base import Workspace
@@ -24,6 +25,7 @@ T = TypeVar("T")
 
 SECONDS = 20.0
 MOST_BYTES = 16 << 20
+SMALL_BYTES = 50_000
 GLANCE_SECONDS = 0.5  # for a look at ignored files, which may be very many
 _ALWAYS = ("--no-config", "--hidden", "--no-require-git", "--no-ignore-messages", "--null", "--glob=!.git")
 
@@ -43,7 +45,7 @@ class Output:
     complaint: str
 
     def paths(self) -> list[str]:
-        return [path.removeprefix("./") for path in os.fsdecode(self.data).split("\0")[:-1]]
+        return [path.removeprefix("./") for path in records(os.fsdecode(self.data))]
 
     def caveats(self) -> list[str]:
         notes = ["The search was stopped early, so these results are partial. Narrow it."] if self.cut else []
@@ -85,14 +87,14 @@ async def run(
         transport.close()
         await collector.exited.wait()
     complaint = collector.streams[2][:600].decode(errors="replace").strip()
-    return Output(
-        bytes(collector.streams[1]), cut, "" if "No files were searched" in complaint else complaint
-    )
+    if "No files were searched" in complaint:
+        complaint = ""
+    return Output(bytes(collector.streams[1]), cut, complaint)
 
 
 async def digest(output: Output, work: Callable[[], T]) -> T:
     """Work on an output: at once if it is small, else off the event loop."""
-    return work() if len(output.data) < 50_000 else await asyncio.to_thread(work)
+    return work() if len(output.data) < SMALL_BYTES else await asyncio.to_thread(work)
 
 
 def list_files(root: Path, most_bytes: int = MOST_BYTES) -> list[str]:

@@ -43,11 +43,16 @@ class Drafts:
             self._following.cancel()
         self._following = None
 
+    def _catch_up(self) -> bool:
+        """Whether any draft grew. All of them read on, so this must not stop at the first."""
+        grew = [draft.catch_up() for draft in self._drafts.values()]
+        return any(grew)
+
     async def _follow(self) -> None:
         await asyncio.sleep(REDRAW_SECONDS)
-        while [draft for draft in self._drafts.values() if draft.catch_up()]:
+        while self._catch_up():
             named = [(draft, short_path(draft.path, self._root)) for draft in self._drafts.values()]
             await asyncio.to_thread(load_lexers, [name for _, name in named])
-            self._grew([DraftSection(*item, first=not row) for row, item in enumerate(named)])
+            self._grew([DraftSection(draft, name, first=row == 0) for row, (draft, name) in enumerate(named)])
             await asyncio.sleep(REDRAW_SECONDS)
         self._following = None

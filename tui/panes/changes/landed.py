@@ -20,9 +20,8 @@ class Landed:
         self.title = ""
         self.settle: Settle | None = None
         self.choices = Choices([])
-        self._settled: dict[
-            FileDiff, tuple[list[Hunk], State]
-        ] = {}  # the hunks at that time, and their state
+        # Each file's hunks when its choices were last written, and the state that they gave.
+        self._settled: dict[FileDiff, tuple[list[Hunk], State]] = {}
 
     async def load(
         self, changes: list[FileChange], settle: Settle | None, title: str, keep_decided: bool

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -40,6 +40,11 @@ def _key(
     return Binding(key, action, label, show, tooltip=tooltip, id=f"review.{name}", priority=True, **more)
 
 
+class _OpenReview(NamedTuple):
+    choices: Choices
+    decided: asyncio.Event
+
+
 class ChangesPane(Vertical):
     BINDINGS = [
         _key("y", "accept(True)", "accept", "accept", "Accept this hunk"),
@@ -67,7 +72,7 @@ class ChangesPane(Vertical):
         self.view = DiffView(root, empty="Edits appear here.")
         self._root = root
         self._input: HunkInput | None = None
-        self._review: tuple[Choices, asyncio.Event] | None = None
+        self._review: _OpenReview | None = None
         self._in_editor = False
         self._drafts = Drafts(root, self._drafts_grew, self._drafts_ended)
         self._drafts_shown = False
@@ -111,7 +116,8 @@ class ChangesPane(Vertical):
         It ends early if a file changes on disk: the gate rebases the review, and asks again for the rest.
         """
         decided = asyncio.Event()
-        self._review, self._drafts_shown = (Choices([]), decided), False  # no key acts on what is going away
+        self._review = _OpenReview(Choices([]), decided)  # so that no key acts on what is going away
+        self._drafts_shown = False
         self._drafts.clear()
         try:
             choices = Choices(await asyncio.to_thread(lambda: prepare(review.files)))
@@ -120,7 +126,7 @@ class ChangesPane(Vertical):
                 await self.mount(self._input)
             if names := ", ".join(short_path(path, self._root) for path in review.withdrawn):
                 self.border_subtitle = Content(one_line(f"Withdrawn, changed on disk: {names}"))
-            self._review = choices, decided
+            self._review = _OpenReview(choices, decided)
             self._chosen()
             await self._watch(review, decided)
         finally:
@@ -143,10 +149,10 @@ class ChangesPane(Vertical):
 
     def show_landed(self, changes: list[FileChange], settle: Settle | None, title: str) -> None:
         """Each choice is handed to `settle` as it is made. Without one, the changes can only be read."""
-        if self._incoming is None and (changes or self._any_landed or self._landed.choices.files):
+        if self._incoming is None:  # otherwise a load is due already, and takes the newer list
+            if not (changes or self._any_landed or self._landed.choices.files):
+                return
             self.run_worker(self._load_landed)  # type: ignore[arg-type]
-        elif self._incoming is None:
-            return
         self._incoming, self._any_landed = (changes, settle, title), bool(changes)
 
     async def _load_landed(self) -> None:
@@ -172,7 +178,7 @@ class ChangesPane(Vertical):
 
     @property
     def _choices(self) -> Choices:
-        return self._review[0] if self._review else self._landed.choices
+        return self._review.choices if self._review else self._landed.choices
 
     @property
     def _typing(self) -> bool:
@@ -182,12 +188,9 @@ class ChangesPane(Vertical):
         if self._typing or self._drafts_shown or not self._choices.files:
             return False
         if self._review:
-            editing = action in ("amend", "amend_outside")
-            return (
-                not self._review[1].is_set()
-                and action != "keep"
-                and (self._choices.file.editable or not editing)
-            )
+            if self._review.decided.is_set() or action == "keep":
+                return False
+            return self._choices.file.editable or action not in ("amend", "amend_outside")
         choosing = action in ("keep", "file", "all", "split", "take_back")
         return action.startswith("move") or (choosing and self._landed.settle is not None)
 
@@ -278,19 +281,21 @@ class ChangesPane(Vertical):
         self._chosen()
 
     def _chosen(self) -> None:
-        if self._review and self._review[0].done:
-            self._review[1].set()
+        if self._review and self._review.choices.done:
+            self._review.decided.set()
         elif not self._review:
             self.run_worker(self._settle)  # type: ignore[arg-type]
         self._draw()
 
     def _draw(self, seek: bool = True) -> None:
         choices = self._choices
-        words = PROPOSED if self._review else LANDED if self._landed.settle else None
+        words = LANDED if self._landed.settle else None
+        if self._review:
+            words = PROPOSED
         self.view.show_files(choices.files, choices.place if choices.files else None, words, seek)
         title = "Changes" if self._review or not choices.files else self._landed.title
         if choices.files:
-            files = f"{count(len(choices.files), 'file')}, " * (len(choices.files) > 1)
+            files = f"{count(len(choices.files), 'file')}, " if len(choices.files) > 1 else ""
             title += f" · {files}hunk {choices.position:,} of {choices.total:,}"
         self._entitle(title)
 

@@ -18,6 +18,8 @@ from tui.text import visible
 
 SHOWN_CHARACTERS = 10_000  # of a changed line; an unchanged one is cut at LONGEST_LINE
 MARGIN = 60  # characters kept on each side of a change inside a very long line
+LEXED_TOGETHER = 8  # lines, so that neighbours share one result in the cache
+MOST_EMPHASISED = 0.7  # of a line; past that, it is another line rather than an altered one
 ENDINGS = {"\r\n": "CRLF", "\n": "LF", "\r": "CR", "": "no newline at end"}
 WORD = re.compile(r"\w+|.", re.DOTALL)
 
@@ -63,7 +65,10 @@ def _coloured(line: Line, dark: bool) -> list[Segment]:
     among, index = line.among, line.index
     above = range(index, max(index - LEAD_IN, -1), -1)
     start = next((number for number in above if number == 0 or DEFINITION.match(among[number])), None)
-    start, end = (index, index + 1) if start is None else (start, index - index % 8 + 8)
+    if start is None:
+        start, end = index, index + 1
+    else:
+        end = (index // LEXED_TOGETHER + 1) * LEXED_TOGETHER
     return _lexed(tuple(among[start:end]), line.source.encoding, line.source.name, dark)[index - start]
 
 
@@ -85,7 +90,7 @@ def _changed_words(text: str, partner: str) -> list[Range]:
         if start < end:
             ranges.append((start, end))
     ink = sum(len(text[first:last].strip()) for first, last in ranges)
-    return ranges if ink <= 0.7 * len(text.strip()) else []
+    return ranges if ink <= MOST_EMPHASISED * len(text.strip()) else []
 
 
 def _shared_ends(one: str, other: str) -> Range:

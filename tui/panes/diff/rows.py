@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -110,20 +110,30 @@ def fixed(*rows: Row) -> Stretch:
 class FileHeading(Section):
     def __init__(self, file: FileDiff, name: str, first: bool) -> None:
         added, removed = file.tally
-        state = "new" if file.change.before is None else "deleted" if file.change.after is None else ""
-        encoding = "" if file.opaque or file.new_text.encoding == "utf-8" else file.new_text.encoding
-        facts = "".join(f"{fact} " for fact in (encoding, state) if fact)
-        counts = [Span(facts, "muted"), Span(f"+{added:,}" * bool(added), "added")]
-        counts += [Span(f" −{removed:,}" * bool(removed), "removed")]
-        super().__init__(Label((Span(name, "bold"),), tuple(counts), shaded=True))
+        counts = (
+            Span("".join(f"{fact} " for fact in _facts(file)), "muted"),
+            Span(f"+{added:,}" if added else "", "added"),
+            Span(f" −{removed:,}" if removed else "", "removed"),
+        )
+        super().__init__(Label((Span(name, "bold"),), counts, shaded=True))
         self._file, self._first, self.added = file, first, added
 
     def stretches(self) -> list[Stretch]:
         file = self._file
         notes = [Span(file.change.note, "muted")] if file.change.note not in ("", file.opaque) else []
-        notes += [Span(f"⚠ {file.warning}", "warning")] if file.warning else []
+        if file.warning:
+            notes.append(Span(f"⚠ {file.warning}", "warning"))
         gap = [] if self._first else [Label()]
         return [fixed(*gap, self.title, *(Label((note,), wraps=True) for note in notes))]
+
+
+def _facts(file: FileDiff) -> Iterator[str]:
+    if not file.opaque and file.new_text.encoding != "utf-8":
+        yield file.new_text.encoding
+    if file.change.before is None:
+        yield "new"
+    elif file.change.after is None:
+        yield "deleted"
 
 
 class Words(NamedTuple):
@@ -266,7 +276,8 @@ def file_sections(file: FileDiff, number: int, name: str, look: Look) -> list[Se
     shift = 0
     for index, hunk in enumerate(file.hunks):
         sections.append(HunkSection(heading, file, (number, index), shift, look))
-        shift += 0 if hunk.accepted is False else hunk.growth
+        if hunk.accepted is not False:
+            shift += hunk.growth
     return sections
 
 

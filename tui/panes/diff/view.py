@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +29,7 @@ SIDE_BY_SIDE_FROM = 170  # columns, until the user chooses
 CONTEXTS = (0, CONTEXT, 10, 30, 100, 1_000_000)
 LEAD = 3  # lines left above a hunk that is scrolled to
 WHEEL_LINES = 3
+LAST = sys.maxsize  # as a row or a part, it stands for the last there is
 
 
 class Position(NamedTuple):
@@ -214,8 +216,9 @@ class DiffView(Widget, can_focus=True):
         paint = self._paints().paint
 
         def onward(length: int, first: int | None) -> range:
-            begin = (0 if step > 0 else length - 1) if first is None else min(first, length - 1)
-            return range(begin, length if step > 0 else -1, step)
+            if first is None:
+                return range(length)[::step]
+            return range(min(first, length - 1), length if step > 0 else -1, step)
 
         for number in onward(len(self._sections), start.section):
             section = self._sections[number]
@@ -229,7 +232,7 @@ class DiffView(Widget, can_focus=True):
         return position
 
     def _last_top(self) -> Position:
-        end = Position(len(self._sections) - 1, len(self._sections[-1]) - 1, 1_000_000)
+        end = Position(len(self._sections) - 1, len(self._sections[-1]) - 1, LAST)
         return self._moved(end, -max(self.size.height - 1, 1))
 
     def _screenful(self) -> list[tuple[Position, Strip]]:
@@ -240,11 +243,10 @@ class DiffView(Widget, can_focus=True):
 
     def _settle(self) -> None:
         """Choose the top line, and lay out the screen from it."""
-        self._top = (
-            self._last_top()
-            if self._following
-            else min(self._top, Position(len(self._sections) - 1, 1 << 60))
-        )
+        if self._following:
+            self._top = self._last_top()
+        else:
+            self._top = min(self._top, Position(len(self._sections) - 1, LAST))
         self._frame = self._screenful()
         if self._seeking and self._current and self._frame:
             file, hunk = self._current
@@ -277,7 +279,8 @@ class DiffView(Widget, can_focus=True):
         starts = self._starts()
         start, end = ((starts[at.section] + at.row) * height // starts[-1] for at in (first, last))
         end = min(end + 1, height - 1) if below else height
-        return range(min(max(start, above), end - 1), end)
+        start = max(start, 1) if above else start  # the thumb touches an end only when the view does
+        return range(min(start, end - 1), end)
 
     def _unseen_rows(self) -> int:
         """Of the hunk that the next key would decide, what the screen is too short for."""
@@ -302,8 +305,7 @@ class DiffView(Widget, can_focus=True):
             more = Span(f"↓ {count(self._unseen, 'more line')} in this hunk", "warning")
             strip = painter.paint(Label((more,), shaded=True))[0]
         marked = y and section.place is not None and section.place == self._current
-        bar = Segment(
-            "▎" if marked else " ", ground + painter.styles["current" if self.has_focus else "muted"]
-        )
+        role = "current" if self.has_focus else "muted"
+        bar = Segment("▎" if marked else " ", ground + painter.styles[role])
         thumb = Segment("▐" if y in self._thumb else " ", ground + painter.styles["muted"])
         return Strip([bar, *strip, thumb], strip.cell_length + 2)

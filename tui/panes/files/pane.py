@@ -37,6 +37,13 @@ class Marks:
     read: bool = False
     changed: bool = False
 
+    def signs(self) -> list[tuple[str, str]]:
+        """The text and the style of each of its columns."""
+        matches = (f"{self.matches:,}" if self.matches else "", "matches")
+        if self.changed:
+            return [matches, ("●", "modified")]
+        return [matches, ("○" if self.read else "", "muted")]
+
 
 class FilesPane(ScrollView, can_focus=True):
     COMPONENT_CLASSES = {f"files--{name}" for name in ("cursor", "muted", "matches", *GIT_COLOURS.values())}
@@ -180,15 +187,10 @@ class FilesPane(ScrollView, can_focus=True):
         path = self._rows[index]
         depth, label = self._tree.place(path)
         marks, letter = self._marks.get(path) or Marks(), self._git.get(path, "")
-        signs = [
-            (f"{marks.matches:,}" * bool(marks.matches), "matches"),
-            ("●" if marks.changed else "○" * marks.read, "modified" if marks.changed else "muted"),
-            (letter, GIT_COLOURS.get(letter, "muted")),
-        ]
+        signs = [*marks.signs(), (letter, GIT_COLOURS.get(letter, "muted"))]
         is_cursor = index == self._cursor and self.has_focus
         line = style("files--cursor") if is_cursor else ground
-        arrow = "  " if not path.endswith("/") else "▾ " if self._tree.is_open(path) else "▸ "
-        head = ("›" if is_cursor else " ") + " " * min(depth, width // 4) + arrow
+        head = ("›" if is_cursor else " ") + " " * min(depth, width // 4) + self._arrow(path)
         # The signs keep their columns, unless the name needs the room.
         roomy = len(head) + cell_len(label) + len(signs[0][0]) + 5 <= width
         tail = [
@@ -197,9 +199,13 @@ class FilesPane(ScrollView, can_focus=True):
             if sign or roomy
         ]
         room = max(0, width - len(head) - sum(segment.cell_length for segment in tail))
-        return Strip([Segment(head + _fitted(one_line(label), room), line), *tail]).adjust_cell_length(
-            width, line
-        )
+        name = Segment(head + _fitted(one_line(label), room), line)
+        return Strip([name, *tail]).adjust_cell_length(width, line)
+
+    def _arrow(self, path: str) -> str:
+        if not path.endswith("/"):
+            return "  "
+        return "▾ " if self._tree.is_open(path) else "▸ "
 
     # Keys and the mouse
 

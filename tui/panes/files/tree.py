@@ -70,6 +70,7 @@ class FileTree:
 
     def row_above(self, row: str) -> str:
         """The row of the folder that holds this one, or ""."""
-        while (row := parent_of(row)) not in self._places:
-            pass
+        row = parent_of(row)
+        while row not in self._places:
+            row = parent_of(row)
         return row
