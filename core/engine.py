@@ -26,14 +26,17 @@ SEND_LESS = "Send less: /rewind takes back the last message, /clear starts afres
 
 class Engine:
     def __init__(self, model: Model, conversation: Conversation, gate: Gate) -> None:
-        self.model, self.conversation, self.gate = model, conversation, gate
+        self.model = model
+        self.conversation = conversation
+        self.gate = gate
         self.steps = 0  # replies since the caller last set it
         self._compacted_to = 0  # tokens
         self._show = gate.workspace.client.show
 
     async def run(self, catch_up: Callable[[], Awaitable[None]], most_steps: int | None) -> Ending:
         """`catch_up` adds to the history whatever has been said or has happened since the last step."""
-        cuts, paused = 0, False
+        cuts = 0
+        paused = False
         while self.gate.signals.stop is None:
             if most_steps is not None and self.steps >= most_steps:
                 self.note(f"Stopped after {count(most_steps, 'step')}, the most allowed.", "warning")
@@ -60,7 +63,8 @@ class Engine:
         return "interrupted"
 
     async def compact(self, trigger: str = "auto", focus: str = "") -> None:
-        history, signals = self.conversation.history, self.gate.signals
+        history = self.conversation.history
+        signals = self.gate.signals
         await signals.fire("PreCompact", trigger, trigger=trigger, custom_instructions=focus)
         before = history.tokens
         unanswered = history.request if trigger == "auto" else []
@@ -108,7 +112,8 @@ class Engine:
 
     def _drop_refused_blocks(self, error: Invalid) -> None:
         """Otherwise every later message would be refused too."""
-        kind, messages = error.refused_block, self.conversation.history.messages
+        kind = error.refused_block
+        messages = self.conversation.history.messages
         if not kind or without(kind, messages) == messages:
             raise error
         self.conversation.add("dropped", blocks=kind)
@@ -117,7 +122,8 @@ class Engine:
 
     def _is_nearly_full(self) -> bool:
         """Not while the history is little larger than its last summary: another would free nothing."""
-        history, window = self.conversation.history, self.model.window
+        history = self.conversation.history
+        window = self.model.window
         if not window or len(history.messages) <= 2:
             return False
         return history.tokens > max(COMPACT_AT * window, REGROWTH * self._compacted_to)

@@ -79,7 +79,8 @@ def parser(subcommands: Mapping[str, str]) -> argparse.ArgumentParser:
 
 def parse(argv: list[str], subcommands: Mapping[str, str]) -> Wish:
     flags = parser(subcommands)
-    given, root = flags.parse_intermixed_args(list(_one_value_a_flag(argv))), Path.cwd().resolve()
+    given = flags.parse_intermixed_args(list(_one_value_a_flag(argv)))
+    root = Path.cwd().resolve()
     if given.output_format != "text" and not given.print:
         flags.error("--output-format needs --print")
     if given.print and given.resume == "":

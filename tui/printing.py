@@ -60,7 +60,9 @@ class Printer:
     can_ask = False
 
     def __init__(self, options: Options, output_format: str, verbose: bool) -> None:
-        self._format, self._verbose, self._started = output_format, verbose, time.monotonic()
+        self._format = output_format
+        self._verbose = verbose
+        self._started = time.monotonic()
         self._ending: Ending = "failed"
         self._calls: dict[str, CallStarted] = {}
         self._denials: list[Json] = []
@@ -72,7 +74,8 @@ class Printer:
         self._session.conversation.spending = Spending()  # this run's, without that of earlier ones
 
     async def converse(self, text: str, quoted: str) -> int:
-        session, self._task = self._session, asyncio.current_task()
+        session = self._session
+        self._task = asyncio.current_task()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, self._stop, number)
         try:

@@ -27,9 +27,11 @@ from core.catalog.schemas import adapt_tool
 from core.catalog.server import Listed, OpenUrl, Server, SignInNeeded
 from core.catalog.transports import open_transport
 
-START_MS, CALL_MS = 60_000, 600_000
+START_MS = 60_000
+CALL_MS = 600_000
 MOST_PAGES = 1_000
-RELISTEN_SECONDS, LONGEST_RELISTEN_SECONDS = 0.5, 60.0
+RELISTEN_SECONDS = 0.5
+LONGEST_RELISTEN_SECONDS = 60.0
 IDENTITY = mcp_types.Implementation(name="etabli", version=version("etabli"))
 
 for name in ("mcp", "client"):  # without a handler, the SDK's warnings would be printed over the screen

@@ -114,7 +114,8 @@ class _Postings:
     def shortlist(self, wanted: dict[str, float]) -> dict[int, float]:
         known = [(self.by_term[term], weight) for term, weight in wanted.items() if term in self.by_term]
         scores = [0.0] * self._size
-        budget, put_off = FULL_SCAN_BUDGET, []
+        budget = FULL_SCAN_BUDGET
+        put_off = []
         for postings, weight in sorted(known, key=lambda pair: len(pair[0])):
             weight *= math.log(1 + (self._size - len(postings) + 0.5) / (len(postings) + 0.5))
             if budget <= 0:

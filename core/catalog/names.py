@@ -8,7 +8,8 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-NAME_LIMIT, SERVER_LIMIT = 128, 64
+NAME_LIMIT = 128
+SERVER_LIMIT = 64
 # The budget of the listing.
 BYTES_A_NAME = 18
 LEAST_BYTES = 3_600
@@ -25,7 +26,8 @@ def server_prefix(server: str, taken: Iterable[str] = ()) -> str:
 
 def tool_aliases(prefix: str, tools: Collection[str]) -> dict[str, str]:
     """For each tool, a name that the API accepts. One too long, clashing or not ASCII gains a checksum."""
-    room, uses = NAME_LIMIT - len(prefix), Counter(map(_plain, tools))
+    room = NAME_LIMIT - len(prefix)
+    uses = Counter(map(_plain, tools))
 
     def alias(tool: str) -> str:
         plain = _plain(tool)

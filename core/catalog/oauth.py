@@ -59,7 +59,8 @@ def _signer(options: Json) -> oauth.AssertionProvider:
     key = Path(os.path.expanduser(options["privateKeyFile"])).read_bytes()
 
     async def sign(audience: str) -> str:
-        now, client = int(time.time()), options["clientId"]
+        now = int(time.time())
+        client = options["clientId"]
         claims = {"iss": client, "sub": client, "aud": audience, "iat": now, "exp": now + ASSERTION_SECONDS}
         return jwt.encode(claims | {"jti": str(uuid.uuid4())}, key, options.get("signingAlgorithm", "RS256"))
 

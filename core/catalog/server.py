@@ -86,7 +86,8 @@ class Server:
     def start(self, open_url: OpenUrl | None = None) -> None:
         """Connect, or reconnect, in the background. Only `open_url` lets it ask the user to sign in."""
         self._stop.set()
-        self._stop, self._connection = asyncio.Event(), None
+        self._stop = asyncio.Event()
+        self._connection = None
         self._enter("starting")
         self._task = asyncio.create_task(self._live(self._task, self._stop, open_url))
 
@@ -130,7 +131,8 @@ class Server:
             self._enter("connected")
 
     def _enter(self, state: State, problem: str = "") -> None:
-        self.state, self.problem = state, problem
+        self.state = state
+        self.problem = problem
         if state == "starting":
             self.settled.clear()
         else:

@@ -105,7 +105,8 @@ def _log_pipe(server: Server, lost: Callable[[], None]) -> Iterator[int]:
 
 @asynccontextmanager
 async def _remote(server: Server, entry: Json, open_url: OpenUrl | None) -> AsyncIterator[Any]:
-    url, headers = entry["url"], _strings(entry.get("headers", {}))
+    url = entry["url"]
+    headers = _strings(entry.get("headers", {}))
     async with server.spawning:  # in turn, so that only the first server loads it
         await asyncio.to_thread(tls_context)
     has_token = "authorization" in map(str.lower, headers)

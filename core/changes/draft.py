@@ -42,11 +42,14 @@ class Draft:
         """Read on through what was added, by about a step. False if there was nothing."""
         if not self._pending:
             return False
-        pieces, room = [self._escape], STEP
+        pieces = [self._escape]
+        room = STEP
         while self._pending and room > 0:
             pieces.append(self._pending.popleft())
             room -= len(pieces[-1])
-        source, position, self._escape = "".join(pieces), 0, ""
+        source = "".join(pieces)
+        position = 0
+        self._escape = ""
         while position < len(source) and not self._broken:
             read = self._read_structure if self._string is None else self._read_string
             position = read(source, position)

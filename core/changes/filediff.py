@@ -160,7 +160,8 @@ class FileDiff:
         if theirs.opaque or not self._fits(theirs.new_text.encoding):
             return False
         moved = iter(carry(self.runs(), theirs.runs()))
-        hunks, superseded = [], []
+        hunks = []
+        superseded = []
         for hunk in self.hunks:
             runs = tuple(filter(None, list(itertools.islice(moved, len(hunk.runs)))))
             if len(runs) == len(hunk.runs):
@@ -170,7 +171,8 @@ class FileDiff:
             else:
                 return False
         self.old_text = decode(current)
-        self.old, self.hunks = raw_lines(current, self.old_text), hunks
+        self.old = raw_lines(current, self.old_text)
+        self.hunks = hunks
         self.superseded += superseded
         self.change = replace(self.change, before=current, note="Changed on disk meanwhile; that is kept.")
         return True

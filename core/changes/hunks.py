@@ -141,7 +141,8 @@ def differences(old: Sequence[int] | Sequence[str], new: Sequence[int] | Sequenc
     for same in Indel.editops(old, new).as_matching_blocks():
         if (same.a, same.b) != (start, first):
             spans.append((start, same.a, first, same.b))
-        start, first = same.a + same.size, same.b + same.size
+        start = same.a + same.size
+        first = same.b + same.size
     return spans
 
 

@@ -17,7 +17,8 @@ class Pairing:
     """A run in two columns. `old_rows` and `new_rows` give the row of each of its lines."""
 
     def __init__(self, run: Run, old: Sequence[bytes]) -> None:
-        self._run, self._old = run, old
+        self._run = run
+        self._old = old
         removed, added = run.end - run.start, len(run.lines)
         self.height = max(removed, added)
         self.old_rows: Sequence[int] = range(removed)
@@ -33,7 +34,8 @@ class Pairing:
         return old, new
 
     def row_by_row(self) -> list[Run]:
-        run, pieces = self._run, self.height
+        run = self._run
+        pieces = self.height
         replaces = self.old_rows and self.new_rows
         if replaces and not (ends_line(self._old[run.end - 1]) and ends_line(run.lines[-1])):
             # Nothing may come to stand after a line that has no ending, so the last lines stay together.

@@ -29,10 +29,13 @@ def replace(data: bytes, old: str, new: str, every: bool = False) -> bytes:
     if len(data) + len(spans) * (len(new) - len(old)) > MAX_FILE_BYTES:
         raise EtabliError(f"The result would be over the limit of {size(MAX_FILE_BYTES)}.")
 
-    plain, usual = new.replace("\r\n", "\n"), usual_ending(text.text)
+    plain = new.replace("\r\n", "\n")
+    usual = usual_ending(text.text)
     converts = plain == old.replace("\r\n", "\n")  # an edit of nothing but endings is meant as it is
     adapts = "\n" in new and not converts and ("\n" in text.text or "\r" in text.text)
-    pieces, position, offset = [text.bom], 0, len(text.bom)
+    pieces = [text.bom]
+    position = 0
+    offset = len(text.bom)
     for start, end in spans:
         kept = _stored(text.text[position:start], text, data, offset)
         replaced = _stored(text.text[start:end], text, data, offset + len(kept))
@@ -40,7 +43,8 @@ def replace(data: bytes, old: str, new: str, every: bool = False) -> bytes:
         if adapts:
             fitted = with_endings(plain, text.text[start:end], _ending_near(text.text, start) or usual)
         pieces += kept, text.encode(fitted)
-        position, offset = end, offset + len(kept) + len(replaced)
+        position = end
+        offset = offset + len(kept) + len(replaced)
     return b"".join([*pieces, data[offset:]])
 
 
@@ -64,7 +68,8 @@ def encode_lines(new: str, text: Text, stored: Sequence[bytes]) -> list[bytes]:
 
 def with_endings(new: str, old: str, usual: str) -> str:
     """Lines that `old` has too keep the ending they had there; the others take the usual one."""
-    old_lines, new_lines = split_lines(old), split_lines(new)
+    old_lines = split_lines(old)
+    new_lines = split_lines(new)
     endings = [ending_of(line) for line in old_lines]
     if {*endings} <= {usual, ""}:
         endings = [usual] * len(new_lines)

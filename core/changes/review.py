@@ -47,7 +47,8 @@ class _Staged:
 
     def outdated(self) -> bool:
         """Reads the file only if its status has changed."""
-        path, before = self.change.path, self.diff.change.before
+        path = self.change.path
+        before = self.diff.change.before
         try:
             status = path.stat()
             stamp = status.st_ino, status.st_size, status.st_ctime_ns

@@ -74,7 +74,8 @@ def decode(data: bytes) -> Text:
 
     sample = _sample(data)
     found = UnicodeDammit(sample, user_encodings=["utf-8"], exclude_encodings=NEVER_GUESSED)
-    encoding, start = found.original_encoding or "utf-8", len(sample) - len(found.markup)
+    encoding = found.original_encoding or "utf-8"
+    start = len(sample) - len(found.markup)
     return Text(data[start:].decode(encoding, "replace"), encoding, data[:start])
 
 

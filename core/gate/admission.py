@@ -21,7 +21,9 @@ from core.tools.base import Call, Tool, Workspace
 
 class Admission:
     def __init__(self, workspace: Workspace, signals: Signals, checkpoints: Checkpoints) -> None:
-        self._workspace, self._signals, self._checkpoints = workspace, signals, checkpoints
+        self._workspace = workspace
+        self._signals = signals
+        self._checkpoints = checkpoints
 
     async def admit(self, tool: Tool, ticket: Ticket) -> Call:
         """The call as it may run, or `Refused`. An input that the user edits starts again from the hooks."""
@@ -101,7 +103,8 @@ class Admission:
         return replace(decision, outcome=outcome, by="user", confinement=None)
 
     async def _consequences(self, verdict: Verdict) -> AsyncIterator[Consequence]:
-        root, beyond_undo = self._workspace.root, False
+        root = self._workspace.root
+        beyond_undo = False
         found = consequences(verdict, root)
         while consequence := await asyncio.to_thread(next, found, None):
             beyond_undo |= consequence.beyond_undo
@@ -122,7 +125,8 @@ class Admission:
 
     def _change_input(self, tool: Tool, ticket: Ticket, arguments: Json, who: str) -> None:
         validate(tool, arguments)
-        ticket.arguments, ticket.subject = arguments, tool.subject(arguments)
+        ticket.arguments = arguments
+        ticket.subject = tool.subject(arguments)
         ticket.remark = (
             f"{who} changed the input of call {ticket.id}, which became: {tool.name} {ticket.subject}"
         )

@@ -33,8 +33,10 @@ class Gate:
     def __init__(
         self, workspace: Workspace, toolbox: Toolbox, signals: Signals, checkpoints: Checkpoints
     ) -> None:
-        self.workspace, self.toolbox = workspace, toolbox
-        self.signals, self.checkpoints = signals, checkpoints
+        self.workspace = workspace
+        self.toolbox = toolbox
+        self.signals = signals
+        self.checkpoints = checkpoints
         self.admission = Admission(workspace, signals, checkpoints)
 
     async def run(self, tickets: list[Ticket], finished: Callable[[Ticket], None]) -> None:
@@ -44,7 +46,8 @@ class Gate:
     @contextlib.asynccontextmanager
     async def watching(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[None]:
         """What changes on disk inside the block is shown, and can be undone."""
-        watch, show = None, self.workspace.client.show
+        watch = None
+        show = self.workspace.client.show
         try:
             async with self.checkpoints.around_command(label, also, lambda text: show(Notice(text))) as watch:
                 yield
@@ -66,8 +69,10 @@ class Gate:
 
 class _Passage:
     def __init__(self, gate: Gate, finished: Callable[[Ticket], None]) -> None:
-        self._gate, self._finished = gate, finished
-        self._workspace, self._show = gate.workspace, gate.workspace.client.show
+        self._gate = gate
+        self._finished = finished
+        self._workspace = gate.workspace
+        self._show = gate.workspace.client.show
         self._readers: list[asyncio.Task[None]] = []
         self._review = Review(self._workspace.root, self._workspace.seen)
         self._staged: list[tuple[Ticket, Call]] = []
@@ -92,7 +97,8 @@ class _Passage:
             raise EtabliError(f"{ticket.unreadable} Nothing was run.")
         tool, ticket.arguments = await self._gate.toolbox.resolve(ticket.name, ticket.arguments)
         validate(tool, ticket.arguments)
-        ticket.name, ticket.subject = tool.name, tool.subject(ticket.arguments)
+        ticket.name = tool.name
+        ticket.subject = tool.subject(ticket.arguments)
         if tool.concurrent:
             await self._start_reader(tool, ticket)
             return
@@ -132,7 +138,8 @@ class _Passage:
         self._diverged = True  # until this edit is staged
         call = await self._admit(tool, ticket)
         assert call.intent.change
-        propose, reviewed = partial(tool.propose, call.arguments), call.decision.outcome == "review"
+        propose = partial(tool.propose, call.arguments)
+        reviewed = call.decision.outcome == "review"
         if reviewed and not self._workspace.client.can_ask:
             ticket.decision = replace(call.decision, outcome="deny")
             raise Refused(f"This edit needs the user's review. {nobody_to_ask(call.decision)}")
@@ -143,10 +150,12 @@ class _Passage:
 
     async def _land(self) -> None:
         """Have the staged edits reviewed, then write what was accepted."""
-        review, staged = self._review, self._staged
+        review = self._review
+        staged = self._staged
         if not staged:
             return
-        self._review, self._staged = Review(self._workspace.root, self._workspace.seen), []
+        self._review = Review(self._workspace.root, self._workspace.seen)
+        self._staged = []
         first_call = staged[0][1]
         while review.waiting:
             if not await self._gate.admission.ask(ReviewChanges(first_call.id, review), "changes to review"):
@@ -187,11 +196,14 @@ class _Passage:
         """The result is already saved, so what these hooks say follows it as news."""
         if ticket.status not in ("done", "failed"):
             return
-        output, fields = plain_text(ticket.result.content), self._gate.admission.hook_fields(ticket)
+        output = plain_text(ticket.result.content)
+        fields = self._gate.admission.hook_fields(ticket)
         if ticket.status == "done":
-            event, fields["tool_response"] = "PostToolUse", _hook_response(fields["tool_input"], output)
+            event = "PostToolUse"
+            fields["tool_response"] = _hook_response(fields["tool_input"], output)
         else:
-            event, fields["error"] = "PostToolUseFailure", output
+            event = "PostToolUseFailure"
+            fields["error"] = output
         works_on_files = call.intent.change or call.intent.command
         fire = self._gate.fire_watched if works_on_files else self._gate.signals.fire
         hooked = await fire(event, ticket.name, call.intent, **fields)
@@ -226,7 +238,8 @@ class _Passage:
 
     def _finish(self, ticket: Ticket, status: CallStatus, result: Result) -> None:
         if ticket.status is None:
-            ticket.status, ticket.result = status, result
+            ticket.status = status
+            ticket.result = result
             self._announce(ticket)
             self._finished(ticket)  # saved before it is shown as done
             self._show(CallEnded(ticket.id, status, result.summary, plain_text(result.content)))

@@ -12,7 +12,9 @@ from core.policy.hooks import HookOutcome, Hooks
 
 class Signals:
     def __init__(self, hooks: Hooks, identity: Callable[[], Json], show: Callable[[Event], None]) -> None:
-        self.hooks, self.identity, self._show = hooks, identity, show
+        self.hooks = hooks
+        self.identity = identity
+        self._show = show
         self._news: list[str] = []
         self.stop: str | None = None  # set when a hook has asked for the turn to end
 
@@ -22,7 +24,8 @@ class Signals:
             self._news.append(text)
 
     def take_news(self) -> list[str]:
-        news, self._news = self._news, []
+        news = self._news
+        self._news = []
         return news
 
     async def fire(

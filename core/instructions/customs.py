@@ -49,7 +49,8 @@ class Custom:
         if self.skill_folder:
             body = body.replace("${CLAUDE_SKILL_DIR}", str(self.skill_folder))
             body = f"This skill's files are in {self.skill_folder}\n\n{body}"
-        prompt, done = "", 0
+        prompt = ""
+        done = 0
         for command in INLINE_COMMAND.finditer(body):
             output = await run(PLACEHOLDER.sub(fill, command[1] or command[2]))
             prompt += PLACEHOLDER.sub(fill, body[done : command.start()]) + output.rstrip("\n")

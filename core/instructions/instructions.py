@@ -84,7 +84,10 @@ class Instructions:
 
     def forget(self) -> None:
         """The model no longer has what it was given."""
-        self.given, self.left_out, self._visited, self._scoped = {}, {}, set(), None
+        self.given = {}
+        self.left_out = {}
+        self._visited = set()
+        self._scoped = None
 
     def commands(self) -> dict[str, Custom]:
         return {name: custom for name, custom in self._customs().items() if custom.for_user}
@@ -119,7 +122,8 @@ class Instructions:
 
     def _file(self, path: Path, shelf: Shelf, hops: int = 0) -> Iterator[str]:
         """A section for the file, then for each that it imports."""
-        real, name = Path(os.path.realpath(path)), short_path(path, self._root)
+        real = Path(os.path.realpath(path))
+        name = short_path(path, self._root)
         if not os.path.isfile(real) or real in self.given or name in self.left_out:
             return
         try:

@@ -24,14 +24,17 @@ if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
 
 ATTEMPTS = 9
-FIRST_DELAY, LONGEST_DELAY = 0.5, 30.0
+FIRST_DELAY = 0.5
+LONGEST_DELAY = 30.0
 
 
 class Model:
     def __init__(
         self, settings: Settings, options: Options, spent: Callable[[Json, float | None], None]
     ) -> None:
-        self._settings, self._options, self._spent = settings, options, spent
+        self._settings = settings
+        self._options = options
+        self._spent = spent
         self._client: AsyncAnthropic | None = None
         self._connecting = threading.Lock()
         self._name = ""
@@ -72,7 +75,8 @@ class Model:
             return self._client
 
     async def close(self) -> None:
-        client, self._client = self._client, None
+        client = self._client
+        self._client = None
         if client:
             await client.close()
 
@@ -99,7 +103,8 @@ class Model:
         """One whole reply. Each attempt is prepared afresh; if cancelled, `salvage` gets what had arrived."""
         attempt = 0
         while True:
-            request, dialect = await prepare(), self._dialect()
+            request = await prepare()
+            dialect = self._dialect()
             show(ReplyStarted())
             reply = Reply(dialect.model, show)
             try:
@@ -129,7 +134,8 @@ class Model:
         client = self._client or await asyncio.to_thread(self.connect)
         if not dialect.knows_limits:
             dialect.learn(await self.get(f"/v1/models/{dialect.model}"))
-        body, price = dialect.body(request, self.effort), dialect.facts.price
+        body = dialect.body(request, self.effort)
+        price = dialect.facts.price
         if self._budget:
             affordable = self._budget.longest_reply(request, dialect.model, price)
             body["max_tokens"] = min(body["max_tokens"], affordable)

@@ -79,7 +79,9 @@ def _latest_exchange(messages: list[Json], window: int | None) -> list[Json]:
 
 async def _summarise(model: Model, instructions: str, text: str, show: Callable[[Event], None]) -> str:
     """Piece by piece, each as large as the server will take, so that any length can be summarised."""
-    notes, done, piece = "", 0, min(LARGEST_PIECE, 2 * (model.window or LARGEST_PIECE))
+    notes = ""
+    done = 0
+    piece = min(LARGEST_PIECE, 2 * (model.window or LARGEST_PIECE))
     while done < len(text):
         earlier = f"<notes_so_far>\n{notes}\n</notes_so_far>\n" if notes else ""
         prompt = f"{earlier}<conversation>\n{text[done : done + piece]}\n</conversation>\nWrite the notes."
@@ -93,7 +95,8 @@ async def _summarise(model: Model, instructions: str, text: str, show: Callable[
         too_little = SHORTEST_CUT_NOTES if reply.stop_reason not in FINISHED else 0
         if len(reply.text.strip()) <= too_little or reply.stop_reason == "refusal":
             raise EtabliError("The model did not finish a summary, so the conversation stays as it is.")
-        notes, done = reply.text, done + piece
+        notes = reply.text
+        done = done + piece
     return notes
 
 

@@ -84,7 +84,8 @@ def connect(settings: Settings) -> AsyncAnthropic:
         if name in CLOUD_CLIENTS:
             client = getattr(anthropic, CLOUD_CLIENTS[name])(max_retries=0, open_telemetry=False)
             return cast("AsyncAnthropic", client)
-        url, key = address(settings), _key(settings)
+        url = address(settings)
+        key = _key(settings)
         return anthropic.AsyncAnthropic(api_key=key, base_url=url, max_retries=0, open_telemetry=False)
     except (anthropic.AnthropicError, ValueError) as error:
         raise EtabliError(f"The {name} client cannot start: {error}") from error

@@ -84,7 +84,8 @@ class History:
     def apply(self, record: Json) -> None:
         match record["kind"]:
             case "setup":
-                self.system, self.tools = record["system"], record["tools"]
+                self.system = record["system"]
+                self.tools = record["tools"]
             case "said":
                 earlier = [] if "turn" in record else self.request
                 self.request = [*earlier, *record["content"]]
@@ -98,9 +99,11 @@ class History:
             case "compaction":
                 # Copied, since a message may grow and its record must not.
                 self.messages = [each | {"content": list(each["content"])} for each in record["messages"]]
-                self.told, self._measured = {}, (0, 0)
+                self.told = {}
+                self._measured = (0, 0)
             case "dropped":
-                self.messages, self._measured = without(record["blocks"], self.messages), (0, 0)
+                self.messages = without(record["blocks"], self.messages)
+                self._measured = (0, 0)
             case "state" if isinstance(record["value"], dict):
                 self.state[record["key"]] = self.state.get(record["key"], {}) | record["value"]
             case "state":

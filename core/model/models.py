@@ -97,7 +97,8 @@ class Spending:
         self.dollars = None if dollars is None or self.dollars is None else self.dollars + dollars
 
     def describe(self) -> str:
-        sent, cached = prompt_tokens(self.tokens), self.tokens["cache_read_input_tokens"]
+        sent = prompt_tokens(self.tokens)
+        cached = self.tokens["cache_read_input_tokens"]
         hits = f" ({cached / sent:.0%} from the cache)" if sent else ""
         price = (
             "unknown, as is a model's price"

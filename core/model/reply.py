@@ -73,7 +73,8 @@ class Reply:
         kind = block["type"]
         if kind == "tool_use" and not self._is_new_id(block.get("id")):
             block["id"] = f"call_{uuid.uuid4().hex}"  # some servers give every call the same
-        self._blocks[index], self._pieces[index] = block, []
+        self._blocks[index] = block
+        self._pieces[index] = []
         if kind == "tool_use":
             self._show(CallGrew(block["id"], block["name"], ""))
         elif kind in ("text", "thinking") and block.get(kind):
@@ -83,7 +84,8 @@ class Reply:
         return bool(call_id) and all(block.get("id") != call_id for block in self._blocks.values())
 
     def _grow(self, index: int, delta: Json) -> None:
-        block, pieces = self._blocks[index], self._pieces[index]
+        block = self._blocks[index]
+        pieces = self._pieces[index]
         match delta["type"]:
             case "text_delta":
                 pieces.append(delta["text"])

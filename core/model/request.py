@@ -12,7 +12,9 @@ from core.model.failures import Invalid, TooLong
 from core.model.history import estimate_tokens
 from core.model.models import KNOWN, Facts, plain_name, thinks_adaptively
 
-USUAL_OUTPUT, UNKNOWN_OUTPUT, LEAST_OUTPUT = 64_000, 16_000, 1_024
+USUAL_OUTPUT = 64_000
+UNKNOWN_OUTPUT = 16_000
+LEAST_OUTPUT = 1_024
 # What a compatible server may lack, after the word that its refusal would hold. One goes at a time:
 # some servers refuse only the cache mark on the whole request, and take one on its last block.
 OPTIONAL = (
@@ -52,7 +54,8 @@ class Dialect:
 
     def __init__(self, model: str, told: Facts) -> None:
         """What the user's settings have `told` beats what is known or learnt."""
-        self.model, self.facts = model, told
+        self.model = model
+        self.facts = told
         self.knows_limits = False
         self._lacking: set[str] = set()
         if known := KNOWN.get(plain_name(model)):
@@ -107,7 +110,8 @@ class Dialect:
         return body
 
     def _complete(self, more: Facts) -> None:
-        told, self.knows_limits = self.facts, True
+        told = self.facts
+        self.knows_limits = True
         self.facts = Facts(
             told.window or more.window, told.max_output or more.max_output, told.price or more.price
         )

@@ -26,8 +26,12 @@ class Asked(NamedTuple):
 
 class Api:
     def __init__(self, rooms: Rooms, origin: str, token: str, stop: Callable[[], None]) -> None:
-        self._rooms, self._store, self._grants = rooms, rooms.store, rooms.grants
-        self._origin, self._token, self._stop = origin, token, stop
+        self._rooms = rooms
+        self._store = rooms.store
+        self._grants = rooms.grants
+        self._origin = origin
+        self._token = token
+        self._stop = stop
 
     def routes(self) -> list[Route]:
         table: list[tuple[str, str, Callable[[Asked], object]]] = [
@@ -91,7 +95,8 @@ class Api:
         return self._describe(asked.key)
 
     def _put_live(self, asked: Asked) -> None:
-        name, reading = asked.body["name"], Reading(asked.body["json"], asked.body["error"])
+        name = asked.body["name"]
+        reading = Reading(asked.body["json"], asked.body["error"])
         if name not in self._page(asked.key).capabilities.live_data:
             raise EtabliError(f"The page does not follow {name}.")
         self._store.put_live(asked.key, name, reading)
@@ -103,7 +108,8 @@ class Api:
         return f"{self._page(asked.key).url}?key={secret}"  # short enough not to wrap at 80 columns
 
     def _share(self, asked: Asked) -> Json:
-        role, seconds = asked.body["role"], asked.body["seconds"]
+        role = asked.body["role"]
+        seconds = asked.body["seconds"]
         if role not in ("view", "collaborate") or not (seconds is None or seconds > 0):
             raise EtabliError("A link is to view or to collaborate, and expires in the future if at all.")
         version = self._page(asked.key).version

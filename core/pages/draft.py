@@ -32,7 +32,8 @@ class Draft:
         self.size = 0
         self.secrets: list[str] = []
         self.warnings: list[str] = []  # about what will not load
-        self._root, self._vouch = root, vouch
+        self._root = root
+        self._vouch = vouch
         self._importing: set[Path] = set()
         suffix = path.suffix.lower()
         if suffix not in (".html", ".htm", ".md", ".markdown"):
@@ -46,7 +47,8 @@ class Draft:
         if frame := re.search(r"<(?:iframe|object|embed)\s[^<>]*\b(?:src|data)=", text):
             self._warn(f"{frame[0].split()[0]}> will not load: a page cannot hold another document.")
         opening = Opening(text)
-        self.title, self.excerpt = opening.title, opening.excerpt
+        self.title = opening.title
+        self.excerpt = opening.excerpt
 
     def _read(self, path: Path) -> bytes:
         name = short_path(path, self._root)
@@ -90,7 +92,8 @@ class Draft:
                 self._importing.add(path)
                 text = swap_in_css(text, lambda inner: self._embed(inner, path.parent))
                 self._importing.remove(path)
-            data, kind = text.encode(errors="replace"), f"{kind};charset=utf-8"
+            data = text.encode(errors="replace")
+            kind = f"{kind};charset=utf-8"
         return f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
     def _warn(self, warning: str) -> None:

@@ -52,7 +52,8 @@ def swap_in_html(html: str, swap: Swap) -> str:
 
     def replace(match: re.Match[str]) -> str:
         name = (match["raw"] or match["name"] or "").lower()
-        tag, content = match["opening"] or match[0], match["content"] or ""
+        tag = match["opening"] or match[0]
+        content = match["content"] or ""
         if name in _ADDRESSES or (name and "url(" in tag.lower()):
             tag = _Tag(tag, swap).html
         return tag + (swap_in_css(content, swap) if name == "style" else content)
@@ -63,7 +64,8 @@ def swap_in_html(html: str, swap: Swap) -> str:
 class _Tag(HTMLParser):
     def __init__(self, html: str, swap: Swap) -> None:
         super().__init__()
-        self.html, self._swap = html, swap
+        self.html = html
+        self._swap = swap
         self.feed(html)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:

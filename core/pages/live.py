@@ -106,7 +106,8 @@ class Follower:
     """Reads one project's live files whenever they differ from the last look."""
 
     def __init__(self, root: Path, policy: CurrentPolicy) -> None:
-        self._root, self._policy = root, policy
+        self._root = root
+        self._policy = policy
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._doubted: set[str] = set()
 

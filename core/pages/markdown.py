@@ -71,7 +71,8 @@ def _highlighter(language: str) -> Callable[[str], str]:
     from pygments.formatters import HtmlFormatter
     from pygments.lexers import get_lexer_by_name
 
-    lexer, formatter = get_lexer_by_name(language, stripnl=False), HtmlFormatter(nowrap=True)
+    lexer = get_lexer_by_name(language, stripnl=False)
+    formatter = HtmlFormatter(nowrap=True)
     return lambda code: highlight(code, lexer, formatter)
 
 

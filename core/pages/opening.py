@@ -5,7 +5,8 @@ from __future__ import annotations
 from html.parser import HTMLParser
 
 EXCERPT_CHARACTERS = 160
-_STEP, _FURTHEST = 4096, 2**20
+_STEP = 4096
+_FURTHEST = 2**20
 
 
 class Opening(HTMLParser):

@@ -39,8 +39,10 @@ class Publisher:
     """Every method but `feed` and `close` blocks. `unread` names what the author has not seen of a file."""
 
     def __init__(self, settings: Settings, policy: Policy, unread: Callable[[Path], str | None]) -> None:
-        self._settings, self._root = settings, settings.root
-        self._policy, self._unread = policy, unread
+        self._settings = settings
+        self._root = settings.root
+        self._policy = policy
+        self._unread = unread
         self._stop_feeding = threading.Event()
 
     @cached_property

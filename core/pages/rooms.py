@@ -56,7 +56,9 @@ class Room:
 
     def __init__(self, page: str, store: Store, grants: Grants, local: bool) -> None:
         self.viewers: set[Viewer] = set()
-        self._page, self._store, self._grants = page, store, grants
+        self._page = page
+        self._store = store
+        self._grants = grants
         self._local = local  # only the machine's owner has files here; a member's must be sent
         self._has_state = False
         self._following: asyncio.Task[None] | None = None
@@ -88,7 +90,8 @@ class Room:
     def write(self, viewer: Viewer, request: Json) -> None:
         """Everyone hears of a change before its writer is answered, so a loser retries on fresh state."""
         answer = {"type": "answer", "id": request["id"]}
-        key, value = request["key"], request.get("json")
+        key = request["key"]
+        value = request.get("json")
         try:
             if not self._has_state:
                 raise EtabliError("This page does not have the shared_state capability.")
@@ -156,7 +159,8 @@ class Room:
 
 class Rooms:
     def __init__(self, store: Store, grants: Grants) -> None:
-        self.store, self.grants = store, grants
+        self.store = store
+        self.grants = grants
         self.home_space = grants.space(MACHINE_OWNER)
         self.open: dict[str, Room] = {}
 

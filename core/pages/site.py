@@ -29,7 +29,8 @@ COOKIE = "etabli_session"
 SESSION_SECONDS = 30 * 86400
 VERSION_LIMIT = 2**31  # a far larger number in an address would overflow in SQLite
 
-_WEB, _VENDOR = Path(__file__).with_name("web"), Path(__file__).with_name("vendor")
+_WEB = Path(__file__).with_name("web")
+_VENDOR = Path(__file__).with_name("vendor")
 _LIBRARY = {
     "chart.js": _VENDOR / "chart.min.js",
     "mermaid.js": _VENDOR / "mermaid.min.js",
@@ -71,7 +72,10 @@ class Site:
     """`origins` gives the origin that goes with each accepted Host header."""
 
     def __init__(self, rooms: Rooms, origins: dict[str, str]) -> None:
-        self._rooms, self._store, self._grants, self._origins = rooms, rooms.store, rooms.grants, origins
+        self._rooms = rooms
+        self._store = rooms.store
+        self._grants = rooms.grants
+        self._origins = origins
 
     def routes(self) -> list[BaseRoute]:
         routes: list[BaseRoute] = [Route("/lib/{name}", self._library), Route("/frame", self._frame)]
@@ -147,7 +151,8 @@ class Site:
         if not admitted:
             await socket.close(REFUSED)
             return
-        page, viewer = admitted.page, Viewer(admitted.grant)
+        page = admitted.page
+        viewer = Viewer(admitted.grant)
         room = self._rooms.join(page, viewer)
         jobs = _listen(socket, room, viewer), _expire(viewer, self._grants)
         helpers = [asyncio.create_task(job) for job in jobs]
@@ -164,9 +169,12 @@ class Site:
     def _refuse(self, request: Request) -> Response:
         """The same answer whether or not the page exists."""
         if "link" in request.path_params:
-            status, title, advice = 404, "This link no longer works", "It has expired or was revoked."
+            status = 404
+            title = "This link no longer works"
+            advice = "It has expired or was revoked."
         else:
-            status, title = 403, "This page is private"
+            status = 403
+            title = "This page is private"
             advice = "If it is yours, sign in with <code>/pages</code> or <code>etabli pages open</code>."
             if "key" in request.query_params:
                 advice = f"A sign-in link works once, within {SIGN_IN_MINUTES} minutes. {advice}"

@@ -56,7 +56,8 @@ class CommandExaminer:
 
     def _examine_bypassed(self, parts: list[Part]) -> Findings:
         """Deny rules still bind, and a search would print a denied file without ever naming it."""
-        places, searching = self.book.places, [part for part in parts if part.searches]
+        places = self.book.places
+        searching = [part for part in parts if part.searches]
         if searching and places.unreadable and (denied := self._within_reach(searching, denied_only=True)):
             if all(part.level == "read" for part in parts) and works() and not self.command.unconfined:
                 self.findings.confinement = "read"

@@ -68,7 +68,8 @@ def _spells(rule: Rule, part: Part, text: str, cwd: Path) -> bool:
         return False
     spelled = "x".join(rule.command_pieces)
     if len(rule.command_pieces) > 1:
-        words, spelled_words = text.split(), spelled.split()
+        words = text.split()
+        spelled_words = spelled.split()
         if not part.literal or any(_ESCALATION.fullmatch(word) for word in set(words) - set(spelled_words)):
             return False
         if "*" not in rule.command.split() and len(words) != len(spelled_words):

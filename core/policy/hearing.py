@@ -25,7 +25,10 @@ NEVER_ASKS = "No rule allows it, and dontAsk mode never asks."
 
 class Hearing:
     def __init__(self, book: Rulebook, tool: str, arguments: Json, intent: Intent) -> None:
-        self.book, self.tool, self.arguments, self.intent = book, tool, arguments, intent
+        self.book = book
+        self.tool = tool
+        self.arguments = arguments
+        self.intent = intent
         self.places = [Place.of(path, writing=False) for path in intent.reads]
         if intent.change:
             self.places.append(Place.of(intent.change, writing=True))

@@ -44,7 +44,9 @@ class HookOutcome:
 
 class Hooks:
     def __init__(self, settings: Settings, policy: Policy) -> None:
-        self._settings, self._root, self._policy = settings, settings.root, policy
+        self._settings = settings
+        self._root = settings.root
+        self._policy = policy
         self._processes = Processes()
         self._unawaited: set[asyncio.Task[HookOutcome]] = set()
 
@@ -113,7 +115,9 @@ class Hooks:
 
     async def _run_one(self, hook: Hook, stdin: bytes) -> HookOutcome:
         stdout, stderr = Output(_MAX_ANSWER_BYTES, 1), Output()
-        root, script, words = str(self._root), hook.command, []
+        root = str(self._root)
+        script = hook.command
+        words = []
         if hook.arguments is not None:
             script = 'exec "$@"'
             words = [word.replace("${CLAUDE_PROJECT_DIR}", root) for word in (hook.command, *hook.arguments)]
@@ -189,13 +193,18 @@ def _parse(stdout: str) -> Json | None:
 
 def _from_json(hook: Hook, answer: Json) -> HookOutcome:
     specific = _object(answer.get("hookSpecificOutput"))
-    decision, reason, updated = answer.get("decision"), answer.get("reason"), None
+    decision = answer.get("decision")
+    reason = answer.get("reason")
+    updated = None
     stop = answer.get("continue") is False
     if hook.event == "PreToolUse":
         decision = "block" if decision == "block" else specific.get("permissionDecision", decision)
-        reason, updated = specific.get("permissionDecisionReason", reason), specific.get("updatedInput")
+        reason = specific.get("permissionDecisionReason", reason)
+        updated = specific.get("updatedInput")
     elif hook.event == "PermissionRequest" and (choice := _object(specific.get("decision"))):
-        decision, reason, updated = choice.get("behavior"), choice.get("message"), choice.get("updatedInput")
+        decision = choice.get("behavior")
+        reason = choice.get("message")
+        updated = choice.get("updatedInput")
         stop = stop or choice.get("interrupt") is True
     blocked = decision in ("block", "deny") and hook.event not in _CANNOT_BLOCK
     return HookOutcome(

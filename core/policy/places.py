@@ -47,7 +47,8 @@ class Places:
     def __init__(
         self, root: Path, extra_folders: list[Path], rules: list[Rule], hook_scripts: set[Path]
     ) -> None:
-        self.root, self.hook_scripts = root, hook_scripts
+        self.root = root
+        self.hook_scripts = hook_scripts
         self.folders = [root, *extra_folders]
         self.rules = [rule for rule in rules if rule.is_about_paths]
         self.unreadable = [
@@ -56,7 +57,8 @@ class Places:
         self._prefixes = tuple(os.path.join(folder, "") for folder in self.folders)
         data, config = (os.path.join(os.path.realpath(path), "") for path in (data_folder(), config_folder()))
         stored = () if f"{root}/".startswith(data) else (data,)  # a project may itself lie there
-        self._own, self._own_secrets = (config, *stored), (f"{config}settings.json/", *stored)
+        self._own = (config, *stored)
+        self._own_secrets = (f"{config}settings.json/", *stored)
 
     def are_like(self, other: Places) -> bool:
         return (

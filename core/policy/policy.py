@@ -25,7 +25,8 @@ TRUST_LAPSED = "The project's hooks or allow rules have changed. What is new sta
 
 class Policy:
     def __init__(self, settings: Settings, options: Options) -> None:
-        self._settings, self.options = settings, options
+        self._settings = settings
+        self.options = options
         self._lent: tuple[str, ...] = ()
         self._chosen_mode: Mode | None = None
         self._declared = self._read_settings()
@@ -74,7 +75,8 @@ class Policy:
 
     def take_warnings(self) -> tuple[str, ...]:
         """What the user has yet to be told about settings that changed during this run."""
-        warnings, self._warnings = tuple(self._warnings), []
+        warnings = tuple(self._warnings)
+        self._warnings = []
         return warnings
 
     def decide(
@@ -149,7 +151,9 @@ class Policy:
         self._reload()
 
     def _reload(self) -> None:
-        mode, pending, warned = self.mode, self.trust.pending(), len(self._settings.warnings)
+        mode = self.mode
+        pending = self.trust.pending()
+        warned = len(self._settings.warnings)
         self._settings.reload()
         self._declared = self._read_settings()
         self.trust.reconsider(self._declared)
@@ -169,7 +173,8 @@ class Policy:
         return [read_declared(layer, self._settings) for layer in self._settings.layers if layer.data]
 
     def _rebuild(self) -> None:
-        before, self.book = self.book.places, Rulebook(self.options, self._declared, self.trust, self._lent)
+        before = self.book.places
+        self.book = Rulebook(self.options, self._declared, self.trust, self._lent)
         if not before.are_like(self.book.places):  # a new sandbox walks the tree again
             self.sandbox = Sandbox(self.book.places, self._guard)
 

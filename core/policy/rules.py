@@ -39,7 +39,8 @@ class Rule:
         shape = _SHAPE.fullmatch(text.strip())
         if not shape:
             raise EtabliError(f"{text!r} is not a rule: write Tool or Tool(pattern), such as Bash(git log *)")
-        tool, pattern = _OTHER_NAMES.get(shape[1], shape[1]), (shape[2] or "").strip()
+        tool = _OTHER_NAMES.get(shape[1], shape[1])
+        pattern = (shape[2] or "").strip()
         tool = BUILT_IN.get(tool.lower(), tool)
         if effect != "allow" and (meant := _misspelled(tool)):
             raise EtabliError(f"{text!r} is not a rule: did you mean {meant}?")
@@ -92,7 +93,8 @@ class Rule:
 
     def matches_command(self, text: str) -> bool:
         """`git *` matches `git` and `git log`, but not `gitk`."""
-        pieces, text = self.command_pieces, self._spaced(text)
+        pieces = self.command_pieces
+        text = self._spaced(text)
         return _fits(pieces, text) or (self.command.endswith(" *") and _fits(pieces, f"{text} "))
 
     @cached_property
@@ -192,7 +194,8 @@ def _fits(pieces: list[str], text: str) -> bool:
     """Whether `text` is the pieces with anything between them. Linear, unlike a regular expression."""
     if len(pieces) == 1:
         return text == pieces[0]
-    position, end = len(pieces[0]), len(text) - len(pieces[-1])
+    position = len(pieces[0])
+    end = len(text) - len(pieces[-1])
     if position > end or not text.startswith(pieces[0]) or not text.endswith(pieces[-1]):
         return False
     for piece in pieces[1:-1]:
@@ -205,7 +208,8 @@ def _fits(pieces: list[str], text: str) -> bool:
 
 def split_rules(typed: str) -> list[str]:
     """Rules as a flag gives them: commas and spaces separate them, except inside brackets."""
-    rules, depth = [""], 0
+    rules = [""]
+    depth = 0
     for character in re.findall(r"\\?.", typed, re.DOTALL):  # `\)` is no bracket
         depth += {"(": 1, ")": -1}.get(character, 0)
         if depth <= 0 and (character == "," or character.isspace()):

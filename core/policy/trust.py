@@ -36,7 +36,8 @@ class Trust:
     """Kept item by item in the user's data folder, where a project cannot write."""
 
     def __init__(self, root: Path, declared: list[Declared], on_change: Callable[[], None]) -> None:
-        self._root, self._on_change = root, on_change
+        self._root = root
+        self._on_change = on_change
         self._file = project_folder(root) / "trust.json"
         self._trusted, self._accepted = self._load()
         self._declared = declared
@@ -66,7 +67,8 @@ class Trust:
         self._on_change()
 
     def revoke(self) -> None:
-        self._trusted, self._accepted = False, set()
+        self._trusted = False
+        self._accepted = set()
         self._store(trusted=False, accepted=set())
         self._on_change()
 

@@ -33,7 +33,8 @@ class Jobs:
     def __init__(
         self, perform: Callable[[Job], Coroutine[None, None, Ending]], show: Callable[[Event], None]
     ) -> None:
-        self._perform, self._show = perform, show
+        self._perform = perform
+        self._show = show
         self._queue: list[Job] = []
         self._running: asyncio.Task[Ending] | None = None
         self._closed = False
@@ -55,7 +56,8 @@ class Jobs:
             self._running.cancel()
 
     def take_back(self) -> list[str]:
-        taken, self._queue = self._queue, []
+        taken = self._queue
+        self._queue = []
         self._show_queue()
         return [job.label for job in taken]
 

@@ -10,7 +10,8 @@ from core.events import Answer, Client, Event, Question
 
 class Relay:
     def __init__(self, client: Client, show: Callable[[Event], None]) -> None:
-        self._client, self._show = client, show
+        self._client = client
+        self._show = show
         self._asking = asyncio.Lock()
 
     @property

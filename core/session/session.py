@@ -63,7 +63,9 @@ from core.tools.write import Write
 
 class Session:
     def __init__(self, options: Options, client: Client) -> None:
-        self.options, self.root, self._client = options, options.root, client
+        self.options = options
+        self.root = options.root
+        self._client = client
         self.settings = Settings(self.root)
         self.policy = Policy(self.settings, options)
         self.hooks = Hooks(self.settings, self.policy)
@@ -173,7 +175,8 @@ class Session:
         return parts | {"messages": max(0, history.tokens - sum(parts.values()))}
 
     def show_status(self) -> None:
-        window, tokens = self.model.window, self.conversation.history.tokens
+        window = self.model.window
+        tokens = self.conversation.history.tokens
         dollars = self.conversation.spending.dollars if self.model.facts.price else None
         self._show(
             StatusChanged(self.model.name, self.policy.mode, tokens / window if window else None, dollars)

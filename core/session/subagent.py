@@ -40,7 +40,8 @@ PASSED_ON = (CallPrinted, CallEnded, FileRead, FilesFound, FilesChanged, Notice,
 
 
 async def explore(parent: Engine, most_steps: int | None, call_id: str, prompt: str) -> Result:
-    outer, most_steps = parent.gate, min(most_steps or MOST_STEPS, MOST_STEPS)
+    outer = parent.gate
+    most_steps = min(most_steps or MOST_STEPS, MOST_STEPS)
     instructions = Instructions(outer.workspace.root, outer.workspace.policy)
 
     def show(event: Event) -> None:
@@ -63,9 +64,11 @@ async def explore(parent: Engine, most_steps: int | None, call_id: str, prompt: 
 
     # What a subagent has read gives its parent no right to edit.
     workspace = replace(outer.workspace, seen=Seen(), client=Relay(outer.workspace.client, show))
-    shell, signals = Shell(workspace.root), Signals(outer.signals.hooks, outer.signals.identity, show)
+    shell = Shell(workspace.root)
+    signals = Signals(outer.signals.hooks, outer.signals.identity, show)
     tools = [Read(workspace), Glob(workspace), Grep(workspace), Bash(workspace, shell)]
-    toolbox, conversation = Toolbox(workspace, tools, native=False), Conversation(None, show)
+    toolbox = Toolbox(workspace, tools, native=False)
+    conversation = Conversation(None, show)
     definitions = [each for each in toolbox.definitions() if each["name"] in (tool.name for tool in tools)]
     conversation.add("setup", system=system_prompt(EXPLORER, workspace.root), tools=definitions)
     conversation.add_news(instructions.opening())

@@ -24,11 +24,15 @@ MOST_STOP_BLOCKS = 8
 
 class Turns:
     def __init__(self, engine: Engine, instructions: Instructions, options: Options, jobs: Jobs) -> None:
-        self._engine, self._instructions, self._options = engine, instructions, options
+        self._engine = engine
+        self._instructions = instructions
+        self._options = options
         self._jobs = jobs
         self._briefed: Conversation | None = None  # instructions may have changed before a resume
-        self._gate, self._signals = engine.gate, engine.gate.signals
-        self._policy, self._show = engine.gate.workspace.policy, engine.gate.workspace.client.show
+        self._gate = engine.gate
+        self._signals = engine.gate.signals
+        self._policy = engine.gate.workspace.policy
+        self._show = engine.gate.workspace.client.show
 
     def setup(self) -> tuple[str, list[Json]]:
         """The system prompt and the tools that a new conversation is fixed to."""
@@ -36,7 +40,8 @@ class Turns:
         return system, self._gate.toolbox.definitions()
 
     async def converse(self, message: Message) -> Ending:
-        engine, model = self._engine, self._engine.model
+        engine = self._engine
+        model = self._engine.model
         engine.steps = 0
         try:
             if not await self._take_in(message, self._begin(message.text)):
@@ -76,7 +81,8 @@ class Turns:
         return "finished"
 
     def _begin(self, label: str) -> str:
-        conversation, turn = self._engine.conversation, uuid.uuid4().hex[:12]
+        conversation = self._engine.conversation
+        turn = uuid.uuid4().hex[:12]
         if not conversation.history.system:
             system, tools = self.setup()
             conversation.add("setup", system=system, tools=tools)
@@ -126,10 +132,14 @@ class Turns:
 
     def _add_news(self) -> None:
         """What the model should know and has not been told, or has lost in a compaction."""
-        conversation, toolbox, news = self._engine.conversation, self._gate.toolbox, []
-        history, addition = conversation.history, self._options.append_system_prompt
+        conversation = self._engine.conversation
+        toolbox = self._gate.toolbox
+        news = []
+        history = conversation.history
+        addition = self._options.append_system_prompt
         if "instructions" not in history.told or conversation is not self._briefed:
-            self._briefed, opening = conversation, self._instructions.opening()
+            opening = self._instructions.opening()
+            self._briefed = conversation
             if conversation.tell_once("instructions", zlib.crc32(opening.encode(errors="replace"))):
                 conversation.tell_once("instruction_tokens", estimate_tokens(opening))
                 news.append(opening)

@@ -119,7 +119,10 @@ def _hides_command_in_index(call: Call) -> bool:
 
 
 def _nested(nested: Nested, outer: Call, effect: Effect, around: _Surroundings) -> Word:
-    scope, context, span, tally = around.scope, around.context, around.span, around.tally
+    scope = around.scope
+    context = around.context
+    span = around.span
+    tally = around.tally
     spelling = tuple(word.text for word in outer.words)
     if nested.line and (nested.line, nested.folder) in context.lines:
         return UNKNOWN  # a task that runs itself

@@ -57,11 +57,13 @@ def apply_redirect(effect: Effect, operator: str, target: Word, call: Call, cont
 
 
 def make_part(effect: Effect, call: Call, context: Context, span: tuple[int, int]) -> Part:
-    level, reason = effect.level, effect.reason
+    level = effect.level
+    reason = effect.reason
     if level == "read" and context.in_project_tool:
         level = "check"
     if level == "ask" and effect.routine and context.trusted_steps:
-        level, reason = "check", "This is a step of the project's own check."
+        level = "check"
+        reason = "This is a step of the project's own check."
     if context.spellings and (context.trusted_steps or level != "read"):
         reason = f"{reason[:-1]} (through `{_brief(context.spellings[0])}`)."
 
@@ -69,7 +71,9 @@ def make_part(effect: Effect, call: Call, context: Context, span: tuple[int, int
     level_if_readable: Level | None = None
     if level in ("read", "check") and (objection := paths.objection(reads, call.root)):
         subject = f"`{call.words[0].text}`" if call.words else "This"
-        level, level_if_readable, reason = "ask", level, f"{subject} reads {objection}."
+        level_if_readable = level
+        level = "ask"
+        reason = f"{subject} reads {objection}."
     losses = effect.losses
     if context.remote:
         losses = [Loss("elsewhere", call.folder)] if level == "destructive" else []

@@ -30,7 +30,8 @@ class Scope:
 
     def settle(self) -> None:
         """From here on, commands run whether or not the last one succeeded."""
-        self.folders, self.stranded = _union(self.folders, self.stranded), ()
+        self.folders = _union(self.folders, self.stranded)
+        self.stranded = ()
 
     @contextmanager
     def branch(self) -> Iterator[None]:
@@ -86,7 +87,8 @@ class Scope:
         ]
         if not all(map(os.path.isdir, reached)):
             self.stranded = _union(self.stranded, self.folders)
-        self.folders, self.previous = _union((), tuple(reached)), self.folders
+        self.previous = self.folders
+        self.folders = tuple(dict.fromkeys(reached))
 
 
 def _union(first: Folders, second: Folders) -> Folders:

@@ -24,7 +24,8 @@ def _any_of(globs: list[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, globs)), re.IGNORECASE)
 
 
-_SECRET, _PUBLIC = _any_of(SECRET_NAMES), _any_of(PUBLIC_NAMES)
+_SECRET = _any_of(SECRET_NAMES)
+_PUBLIC = _any_of(PUBLIC_NAMES)
 _STORE = re.compile(f"/({'|'.join(map(re.escape, HOME_CREDENTIALS))})(/|$)")
 _STORE_NAMES = {Path(store).name for store in HOME_CREDENTIALS}
 _VARIABLE = re.compile(

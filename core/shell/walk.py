@@ -35,7 +35,10 @@ class Walk:
     """One line of shell. A line inside it, as given to `bash -c`, gets a walk of its own."""
 
     def __init__(self, line: str, scope: Scope, context: parts.Context, tally: Tally) -> None:
-        self.line, self.scope, self.context, self.tally = line, scope, context, tally
+        self.line = line
+        self.scope = scope
+        self.context = context
+        self.tally = tally
         self.source = _UNPRINTABLE.sub(" ", line).encode()
         self.stdin = UNKNOWN
 
@@ -83,7 +86,8 @@ class Walk:
 
     def _block(self, node: Node) -> Word:
         outputs = []
-        children, entered = node.children, self.scope.copy()
+        children = node.children
+        entered = self.scope.copy()
         for child, following in zip_longest(children, children[1:]):
             if child.type in ("elif_clause", "else_clause"):
                 self.scope.merge(entered)  # what came before it did not run
@@ -128,7 +132,8 @@ class Walk:
         return flowing
 
     def _stage(self, stage: Stage) -> Word:
-        node, nodes = stage.node, list(stage.redirects)
+        node = stage.node
+        nodes = list(stage.redirects)
         kind = node.type if node else ""
         if node and kind in ("command", "variable_assignments", "declaration_command", "unset_command"):
             nodes += node.children
@@ -172,7 +177,8 @@ class Walk:
         return UNKNOWN
 
     def _for(self, node: Node) -> None:
-        variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
+        variable = node.child_by_field_name("variable")
+        body = node.child_by_field_name("body")
         spelled = syntax.simple_commands(node.children_by_field_name("value"), self.source)
         values = [word for line in spelled for nodes in line.words for word in self._expander().words(nodes)]
         if not variable or not body:
@@ -232,7 +238,8 @@ class Walk:
     # Simple commands.
 
     def _simple(self, command: Simple, *, compound: bool = False) -> Word:
-        expander, span = self._expander(), self._span(command.start, command.end)
+        expander = self._expander()
+        span = self._span(command.start, command.end)
         if command.misread:
             self.tally.add(parts.doubt(MISREAD, self.context, span, self.tally.root))
         declares = bool(command.words) and not command.words[0][0].is_named
@@ -254,7 +261,8 @@ class Walk:
 
     def _setting(self, node: Node, expander: Expander, *, lasts: bool) -> str:
         """One `NAME=value`, which `lasts` unless it stands before a command."""
-        name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+        name = node.child_by_field_name("name")
+        value = node.child_by_field_name("value")
         word = expander.value(value) if value else Word("")
         if name and name.type == "subscript":
             expander.arithmetic(name)
@@ -267,7 +275,8 @@ class Walk:
 
     def _redirections(self, command: Simple, expander: Expander) -> tuple[Word, list[tuple[str, Word]]]:
         """What the command is fed, and each operator with the file that it opens."""
-        stdin, opened = self.stdin, []
+        stdin = self.stdin
+        opened = []
         for redirect in command.redirects:
             if redirect.operator in ("<<", "<<-"):
                 stdin = self._heredoc(redirect)
@@ -311,10 +320,12 @@ class Walk:
 
     @contextmanager
     def _subshell(self) -> Iterator[None]:
-        scope, stdin = self.scope, self.stdin
+        scope = self.scope
+        stdin = self.stdin
         self.scope = scope.copy()
         yield
-        self.scope, self.stdin = scope, stdin
+        self.scope = scope
+        self.stdin = stdin
 
     def _span(self, start: int, end: int) -> tuple[int, int]:
         if len(self.source) == len(self.line):

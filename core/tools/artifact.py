@@ -114,7 +114,8 @@ class Artifact(Tool):
         if arguments.get("action", "publish") != "publish":
             return Intent()
         path = self.workspace.locate(_page_name(arguments))
-        title, wanted = arguments.get("title"), arguments.get("capabilities")
+        title = arguments.get("title")
+        wanted = arguments.get("capabilities")
         return await asyncio.to_thread(lambda: self.publisher.propose(path, title, wanted))
 
     async def run(self, call: Call) -> Result:
@@ -147,7 +148,8 @@ class Artifact(Tool):
 
     def _read_state(self, call: Call) -> Result:
         require(self.workspace.settings, "shared_state")
-        host, prefix = self.publisher.host, call.arguments.get("key_prefix", "")
+        host = self.publisher.host
+        prefix = call.arguments.get("key_prefix", "")
         page = host.page(_page_name(call.arguments))
         if not page.capabilities.shared_state:
             raise EtabliError("This page was published without the shared_state capability.")

@@ -32,7 +32,8 @@ class AskUserQuestion(Tool):
             raise EtabliError(
                 "Nobody can answer in this run. Take the safest choice, and say which you took."
             )
-        lines, answers = [], []
+        lines = []
+        answers = []
         for question in call.arguments["questions"]:
             options = tuple(
                 (option["label"], option.get("description", "")) for option in question["options"]

@@ -84,7 +84,8 @@ class Bash(ShellTool):
         return Result(content, summary, is_error=job.status != 0)
 
     async def _confine(self, call: Call, command: Command) -> Confinement | None:
-        level, verdict = call.decision.confinement, call.decision.verdict
+        level = call.decision.confinement
+        verdict = call.decision.verdict
         if not level or not verdict:
             return None
         return await self.workspace.policy.sandbox.confine(level, verdict, command.cwd)

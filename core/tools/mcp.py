@@ -26,14 +26,17 @@ class McpTool(Tool):
 
     def __init__(self, workspace: Workspace, server: Server, listed: Listed) -> None:
         super().__init__(workspace)
-        self.name, self.description, self.schema = listed.alias, listed.description, listed.schema
+        self.name = listed.alias
+        self.description = listed.description
+        self.schema = listed.schema
         self._server = server
         self._listed = listed
 
     @property
     def other_names(self) -> list[str]:
         """What a model may call it: without the server, as the server spells it, or as all of that server."""
-        prefix, own = self._server.prefix, self._listed.name
+        prefix = self._server.prefix
+        own = self._listed.name
         return [self.name.removeprefix(prefix), own, prefix + own, f"{prefix}*"]
 
     def subject(self, arguments: Json) -> str:
@@ -80,7 +83,8 @@ def _parts(reply: Json) -> Iterator[str | Json]:
     content = reply.get("content", [])
     for block in content:
         item = block.get("resource", block)
-        kind, uri = item.get("mimeType", "unknown type"), item.get("uri", "")
+        kind = item.get("mimeType", "unknown type")
+        uri = item.get("uri", "")
         if "text" in item:
             yield f"[Resource {uri}]\n{item['text']}" if uri else item["text"]
         elif block["type"] == "resource_link":

@@ -42,7 +42,8 @@ class Read(Tool):
 
     async def run(self, call: Call) -> Result:
         path = self.workspace.locate(call.arguments["file_path"])
-        offset, limit = call.arguments.get("offset") or 1, call.arguments.get("limit") or DEFAULT_LINES
+        offset = call.arguments.get("offset") or 1
+        limit = call.arguments.get("limit") or DEFAULT_LINES
         if offset < 0 or limit < 0:
             raise EtabliError("offset and limit cannot be negative. The first line is 1.")
         stop = threading.Event()
@@ -78,7 +79,8 @@ class Read(Tool):
         self.workspace.seen.saw(path, data, len(lines), whole)
         if not lines:
             return Result("[The file is empty.]", "empty")
-        summary, last = count(len(lines), "line"), offset + len(shown) - 1
+        summary = count(len(lines), "line")
+        last = offset + len(shown) - 1
         basis = "from its byte-order mark" if text.bom else "a guess"
         notes = [] if text.encoding == "utf-8" else [f"Encoding: {text.encoding} ({basis})."]
         if len(whole) < len(shown) and limit > 1:
@@ -132,7 +134,8 @@ def _read_large(path: Path, byte_count: int, offset: int, limit: int, stop: thre
 
 def _lines_from(stream: TextIO, offset: int, stop: threading.Event) -> Iterator[str]:
     """Lines from `offset` on. One longer than a chunk is the last, since its end may be gigabytes away."""
-    pending, to_skip = "", offset - 1
+    pending = ""
+    to_skip = offset - 1
     while not stop.is_set() and (chunk := stream.read(CHUNK)):
         if to_skip > (endings := chunk.count("\n")):
             to_skip -= endings

@@ -67,7 +67,8 @@ class ToolSearch(Tool):
             if name not in self._toolbox.deferred and name not in self._toolbox.fixed:
                 await self._toolbox.catalog.settled(split_name(name)[0])
         spellings = self._spellings()
-        names, notes = [], []
+        names = []
+        notes = []
         for name in wanted:
             if name in self._toolbox.deferred:
                 names.append(name)

@@ -67,7 +67,8 @@ class Toolbox:
 
     def start(self) -> None:
         """Connect the configured servers in the background. Call it again once the project is trusted."""
-        policy, project = self._workspace.policy, self.project_servers
+        policy = self._workspace.policy
+        project = self.project_servers
         try:
             configs = configured(
                 self._workspace.settings, policy.options.mcp_configs, project if policy.trust.granted else []
@@ -157,7 +158,8 @@ class Toolbox:
     def restore(self, state: Json) -> None:
         blank = {"loaded": {}, "announced": [], "remarks": [], "forgotten": False}
         self._state = {"native": self._starts_native} | blank | state
-        self._declared, self._news_due = None, True
+        self._declared = None
+        self._news_due = True
 
     def compacted(self) -> None:
         self._update(announced=[], remarks=[], forgotten=bool(self._state["loaded"]))
@@ -230,7 +232,8 @@ def _indexed(tools: dict[str, Tool]) -> Index:
 
 
 def _unwrapped(arguments: Json) -> tuple[str, Json]:
-    name, inner = arguments.get("name"), arguments.get("arguments", {})
+    name = arguments.get("name")
+    inner = arguments.get("arguments", {})
     if isinstance(inner, str):  # smaller models often encode it twice
         with contextlib.suppress(ValueError):
             inner = json.loads(inner)

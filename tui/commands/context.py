@@ -35,7 +35,8 @@ async def context(app: EtabliApp, argument: str) -> None:
 
 
 def _window(session: Session) -> list[Content]:
-    parts, window = session.context_parts(), session.model.window
+    parts = session.context_parts()
+    window = session.model.window
     used = sum(parts.values())
     total = f"{used / window:.1%} of the window of {window:,}" if window else "the window's size is unknown"
     return [

@@ -64,7 +64,9 @@ class DiffDialog(Dialog[None]):
 
     def __init__(self, view: DiffView, scope: str, changes: Callable[[str], list[FileChange]]) -> None:
         super().__init__(SCOPES[scope])
-        self._view, self._first_scope, self._changes = view, scope, changes
+        self._view = view
+        self._first_scope = scope
+        self._changes = changes
         self._remark = paragraph("", "muted")
 
     def body(self) -> ComposeResult:
@@ -81,7 +83,8 @@ class DiffDialog(Dialog[None]):
             changes = await asyncio.to_thread(self._changes, scope)
             remark = f"Only the first {MOST_FILES} files are shown." if len(changes) >= MOST_FILES else ""
         except (EtabliError, OSError) as error:
-            changes, remark = [], str(error)
+            changes = []
+            remark = str(error)
         self.query_one("#frame").border_title = Content(f"{SCOPES[scope]} · {count(len(changes), 'file')}")
         self._remark.update(Content(visible(remark or "No changes.")))
         self._remark.display = bool(remark) or not changes

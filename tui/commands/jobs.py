@@ -30,7 +30,8 @@ class JobOutput(Dialog[bool]):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job.id)
-        self._job, self._output = job, paragraph("")
+        self._job = job
+        self._output = paragraph("")
         self._shown = ("", -1)
 
     def body(self) -> ComposeResult:
@@ -47,7 +48,8 @@ class JobOutput(Dialog[bool]):
         self.answer(True)
 
     def _follow(self) -> None:
-        job, scroller = self._job, self.query_one(Scroller)
+        job = self._job
+        scroller = self.query_one(Scroller)
         if self._shown == (job.state, job.latest.pending) or scroller.scroll_y < scroller.max_scroll_y:
             return
         self._shown = (job.state, job.latest.pending)

@@ -39,7 +39,8 @@ class ServerList(Picker):
 
     def _follow(self) -> None:
         if (rows := self._current_rows()) != self._rows:
-            highlighted, self._rows = self._list.highlighted, rows
+            highlighted = self._list.highlighted
+            self._rows = rows
             self._show(rows)
             self._list.highlighted = highlighted
 

@@ -21,7 +21,8 @@ LIFETIMES = {"1h": "An hour", "1d": "A day", "1w": "A week", "": "Until revoked"
 
 
 async def pages(app: EtabliApp, argument: str) -> None:
-    host, root = Host(app.session.settings), app.session.root
+    host = Host(app.session.settings)
+    root = app.session.root
     actions = {"enter": "open", "c": "copy address", "s": "share", "r": "revoke", "d": "delete"}
     acts = {"enter": _open, "c": _copy, "s": _share, "r": _revoke, "d": _delete}
     while True:

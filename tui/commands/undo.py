@@ -101,7 +101,8 @@ async def _restore(app: EtabliApp, choose: Callable[[History], Plan]) -> Outcome
 
 
 async def _report(app: EtabliApp, outcome: Outcome, tell_model: bool = True) -> None:
-    session, plan = app.session, outcome.plan
+    session = app.session
+    plan = outcome.plan
     news = await asyncio.to_thread(outcome.news)
     if news and tell_model:
         session.tell(news)
@@ -139,8 +140,11 @@ class Preview(Dialog[asyncio.Future[Outcome]]):
         foreign: bool,
     ) -> None:
         super().__init__(plan.title)
-        self._plan, self._changes, self._view = plan, changes, view
-        self._apply, self._foreign = apply, foreign
+        self._plan = plan
+        self._changes = changes
+        self._view = view
+        self._apply = apply
+        self._foreign = foreign
         self._applying: asyncio.Future[Outcome] | None = None
 
     def body(self) -> ComposeResult:
@@ -174,7 +178,8 @@ class Preview(Dialog[asyncio.Future[Outcome]]):
 
 
 def _coloured(line: str) -> Content:
-    verb, text = line.partition(" ")[0], Content(one_line(line))
+    verb = line.partition(" ")[0]
+    text = Content(one_line(line))
     if verb in VERB_STYLES:
         return text.stylize(VERB_STYLES[verb], 0, len(verb))
     return text.stylize("$text-muted")

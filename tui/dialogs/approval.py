@@ -22,7 +22,9 @@ from tui.dialogs.simple import AskText, EditText, columns, paragraph
 from tui.highlight import highlight
 from tui.text import one_line, visible
 
-SHORT_LINES, SHORT_LENGTH = 6, 400  # a longer command goes below its consequences, so as not to hide them
+# A longer command goes below its consequences, so as not to hide them.
+SHORT_LINES = 6
+SHORT_LENGTH = 400
 LONGEST_HIGHLIGHTED = 20_000
 
 
@@ -48,7 +50,8 @@ class ApprovalDialog(Dialog[Approval]):
         what = "Run this destructive command?" if self._destructive else "Run this command?"
         super().__init__(what if question.intent.command else f"Allow {question.tool}?")
         self.set_class(self._destructive, "destructive")
-        self._question, self._root = question, root
+        self._question = question
+        self._root = root
         self._consequences = Consequences()
 
     def body(self) -> ComposeResult:
@@ -72,7 +75,8 @@ class ApprovalDialog(Dialog[Approval]):
 
     def _explanation(self) -> Iterator[Widget]:
         question = self._question
-        command, action = question.intent.command, question.intent.action
+        command = question.intent.command
+        action = question.intent.action
         yield paragraph(prose("\n".join(self._reasons())), "apart")
         details = list(action.details) if action else []
         warnings = list(action.warnings) if action else []
@@ -127,7 +131,8 @@ class ApprovalDialog(Dialog[Approval]):
     def _command(self, text: str) -> Content:
         """Highlighted, with the risky parts marked. Signs for hidden characters move the offsets."""
         spans = self._risky_spans()
-        shown, moved = "", {0: 0}
+        shown = ""
+        moved = {0: 0}
         for start, end in pairwise(sorted({0, len(text), *(edge for span in spans for edge in span)})):
             shown += visible(text[start:end], strict=True)
             moved[end] = len(shown)

@@ -26,7 +26,8 @@ EITHER_WAY = (
 class TrustDialog(Confirm):
     def __init__(self, folder: str, pending: tuple[tuple[str, str], ...], *, again: bool = False) -> None:
         super().__init__("Trust this project?", Content.styled(visible(folder), "bold"))
-        self._pending, self._again = pending, again
+        self._pending = pending
+        self._again = again
 
     def body(self) -> ComposeResult:
         with Scroller():

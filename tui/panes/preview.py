@@ -74,9 +74,13 @@ class PreviewPane(ScrollView, can_focus=True):
                 self._take(path, reading, ())
 
     def _take(self, path: Path, reading: Reading, matches: Sequence[int]) -> None:
-        self._path, self._name_shown, self._coloured = path, path.name, {}
-        self._lines, self._message = reading.lines, reading.message
-        self._matches, self._current = [line for line in matches if line <= len(self._lines)], 0
+        self._path = path
+        self._name_shown = path.name
+        self._coloured = {}
+        self._lines = reading.lines
+        self._message = reading.message
+        self._matches = [line for line in matches if line <= len(self._lines)]
+        self._current = 0
         self.virtual_size = Size(reading.widest + self._gutter_width, len(self._lines))
         self.call_after_refresh(self.action_match, 0)
         self.refresh(layout=True)
@@ -104,8 +108,10 @@ class PreviewPane(ScrollView, can_focus=True):
         self.scroll_relative(x=columns, animate=False)
 
     def render_line(self, y: int) -> Strip:
-        left, index = self.scroll_offset.x, self.scroll_offset.y + y
-        width, ground = self.scrollable_content_region.width, self.rich_style
+        left = self.scroll_offset.x
+        index = self.scroll_offset.y + y
+        width = self.scrollable_content_region.width
+        ground = self.rich_style
         muted = self.get_component_rich_style("preview--muted", partial=True)
         if index >= len(self._lines):
             words = one_line(self._message)[y * (width - 2) : (y + 1) * (width - 2)]
@@ -128,7 +134,8 @@ class PreviewPane(ScrollView, can_focus=True):
         return block[index % BLOCK] if block else [Segment(_printable(self._lines[index]))]
 
     async def _colour(self, into: list[list[Segment]], block: int, dark: bool) -> None:
-        lines, name = self._lines[block * BLOCK : (block + 1) * BLOCK], self._name_shown
+        lines = self._lines[block * BLOCK : (block + 1) * BLOCK]
+        name = self._name_shown
         into += await asyncio.to_thread(lambda: highlight("\n".join(map(_printable, lines)), name, dark))
         self.refresh()
 

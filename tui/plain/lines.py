@@ -15,7 +15,8 @@ from tui.text import visible
 class Lines:
     def __init__(self, interject: Callable[[str], None]) -> None:
         """On a terminal, a line typed while nothing is asked goes to `interject`, so it answers nothing."""
-        self._interject, self._reading = interject, False
+        self._interject = interject
+        self._reading = False
         self._typed: asyncio.Queue[str | None] = asyncio.Queue()
         self._mid_line = False
         threading.Thread(target=self._listen, args=(asyncio.get_running_loop(),), daemon=True).start()

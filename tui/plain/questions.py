@@ -18,7 +18,8 @@ REVIEW_KEYS = (
 
 
 async def approve(lines: Lines, question: Approve) -> Approval | None:
-    decision, action = question.decision, question.intent.action
+    decision = question.decision
+    action = question.intent.action
     subject = question.intent.command.text if question.intent.command else question.subject
     lines.say(f"Allow {question.tool}?", visible(subject, strict=True), decision.reason)
     if action:

@@ -61,7 +61,9 @@ class Reader:
         self._session = Session(options, self)
 
     async def converse(self, prompt: str | None, pick_conversation: bool) -> None:
-        session, loop, main = self._session, asyncio.get_running_loop(), asyncio.current_task()
+        session = self._session
+        loop = asyncio.get_running_loop()
+        main = asyncio.current_task()
         assert main
         loop.add_signal_handler(signal.SIGINT, lambda: session.interrupt() if session.busy else main.cancel())
         for number in (signal.SIGTERM, signal.SIGHUP):

@@ -28,7 +28,8 @@ def main(argv: list[str]) -> int:
     options = parser.parse_args(argv[1:])
     words = options.command[1:] if options.command[:1] == ["--"] else options.command
     if len(words) == 2 and words[1] == "--json" and (words[0] == "-" or " " in words[0]):
-        options.json, words = True, words[:1]
+        options.json = True
+        words = words[:1]
     if not words:
         parser.error("give a command to explain")
     root = Path.cwd()

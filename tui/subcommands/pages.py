@@ -112,7 +112,8 @@ def _open(arguments: Arguments, settings: Settings) -> None:
 
 def _share(arguments: Arguments, settings: Settings) -> None:
     """print a new link for other people"""
-    host, seconds = Host(settings), duration(arguments.expires) if arguments.expires else None
+    host = Host(settings)
+    seconds = duration(arguments.expires) if arguments.expires else None
     page = host.page(arguments.page)
     url, link = host.share(page, "collaborate" if arguments.collaborate else "view", seconds)
     print(url)

@@ -68,7 +68,10 @@ class Commands:
     def __init__(
         self, root: Path, store: Store, journal: Journal, slot: Slot, closing: threading.Event
     ) -> None:
-        self._root, self._store, self._journal, self._closing = root, store, journal, closing
+        self._root = root
+        self._store = store
+        self._journal = journal
+        self._closing = closing
         self.slot = slot
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None

@@ -25,7 +25,9 @@ class History:
     """Every method blocks. A conversation of "" stands for the whole project."""
 
     def __init__(self, root: Path, store: Store, journal: Journal, restoring: threading.Lock) -> None:
-        self._root, self._store, self._journal = root, store, journal
+        self._root = root
+        self._store = store
+        self._journal = journal
         self._restoring = restoring  # held until what was done is on record, so that closing can wait for it
 
     def undo(self, conversation: str = "") -> Plan:
@@ -127,7 +129,8 @@ class History:
                 )
                 step.target = changes[-1].after
             if step.target == MOVED_IN:
-                step.target, step.conflict = None, "moved here from a place that undo does not cover"
+                step.target = None
+                step.conflict = "moved here from a place that undo does not cover"
             step.hops[turn] = Change(start, step.target)
         if step.target != now:
             self._check_restorable(step)

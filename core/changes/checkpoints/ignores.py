@@ -19,7 +19,8 @@ class Ignores:
     """Answers for one scan. Paths are relative to the project."""
 
     def __init__(self, root: Path, folder: Path) -> None:
-        self._root, self._shadow = root, folder / "shadow.git"
+        self._root = root
+        self._shadow = folder / "shadow.git"
         self._our_data = os.path.relpath(data_folder().resolve(), root)
         self._owners = {"": ""}  # folder -> the nested repository it lies in, or "" for the project
         self._tracked: dict[str, set[str]] = {}

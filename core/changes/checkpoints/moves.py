@@ -15,7 +15,9 @@ from pathlib import Path
 from core.changes.checkpoints.store import MOVED_IN, Change, Entry, status_of
 
 _CLOCK_TICK = 0.02  # by which a file's times may lag behind the clock
-_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
+_AT_FDCWD = -100
+_AT_SYMLINK_NOFOLLOW = 0x100
+_STATX_BTIME = 0x800
 _STATX = struct.Struct("I76xqI164x")  # which fields are known; birth in seconds and nanoseconds
 
 

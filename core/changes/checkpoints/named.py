@@ -43,7 +43,8 @@ def survey(paths: Iterable[Path], store: Store) -> Survey:
     """Small paths go in first. One that does not fit is left out whole."""
     found = Survey([], {}, [])
     listings: dict[str, Listing] = {}
-    looked_at, our_objects = 0, store.objects.resolve()
+    looked_at = 0
+    our_objects = store.objects.resolve()
     for top in _real(paths):
         if "/.git/" in top or f"{our_objects}/".startswith(top.rstrip("/") + "/"):
             found.left_out.append(top)

@@ -93,7 +93,8 @@ class Plan:
         ]
 
     def listing(self, most: int = 40) -> list[str]:
-        lines, more = [step.line for step in self.listed[:most]], len(self.listed) - most
+        lines = [step.line for step in self.listed[:most]]
+        more = len(self.listed) - most
         return [*lines, f"and {more:,} more"] if more > 0 else lines
 
     def warnings(self) -> list[str]:

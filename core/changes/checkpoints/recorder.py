@@ -41,7 +41,8 @@ class Watch:
 class _Storage:
     def __init__(self, root: Path) -> None:
         folder = project_folder(root, "checkpoints")
-        self.store, self.journal = Store(folder), Journal(folder)
+        self.store = Store(folder)
+        self.journal = Journal(folder)
         self.unreviewed = Unreviewed(root, self.store, self.journal)
 
 
@@ -59,7 +60,8 @@ class Checkpoints:
         self._watcher: Commands | None = None
         self._warming: threading.Thread | None = None
         self._warm_at = 0.0
-        self._opening, self._opening_watcher = threading.Lock(), threading.Lock()
+        self._opening = threading.Lock()
+        self._opening_watcher = threading.Lock()
         self._restoring = threading.Lock()
         self._closing = threading.Event()
 
@@ -107,7 +109,8 @@ class Checkpoints:
         path = Path(os.path.realpath(change.path))
         name = short_path(path, self.root)
         try:
-            storage, status = self._storage, status_of(path)
+            storage = self._storage
+            status = status_of(path)
             model = Entry.unsaved(status) if status else Entry(stat.S_IFREG | 0o644)
             before, after = (
                 None if data is None else replace(model, blob=storage.store.put(data), size=len(data))
@@ -237,7 +240,8 @@ class Checkpoints:
 
     def history(self) -> History:
         """The way to undo and redo, once the record of any killed command is complete."""
-        store, journal = self._storage.store, self._storage.journal
+        store = self._storage.store
+        journal = self._storage.journal
         for (number,) in journal.query("SELECT DISTINCT slot FROM running"):
             if slot := Slot.first_free(journal.folder, [number]):
                 with contextlib.closing(Commands(self.root, store, journal, slot, self._closing)) as commands:
@@ -270,7 +274,8 @@ class Checkpoints:
         self._closing.set()
         if self._warming:
             self._warming.join()
-        watcher, self._watcher = self._watcher, None
+        watcher = self._watcher
+        self._watcher = None
         if watcher:
             watcher.close()
         with self._restoring:

@@ -42,7 +42,10 @@ class Snapshot:
     """Paths are relative, and the project itself is "". An ignored path is known by name only, as UNSEEN."""
 
     def __init__(self, root: Path, store: Store, journal: Journal, slot: int) -> None:
-        self._root, self._store, self._journal, self._slot = root, store, journal, slot
+        self._root = root
+        self._store = store
+        self._journal = journal
+        self._slot = slot
         self._prefix = f"{root}/"
         # Entries are kept as text: as objects, each full garbage collection would hold up the screen.
         self._entries: dict[str, str] = {}
@@ -77,7 +80,9 @@ class Snapshot:
 
     def scan(self, stop: threading.Event | None) -> dict[str, Change]:
         """Catch up with the disk. After an error the snapshot is unusable: load it afresh."""
-        self._stop, self._changes, self._ignores = stop, {}, Ignores(self._root, self._journal.folder)
+        self._stop = stop
+        self._changes = {}
+        self._ignores = Ignores(self._root, self._journal.folder)
         if "" not in self._stamps:
             self._set("", Entry(stat.S_IFDIR))
         hinted = self._hints.take()
@@ -94,12 +99,15 @@ class Snapshot:
         elif rules != self._rules:
             self._apply_rules([path for path in self._entries if path not in self._stamps])
         self._look_at_ignored(set())  # those that the rules have just left out
-        self._rules, self._changes, self._first = rules, {}, False
+        self._rules = rules
+        self._changes = {}
+        self._first = False
         return changes
 
     def write(self) -> None:
         """Put what the scans found in the journal."""
-        paths, self._unwritten = self._unwritten, set()
+        paths = self._unwritten
+        self._unwritten = set()
         gone = [(self._slot, os.fsencode(path)) for path in paths if path not in self._entries]
         self._journal.many("DELETE FROM snapshots WHERE slot = ? AND path = ?", gone)
         rows = (
@@ -147,7 +155,8 @@ class Snapshot:
             ignored = self._ignores.among(new)
             for path in ignored:
                 self._set(path, UNSEEN, quietly=True)
-            paths, newly_admitted = [path for path in new if path not in ignored], True
+            paths = [path for path in new if path not in ignored]
+            newly_admitted = True
         if files:
             self._copy(files)
 

@@ -35,9 +35,11 @@ def agents_part(
         try:
             now = store.capture(root / name)
             try:
-                change, note = Change(states.replay(store, now, steps), now), ""
+                change = Change(states.replay(store, now, steps), now)
+                note = ""
             except states.Overlap:
-                change, note = Change(steps[-1].after, steps[0].before), "as the agent left it; changed since"
+                change = Change(steps[-1].after, steps[0].before)
+                note = "as the agent left it; changed since"
             if change.before != change.after:
                 yield name, change, states.shown(store, root / name, change, note)
         except (OSError, EtabliError) as error:
@@ -73,7 +75,9 @@ class Unreviewed:
     """Every method blocks."""
 
     def __init__(self, root: Path, store: Store, journal: Journal) -> None:
-        self._root, self._store, self._journal = root, store, journal
+        self._root = root
+        self._store = store
+        self._journal = journal
         self._shown: dict[str, Shown] = {}
         self._lock = threading.Lock()
 
@@ -113,7 +117,9 @@ class Unreviewed:
                 self._journal.many("DELETE FROM unreviewed WHERE id = ?", ((row.id,) for row in earlier))
                 sql = "UPDATE unreviewed SET before = ?, after = ? WHERE id = ?"
                 self._journal.query(sql, dump(kept), dump(wanted), last.id)
-            shown.rows, shown.on_disk, shown.settled = [last], wanted, True
+            shown.rows = [last]
+            shown.on_disk = wanted
+            shown.settled = True
         if change.before == wanted:
             return ""
         lines = (quote and _quoted(states.shown(self._store, path, change))) or " "

@@ -56,9 +56,11 @@ def found(loss: Loss) -> Doomed:
         done = subprocess.run(
             search, cwd=loss.folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=MAX_SEARCH_SECONDS
         )
-        output, complete = done.stdout, True
+        output = done.stdout
+        complete = True
     except subprocess.TimeoutExpired as cut:
-        output, complete = cut.stdout or b"", False
+        output = cut.stdout or b""
+        complete = False
     names = records(os.fsdecode(output))
     paths = [Path(os.path.normpath(os.path.join(loss.folder, name))) for name in names[:MAX_FILES]]
     if loss.kind == "find":

@@ -123,7 +123,8 @@ def _forced_update(folder: Path, remote: str, source: str, name: str) -> Consequ
 
 def _updates(loss: Loss) -> tuple[str, list[tuple[str, str]]]:
     """The remote, and the source and branch of each forced update. A deletion has no source."""
-    folder, flags = loss.folder, set(loss.flags)
+    folder = loss.folder
+    flags = set(loss.flags)
     branch = _current_branch(folder)
     fields = "--format=%(push:remotename) %(push:lstrip=3)"
     usual, _, usual_name = git(folder, "for-each-ref", fields, f"refs/heads/{branch}").partition(" ")

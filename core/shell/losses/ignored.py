@@ -22,11 +22,14 @@ def worth_saving(root: Path) -> list[Path]:
     paths = [root / name for name in names if not _is_replaceable(Path(name))]
     paths.sort(key=lambda path: len(path.parts))
     sizes = {path: list(islice(_sizes(path), MOST_FILES + 1)) for path in paths[:_MOST_ENTRIES]}
-    chosen, files, weight = [], 0, 0
+    chosen = []
+    files = 0
+    weight = 0
     for path in sorted(sizes, key=lambda path: sum(sizes[path])):
         if files + len(sizes[path]) <= MOST_FILES and weight + sum(sizes[path]) <= MOST_BYTES:
             chosen.append(path)
-            files, weight = files + len(sizes[path]), weight + sum(sizes[path])
+            files = files + len(sizes[path])
+            weight = weight + sum(sizes[path])
     return chosen
 
 

@@ -18,17 +18,22 @@ class Discarded(NamedTuple):
 
 
 def discarded(loss: Loss) -> Discarded:
-    flags, operands = set(loss.flags), list(loss.operands)
+    flags = set(loss.flags)
+    operands = list(loss.operands)
     if "--keep" in flags or (loss.kind == "restore" and not operands):
         return Discarded([], [])  # git refuses rather than discard anything
     if loss.kind == "restore":
         staged = bool(flags & {"-S", "--staged"})
         sources = (flag.partition("=")[2] for flag in loss.flags if flag.startswith(("-s=", "--source=")))
-        source, pathspecs = next(sources, "HEAD" if staged else ""), operands
+        source = next(sources, "HEAD" if staged else "")
+        pathspecs = operands
     elif loss.kind == "checkout" and operands and not commit_named(loss.folder, operands[0]):
-        source, pathspecs, staged = "", operands, False  # from the index
+        source = ""  # the index
+        pathspecs = operands
+        staged = False
     else:
-        source, staged = operands[0] if operands else "HEAD", True
+        source = operands[0] if operands else "HEAD"
+        staged = True
         pathspecs = operands[1:] if loss.kind == "checkout" else []
     spares_untracked = loss.kind == "switch" and not flags & {"-f", "--force"}
     commit = commit_named(loss.folder, source) if source and not spares_untracked else ""

@@ -88,7 +88,8 @@ class Expander:
         return Word(" ".join(texts), Origin.UNKNOWN, elements=texts if plain else ())
 
     def _draft(self, node: Node, *, quoted: bool) -> Word:
-        kind, text = node.type, text_of(node)
+        kind = node.type
+        text = text_of(node)
         if kind == "raw_string":
             return Word(quote(text[1:-1]))
         if kind == "ansi_c_string":
@@ -113,7 +114,9 @@ class Expander:
 
     def _interpolate(self, node: Node, margin: int) -> Word:
         """Text in double quotes or the like: plain, but for the expansions in it."""
-        source, drafts, position = node.text or b"", [], margin
+        source = node.text or b""
+        drafts = []
+        position = margin
         expansions = [child for child in node.children if child.type in _EXPANSIONS]
         for child in [*expansions, None]:  # None stands for the text after the last
             end = child.start_byte - node.start_byte if child else len(source) - margin

@@ -55,7 +55,9 @@ def text_of(node: Node) -> str:
 def stages(statement: Node) -> list[Stage]:
     """Flatten a chain. The tree hangs `> f` on a whole list, and `&& b` inside a here-document."""
     found: list[Stage] = []
-    pending, joiner, negated = [statement], "", False
+    pending = [statement]
+    joiner = ""
+    negated = False
     while pending:
         node = pending.pop()
         kind = node.type
@@ -75,7 +77,8 @@ def stages(statement: Node) -> list[Stage]:
             joiner = ""
         elif kind != "comment":
             found.append(Stage(joiner, node, negated=negated))
-            joiner, negated = "", False
+            joiner = ""
+            negated = False
     return found
 
 
@@ -98,7 +101,8 @@ def simple_commands(nodes: list[Node], source: bytes) -> list[Simple]:
         gap = source[commands[-1].end : start] if commands else b""
         if not commands or b"\n" in gap.replace(b"\\\n", b"") or source[start : start + 1] == b"\n":
             commands.append(Simple(start, end, misread=bool(commands)))
-            word, awaited = [], None
+            word = []
+            awaited = None
         command = commands[-1]
         command.end = end
         command.misread |= not _BLANK.fullmatch(gap)
@@ -106,13 +110,15 @@ def simple_commands(nodes: list[Node], source: bytes) -> list[Simple]:
             operator = next((child.type for child in node.children if not child.is_named), "")
             command.redirects.append(Redirect(node, operator, []))
             has_target = node.type != "heredoc_redirect" and not operator.endswith("&-")
-            word, awaited = [], command.redirects[-1] if has_target else None
+            word = []
+            awaited = command.redirects[-1] if has_target else None
         elif node.type == "variable_assignment" and not command.words:
             command.assignments.append(node)
         elif word and not gap.replace(b"\\\n", b""):
             word.append(node)
         elif awaited:
-            word, awaited = awaited.target, None
+            word = awaited.target
+            awaited = None
             word.append(node)
         else:
             word = [node]

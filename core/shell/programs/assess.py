@@ -18,12 +18,14 @@ from core.shell.verdict import Loss, LossKind
 
 
 def assess(call: Call) -> Effect:
-    first, words = call.words[0], call.words[1:]
+    first = call.words[0]
+    words = call.words[1:]
     program = _program(first.text)
     match = look_up(program, words, call.folder)
     by_path = "/" in first.text and not names.SYSTEM_FOLDER.fullmatch(os.path.dirname(first.text))
     if by_path and tasks.is_check_script(first.text):  # `bin/test` is not the builtin `test`
-        match.rule, effect = None, tasks.check_script(first, words, call)
+        match.rule = None
+        effect = tasks.check_script(first, words, call)
     elif program in PROGRAMS and _only_describes_itself(match, words):
         effect = Effect("read", f"`{program} {words[-1].text}` changes nothing.")
     elif match.rule and match.rule.level:

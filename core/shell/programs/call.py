@@ -47,4 +47,6 @@ class Effect:
     def raise_to(self, level: Level, reason: str, *, routine: bool = False) -> None:
         higher = LEVELS.index(level) > LEVELS.index(self.level)
         if higher or (level == self.level and self.routine and not routine):
-            self.level, self.reason, self.routine = level, reason, routine
+            self.level = level
+            self.reason = reason
+            self.routine = routine

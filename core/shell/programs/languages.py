@@ -43,7 +43,8 @@ def sed(match: Match, call: Call, effect: Effect) -> None:
         for word in edited:
             Files(effect, match.name, match.folder).write(word)
     for script in _programs(match, effect, "-e --expression"):
-        text, position = script.rstrip("; \t\n"), 0
+        text = script.rstrip("; \t\n")
+        position = 0
         command = re.compile(_SED_COMMAND, re.VERBOSE)
         while found := command.match(text, position):
             position = found.end()

@@ -128,7 +128,8 @@ def _match(
 
 
 def strange_option(arguments: Arguments, traits: Traits) -> str:
-    harmless, folders = globs(traits.get("harmless", "")), traits.get("folder", "").split()
+    harmless = globs(traits.get("harmless", ""))
+    folders = traits.get("folder", "").split()
     for option in arguments.options:
         name = option.partition("=")[0]
         if not (harmless.match(option) or harmless.match(name) or name in folders):
@@ -138,7 +139,8 @@ def strange_option(arguments: Arguments, traits: Traits) -> str:
 
 def _applies(rule: Rule, arguments: Arguments) -> str | None:
     """None if the rule's conditions fail; else the flag that met them, if one did."""
-    traits, worsens = rule.traits, rule.level in ("ask", "destructive")
+    traits = rule.traits
+    worsens = rule.level in ("ask", "destructive")
     if len(arguments.operands) > traits.get("at_most", len(arguments.operands)):
         return None
     if "unless" in traits and arguments.match(traits["unless"], abbreviated=not worsens):

@@ -25,7 +25,9 @@ class Files:
     """Records in an effect what is done to the files that words name."""
 
     def __init__(self, effect: Effect, name: str, folder: Path) -> None:
-        self.effect, self.name, self.folder = effect, name, folder
+        self.effect = effect
+        self.name = name
+        self.folder = folder
 
     def read(self, word: Word, *, content: bool = True) -> None:
         stays_put = ".." not in word.text.split("/") and word.text[:1] != "/"
@@ -74,7 +76,9 @@ def more_than_checking(words: Sequence[Word]) -> str:
 
 
 def record(match: Match, effect: Effect) -> None:
-    files, traits, arguments = Files(effect, match.name, match.folder), match.traits, match.arguments
+    files = Files(effect, match.name, match.folder)
+    traits = match.traits
+    arguments = match.arguments
     unasked = effect.level in ("read", "check")
     role: Role = traits.get("operands", "files" if unasked else "maybe")
     operands = [word for word in arguments.operands if word.text != "-"]
@@ -82,7 +86,8 @@ def record(match: Match, effect: Effect) -> None:
     plain = [word for word in match.words if word.text.startswith("-") and _is_whole_flag(word, match)]
     plain += _record_values(match, files, role, unasked)
     if role == "pattern" and not arguments.match("-e -f --regexp --file --expression --from-file"):
-        plain, operands = plain + operands[:1], operands[1:]
+        plain = plain + operands[:1]
+        operands = operands[1:]
     if role == "text":
         plain += operands
     elif role in ("copied", "moved"):

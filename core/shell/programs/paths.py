@@ -32,14 +32,16 @@ def expand(word: Word, folder: Path) -> list[str] | None:
     """The names that a word becomes, or None if there are too many files to look through."""
     if not word.glob:
         return [word.text]
-    found, budget = ["/" if word.glob.startswith("/") else ""], MAX_GLOB_ENTRIES
+    found = ["/" if word.glob.startswith("/") else ""]
+    budget = MAX_GLOB_ENTRIES
     for piece in filter(None, word.glob.split("/")):
         if not re.search(r"[*?\[]", piece):
             found = [os.path.join(base, unquote(piece)) for base in found]
             continue
         pattern = re.sub(r"\[\[:\w+:\]\]", "?", piece).replace("[^", "[!")
         pattern = re.sub(r"\\(.)", lambda match: f"[{match[1]}]" if match[1] in "*?[" else match[1], pattern)
-        bases, found = found, []
+        bases = found
+        found = []
         for base in bases:
             names = _names(os.path.join(folder, base))
             budget -= len(names) + 1

@@ -90,7 +90,8 @@ def script(match: Match, call: Call, effect: Effect) -> None:
     module = texts.index("-m") if "-m" in texts else len(texts)
     words = tuple(match.words[module + 1 :])
     if words and all(map(_HARMLESS_BEFORE_MODULE.fullmatch, texts[:module])):
-        effect.level, effect.wraps = "read", True
+        effect.level = "read"
+        effect.wraps = True
         effect.nested.append(Nested(match.folder, words))
         return
     if match.arguments.operands and not strange_option(match.arguments, match.traits):
@@ -149,7 +150,8 @@ def _wrapped(match: Match, effect: Effect) -> list[Word]:
 
 
 def _run_file(match: Match, call: Call, effect: Effect, words: Sequence[Word]) -> None:
-    file, name = words[0], os.path.basename(words[0].text)
+    file = words[0]
+    name = os.path.basename(words[0].text)
     operands.Files(effect, match.name, match.folder).read(file)
     if name in _PROJECT_PROGRAMS or (name in PROGRAMS and "bin/" in file.text):
         runs = Word(file.text if "/" in file.text else f"./{file.text}", file.origin)
@@ -160,5 +162,6 @@ def _run_file(match: Match, call: Call, effect: Effect, words: Sequence[Word]) -
         effect.raise_to("ask", f"`{said}` runs a script that could do anything.", routine=True)
         verbs.of_script(file, words[1:], effect)
         return
-    effect.level, effect.wraps = "read", True
+    effect.level = "read"
+    effect.wraps = True
     effect.nested.append(Nested(match.folder, (runs, *words[1:])))

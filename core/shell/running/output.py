@@ -14,8 +14,10 @@ _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\
 
 class Output:
     def __init__(self, head_bytes: int = HEAD_BYTES, tail_bytes: int = TAIL_BYTES) -> None:
-        self._head_bytes, self._tail_bytes = head_bytes, tail_bytes
-        self._head, self._tail = bytearray(), b""
+        self._head_bytes = head_bytes
+        self._tail_bytes = tail_bytes
+        self._head = bytearray()
+        self._tail = b""
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.pending = 0  # bytes added since the last `take`
 
@@ -28,7 +30,9 @@ class Output:
     def take(self, *, final: bool = True) -> str:
         """What came since the last time. Unless `final`, half a character waits for its other half."""
         text = self._decoder.decode(self._kept(), final)
-        self._head, self._tail, self.pending = bytearray(), b"", 0
+        self._head = bytearray()
+        self._tail = b""
+        self.pending = 0
         return _plain(text)
 
     def peek(self) -> str:

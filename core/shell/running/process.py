@@ -70,7 +70,8 @@ class Process:
     def __init__(
         self, mark: int, popen: subprocess.Popen[bytes], stdin: bytes, pipes: dict[int, Sink]
     ) -> None:
-        self.mark, self.pid = mark, popen.pid
+        self.mark = mark
+        self.pid = popen.pid
         self._loop = asyncio.get_running_loop()
         self._pipes = pipes
         self._exited: asyncio.Future[int] = self._loop.create_future()

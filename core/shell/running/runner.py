@@ -47,14 +47,16 @@ class Job:
     ) -> None:
         if "\0" in command:
             raise EtabliError("A command cannot hold a NUL character.")
-        self.command, self.confinement = command, confinement
+        self.command = command
+        self.confinement = confinement
         self.id = ""  # only a background job has one
         self.output = Output()  # what the model has not been given yet
         self.latest = Output(head_bytes=0)  # for the user to look at
         self.status: int | None = None  # the exit status, if it ended by itself
         self.stopped = False
         self._report = b""
-        self._processes, self._on_output = processes, on_output
+        self._processes = processes
+        self._on_output = on_output
         env = env | _NO_PROMPTS | {"PWD": str(cwd)}
         self._process = processes.start(
             _SCRIPT,

@@ -54,7 +54,8 @@ class Index:
             self._unwatched[folder] = _modified(folder)
         else:
             self._watched[watch] = folder
-        children, found = {}, []
+        children = {}
+        found = []
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 if self._wanted(entry):

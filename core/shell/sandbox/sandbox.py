@@ -66,7 +66,9 @@ class Bounds(Protocol):
 
 class Sandbox:
     def __init__(self, bounds: Bounds, guard: Guard) -> None:
-        self._bounds, self._root, self._guard = bounds, bounds.root, guard
+        self._bounds = bounds
+        self._root = bounds.root
+        self._guard = guard
         self._index = Index(map(str, bounds.folders), self._is_notable)
 
     def hidden(self) -> list[Path] | None:

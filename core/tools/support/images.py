@@ -68,7 +68,8 @@ def without_damaged_chunks(image: bytes) -> bytes:
     if not image.startswith(b"\x89PNG"):
         return image
     # The signature takes 8 bytes. A chunk has 4 each for its length, type and checksum, around its data.
-    kept, start = [image[:8]], 8
+    kept = [image[:8]]
+    start = 8
     while chunk := image[start : start + 12 + int.from_bytes(image[start : start + 4])]:
         is_essential = chunk[4:5].isupper()
         if is_essential or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):

@@ -60,7 +60,8 @@ class Hit:
             if not (parts := _ROW.fullmatch(row)):
                 yield 0, "", "--" if row.strip() == b"--" else "(the rest of this file is binary)"
                 continue
-            text, column = self._text(parts[3]), len(self._text(parts[3][: int(parts[2] or 1) - 1]))
+            text = self._text(parts[3])
+            column = len(self._text(parts[3][: int(parts[2] or 1) - 1]))
             yield int(parts[1]), ":" if parts[2] else "-", _window(text, column)
 
     def _text(self, data: bytes) -> str:
@@ -90,7 +91,9 @@ class Search:
     """Only the first `most` files that match are judged and returned: judging costs more than searching."""
 
     def __init__(self, workspace: Workspace, target: Path, arguments: Json, most: int | None) -> None:
-        self.workspace, self.arguments, self.most = workspace, arguments, most
+        self.workspace = workspace
+        self.arguments = arguments
+        self.most = most
         self.one_file = not target.is_dir()
         self.folder = target.parent if self.one_file else target
         self.folder_name = workspace.name(self.folder)
@@ -128,9 +131,11 @@ class Search:
         options = [*self._match_options(), *files]
         wants_lines = self.arguments.get("output_mode") == "content"
         most_bytes = ripgrep.MOST_BYTES if wants_lines else NUMBERS_BYTES
-        output, read = await ripgrep.run(folder, options, most_bytes=most_bytes), self._hits
+        output = await ripgrep.run(folder, options, most_bytes=most_bytes)
+        read = self._hits
         if not wants_lines and len(output.data) > most_bytes:
-            output, read = await ripgrep.run(folder, ["--count", *options]), self._counts
+            output = await ripgrep.run(folder, ["--count", *options])
+            read = self._counts
         return output, await ripgrep.digest(output, partial(read, output))
 
     async def glance_at_ignored(self) -> list[Hit]:
@@ -140,7 +145,8 @@ class Search:
         return self._hits(await ripgrep.run(self.folder, options, ripgrep.GLANCE_SECONDS, GLANCE_BYTES))
 
     def _match_options(self) -> list[str]:
-        arguments, pattern = self.arguments, self.arguments["pattern"]
+        arguments = self.arguments
+        pattern = self.arguments["pattern"]
         options = ["--heading", "--with-filename", "--line-number", "--crlf"]
         if arguments.get("-i"):
             options.append("--ignore-case")

@@ -33,7 +33,8 @@ class GlobPattern:
         self.prefilter = [f"--type-add=wanted:{name}", "--type=wanted"] if simple and "?" not in name else []
 
     def _translate(self, tokens: list[str]) -> str:
-        parts, depth = [], 0
+        parts = []
+        depth = 0
         for token in tokens:
             if token == "{" or (depth and token in ",}"):
                 depth += {"{": 1, ",": 0, "}": -1}[token]

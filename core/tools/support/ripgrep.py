@@ -56,7 +56,8 @@ class _Collector(asyncio.SubprocessProtocol):
     def __init__(self, most_bytes: int) -> None:
         self.streams = {1: bytearray(), 2: bytearray()}
         self.most_bytes = most_bytes
-        self.enough, self.exited = asyncio.Event(), asyncio.Event()
+        self.enough = asyncio.Event()
+        self.exited = asyncio.Event()
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         assert isinstance(data, bytes)

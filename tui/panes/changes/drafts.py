@@ -19,7 +19,9 @@ class Drafts:
     def __init__(
         self, root: Path, grew: Callable[[list[DraftSection]], None], ended: Callable[[], None]
     ) -> None:
-        self._root, self._grew, self._ended = root, grew, ended
+        self._root = root
+        self._grew = grew
+        self._ended = ended
         self._drafts: dict[str, Draft] = {}
         self._following: asyncio.Task[None] | None = None
 

@@ -46,14 +46,16 @@ class Landed:
         order = {path: number for number, path in enumerate(known)}
         files.sort(key=lambda file: order.get(file.change.path, len(order)))
         self.choices = self.choices.continued(files) if same_list else Choices(files)
-        self.title, self.settle = title, settle
+        self.title = title
+        self.settle = settle
         self._settled = {file: self._settled.get(file) or (file.hunks, self._state(file)) for file in files}
         return True
 
     async def write_choices(self) -> None:
         """Hand every choice made since the last time to `settle`."""
         while self.settle and (file := next(iter(self._unsettled()), None)):
-            hunks, state = file.hunks, (file.content(), file.content(with_undecided=True))
+            hunks = file.hunks
+            state = (file.content(), file.content(with_undecided=True))
             try:
                 if state != self._state(file):
                     await self.settle(file.change.path, *state)

@@ -130,7 +130,8 @@ class ChangesPane(Vertical):
             self._chosen()
             await self._watch(review, decided)
         finally:
-            self._review, self.border_subtitle = None, None
+            self._review = None
+            self.border_subtitle = None
             if self.is_attached and self.app.is_running:
                 if self._input:
                     self._input.action_close()
@@ -153,11 +154,13 @@ class ChangesPane(Vertical):
             if not (changes or self._any_landed or self._landed.choices.files):
                 return
             self.run_worker(self._load_landed)  # type: ignore[arg-type]
-        self._incoming, self._any_landed = (changes, settle, title), bool(changes)
+        self._incoming = (changes, settle, title)
+        self._any_landed = bool(changes)
 
     async def _load_landed(self) -> None:
         async with self._busy:
-            incoming, self._incoming = self._incoming, None
+            incoming = self._incoming
+            self._incoming = None
             title = self._landed.title
             if incoming and await self._landed.load(*incoming, keep_decided=self.has_focus_within):
                 if not self._review and not self._drafts_shown:

@@ -40,7 +40,8 @@ class HunkInput(TextArea):
         return self._save is not None
 
     def open(self, title: str, text: str, save: Callable[[str], None], *, is_comment: bool) -> None:
-        self._save, self._is_comment = save, is_comment
+        self._save = save
+        self._is_comment = is_comment
         self.border_title = Content(title)
         self.tab_behavior = "focus" if is_comment else "indent"
         self.indent_type = "tabs" if "\t" in text else "spaces"

@@ -28,7 +28,8 @@ Range = tuple[int, int]
 
 def styled(line: Line, palette: Mapping[str, Style], dark: bool) -> list[Segment]:
     text = line.raw.decode(line.source.encoding, "replace")
-    ending, text = ending_of(text), text.rstrip("\r\n")
+    ending = ending_of(text)
+    text = text.rstrip("\r\n")
     partner = line.partner[0].decode(line.partner[1], "replace") if line.partner else None
     expected = line.source.ending if partner is None else ending_of(partner)
     partner = partner and partner.rstrip("\r\n")
@@ -37,8 +38,10 @@ def styled(line: Line, palette: Mapping[str, Style], dark: bool) -> list[Segment
     start, end = 0, len(text)
     if len(text) > LONGEST_LINE and partner is not None:
         start, tail = _shared_ends(text, partner)
-        start, tail = max(start - MARGIN, 0), max(tail - MARGIN, 0)
-        end, partner = end - tail, partner[start : len(partner) - tail]
+        start = max(start - MARGIN, 0)
+        tail = max(tail - MARGIN, 0)
+        end = end - tail
+        partner = partner[start : len(partner) - tail]
     end = min(end, start + (SHOWN_CHARACTERS if changed else LONGEST_LINE))
     shown = text[start:end]
     words = _changed_words(shown, partner[:SHOWN_CHARACTERS]) if partner is not None else []
@@ -62,7 +65,8 @@ def styled(line: Line, palette: Mapping[str, Style], dark: bool) -> list[Segment
 
 def _coloured(line: Line, dark: bool) -> list[Segment]:
     """Lexed from the definition above it, if one is near, so that a docstring is known as such."""
-    among, index = line.among, line.index
+    among = line.among
+    index = line.index
     above = range(index, max(index - LEAD_IN, -1), -1)
     start = next((number for number in above if number == 0 or DEFINITION.match(among[number])), None)
     if start is None:

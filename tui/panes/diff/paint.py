@@ -69,7 +69,9 @@ def palette(theme: Theme, ground: Color, ink: Color, indexed: bool) -> dict[str,
 
 class Painter:
     def __init__(self, width: int, styles: dict[str, Style], dark: bool) -> None:
-        self.width, self.styles, self.dark = width, styles, dark
+        self.width = width
+        self.styles = styles
+        self.dark = dark
         self.paint = lru_cache(maxsize=1024)(self._paint)
 
     def _paint(self, row: Row) -> list[Strip]:
@@ -132,7 +134,8 @@ def _wrapped(segments: list[Segment], width: int) -> list[list[Segment]]:
     text = "".join(segment.text for segment in segments)
     if cell_len(text) <= width:
         return [segments]
-    starts, start = set(), 0
+    starts = set()
+    start = 0
     while start < len(text):
         part = next(filter(None, chop_cells(text[start : start + 2 * width], width)))
         if start + len(part) < len(text) and (space := part.rfind(" ")) > width * 2 // 3:

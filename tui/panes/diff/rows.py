@@ -116,7 +116,9 @@ class FileHeading(Section):
             Span(f" −{removed:,}" if removed else "", "removed"),
         )
         super().__init__(Label((Span(name, "bold"),), counts, shaded=True))
-        self._file, self._first, self.added = file, first, added
+        self._file = file
+        self._first = first
+        self.added = added
 
     def stretches(self) -> list[Stretch]:
         file = self._file
@@ -156,19 +158,25 @@ class HunkSection(Section):
 
     def __init__(self, heading: FileHeading, file: FileDiff, place: Place, shift: int, look: Look) -> None:
         """`shift` is how far earlier hunks move the new line numbers."""
-        self.title, self._added_lines, self.place = heading.title, heading.added, place
-        self._file, self._shift, self._look = file, shift, look
+        self.title = heading.title
+        self._added_lines = heading.added
+        self.place = place
+        self._file = file
+        self._shift = shift
+        self._look = look
         self._pairings: dict[tuple[int, int], Pairing] = {}
 
     def stretches(self) -> list[Stretch]:
-        file, index = self._file, self.place[1]
+        file = self._file
+        index = self.place[1]
         hunk = file.hunks[index]
         stretches = [fixed(self._header(hunk))]
         if hunk.comment:
             stretches.append(fixed(Label((Span(f"  » {hunk.comment}", "comment"),), wraps=True)))
         if file.opaque or not self._is_open(index):
             return stretches
-        position, shift = hunk.start - self._context(-1), self._shift
+        position = hunk.start - self._context(-1)
+        shift = self._shift
         for run in hunk.runs:
             stretches.append((run.start - position, partial(self._unchanged, position, shift)))
             removed, added = run.end - run.start, len(run.lines)
@@ -176,7 +184,8 @@ class HunkSection(Section):
                 stretches.append((max(removed, added), partial(self._pair, run, shift)))
             else:
                 stretches += (removed, partial(self._removed, run)), (added, partial(self._added, run, shift))
-            position, shift = run.end, shift + run.growth
+            position = run.end
+            shift = shift + run.growth
         return [*stretches, (self._context(1), partial(self._unchanged, position, shift))]
 
     def changed_rows_from(self, row: int) -> int:
@@ -188,7 +197,8 @@ class HunkSection(Section):
 
     def _context(self, side: int) -> int:
         """The unchanged lines shown above (-1) or below (1). Open neighbours share those between them."""
-        hunks, index = self._file.hunks, self.place[1]
+        hunks = self._file.hunks
+        index = self.place[1]
         upper, lower = sorted((index, index + side))
         start = hunks[upper].end if upper >= 0 else 0
         gap = (hunks[lower].start if lower < len(hunks) else len(self._file.old)) - start
@@ -216,7 +226,9 @@ class HunkSection(Section):
         )
 
     def _header(self, hunk: Hunk) -> Label:
-        file, words, current = self._file, self._look.words, self.place == self._look.current
+        file = self._file
+        words = self._look.words
+        current = self.place == self._look.current
         where = file.opaque or f"@@ {hunk.start + 1}"
         left = [
             Span("▶ " if current else "  ", "current"),
@@ -237,7 +249,8 @@ class HunkSection(Section):
         return Label(tuple(left), buttons, ruled=True)
 
     def _unchanged(self, start: int, shift: int, row: int) -> Row:
-        old, index = self._file.old, start + row
+        old = self._file.old
+        index = start + row
         line = Line(" ", index + 1, index + shift + 1, old[index], self._sources[0], old, index)
         return Pair(line, line) if self._in_columns else line
 
@@ -247,19 +260,24 @@ class HunkSection(Section):
         return self._pairings[run.start, run.end]
 
     def _removed(self, run: Run, row: int) -> Line:
-        old, index, pairing = self._file.old, run.start + row, self._pairing(run)
+        old = self._file.old
+        index = run.start + row
+        pairing = self._pairing(run)
         _, new = pairing.at(pairing.old_rows[row])
         partner = None if new is None else (run.lines[new], self._sources[1].encoding)
         return Line("−", index + 1, None, old[index], self._sources[0], old, index, partner)
 
     def _added(self, run: Run, shift: int, row: int) -> Line:
-        index, pairing = run.start + row, self._pairing(run)
+        index = run.start + row
+        pairing = self._pairing(run)
         old, _ = pairing.at(pairing.new_rows[row])
         partner = None if old is None else (self._file.old[run.start + old], self._sources[0].encoding)
-        among, place = run.lines, row
+        among = run.lines
+        place = row
         if row < LEAD_IN:  # the first new lines are coloured as following the old ones above them
             above = self._file.old[max(run.start - LEAD_IN, 0) : run.start]
-            among, place = [*above, *run.lines[: 2 * LEAD_IN]], len(above) + row
+            among = [*above, *run.lines[: 2 * LEAD_IN]]
+            place = len(above) + row
         return Line("+", None, index + shift + 1, run.lines[row], self._sources[1], among, place, partner)
 
     def _pair(self, run: Run, shift: int, row: int) -> Pair:

@@ -78,7 +78,8 @@ class DiffView(Widget, can_focus=True):
 
         def __init__(self, place: Place, choice: str | None) -> None:
             super().__init__()
-            self.place, self.choice = place, choice
+            self.place = place
+            self.choice = choice
 
     def __init__(self, root: Path | None = None, *, empty: str = "", id: str | None = None) -> None:
         super().__init__(id=id)
@@ -117,14 +118,18 @@ class DiffView(Widget, can_focus=True):
     ) -> None:
         if seek and files is not self._files:
             self._top = Position(0)
-        self._files, self._current, self._words = files, current, words
+        self._files = files
+        self._current = current
+        self._words = words
         self._following = False
         self._rebuild(seek)
 
     def show_growing(self, sections: Sequence[Section]) -> None:
         """Follow the end of these sections, unless the user has scrolled away from it."""
         self._following = self._following or bool(self._files) or not self._sections
-        self._files, self._current, self._sections = (), None, list(sections)
+        self._files = ()
+        self._current = None
+        self._sections = list(sections)
         self.refresh()
 
     def _rebuild(self, seek: bool = True) -> None:
@@ -175,7 +180,8 @@ class DiffView(Widget, can_focus=True):
             row = min(int(share * starts[-1]), starts[-1] - 1)
             section = sum(start <= row for start in starts) - 1
             self._top = self._last_top() if share >= 1 else Position(section, row - starts[section])
-            self._seeking, self._following = False, share >= 1 and not self._files
+            self._seeking = False
+            self._following = share >= 1 and not self._files
             self.refresh()
 
     def on_mouse_scroll_down(self) -> None:
@@ -203,7 +209,9 @@ class DiffView(Widget, can_focus=True):
     # Walking through the lines of the screen
 
     def _paints(self) -> Painter:
-        theme, ground, ink = self.app.current_theme, self.background_colors[1], self.styles.color
+        theme = self.app.current_theme
+        ground = self.background_colors[1]
+        ink = self.styles.color
         ink = self.colors[3] if self.styles.auto_color or not self.styles.has_rule("color") else ink
         key = (self.size.width, theme.name, ground, ink)
         if self._painter is None or self._painter[0] != key:
@@ -261,10 +269,13 @@ class DiffView(Widget, can_focus=True):
             self._frame = self._screenful()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._frame, self._thumb, self._unseen = [], range(0), 0
+        self._frame = []
+        self._thumb = range(0)
+        self._unseen = 0
         if self._sections and self.size.height:
             self._settle()
-            self._thumb, self._unseen = self._measure_thumb(), self._unseen_rows()
+            self._thumb = self._measure_thumb()
+            self._unseen = self._unseen_rows()
         # The view has no border or padding, so Textual's styling of each line would only copy it twice.
         strips = [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
         for line_filter in self.get_line_filters():
@@ -272,8 +283,11 @@ class DiffView(Widget, can_focus=True):
         return strips
 
     def _measure_thumb(self) -> range:
-        first, last, height = self._frame[0][0], self._frame[-1][0], self.size.height
-        above, below = first > Position(0), self._moved(last, 1) != last
+        first = self._frame[0][0]
+        last = self._frame[-1][0]
+        height = self.size.height
+        above = first > Position(0)
+        below = self._moved(last, 1) != last
         if not (above or below):
             return range(0)
         starts = self._starts()

@@ -99,7 +99,8 @@ class FilesPane(ScrollView, can_focus=True):
             self._news.append(event)
 
     def _catch_up(self) -> None:
-        news, self._news = self._news, []
+        news = self._news
+        self._news = []
         for event in news:
             self._take_in(event)
         self._lay_out()
@@ -110,13 +111,15 @@ class FilesPane(ScrollView, can_focus=True):
             for found in event.files:
                 marks = self._marks_of(found.path)
                 if found.matches:
-                    marks.matches, marks.lines = found.matches, found.lines
+                    marks.matches = found.matches
+                    marks.lines = found.lines
         elif isinstance(event, FileRead):
             self._marks_of(event.path).read = True
         elif isinstance(event, FilesChanged):
             for path in event.paths[:MOST_CHANGED]:
                 marks = self._marks_of(path)
-                marks.changed, marks.lines = True, ()  # its lines may have moved
+                marks.changed = True
+                marks.lines = ()  # they may have moved
         elif isinstance(event, Replayed):
             self._marks.clear()
             self._tree = self._found = FileTree(open_at_first=True)
@@ -134,7 +137,8 @@ class FilesPane(ScrollView, can_focus=True):
 
     def _lay_out(self) -> None:
         """Make the rows anew. The cursor stays on its path."""
-        path, self._rows = self._selected, self._tree.rows()
+        path = self._selected
+        self._rows = self._tree.rows()
         with contextlib.suppress(ValueError):
             self._cursor = self._rows.index(path)
         self._cursor = max(0, min(self._cursor, len(self._rows) - 1))
@@ -179,14 +183,17 @@ class FilesPane(ScrollView, can_focus=True):
     # Drawing
 
     def render_line(self, y: int) -> Strip:
-        index, width, ground = y + self.scroll_offset.y, self.scrollable_content_region.width, self.rich_style
+        index = y + self.scroll_offset.y
+        width = self.scrollable_content_region.width
+        ground = self.rich_style
         style = self.get_component_rich_style
         if index >= len(self._rows):
             words = f" {EMPTY[y]}" if not self._rows and y < len(EMPTY) else ""
             return Strip([Segment(set_cell_size(words, width), style("files--muted"))], width)
         path = self._rows[index]
         depth, label = self._tree.place(path)
-        marks, letter = self._marks.get(path) or Marks(), self._git.get(path, "")
+        marks = self._marks.get(path) or Marks()
+        letter = self._git.get(path, "")
         signs = [*marks.signs(), (letter, GIT_COLOURS.get(letter, "muted"))]
         is_cursor = index == self._cursor and self.has_focus
         line = style("files--cursor") if is_cursor else ground

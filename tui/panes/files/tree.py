@@ -30,7 +30,8 @@ class FileTree:
 
     def _add_folder(self, folder: str) -> None:
         if folder not in self._folders:
-            self._folders[folder], self._files[folder] = [], []
+            self._folders[folder] = []
+            self._files[folder] = []
             self._add_folder(parent_of(folder))
             bisect.insort(self._folders[parent_of(folder)], folder)
 
