@@ -15,7 +15,7 @@ from core.changes.change import FileChange
 from core.changes.uncommitted import MOST_FILES, uncommitted
 from tui.dialogs.base import Dialog
 from tui.dialogs.simple import paragraph
-from tui.panes.diff.view import DiffView
+from tui.panes.diff import DiffView
 from tui.text import visible
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from tui.commands.diff import ReadOnlyDiff
 from tui.dialogs.base import Dialog
 from tui.dialogs.picker import Picker, Row
 from tui.dialogs.simple import paragraph
-from tui.panes.diff.view import DiffView
+from tui.panes.diff import DiffView
 from tui.text import one_line
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from pathlib import Path
 from core.base import short_path
 from core.changes.draft import Draft
 from core.events import CallEnded, CallGrew, Event, Replayed, ReplyDiscarded, TurnEnded
-from tui.panes.diff.rows import DraftSection
-from tui.panes.diff.view import load_lexers
+from tui.panes.diff.preloading import load_lexers
+from tui.panes.diff.sections import DraftSection
 
 REDRAW_SECONDS = 0.12  # a call that is over sooner is never drawn
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from core.changes.change import FileChange
 from core.changes.choices import Choices
 from core.changes.filediff import FileDiff, Hunk
-from tui.panes.diff.view import prepare
+from tui.panes.diff.preloading import prepare
 
 Settle = Callable[[Path, bytes | None, bytes | None], Awaitable[None]]
 State = tuple[bytes | None, bytes | None]  # what the user has kept, and what should be on disk

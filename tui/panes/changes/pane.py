@@ -20,8 +20,9 @@ from tui import editor
 from tui.panes.changes.drafts import REDRAW_SECONDS, Drafts
 from tui.panes.changes.landed import Landed, Settle
 from tui.panes.changes.text_box import HunkInput
-from tui.panes.diff.rows import DraftSection, Words
-from tui.panes.diff.view import DiffView, prepare
+from tui.panes.diff import DiffView
+from tui.panes.diff.preloading import prepare
+from tui.panes.diff.sections import DraftSection, Words
 from tui.text import one_line, visible
 
 if TYPE_CHECKING:

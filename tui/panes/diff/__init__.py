@@ -1,4 +1,4 @@
-"""Diffs on the Line API: `rows` says what is shown, `code` and `paint` how, and `view` scrolls through it."""
+"""Diffs on the Line API: `sections` says what is shown, `code` and `paint` how, and `view` scrolls."""
 
 from tui.panes.diff.view import DiffView
 

@@ -37,10 +37,8 @@ def styled(line: Line, palette: Mapping[str, Style], dark: bool) -> list[Segment
     changed = line.sign != " "
     start, end = 0, len(text)
     if len(text) > LONGEST_LINE and partner is not None:
-        start, tail = _shared_ends(text, partner)
-        start = max(start - MARGIN, 0)
-        tail = max(tail - MARGIN, 0)
-        end = end - tail
+        start, tail = (max(shared - MARGIN, 0) for shared in _shared_ends(text, partner))
+        end -= tail
         partner = partner[start : len(partner) - tail]
     end = min(end, start + (SHOWN_CHARACTERS if changed else LONGEST_LINE))
     shown = text[start:end]
@@ -58,7 +56,8 @@ def styled(line: Line, palette: Mapping[str, Style], dark: bool) -> list[Segment
         segments += _safe(piece.replace("\t", "    "), style, palette["mark"], strict=changed)
     if end < len(text):
         segments.append(Segment(f"‹{len(text) - end:,} more characters›", palette["mark"]))
-    if changed and line.source.ending is not None and (ending != expected or not (ending or partner)):
+    is_odd_ending = ending != expected or not (ending or partner)
+    if changed and line.source.ending is not None and is_odd_ending:
         segments += Segment(" "), Segment(f"‹{ENDINGS[ending]}›", palette["mark"])
     return segments
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import itertools
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,9 +21,10 @@ from core.base import count, short_path
 from core.changes.change import FileChange
 from core.changes.choices import Place
 from core.changes.filediff import CONTEXT, FileDiff
-from tui.highlight import highlight
 from tui.panes.diff.paint import Painter, palette
-from tui.panes.diff.rows import FileHeading, HunkSection, Label, Look, Section, Span, Words, file_sections
+from tui.panes.diff.preloading import prepare
+from tui.panes.diff.rows import Label, Span
+from tui.panes.diff.sections import FileHeading, HunkSection, Look, Section, Words, file_sections
 
 SIDE_BY_SIDE_FROM = 170  # columns, until the user chooses
 CONTEXTS = (0, CONTEXT, 10, 30, 100, 1_000_000)
@@ -36,19 +37,6 @@ class Position(NamedTuple):
     section: int
     row: int = 0
     part: int = 0  # of a wrapped row
-
-
-def load_lexers(names: Iterable[str]) -> None:
-    for name in names:
-        highlight("", name, dark=True)
-
-
-def prepare(files: Sequence[FileDiff]) -> Sequence[FileDiff]:
-    """Blocking: load what the first paint would otherwise wait for."""
-    import rapidfuzz.distance  # noqa: F401
-
-    load_lexers(file.change.path.name for file in files[:10])
-    return files
 
 
 class DiffView(Widget, can_focus=True):

@@ -1,0 +1,22 @@
+"""Loads, in a thread, what the first paint of a diff would otherwise wait for. All of it blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from core.changes.filediff import FileDiff
+from tui.highlight import highlight
+
+FIRST_FILES = 10
+
+
+def load_lexers(names: Iterable[str]) -> None:
+    for name in names:
+        highlight("", name, dark=True)
+
+
+def prepare(files: Sequence[FileDiff]) -> Sequence[FileDiff]:
+    import rapidfuzz.distance  # noqa: F401
+
+    load_lexers(file.change.path.name for file in files[:FIRST_FILES])
+    return files
