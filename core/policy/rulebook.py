@@ -23,6 +23,7 @@ class Rulebook:
         only_managed_rules = any(data.get("allowManagedPermissionRulesOnly") for data in managed)
         only_managed_hooks = any(data.get("allowManagedHooksOnly") for data in managed)
 
+        self._trust = trust
         self.rules = _typed("deny", options.disallowed_tools, root)
         if not only_managed_rules:
             self.rules += _typed("allow", (*options.allowed_tools, *lent), root)
@@ -31,24 +32,13 @@ class Rulebook:
         self.default_mode: Mode | None = None
         folders = [_existing(root / folder.expanduser()) for folder in options.extra_folders]
 
-        def counts(source: Declared, item: Item) -> bool:
-            return not source.layer.from_project or trust.covers(item)
-
         for source in declared:
             is_managed = source.layer.scope == "managed"
-            may_allow = is_managed or not only_managed_rules
-            for rule in source.rules:
-                if rule.effect != "allow" or (may_allow and counts(source, rule_item(rule.text))):
-                    self.rules.append(rule)
-            folders += [folder for folder in source.folders if counts(source, folder_item(folder))]
-            if source.mode and (source.mode != "acceptEdits" or counts(source, mode_item(source.mode))):
-                self.default_mode = self.default_mode or source.mode
+            self._take_rules(source, may_allow=is_managed or not only_managed_rules)
+            self._take_mode(source)
+            folders += [folder for folder in source.folders if self._counts(source, folder_item(folder))]
             if (is_managed or not only_managed_hooks) and not _hooks_disabled(source, declared):
-                for hook in source.hooks:
-                    if counts(source, hook_item(hook)):
-                        self.hooks.append(hook)
-                    else:
-                        self.untrusted_hooks.append(hook)
+                self._take_hooks(source)
 
         scripts = {Path(os.path.realpath(script)) for hook in self.hooks for script in hook.scripts}
         self.places = Places(root, folders, self.rules, scripts)
@@ -71,6 +61,26 @@ class Rulebook:
         return next(
             (rule for rule in self.of(effect) if not rule.pattern and any(map(rule.is_for, tools))), None
         )
+
+    def _counts(self, source: Declared, item: Item) -> bool:
+        return not source.layer.from_project or self._trust.covers(item)
+
+    def _take_rules(self, source: Declared, *, may_allow: bool) -> None:
+        for rule in source.rules:
+            if rule.effect != "allow" or (may_allow and self._counts(source, rule_item(rule.text))):
+                self.rules.append(rule)
+
+    def _take_mode(self, source: Declared) -> None:
+        """The first one counts. Only a mode that loosens needs trust."""
+        if source.mode != "acceptEdits" or self._counts(source, mode_item(source.mode)):
+            self.default_mode = self.default_mode or source.mode
+
+    def _take_hooks(self, source: Declared) -> None:
+        for hook in source.hooks:
+            if self._counts(source, hook_item(hook)):
+                self.hooks.append(hook)
+            else:
+                self.untrusted_hooks.append(hook)
 
 
 def _typed(effect: Effect, flags: Iterable[str], root: Path) -> list[Rule]:

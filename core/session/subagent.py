@@ -36,51 +36,68 @@ from core.tools.toolbox import Toolbox
 
 MOST_STEPS = 60
 NO_ANSWER = "The subagent stopped before it had an answer. Ask a narrower question."
-PASSED_ON = (CallPrinted, CallEnded, FileRead, FilesFound, FilesChanged, Notice, Waiting)
+PASSED_ON = (CallStarted, CallPrinted, CallEnded, FileRead, FilesFound, FilesChanged, Notice, Waiting)
 
 
 async def explore(parent: Engine, most_steps: int | None, call_id: str, prompt: str) -> Result:
-    outer = parent.gate
-    most_steps = min(most_steps or MOST_STEPS, MOST_STEPS)
-    instructions = Instructions(outer.workspace.root, outer.workspace.policy)
+    return await _Subagent(parent, call_id, min(most_steps or MOST_STEPS, MOST_STEPS)).answer(prompt)
 
-    def show(event: Event) -> None:
-        if isinstance(event, CallEnded):  # the decision is kept; the output is the subagent's alone
-            record = conversation.records[-1]
-            parent.conversation.add(**record | {"parent": call_id, "content": record["summary"]})
+
+class _Subagent:
+    def __init__(self, parent: Engine, call_id: str, most_steps: int) -> None:
+        outer = parent.gate
+        self._parent = parent
+        self._call_id = call_id
+        self._most_steps = most_steps
+        # What a subagent has read gives its parent no right to edit.
+        workspace = replace(outer.workspace, seen=Seen(), client=Relay(outer.workspace.client, self._show))
+        self._instructions = Instructions(workspace.root, workspace.policy)
+        self._shell = Shell(workspace.root)
+        self._signals = Signals(outer.signals.hooks, outer.signals.identity, self._show)
+        self._tools = [Read(workspace), Glob(workspace), Grep(workspace), Bash(workspace, self._shell)]
+        self._conversation = Conversation(None, self._show)
+        toolbox = Toolbox(workspace, self._tools, native=False)
+        gate = Gate(workspace, toolbox, self._signals, outer.checkpoints)
+        self._engine = Engine(parent.model, self._conversation, gate)
+
+    async def answer(self, prompt: str) -> Result:
+        self._brief(prompt)
+        try:
+            ending = await self._engine.run(self._catch_up, self._most_steps)
+        finally:
+            await self._shell.close()
+        await self._signals.fire("SubagentStop", stop_hook_active=False)
+        records = self._conversation.records
+        findings = final_answer(records)
+        if ending != "finished" or not findings:
+            return Result(NO_ANSWER, "no answer", is_error=True)
+        calls = sum(record["kind"] == "result" for record in records)
+        return Result(findings, count(calls, "call"))
+
+    def _brief(self, prompt: str) -> None:
+        gate = self._engine.gate
+        names = [tool.name for tool in self._tools]  # it has no use for ToolSearch
+        definitions = [each for each in gate.toolbox.definitions() if each["name"] in names]
+        self._conversation.add(
+            "setup", system=system_prompt(EXPLORER, gate.workspace.root), tools=definitions
+        )
+        self._conversation.add_news(self._instructions.opening())
+        self._conversation.add("said", typed=prompt, content=[text_block(prompt.strip() or "Look around.")])
+
+    async def _catch_up(self) -> None:
+        if self._engine.steps == self._most_steps - 1:
+            self._signals.tell(LAST_STEP)
+        self._conversation.add_news("\n\n".join(self._signals.take_news()))
+
+    def _show(self, event: Event) -> None:
+        if isinstance(event, CallStarted):
+            event = replace(event, parent=self._call_id)
+        elif isinstance(event, CallEnded):  # the decision is kept; the output is the subagent's alone
+            record = self._conversation.records[-1]
+            self._parent.conversation.add(**record | {"parent": self._call_id, "content": record["summary"]})
         elif isinstance(event, FileRead):
-            signals.tell(instructions.nested(event.path))
+            self._signals.tell(self._instructions.nested(event.path))
         elif isinstance(event, Notice):
             event = replace(event, text=f"Subagent: {event.text}")
-        if isinstance(event, CallStarted):
-            outer.workspace.client.show(replace(event, parent=call_id))
-        elif isinstance(event, PASSED_ON):
-            outer.workspace.client.show(event)
-
-    async def catch_up() -> None:
-        if engine.steps == most_steps - 1:
-            signals.tell(LAST_STEP)
-        conversation.add_news("\n\n".join(signals.take_news()))
-
-    # What a subagent has read gives its parent no right to edit.
-    workspace = replace(outer.workspace, seen=Seen(), client=Relay(outer.workspace.client, show))
-    shell = Shell(workspace.root)
-    signals = Signals(outer.signals.hooks, outer.signals.identity, show)
-    tools = [Read(workspace), Glob(workspace), Grep(workspace), Bash(workspace, shell)]
-    toolbox = Toolbox(workspace, tools, native=False)
-    conversation = Conversation(None, show)
-    definitions = [each for each in toolbox.definitions() if each["name"] in (tool.name for tool in tools)]
-    conversation.add("setup", system=system_prompt(EXPLORER, workspace.root), tools=definitions)
-    conversation.add_news(instructions.opening())
-    conversation.add("said", typed=prompt, content=[text_block(prompt.strip() or "Look around.")])
-    engine = Engine(parent.model, conversation, Gate(workspace, toolbox, signals, outer.checkpoints))
-    try:
-        ending = await engine.run(catch_up, most_steps)
-    finally:
-        await shell.close()
-    await signals.fire("SubagentStop", stop_hook_active=False)
-    findings = final_answer(conversation.records)
-    if ending != "finished" or not findings:
-        return Result(NO_ANSWER, "no answer", is_error=True)
-    calls = sum(record["kind"] == "result" for record in conversation.records)
-    return Result(findings, count(calls, "call"))
+        if isinstance(event, PASSED_ON):
+            self._parent.gate.workspace.client.show(event)

@@ -71,7 +71,9 @@ class Read(Tool):
             self.workspace.seen.saw(path, data)
             return Result([block], f"image, {size(len(data))}")
 
-        text = _readable(data, path, byte_count)
+        return self._read_text(path, data, _readable(data, path, byte_count), offset, limit)
+
+    def _read_text(self, path: Path, data: bytes, text: Text, offset: int, limit: int) -> Result:
         lines = split_lines(text.text)
         if offset > max(len(lines), 1):
             raise EtabliError(f"{path} has {count(len(lines), 'line')}, so there is no line {offset}.")
@@ -90,7 +92,9 @@ class Read(Tool):
             notes.append(f"Lines {offset}-{last} of {len(lines)}.")
         if last < len(lines):
             notes.append(f"Continue with offset={last + 1}.")
-        return Result("\n".join([*shown, f"[{' '.join(notes)}]"] if notes else shown), summary)
+        if notes:
+            shown.append(f"[{' '.join(notes)}]")
+        return Result("\n".join(shown), summary)
 
 
 def _readable(data: bytes, path: Path, byte_count: int) -> Text:
