@@ -109,9 +109,8 @@ class Site:
             viewer = _VIEWER.substitute(title=escape(about["title"]))
             response = self._respond(request, viewer, _VIEWER_POLICY)
         else:  # curl or a script, which wants the document itself
-            response = self._respond(
-                request, self._store.html(admitted.page, about["version"]), _INERT_POLICY
-            )
+            document = self._store.html(admitted.page, about["version"])
+            response = self._respond(request, document, _INERT_POLICY)
         if session:
             # Cookies ignore ports. The path keeps this one from other servers on the same address.
             secure = self._origin(request).startswith("https")

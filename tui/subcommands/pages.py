@@ -14,6 +14,7 @@ from core.pages.browser import open_in_browser
 from core.pages.host import Host, stop_local_server
 from core.pages.page import SIGN_IN_MINUTES, duration, link_id, moment
 from core.settings import Options, Settings
+from tui.subcommands import agrees
 from tui.text import one_line
 
 Arguments = argparse.Namespace
@@ -137,10 +138,9 @@ def _delete(arguments: Arguments, settings: Settings) -> None:
     host = Host(settings)
     page = host.page(arguments.page)
     what = one_line(f'"{page.title}" with its {count(page.version, "version")}, links and state')
-    if sys.stdin.isatty() and sys.stdout.isatty() and not arguments.yes:  # a script is never asked
-        print(f"Delete {what}? [y/N] ", end="", flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise EtabliError("Nothing was deleted.")
+    asks = sys.stdin.isatty() and sys.stdout.isatty() and not arguments.yes  # a script is never asked
+    if asks and not agrees(f"Delete {what}?"):
+        raise EtabliError("Nothing was deleted.")
     host.delete(page)
     print(f"Deleted {what}.")
 

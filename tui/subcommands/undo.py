@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import asyncio
 import signal
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 from core.base import EtabliError, count
 from core.changes.checkpoints import Checkpoints
 from core.repository import top_folder
+from tui.subcommands import agrees
 from tui.text import one_line
 
 HELP = {"undo": "Take back the file changes of this project's last turn.", "redo": "Restore what was undone."}
@@ -54,10 +54,10 @@ def _restore(checkpoints: Checkpoints, undoing: bool, yes: bool) -> None:
     _say([*(f"  {line}" for line in plan.listing()), *plan.warnings()])
     overwrite = False
     if not yes:
-        if not _agrees("Go ahead?"):
+        if not agrees("Go ahead?"):
             raise EtabliError("Nothing was changed. Answer y at a terminal, or pass --yes.")
         conflicts = count(len(plan.conflicts), "file")
-        overwrite = bool(plan.conflicts) and _agrees(f"Overwrite the {conflicts} in conflict too?")
+        overwrite = bool(plan.conflicts) and agrees(f"Overwrite the {conflicts} in conflict too?")
     with _uninterrupted():
         outcome = history.apply(plan, overwrite)
         if outcome.done:
@@ -75,14 +75,6 @@ def _uninterrupted() -> Iterator[None]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-
-
-def _agrees(question: str) -> bool:
-    """Only a terminal is asked: a script says --yes."""
-    if not sys.stdin.isatty():
-        return False
-    print(f"{question} [y/N] ", end="", flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _say(lines: Iterable[str]) -> None:

@@ -217,7 +217,8 @@ class Snapshot:
     def _stamp_rules(self) -> list[int]:
         """Changes when a file may have been added by force, or the private ignore rules were edited."""
         top = top_folder(self._root)
-        return [_stamp(status) for status in map(status_of, self._rule_files(top) if top else ()) if status]
+        files = self._rule_files(top) if top else []
+        return [_stamp(status) for status in map(status_of, files) if status]
 
     def _forget_below(self, folder: str, quietly: bool = False) -> None:
         pending = [folder]

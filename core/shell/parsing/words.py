@@ -105,7 +105,7 @@ def _choices(inside: str) -> list[str]:
         first, last = int(numbers[1]), int(numbers[2])
         step = 1 if first <= last else -1
         width = len(numbers[1]) if numbers[1].startswith("0") else 0
-        return [str(n).zfill(width) for n in range(first, last + step, step)[: MAX_BRACE_WORDS + 1]]
+        return [str(number).zfill(width) for number in range(first, last + step, step)[: MAX_BRACE_WORDS + 1]]
     if re.fullmatch(r"[a-z]\.\.[a-z]|[A-Z]\.\.[A-Z]", inside):
         lowest, highest = sorted(map(ord, inside.split("..")))
         return [chr(code) for code in range(lowest, highest + 1)]

@@ -32,7 +32,7 @@ _SKIP_BINARY += ["--glob=!**/LC_MESSAGES/*.mo"]  # elsewhere, .mo is Modelica or
 _NOT_UTF8 = r"(?-u)[\xC0-\xFF]([^\x80-\xBF]|$)|(^|[\x00-\x7F])[\x80-\xBF]|[\xF5-\xFF]"
 _WILDCARD = re.compile(r"(?<!\\)\.|\\[wSpxu]|\[\^")  # which could stand for a letter outside ASCII
 _LONE_CR = re.compile(rb"\r(?=[^\n])")
-_ROW = re.compile(rb"(\d+)(?::(\d+):|-)(.*?)\r?", re.DOTALL)
+_ROW = re.compile(rb"(?P<number>\d+)(?::(?P<column>\d+):|-)(?P<text>.*?)\r?", re.DOTALL)
 _COUNT = re.compile(rb"\./([^\0]+)\0(\d+)\r?\n")
 _MATCHING = re.compile(rb"^(\d+):", re.MULTILINE)
 
@@ -60,9 +60,9 @@ class Hit:
             if not (parts := _ROW.fullmatch(row)):
                 yield 0, "", "--" if row.strip() == b"--" else "(the rest of this file is binary)"
                 continue
-            text = self._text(parts[3])
-            column = len(self._text(parts[3][: int(parts[2] or 1) - 1]))
-            yield int(parts[1]), ":" if parts[2] else "-", _window(text, column)
+            before_match = parts["text"][: int(parts["column"] or 1) - 1]  # ripgrep counts bytes, from 1
+            window = _window(self._text(parts["text"]), len(self._text(before_match)))
+            yield int(parts["number"]), ":" if parts["column"] else "-", window
 
     def _text(self, data: bytes) -> str:
         try:
