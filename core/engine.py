@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from core.base import EtabliError, Json, count
@@ -10,7 +11,7 @@ from core.gate.gate import Gate
 from core.gate.ticket import Ticket
 from core.model.client import Model
 from core.model.compaction import compact
-from core.model.conversation import Conversation
+from core.model.conversation import Conversation, Sealed
 from core.model.failures import Invalid, TooLong
 from core.model.history import text_block, without
 from core.model.models import prompt_tokens
@@ -21,6 +22,7 @@ from core.model.request import Request
 COMPACT_AT = 0.8  # of the window
 REGROWTH = 1.25  # by this factor the history must outgrow its last summary before it gets another
 MOST_CUTS = 3
+HUGE_REPLY = 50_000  # tokens; encoding more in the loop would hold up the keys
 SEND_LESS = "Send less: /rewind takes back the last message, /clear starts afresh."
 
 
@@ -53,7 +55,7 @@ class Engine:
                 raise EtabliError(_why_discarded(reply))
             if cut:
                 await self._go_on_after_cut(reply, cuts)
-            elif tickets := self._keep(reply):
+            elif tickets := await self._keep(reply):
                 await self._run_calls(tickets)
             elif not paused:
                 if not reply.text.strip():
@@ -133,14 +135,15 @@ class Engine:
         tools = history.tools + self.gate.toolbox.deferred_definitions()
         return Request(history.system, tools, history.messages, history.tokens, history.tokens_sent, roomy)
 
-    def _keep(self, reply: Reply) -> list[Ticket]:
-        content = reply.content()
-        if content:
-            sent = prompt_tokens(reply.usage)
-            tokens = sent + reply.usage.get("output_tokens", 0) if sent else 0  # some servers count nothing
-            self._add_reply(content, reply, tokens)
-        saved = self.conversation.history.messages[-1]["content"]
-        calls = [block for block in saved if block["type"] == "tool_use"]
+    async def _keep(self, reply: Reply) -> list[Ticket]:
+        try:
+            sealed = await asyncio.to_thread(_whole, reply) if reply.tokens > HUGE_REPLY else _whole(reply)
+        except asyncio.CancelledError:
+            self._keep_text(reply)
+            raise
+        if sealed.record["content"]:
+            self.conversation.add_sealed(sealed)
+        calls = [block for block in sealed.record["content"] if block["type"] == "tool_use"]
         return [
             Ticket(call["id"], call["name"], dict(call["input"]), reply.unreadable.get(call["id"], ""))
             for call in calls
@@ -152,12 +155,7 @@ class Engine:
             self._show(ReplyDiscarded())
             self._show(TextGrew(reply.text))
         if reply.text.strip():
-            self._add_reply([text_block(reply.text)], reply)
-
-    def _add_reply(self, content: list[Json], reply: Reply, tokens: int = 0) -> None:
-        self.conversation.add(
-            "reply", content=content, tokens=tokens, model=reply.model, stop=reply.stop_reason
-        )
+            self.conversation.add_sealed(_sealed(reply, [text_block(reply.text)], tokens=0))
 
     async def _go_on_after_cut(self, reply: Reply, cuts: int) -> None:
         self._keep_text(reply)
@@ -175,6 +173,16 @@ class Engine:
             for ticket in tickets:
                 self.conversation.add_news("\n".join(filter(None, [ticket.remark, ticket.result.afterword])))
             self.conversation.keep("toolbox", self.gate.toolbox.state())
+
+
+def _whole(reply: Reply) -> Sealed:
+    sent = prompt_tokens(reply.usage)
+    tokens = sent + reply.usage.get("output_tokens", 0) if sent else 0  # some servers count nothing
+    return _sealed(reply, reply.content(), tokens)
+
+
+def _sealed(reply: Reply, content: list[Json], tokens: int) -> Sealed:
+    return Sealed.of("reply", content=content, tokens=tokens, model=reply.model, stop=reply.stop_reason)
 
 
 def _why_discarded(reply: Reply) -> str:

@@ -27,6 +27,19 @@ class Turn:
     prompt: str
 
 
+@dataclass(frozen=True)
+class Sealed:
+    """A record as its line reads back, so that what is sent is exactly what a resume would send."""
+
+    line: bytes
+    record: Json
+
+    @classmethod
+    def of(cls, kind: str, **fields: object) -> Sealed:
+        line = encode({"kind": kind, **fields})
+        return cls(line, json.loads(line))
+
+
 class Conversation:
     def __init__(self, root: Path | None, show: Callable[[Event], None], resume: str | None = None) -> None:
         """Without a project's root, as for a subagent, nothing is saved."""
@@ -44,14 +57,16 @@ class Conversation:
     def add(self, kind: str, **fields: object) -> None:
         if kind in ("said", "news") and self.sent:
             fields["apart"] = True
-        if kind in ("said", "news", "reply", "compaction", "rewind"):
+        self.add_sealed(Sealed.of(kind, **fields))
+
+    def add_sealed(self, sealed: Sealed) -> None:
+        if sealed.record["kind"] in ("said", "news", "reply", "compaction", "rewind"):
             self.sent = False
-        line = encode({"kind": kind, **fields})
-        self._apply(json.loads(line))  # what is sent is exactly what a resume would read
+        self._apply(sealed.record)
         if self.transcript:
-            if "typed" in fields:
-                self.transcript.entitle(str(fields["typed"]))
-            self._save(self.transcript, line)
+            if "typed" in sealed.record:
+                self.transcript.entitle(sealed.record["typed"])
+            self._save(self.transcript, sealed.line)
 
     def add_news(self, text: str) -> None:
         """Something that etabli, not the user, has to tell the model."""

@@ -140,6 +140,12 @@ class Session:
         """News for the model, given at its next step."""
         self._signals.tell(text)
 
+    def tell_of_undo(self, conversation_id: str, news: str) -> None:
+        """The conversation whose turn it was hears of it too, once it is resumed."""
+        self.tell(news)
+        if news and conversation_id != self.conversation.id:
+            self.checkpoints.leave_news(conversation_id, news)
+
     def set_mode(self, mode: Mode) -> None:
         self.policy.mode = mode
         self.show_status()

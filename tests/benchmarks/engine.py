@@ -81,13 +81,15 @@ def resume(scale: int, scratch: Path) -> dict[str, float]:
         conversation.add("reply", content=[text_block("It **checks** the `input`, then goes on.\n\n" * 5)])
     conversation.add("notice", text=END, severity="info")
     conversation.close()
-    walls = []
+    shown, loaded = [], []
     for _ in range(3):
         started = time.monotonic()
         with Terminal(scratch, "-c") as terminal:
             terminal.until(lambda: END.encode() in terminal.output)
-            walls.append(time.monotonic() - started)
-    return {"on_screen_s": statistics.median(walls)}
+            shown.append(time.monotonic() - started)
+            terminal.until(lambda: b"% context" in terminal.output)  # which takes the whole history
+            loaded.append(time.monotonic() - started)
+    return {"on_screen_s": statistics.median(shown), "all_loaded_s": statistics.median(loaded)}
 
 
 BENCHMARKS = [print_mode, tool_turns, resume]

@@ -269,3 +269,10 @@ async def test_no_command_runs_after_a_rejected_edit(project):
     async with drive(project, script, answers=[None, Approval("once")]) as run:
         await run.say()
     assert not (project / "ran").exists() and "earlier edit" in run.api.results()[1]["text"]
+
+
+async def test_a_huge_reply_is_kept_whole(project):
+    content = "line\n" * 100_000
+    async with drive(project, [call("Write", file_path="a", content=content)], mode="acceptEdits") as run:
+        await run.say()
+    assert (project / "a").read_text() == run.api.blocks("tool_use")[0]["input"]["content"] == content

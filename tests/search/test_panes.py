@@ -2,6 +2,7 @@
 
 import re
 
+from tests.support.driver import drive
 from tests.support.fake_api import call
 from tests.support.git import commit
 from tests.support.pilot import launch
@@ -57,3 +58,16 @@ async def test_the_tree_grows_previews_matches_and_mentions(project):
         await user.sees("A binary file of 4 B.")
         await user.press("up", "at")
         await user.until(lambda: user.app.prompt.text == "@shop/cart.py ")
+
+
+async def test_a_resumed_conversation_brings_its_files_back(project):
+    (project / "a.py").write_text("x\n")
+    script = [
+        call("Read", file_path="a.py"),
+        call("Read", file_path="gone"),
+        call("Write", file_path="b.py", content=""),
+    ]
+    async with drive(project, script, mode="acceptEdits") as run:
+        await run.say()
+    async with launch(project, resume=run.session.conversation.id) as user:
+        await user.until(lambda: re.search(r"Files · 2(?s:.*)a\.py +○(?s:.*)b\.py +●", user.text))

@@ -103,11 +103,8 @@ async def _restore(app: EtabliApp, choose: Callable[[History], Plan]) -> Outcome
 async def _report(app: EtabliApp, outcome: Outcome, tell_model: bool = True) -> None:
     session = app.session
     plan = outcome.plan
-    news = await asyncio.to_thread(outcome.news)
-    if news and tell_model:
-        session.tell(news)
-    if news and plan.conversation != session.conversation.id:
-        session.checkpoints.leave_news(plan.conversation, news)
+    if tell_model:
+        session.tell_of_undo(plan.conversation, await asyncio.to_thread(outcome.news))
     lines = [*outcome.report(), *plan.warnings()]
     if outcome.done and plan.undoing:
         lines[0] += " /redo brings them back."
@@ -120,7 +117,7 @@ class Preview(Dialog[asyncio.Future[Outcome]]):
     """Stays up until the plan has been carried out, so that no turn can start on a half-restored tree."""
 
     DEFAULT_CSS = """
-    Preview > #frame { width: 120; height: 100%; max-height: 48; padding: 0 1; }
+    Preview > #frame { width: 120; height: 100%; max-height: 48; padding: 0 2; }
     Preview .warning { color: $warning; }
     Preview DiffView { margin-top: 1; }
     """

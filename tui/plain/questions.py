@@ -83,12 +83,12 @@ async def approve_plan(lines: Lines, question: ApprovePlan) -> PlanVerdict:
 async def undo(lines: Lines, session: Session, undoing: bool) -> None:
     history = await asyncio.to_thread(session.checkpoints.history)
     plan = await asyncio.to_thread(history.undo if undoing else history.redo, session.conversation.id)
-    lines.say(plan.title, *plan.listing(), *plan.warnings())
+    lines.say(plan.title, f"{plan.origin}.", *plan.listing(), *plan.warnings())
     overwrite = "o overwrite the files in conflict too, " if plan.conflicts else ""
     answer = await lines.read(f"y go ahead, {overwrite}n cancel:")
     if answer == "y" or (answer == "o" and overwrite):
         outcome = await asyncio.to_thread(history.apply, plan, answer == "o")
-        session.tell(outcome.news())
+        session.tell_of_undo(plan.conversation, outcome.news())
         lines.say(*outcome.report())
 
 

@@ -150,6 +150,8 @@ class Reader:
             case "/model":
                 session.model.name = argument or session.model.name
                 self._lines.say(f"The model is {session.model.name}.")
+            case "/help":
+                self._lines.say(HELP)
             case "/compact":
                 session.compact(argument)
             case "/clear":

@@ -19,7 +19,7 @@ from textual.strip import Strip
 
 from core import repository
 from core.base import EtabliError, short_path
-from core.events import Event, FileRead, FilesChanged, FilesFound, Replayed, TurnEnded
+from core.events import CallEnded, CallStarted, Event, FileRead, FilesChanged, FilesFound, Replayed, TurnEnded
 from tui.panes.files.tree import FileTree
 from tui.text import one_line
 
@@ -123,9 +123,17 @@ class FilesPane(ScrollView, can_focus=True):
         elif isinstance(event, Replayed):
             self._marks.clear()
             self._tree = self._found = FileTree(open_at_first=True)
-            for earlier in event.events:
-                self._take_in(earlier)
+            self._mark_earlier_calls(event.events)
         self._git_is_stale |= isinstance(event, FilesChanged | TurnEnded)
+
+    def _mark_earlier_calls(self, events: tuple[Event, ...]) -> None:
+        done = {event.call_id for event in events if isinstance(event, CallEnded) and event.status == "done"}
+        calls = (event for event in events if isinstance(event, CallStarted) and event.call_id in done)
+        for tool, subject in {(call.tool, call.subject) for call in calls}:
+            if tool == "Read":
+                self._marks_of(self._root / subject).read = True
+            elif tool in ("Edit", "Write"):
+                self._marks_of(self._root / subject).changed = True
 
     def _marks_of(self, path: Path) -> Marks:
         name = short_path(path, self._root)
