@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+_MAX_HASHED_BYTES = 4 << 20
 _SUFFIXES = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php")
 _PROJECT_VARIABLE = re.compile(r'"\$\{?CLAUDE_PROJECT_DIR\}?"|\$\{?CLAUDE_PROJECT_DIR\}?')
 _REDIRECTION = re.compile(r">+\s*[^\s;|&]+")
@@ -25,10 +26,14 @@ def scripts_of(line: str, root: Path) -> tuple[Path, ...]:
 
 
 def fingerprint(path: Path) -> str:
+    """A large file is known by its inode and its change time, which a write moves and cannot set back."""
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return ""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        status = os.fstat(file.fileno())
+        if status.st_size > _MAX_HASHED_BYTES:
+            return f"({status.st_ino} {status.st_size} {status.st_ctime_ns})"
+        return hashlib.sha256(file.read(status.st_size)).hexdigest()
 
 
 def _words(line: str) -> Iterator[str]:

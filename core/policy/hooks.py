@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from core.base import EtabliError, Json, clip, valid_text
+from core.base import EtabliError, Json, clip, size, valid_text
 from core.intents import Action, Command, Intent
 from core.policy.declared import Hook
 from core.policy.policy import Policy
@@ -138,7 +138,14 @@ class Hooks:
             status = await process.wait(hook.timeout)
         finally:
             self._processes.finish(process, kill=status is None)  # what a hook starts on purpose may go on
-        return _interpret(hook, status, stdout.take().strip(), stderr.take().strip()[:MAX_TEXT])
+        was_cut = stdout.pending > _MAX_ANSWER_BYTES
+        outcome = _interpret(
+            hook, status, "" if was_cut else stdout.take().strip(), stderr.take().strip()[:MAX_TEXT]
+        )
+        if was_cut:  # what could not be read may have been a block
+            problem = f"printed more than the limit of {size(_MAX_ANSWER_BYTES)}"
+            return _merge([outcome, _failure(hook, problem, silent=True)])
+        return outcome
 
 
 def _interpret(hook: Hook, status: int | None, stdout: str, stderr: str) -> HookOutcome:
