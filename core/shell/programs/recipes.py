@@ -12,6 +12,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from core.base import EtabliError, size
+
 MAX_BYTES = 512 * 1024
 _MAX_LINE = 4096
 _MAX_VARIABLE_DEPTH = 4
@@ -32,7 +34,10 @@ Recipes = dict[str, Recipe]  # the first is the default
 
 
 def recipes_for(runner: str, folder: Path, root: Path) -> tuple[Path, Recipes]:
-    """The folder of the nearest file that defines this runner's tasks, and the tasks in it."""
+    """The folder of the nearest file that defines this runner's tasks, and the tasks in it.
+
+    A file that cannot be read is an error, since the runner may still make sense of it.
+    """
     names, reader = _FILES.get(runner, ("", _package))
     while names and folder.is_relative_to(root):
         for name in names.split():
@@ -47,12 +52,17 @@ def recipes_for(runner: str, folder: Path, root: Path) -> tuple[Path, Recipes]:
 
 
 @lru_cache(maxsize=32)
-def _read(path: str, reader: Callable[[str], Recipes], changed: int, size: int) -> Recipes:
+def _read(path: str, reader: Callable[[str], Recipes], changed: int, byte_count: int) -> Recipes:
     """`changed` is only there to keep the cache from answering for an older file."""
+    name = os.path.basename(path)
+    if byte_count > MAX_BYTES:
+        raise EtabliError(f"{name} is over the limit of {size(MAX_BYTES)}")
     try:
-        return reader(Path(path).read_text("utf-8-sig", "replace")) if size <= MAX_BYTES else {}
-    except (OSError, ValueError, AttributeError, TypeError, RecursionError):
-        return {}  # the runner will not make sense of it either; the task goes by its name
+        return reader(Path(path).read_text("utf-8-sig", "replace"))
+    except OSError as error:
+        raise EtabliError(f"{name} cannot be read ({error.strerror})") from error
+    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+        raise EtabliError(f"{name} cannot be parsed") from error
 
 
 def _lines(value: Any) -> list[str]:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from core.base import EtabliError
 from core.shell.parsing.words import Word
 from core.shell.programs import operands
 from core.shell.programs.arguments import Arguments, split
@@ -36,7 +37,11 @@ def task(match: Match, call: Call, effect: Effect) -> None:
     own, given = _options_and_tasks(match, runner)
     tasks, passed = (given, []) if runner in _TAKE_SEVERAL else (given[:1], given[1:])
     passed = [word for word in passed if word.text != "--"]
-    folder, recipes = recipes_for(runner, match.folder, call.root)
+    try:
+        folder, recipes = recipes_for(runner, match.folder, call.root)
+    except EtabliError as error:
+        folder, recipes = match.folder, {}
+        effect.raise_to("ask", f"{error}, so what `{name}` runs is not known.")
     if any(_ELSEWHERE.fullmatch(word.text) for word in call.words) and runner != "make":
         recipes = {}  # the task is another package's
     if not tasks and runner in ("make", "just"):
