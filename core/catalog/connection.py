@@ -25,7 +25,7 @@ from core.catalog.names import NAME_LIMIT, tool_aliases
 from core.catalog.oauth import SIGN_IN_SECONDS
 from core.catalog.schemas import adapt_tool
 from core.catalog.server import Listed, OpenUrl, Server, SignInNeeded
-from core.catalog.transports import open_transport
+from core.catalog.transports import CLOSED, open_transport
 
 START_MS = 60_000
 CALL_MS = 600_000
@@ -45,6 +45,7 @@ class Connection:
         self._open_url = open_url
         self._stale = asyncio.Event()  # the list of tools has changed, or the connection is lost
         self.lost = False
+        self._why_lost = CLOSED
         self._client: mcp.Client
 
     async def run(self, stop: asyncio.Event) -> None:
@@ -95,7 +96,7 @@ class Connection:
                         starting.deadline = math.inf
                         await self._stale.wait()
                         self._stale.clear()
-                    raise EtabliError("the connection closed")
+                    raise EtabliError(self._why_lost)
 
     async def _list_tools(self) -> list[Listed]:
         tools: dict[str, mcp_types.Tool] = {}
@@ -139,7 +140,9 @@ class Connection:
         elif isinstance(message, mcp_types.LoggingMessageNotification):
             self._server.record(f"{message.params.level}: {message.params.data}\n".encode())
 
-    def _lose(self) -> None:
+    def _lose(self, why: str = CLOSED) -> None:
+        if not self.lost:
+            self._why_lost = why
         self.lost = True
         self._stale.set()
 
@@ -152,7 +155,7 @@ class Connection:
             return EtabliError("it did not answer in time")
         if isinstance(error, ConnectionClosedError):
             cause = error.__cause__
-            return self._explained(cause) if cause else EtabliError("the connection closed")
+            return self._explained(cause) if cause else EtabliError(self._why_lost)
         if isinstance(error, httpx2.HTTPStatusError):
             return EtabliError(f"it answered {error.response.status_code} {error.response.reason_phrase}")
         text = str(error)[:1000] or type(error).__name__

@@ -8,21 +8,26 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+import anyio
 import httpx2
+import mcp.client.stdio
+from anyio.streams.text import TextReceiveStream
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from core.base import EtabliError, Json
+from core.base import EtabliError, Json, size
 from core.catalog.http import http_client, tls_context
 from core.catalog.oauth import authenticator
 from core.catalog.server import OpenUrl, Server
 from core.shell.running.process import environment
 
-EVENT_BYTES = 32 * 2**20
+MESSAGE_BYTES = 32 * 2**20
+CLOSED = "the connection closed"
 # The SDK ends a server's process group only if the server itself outstays its welcome. This ends the group
 # whenever the server ends, and soon after the lifeline closes, which it does even if etabli is killed.
 # A word on the lifeline asks the group to end at once.
@@ -34,10 +39,33 @@ lifeline=$1; shift
 ) >/dev/null 2>&1 &
 (exec "$@"); echo "exited with status $?" >&2; kill -s KILL 0
 """
+Lost = Callable[[str], None]  # takes the reason
+_lost: ContextVar[Lost] = ContextVar("lost")  # reaches the task in which the SDK reads a server's output
+
+
+class _BoundedLines(TextReceiveStream):
+    """A server's output, which ends where a line passes the limit."""
+
+    _line_length = 0
+
+    async def receive(self) -> str:
+        chunk = await super().receive()
+        ending, newline, rest = chunk.partition("\n")
+        self._line_length += len(ending.encode())
+        if self._line_length > MESSAGE_BYTES:
+            _lost.get()(f"it sent a message over the limit of {size(MESSAGE_BYTES)}")
+            raise anyio.EndOfStream
+        if newline:
+            self._line_length = len(rest.rpartition("\n")[2].encode())
+        return chunk
+
+
+# The SDK gathers a line of any length, and has no setting for it.
+mcp.client.stdio.TextReceiveStream = _BoundedLines  # type: ignore[attr-defined]
 
 
 def open_transport(
-    server: Server, entry: Json, open_url: OpenUrl | None, lost: Callable[[], None]
+    server: Server, entry: Json, open_url: OpenUrl | None, lost: Lost
 ) -> AbstractAsyncContextManager[Any]:
     if server.config.transport == "stdio":
         return _child(server, entry, lost)
@@ -45,7 +73,7 @@ def open_transport(
 
 
 @asynccontextmanager
-async def _child(server: Server, entry: Json, lost: Callable[[], None]) -> AsyncIterator[Any]:
+async def _child(server: Server, entry: Json, lost: Lost) -> AsyncIterator[Any]:
     root = server.settings.root
     env = environment(server.settings) | {"CLAUDE_PROJECT_DIR": str(root)} | _strings(entry.get("env", {}))
     command = os.path.expanduser(entry["command"])
@@ -55,6 +83,7 @@ async def _child(server: Server, entry: Json, lost: Callable[[], None]) -> Async
     if not shutil.which(folder / command if "/" in command else command, path=env.get("PATH")):
         advice = '; its arguments belong in "args"' if " " in command else ""
         raise EtabliError(f"the command {command} was not found{advice}")
+    _lost.set(lost)
     async with AsyncExitStack() as stack:
         lifeline, descriptor = stack.enter_context(_lifeline())
         arguments = ["-c", SUPERVISOR, "etabli-mcp", lifeline, command, *map(str, entry.get("args", []))]
@@ -83,7 +112,7 @@ def _lifeline() -> Iterator[tuple[str, int]]:
 
 
 @contextmanager
-def _log_pipe(server: Server, lost: Callable[[], None]) -> Iterator[int]:
+def _log_pipe(server: Server, lost: Lost) -> Iterator[int]:
     """The end to write to, for the caller to close. What comes through goes to the server's log."""
     loop = asyncio.get_running_loop()
     reading, writing = os.pipe()
@@ -93,7 +122,7 @@ def _log_pipe(server: Server, lost: Callable[[], None]) -> Iterator[int]:
             server.record(data)
         else:  # the supervisor holds the pipe for as long as the server lives
             loop.remove_reader(reading)
-            lost()
+            lost(CLOSED)
 
     loop.add_reader(reading, read_log)
     try:
@@ -113,7 +142,7 @@ async def _remote(server: Server, entry: Json, open_url: OpenUrl | None) -> Asyn
     auth = None if has_token else await authenticator(url, entry.get("oauth", {}), open_url)
     if server.config.transport == "sse":
         async with sse_client(
-            url, headers, auth=auth, httpx_client_factory=http_client, max_sse_event_size=EVENT_BYTES
+            url, headers, auth=auth, httpx_client_factory=http_client, max_sse_event_size=MESSAGE_BYTES
         ) as streams:
             yield streams
         return
@@ -132,7 +161,7 @@ async def _remote(server: Server, entry: Json, open_url: OpenUrl | None) -> Asyn
     async with (
         client,
         streamable_http_client(
-            url, http_client=client, max_sse_event_size=EVENT_BYTES, keep_open_on_network_error=True
+            url, http_client=client, max_sse_event_size=MESSAGE_BYTES, keep_open_on_network_error=True
         ) as streams,
     ):
         yield streams

@@ -11,6 +11,7 @@ from pathlib import Path
 from core.base import EtabliError, Json, short_path
 from core.catalog.catalog import Catalog, check
 from core.catalog.config import ServerConfig, configured, entries_in, is_url, project_servers, scope_files
+from core.changes.text import load
 from core.pages.browser import open_in_browser
 from core.policy.policy import Policy
 from core.settings import Options, Settings, read_json
@@ -123,7 +124,7 @@ def _add(settings: Settings, scope: str, name: str, entry: Json) -> None:
 def _import(settings: Settings) -> None:
     """Each keeps its scope. A server of ours with the same name stays as it is."""
     source = Path.home() / ".claude.json"
-    data = read_json(source)
+    data = _large_json(source)
     projects = data.get("projects")
     here = projects.get(str(settings.root)) if isinstance(projects, dict) else None
     found = {
@@ -140,6 +141,17 @@ def _import(settings: Settings) -> None:
         for name in theirs:
             report = f"Kept the {name} that you have." if name in ours else f"Added {name}, {REACH[scope]}."
             print(one_line(report))
+
+
+def _large_json(path: Path) -> Json:
+    """Claude Code also keeps its history and caches in this file, which outgrows the limit on settings."""
+    try:
+        data = json.loads(load(path) or b"{}")
+    except (OSError, ValueError, RecursionError) as error:
+        raise EtabliError(f"{path} cannot be read: {error}") from error
+    if not isinstance(data, dict):
+        raise EtabliError(f"{path} does not hold a JSON object.")
+    return data
 
 
 def _remove(settings: Settings, name: str, scope: str | None) -> None:
