@@ -10,6 +10,7 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
+from core.base import short_path
 from core.changes.listing import numbered, quote
 from core.changes.text import split_lines
 
@@ -58,23 +59,27 @@ def explain_none(text: str, old: str) -> str:
     return message
 
 
-def explain_missing(path: Path) -> str:
+def explain_missing(path: Path, root: Path) -> str:
     """Names close to the first part of `path` that does not exist, with invisible characters spelled out."""
     from rapidfuzz import fuzz, process
 
+    shown = short_path(path, root)
     if path.is_symlink():
-        return f"{path} is a link to {path.readlink()}, which does not exist."
+        return f"{shown} is a link to {path.readlink()}, which does not exist."
     folder = next(parent for parent in path.parents if os.path.isdir(parent))
     name, *rest = path.relative_to(folder).parts
     with os.scandir(folder) as entries:
         names = [entry.name for entry in itertools.islice(entries, MAX_NEIGHBOURS)]
+    # A shared extension alone makes short names look alike.
+    stem = _stem(name)
+    names = [near for near in names if fuzz.ratio(stem, _stem(near)) >= CLOSE_NAME]
     close = process.extract(
         name, names, scorer=fuzz.ratio, processor=_folded, limit=3, score_cutoff=CLOSE_NAME
     )
     best = close[0][1] if close else 0
     paths = [folder.joinpath(near, *rest) for near, score, _ in close if score >= best - NEARLY_AS_CLOSE]
-    offers = ", ".join(_spelled(str(near), str(path)) for near in paths if os.path.exists(near))
-    return f"{path} does not exist." + (f" Did you mean {offers}?" if offers else " Use Glob to find it.")
+    offers = ", ".join(_spelled(short_path(near, root), shown) for near in paths if os.path.exists(near))
+    return f"{shown} does not exist." + (f" Did you mean {offers}?" if offers else " Use Glob to find it.")
 
 
 def _nearest(lines: list[str], wanted: list[str]) -> int | None:
@@ -106,6 +111,10 @@ def _difference(line: str, sought: str) -> str:
         if ("\t" in line) != ("\t" in sought):
             kind += " (the file has tabs, not spaces)" if "\t" in line else " (the file has spaces, not tabs)"
     return f"{kind}: the file has {_spelled(line, sought)} where old_string has {_spelled(sought, line)}."
+
+
+def _stem(name: str) -> str:
+    return _folded(name).lstrip(".").partition(".")[0]
 
 
 def _folded(name: str) -> str:

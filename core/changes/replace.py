@@ -9,10 +9,12 @@ from collections.abc import Iterator, Sequence
 from core.base import EtabliError, size
 from core.changes.hunks import diff, raw_lines
 from core.changes.mismatch import MAX_NAMED_MATCHES, explain_none, explain_several
-from core.changes.text import MAX_FILE_BYTES, Text, decode, ending_of, split_lines, usual_ending
+from core.changes.text import MAX_FILE_BYTES, Text, count_lines, decode, ending_of, split_lines, usual_ending
 
 ENDING = re.compile(r"(?>\r\n|(?<!\r)\n|\r)")
 ENDING_REACH = 1000  # characters
+MAX_REPLACEMENTS = 1_000_000
+MAX_LINES = 4_000_000  # the review holds each line of both versions
 
 
 def replace(data: bytes, old: str, new: str, every: bool = False) -> bytes:
@@ -20,12 +22,16 @@ def replace(data: bytes, old: str, new: str, every: bool = False) -> bytes:
     text = decode(data)
     if text.binary:
         raise EtabliError("This is a binary file, which Edit cannot change.")
+    if count_lines(text.text) > MAX_LINES:
+        raise EtabliError(f"The file has more than {MAX_LINES:,} lines. Use a command instead.")
     matches = _find(text.text, old, overlapping=not every)
-    spans = list(matches if every else itertools.islice(matches, MAX_NAMED_MATCHES + 1))
+    spans = list(itertools.islice(matches, (MAX_REPLACEMENTS if every else MAX_NAMED_MATCHES) + 1))
     if not spans:
         raise EtabliError(explain_none(text.text, old))
     if len(spans) > 1 and not every:
         raise EtabliError(explain_several(text.text, [start for start, _ in spans]))
+    if len(spans) > MAX_REPLACEMENTS:
+        raise EtabliError(f"old_string occurs more than {MAX_REPLACEMENTS:,} times. Use a command instead.")
     if len(data) + len(spans) * (len(new) - len(old)) > MAX_FILE_BYTES:
         raise EtabliError(f"The result would be over the limit of {size(MAX_FILE_BYTES)}.")
 

@@ -7,6 +7,7 @@ import logging
 import os
 import re
 import stat
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -96,7 +97,17 @@ def _two_ends(match: re.Match[bytes]) -> bytes:
 
 def split_lines(text: str) -> list[str]:
     """Lines with their endings. LF, CRLF and CR end a line; form feeds and the like do not."""
-    return io.StringIO(text, newline="").readlines()
+    return list(each_line(text))
+
+
+def each_line(text: str) -> Iterator[str]:
+    """`split_lines` without the list, which for short lines takes twenty times the memory of the text."""
+    return io.StringIO(text, newline="")
+
+
+def count_lines(text: str) -> int:
+    endings = text.count("\n") + text.count("\r") - text.count("\r\n")
+    return endings + 1 if text and not text.endswith(("\n", "\r")) else endings
 
 
 def ending_of(line: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import io
+import itertools
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import TextIO
 from core.base import EtabliError, Json, count, size
 from core.changes.listing import MAX_LINE_CHARACTERS, numbered
 from core.changes.mismatch import explain_missing
-from core.changes.text import MAX_FILE_BYTES, Text, decode, load, regular_file, split_lines
+from core.changes.text import MAX_FILE_BYTES, Text, count_lines, decode, each_line, load, regular_file
 from core.events import FileRead
 from core.intents import Intent
 from core.tools.base import Call, Result, Tool, parameter, parameters
@@ -61,7 +62,7 @@ class Read(Tool):
         try:
             byte_count = regular_file(path).st_size
         except (FileNotFoundError, NotADirectoryError):
-            raise EtabliError(explain_missing(path)) from None
+            raise EtabliError(explain_missing(path, self.workspace.root)) from None
         is_image = path.suffix.lower() in IMAGE_SUFFIXES
         if byte_count > MAX_FILE_BYTES and not is_image:
             return _read_large(path, byte_count, offset, limit, stop or threading.Event())
@@ -74,23 +75,23 @@ class Read(Tool):
         return self._read_text(path, data, _readable(data, path, byte_count), offset, limit)
 
     def _read_text(self, path: Path, data: bytes, text: Text, offset: int, limit: int) -> Result:
-        lines = split_lines(text.text)
-        if offset > max(len(lines), 1):
-            raise EtabliError(f"{path} has {count(len(lines), 'line')}, so there is no line {offset}.")
-        shown, whole = _page(lines[offset - 1 : offset - 1 + limit], offset, limit)
-        self.workspace.seen.saw(path, data, len(lines), whole)
-        if not lines:
+        total = count_lines(text.text)
+        if offset > max(total, 1):
+            raise EtabliError(f"{path} has {count(total, 'line')}, so there is no line {offset}.")
+        shown, whole = _page(itertools.islice(each_line(text.text), offset - 1, None), offset, limit)
+        self.workspace.seen.saw(path, data, total, whole)
+        if not total:
             return Result("[The file is empty.]", "empty")
-        summary = count(len(lines), "line")
+        summary = count(total, "line")
         last = offset + len(shown) - 1
         basis = "from its byte-order mark" if text.bom else "a guess"
         notes = [] if text.encoding == "utf-8" else [f"Encoding: {text.encoding} ({basis})."]
         if len(whole) < len(shown) and limit > 1:
             notes.append("For more of a cut line, read it alone with limit=1.")
-        if len(shown) < len(lines):
-            summary = f"lines {offset:,}–{last:,} of {len(lines):,}"
-            notes.append(f"Lines {offset}-{last} of {len(lines)}.")
-        if last < len(lines):
+        if len(shown) < total:
+            summary = f"lines {offset:,}–{last:,} of {total:,}"
+            notes.append(f"Lines {offset}-{last} of {total}.")
+        if last < total:
             notes.append(f"Continue with offset={last + 1}.")
         if notes:
             shown.append(f"[{' '.join(notes)}]")

@@ -9,9 +9,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from core.base import EtabliError
+from core.base import EtabliError, size
 from core.shell.explanation import as_json, as_text
 from tui.text import visible
+
+MAX_LINE_BYTES = 16 * 2**20
 
 
 def main(argv: list[str]) -> int:
@@ -48,7 +50,10 @@ def _commands(words: list[str]) -> Iterable[str]:
 
 
 def _piped() -> Iterator[str]:
-    for number, line in enumerate(sys.stdin.buffer, start=1):
+    lines = iter(lambda: sys.stdin.buffer.readline(MAX_LINE_BYTES + 1), b"")
+    for number, line in enumerate(lines, start=1):
+        if len(line) > MAX_LINE_BYTES:
+            raise EtabliError(f"Line {number} of the input is over the limit of {size(MAX_LINE_BYTES)}.")
         if not line.strip():
             continue
         try:

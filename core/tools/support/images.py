@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import base64
 import io
+import warnings
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from core.base import EtabliError, Json
@@ -17,12 +19,19 @@ IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".ti
 MAX_IMAGE_SIDE = 2000
 MAX_IMAGE_BYTES = 3_700_000  # 5 MB once in base64
 MAX_IMAGE_PIXELS = 64_000_000
+# Decoding takes up to half a GiB. One thread takes the images in turn, and so reuses that memory.
+_DECODER = ThreadPoolExecutor(1, "images")
 
 
 def image_block(data: bytes) -> Json:
     """An image as a content block, converted and scaled down if the API would refuse it as it is."""
+    return _DECODER.submit(_block, data).result()
+
+
+def _block(data: bytes) -> Json:
     from PIL import Image
 
+    warnings.simplefilter("error", Image.DecompressionBombWarning)  # or it is printed over the screen
     try:
         with Image.open(io.BytesIO(data), formats=[*IMAGE_FORMATS, "BMP", "TIFF", "ICO"]) as image:
             if image.width * image.height > MAX_IMAGE_PIXELS:
@@ -33,7 +42,9 @@ def image_block(data: bytes) -> Json:
             kind = image.format or ""
             if kind not in IMAGE_FORMATS or max(image.size) > MAX_IMAGE_SIDE or len(data) > MAX_IMAGE_BYTES:
                 kind, data = _reduced(image)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise EtabliError(f"The image is over {MAX_IMAGE_PIXELS:,} pixels.") from error
+    except (OSError, ValueError, SyntaxError) as error:
         raise EtabliError(
             "This is not an image that can be read: it is damaged, or of another kind."
         ) from error
@@ -49,8 +60,11 @@ def _reduced(image: Picture) -> tuple[str, bytes]:
     """A format and the bytes in it: PNG if that is small enough."""
     from PIL import ImageOps
 
+    if image.mode not in ("RGB", "RGBA", "L") or "transparency" in image.info:
+        # A palette or a see-through colour does not survive scaling.
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    image.thumbnail((MAX_IMAGE_SIDE, MAX_IMAGE_SIDE))
     smaller = ImageOps.exif_transpose(image).convert("RGBA")
-    smaller.thumbnail((MAX_IMAGE_SIDE, MAX_IMAGE_SIDE))
     data = _encoded(smaller, "PNG")
     if len(data) <= MAX_IMAGE_BYTES:
         return "PNG", data
