@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import itertools
 import re
 import threading
 from urllib.parse import urljoin
@@ -16,6 +17,8 @@ from core.base import EtabliError, size
 
 BYTE_LIMIT = 5 * 2**20
 MOST_REDIRECTS = 10
+MOST_ELEMENTS = 50_000  # the time to convert a page goes by these, not by its bytes
+START_TAG = re.compile(rb"<[^/\s]")
 HEADERS = {
     "User-Agent": "etabli",
     "Accept": "text/markdown, text/html;q=0.9, */*;q=0.5",
@@ -55,7 +58,7 @@ async def download(url: httpx2.URL, addresses: tuple[str, ...]) -> str:
                     return f"{url} redirects to {target}\nThat is another site. To go on, fetch that URL."
                 url = target
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise EtabliError(f"{url} could not be fetched: {error or type(error).__name__}") from error
+        raise EtabliError(f"{url} could not be fetched: {str(error) or type(error).__name__}") from error
     raise EtabliError(f"{url} redirects more than {MOST_REDIRECTS} times.")
 
 
@@ -103,6 +106,8 @@ def _plain_text(data: bytes, encoding: str | None) -> str:
 
 
 def _markdown(html: bytes, encoding: str | None, url: str, converter: _Converter) -> str:
+    if excess := next(itertools.islice(START_TAG.finditer(html), MOST_ELEMENTS, None), None):
+        html = html[: excess.start()]
     page = BeautifulSoup(html, "lxml", from_encoding=encoding)  # html.parser needs every end tag
     title = page.title.get_text().strip() if page.title else ""
     _complete_links(page, url)
@@ -112,6 +117,8 @@ def _markdown(html: bytes, encoding: str | None, url: str, converter: _Converter
         text = converter.convert_soup(page).strip()
     except RecursionError:
         raise EtabliError(f"{url} is nested too deeply to be read.") from None
+    if excess:
+        text = f"[Only the first {MOST_ELEMENTS:,} elements of this page are given.]\n\n{text}"
     return text if title in text[:500] else f"# {title}\n\n{text}"
 
 
