@@ -42,6 +42,7 @@ class Instructions:
         self._project_sources = sources_in((root / ".claude", root / ".etabli"), self._project)
         self.given: dict[Path, str] = {}  # the text of each file, by its real path
         self.left_out: dict[str, str] = {}  # why, by the name that led to the file
+        self._full = False  # a file was left out for `MOST_FILES`, which is said once
         self._visited: set[Path] = set()
         self._scoped: list[tuple[Callable[[str], bool], Path, Shelf]] | None = None
 
@@ -86,6 +87,7 @@ class Instructions:
         """The model no longer has what it was given."""
         self.given = {}
         self.left_out = {}
+        self._full = False
         self._visited = set()
         self._scoped = None
 
@@ -124,7 +126,7 @@ class Instructions:
         """A section for the file, then for each that it imports."""
         real = Path(os.path.realpath(path))
         name = short_path(path, self._root)
-        if not os.path.isfile(real) or real in self.given or name in self.left_out:
+        if self._full or not os.path.isfile(real) or real in self.given or name in self.left_out:
             return
         try:
             body = self._body(path, shelf)
@@ -144,7 +146,10 @@ class Instructions:
     def _body(self, path: Path, shelf: Shelf) -> str:
         """Without its comments, which are notes for people."""
         if len(self.given) >= MOST_FILES:
-            raise EtabliError(f"there would be more than {MOST_FILES} files of instructions")
+            self._full = True
+            raise EtabliError(
+                f"there would be more than {MOST_FILES} files, so it and all later ones are left out"
+            )
         text = shelf.read(path)
         body = CODE_OR_COMMENT.sub(lambda match: "" if match["comment"] else match[0], text).strip()
         if sum(map(len, self.given.values())) + len(body) > MOST_TEXT:
