@@ -15,7 +15,9 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from core.policy.hook_scripts import fingerprint
 from tests.support.fake_api import FakeApi, call
+from tests.support.mcp_server import configure, stub, tool
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 MEMORY_CAP = GIB
@@ -33,11 +35,11 @@ def etabli(*arguments, stdin=os.devnull):
         return subprocess.run(capped, stdin=source, capture_output=True, text=True, timeout=90)
 
 
-def results_of(*calls):
+def results_of(*calls, options=()):
     """What the model is told about each call, with everything allowed."""
     with FakeApi(calls) as api:
-        done = etabli("-p", "Go", "--permission-mode", "bypassPermissions")
-    assert done.returncode == 0, done.stderr
+        done = etabli("-p", "Go", "--permission-mode", "bypassPermissions", *options)
+    assert done.returncode == 0 and "Warning:" not in done.stderr, done.stderr
     return [result["text"] for result in api.results()]
 
 
@@ -103,7 +105,32 @@ def test_a_file_to_edit():
     assert (Path("full").stat().st_size, Path("huge").stat().st_size) == (32 * MIB, FAR_PAST)
 
 
+def test_a_file_of_very_many_lines_or_matches():
+    Path("short").write_bytes(b"12\n" * (32 * MIB // 3))
+    write_text("long", 32 * MIB)
+    read, many_lines, _, many_matches = results_of(
+        call("Read", file_path="short", limit=1),
+        call("Edit", file_path="short", old_string="1", new_string="2"),
+        call("Read", file_path="long", limit=1),
+        call("Edit", file_path="long", old_string="x", new_string="y", replace_all=True),
+    )
+    assert read.startswith("1\t12\n[Lines 1-1 of 11184810.")
+    assert "more than 4,000,000 lines" in many_lines and "more than 1,000,000 times" in many_matches
+
+
+def test_the_largest_images_in_one_reply():
+    Image.new("RGB", (8_000, 8_000)).save("full.png", compress_level=1)
+    with FakeApi([[call("Read", file_path="full.png") for _ in range(3)]]) as api:
+        etabli("-p", "Go")
+    assert [bool(result["is_error"]) for result in api.results()] == [False] * 3
+
+
 def test_an_image():
+    for side in (12_000, 14_000):  # Pillow warns of the first and refuses the second
+        Image.new("1", (side, side)).save(f"{side}.png")
+    for refusal in results_of(call("Read", file_path="12000.png"), call("Read", file_path="14000.png")):
+        assert "over 64,000,000 pixels" in refusal
+
     Image.new("1", (9_000, 9_000)).save("wide.png")
     write_huge("heavy.png")
     wide, heavy = results_of(call("Read", file_path="wide.png"), call("Read", file_path="heavy.png"))
@@ -138,14 +165,102 @@ def test_a_command_to_judge():
         assert (under["verdict"], past["verdict"]) == ("read", "ask") and cause in past["reasons"][0]
 
 
+def test_an_endless_command_to_judge():
+    done = etabli("explain", "--json", "-", stdin="/dev/zero")
+    assert done.returncode == 1 and "over the limit of 16 MiB" in done.stderr
+
+
+def test_a_task_file():
+    def judged(text):
+        Path("package.json").write_text(text)
+        return json.loads(etabli("explain", "--json", "npm run lint").stdout)
+
+    package = '{"scripts": {"lint": "rm -rf src"}}'
+    assert judged(package.ljust(512 * KIB))["verdict"] == "destructive"
+    for text, cause in ((package.ljust(513 * KIB), "512 KiB"), (f"// mine\n{package}", "cannot be parsed")):
+        answer = judged(text)
+        assert answer["verdict"] == "ask" and cause in answer["reasons"][0]
+
+
+def add_hook(command):
+    hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": command}]}]}
+    Path(".etabli").mkdir()
+    Path(".etabli/settings.json").write_text(json.dumps({"hooks": hooks}))
+
+
+def test_a_hooks_answer():
+    Path("answer").write_text(json.dumps({"decision": "block", "reason": "x" * 16 * MIB}))
+    add_hook("cat answer")
+    with FakeApi([call("Bash", command="touch ran")]):
+        done = etabli("-p", "Go", "--trust", "--permission-mode", "bypassPermissions")
+    assert "the limit of 16 MiB" in done.stderr and not Path("ran").exists()
+
+
+def test_a_huge_hook_script_is_not_read_yet_a_change_to_it_shows():
+    script = Path("guard.sh")
+    script.touch()
+    os.truncate(script, 1024 * GIB)  # hashing this would outlast the time allowed
+    add_hook("sh guard.sh")
+    with FakeApi():
+        assert etabli("-p", "Go").returncode == 0
+
+    before, status = fingerprint(script), script.stat()
+    assert fingerprint(script) == before
+    with script.open("r+b") as file:
+        file.seek(GIB)
+        file.write(b"x")
+    os.utime(script, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert fingerprint(script) != before
+
+
+def test_an_mcp_servers_answer():
+    server = stub(Path.cwd(), [tool("say")])
+    relay = 'while read -r line; do case $line in *flood*) cat /dev/zero;; esac; printf "%s\\n" "$line"; done'
+    arguments = ["-c", f'"$@" | {relay}', "sh", server["command"], *server["args"]]
+    configure(Path("servers.json"), big={"command": "sh", "args": arguments})
+    _, endless, after = results_of(
+        call("ToolSearch", query="select:mcp__big__say"),
+        call("mcp__big__say", word="flood"),
+        call("mcp__big__say", word="again"),
+        options=("--mcp-config", "servers.json"),
+    )
+    assert "MCP server big: it sent a message over the limit of 32 MiB" in endless and "again" in after
+
+
+def test_servers_to_import():
+    data = {"mcpServers": {"notes": {"command": "notes"}}, "history": "x" * 31 * MIB}
+    (Path.home() / ".claude.json").write_text(json.dumps(data))
+    assert etabli("mcp", "import").stdout.startswith("Added notes")
+
+    write_huge(Path.home() / ".claude.json")
+    assert "over the limit of 32 MiB" in etabli("mcp", "import").stderr
+
+
+def test_too_many_imports_warn_once():
+    for number in range(300):
+        Path(f"{number}.md").write_text("notes")
+    Path("CLAUDE.md").write_text("\n".join(f"@{number}.md" for number in range(300)))
+    with FakeApi():
+        assert etabli("-p", "Go").stderr.count("more than 200 files") == 1
+
+
+def test_a_missing_file_is_not_likened_to_one_that_shares_little_but_its_extension():
+    Path("inspect.py").touch()
+    far, near = results_of(call("Read", file_path="nope.py"), call("Read", file_path="inspct.py"))
+    assert "inspect" not in far and "Did you mean 'inspect.py'?" in near
+
+
 class Site(BaseHTTPRequestHandler):
-    """`/N` is N MiB of text, with no length announced."""
+    """`/N` is N MiB of text, with no length announced. `/html` is 5 MiB of small elements."""
 
     def do_GET(self):
         with contextlib.suppress(ConnectionError):
             self.send_response(200)
-            self.send_header("Content-Type", "text/plain")
+            self.send_header("Content-Type", "text/html" if self.path == "/html" else "text/plain")
             self.end_headers()
+            if self.path == "/html":
+                self.wfile.write(b"<p>x" * (5 * MIB // 4))
+                return
             for _ in range(int(self.path[1:])):
                 self.wfile.write(b"x" * MIB)
 
@@ -162,12 +277,14 @@ def site():
 
 
 def test_a_page_to_fetch(site):
-    _, fetched, large, long_url = results_of(
+    _, dense, fetched, large, long_url = results_of(
         call("ToolSearch", query="select:WebFetch"),
+        call("WebFetch", url=f"{site}/html"),
         call("WebFetch", url=f"{site}/5"),
         call("WebFetch", url=f"{site}/{FAR_PAST // MIB}"),
         call("WebFetch", url=f"{site}/{'0' * 100_000}"),
     )
+    assert dense.startswith("[Only the first 50,000 elements of this page are given.]\n\nx")
     assert fetched.startswith("xxx") and "offset 40000" in fetched
     assert "larger than 5 MiB" in large and "longer than 2,000 characters" in long_url
 
