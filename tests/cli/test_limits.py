@@ -182,6 +182,15 @@ def test_a_task_file():
         assert answer["verdict"] == "ask" and cause in answer["reasons"][0]
 
 
+def test_a_long_line_of_a_makefile_is_judged_to_its_end():
+    Path("Makefile").write_text(f"A = {'a' * 5_000}\nlint:\n\techo $(A) {'b' * 5_000}; $(RM) -r src\n")
+    assert json.loads(etabli("explain", "--json", "make lint").stdout)["verdict"] == "destructive"
+
+    Path("Makefile").write_text(f"A = rm -r src {'a' * 5_000}\nlint:\n\t$(A)\n")
+    answer = json.loads(etabli("explain", "--json", "make lint").stdout)
+    assert answer["verdict"] == "ask" and "too long to judge" in answer["reasons"][0]
+
+
 def add_hook(command):
     hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": command}]}]}
     Path(".etabli").mkdir()

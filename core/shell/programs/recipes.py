@@ -15,7 +15,8 @@ from typing import Any
 from core.base import EtabliError, size
 
 MAX_BYTES = 512 * 1024
-_MAX_LINE = 4096
+_MAX_GROWTH = 4096  # characters that variables may add to a line
+TOO_LONG = "${too_long_to_expand}"  # stands for a variable that would add more
 _MAX_VARIABLE_DEPTH = 4
 _MAKE_VARIABLE = r"(?<!\$)\$[({](\w+)[)}]"
 # Targets, what they need, a command after `;`, and the body.
@@ -91,12 +92,21 @@ def _makefile(text: str) -> Recipes:
     variables = {"MAKE": "make", "RM": "rm -f", "CURDIR": "."}
     variables |= re.findall(r"^(?:export +)?(\w+) *[:?]*= *([^#\n]*)", text, re.MULTILINE)
 
-    def value_of(match: re.Match[str]) -> str:
-        return variables.get(match[1], f"${{{match[1]}}}")
-
     def expand(line: str) -> str:
+        room = _MAX_GROWTH
+
+        def value_of(match: re.Match[str]) -> str:
+            nonlocal room
+            value = variables.get(match[1])
+            if value is None:
+                return f"${{{match[1]}}}"
+            if len(value) > room:
+                return TOO_LONG
+            room -= len(value)
+            return value
+
         for _ in range(_MAX_VARIABLE_DEPTH):
-            line = re.sub(_MAKE_VARIABLE, value_of, line[:_MAX_LINE])
+            line = re.sub(_MAKE_VARIABLE, value_of, line)
         line = re.sub(r"(?<!\$)\$(\((?:[^()]|\([^()]*\))*\)|[@<^*?])", "$_", line)
         return line.replace("$$", "$")
 

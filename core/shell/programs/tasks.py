@@ -16,7 +16,7 @@ from core.shell.programs import operands
 from core.shell.programs.arguments import Arguments, split
 from core.shell.programs.call import Call, Effect, Nested
 from core.shell.programs.lookup import PROGRAMS, Match, strange_option
-from core.shell.programs.recipes import Recipes, recipes_for
+from core.shell.programs.recipes import TOO_LONG, Recipes, recipes_for
 from core.shell.tables import names
 from core.shell.verdict import Level, Loss
 
@@ -101,6 +101,8 @@ def _judge_tasks(
         lines = _lines(word.text, recipes, passed)
         for line in lines:
             effect.nested.append(Nested(folder, line=line, trusted_steps=level == "check"))
+        if any(TOO_LONG in line for line in lines):
+            effect.raise_to("ask", f"A line of `{name} {word.text}` has variables too long to judge.")
         if lines and (level != "destructive" or "clean" in word.text):
             effect.wraps = True
         else:
