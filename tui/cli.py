@@ -52,6 +52,9 @@ def _dispatch(argv: list[str]) -> int:
 
     wish = parse(argv, {name: about for name, (_, about) in SUBCOMMANDS.items()})
     if wish.way == "print":
+        from core.model.sdk import postpone_imports_in
+
+        postpone_imports_in("core")  # no key can be held up here, and a short run needs little of it
         from tui import printing
 
         return printing.run(wish.options, wish.prompt, wish.output_format, wish.verbose)

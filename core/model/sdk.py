@@ -11,6 +11,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
 _IMPORT = re.compile(r"^from (\.[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_postponing: set[str] = set()
 
 
 def import_on_demand() -> None:
@@ -18,8 +19,14 @@ def import_on_demand() -> None:
     if "anthropic" in sys.modules or "ANTHROPIC_LOG" in os.environ:  # the index itself sets up the log
         return
     sys.meta_path.insert(0, _IndexFinder())
+    postpone_imports_in("anthropic")
+
+
+def postpone_imports_in(package: str) -> None:
+    """From Python 3.15 on, what the package's modules import is loaded only when it is first used."""
+    _postponing.add(package)
     if sys.version_info >= (3, 15):
-        sys.set_lazy_imports_filter(lambda importer, *_: (importer or "").partition(".")[0] == "anthropic")
+        sys.set_lazy_imports_filter(lambda importer, *_: (importer or "").partition(".")[0] in _postponing)
         sys.set_lazy_imports("all")
 
 
