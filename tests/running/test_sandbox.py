@@ -243,6 +243,17 @@ async def test_pytest_simply_works(shell, project, monkeypatch):
     assert "1 passed" in (await shell.run("pytest -q")).content
 
 
+async def test_tools_installed_in_temporary_space_work(shell, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as base, tempfile.TemporaryDirectory(dir="/tmp") as venv:
+        write(Path(base, "lib/answer"), "found\n")
+        write(Path(base, "bin/python"), f"#!/bin/sh\ncat {base}/lib/answer\n")
+        Path(base, "bin/python").chmod(0o755)
+        Path(venv, "bin").mkdir()
+        Path(venv, "bin/python").symlink_to(f"{base}/bin/python")
+        monkeypatch.setenv("PATH", f"{venv}/bin:{os.environ['PATH']}")
+        assert (await shell.confined("check", "python -m pytest")).content == "found"
+
+
 @needs("npm")
 async def test_npm_test_simply_works(shell, project):
     write(project / "package.json", {"scripts": {"test": "node --test"}})

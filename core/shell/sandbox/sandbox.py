@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -100,9 +101,9 @@ class Sandbox:
     def _lay_out(self, confinement: Confinement, verdict: Verdict, cwd: Path) -> Layout:
         hidden = self._masks(confinement, verdict) + self._hidden_elsewhere()
         notable = [Path(path) for path in self._index.paths() or ()]
-        # Should the project be in temporary space: its neighbours, its repository and its interpreter.
+        # Should they be in temporary space: the project's neighbours, its repository and its tools.
         needed = [self._root.parent, top_folder(self._root) or self._root]
-        needed += (*_git_folder(self._root), (self._root / ".venv/bin/python").resolve().parent)
+        needed += (*_git_folder(self._root), *_interpreters(self._root))
         sockets = [path for path in notable if path.is_socket()]
         layout = Layout(cwd, _existing(needed), hidden=hidden + sockets)
         if confinement.level == "check":
@@ -194,6 +195,12 @@ class Sandbox:
         if not any(map(target.resolve().is_relative_to, layout.writable)):
             variables["CARGO_TARGET_DIR"] = str(private / "cargo")
         return variables
+
+
+def _interpreters(root: Path) -> list[Path]:
+    """The folders that the project's virtual environment, and the active one, link to."""
+    links = [root / ".venv/bin/python", shutil.which("python")]
+    return [Path(link).resolve().parent for link in links if link]
 
 
 def _existing(paths: Iterable[Path | str]) -> list[Path]:
