@@ -215,3 +215,23 @@ async def test_closing_leaves_no_process_and_no_descriptor(project):
         pid = await pid_in(project / "pid")
     await until(lambda: has_ended(pid))
     assert set(me.children()) <= children and me.num_fds() <= descriptors
+
+
+async def test_a_kill_just_as_a_command_starts_leaves_nothing(project, pytestconfig):
+    program = f"""
+import asyncio, os, pathlib, sys
+sys.path.insert(0, {str(pytestconfig.rootpath)!r})
+from core.shell.running import process, runner
+begin = process.Process.__init__
+def begin_and_die(*arguments):
+    begin(*arguments)
+    sys.stdin.read()
+    os.kill(os.getpid(), 9)
+process.Process.__init__ = begin_and_die
+async def main():
+    runner.Shell(pathlib.Path.cwd()).start({f"{CHILD}; wait"!r}, pathlib.Path.cwd(), {{}})
+asyncio.run(main())"""
+    etabli = await asyncio.create_subprocess_exec(sys.executable, "-I", "-c", program, stdin=-1)
+    pid = await pid_in(project / "pid")
+    await etabli.communicate(b"now")
+    await until(lambda: has_ended(pid))

@@ -162,7 +162,7 @@ class Processes:
         marking = f"ulimit -Sx {mark} 2>/dev/null; " if _MARKS_WORK else ""
         (out, out_end), (err, err_end) = os.pipe(), os.pipe()
         try:
-            self._tell_watchdog()
+            self._tell_watchdog(starting=f"unknown:{mark}")
             popen = subprocess.Popen(
                 [*wrapper, self._bash, "--norc", "-c", marking + script, "bash", *arguments],
                 cwd=cwd,
@@ -179,9 +179,10 @@ class Processes:
         finally:
             os.close(out_end)
             os.close(err_end)
+        # Before it gets its input, so that etabli cannot be killed with a command running unwatched.
+        self._tell_watchdog(starting=f"{popen.pid}:{mark}")
         process = Process(mark, popen, stdin, {out: stdout, err: stderr})
         self._running.add(process)
-        self._tell_watchdog()
         return process
 
     def finish(self, process: Process, *, kill: bool = True) -> None:
@@ -200,7 +201,7 @@ class Processes:
             self._watchdog = None
             await asyncio.to_thread(watchdog.communicate)
 
-    def _tell_watchdog(self) -> None:
+    def _tell_watchdog(self, starting: str = "") -> None:
         if not self._watchdog or self._watchdog.poll() is not None:
             self._watchdog = subprocess.Popen(
                 [self._bash, "--norc", "-c", _WATCHDOG, "etabli-watchdog"],
@@ -214,4 +215,4 @@ class Processes:
             )
         assert self._watchdog.stdin
         line = " ".join(f"{process.pid}:{process.mark}" for process in self._running)
-        self._watchdog.stdin.write(f"{line}\n".encode())
+        self._watchdog.stdin.write(f"{line} {starting}\n".encode())
