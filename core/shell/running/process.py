@@ -160,6 +160,10 @@ class Processes:
         self._bash = self._bash or system_program("bash") or "/bin/bash"
         mark = random.SystemRandom().randrange(10**14, 10**15)
         marking = f"ulimit -Sx {mark} 2>/dev/null; " if _MARKS_WORK else ""
+        if wrapper and marking:
+            # A sandbox leaves the group while it is still being set up, so it must be marked by then.
+            # `-p` keeps this unconfined shell from running $BASH_ENV.
+            wrapper = [self._bash, "--norc", "-p", "-c", f'{marking}exec "$@"', "bash", *wrapper]
         (out, out_end), (err, err_end) = os.pipe(), os.pipe()
         try:
             self._tell_watchdog(starting=f"unknown:{mark}")
