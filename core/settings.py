@@ -137,7 +137,12 @@ class Settings:
 
     def personal(self, key: str, default: Any = None) -> Any:
         """A setting that a project cannot give, such as an address or a token."""
-        return _first([layer for layer in self.layers if not layer.from_project], key, default)
+        return _first(self.personal_layers, key, default)
+
+    @property
+    def personal_layers(self) -> list[Layer]:
+        """Our own files that no project can write, highest precedence first."""
+        return [layer for layer in self.layers if layer.ours and not layer.from_project]
 
     def save(self, path: Path, key: str, value: Any) -> None:
         """Set one top-level key in one of our own files; None removes it."""

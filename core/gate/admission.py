@@ -95,9 +95,10 @@ class Admission:
             return None
         if answer.choice == "always":
             policy.remember(decision)
-            again = policy.decide(tool.name, ticket.arguments, intent)
-            if decision.offers_trust and again.outcome == "allow":
-                return replace(again, by="user")  # confined, like the checks after it
+            if decision.offers_trust:
+                trusted = policy.decide(tool.name, ticket.arguments, intent)
+                if trusted.outcome == "allow":
+                    return replace(trusted, by="user")  # confined, like the checks after it
         # An edit that was asked about for its place is still shown as a diff before it lands.
         outcome: Outcome = "review" if intent.change and policy.mode == "default" else "allow"
         return replace(decision, outcome=outcome, by="user", confinement=None)

@@ -57,7 +57,7 @@ KNOWN = {
 def facts_in(settings: Settings) -> dict[str, Facts]:
     """What the user's `models` setting says."""
     found = {}
-    for layer in reversed([layer for layer in settings.layers if layer.ours and not layer.from_project]):
+    for layer in reversed(settings.personal_layers):
         for name in layer.read("models", default={}):
             window = int(layer.read("models", name, "window", default=0))
             output = int(layer.read("models", name, "maxOutput", default=0))

@@ -30,7 +30,7 @@ class Host:
 
     def __init__(self, settings: Settings) -> None:
         # Key by key: an administrator may name the server, and each user their token.
-        personal = [layer for layer in settings.layers if layer.ours and not layer.from_project]
+        personal = settings.personal_layers
         section = ChainMap(*(layer.read("pages", default={}) for layer in personal))
         self._root = settings.root
         self.port = section.get("port")
