@@ -18,7 +18,7 @@ from core.settings import Options
 Number = TypeVar("Number", int, float)
 Way = Literal["app", "print", "plain"]
 RULE = re.compile(
-    r"(?:(?:[A-Z]\w+\(.*\)|mcp__\S+|(?:Multi|Notebook)?(?:Read|Edit)|(?:Todo)?Write|Glob|Grep|Bash\w*"
+    r"(?:(?>[A-Z]\w+\(.*\)|mcp__\S+|(?:Multi|Notebook)?(?:Read|Edit)|(?:Todo)?Write|Glob|Grep|Bash\w*"
     r"|Web(?:Fetch|Search)|Agent|Task|Artifact|Skill|ToolSearch|KillShell|AskUserQuestion)[ ,]*)+",
     re.DOTALL,
 )
