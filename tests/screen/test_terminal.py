@@ -112,9 +112,9 @@ def test_ctrl_c_in_the_editor_ends_only_the_editor(project):
         terminal.until(api.stalled.is_set)
         terminal.type("\x07")
         terminal.until(lambda: b"in-the-editor" in terminal.output)
-        hold.set()
         terminal.type("\x03")
         terminal.sees("nothing changed")
+        hold.set()  # only now, since a question clears the messages on screen
         terminal.answer("Run this command?", "y")
         terminal.until((project / "made").exists)
 
