@@ -37,6 +37,7 @@ class Jobs:
         self._show = show
         self._queue: list[Job] = []
         self._running: asyncio.Task[Ending] | None = None
+        self._interrupted = False  # the task's own count also rises when a library cancels one of its scopes
         self._closed = False
 
     @property
@@ -52,7 +53,8 @@ class Jobs:
 
     def interrupt(self) -> None:
         """Stop the job that is running. What is queued goes on."""
-        if self._running and not self._running.cancelling():  # a second cancel would cut the tidying short
+        if self._running and not self._interrupted:  # a second cancel would cut the tidying short
+            self._interrupted = True
             self._running.cancel()
 
     def take_back(self) -> list[str]:
@@ -90,6 +92,7 @@ class Jobs:
 
     def _ended(self, task: asyncio.Task[Ending]) -> None:
         self._running = None
+        self._interrupted = False
         self._show(TurnEnded("interrupted" if task.cancelled() else task.result()))
         if self._queue and not self._running and not self._closed:
             self._run_next()

@@ -1,5 +1,6 @@
 """The loop against the strict API: what is sent, and what each stop reason leads to."""
 
+import asyncio
 import json
 import threading
 
@@ -142,6 +143,20 @@ async def test_an_interrupt_keeps_the_text_so_far(project):
         await run.say("Else")
     assert run.api.requests[1]["messages"][1]["content"] == [{"type": "text", "text": "Begun"}]
     assert endings(run) == ["interrupted", "finished"] and "interrupted" in run.api.told()
+
+
+async def test_an_interrupt_is_heard_at_each_step_of_connecting(project):
+    steps = 40
+    async with drive(project, [Reply("Never ends", fault="stall")] * (steps + 1)) as run:
+        run.session.send("Go")
+        await until(run.api.stalled.is_set)  # from here on, no step waits for an import
+        for step in range(steps):
+            run.session.interrupt()
+            await until(lambda: not run.session.busy)
+            run.session.send("Again")
+            for _ in range(step):
+                await asyncio.sleep(0)
+    assert endings(run) == ["interrupted"] * (steps + 1)
 
 
 async def test_an_interrupt_during_the_second_of_three_calls_answers_all(project):
