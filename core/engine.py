@@ -32,7 +32,6 @@ class Engine:
         self.conversation = conversation
         self.gate = gate
         self.steps = 0  # replies since the caller last set it
-        self._compacted_to = 0  # tokens
         self._show = gate.workspace.client.show
 
     async def run(self, catch_up: Callable[[], Awaitable[None]], most_steps: int | None) -> Ending:
@@ -75,7 +74,6 @@ class Engine:
         self.conversation.keep("toolbox", self.gate.toolbox.state())
         self.conversation.add("compaction", messages=messages)
         self.gate.workspace.seen.forget()
-        self._compacted_to = history.tokens
         self.note(f"Compacted from about {before:,} tokens to {history.tokens:,}.")
         await signals.fire("PostCompact", trigger, trigger=trigger)
         await signals.fire("SessionStart", "compact", source="compact")
@@ -128,7 +126,7 @@ class Engine:
         window = self.model.window
         if not window or len(history.messages) <= 2:
             return False
-        return history.tokens > max(COMPACT_AT * window, REGROWTH * self._compacted_to)
+        return history.tokens > max(COMPACT_AT * window, REGROWTH * history.compacted_to)
 
     def _request(self, roomy: bool = False) -> Request:
         history = self.conversation.history

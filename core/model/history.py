@@ -69,6 +69,7 @@ class History:
         self.request: list[Json] = []  # what the user has said in the last turn
         self.state: Json = {}  # what other parts keep with the conversation
         self.told: Json = {}  # what the messages already say, until a compaction
+        self.compacted_to = 0  # tokens, just after the last compaction
         self._measured = (0, 0)  # the API's last count of tokens, and how many messages it covered
 
     @property
@@ -101,6 +102,7 @@ class History:
                 self.messages = [each | {"content": list(each["content"])} for each in record["messages"]]
                 self.told = {}
                 self._measured = (0, 0)
+                self.compacted_to = self.tokens
             case "dropped":
                 self.messages = without(record["blocks"], self.messages)
                 self._measured = (0, 0)

@@ -168,6 +168,18 @@ async def test_a_request_that_fills_the_window_is_compacted_once(project):
     assert "First words" in run.api.told() and "last words" in run.api.told()
 
 
+async def test_a_large_summary_does_not_put_off_the_compaction_of_the_next_conversation(project):
+    personal(project, models={"smol": {"window": 20_000}})
+    nearly_full = Reply(call("Glob", pattern="*"), usage={"input_tokens": 17_000})
+    async with drive(project, ["One.", "note " * 12_000, nearly_full, "The notes."], model="smol") as run:
+        await run.say()
+        run.session.compact()
+        await run.session.wait()
+        await run.session.switch(None)
+        await run.say()
+    assert sum("Compacted" in notice.text for notice in run.of(Notice)) == 2
+
+
 async def test_a_subagent_sees_the_edit_before_it_and_its_calls_are_saved_at_once(project):
     def saved_so_far(body):
         return "Saved." if '"parent"' in run.session.conversation.transcript.path.read_text() else "Lost."
