@@ -9,8 +9,16 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
+from typing import Any
 
 _IMPORT = re.compile(r"^from (\.[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_INDEXES = re.compile(r"anthropic(\.types.*|\.lib\._tracing)?")  # packages whose `__init__` only lists names
+# The client imports one function from each of these modules, which import over a thousand types between them.
+# The first is called when a request fails, and the second for tracing, which is off.
+_SELDOM_CALLED = {
+    "anthropic._error_classes": "make_status_error",
+    "anthropic.lib._tracing._api_call": "finish_api_call_span",
+}
 _postponing: set[str] = set()
 
 
@@ -18,7 +26,7 @@ def import_on_demand() -> None:
     """Call this before `import anthropic`. Every name of the SDK stays available."""
     if "anthropic" in sys.modules or "ANTHROPIC_LOG" in os.environ:  # the index itself sets up the log
         return
-    sys.meta_path.insert(0, _IndexFinder())
+    sys.meta_path.insert(0, _Finder())
     postpone_imports_in("anthropic")
 
 
@@ -30,18 +38,35 @@ def postpone_imports_in(package: str) -> None:
         sys.set_lazy_imports("all")
 
 
-class _IndexFinder:
-    """Picks the packages whose `__init__` is an index of names: the SDK itself and its types."""
-
+class _Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != "anthropic" and not name.startswith("anthropic.types"):
+        if name not in _SELDOM_CALLED and not _INDEXES.fullmatch(name):
             return None
         spec = PathFinder.find_spec(name, path)
-        if spec and spec.origin and spec.submodule_search_locations:
+        if spec and spec.origin and name in _SELDOM_CALLED:
+            spec.loader = _LateLoader(name, spec.origin)
+        elif spec and spec.origin and spec.submodule_search_locations:
             spec.loader = _IndexLoader(name, spec.origin)
         return spec
+
+
+class _LateLoader(SourceFileLoader):
+    """Runs a module only once its function is called, or another of its names is asked for."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        function = _SELDOM_CALLED[self.name]
+
+        def fetch(name: str) -> Any:
+            if name.startswith("__"):
+                raise AttributeError(name)
+            if vars(module).pop("__getattr__", None):
+                SourceFileLoader.exec_module(self, module)
+            return getattr(module, name)
+
+        vars(module)[function] = lambda *arguments, **named: fetch(function)(*arguments, **named)
+        vars(module)["__getattr__"] = fetch
 
 
 class _IndexLoader(SourceFileLoader):
