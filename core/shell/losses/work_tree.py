@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ def discarded(loss: Loss) -> Discarded:
     commit = commit_named(loss.folder, source) if source and not spares_untracked else ""
     return Discarded(
         uncommitted(loss.folder, pathspecs, staged=staged),
-        _in_the_way(loss.folder, commit, pathspecs) if commit else [],
+        obstacles(loss.folder, absent_from_index(loss.folder, commit, pathspecs)) if commit else [],
     )
 
 
@@ -47,28 +48,30 @@ def ignored_in_the_way(loss: Loss) -> Doomed:
     """git refuses to change branch over an untracked file, but not over an ignored one."""
     name = loss.operands[0]
     commit = commit_named(loss.folder, name) or commit_named(loss.folder, f"origin/{name}")
-    if not commit or not (found := _in_the_way(loss.folder, commit, [])):
+    if not commit or not (found := obstacles(loss.folder, absent_from_index(loss.folder, commit))):
         return Doomed()
     feed = b"\0".join(map(os.fsencode, found))
     ignored = git_bytes(loss.folder, "check-ignore", "-z", "--stdin", feed=feed, fine=(0, 1))
     return Doomed([Path(path) for path in records(os.fsdecode(ignored))])
 
 
-def _in_the_way(folder: Path, commit: str, pathspecs: list[str]) -> list[Path]:
-    """What is on disk, and not in the index, where the commit has a file or a folder."""
+def absent_from_index(folder: Path, commit: str, pathspecs: Sequence[str] = ()) -> list[str]:
+    """The files of a commit that are not tracked now, named from the top of the work tree."""
+    query = ("diff-index", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=D")
+    return records(git(folder, *query, commit, "--", *pathspecs))
+
+
+def obstacles(folder: Path, names: Iterable[str]) -> list[Path]:
+    """What is on disk, and not in the index, where git would write these files or their folders."""
     top = top_folder(folder) or folder
-
-    def differing(kind: str) -> list[Path]:
-        query = ("diff-index", "--cached", "-z", "--name-only", "--no-renames", f"--diff-filter={kind}")
-        return [top / name for name in records(git(folder, *query, commit, "--", *pathspecs))]
-
     found: list[Path] = []
-    for path in differing("D"):
+    for path in (top / name for name in names):
         if path.is_dir() and not path.is_symlink():
-            found += (Path(inside, name) for inside, _, names in os.walk(path) for name in names)
+            if not os.path.lexists(path / ".git"):  # git leaves a submodule's files alone
+                found += (Path(inside, name) for inside, _, files in os.walk(path) for name in files)
         else:
             obstacle = next(place for place in (path, *path.parents) if os.path.lexists(place))
             if obstacle == path or not obstacle.is_dir():
                 found.append(obstacle)
-    tracked = set(differing("A")) if found else set()
-    return [path for path in dict.fromkeys(found) if path not in tracked]
+    tracked = set(records(git(top, "ls-files", "-z"))) if found else set()
+    return [path for path in dict.fromkeys(found) if str(path.relative_to(top)) not in tracked]
