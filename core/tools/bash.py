@@ -69,7 +69,7 @@ class Bash(ShellTool):
             return Result("\n".join(notes), f"started {job.id}")
 
         seconds = wait_seconds(call.arguments.get("timeout", 0)) or DEFAULT_TIMEOUT_MS / 1000
-        job = await self._run_to_end(call.id, command, confinement, seconds)
+        job = await self._run_to_end(call, command, confinement, seconds)
         text = job.output.take().rstrip("\n")
         if job.stopped:
             summary = f"timed out after {seconds:g} s"
@@ -91,14 +91,14 @@ class Bash(ShellTool):
         return await self.workspace.policy.sandbox.confine(level, verdict, command.cwd)
 
     async def _run_to_end(
-        self, call_id: str, command: Command, confinement: Confinement | None, seconds: float
+        self, call: Call, command: Command, confinement: Confinement | None, seconds: float
     ) -> Job:
         unshown = Output(_SHOWN_BYTES, _SHOWN_BYTES)
         timer: asyncio.TimerHandle | None = None
 
         def show(*, final: bool = False) -> None:
             if text := unshown.take(final=final):
-                self.workspace.client.show(CallPrinted(call_id, text))
+                self.workspace.client.show(CallPrinted(call.id, text))
 
         def on_output(data: bytes) -> None:
             nonlocal timer
@@ -111,9 +111,9 @@ class Bash(ShellTool):
         try:
             if not await job.wait(seconds):
                 await job.stop()
-        except asyncio.CancelledError as error:
+        except asyncio.CancelledError:
             await job.stop()
-            error.args = (job.output.take(),)
+            call.partial_output.append(job.output.take())
             raise
         finally:
             if timer:

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from core.base import EtabliError
-from core.changes.checkpoints import named, pruning, recorder, snapshot, states
+from core.changes.checkpoints import named, pruning, snapshot, states, watcher
 from core.disk import project_folder
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
@@ -177,7 +177,7 @@ async def test_a_damaged_copy_is_said(project, agent):
 
 
 async def test_warming_takes_the_snapshot_for_the_owner_alone(tmp_path, start, monkeypatch):
-    monkeypatch.setattr(recorder, "WARM_DELAY_SECONDS", 0)
+    monkeypatch.setattr(watcher, "WARM_DELAY_SECONDS", 0)
     (tmp_path / "a").write_text("1")
     agent = start(tmp_path.resolve())
     agent.checkpoints.warm()
@@ -187,7 +187,7 @@ async def test_warming_takes_the_snapshot_for_the_owner_alone(tmp_path, start, m
 
 
 async def test_print_mode_warms_only_if_a_command_could_run(project, monkeypatch):
-    monkeypatch.setattr(recorder, "WARM_DELAY_SECONDS", 0)
+    monkeypatch.setattr(watcher, "WARM_DELAY_SECONDS", 0)
     (project / "a").write_text("1")
     script = [call("Read", file_path="a"), "Done."]
     async with drive(project, script, answers=None) as run:
@@ -265,7 +265,7 @@ def test_ctrl_c_does_not_stop_an_undo_halfway(project, monkeypatch):
 
 
 async def test_a_slow_checkpoint_is_explained(agent, monkeypatch):
-    monkeypatch.setattr(recorder, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(watcher, "PATIENCE_SECONDS", 0)
     told, scan = threading.Event(), snapshot.Snapshot.scan
     monkeypatch.setattr(snapshot.Snapshot, "scan", lambda *arguments: told.wait(30) and scan(*arguments))
     async with agent.checkpoints.around_command("make", tell_user=lambda text: told.set()):

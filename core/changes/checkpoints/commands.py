@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import itertools
 import os
 import threading
@@ -17,35 +16,14 @@ from core.base import EtabliError, short_path
 from core.changes.checkpoints import named
 from core.changes.checkpoints.journal import Journal, Turn
 from core.changes.checkpoints.moves import moved_in
+from core.changes.checkpoints.slot import HEARTBEAT_SECONDS, Slot
 from core.changes.checkpoints.snapshot import Snapshot, TooLarge
 from core.changes.checkpoints.states import same_content
-from core.changes.checkpoints.store import UNATTRIBUTED, Change, Store, status_of
+from core.changes.checkpoints.store import Change, Store, status_of
 from core.changes.checkpoints.wording import IGNORED, few
 
-HEARTBEAT_SECONDS = 0.2
-
-
-class Slot:
-    """Each process keeps its snapshot under a number that it locks. The lock's time is its heartbeat."""
-
-    def __init__(self, folder: Path, number: int) -> None:
-        self.number = number
-        self.descriptor = os.open(folder / f"slot-{number}", os.O_CREAT | os.O_RDWR, 0o600)
-        try:
-            fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            self.close()
-            raise
-
-    @classmethod
-    def first_free(cls, folder: Path, numbers: Iterable[int]) -> Slot | None:
-        for number in numbers:
-            with contextlib.suppress(BlockingIOError):
-                return cls(folder, number)
-        return None
-
-    def close(self) -> None:
-        os.close(self.descriptor)
+BACKGROUND = "changed while a background command ran, perhaps by you"
+STOPPED = "changed after etabli was stopped"
 
 
 @dataclass
@@ -57,6 +35,8 @@ class Running:
     scanned: bool
     named: named.Named
     began: float = field(default_factory=time.time)
+    background: bool = False  # so the user is at work too, and whose a change is cannot be told
+    killed_at: float | None = None
     head: str = ""  # of the user's repository, when the command began
     warnings: list[str] = field(default_factory=list)
     changes: list[tuple[str, Change]] = field(default_factory=list)
@@ -107,12 +87,14 @@ class Commands:
         with self._lock:
             position = self._journal.position()
             changes, failure = self._scan(self._closing)
+            if self._closing.is_set():
+                raise EtabliError("etabli is closing")
             uncovered = (path for path in edited if not (self._snapshot and self._snapshot.covers(path)))
             survey = named.survey([*also, *(self._root / path for path in uncovered)], self._store)
             saved = named.Named.save(survey, self._store)
             with self._with_snapshot():
                 if self._running:  # otherwise, these changes are the user's
-                    self._record(self._running[0], changes)
+                    self._record(self._likeliest(), changes)
                     position = self._running[0].since
                 command = Running(
                     0, self._journal.enter(turn), label, since=position, scanned=not failure, named=saved
@@ -128,30 +110,51 @@ class Commands:
             os.utime(self.slot.descriptor)
             return command
 
-    def end(self, command: Running, killed_at: float | None = None) -> None:
-        with self._lock, contextlib.ExitStack() as afterwards:
-            afterwards.callback(self._forget, command)
-            changes, failure = self._scan(None) if command.scanned else ({}, "")
-            for path, change in command.named.changes(self._root, self._store).items():
+    def detach(self, command: Running) -> None:
+        """The command goes on in the background."""
+        with self._lock:
+            command.background = True
+            self._journal.query("UPDATE running SET background = 1 WHERE id = ?", command.id)
+
+    def catch_up(self) -> None:
+        """Record what has changed so far beside the background commands."""
+        with self._lock:
+            for command in self._running:
+                if command.background:
+                    self._collect(command)
+
+    def end(self, command: Running) -> None:
+        with self._lock:
+            try:
+                self._collect(command)
+            finally:
+                self._forget(command)
+        lost = [path for path, (old, _) in command.changes if old and old.mode and not old.saved]
+        if lost:
+            command.warnings.append(f"Undo cannot restore {few(lost)}: too large, or unreadable.")
+
+    def _collect(self, command: Running) -> None:
+        changes, failure = self._scan(None) if command.scanned else ({}, "")
+        named_changes = command.named.changes(self._root, self._store)
+        with self._with_snapshot():
+            if command.background and self._running and not (likeliest := self._likeliest()).background:
+                self._record(likeliest, changes)
+                changes = {}
+            for path, change in named_changes.items():
                 if path not in changes or not change.before or change.before.saved:
                     changes[path] = change
-            changes |= moved_in(self._root, changes, command.began)
-            if killed_at:
-                changes = {path: self._doubted(path, change, killed_at) for path, change in changes.items()}
-            with self._with_snapshot():
-                self._record(command, changes)
-                self._note_rewritten(command)
-                self._note_moved_head(command)
-                if failure:
-                    self._warn(command, f"What a command changed could not be recorded: {failure}.")
-                if killed_at and changes:
-                    self._warn(
-                        command,
-                        f"etabli was stopped while {command.label} ran; its changes were found later.",
-                    )
-            lost = [path for path, (old, _) in command.changes if old and old.mode and not old.saved]
-            if lost:
-                command.warnings.append(f"Undo cannot restore {few(lost)}: too large, or unreadable.")
+            self._record(command, changes)
+            self._note_rewritten(command)
+            self._note_moved_head(command)
+            if failure:
+                self._warn(command, f"What a command changed could not be recorded: {failure}.")
+            if command.killed_at and changes:
+                late = f"etabli was stopped while {command.label} ran; its changes were found later."
+                self._warn(command, late)
+
+    def _likeliest(self) -> Running:
+        """The running command to which a change is put down."""
+        return next((command for command in self._running if not command.background), self._running[-1])
 
     def abandon(self, command: Running) -> None:
         """The command never started."""
@@ -162,16 +165,18 @@ class Commands:
         """Complete the record of commands that the last owner of this slot left running."""
         killed_at = os.fstat(self.slot.descriptor).st_mtime + 2 * HEARTBEAT_SECONDS
         sql = (
-            "SELECT running.id, turn, label, since, scanned, named, time FROM running"
-            " JOIN turns ON turns.id = turn WHERE slot = ? ORDER BY running.id"
+            "SELECT running.id, turn, label, since, scanned, named, time, background FROM running"
+            " JOIN turns ON turns.id = turn WHERE slot = ? ORDER BY background, running.id"
         )
-        for row, turn, label, since, scanned, saved, began in self._journal.query(sql, self.slot.number):
-            self.end(Running(row, turn, label, since, scanned, named.Named.parse(saved), began), killed_at)
+        for row in self._journal.query(sql, self.slot.number):
+            number, turn, label, since, scanned, saved, began, background = row
+            paths = named.Named.parse(saved)
+            self.end(Running(number, turn, label, since, scanned, paths, began, background, killed_at))
 
     def _enter(self, command: Running) -> int:
         """Put on record all that `finish_killed` would need."""
         return self._journal.insert(
-            "INSERT INTO running VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO running VALUES (NULL, ?, ?, ?, ?, ?, ?, 0)",
             command.turn,
             self.slot.number,
             ascii(command.label[:60]),
@@ -197,13 +202,19 @@ class Commands:
         """Record as the command's what no edit, undo or other process has accounted for meanwhile."""
         others = self._journal.since(command.since)
         own: list[tuple[str, Change]] = []
-        for path, change in sorted(changes.items()):
+        for path, change in sorted((changes | moved_in(self._root, changes, command.began)).items()):
             if other := others.get(path):
                 gaps = (Change(change.before, other.before), Change(other.after, change.after))
                 own += ((path, gap) for gap in gaps if not same_content(*gap))
             else:
                 own.append((path, change))
-        self._journal.add(command.turn, own)
+        if command.background and own:
+            command.turn = self._journal.go_on(command.turn)
+            self._journal.add_doubts(command.turn, own, BACKGROUND)
+        else:
+            late = {path for path, change in own if self._came_late(command, path, change)}
+            self._journal.add(command.turn, (each for each in own if each[0] not in late))
+            self._journal.add_doubts(command.turn, (each for each in own if each[0] in late), STOPPED)
         command.changes += own
         for running in self._running:  # the snapshot has caught up with all of that
             running.since = self._journal.position()
@@ -216,6 +227,8 @@ class Commands:
             self._journal.note(command.turn, f"Cannot restore {few(lost)}: {IGNORED}.")
 
     def _note_moved_head(self, command: Running) -> None:
+        if command.background:
+            return  # the commit is as likely the user's
         if command.head and (head := repository.head(self._root)) not in ("", command.head):
             moved = f"HEAD went from {command.head} to {head}"
             self._journal.note(command.turn, f"{moved}. Undo leaves commits and branches alone.")
@@ -225,11 +238,12 @@ class Commands:
         with contextlib.suppress(EtabliError):
             self._journal.query("DELETE FROM running WHERE id = ?", command.id)
 
-    def _doubted(self, path: str, change: Change, killed_at: float) -> Change:
+    def _came_late(self, command: Running, path: str, change: Change) -> bool:
         """A file that changed after etabli was killed may hold the user's work."""
+        if not (command.killed_at and change.after) or change.after.is_folder:
+            return False
         status = status_of(self._root / path)
-        late = change.after and not change.after.is_folder and status and status.st_ctime > killed_at
-        return Change(change.before, UNATTRIBUTED) if late else change
+        return status is not None and status.st_ctime > command.killed_at
 
     def _warn(self, command: Running, text: str) -> None:
         command.warnings.append(text)

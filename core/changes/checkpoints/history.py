@@ -8,6 +8,7 @@ import stat
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.base import EtabliError
@@ -15,10 +16,20 @@ from core.changes.change import FileChange
 from core.changes.checkpoints import states
 from core.changes.checkpoints.journal import Journal
 from core.changes.checkpoints.plan import Outcome, Plan, Step
-from core.changes.checkpoints.store import MOVED_IN, UNATTRIBUTED, UNSEEN, Change, Entry, Store, status_of
-from core.changes.checkpoints.wording import IGNORED
+from core.changes.checkpoints.store import MOVED_IN, UNSEEN, Change, Entry, Store, status_of
+from core.changes.checkpoints.wording import IGNORED, by_reason
 
-_DID_SOMETHING = "(id IN (SELECT turn FROM changes) OR id IN (SELECT turn FROM notes))"
+_DID_SOMETHING = "({})".format(
+    " OR ".join(f"id IN (SELECT turn FROM {table})" for table in ("changes", "doubts", "notes"))
+)
+_RUNNING = "SELECT label, background FROM running WHERE turn = ?"
+
+
+@dataclass
+class Recorded:
+    changes: dict[str, dict[int, list[Change]]] = field(default_factory=dict)  # by path, then by turn
+    doubts: dict[str, str] = field(default_factory=dict)  # the paths whose changes may be the user's, and why
+    set_aside: dict[str, str] = field(default_factory=dict)  # the same, where only certain changes are listed
 
 
 class History:
@@ -56,13 +67,24 @@ class History:
             raise EtabliError("Nothing to redo.")
         return self._plan([turn for (turn,) in rows], undoing=False)
 
-    def changes(self, conversation: str, last_turn_only: bool) -> dict[str, list[Change]]:
-        """What the agent did to each path, oldest first."""
+    def changes(self, conversation: str, last_turn_only: bool) -> Recorded:
+        """What the agent did to each path, or may have done, oldest first."""
         turns = self._standing(conversation)
-        found: dict[str, list[Change]] = {}
-        for turn in turns[-1:] if last_turn_only else turns:
-            for path, changes in self._journal.changes(turn).items():
-                found.setdefault(path, []).extend(changes)
+        return self._recorded(turns[-1:] if last_turn_only else turns)
+
+    def _recorded(self, turns: list[int], undone: bool = False) -> Recorded:
+        found = Recorded()
+        for turn in turns:
+            for path, changes in self._journal.changes(turn, undone).items():
+                found.changes.setdefault(path, {})[turn] = changes
+        certain = set(found.changes)
+        for turn in [] if undone else turns:
+            for path, (reason, changes) in self._journal.doubts(turn).items():
+                if path in certain:  # which is taken back without asking, so the rest cannot go with it
+                    found.set_aside[path] = reason
+                else:
+                    found.changes.setdefault(path, {})[turn] = changes
+                    found.doubts[path] = reason
         return found
 
     def is_empty(self) -> bool:
@@ -89,24 +111,28 @@ class History:
 
     def _plan(self, turns: list[int], undoing: bool) -> Plan:
         plan = Plan(undoing, turns)
-        wanted: dict[str, dict[int, list[Change]]] = {}
         for turn in turns:
             sql = "SELECT conversation, prompt, time FROM turns WHERE id = ?"
             [(plan.conversation, prompt, plan.time)] = self._journal.query(sql, turn)
             plan.prompts.append(prompt)
             notes = self._journal.query("SELECT text FROM notes WHERE turn = ?", turn) if undoing else []
             plan.notes += [text for (text,) in notes if text not in plan.notes]
-            for path, changes in self._journal.changes(turn, undone=not undoing).items():
-                wanted.setdefault(path, {})[turn] = (
-                    states.backward(changes) if undoing else states.joined(changes)
-                )
-        if any(turn in turns for (turn,) in self._journal.query("SELECT turn FROM running")):
-            raise EtabliError("That turn is still running a command. Let it end first.")
-        for name in sorted(wanted):
+            for label, background in self._journal.query(_RUNNING, turn):
+                if not background:
+                    raise EtabliError("That turn is still running a command. Let it end first.")
+                plan.notes.append(f"{label} still runs in the background, and may change more.")
+        recorded = self._recorded(turns, undone=not undoing)
+        plan.notes += by_reason("Only part of the change is taken back in", recorded.set_aside)
+        direction = states.backward if undoing else states.joined
+        for name, by_turn in sorted(recorded.changes.items()):
             try:
-                plan.steps.append(self._step(name, wanted[name]))
+                step = self._step(name, {turn: direction(changes) for turn, changes in by_turn.items()})
             except (OSError, EtabliError) as error:
                 plan.lost[name] = _reason(error)
+                continue
+            step.doubted = name in recorded.doubts
+            step.conflict = recorded.doubts.get(name, step.conflict)
+            plan.steps.append(step)
         return plan
 
     def _step(self, name: str, by_turn: dict[int, list[Change]]) -> Step:
@@ -123,10 +149,7 @@ class History:
                 if changes and not states.same_content(step.target, changes[-1].after):
                     step.merged = True
             except states.Overlap:
-                late = any(change.before == UNATTRIBUTED for change in changes)
-                step.conflict = (
-                    "changed after etabli was stopped" if late else "changed since, in the same place"
-                )
+                step.conflict = "changed since, in the same place"
                 step.target = changes[-1].after
             if step.target == MOVED_IN:
                 step.target = None
@@ -181,7 +204,8 @@ class History:
                 self._root / step.name, step.now if step.name in outcome.left else step.target
             )
         outcome.done = [step for step in moving if step.name not in outcome.left]
-        if outcome.done or not outcome.left:
+        doubted = {step.name for step in plan.steps if step.doubted}  # they must not bar the way further back
+        if outcome.done or doubted.issuperset(outcome.left):
             self._turn_over(plan, [step for step in steps if step.name not in outcome.left])
         return outcome
 
@@ -198,8 +222,9 @@ class History:
             mark = self._journal.query("SELECT coalesce(max(undone), 0) + 1 FROM turns")[0][0]
             for turn in plan.turns:
                 hops = [(step.name, step.hops[turn]) for step in steps if turn in step.hops]
-                paths = ((turn, os.fsencode(name)) for name, _ in hops)
-                self._journal.many("DELETE FROM changes WHERE turn = ? AND path = ?", paths)
+                for table, chosen in (("changes", steps), ("doubts", [s for s in steps if s.doubted])):
+                    paths = ((turn, os.fsencode(step.name)) for step in chosen if turn in step.hops)
+                    self._journal.many(f"DELETE FROM {table} WHERE turn = ? AND path = ?", paths)
                 forward = [(name, Change(*hop[::-1]) if plan.undoing else hop) for name, hop in hops]
                 self._journal.add(turn, forward, undone=plan.undoing)
                 self._journal.query(

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from core.base import EtabliError, valid_text
 from core.changes.checkpoints.store import Change, dump, parse
@@ -30,10 +30,14 @@ CREATE INDEX changes_by_turn ON changes (turn, path);
 CREATE TABLE unreviewed (  -- changes that the user has yet to keep or revert
     id INTEGER PRIMARY KEY AUTOINCREMENT, turn REFERENCES turns ON DELETE CASCADE, path, before, after);
 CREATE INDEX unreviewed_by_turn ON unreviewed (turn);
+CREATE TABLE doubts (  -- changes that may be a command's or the user's, and why that cannot be told
+    id INTEGER PRIMARY KEY, turn REFERENCES turns ON DELETE CASCADE, path, before, after, reason);
+CREATE INDEX doubts_by_turn ON doubts (turn);
 CREATE TABLE notes (turn REFERENCES turns ON DELETE CASCADE, text, UNIQUE (turn, text));
 CREATE TABLE snapshots (slot, path, stamp, entry, PRIMARY KEY (slot, path)) WITHOUT ROWID;
 CREATE TABLE running (  -- commands under way, with all that is needed to finish their record after a kill
-    id INTEGER PRIMARY KEY, turn REFERENCES turns ON DELETE CASCADE, slot, label, since, scanned, named);
+    id INTEGER PRIMARY KEY, turn REFERENCES turns ON DELETE CASCADE,
+    slot, label, since, scanned, named, background);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -45,6 +49,11 @@ class Turn:
     name: str
     prompt: str
     id: int = 0  # given when it first records something
+
+
+class Doubt(NamedTuple):
+    reason: str
+    changes: list[Change]
 
 
 class Journal:
@@ -106,9 +115,27 @@ class Journal:
             turn.id = self.insert("INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, NULL)", *values)
         return turn.id
 
+    def go_on(self, turn: int) -> int:
+        """The row for more changes of a turn that has ended, and may have been undone."""
+        copy = "INSERT INTO turns SELECT NULL, conversation, name, prompt, ?, NULL FROM turns WHERE id = ?"
+        undone = self.query("SELECT 1 FROM turns WHERE id = ? AND undone IS NOT NULL", turn)
+        return self.insert(copy, time.time(), turn) if undone else turn
+
     def add(self, turn: int, changes: Iterable[tuple[str, Change]], undone: bool = False) -> None:
         rows = ((turn, os.fsencode(path), dump(old), dump(new), undone) for path, (old, new) in changes)
         self.many("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+
+    def add_doubts(self, turn: int, changes: Iterable[tuple[str, Change]], reason: str) -> None:
+        rows = ((turn, os.fsencode(path), dump(old), dump(new), reason) for path, (old, new) in changes)
+        self.many("INSERT INTO doubts VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+
+    def doubts(self, turn: int) -> dict[str, Doubt]:
+        found: dict[str, Doubt] = {}
+        sql = "SELECT path, before, after, reason FROM doubts WHERE turn = ? ORDER BY id"
+        for path, before, after, reason in self.query(sql, turn):
+            doubt = found.setdefault(os.fsdecode(path), Doubt(reason, []))
+            doubt.changes.append(Change(parse(before), parse(after)))
+        return found
 
     def note(self, turn: int, text: str) -> None:
         self.query("INSERT OR IGNORE INTO notes VALUES (?, ?)", turn, valid_text(text))

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.base import short_path, size
+from core.base import Json, short_path, size
 from core.changes.checkpoints.store import (
     LARGEST_FILE,
     UNSEEN,
@@ -103,6 +103,15 @@ class Named:
                 room -= after.size if after and after.saved else 0
                 changes[short_path(Path(path), root)] = Change(before, after)
         return changes
+
+
+def mentioned(arguments: Json, root: Path) -> list[Path]:
+    """The files among the arguments of an MCP call, which says nothing else of what it will write."""
+    values = (
+        item for value in arguments.values() for item in (value if isinstance(value, list) else [value])
+    )
+    names = (os.path.expanduser(text) for text in values if isinstance(text, str) and "\0" not in text)
+    return [root / name for name in names if os.path.isfile(os.path.join(root, name))]
 
 
 def _real(paths: Iterable[Path]) -> list[str]:

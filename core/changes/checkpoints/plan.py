@@ -10,7 +10,7 @@ from functools import cached_property
 from core.base import clip, count
 from core.changes.checkpoints.states import only_folders
 from core.changes.checkpoints.store import Change, Entry
-from core.changes.checkpoints.wording import few
+from core.changes.checkpoints.wording import by_reason, few
 
 
 @dataclass
@@ -21,6 +21,7 @@ class Step:
     hops: dict[int, Change] = field(default_factory=dict)  # the part of the way that each turn accounts for
     merged: bool = False
     conflict: str = ""  # why reaching the target would lose something
+    doubted: bool = False  # it takes back a change that may be the user's
 
     @property
     def is_folder(self) -> bool:
@@ -98,7 +99,7 @@ class Plan:
         return [*lines, f"and {more:,} more"] if more > 0 else lines
 
     def warnings(self) -> list[str]:
-        return [*self.notes, *_by_reason("Cannot restore", self.lost)]
+        return [*self.notes, *by_reason("Cannot restore", self.lost)]
 
 
 @dataclass
@@ -113,7 +114,7 @@ class Outcome:
         headline = f"{'Undid' if self.plan.undoing else 'Redid'} the changes to {amount}."
         implied = _folders_above(self.left)
         left = {name: reason for name, reason in self.left.items() if name not in implied}
-        return [headline if self.done else "No file was changed.", *_by_reason("Left alone", left)]
+        return [headline if self.done else "No file was changed.", *by_reason("Left alone", left)]
 
     def news(self) -> str:
         """For the model, or "" if no file changed."""
@@ -131,10 +132,3 @@ class Outcome:
 
 def _folders_above(names: Iterable[str]) -> set[str]:
     return {name.rpartition("/")[0] for name in names}
-
-
-def _by_reason(opening: str, paths: dict[str, str]) -> list[str]:
-    grouped: dict[str, list[str]] = {}
-    for path, reason in paths.items():
-        grouped.setdefault(reason, []).append(path)
-    return [f"{opening} {few(names)}: {reason}." for reason, names in grouped.items()]

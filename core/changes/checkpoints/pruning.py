@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from core.changes.checkpoints.commands import Slot
 from core.changes.checkpoints.journal import Journal
 from core.changes.checkpoints.named import Named
+from core.changes.checkpoints.slot import Slot
 from core.changes.checkpoints.store import Store, parse
 
 DAY = 24 * 3600
@@ -18,6 +18,10 @@ MOST_BYTES = 1 << 30  # of earlier versions, beside the snapshot of the present
 GROWTH_BETWEEN = 64 << 20  # bytes stored between two prunings
 DISK_BLOCK = 4096  # the least room that an object takes
 GRACE_SECONDS = 120  # another process may have saved an object that it is about to record
+_VERSIONS = (
+    "SELECT before, after FROM"
+    " (SELECT turn, before, after FROM changes UNION ALL SELECT turn, before, after FROM doubts)"
+)
 
 
 def prune_if_due(store: Store, journal: Journal) -> None:
@@ -39,13 +43,13 @@ def prune(store: Store, journal: Journal) -> None:
             needed.update(entry.blob for entry in Named.parse(saved).entries.values())
         used = 0
         for turn, began in journal.query("SELECT id, time FROM turns ORDER BY id DESC"):
-            more = _blobs(journal.query("SELECT before, after FROM changes WHERE turn = ?", turn)) - needed
+            more = _blobs(journal.query(f"{_VERSIONS} WHERE turn = ?", turn)) - needed
             weight = sum(max(objects[name].st_size, DISK_BLOCK) for name in more if name in objects)
             if (used and used + weight > MOST_BYTES) or time.time() - began > MOST_DAYS * DAY:
                 journal.query(
                     "DELETE FROM turns WHERE id <= ? AND id NOT IN (SELECT turn FROM running)", turn
                 )
-                needed |= _blobs(journal.query("SELECT before, after FROM changes WHERE turn <= ?", turn))
+                needed |= _blobs(journal.query(f"{_VERSIONS} WHERE turn <= ?", turn))
                 break
             used += weight
             needed |= more

@@ -49,7 +49,6 @@ class Entry:
 
 UNSEEN = Entry(0, "?")  # something that is there but was not looked at, such as an ignored folder
 MOVED_IN = Entry(0, "?moved")  # nothing was at this path, but its file was somewhere that is not covered
-UNATTRIBUTED = Entry(0, "?late")  # changed after etabli was killed, by the command or by the user
 
 
 class Change(NamedTuple):

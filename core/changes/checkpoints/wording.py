@@ -10,3 +10,10 @@ IGNORED = "it is ignored, and no copy was kept"
 def few(names: Sequence[str], most: int = 5) -> str:
     """`a, b, c and 12 more`."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def by_reason(opening: str, paths: dict[str, str]) -> list[str]:
+    grouped: dict[str, list[str]] = {}
+    for path, reason in paths.items():
+        grouped.setdefault(reason, []).append(path)
+    return [f"{opening} {few(names)}: {reason}." for reason, names in grouped.items()]
