@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 IGNORED = "it is ignored, and no copy was kept"
+IN_BACKGROUND = (
+    "It runs in the background, where its changes cannot be told from yours: "
+    "undo lists them, and takes them back only if you overwrite."
+)
 
 
 def few(names: Sequence[str], most: int = 5) -> str:
