@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from core.base import Json
 from core.catalog.names import split_name
@@ -17,7 +17,7 @@ from core.catalog.words import synonyms, terms
 FIELDS = {"name": 3.0, "server": 1.0, "first line": 1.0, "other lines": 0.7, "parameters": 0.3}
 SATURATION = 1.2  # BM25's k1
 LENGTH_DISCOUNT = 0.5  # BM25's b
-RELATED_WEIGHT = 0.3  # of a synonym, or a longer or shorter form of a word
+RELATED_WEIGHT = 0.7  # of a synonym, or a longer or shorter form of a word
 NAME_BONUS = 0.5  # when the query holds every word of the name
 # A task needs a server's basic tools, asked for or not. Those tend to be listed early.
 EARLY_BONUS = 0.2  # for the first tool
@@ -28,6 +28,15 @@ MOST_COMPLETIONS = 5
 QUERY_TERMS = 64
 SHORTLIST = 200
 FULL_SCAN_BUDGET = 15_000  # postings; past it, the commoner terms only reorder the shortlist
+_Match = tuple[dict[int, float], float]  # a term's strength in each document, and its weight in the query
+
+
+class _Wanted(NamedTuple):
+    """A term of the query, and the others that may stand in for it."""
+
+    term: str
+    weight: float
+    related: set[str]
 
 
 class Index:
@@ -57,6 +66,7 @@ class Index:
         self._servers = _Postings(
             [_server_strengths([strengths[tool] for tool in tools], usual_size) for tools in self._members]
         )
+        self._synonyms = synonyms()
         self._vocabulary = sorted(self._tools.by_term)
 
     def search(self, query: str, limit: int) -> list[str]:
@@ -66,10 +76,12 @@ class Index:
         ranked = sorted({*named, *scores}, key=lambda each: (each not in named, -scores.get(each, 0), each))
         return [self._names[tool] for tool in ranked[:limit]]
 
-    def _scores(self, wanted: dict[str, float]) -> dict[int, float]:
+    def _scores(self, wanted: list[_Wanted]) -> dict[int, float]:
         """A task tends to need several tools of one server, so each gains what its server has earned."""
+        credit = {other: RELATED_WEIGHT for each in wanted for other in each.related}
+        credit |= {each.term: 1.0 for each in wanted}
         own = {
-            tool: score * (1 + NAME_BONUS * _share_wanted(self._name_terms[tool], wanted))
+            tool: score * (1 + NAME_BONUS * _mean_credit(self._name_terms[tool], credit))
             for tool, score in self._tools.shortlist(wanted).items()
         }
         if not own:
@@ -83,12 +95,14 @@ class Index:
             for tool in (*own, *self._members[leader][:EARLY_TOOLS])
         }
 
-    def _wanted(self, words: list[str]) -> dict[str, float]:
-        counts = Counter(words).most_common(QUERY_TERMS)
-        related = {
-            other: RELATED_WEIGHT for term, _ in counts for other in (*synonyms(term), *self._forms(term))
-        }
-        return related | {term: math.sqrt(times) for term, times in counts}
+    def _wanted(self, words: list[str]) -> list[_Wanted]:
+        counts = dict(Counter(words).most_common(QUERY_TERMS))
+        return [
+            _Wanted(
+                term, math.sqrt(times), {*self._synonyms.get(term, ()), *self._forms(term)} - counts.keys()
+            )
+            for term, times in counts.items()
+        ]
 
     def _forms(self, term: str) -> list[str]:
         """`repo` finds `repository`, and the other way round."""
@@ -111,24 +125,44 @@ class _Postings:
             for term, strength in strengths.items():
                 self.by_term[term][number] = strength
 
-    def shortlist(self, wanted: dict[str, float]) -> dict[int, float]:
-        known = [(self.by_term[term], weight) for term, weight in wanted.items() if term in self.by_term]
+    def shortlist(self, wanted: list[_Wanted]) -> dict[int, float]:
+        """Each term of the query counts once, by its best match, however many synonyms a document holds."""
+        matches = [self._matches(each) for each in wanted]
+        scores = dict.fromkeys(self._likeliest([match for group in matches for match in group]), 0.0)
+        for group in matches:
+            best: dict[int, float] = {}
+            for postings, weight in group:
+                for number in postings.keys() & scores.keys():
+                    best[number] = max(best.get(number, 0), weight * postings[number])
+            for number, score in best.items():
+                scores[number] += score
+        return scores
+
+    def _matches(self, wanted: _Wanted) -> list[_Match]:
+        """A rare synonym of a common word says no more than that word, so it is held to the same rarity."""
+        own = self.by_term.get(wanted.term, {})
+        matches = [(own, wanted.weight * self._rarity(len(own)))]
+        for term in sorted(wanted.related):
+            if postings := self.by_term.get(term):
+                rarity = self._rarity(max(len(own), len(postings)))
+                matches.append((postings, wanted.weight * RELATED_WEIGHT * rarity))
+        return matches
+
+    def _rarity(self, documents: int) -> float:
+        return math.log(1 + (self._size - documents + 0.5) / (documents + 0.5))
+
+    def _likeliest(self, matches: list[_Match]) -> list[int]:
+        """A rough first pass, from the rarest terms on."""
         scores = [0.0] * self._size
         budget = FULL_SCAN_BUDGET
-        put_off = []
-        for postings, weight in sorted(known, key=lambda pair: len(pair[0])):
-            weight *= math.log(1 + (self._size - len(postings) + 0.5) / (len(postings) + 0.5))
+        for postings, weight in sorted(matches, key=lambda match: len(match[0])):
             if budget <= 0:
-                put_off.append((postings, weight))
-                continue
+                break
             budget -= len(postings)
             for number, strength in postings.items():
                 scores[number] += weight * strength
-        return {
-            number: scores[number] + sum(weight * postings.get(number, 0) for postings, weight in put_off)
-            for number in heapq.nlargest(SHORTLIST, range(self._size), key=scores.__getitem__)
-            if scores[number]
-        }
+        leaders = heapq.nlargest(SHORTLIST, range(self._size), key=scores.__getitem__)
+        return [number for number in leaders if scores[number]]
 
 
 def _tool_strengths(documents: list[dict[str, list[str]]]) -> Iterator[dict[str, float]]:
@@ -145,9 +179,10 @@ def _tool_strengths(documents: list[dict[str, list[str]]]) -> Iterator[dict[str,
 def _server_strengths(tools: list[dict[str, float]], usual_size: float) -> dict[str, float]:
     """A server is about the terms that run through its tools, however many or few those are."""
     frequencies: dict[str, float] = defaultdict(float)
+    share = usual_size / len(tools)
     for strengths in tools:
         for term, strength in strengths.items():
-            frequencies[term] += strength * usual_size / len(tools)
+            frequencies[term] += strength * share
     return _saturated(frequencies)
 
 
@@ -155,8 +190,8 @@ def _saturated(frequencies: dict[str, float]) -> dict[str, float]:
     return {term: frequency / (SATURATION + frequency) for term, frequency in frequencies.items()}
 
 
-def _share_wanted(name: list[str], wanted: dict[str, float]) -> float:
-    return sum(min(wanted.get(word, 0), 1) for word in name) / (len(name) or 1)
+def _mean_credit(name: list[str], credit: dict[str, float]) -> float:
+    return sum(credit.get(word, 0) for word in name) / (len(name) or 1)
 
 
 def _identifiers(text: str) -> list[str]:

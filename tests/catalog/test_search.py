@@ -71,6 +71,16 @@ def found(query, tools):
     return [name.removeprefix("mcp__") for name in index.search(query, 50)]
 
 
+def test_a_word_counts_once_however_many_of_its_synonyms_a_tool_holds():
+    tools = {"a__one": "Picture photo png jpg jpeg", "b__two": "Image of a clay pot, wet"}
+    assert found("image", tools) == ["b__two", "a__one"]
+
+
+def test_a_rare_synonym_does_not_outweigh_the_common_word_itself():
+    tools = {"rare__t": "Erase", **{f"s{n}__t": "Delete" for n in range(9)}}
+    assert found("delete", tools)[-1] == "rare__t"
+
+
 def test_a_match_brings_the_first_tools_of_its_server_and_of_no_other():
     tools = {"other__open": "", **{f"kiln__step{n}": "" for n in range(20)}, "kiln__glaze": ""}
     assert found("glaze", tools) == ["kiln__glaze", *(f"kiln__step{n}" for n in range(EARLY_TOOLS))]
