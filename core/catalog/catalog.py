@@ -19,10 +19,16 @@ BRIEF_SECONDS = 2.0
 
 
 class Catalog:
-    def __init__(self, settings: Settings, changed: Callable[[Server], None] = lambda server: None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        changed: Callable[[Server], None] = lambda server: None,
+        may_ask: bool = False,
+    ) -> None:
         self._settings = settings
         self.servers: dict[str, Server] = {}
         self._changed = changed
+        self._may_ask = may_ask
         self._spawning = asyncio.Lock()
         self._progress_at = 0.0
         self._overdue: set[Server] = set()  # waited for in vain, and still starting
@@ -34,7 +40,7 @@ class Catalog:
             if server is None:
                 prefix = server_prefix(name, [other.prefix for other in self.servers.values()])
                 server = self.servers[name] = Server(
-                    config, prefix, self._settings, self._spawning, self._progress
+                    config, prefix, self._settings, self._spawning, self._progress, self._may_ask
                 )
             elif server.config == config:
                 continue
@@ -53,7 +59,8 @@ class Catalog:
                     self._overdue.update(waiting)
                 return
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(waiting[0].settled.wait(), patience)
+                async with asyncio.timeout(patience):
+                    await waiting[0].settled.wait()
 
     async def close(self) -> None:
         await asyncio.gather(*(server.close() for server in self.servers.values()))

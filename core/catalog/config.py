@@ -24,8 +24,15 @@ OAUTH_FIELDS: dict[str, type] = {
     **dict.fromkeys(("clientId", "clientSecret", "clientMetadataUrl", "issuer", "scopes", "grant"), str),
     **dict.fromkeys(("privateKeyFile", "signingAlgorithm"), str),
     "callbackPort": int,
+    "allowIssuerMismatch": bool,
 }
-JSON_NAMES = {str: "a string", list: "a list", dict: "an object", int: "a whole number"}
+JSON_NAMES = {
+    str: "a string",
+    list: "a list",
+    dict: "an object",
+    int: "a whole number",
+    bool: "true or false",
+}
 
 
 @dataclass(frozen=True)

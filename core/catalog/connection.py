@@ -15,16 +15,18 @@ import httpx2
 import mcp
 import mcp_types
 from mcp.client import MCPMessage, SendNext
-from mcp.client.oauth import AuthorizationRequiredError
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.client.subscriptions import SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, SessionNotFoundError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from core.base import EtabliError, Json
+from core.catalog.forms import fill
+from core.catalog.http import TOO_LARGE
 from core.catalog.names import NAME_LIMIT, tool_aliases
 from core.catalog.oauth import SIGN_IN_SECONDS
 from core.catalog.schemas import adapt_tool
-from core.catalog.server import Listed, OpenUrl, Server, SignInNeeded
+from core.catalog.server import Ask, Listed, OpenUrl, Server, SignInNeeded
 from core.catalog.transports import CLOSED, open_transport
 
 START_MS = 60_000
@@ -33,6 +35,7 @@ MOST_PAGES = 1_000
 RELISTEN_SECONDS = 0.5
 LONGEST_RELISTEN_SECONDS = 60.0
 IDENTITY = mcp_types.Implementation(name="etabli", version=version("etabli"))
+FORMS_ONLY = mcp_types.ElicitationCapability(form=mcp_types.FormElicitationCapability())
 
 for name in ("mcp", "client"):  # without a handler, the SDK's warnings would be printed over the screen
     logging.getLogger(name).addHandler(logging.NullHandler())
@@ -46,6 +49,7 @@ class Connection:
         self._stale = asyncio.Event()  # the list of tools has changed, or the connection is lost
         self.lost = False
         self._why_lost = CLOSED
+        self._askers: list[Ask | None] = []  # one for each call that is running
         self._client: mcp.Client
 
     async def run(self, stop: asyncio.Event) -> None:
@@ -60,10 +64,11 @@ class Connection:
             self.lost = True
             raise self._explained(error) from error
 
-    async def call(self, tool: str, arguments: Json, show: Callable[[str], None]) -> Json:
+    async def call(self, tool: str, arguments: Json, show: Callable[[str], None], ask: Ask | None) -> Json:
         async def report(progress: float, total: float | None, message: str | None) -> None:
             show(message or (f"{progress:g} of {total:g}" if total else f"{progress:g}"))
 
+        self._askers.append(ask)
         try:
             result = await self._client.call_tool(
                 tool, arguments, _seconds("MCP_TOOL_TIMEOUT", CALL_MS), report
@@ -74,6 +79,8 @@ class Connection:
                 self._lose()
                 message += " The call may or may not have taken effect. The next call connects anew."
             raise EtabliError(message) from error
+        finally:
+            self._askers.remove(ask)
         return result.model_dump(mode="json", by_alias=True, exclude_none=True)
 
     async def _serve(self, patience: float) -> None:
@@ -82,6 +89,8 @@ class Connection:
                 open_transport(self._server, self._entry, self._open_url, self._lose),
                 client_info=IDENTITY,
                 message_handler=self._hear,
+                elicitation_callback=self._elicit if self._server.may_ask else None,
+                elicitation_capabilities=FORMS_ONLY,
                 read_timeout_seconds=patience,
                 validate_tool_results=False,  # the model can use a result that strays from its schema
                 middleware=[_adapt_listing],
@@ -140,6 +149,14 @@ class Connection:
         elif isinstance(message, mcp_types.LoggingMessageNotification):
             self._server.record(f"{message.params.level}: {message.params.data}\n".encode())
 
+    async def _elicit(self, context: object, params: mcp_types.ElicitRequestParams) -> mcp_types.ElicitResult:
+        """Only during a call, which the user has allowed, may a server put a question on the screen."""
+        ask = self._askers[-1] if self._askers else None
+        if ask is None or params.mode != "form":
+            return mcp_types.ElicitResult(action="cancel")
+        heading = f"From the MCP server {self._server.name}: {params.message}"
+        return mcp_types.ElicitResult(**await fill(ask, heading, params.requested_schema))
+
     def _lose(self, why: str = CLOSED) -> None:
         if not self.lost:
             self._why_lost = why
@@ -159,6 +176,10 @@ class Connection:
         if isinstance(error, httpx2.HTTPStatusError):
             return EtabliError(f"it answered {error.response.status_code} {error.response.reason_phrase}")
         text = str(error)[:1000] or type(error).__name__
+        if TOO_LARGE in text:  # the SDK calls it a failure to parse
+            return EtabliError(TOO_LARGE)
+        if isinstance(error, OAuthError) and error.reason == "issuer_mismatch":
+            return EtabliError(f'{text}. If you trust that, set "allowIssuerMismatch": true in its "oauth"')
         if isinstance(error, httpx2.TransportError):
             return EtabliError(f"it cannot be reached: {text}")
         return EtabliError(text)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 import uuid
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,8 @@ ASSERTION_SECONDS = 60
 
 async def authenticator(url: str, options: Json, open_url: OpenUrl | None = None) -> oauth.UserAuth:
     """Uses and refreshes stored tokens. Without `open_url`, needing the user is an error."""
-    settings: dict[str, oauth.ServerSettings] = {}
+    usual = oauth.ServerSettings(skip_issuer_metadata_validation=options.get("allowIssuerMismatch", False))
+    settings = {url: usual}
     in_browser = partial(oauth.authorize_in_browser, open_url=open_url, timeout=SIGN_IN_SECONDS)
     auth = oauth.OAuthApp(
         "etabli",
@@ -44,7 +46,8 @@ async def authenticator(url: str, options: Json, open_url: OpenUrl | None = None
         )
     port = options.get("callbackPort")
     unattended = options.get("grant") == "client_credentials"
-    settings[url] = oauth.ServerSettings(
+    settings[url] = replace(
+        usual,
         client=client,
         grant=oauth.client_credentials if unattended else None,
         scopes=options.get("scopes", "").split() or ([] if unattended else None),

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 State = Literal["starting", "connected", "needs sign-in", "failed"]
 OpenUrl = Callable[[str], Awaitable[object]]  # sends the user to sign in
+# Takes the text, the labels, and whether several may be chosen. Gives labels, or the user's own words.
+Ask = Callable[[str, list[str], bool], Awaitable[tuple[str, ...] | None]]
 LOG_BYTES = 32_768
 RESTART_MARK = "--- connecting anew ---"
 COMPLAINT = re.compile(r"error|exception|fatal|not found|not set|missing|required|invalid", re.IGNORECASE)
@@ -47,12 +49,14 @@ class Server:
         settings: Settings,
         spawning: asyncio.Lock,
         changed: Callable[[Server], None],
+        may_ask: bool,
     ) -> None:
         self.config = config
         self.name = config.name
         self.prefix = prefix
         self.settings = settings
         self.spawning = spawning  # starting a process blocks the loop for a moment, so servers take turns
+        self.may_ask = may_ask  # whether a user is there to fill in its forms
         self.state: State = "starting"
         self.problem = ""
         self._last_words = ""  # the lines of the log that best explain the problem
@@ -96,13 +100,15 @@ class Server:
         if self._task:
             await asyncio.shield(self._task)  # a second interrupt must not leave the process behind
 
-    async def call(self, tool: str, arguments: Json, progress: Callable[[str], None]) -> Json:
+    async def call(
+        self, tool: str, arguments: Json, progress: Callable[[str], None], ask: Ask | None = None
+    ) -> Json:
         if self.state != "starting" and (self._connection is None or self._connection.lost):
             self.start()
         await self.settled.wait()
         if self.state != "connected" or not self._connection:
             raise self.unavailable()
-        return await self._connection.call(tool, arguments, progress)
+        return await self._connection.call(tool, arguments, progress, ask)
 
     async def _live(
         self, previous: asyncio.Task[None] | None, stop: asyncio.Event, open_url: OpenUrl | None

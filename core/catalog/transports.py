@@ -20,13 +20,12 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from core.base import EtabliError, Json, size
-from core.catalog.http import http_client, tls_context
+from core.base import EtabliError, Json
+from core.catalog.http import MESSAGE_BYTES, TOO_LARGE, http_client, tls_context
 from core.catalog.oauth import authenticator
 from core.catalog.server import OpenUrl, Server
 from core.shell.running.process import environment
 
-MESSAGE_BYTES = 32 * 2**20
 CLOSED = "the connection closed"
 # The SDK ends a server's process group only if the server itself outstays its welcome. This ends the group
 # whenever the server ends, and soon after the lifeline closes, which it does even if etabli is killed.
@@ -34,7 +33,9 @@ CLOSED = "the connection closed"
 SUPERVISOR = """
 lifeline=$1; shift
 (
-  trap '' TERM; read -r hurry <"$lifeline"; rm -f "$lifeline"
+  trap '' TERM
+  exec 3<>"$lifeline" <"$lifeline" 3>&-  # with no writer, as when etabli is already gone, opening would block
+  read -r hurry; rm -f "$lifeline"
   [ "$hurry" ] && kill -s TERM 0; sleep 1; kill -s KILL 0
 ) >/dev/null 2>&1 &
 (exec "$@"); echo "exited with status $?" >&2; kill -s KILL 0
@@ -53,7 +54,7 @@ class _BoundedLines(TextReceiveStream):
         ending, newline, rest = chunk.partition("\n")
         self._line_length += len(ending.encode())
         if self._line_length > MESSAGE_BYTES:
-            _lost.get()(f"it sent a message over the limit of {size(MESSAGE_BYTES)}")
+            _lost.get()(TOO_LARGE)
             raise anyio.EndOfStream
         if newline:
             self._line_length = len(rest.rpartition("\n")[2].encode())

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from core.base import EtabliError, Json, count
 from core.catalog.server import Listed, Server
-from core.events import CallPrinted
+from core.events import CallPrinted, Choose
 from core.intents import Action, Intent
 from core.model.history import text_block
 from core.tools.base import Call, Result, Tool, Workspace
@@ -58,7 +58,11 @@ class McpTool(Tool):
         def progress(text: str) -> None:
             self.workspace.client.show(CallPrinted(call.id, text + "\n"))
 
-        reply = await self._server.call(self._listed.name, call.arguments, progress)
+        async def ask(text: str, labels: list[str], several: bool) -> tuple[str, ...] | None:
+            options = tuple((label, "") for label in labels)
+            return await self.workspace.client.ask(Choose(call.id, text, options, several))
+
+        reply = await self._server.call(self._listed.name, call.arguments, progress, ask)
         return await asyncio.to_thread(_result, reply)
 
 

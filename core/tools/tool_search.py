@@ -66,7 +66,7 @@ class ToolSearch(Tool):
         for name in wanted:
             if name not in self._toolbox.deferred and name not in self._toolbox.fixed:
                 await self._toolbox.catalog.settled(split_name(name)[0])
-        spellings = self._spellings()
+        spellings = self._spellings() if set(wanted) - self._toolbox.deferred.keys() else {}
         names = []
         notes = []
         for name in wanted:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
+import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 MOST_DEFERRED = 10_000  # the API's limit
 REMINDER_LIMIT = 30_000
 INSTRUCTIONS_LIMIT = 2_000
+IDLE_SECONDS = 0.2  # by then a request is on its way, and the index is built in the model's time
 
 
 class Toolbox:
@@ -36,7 +39,7 @@ class Toolbox:
         if deferral not in ("auto", "native", "text"):
             raise EtabliError(f'The setting "deferral" must be "auto", "native" or "text", not {deferral!r}')
         self._starts_native = native if deferral == "auto" else deferral == "native"
-        self.catalog = Catalog(workspace.settings, self._server_changed)
+        self.catalog = Catalog(workspace.settings, self._server_changed, workspace.client.can_ask)
         self._workspace = workspace
         shown = [tool for tool in builtins if not workspace.policy.hides(tool.name)]
         own: list[Tool] = [ToolSearch(workspace, self)]
@@ -45,7 +48,7 @@ class Toolbox:
         self.fixed = {tool.name: tool for tool in [*shown, *own] if not tool.deferred}
         self._by_server: dict[str, list[Tool]] = {"": [tool for tool in shown if tool.deferred]}
         self.deferred = {tool.name: tool for tool in self._by_server[""]}  # replaced at each change
-        self._index: tuple[dict[str, Tool], asyncio.Task[Index]] | None = None
+        self._index: tuple[dict[str, Tool], Future[Index]] | None = None
         self._declared: list[Json] | None = None
         self._news_due = True
         self._state: Json = {}
@@ -109,7 +112,7 @@ class Toolbox:
         return [definition(tool) for name, tool in self.deferred.items() if name not in self._state["loaded"]]
 
     async def search(self, query: str, limit: int) -> list[str]:
-        index = await asyncio.shield(self._indexing())
+        index = await asyncio.shield(asyncio.wrap_future(self._indexing()))
         return [name for name in index.search(query, limit) if name in self.deferred]
 
     def load(self, names: Sequence[str]) -> list[Json]:
@@ -142,8 +145,8 @@ class Toolbox:
         """What the model has not yet been told about deferred tools."""
         if not self._news_due:
             return ""
-        if self.catalog.servers and not self.catalog.starting() and self._workspace.client.can_ask:
-            self._indexing()  # while the model thinks, so that its first search need not wait
+        if self.catalog.servers and not self.catalog.starting():
+            asyncio.get_running_loop().call_later(IDLE_SECONDS, self._indexing)
         state = self._state
         listings, announced = self._listing_changes()
         remarks = self._remarks()
@@ -164,9 +167,11 @@ class Toolbox:
     def compacted(self) -> None:
         self._update(announced=[], remarks=[], forgotten=bool(self._state["loaded"]))
 
-    def _indexing(self) -> asyncio.Task[Index]:
+    def _indexing(self) -> Future[Index]:
         if self._index is None or self._index[0] is not self.deferred:
-            self._index = self.deferred, asyncio.create_task(asyncio.to_thread(_indexed, self.deferred))
+            self._index = self.deferred, Future()
+            # A daemon, so that the exit never waits for an index that nobody needs.
+            threading.Thread(target=_build_index, args=self._index, name="tool index", daemon=True).start()
         return self._index[1]
 
     def _update(self, **fields: object) -> None:
@@ -225,10 +230,13 @@ def definition(tool: Tool) -> Json:
     return {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
 
 
-def _indexed(tools: dict[str, Tool]) -> Index:
-    from core.catalog.index import Index
+def _build_index(tools: dict[str, Tool], built: Future[Index]) -> None:
+    try:
+        from core.catalog.index import Index
 
-    return Index([definition(tool) for tool in tools.values()])
+        built.set_result(Index([definition(tool) for tool in tools.values()]))
+    except Exception as error:
+        built.set_exception(error)
 
 
 def _unwrapped(arguments: Json) -> tuple[str, Json]:

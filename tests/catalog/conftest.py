@@ -9,13 +9,19 @@ from core.catalog.config import ServerConfig
 from core.settings import Settings
 
 
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """However slow the machine, a server that will come up is waited for."""
+    monkeypatch.setattr("core.catalog.catalog.PATIENCE_SECONDS", 600)
+
+
 @pytest.fixture
 def connect(project):
     """`async with connect(entry) as server`: one server, once it has connected or failed."""
 
     @contextlib.asynccontextmanager
     async def connected(entry, open_url=None):
-        catalog = Catalog(Settings(project))
+        catalog = Catalog(Settings(project), may_ask=True)
         catalog.connect({"s": ServerConfig("s", project / ".mcp.json", entry)}, open_url)
         try:
             await catalog.servers["s"].settled.wait()

@@ -11,6 +11,7 @@ import sys
 import httpx2
 
 from core.base import EtabliError
+from core.catalog.forms import SEND
 from core.disk import data_folder
 from tui.subcommands import mcp
 
@@ -23,11 +24,7 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as test:
     test.sendall(json.dumps([sys.argv[2], scenario, json.loads(context)]).encode() + b"\\n")
     test.recv(1)
 """
-UNSUPPORTED = {
-    "auth/2025-03-26-oauth-metadata-backcompat",
-    "elicitation-sep1034-client-defaults",
-    "auth/cross-app-access-complete-flow",
-}
+UNSUPPORTED = {"auth/cross-app-access-complete-flow"}
 TIMED = "client-sse-retry-timing"  # fails on a busy machine
 
 
@@ -45,9 +42,15 @@ def oauth_settings(scenario, context, folder):
             "privateKeyFile": str(folder / "key.pem"),
             "signingAlgorithm": context["signing_algorithm"],
         }
+    if "metadata-backcompat" in scenario:  # its metadata names an issuer other than its own address
+        settings["allowIssuerMismatch"] = True
     if "cimd" in scenario:  # only an identifier: nobody fetches it
         settings["clientMetadataUrl"] = "https://conformance-test.local/client-metadata.json"
     return {key: value for key, value in settings.items() if value}
+
+
+async def take_defaults(text, labels, several):
+    return (SEND if SEND in labels else labels[0],)
 
 
 async def test_client_scenarios(connect, node_programs, tmp_path):
@@ -58,7 +61,9 @@ async def test_client_scenarios(connect, node_programs, tmp_path):
                 {"url": url, "oauth": oauth_settings(scenario, context, tmp_path)}, browser.get
             ) as server:
                 for tool in server.tools:
-                    await server.call(tool.name, dict.fromkeys(tool.schema["properties"], 1), print)
+                    await server.call(
+                        tool.name, dict.fromkeys(tool.schema["properties"], 1), print, take_defaults
+                    )
 
     (tmp_path / "relay.py").write_text(RELAY)
     async with (

@@ -8,12 +8,13 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from core.catalog import catalog
+from core.catalog import catalog, index
 from core.disk import config_folder
 from core.events import Approval, CallPrinted, CallStarted, Notice
 from core.tools.mcp import TEXT_LIMIT
@@ -233,7 +234,7 @@ async def test_the_official_servers(project, node_programs, tmp_path):
         call("mcp__all__get-structured-content", location="Chicago"),
         call("mcp__all__get-resource-links", count=1),
         call("mcp__all__get-resource-reference"),
-        call("mcp__all__trigger-long-running-operation", duration=0.1, steps=2),
+        call("mcp__all__trigger-long-running-operation", duration=0, steps=2),
         call("mcp__fs__read_text_file", path=str(project / "note.txt")),
         call("mcp__fs__read_text_file", path=str(project / "missing.txt")),
     ]
@@ -274,8 +275,7 @@ async def test_a_search_for_a_fixed_tool_says_to_call_it(project):
     assert run.api.results()[0]["text"] == "Artifact needs no loading: call it directly."
 
 
-async def test_an_exact_name_does_not_wait_for_another_server(project, tmp_path, monkeypatch):
-    monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 600)
+async def test_an_exact_name_does_not_wait_for_another_server(project, tmp_path):
     configs = configure(tmp_path / "mcp.json", desk=stub(tmp_path, DESK), hung=stub(tmp_path, [], mute=True))
     async with drive(
         project, [search(f"select:{OPEN},Read"), search("close_ticket")], mcp_configs=configs
@@ -283,3 +283,13 @@ async def test_an_exact_name_does_not_wait_for_another_server(project, tmp_path,
         await run.say()
     assert run.api.results()[1]["text"].startswith(f"Loaded: {CLOSE}")
     assert run.api.results()[1]["text"].endswith("still starting: hung.")
+
+
+async def test_the_index_is_built_before_it_is_asked_for_and_holds_up_no_exit(project, desk, monkeypatch):
+    builders = []
+    monkeypatch.setattr(index, "Index", lambda definitions: builders.append(threading.current_thread()))
+    async with drive(project, answers=None, **desk) as run:
+        await run.session.toolbox.catalog.settled()
+        await run.say()
+        await until(lambda: builders)
+    assert builders[0].daemon

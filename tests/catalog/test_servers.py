@@ -2,18 +2,24 @@
 
 import asyncio
 import contextlib
+import gzip
+import os
+import signal
 import socket
+import subprocess
 import sys
 
 import psutil
 import pytest
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from core.base import EtabliError
 from core.catalog import catalog
 from core.catalog.config import configured, project_servers
+from core.catalog.http import MESSAGE_BYTES
+from core.catalog.transports import SUPERVISOR
 from core.settings import Options, Settings
 from tests.support.driver import until
 from tests.support.mcp_server import configure, stub, tool
@@ -21,6 +27,10 @@ from tests.support.mcp_server import configure, stub, tool
 
 async def said(server, name, **arguments):
     return (await server.call(name, arguments, print))["content"][0]["text"]
+
+
+def launched(script, entry):
+    return {"command": "sh", "args": ["-c", script, "sh", entry["command"], *entry["args"]]}
 
 
 async def test_every_page_is_read_and_a_looping_cursor_ends(connect, tmp_path):
@@ -51,12 +61,9 @@ async def test_a_server_that_dies_fails_the_call_and_is_started_by_the_next(conn
         assert "out of luck\nexited with status 1" in server.log
 
 
-async def test_a_death_between_calls_is_noticed(connect, tmp_path):
-    entry = stub(tmp_path, [tool("work")])
-    async with connect(entry) as server:
-        next(
-            child for child in psutil.Process().children(True) if child.cmdline()[1:] == entry["args"]
-        ).kill()
+async def test_a_death_between_calls_is_noticed(connect, tmp_path, project):
+    async with connect(launched('echo $$ > pid; exec "$@"', stub(tmp_path, [tool("work")]))) as server:
+        psutil.Process(int((project / "pid").read_text())).kill()
         await until(lambda: server.state == "failed")
         assert "status 137" in server.status
 
@@ -80,9 +87,8 @@ async def test_a_call_that_hangs_is_cancelled_or_times_out(connect, tmp_path, mo
 
 
 async def test_closing_ends_what_a_launcher_started(connect, tmp_path, project):
-    inner = stub(tmp_path, [tool("work")])
     launcher = 'trap "" TERM; sleep 300 & echo $! > helper.pid; exec "$@"'
-    async with connect({"command": "sh", "args": ["-c", launcher, "sh", inner["command"], *inner["args"]]}):
+    async with connect(launched(launcher, stub(tmp_path, [tool("work")]))):
         helper = psutil.Process(int((project / "helper.pid").read_text()))
     with contextlib.suppress(psutil.NoSuchProcess):
         await until(lambda: helper.status() == psutil.STATUS_ZOMBIE)
@@ -100,6 +106,12 @@ async def test_a_server_that_ignores_its_input_ends_when_etabli_is_killed(projec
     await etabli.wait()
     with contextlib.suppress(psutil.NoSuchProcess):
         await until(lambda: server.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_server_ends_if_etabli_was_killed_as_it_started_it(tmp_path):
+    os.mkfifo(lifeline := tmp_path / "lifeline")
+    command = ["sh", "-c", SUPERVISOR, "sh", lifeline, "sleep", "100"]
+    assert subprocess.run(command, start_new_session=True).returncode == -signal.SIGKILL
 
 
 async def test_a_server_that_hangs_is_waited_for_once_and_asked_to_end_at_once(
@@ -226,8 +238,10 @@ async def test_remote_servers_get_their_headers_and_tell_of_changes(connect, kin
             assert server.state == "needs sign-in" and "etabli mcp login s" in server.status
         async with connect(entry | {"headers": {"Authorization": "Bearer stale"}}) as server:
             assert server.state == "failed" and "401 Unauthorized" in server.status
-    async with connect(entry) as server:
-        assert server.status.startswith("failed: it cannot be reached: All connection attempts")
+    with socket.socket() as unheard:  # held, so that no other test's server takes the port
+        unheard.bind(("127.0.0.1", 0))
+        async with connect(entry | {"url": f"http://127.0.0.1:{unheard.getsockname()[1]}"}) as server:
+            assert server.status.startswith("failed: it cannot be reached")
 
 
 async def test_a_cut_stream_of_changes_is_opened_again(connect):
@@ -246,3 +260,33 @@ async def test_a_cut_stream_of_changes_is_opened_again(connect):
         streams[0].cancel()
         await until(lambda: len(server.tools) == 2 or server.state != "connected")
         assert server.state == "connected" and len(streams) == 2
+
+
+async def test_an_oversized_json_answer_fails_the_call_and_no_other(connect):
+    remote = MCPServer("remote")
+    remote.add_tool(lambda: "done", name="work")
+    inner = remote.streamable_http_app()
+    bomb = gzip.compress(b" " * 2**20) * (MESSAGE_BYTES // 2**20 + 1)
+
+    async def flooding(scope, receive, send):
+        flood = Response(bomb, 200, {"Content-Encoding": "gzip"}, "application/json")
+        await (flood if (b"mcp-name", b"flood") in scope.get("headers", ()) else inner)(scope, receive, send)
+
+    async with served(flooding) as origin, connect({"url": f"{origin}/mcp"}) as server:
+        with pytest.raises(EtabliError, match="over the limit of 32 MiB"):
+            await said(server, "flood")
+        assert await said(server, "work") == "done"
+
+
+async def test_a_mismatched_issuer_is_refused_with_the_way_out(connect):
+    async def legacy(scope, receive, send):
+        if scope["type"] == "http":
+            metadata = {"issuer": f"{origin}/oauth", "token_endpoint": f"{origin}/token"}
+            answers = {
+                "/.well-known/oauth-authorization-server": JSONResponse(metadata),
+                "/mcp": Response(status_code=401),
+            }
+            await answers.get(scope["path"], Response(status_code=404))(scope, receive, send)
+
+    async with served(legacy) as origin, connect({"url": f"{origin}/mcp"}, print) as server:
+        assert server.state == "failed" and '"allowIssuerMismatch": true' in server.status

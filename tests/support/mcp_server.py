@@ -48,6 +48,10 @@ def answer_call(script, params):
     if "become" in arguments:
         script["tools"] = arguments["become"]
         send(method="notifications/tools/list_changed")
+    if "form" in arguments:
+        question = {"message": "Who?", "requestedSchema": arguments["form"]}
+        send(id="form", method="elicitation/create", params=question)
+        arguments = json.loads(sys.stdin.readline())
     if "variable" in arguments:
         arguments = {"value": os.environ.get(arguments["variable"])}
     echo = {"content": [{"type": "text", "text": f"{params['name']} got {json.dumps(arguments)}"}]}

@@ -1,0 +1,67 @@
+"""Forms that a server asks the user to fill in."""
+
+import pytest
+
+from core.catalog.forms import DECLINE, SEND, SKIP, fill
+from tests.support.driver import drive
+from tests.support.fake_api import call
+from tests.support.mcp_server import configure, stub, tool
+
+FORM = {
+    "properties": {
+        "seats": {"type": "integer", "minimum": 1},
+        "size": {
+            "type": "string",
+            "default": "l",
+            "oneOf": [{"const": "s"}, {"const": "l", "title": "Large"}],
+        },
+        "extras": {"type": "array", "items": {"enum": ["tea", "cake"]}},
+        "note": {"type": "string"},
+        "paid": {"type": "boolean"},
+    },
+    "required": ["seats"],
+}
+
+
+async def filled(*answers):
+    """The answer for the server, and each question's text and labels."""
+    pending, asked = list(answers), []
+
+    async def ask(text, labels, several):
+        asked.append((text, labels))
+        answer = pending.pop(0)
+        return (answer,) if isinstance(answer, str) else answer
+
+    return await fill(ask, "Book it?", FORM), asked
+
+
+async def test_each_field_is_asked_until_it_is_valid_and_all_is_shown_before_it_is_sent():
+    answer, asked = await filled("NaN", "0", SKIP, "2", "Large", ("tea", "cake"), SKIP, "No", SEND)
+    content = {"seats": 2, "size": "l", "extras": ["tea", "cake"], "paid": False}
+    assert answer == {"action": "accept", "content": content}
+    assert "less than the minimum" in asked[2][0] and asked[0][1] == [DECLINE]
+    assert asked[4][1] == ["Large", "s", SKIP, DECLINE]
+    assert asked[-1] == ('Book it?\n\nseats: 2\nsize: l\nextras: ["tea", "cake"]\npaid: No', [DECLINE, SEND])
+
+
+@pytest.mark.parametrize(
+    ("answers", "action"),
+    [(["2", None], "cancel"), (["2", DECLINE], "decline"), (["2", *[SKIP] * 4, "Why?"], "decline")],
+)
+async def test_a_form_that_is_not_accepted_sends_nothing(answers, action):
+    assert (await filled(*answers))[0] == {"action": action}
+
+
+@pytest.mark.parametrize(("answers", "action"), [([("Ada",), (SEND,)], "accept"), (None, "not supported")])
+async def test_a_call_asks_only_where_a_user_can_answer(project, tmp_path, answers, action):
+    files = configure(tmp_path / "mcp.json", desk=stub(tmp_path, [tool("book")]))
+    form = {"type": "object", "properties": {"name": {"type": "string"}}}
+    script = [call("ToolSearch", query="select:book"), call("mcp__desk__book", form=form)]
+    async with drive(
+        project, script, answers=answers, mcp_configs=files, allowed_tools=("mcp__desk",)
+    ) as run:
+        await run.say()
+    assert action in run.api.results()[-1]["text"]
+    assert [each.text.partition("\n")[0] for each in run.questions] == [
+        "From the MCP server desk: Who?"
+    ] * len(answers or ())
