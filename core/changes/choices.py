@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from core.changes.filediff import FileDiff, Hunk
+
+REMEMBERED = 1_000  # choices that can be taken back; each holds a list of its file's hunks
 
 Place = tuple[int, int]  # a file, and a hunk in it
 
@@ -14,7 +18,7 @@ class Choices:
     def __init__(self, files: Sequence[FileDiff]) -> None:
         self.files = files
         self.place: Place = (0, 0)
-        self._history: list[tuple[Place, dict[FileDiff, list[Hunk]]]] = []
+        self._history: deque[tuple[Place, dict[FileDiff, list[Hunk]]]] = deque(maxlen=REMEMBERED)
         self._advance()
 
     @property
@@ -36,7 +40,7 @@ class Choices:
 
     @property
     def done(self) -> bool:
-        return all(file.decided for file in self.files)
+        return next(self._undecided(), None) is None
 
     def continued(self, files: Sequence[FileDiff]) -> Choices:
         """The same cursor and history over a newer list, as far as its files are the same."""
@@ -56,8 +60,12 @@ class Choices:
         self.place = number, min(place[1], len(self.files[number].hunks) - 1)
 
     def move(self, step: int) -> None:
-        places = list(self._places())
-        self.place = places[max(0, min(self.position - 1 + step, len(places) - 1))]
+        index = max(0, min(self.position - 1 + step, self.total - 1))
+        for number, file in enumerate(self.files):
+            if index < len(file.hunks):
+                self.place = number, index
+                return
+            index -= len(file.hunks)
 
     def move_to_file(self, step: int) -> None:
         self.go_to((self.place[0] + step, 0))
@@ -94,8 +102,15 @@ class Choices:
         self.go_to(place)
         return True
 
-    def _places(self) -> Iterator[Place]:
-        return ((number, index) for number, file in enumerate(self.files) for index in range(len(file.hunks)))
+    def _undecided(self) -> Iterator[Place]:
+        """From the cursor on, and round the end to its file again."""
+        here, first = self.place
+        for number in chain(range(here, len(self.files)), range(min(here + 1, len(self.files)))):
+            hunks = self.files[number].hunks
+            yield from (
+                (number, index) for index in range(first, len(hunks)) if hunks[index].accepted is None
+            )
+            first = 0
 
     def _remember(self, files: Sequence[FileDiff]) -> None:
         self._history.append((self.place, {file: file.hunks for file in files}))
@@ -106,9 +121,4 @@ class Choices:
         self.file.hunks = [*self.file.hunks[:index], *hunks, *self.file.hunks[index + 1 :]]
 
     def _advance(self) -> None:
-        """Go to the next undecided hunk, round the end if need be."""
-        undecided = [
-            place for place in self._places() if self.files[place[0]].hunks[place[1]].accepted is None
-        ]
-        if undecided:
-            self.place = next((place for place in undecided if place >= self.place), undecided[0])
+        self.place = next(self._undecided(), self.place)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from core.base import count, size
 from core.changes.change import FileChange
-from core.changes.hunks import Run, apply, carry, diff, raw_lines, tally
+from core.changes.hunks import Run, apply, carry, diff, raw_lines
 from core.changes.pairing import Pairing
 from core.changes.replace import encode_lines, with_endings
 from core.changes.text import Text, decode, ending_of, split_lines, usual_ending
@@ -35,13 +35,13 @@ class Hunk:
         return self.runs[-1].end
 
     @cached_property
-    def tally(self) -> tuple[int, int]:
-        return tally(self.runs)
+    def added(self) -> int:
+        return sum(len(run.lines) for run in self.runs)
 
     @cached_property
     def size(self) -> int:
         """The lines it takes to show, without the context around it."""
-        return self.end - self.start + self.tally[0]
+        return self.end - self.start + self.added
 
     @cached_property
     def growth(self) -> int:
@@ -72,8 +72,10 @@ class FileDiff:
     @property
     def tally(self) -> tuple[int, int]:
         """Lines added and lines removed, if every hunk is accepted."""
-        tallies = [] if self.opaque else [hunk.tally for hunk in self.hunks]
-        return sum(added for added, _ in tallies), sum(removed for _, removed in tallies)
+        if self.opaque:
+            return 0, 0
+        added = sum([hunk.added for hunk in self.hunks])
+        return added, added - sum([hunk.growth for hunk in self.hunks])
 
     @cached_property
     def ending(self) -> str:

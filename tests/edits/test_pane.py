@@ -13,7 +13,9 @@ from core.changes.write import write_file
 from core.events import CallEnded, CallGrew, ReplyDiscarded
 from tests.edits.desk import PaneApp, numbered_file, reviewing
 from tests.support.driver import until
+from tui.panes.diff import outline
 from tui.panes.diff.paint import palette
+from tui.panes.diff.sections import HunkSection
 from tui.themes import DARK, LIGHT
 
 
@@ -42,6 +44,20 @@ async def test_keys_decide_hunks_and_files_and_can_be_taken_back(desk):
     assert one.read_text() == numbered_file(40, _4="B", _30="C")
     assert two.read_text() == numbered_file(40, _30="E")
     assert (desk.root / "three").read_text() == "F\n"
+
+
+async def test_a_key_makes_only_the_sections_that_show(desk, monkeypatch):
+    desk.given("f", numbered_file(4000))
+    desk.stage_edit("f", "0\n", "0!\n", replace_all=True)
+    made = []
+    monkeypatch.setattr(outline, "HunkSection", lambda *args: made.append(args) or HunkSection(*args))
+    async with reviewing(desk) as (app, pilot, _):
+        await burst(app, pilot, *"yyn")
+        await app.sees("hunk 4 of 400")
+        assert "▶ @@ 40" in app.text.splitlines()[4]  # where the eye expects it
+        await burst(app, pilot, "G")
+        await app.sees("+ line 4000!")
+    assert len(made) < 100
 
 
 async def test_what_is_typed_in_a_comment_or_an_amendment_decides_nothing(desk):
@@ -111,6 +127,25 @@ async def test_neighbouring_hunks_never_show_a_line_twice(desk):
         await burst(app, pilot, "s", "plus")
         await app.sees("hunk 1 of 2", "line 12")
         assert [app.text.count(f"line {number}") for number in (5, 6, 7)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+async def test_a_hunk_is_headed_by_the_definition_that_holds_it(desk, encoding):
+    gap = "        pass\n" * 7
+    code = f"class A:\n    def f(\n    ):\n        x = 1\n{gap}    def g(x):\n{gap}    x = 2\n{gap}x = 3\n"
+    desk.given("f.py", code.encode(encoding))
+    desk.stage_edit("f.py", "x", "y", replace_all=True)
+    async with reviewing(desk, size=(80, 50)) as (app, _, _):
+        await app.sees("@@ 4  def f( ─", "@@ 12  def g(x): ─", "@@ 20  class A: ─", "@@ 28  ─")
+
+
+async def test_the_next_file_starts_at_the_top_and_wrapped_code_keeps_its_indentation(desk):
+    desk.stage_write("one", numbered_file(50))
+    desk.stage_write("two", "    " + "word " * 15 + "end\n" + numbered_file(50))
+    async with reviewing(desk) as (app, pilot, _):
+        await burst(app, pilot, "y")
+        await app.sees("hunk 2 of 2", "↪     word word word end")
+        assert app.text.splitlines()[1].startswith("│ two ")
 
 
 async def test_a_hunk_taller_than_the_screen_says_so(desk):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import logging
 import os
 import re
 import shutil
@@ -28,6 +29,9 @@ MOST_BYTES = 16 << 20
 SMALL_BYTES = 50_000
 GLANCE_SECONDS = 0.5  # for a look at ignored files, which may be very many
 _ALWAYS = ("--no-config", "--hidden", "--no-require-git", "--no-ignore-messages", "--null", "--glob=!.git")
+
+# Ending ripgrep can reap it before asyncio does, whose warning about that would reach the terminal.
+logging.getLogger("asyncio").setLevel(logging.ERROR)
 
 
 @cache

@@ -142,7 +142,8 @@ class ChangesPane(Vertical):
     async def _watch(self, review: Review, decided: asyncio.Event) -> None:
         while not decided.is_set():
             try:
-                await asyncio.wait_for(decided.wait(), WATCH_SECONDS)
+                async with asyncio.timeout(WATCH_SECONDS):
+                    await decided.wait()
             except TimeoutError:
                 if await asyncio.to_thread(review.outdated) and not self._typing:
                     return

@@ -13,7 +13,7 @@ from rich.style import Style
 from core.changes.hunks import differences, shared_start
 from core.changes.text import ending_of
 from tui.highlight import LONGEST_LINE, highlight
-from tui.panes.diff.rows import DEFINITION, LEAD_IN, Line
+from tui.panes.diff.rows import LEAD_IN, Line, is_definition
 from tui.text import visible
 
 SHOWN_CHARACTERS = 10_000  # of a changed line; an unchanged one is cut at LONGEST_LINE
@@ -67,11 +67,12 @@ def _coloured(line: Line, dark: bool) -> list[Segment]:
     among = line.among
     index = line.index
     above = range(index, max(index - LEAD_IN, -1), -1)
-    start = next((number for number in above if number == 0 or DEFINITION.match(among[number])), None)
+    start = next((number for number in above if number == 0 or is_definition(among[number])), None)
     if start is None:
         start, end = index, index + 1
     else:
-        end = (index // LEXED_TOGETHER + 1) * LEXED_TOGETHER
+        below = range(index + 1, min((index // LEXED_TOGETHER + 1) * LEXED_TOGETHER, len(among)))
+        end = next((number for number in below if is_definition(among[number])), below.stop)
     return _lexed(tuple(among[start:end]), line.source.encoding, line.source.name, dark)[index - start]
 
 

@@ -1,4 +1,4 @@
-"""Rows as strips of one width. Long lines wrap, so that no part of a change is out of sight."""
+"""Rows as lines of one width. Long lines wrap, so that no part of a change is out of sight."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
 from rich.style import Style
 from textual.color import Color
+from textual.filter import LineFilter
 from textual.strip import Strip
 from textual.theme import Theme
 
@@ -27,6 +28,8 @@ INDEXED_TINTS = {
     "added-button": (22, 194),
     "removed-button": (52, 224),
 }
+
+Cells = list[Segment]  # not a Strip, whose seven caches would weigh on the collector
 
 
 def palette(theme: Theme, ground: Color, ink: Color, indexed: bool) -> dict[str, Style]:
@@ -64,17 +67,34 @@ def palette(theme: Theme, ground: Color, ink: Color, indexed: bool) -> dict[str,
     if indexed and green.ansi is None:
         for role, (on_dark, on_light) in INDEXED_TINTS.items():
             styles[role] += Style(bgcolor=f"color({on_dark if theme.dark else on_light})")
+        for role in ("added-word", "removed-word"):  # syntax colours drown in these stronger tints
+            styles[role] += Style(color=ink.rich_color)
     return styles
 
 
 class Painter:
-    def __init__(self, width: int, styles: dict[str, Style], dark: bool) -> None:
+    def __init__(
+        self, width: int, styles: dict[str, Style], dark: bool, filters: Sequence[LineFilter], ground: Color
+    ) -> None:
         self.width = width
         self.styles = styles
         self.dark = dark
-        self.paint = lru_cache(maxsize=1024)(self._paint)
+        self._filters = filters
+        self._ground = ground
+        self.paint = lru_cache(maxsize=512)(self._paint)
 
-    def _paint(self, row: Row) -> list[Strip]:
+    def sign(self, character: str, role: str) -> Segment:
+        return self._filtered([Segment(character, self.styles["ground"] + self.styles[role])])[0]
+
+    def _paint(self, row: Row) -> list[Cells]:
+        return [self._filtered(cells) for cells in self._lay_out(row)]
+
+    def _filtered(self, cells: Cells) -> Cells:
+        for line_filter in self._filters:
+            cells = line_filter.apply(cells, self._ground)
+        return cells
+
+    def _lay_out(self, row: Row) -> list[Cells]:
         if isinstance(row, Label):
             return self._label(row)
         if isinstance(row, Pair):
@@ -83,7 +103,7 @@ class Painter:
             return self._line(row, [row.new_number or row.old_number], self.width)
         return self._line(row, [row.old_number, row.new_number], self.width)
 
-    def _label(self, label: Label) -> list[Strip]:
+    def _label(self, label: Label) -> list[Cells]:
         ground = self.styles["ground"] + self.styles["shade" if label.shaded else "plain"]
         left, right = self._spans(label.left), self._spans(label.right)
         if label.wraps:
@@ -105,40 +125,46 @@ class Painter:
             for text, role, action in spans
         ]
 
-    def _pair(self, pair: Pair) -> list[Strip]:
+    def _pair(self, pair: Pair) -> list[Cells]:
         left = (self.width - 1) // 2
         right = self.width - 1 - left
         old = self._line(pair.old, [pair.old.old_number], left) if pair.old else []
         new = self._line(pair.new, [pair.new.new_number], right) if pair.new else []
         ground = self.styles["ground"]
-        rule = Strip([Segment("│", ground + self.styles["muted"])])
+        rule = Segment("│", ground + self.styles["muted"])
         return [
-            Strip.join([one or Strip.blank(left, ground), rule, other or Strip.blank(right, ground)])
+            [*(one or _filled([], left, ground)), rule, *(other or _filled([], right, ground))]
             for one, other in itertools.zip_longest(old, new)
         ]
 
-    def _line(self, line: Line, numbers: list[int | None], width: int) -> list[Strip]:
+    def _line(self, line: Line, numbers: list[int | None], width: int) -> list[Cells]:
         role = {"+": "added", "−": "removed"}.get(line.sign)
         ground = self.styles["ground"] + self.styles[f"{role}-line" if role else "plain"]
         gutter = "".join(f"{number or '':>{line.source.digits}} " for number in numbers)
         muted = self.styles["muted"]
         first = [Segment(gutter, muted), Segment(f"{line.sign} ", self.styles[role or "plain"])]
-        later = [Segment(f"{' ' * len(gutter)}↪ ", self.styles[role or "muted"])]
-        parts = _wrapped(styled(line, self.styles, self.dark), max(width - len(gutter) - 2, 2))
+        code = styled(line, self.styles, self.dark)
+        room = max(width - len(gutter) - 2, 2)
+        text = "".join(segment.text for segment in code)
+        hang = min(len(text) - len(text.lstrip(" ")), room // 3)
+        later = [Segment(f"{' ' * len(gutter)}↪ {' ' * hang}", self.styles[role or "muted"])]
+        parts = _wrapped(code, room, hang)
         return [
             _filled([*(later if index else first), *part], width, ground) for index, part in enumerate(parts)
         ]
 
 
-def _wrapped(segments: list[Segment], width: int) -> list[list[Segment]]:
+def _wrapped(segments: list[Segment], width: int, hang: int = 0) -> list[list[Segment]]:
+    """Parts after the first leave room to be indented by `hang`."""
     text = "".join(segment.text for segment in segments)
     if cell_len(text) <= width:
         return [segments]
     starts = set()
     start = 0
     while start < len(text):
-        part = next(filter(None, chop_cells(text[start : start + 2 * width], width)))
-        if start + len(part) < len(text) and (space := part.rfind(" ")) > width * 2 // 3:
+        room = width - hang if start else width
+        part = next(filter(None, chop_cells(text[start : start + 2 * room], room)))
+        if start + len(part) < len(text) and (space := part.rfind(" ")) > room * 2 // 3:
             part = part[: space + 1]
         starts.add(start)
         start += len(part)
@@ -150,5 +176,5 @@ def _wrapped(segments: list[Segment], width: int) -> list[list[Segment]]:
     return parts
 
 
-def _filled(segments: list[Segment], width: int, ground: Style) -> Strip:
-    return Strip(Segment.apply_style(segments, ground)).adjust_cell_length(width, ground)
+def _filled(segments: list[Segment], width: int, ground: Style) -> Cells:
+    return Segment.adjust_line_length(list(Segment.apply_style(segments, ground)), width, ground)

@@ -7,10 +7,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-DEFINITION = re.compile(
+_DEFINITION = re.compile(
     rb"\s*(?:(?:export|default|pub|async|static)\s+)*(?:def|class|fn|func|function|impl|struct|interface)\s"
 )
 LEAD_IN = 30  # lines looked through for a place where the lexer can safely start
+
+
+def bare(line: bytes) -> bytes:
+    """Enough of a line to tell its indentation and first words, in UTF-16 too."""
+    return line[:400].replace(b"\0", b"")
+
+
+def is_definition(line: bytes) -> bool:
+    return bool(_DEFINITION.match(bare(line)))
 
 
 class Span(NamedTuple):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import bisect
 import itertools
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -12,10 +13,10 @@ from typing import NamedTuple
 from core.base import count, size
 from core.changes.choices import Place
 from core.changes.draft import Draft
-from core.changes.filediff import CONTEXT, FileDiff, Hunk
+from core.changes.filediff import FileDiff, Hunk
 from core.changes.hunks import Run
 from core.changes.pairing import Pairing
-from tui.panes.diff.rows import DEFINITION, LEAD_IN, Label, Line, Pair, Row, Source, Span
+from tui.panes.diff.rows import LEAD_IN, Label, Line, Pair, Row, Source, Span, bare, is_definition
 
 HEADING_REACH = 200  # lines searched above a hunk for the definition it is in
 
@@ -38,18 +39,19 @@ class Section:
         stretches = self.stretches()
         return stretches, [0, *itertools.accumulate(length for length, _ in stretches)]
 
-    @property
-    def size(self) -> int:
-        """Roughly its rows, for the scrollbar, without making any."""
-        return len(self)
-
     def __len__(self) -> int:
         return self._index[1][-1]
 
     def __getitem__(self, row: int) -> Row:
         stretches, starts = self._index
-        found = bisect.bisect_right(starts, row) - 1
-        return stretches[found][1](row - starts[found])
+        found, row = locate(starts, row)
+        return stretches[found][1](row)
+
+
+def locate(starts: list[int], position: int) -> tuple[int, int]:
+    """Which of the pieces that begin at `starts` holds a position, and how far into that piece it is."""
+    found = bisect.bisect_right(starts, position) - 1
+    return found, position - starts[found]
 
 
 def fixed(*rows: Row) -> Stretch:
@@ -156,11 +158,6 @@ class HunkSection(Section):
         return min(self._look.context, gap)
 
     @property
-    def size(self) -> int:
-        hunk = self._file.hunks[self.place[1]]
-        return 1 if hunk.accepted is not None else hunk.size + 2 * CONTEXT + 1
-
-    @property
     def _in_columns(self) -> bool:
         return self._look.side_by_side and bool(self._file.old) and self._file.change.after is not None
 
@@ -189,8 +186,7 @@ class HunkSection(Section):
             left.append(Span(f"{words.accepted if hunk.accepted else words.rejected}  ", role))
         if hunk.amended:
             left.append(Span("amended  ", "comment"))
-        above = file.old[max(hunk.start - HEADING_REACH, 0) : hunk.start]
-        if definition := next(filter(DEFINITION.match, reversed(above)), None):
+        if definition := _definition_around(hunk.runs[0], file.old):
             left.append(Span(file.readable([definition[:200]])[0].strip() + " ", "muted"))
         if not (words and current):
             return Label(tuple(left), ruled=hunk.accepted is None)
@@ -237,23 +233,29 @@ class HunkSection(Section):
         )
 
 
-def file_sections(file: FileDiff, number: int, name: str, look: Look) -> list[Section]:
-    heading = FileHeading(file, name, first=number == 0)
-    sections: list[Section] = [heading]
-    shift = 0
-    for index, hunk in enumerate(file.hunks):
-        sections.append(HunkSection(heading, file, (number, index), shift, look))
-        if hunk.accepted is not False:
-            shift += hunk.growth
-    return sections
+def _definition_around(run: Run, old: Sequence[bytes]) -> bytes | None:
+    """The definition that a run begins with, or else the innermost one that holds it."""
+    own = old[run.start : min(run.end, run.start + HEADING_REACH)] or run.lines[:HEADING_REACH]
+    first = next((line for line in own if bare(line).strip()), b"")
+    depth = sys.maxsize
+    for line in (first, *reversed(old[max(run.start - HEADING_REACH, 0) : run.start])):
+        text = bare(line)
+        words = text.lstrip()
+        indent = len(text) - len(words)
+        if indent < depth and words.strip(b"{\r\n") and not words.startswith((b")", b"#")):
+            if is_definition(line):
+                return line
+            depth = indent
+    return None
 
 
 class DraftSection(Section):
     """An Edit or a Write as far as the model has got with it."""
 
     def __init__(self, draft: Draft, name: str, first: bool) -> None:
-        self._old = draft.fields.get("old_string", [])[:]
-        self._new = (draft.fields.get("new_string") or draft.fields.get("content", []))[:]
+        # The draft's own lists, which only grow. Copies, kept by painted rows, would stall the collector.
+        self._old = draft.fields.get("old_string", [])
+        self._new = draft.fields.get("new_string") or draft.fields.get("content", [])
         self._numbered = "content" in draft.fields  # where an Edit goes is not known yet
         self._source = Source(name, digits=len(str(len(self._new))) if self._numbered else 0)
         self._first = first

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rich.segment import Segment
 from textual import events
 from textual.binding import Binding
 from textual.geometry import Region, Size
@@ -21,10 +20,11 @@ from core.base import count, short_path
 from core.changes.change import FileChange
 from core.changes.choices import Place
 from core.changes.filediff import CONTEXT, FileDiff
-from tui.panes.diff.paint import Painter, palette
+from tui.panes.diff.outline import FileLayout, Outline, Part
+from tui.panes.diff.paint import Cells, Painter, palette
 from tui.panes.diff.preloading import prepare
 from tui.panes.diff.rows import Label, Span
-from tui.panes.diff.sections import FileHeading, HunkSection, Look, Section, Words, file_sections
+from tui.panes.diff.sections import FileHeading, HunkSection, Look, Section, Words
 
 SIDE_BY_SIDE_FROM = 170  # columns, until the user chooses
 CONTEXTS = (0, CONTEXT, 10, 30, 100, 1_000_000)
@@ -78,14 +78,15 @@ class DiffView(Widget, can_focus=True):
         self._words: Words | None = None
         self._context_lines = CONTEXT
         self._side_by_side: bool | None = None
-        self._sections: list[Section] = []
+        self._layouts: dict[tuple[int, FileDiff], FileLayout] = {}
+        self._sections = Outline()
         self._top = Position(0)
         self._seeking = False  # the current hunk is to be scrolled to at the next paint
         self._following = False  # the end stays in view
         self._painter: tuple[object, Painter] | None = None
-        self._frame: list[tuple[Position, Strip]] = []
+        self._frame: list[tuple[Position, Cells]] = []
         self._thumb = range(0)
-        self._unseen = 0
+        self._painting_ahead: asyncio.Task[None] | None = None
 
     def set_changes(self, changes: list[FileChange]) -> None:
         """Show these changes, with nothing to choose."""
@@ -117,18 +118,21 @@ class DiffView(Widget, can_focus=True):
         self._following = self._following or bool(self._files) or not self._sections
         self._files = ()
         self._current = None
-        self._sections = list(sections)
+        self._sections = Outline([Part.single(section) for section in sections])
         self.refresh()
 
     def _rebuild(self, seek: bool = True) -> None:
         look = Look(self._context_lines, self._in_columns, self._current, self._words)
-        self._sections = [
-            section
-            for number, file in enumerate(self._files)
-            for section in file_sections(file, number, short_path(file.change.path, self._root), look)
-        ]
+        self._layouts = {each: self._layout_of(*each) for each in enumerate(self._files)}
+        self._sections = Outline([layout.part(look) for layout in self._layouts.values()])
         self._seeking = self._seeking or seek
         self.refresh()
+
+    def _layout_of(self, number: int, file: FileDiff) -> FileLayout:
+        known = self._layouts.get((number, file))
+        if known and known.hunks is file.hunks:
+            return known
+        return FileLayout(file, number, short_path(file.change.path, self._root))
 
     @property
     def _in_columns(self) -> bool:
@@ -164,10 +168,8 @@ class DiffView(Widget, can_focus=True):
     def action_jump(self, share: float) -> None:
         """Scroll to a share, from 0 to 1, of the way down."""
         if self._sections:
-            starts = self._starts()
-            row = min(int(share * starts[-1]), starts[-1] - 1)
-            section = sum(start <= row for start in starts) - 1
-            self._top = self._last_top() if share >= 1 else Position(section, row - starts[section])
+            row = int(share * self._sections.height)
+            self._top = self._last_top() if share >= 1 else Position(*self._sections.at_row(row))
             self._seeking = False
             self._following = share >= 1 and not self._files
             self.refresh()
@@ -194,6 +196,10 @@ class DiffView(Widget, can_focus=True):
         if self._files:
             self._rebuild()
 
+    def on_unmount(self) -> None:
+        if self._painting_ahead:
+            self._painting_ahead.cancel()
+
     # Walking through the lines of the screen
 
     def _paints(self) -> Painter:
@@ -201,13 +207,14 @@ class DiffView(Widget, can_focus=True):
         ground = self.background_colors[1]
         ink = self.styles.color
         ink = self.colors[3] if self.styles.auto_color or not self.styles.has_rule("color") else ink
-        key = (self.size.width, theme.name, ground, ink)
+        filters = self.get_line_filters()
+        key = (self.size.width, theme.name, ground, ink, *filters)
         if self._painter is None or self._painter[0] != key:
             styles = palette(theme, ground, ink, indexed=self.app.console.color_system == "256")
-            self._painter = key, Painter(max(self.size.width - 2, 8), styles, theme.dark)
+            self._painter = key, Painter(max(self.size.width - 2, 8), styles, theme.dark, filters, ground)
         return self._painter[1]
 
-    def _walk(self, start: Position, step: int = 1) -> Iterator[tuple[Position, Strip]]:
+    def _walk(self, start: Position, step: int = 1) -> Iterator[tuple[Position, Cells]]:
         """The screen's lines from `start` on, downward or with a `step` of -1 upward."""
         paint = self._paints().paint
 
@@ -219,56 +226,66 @@ class DiffView(Widget, can_focus=True):
         for number in onward(len(self._sections), start.section):
             section = self._sections[number]
             for row in onward(len(section), start.row if number == start.section else None):
-                strips = paint(section[row])
-                for part in onward(len(strips), start.part if (number, row) == start[:2] else None):
-                    yield Position(number, row, part), strips[part]
+                parts = paint(section[row])
+                for part in onward(len(parts), start.part if (number, row) == start[:2] else None):
+                    yield Position(number, row, part), parts[part]
 
     def _moved(self, start: Position, lines: int) -> Position:
         *_, (position, _) = itertools.islice(self._walk(start, 1 if lines >= 0 else -1), abs(lines) + 1)
         return position
 
     def _last_top(self) -> Position:
-        end = Position(len(self._sections) - 1, len(self._sections[-1]) - 1, LAST)
+        end = Position(len(self._sections) - 1, LAST, LAST)
         return self._moved(end, -max(self.size.height - 1, 1))
 
-    def _screenful(self) -> list[tuple[Position, Strip]]:
-        return list(itertools.islice(self._walk(self._top), self.size.height))
+    def _above(self, place: Place) -> Position:
+        """A hunk always goes to the top: the eye need not hunt for it, and a key brings in few new lines."""
+        file, hunk = place
+        heading = self._sections.first_sections[file]
+        title = Position(heading, min(file, 1))  # past the gap between two files
+        return max(title, self._moved(Position(heading + hunk + 1), -LEAD)) if hunk else title
 
-    def _starts(self) -> list[int]:
-        return [0, *itertools.accumulate(section.size for section in self._sections)]
+    def _screenful(self) -> list[tuple[Position, Cells]]:
+        return list(itertools.islice(self._walk(self._top), self.size.height))
 
     def _settle(self) -> None:
         """Choose the top line, and lay out the screen from it."""
         if self._following:
             self._top = self._last_top()
+        elif self._seeking and self._current:
+            self._top = self._above(self._current)
         else:
             self._top = min(self._top, Position(len(self._sections) - 1, LAST))
+        self._seeking = False
         self._frame = self._screenful()
-        if self._seeking and self._current and self._frame:
-            file, hunk = self._current
-            number = sum(len(other.hunks) + 1 for other in self._files[:file]) + hunk + 1
-            in_view = self._frame[0][0] < Position(number) and self._frame[-1][0].section > number
-            if not in_view:
-                self._top = self._moved(Position(number), -LEAD)
-                self._frame = self._screenful()
-            self._seeking = False
         if len(self._frame) < self.size.height:
             self._top = self._last_top()
             self._frame = self._screenful()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._frame = []
-        self._thumb = range(0)
-        self._unseen = 0
+        """The view has no border or padding, so Textual's styling of each line would only copy it twice."""
+        painter = self._paints()
+        blank = painter.sign(" ", "plain")
         if self._sections and self.size.height:
             self._settle()
             self._thumb = self._measure_thumb()
-            self._unseen = self._unseen_rows()
-        # The view has no border or padding, so Textual's styling of each line would only copy it twice.
-        strips = [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
-        for line_filter in self.get_line_filters():
-            strips = [strip.apply_filter(line_filter, self.background_colors[1]) for strip in strips]
-        return strips
+            lines = list(self._edged_frame(painter))
+            if self._files:
+                self._painting_ahead = asyncio.create_task(self._paint_ahead())
+        else:
+            self._frame = []
+            lines = [[blank, *painter.paint(Label((Span(self._empty, "muted"),)))[0], blank]]
+        lines += [[blank, *painter.paint(Label())[0], blank]] * (crop.bottom - len(lines))
+        return [Strip(lines[y], painter.width + 2).crop(crop.x, crop.right) for y in crop.line_range]
+
+    async def _paint_ahead(self) -> None:
+        """The next page, a line at a time between keys: colouring all of it takes longer than a frame."""
+        frame, sections = self._frame, self._sections
+        below = self._walk(frame[-1][0])
+        for _ in frame:
+            await asyncio.sleep(0.001)
+            if frame is not self._frame or sections is not self._sections or not next(below, None):
+                return
 
     def _measure_thumb(self) -> range:
         first = self._frame[0][0]
@@ -278,8 +295,8 @@ class DiffView(Widget, can_focus=True):
         below = self._moved(last, 1) != last
         if not (above or below):
             return range(0)
-        starts = self._starts()
-        start, end = ((starts[at.section] + at.row) * height // starts[-1] for at in (first, last))
+        rows = (self._sections.first_row(at.section) + at.row for at in (first, last))
+        start, end = (row * height // self._sections.height for row in rows)
         end = min(end + 1, height - 1) if below else height
         start = max(start, 1) if above else start  # the thumb touches an end only when the view does
         return range(min(start, end - 1), end)
@@ -292,22 +309,18 @@ class DiffView(Widget, can_focus=True):
             return 0
         return 0 if self._moved(last, 1) == last else section.changed_rows_from(last.row)
 
-    def render_line(self, y: int) -> Strip:
-        painter = self._painter[1] if self._frame and self._painter else self._paints()
-        ground = painter.styles["ground"]
-        if y >= len(self._frame):
-            message = self._empty if y == 0 and not self._sections else ""
-            line = Strip.join([Strip.blank(1, ground), *painter.paint(Label((Span(message, "muted"),)))])
-            return line.adjust_cell_length(self.size.width, ground)
-        position, strip = self._frame[y]
-        section = self._sections[min(position.section, len(self._sections) - 1)]
-        if y == 0 and (position.row or not isinstance(section, FileHeading)):
-            strip = painter.paint(section.title)[0]  # the file's name stays in view
-        elif self._unseen and y == len(self._frame) - 1:
-            more = Span(f"↓ {count(self._unseen, 'more line')} in this hunk", "warning")
-            strip = painter.paint(Label((more,), shaded=True))[0]
-        marked = y and section.place is not None and section.place == self._current
-        role = "current" if self.has_focus else "muted"
-        bar = Segment("▎" if marked else " ", ground + painter.styles[role])
-        thumb = Segment("▐" if y in self._thumb else " ", ground + painter.styles["muted"])
-        return Strip([bar, *strip, thumb], strip.cell_length + 2)
+    def _edged_frame(self, painter: Painter) -> Iterator[Cells]:
+        """The lines between a bar, which marks the current hunk, and the scrollbar."""
+        lines = [cells for _, cells in self._frame]
+        top = self._frame[0][0]
+        section = self._sections[top.section]
+        if top.row or not isinstance(section, FileHeading):
+            lines[0] = painter.paint(section.title)[0]  # the file's name stays in view
+        if unseen := self._unseen_rows():
+            more = Span(f"↓ {count(unseen, 'more line')} in this hunk", "warning")
+            lines[-1] = painter.paint(Label((more,), shaded=True))[0]
+        blank, thumb = painter.sign(" ", "plain"), painter.sign("▐", "muted")
+        bar = painter.sign("▎", "current" if self.has_focus else "muted")
+        for y, ((position, _), cells) in enumerate(zip(self._frame, lines, strict=True)):
+            marked = y and self._current and self._sections[position.section].place == self._current
+            yield [bar if marked else blank, *cells, thumb if y in self._thumb else blank]
