@@ -25,7 +25,7 @@ async def reload(app: EtabliApp) -> None:
         app.panes.arrange_panes()
     if app.panes.previewing:
         await app.panes.preview.reload()
-    if not app.session.busy:  # asking git takes a scan of the project
+    if not (app.session.busy and app.header.branch):  # asking git takes a scan of the project
         name = await asyncio.to_thread(branch, app.options.root)
         app.header.branch = name or ""
 

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from core.changes.checkpoints import hints
 from tests.undo.support import Agent
 
 
@@ -30,3 +31,9 @@ async def start():
 @pytest.fixture
 def agent(project, start):
     return start(project)
+
+
+@pytest.fixture(params=["hinted", "full scans"])
+def scanning(request, monkeypatch):
+    if request.param == "full scans":
+        monkeypatch.setattr(hints, "_LOCAL", set())

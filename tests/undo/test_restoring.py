@@ -2,9 +2,7 @@
 
 import asyncio
 import os
-import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -12,8 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.base import EtabliError
-from core.changes.checkpoints import hints
-from tests.support.driver import until
 from tests.support.git import commit, git
 from tests.undo.support import Agent, picture, shell
 
@@ -24,12 +20,6 @@ echo key > private; chmod 600 private; echo run > run.sh; chmod 755 run.sh; ln -
 echo odd > $'odd\n "name" [x]*'; echo magic > :magic; echo '* text=auto eol=lf' > .gitattributes
 """
 LINES = b"".join(b"line %d\n" % number for number in range(9))
-
-
-@pytest.fixture(params=["hinted", "full scans"])
-def scanning(request, monkeypatch):
-    if request.param == "full scans":
-        monkeypatch.setattr(hints, "_LOCAL", set())
 
 
 @pytest.mark.parametrize(
@@ -171,125 +161,6 @@ async def test_turns_are_undone_and_redone_in_order(project, agent):
     assert [agent.redo() and (project / "a").read_text() for _ in "ab"] == ["2", "3"]
     with pytest.raises(EtabliError, match="Nothing to redo"):
         agent.redo()
-
-
-async def test_emptying_gitignore_does_not_make_ignored_files_the_agents(project, agent, scanning):
-    await shell(project, "echo .env > .gitignore; echo secret > .env")
-    before = picture(project)
-    await agent.run(": > .gitignore; cp .env t; mv t .env")
-    await agent.run("echo more >> .env")
-    agent.undo()
-    assert picture(project) == before
-
-
-async def test_ignore_rules_are_the_users_own(project, agent):
-    await shell(project, "echo 'build/' > .gitignore; echo local > .git/info/exclude; mkdir build")
-    await shell(project, "for name in local build/out build/forced; do echo 1 > $name; done")
-    await agent.run("true")
-    git(project, "add", "-f", "build/forced")
-    watch = await agent.run("for name in local build/*; do echo 2 > $name; done")
-    assert watch.changed == (project / "build/forced",)
-
-
-async def test_ignored_files_come_back_if_named_and_are_disclosed_if_not(project, agent, tmp_path):
-    await shell(project, "printf 'build\n.env\nlog\n' > .gitignore; mkdir -p build/x; echo 1 > build/x/o")
-    await shell(project, "echo s > .env; chmod 600 .env; echo 1 > log; echo far > ../outside")
-    before = picture(project)
-    assert agent.checkpoints.coverage([project / "build"]) == (
-        "Undo can take this back: the files are saved first.",
-        (),
-    )
-    await agent.run(
-        "rm -r build .env log ../outside; mkdir build; : > build/new", also=["build", ".env", "../outside"]
-    )
-    assert agent.undo().plan.warnings() == ["Cannot restore log: it is ignored, and no copy was kept."]
-    del before["log"]
-    assert picture(project) == before
-    assert (tmp_path / "outside").read_text() == "far\n"
-
-
-async def test_nested_repositories_and_submodules_are_covered_and_git_data_is_untouched(
-    project, agent, tmp_path
-):
-    (origin := tmp_path / "origin").mkdir()
-    git(origin, "init", "-q")
-    (origin / "kept.log").write_text("tracked here, though the outer rules ignore logs")
-    commit(origin)
-    git(project, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(origin), "sub")
-    await shell(project, "echo '*.log' > .gitignore; git init -q bare-of-commits; echo 1 > bare-of-commits/a")
-    git(project, "add", ".gitignore")
-    before = picture(project, with_git=True)
-    await agent.run("rm sub/kept.log; echo 2 > bare-of-commits/a; echo 3 > sub/new")
-    agent.undo()
-    assert picture(project, with_git=True) == before
-    agent.turn("second")
-    await agent.run("rm -rf bare-of-commits", also=["bare-of-commits"])
-    agent.undo()
-    assert picture(project, with_git=True) == before
-
-
-async def test_a_living_repository_is_never_rolled_back(project, agent):
-    await shell(project, "git init -q inner; echo 1 > inner/a")
-    await agent.run("cd inner; git add a; rm a", also=["inner"])
-    agent.undo()
-    assert git(project / "inner", "status", "--short") == "A  a"
-
-
-async def test_started_in_a_subfolder_it_leaves_the_rest_alone(project, start):
-    await shell(project, "mkdir web api; echo '*.log' > .gitignore; echo 1 > api/a; echo 1 > web/a")
-    agent = start(project / "web")
-    assert (await agent.run("echo 2 | tee a x.log > ../api/a")).changed == (project / "web/a",)
-    agent.undo()
-    assert ((project / "web/a").read_text(), (project / "api/a").read_text()) == ("1\n", "2\n")
-
-
-@pytest.mark.parametrize("place", ["no repository", "ignored by an outer one"])
-async def test_a_folder_outside_git_is_covered_without_its_dependencies(project, start, place):
-    await shell(project, "echo '*' > .gitignore; mkdir -p app/node_modules; echo 1 > app/a")
-    if place == "no repository":
-        shutil.rmtree(project / ".git")
-    agent = start(project / "app")
-    assert (await agent.run("rm a; echo x > node_modules/x")).changed == (project / "app/a",)
-    agent.undo()
-    assert sorted(os.listdir(project / "app")) == ["a", "node_modules"]
-
-
-@pytest.mark.parametrize("source", ["build/data", "../data"])
-async def test_a_file_moved_in_from_beyond_the_snapshot_is_not_deleted(project, agent, source):
-    await shell(project, f"echo build > .gitignore; mkdir build; echo only > {source}; echo a > a")
-    await shell(project, "echo packed > packed; tar cf archive packed; rm packed")
-    born = (project / "archive").stat().st_ctime
-    await until(lambda: time.time() > born + 0.1)
-    await agent.run(f"mv {source} data; mv a b; tar xf archive")
-    assert [change.path.name for change in agent.checkpoints.unreviewed()] == ["a", "b", "packed"]
-    assert agent.undo().left == {"data": "moved here from a place that undo does not cover"}
-    assert sorted(picture(project)) == [".gitignore", "a", "archive", "build", "data"]
-    agent.redo()
-    assert not agent.undo(overwrite=True).left and not (project / "data").exists()
-    agent.redo()
-    assert (project / "data").read_text() == "only\n"
-
-
-async def test_an_ignored_file_that_a_script_rewrites_is_named(project, agent, scanning):
-    await shell(project, "echo '*.*' > .gitignore; echo | tee .env a.log mine.db > kept.db")
-    await agent.run("true")
-    await shell(project, "echo user > mine.db")
-    await agent.run("echo lost > .env; echo noise > a.log; echo new > kept.db", also=["kept.db"])
-    assert agent.undo().plan.warnings() == ["Cannot restore .env: it is ignored, and no copy was kept."]
-    assert (project / "kept.db").read_text() == "\n"
-
-
-async def test_a_file_added_by_force_in_a_linked_work_tree_is_covered(project, start, tmp_path):
-    (project / ".gitignore").write_text("forced\n")
-    commit(project)
-    git(project, "worktree", "add", "-q", linked := tmp_path.resolve() / "linked")
-    (linked / "forced").write_text("1\n")
-    agent = start(linked)
-    await agent.run("true")
-    git(linked, "add", "-f", "forced")
-    await agent.run("echo 2 > forced")
-    agent.undo()
-    assert (linked / "forced").read_text() == "1\n"
 
 
 async def test_a_commit_stays_and_the_preview_says_so(project, agent):

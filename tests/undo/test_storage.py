@@ -9,13 +9,14 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from core.base import EtabliError
-from core.changes.checkpoints import named, pruning, snapshot, states, watcher
+from core.changes.checkpoints import named, pruning, snapshot, states, store, watcher
 from core.disk import project_folder
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
@@ -174,6 +175,35 @@ async def test_a_damaged_copy_is_said(project, agent):
     (stored(project) / "objects" / name[:2] / name[2:]).write_text("rubbish")
     assert agent.undo().plan.lost == {"a": "its saved copy is missing or damaged"}
     assert (project / "a").read_text() == "new"
+
+
+async def test_a_large_file_is_saved_and_checked_in_little_memory(project, agent):
+    content = os.urandom(store.PIECE) * 16
+    (project / "data").write_bytes(content)
+    tracemalloc.start()
+    try:
+        await agent.run("rm data", also=["data"])
+        plan = agent.checkpoints.history().undo()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < len(content) * 3 / 4
+    agent.checkpoints.history().apply(plan)
+    assert (project / "data").read_bytes() == content
+
+
+async def test_closing_waits_for_the_scans_that_an_interrupt_left(project, agent, monkeypatch):
+    entered, may_go_on, scan = threading.Event(), threading.Event(), snapshot.Snapshot.scan
+    monkeypatch.setattr(
+        snapshot.Snapshot, "scan", lambda *a: (entered.set(), may_go_on.wait(30), scan(*a))[2]
+    )
+    command = asyncio.create_task(agent.run("true"))
+    await until(entered.is_set)
+    command.cancel()
+    await asyncio.wait([command])
+    asyncio.get_running_loop().call_soon(may_go_on.set)
+    await agent.checkpoints.close()
+    assert agent.checkpoints.history().is_empty()
 
 
 async def test_warming_takes_the_snapshot_for_the_owner_alone(tmp_path, start, monkeypatch):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,6 +14,25 @@ from core.repository import GitError, create_bare, git, git_bytes, records, top_
 _USUALLY_IGNORED = (
     "node_modules/ .venv/ venv/ __pycache__/ .tox/ .mypy_cache/ .ruff_cache/ .pytest_cache/ .hg/ .svn/ .jj/"
 )
+# Ignored files that tools rewrite all the time, and that nobody would miss.
+BY_PRODUCTS = (
+    *(".pyc", ".o", ".obj", ".d", ".class", ".map", ".aux", ".tsbuildinfo", "cache"),
+    *(".log", ".coverage", "coverage.xml", "junit.xml", ".pid", ".tmp", ".swp", ".swo", "~", ".DS_Store"),
+)
+# A program may have one open, and putting back one file of it would corrupt it.
+_DATABASES = (".db", ".sqlite", ".sqlite3", "-wal", "-shm", "-journal", ".duckdb", ".rdb")
+LARGEST_PRECIOUS = 1 << 20
+
+
+def is_precious(path: str) -> bool:
+    """Whether an ignored file may be the only copy of someone's settings or notes, as `.env` is."""
+    if path.endswith((*BY_PRODUCTS, *_DATABASES, "/.git")):
+        return False
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    return stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_PRECIOUS
 
 
 class Ignores:

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from core.base import EtabliError
 from core.changes.checkpoints.hints import Hints
-from core.changes.checkpoints.ignores import Ignores
+from core.changes.checkpoints.ignores import BY_PRODUCTS, Ignores, is_precious
 from core.changes.checkpoints.journal import Journal
 from core.changes.checkpoints.store import UNSEEN, Change, Entry, Store, dump, parse, status_of
 from core.repository import rule_files, top_folder
@@ -26,11 +26,12 @@ from core.repository import rule_files, top_folder
 MOST_PATHS = 150_000
 MOST_BYTES = 512 << 20
 LARGEST_FILE = 32 << 20
-# Ignored files that tools rewrite all the time, and that nobody would miss.
-_BY_PRODUCTS = (".log", ".pyc", ".o", ".d", ".coverage", ".tsbuildinfo", "cache", ".swp", ".DS_Store")
+MOST_PRECIOUS = 100
 _UNSURE = 0  # the stamp of a path that could change again without its times moving
 _FINE_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
+
+Sized = tuple[int, str]  # a file's size and path: its whole status would take ten times the memory
 
 
 class TooLarge(EtabliError):
@@ -54,6 +55,8 @@ class Snapshot:
         self._restless: set[str] = set()  # looked at in every scan, since no hint can be relied on for them
         self._ignored_stamps: dict[str, int] = {}  # of UNSEEN files, to name them if they are rewritten
         self.rewritten: list[str] = []  # those that the last scan found to be
+        self._precious: set[str] = set()  # ignored files that are copied
+        self._unannounced: set[str] = set()  # those new to this scan, whose creation is not reported
         self._unwritten: set[str] = set()
         self._bytes = 0
         self._hints = Hints(root)
@@ -82,6 +85,7 @@ class Snapshot:
         """Catch up with the disk. After an error the snapshot is unusable: load it afresh."""
         self._stop = stop
         self._changes = {}
+        self._unannounced = set()
         self._ignores = Ignores(self._root, self._journal.folder)
         if "" not in self._stamps:
             self._set("", Entry(stat.S_IFDIR))
@@ -145,7 +149,7 @@ class Snapshot:
 
     def _read(self, paths: list[str], newly_admitted: bool = False) -> None:
         """Take in these paths, parents first, and all that is new below them. Copying comes last."""
-        files: list[tuple[str, os.stat_result]] = []
+        files: list[Sized] = []
         while paths:
             new: list[str] = []
             for path in paths:
@@ -153,6 +157,7 @@ class Snapshot:
                 if newly_admitted or path in self._stamps:  # or it went with its folder
                     self._visit(path, files, new)
             ignored = self._ignores.among(new)
+            ignored -= self._spare(ignored)
             for path in ignored:
                 self._set(path, UNSEEN, quietly=True)
             paths = [path for path in new if path not in ignored]
@@ -160,18 +165,31 @@ class Snapshot:
         if files:
             self._copy(files)
 
-    def _copy(self, files: list[tuple[str, os.stat_result]]) -> None:
+    def _spare(self, ignored: set[str]) -> set[str]:
+        """The few ignored files that are copied all the same, the shallowest first."""
+        for path in sorted(ignored - self._precious, key=lambda path: (path.count("/"), path)):
+            if len(self._precious) < MOST_PRECIOUS and is_precious(self._prefix + path):
+                self._precious.add(path)
+                self._unannounced.add(path)
+        return self._precious
+
+    def _copy(self, files: list[Sized]) -> None:
         room = self._store.room()
-        for path, status in sorted(files, key=lambda file: file[1].st_size):
+        files.sort()
+        for _, path in files:
             self._check_limits(0)
+            status = status_of(self._prefix + path)
+            if status is None or stat.S_ISDIR(status.st_mode):  # since a moment ago; the next scan sees to it
+                self._set(path, None)
+                continue
             free = MOST_BYTES - self._bytes + _weight(self._entry(path))
             limit = min(LARGEST_FILE, free // 8, room)  # so that large files always leave room for small ones
             stamp = _lasting_stamp(status)
             entry = self._store.save(self._prefix + path, status, limit)
-            self._set(path, entry, stamp)
+            self._set(path, entry, stamp, quietly=path in self._unannounced and path not in self._entries)
             room -= _weight(entry)
 
-    def _visit(self, path: str, files: list[tuple[str, os.stat_result]], new: list[str]) -> None:
+    def _visit(self, path: str, files: list[Sized], new: list[str]) -> None:
         try:
             status = status_of(self._prefix + path)
             if status and stat.S_ISDIR(status.st_mode):
@@ -189,7 +207,7 @@ class Snapshot:
         if status is None:
             self._set(path, None)
         elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-            files.append((path, status))
+            files.append((status.st_size, path))
         else:
             self._set(path, UNSEEN, quietly=path not in self._stamps)
 
@@ -207,6 +225,7 @@ class Snapshot:
 
     def _apply_rules(self, paths: list[str]) -> None:
         ignored = self._ignores.among(filter(None, paths))
+        ignored -= self._spare(ignored & self._stamps.keys())
         for path in ignored:
             if path in self._stamps:
                 self._forget_below(path)
@@ -247,7 +266,7 @@ class Snapshot:
             self._stamps[path] = stamp
             if stamp == _UNSURE or entry.hard_linked:
                 self._restless.add(path)
-        elif not path.endswith(_BY_PRODUCTS):
+        elif not path.endswith(BY_PRODUCTS):
             self._ignored_stamps[path] = _UNSURE
 
     def _check_limits(self, coming: int) -> None:

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import hashlib
+import io
+import itertools
 import os
 import shutil
 import stat
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from core.base import EtabliError
 
 LARGEST_FILE = 128 << 20
+PIECE = 1 << 20  # larger files are copied piece by piece
 DISK_RESERVE = 512 << 20  # snapshots leave this much of the disk free
 
 
@@ -89,37 +93,63 @@ class Store:
         self.written = 0
 
     def put(self, data: bytes) -> str:
-        header = b"blob %d\0" % len(data)
-        name = _name(header, data)
+        return self._put(len(data), lambda: [data])
+
+    def _put(self, size: int, pieces: Callable[[], Iterable[bytes]]) -> str:
+        """The pieces are gone through twice, and must be the same both times."""
+        header = b"blob %d\0" % size
+        name = _name(header, pieces())
         path = self._path(name)
         with contextlib.suppress(FileNotFoundError):
             os.utime(path)  # keeps another process from pruning it before it is recorded
-            if os.path.getsize(path):
+            if os.path.getsize(path) > size:  # or a power cut has emptied it
                 return name
-        packer = zlib.compressobj(1)
-        packed = packer.compress(header) + packer.compress(data) + packer.flush()
-        if not os.path.isdir(os.path.dirname(path)):
-            self.objects.mkdir(0o700, exist_ok=True)
-            (self.objects / name[:2]).mkdir(0o700, exist_ok=True)
         # Not synced: that would cost minutes in a first snapshot. `get` checks every object instead.
         temporary = f"{path}.{os.urandom(4).hex()}"
-        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-            file.write(packed)
-        os.replace(temporary, path)
-        self.written += len(packed)
+        try:
+            with open(self._create(temporary), "wb", io.DEFAULT_BUFFER_SIZE) as file:
+                packer = zlib.compressobj(0)  # compressing would double the time of a first snapshot
+                for piece in itertools.chain([header], pieces()):
+                    file.write(packer.compress(piece))
+                file.write(packer.flush())
+            os.replace(temporary, path)
+        except BaseException:
+            Path(temporary).unlink(missing_ok=True)
+            raise
+        self.written += size
         return name
 
+    def _create(self, path: str) -> int:
+        try:
+            return os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+        except FileNotFoundError:
+            self.objects.mkdir(0o700, exist_ok=True)
+            Path(path).parent.mkdir(0o700, exist_ok=True)
+            return os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+
     def get(self, name: str) -> bytes:
-        with contextlib.suppress(OSError, zlib.error):
-            header, nul, data = zlib.decompress(Path(self._path(name)).read_bytes()).partition(b"\0")
-            if _name(header + nul, data) == name:
-                return data
-        raise EtabliError("its saved copy is missing or damaged")
+        content = io.BytesIO()  # hands over its bytes without a copy, as joining the pieces would not
+        try:
+            content.writelines(self._unpack(name))
+            return content.getvalue()
+        except MemoryError:
+            raise EtabliError("there is not enough memory to hold its saved copy") from None
 
     def check(self, entry: Entry | None) -> None:
         """Raises if the content of this entry cannot be had."""
         if entry and entry.blob:
-            self.get(entry.blob)
+            collections.deque(self._unpack(entry.blob), maxlen=0)
+
+    def _unpack(self, name: str) -> Iterator[bytes]:
+        """Raises after the last piece if they do not add up to the object of that name."""
+        digest = hashlib.sha1(usedforsecurity=False)
+        unpacker = zlib.decompressobj()
+        with contextlib.suppress(OSError, zlib.error), open(self._path(name), "rb") as file:
+            for number, packed in enumerate(iter(lambda: file.read(PIECE), b"")):
+                digest.update(piece := unpacker.decompress(packed))
+                yield piece if number else piece.partition(b"\0")[2]
+        if digest.hexdigest() != name:
+            raise EtabliError("its saved copy is missing or damaged")
 
     def capture(self, path: Path) -> Entry | None:
         """What is at `path` itself: nothing, if a link has taken the place of a folder above it."""
@@ -128,18 +158,20 @@ class Store:
 
     def save(self, path: str | Path, status: os.stat_result, limit: int) -> Entry:
         """An entry whose content is saved, unless it is unreadable or over `limit`."""
-        entry = Entry.unsaved(status)
+        size = status.st_size
+        is_link = stat.S_ISLNK(status.st_mode)
+        if not (is_link or (stat.S_ISREG(status.st_mode) and size <= limit)):
+            return Entry.unsaved(status)
         try:
-            if entry.kind == stat.S_IFLNK:
-                data = os.fsencode(os.readlink(path))
-            elif entry.kind == stat.S_IFREG and entry.size <= limit:
-                with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb", 0) as file:
-                    data = file.readall()
+            if size <= PIECE:
+                data = b"".join(_pieces(path, status))
+                size = len(data)
+                blob = self.put(data)
             else:
-                return entry
-        except OSError:
-            return entry
-        return replace(entry, blob=self.put(data), size=len(data))
+                blob = self._put(size, lambda: _steady_pieces(path, status))
+        except _Unreadable:
+            return Entry.unsaved(status)
+        return Entry(status.st_mode, blob, size, status.st_nlink > 1)
 
     def room(self) -> int:
         return shutil.disk_usage(self.objects.parent).free - DISK_RESERVE
@@ -159,7 +191,34 @@ class Store:
         return f"{self.objects}/{name[:2]}/{name[2:]}"
 
 
-def _name(header: bytes, data: bytes) -> str:
+class _Unreadable(Exception):
+    """Unlike a failure to write the store, it concerns one file only."""
+
+
+def _pieces(path: str | Path, status: os.stat_result) -> Iterator[bytes]:
+    try:
+        if stat.S_ISLNK(status.st_mode):
+            yield os.fsencode(os.readlink(path))
+            return
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb", 0) as file:
+            left = status.st_size
+            while left and (piece := file.read(min(left, PIECE))):
+                left -= len(piece)
+                yield piece
+    except OSError as error:
+        raise _Unreadable from error
+
+
+def _steady_pieces(path: str | Path, status: os.stat_result) -> Iterator[bytes]:
+    """A large file is not held in memory, so it must not change between two readings."""
+    yield from _pieces(path, status)
+    now = status_of(path)
+    if now is None or (now.st_mtime_ns, now.st_size) != (status.st_mtime_ns, status.st_size):
+        raise _Unreadable
+
+
+def _name(header: bytes, pieces: Iterable[bytes]) -> str:
     digest = hashlib.sha1(header, usedforsecurity=False)
-    digest.update(data)
+    for piece in pieces:
+        digest.update(piece)
     return digest.hexdigest()
