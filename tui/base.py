@@ -11,8 +11,13 @@ from textual.binding import Binding
 from textual.screen import Screen
 
 from tui.compositor import LeanCompositor
+from tui.driver import TerminalDriver
 from tui.guard import KeyGuard, takes_text
+from tui.keys import MOVE_FOCUS
+from tui.prompt.editor import Editor
 from tui.text import visible
+
+CLEAR_SCREEN = "\x1b[2J"
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
@@ -40,7 +45,7 @@ class GuardedApp(App[int], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False  # ours is a Picker
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(TerminalDriver)
         self.guard = KeyGuard()
         self.crash: BaseException | None = None
         self.animation_level = "none"
@@ -54,7 +59,12 @@ class GuardedApp(App[int], inherit_bindings=False):
 
     def _come_back(self) -> None:
         self.guard.set_suspended(False)
-        self.refresh(layout=True)  # after `fg` the terminal is blank, and Textual draws only what changes
+        self.action_redraw()  # after `fg` the terminal is blank, and Textual draws only what changes
+
+    def action_redraw(self) -> None:
+        if self._driver:
+            self._driver.write(CLEAR_SCREEN)
+        self.refresh(layout=True)
 
     def window_focus_changed(self, focused: bool) -> None:
         """For a subclass to act on."""
@@ -90,9 +100,23 @@ class GuardedApp(App[int], inherit_bindings=False):
 
     async def _act_at_once(self, event: events.Key | events.Paste) -> bool:
         """Textual acts on a key after later ones have been handed out, so `c` then `y` could approve."""
-        if not isinstance(event, events.Key) or event.is_forwarded or takes_text(self.focused):
+        if not isinstance(event, events.Key) or event.is_forwarded:
+            return False
+        if takes_text(self.focused) and not await self._leaves_prompt(event):
             return False
         if await self._check_bindings(event.key, priority=True) or await self._check_bindings(event.key):
             await asyncio.sleep(0)  # a dialog that it opens gets the next key
             return True
         return False
+
+    async def _leaves_prompt(self, event: events.Key) -> bool:
+        """Whether this key moves the focus away. If so, the prompt first gets the keys before it."""
+        if event.is_printable or not isinstance(prompt := self.focused, Editor):
+            return False
+        active = self.screen.active_bindings.get(event.key)
+        if not active or active.binding.id not in MOVE_FOCUS:
+            return False
+        caught_up = asyncio.Event()
+        if prompt.call_later(caught_up.set):
+            await caught_up.wait()
+        return True

@@ -12,6 +12,8 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
+_in_use = asyncio.Lock()
+
 
 async def edit(app: App[Any], text: str, suffix: str = ".md") -> str | None:
     """The text as saved in `$VISUAL` or `$EDITOR`; None, with a message, if the editor failed."""
@@ -20,11 +22,14 @@ async def edit(app: App[Any], text: str, suffix: str = ".md") -> str | None:
 
 
 async def _edit(app: App[Any], text: str, suffix: str) -> str | None:
+    if _in_use.locked():  # the key was pressed twice
+        return None
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="etabli-") as folder:
         path = Path(folder, f"edit{suffix}")
         path.write_bytes(text.encode(errors="surrogateescape"))
-        status = await _run_on_terminal(app, f"{editor} {shlex.quote(str(path))}")
+        async with _in_use:
+            status = await _run_on_terminal(app, f"{editor} {shlex.quote(str(path))}")
         if status == 0 and path.exists():
             return path.read_bytes().decode(errors="surrogateescape")
     app.notify(f"{editor} ended with status {status}, so nothing changed. $EDITOR chooses the editor.")

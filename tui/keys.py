@@ -8,6 +8,7 @@ from textual.keys import format_key
 from core.base import EtabliError
 from core.settings import Settings
 
+NEW_LINE = "ctrl+j,shift+enter,alt+enter"
 _SPELLINGS = {"enter": "enter", "escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
 
 
@@ -32,17 +33,19 @@ APP_KEYS = [
     named_key("app.zoom", "f5", "zoom", "Give one pane the whole width, or give it back"),
     named_key("app.page_up", "pageup", "page(-1)", "Scroll the conversation up"),
     named_key("app.page_down", "pagedown", "page(1)", "Scroll the conversation down"),
-    named_key("app.find", "ctrl+f", "command('comfort:find')", "Search the conversation"),
+    named_key("app.find", "ctrl+f", "find", "Search the conversation"),
     named_key("app.open_page", "ctrl+o", "command('pages:open_latest')", "Open the latest published page"),
     named_key(
         "app.stop", "ctrl+c", "stop", "Copy the selection, clear the draft or interrupt; twice to quit"
     ),
+    named_key("app.redraw", "ctrl+l", "redraw", "Draw the screen again", first=True),
     named_key("app.suspend", "ctrl+z", "suspend_process", "Suspend to the shell", first=True),
     named_key("app.leave", "ctrl+d", "leave", "Quit, from an empty prompt"),
     named_key("app.quit", "ctrl+q", "quit", "Quit", first=True),
     # The prompt passes `?` on when it is empty, which Textual cannot know.
     Binding("question_mark,f1", "help", "help", key_display="?", tooltip="Show this help", id="app.help"),
 ]
+MOVE_FOCUS = {"app.files", "app.conversation", "app.changes", "app.next_pane", "app.find"}
 
 
 def key_label(binding: Binding) -> str:

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 
 import psutil
 import pytest
@@ -16,8 +15,7 @@ from core.disk import data_folder
 from tests.support.fake_api import FakeApi, Reply, call
 from tests.support.git import commit
 from tests.support.pilot import personal
-from tests.support.terminal import Terminal
-from tui.guard import DEAF_TIME
+from tests.support.terminal import PROGRAM, Terminal
 
 LEAVES_SCREEN, KITTY_KEYS = b"\x1b[?1049l", re.compile(rb"\x1b\[>\d+u")
 
@@ -50,23 +48,23 @@ def test_search_read_review_accept_and_refuse_an_rm(project):
     assert [result["is_error"] for result in api.results()] == [False, False, False, True]
 
 
-def test_typing_ahead_an_input_method_a_paste_and_a_copy_over_ssh(project):
+def test_typing_ahead_an_input_method_a_stray_byte_alt_enter_a_paste_and_a_copy_over_ssh(project):
     pasted = "\n".join(f"line {number}" for number in range(300))
     with (
         FakeApi(["A reply."]) as api,
         Terminal(project, typed_ahead="early ", SSH_TTY="/dev/pts/0") as terminal,
     ):
         terminal.sees("etabli")
-        terminal.type("日本語 \x1b[200~" + pasted.replace("\n", "\r") + "\x1b[201~ end")
+        terminal.type("日本語 \udce9\x1b\r\x1b[200~" + pasted.replace("\n", "\r") + "\x1b[201~ end")
         terminal.sees(" end")
         assert not api.requests
         terminal.type("\r")
         terminal.sees("A reply.")
         assert api.told().count("日本語") == 1
-        assert all(part in api.told() for part in ("early 日本語 ", pasted))
+        assert all(part in api.told() for part in ("early 日本語 �\n", pasted))
         assert KITTY_KEYS.search(terminal.output)
         terminal.say("/copy ")
-        terminal.sees("Sent 8 characters")
+        terminal.has_written("Sent 8 characters")
         assert b"\x1b]52;c;" + base64.b64encode(b"A reply.") in terminal.output
 
 
@@ -93,8 +91,7 @@ def test_the_palette_keeps_up_with_a_burst_of_keys(project):
 )
 def test_a_comment_typed_in_one_burst_decides_nothing(project, step, question):
     with FakeApi([step, "Understood."]) as api, Terminal(project, "Go") as terminal:
-        terminal.sees(question)
-        time.sleep(DEAF_TIME * 3)  # nothing on the screen says when it starts to listen
+        terminal.asked(question)
         terminal.type("cany other way\r")
         if question == "y accept":
             terminal.sees("any other way")
@@ -110,13 +107,14 @@ def test_ctrl_c_in_the_editor_ends_only_the_editor(project):
     editor = "echo in-the-editor; read line; true"
     with FakeApi(script) as api, Terminal(project, "Go", EDITOR=editor) as terminal:
         terminal.until(api.stalled.is_set)
-        terminal.type("\x07")
-        terminal.until(lambda: b"in-the-editor" in terminal.output)
+        terminal.type("\x07\x07")  # a second editor would fight the first for the terminal
+        terminal.has_written("in-the-editor")
         terminal.type("\x03")
-        terminal.sees("nothing changed")
+        terminal.has_written("nothing changed")
         hold.set()  # only now, since a question clears the messages on screen
         terminal.answer("Run this command?", "y")
         terminal.until((project / "made").exists)
+    assert terminal.output.count(LEAVES_SCREEN) == 2  # for the editor, and at the end
 
 
 @pytest.mark.parametrize("ending", ["terminated", "window closed"])
@@ -126,6 +124,7 @@ def test_however_it_ends_no_command_is_left_running(project, ending):
         terminal.until(lambda: (project / "pid").exists() and (project / "pid").read_text())
         sleeper = psutil.Process(int((project / "pid").read_text()))
         if ending == "terminated":
+            terminal.process.send_signal(signal.SIGCONT)  # as `timeout` does
             terminal.process.terminate()
             assert terminal.exit_status() == 128 + signal.SIGTERM
             assert terminal.modes == terminal.modes_before
@@ -140,7 +139,11 @@ def test_however_it_ends_no_command_is_left_running(project, ending):
 def test_no_color_plain_keys_a_notification_and_suspending(project):
     personal(extendedKeys=False, notifications="desktop")
     script = ["Hello.", call("Bash", command="touch a")]
-    with FakeApi(script), Terminal(project, NO_COLOR="1", COLORTERM="truecolor") as terminal:
+    launcher = ("-c", "trap 'kill $!' TERM; \"$0\" </dev/tty & wait; wait", PROGRAM)  # it must stop too
+    with (
+        FakeApi(script),
+        Terminal(project, *launcher, program="/bin/sh", NO_COLOR="1", COLORTERM="truecolor") as terminal,
+    ):
         terminal.sees("etabli")
         terminal.say("Hi")
         terminal.type("\x1b[O")  # the window loses the focus
@@ -153,7 +156,7 @@ def test_no_color_plain_keys_a_notification_and_suspending(project):
         terminal.until(lambda: psutil.Process(terminal.process.pid).status() == psutil.STATUS_STOPPED)
         assert terminal.modes == terminal.modes_before
         before = len(terminal.output)
-        terminal.process.send_signal(signal.SIGCONT)
+        os.killpg(terminal.process.pid, signal.SIGCONT)
         terminal.until(lambda: b"Hello." in terminal.output[before:].partition(b"\x1b[?1049h")[2])
         terminal.say("back again")
         terminal.answer("Run this command?", "n")

@@ -10,6 +10,7 @@ async with launch(project, [call("Bash", command="rm a"), "Done."], size=(80, 24
 
 import contextlib
 import json
+import re
 
 from textual import events
 
@@ -25,6 +26,14 @@ def personal(**settings):
     """Write the user's own settings file."""
     config_folder().mkdir(parents=True, exist_ok=True)
     (config_folder() / "settings.json").write_text(json.dumps(settings))
+
+
+def key_events(texts):
+    for text in texts:
+        if name := re.fullmatch(r"<([\w+]+)>", text):
+            yield events.Key(name[1], None)
+        else:
+            yield from (events.Key({" ": "space", "/": "slash"}.get(sign, sign), sign) for sign in text)
 
 
 class User:
@@ -66,10 +75,10 @@ class User:
     async def press(self, *keys):
         await self.pilot.press(*keys)
 
-    async def type(self, text):
-        """As fast as a terminal can deliver it."""
-        for character in text:
-            self.app.post_message(events.Key("space" if character == " " else character, character))
+    async def type(self, *texts):
+        """As fast as a terminal can deliver them. A name in angle brackets is one key."""
+        for key in key_events(texts):
+            self.app.post_message(key)
         await self.pilot.pause()
 
     async def say(self, text):

@@ -20,8 +20,12 @@ from pathlib import Path
 
 import pyte
 
+from tui.base import CLEAR_SCREEN
+from tui.guard import DEAF_TIME
+
 PROGRAM = Path(sys.executable).with_name("etabli")
 _UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[(?:[<=>][\d;]*u|\?\d+\$p)")
+_UNFINISHED = re.compile(rb"\x1b(?:\[[^@-~]*)?\Z")
 _TAKE_TERMINAL = (  # the pty becomes the controlling terminal, so closing it sends SIGHUP
     "import fcntl, os, sys, termios\nfcntl.ioctl(0, termios.TIOCSCTTY)\nos.execv(sys.argv[1], sys.argv[1:])"
 )
@@ -61,8 +65,9 @@ class Terminal:
 
     @property
     def text(self):
-        self._stream.feed(_UNKNOWN_TO_PYTE.sub(b"", self.output[self._fed :]))  # late: pyte is slow
-        self._fed = len(self.output)
+        fresh = _UNFINISHED.sub(b"", self.output[self._fed :])
+        self._stream.feed(_UNKNOWN_TO_PYTE.sub(b"", fresh))  # late: pyte is slow
+        self._fed += len(fresh)
         return "\n".join(line.rstrip() for line in self._screen.display)
 
     @property
@@ -70,7 +75,7 @@ class Terminal:
         return termios.tcgetattr(self._master)
 
     def type(self, keys):
-        os.write(self._master, keys.encode())
+        os.write(self._master, os.fsencode(keys))
 
     def say(self, text):
         self.type(text)
@@ -78,13 +83,26 @@ class Terminal:
         self.type("\r")
 
     def answer(self, question, key):
-        """Press `key` until the question goes: it ignores keys for a moment, as it should."""
+        """Press `key` once, since a second press could answer the next question."""
+        self.asked(question)
+        self.type(key)
+        self.until(lambda: question not in self.text)
+
+    def asked(self, question):
+        """Wait for a question to take keys, which only Ctrl+L can find out without deciding anything."""
         self.sees(question)
-        for _ in range(30):
-            self.type(key)
+        start = len(self.output)
+        for _ in range(100):
+            self.type("\x0c")
             with contextlib.suppress(AssertionError):
-                return self.until(lambda: question not in self.text, timeout=1)
-        raise AssertionError(f"{key!r} had no effect on:\n{self.text}")
+                self.until(lambda: CLEAR_SCREEN.encode() in self.output[start:], timeout=DEAF_TIME * 1.2)
+                break
+        time.sleep(DEAF_TIME)  # sooner after an ignored key, another counts as part of a sentence
+        self.sees(question)
+
+    def has_written(self, text):
+        """For a passing message, which may be gone by the time that the screen is looked at."""
+        self.until(lambda: text.encode() in self.output)
 
     def sees(self, *texts):
         self.until(lambda: all(text in self.text for text in texts))

@@ -8,6 +8,7 @@ from textual.app import App
 from core.events import CallEnded, CallStarted, ReplyStarted, TextGrew, UserSpoke
 from tests.support.driver import until
 from tests.support.picture import screen_text
+from tests.support.pilot import key_events
 from tui.panes.conversation import ConversationPane
 from tui.prompt.prompt import Prompt
 from tui.themes import DARK, LIGHT
@@ -15,6 +16,7 @@ from tui.themes import DARK, LIGHT
 
 class Stage(App):
     AUTO_FOCUS = "Prompt"
+    NOTIFICATION_TIMEOUT = 600
 
     def __init__(self, root):
         super().__init__()
@@ -60,14 +62,8 @@ class Stage(App):
 
     async def type(self, *keys):
         """All at once, as a terminal can deliver them. A name in angle brackets is one key."""
-        for text in keys:
-            if text.startswith("<"):
-                self.post_message(events.Key(text[1:-1], None))
-            else:
-                for character in text:
-                    self.post_message(
-                        events.Key({" ": "space", "/": "slash"}.get(character, character), character)
-                    )
+        for key in key_events(keys):
+            self.post_message(key)
         await self.settle()
 
     async def paste(self, text):

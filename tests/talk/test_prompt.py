@@ -11,13 +11,14 @@ from core.events import FilesChanged, QueueChanged
 from tests.support.driver import until
 from tests.support.pilot import launch
 from tests.talk.stage import staged
-from tui.prompt import history
+from tui.prompt import completion, history
 from tui.prompt.files import FileIndex
 from tui.prompt.history import History
 
 
 @pytest.fixture
-async def app(project):
+async def app(project, monkeypatch):
+    monkeypatch.setattr(completion, "LONGEST_WAIT", 25)
     async with staged(project) as app:
         app.prompt.set_commands({"model": "Choose [/b] a model", "mcp": "Servers", "compact": "Shorten"})
         yield app
@@ -42,6 +43,20 @@ async def test_it_grows_to_ten_rows_keeps_the_cursor_in_view_and_shrinks(app):
     await until(lambda: app.prompt.size.height == 10 and app.lines[-1] == "   end")
     await app.type("<enter>")
     await until(lambda: app.prompt.size.height == 1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "sent"),
+    [
+        (["a\\", "<enter>", "b"], "a\nb"),
+        (["!ls \\", "<enter>", "-l"], "!ls \\\n-l"),
+        (["C:\\ "], "C:\\ "),
+        (["one two three", "<alt+b>", "<alt+b>", "<alt+d>", "<alt+f>", "!"], "one  three!"),
+    ],
+)
+async def test_a_backslash_goes_on_to_a_new_line_and_alt_moves_by_words(app, keys, sent):
+    await app.type(*keys, "<enter>")
+    assert texts(app) == [sent]
 
 
 async def test_the_keys_can_be_swapped(app):

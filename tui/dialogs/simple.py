@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.widgets import Input, Static, TextArea
 
 from tui.dialogs.base import Dialog, Result, Scroller
+from tui.keys import NEW_LINE
 from tui.text import visible
 
 
@@ -70,7 +71,7 @@ class EditText(Dialog[str]):
     """
     BINDINGS = [
         Binding("enter", "submit", "done", priority=True),
-        Binding("ctrl+j,shift+enter", "new_line", "new line", id="prompt.new_line"),
+        Binding(NEW_LINE, "new_line", "new line", id="prompt.new_line"),
     ]
 
     def __init__(self, title: str, initial: str) -> None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tui.prompt.menu import Menu
 
 MOST_SUGGESTIONS = 50
+LONGEST_WAIT = 2  # seconds for which Tab or Enter waits for the search
 _COMMAND = re.compile(r"/[\w:.-]*")
 _MENTION = re.compile(r'(?<!\S)@(?:"(?:[^"\\]|\\.)*|(?!")\S*)\Z')
 _LONGEST_MENTION = 200  # characters; a longer word is not completed
@@ -81,7 +82,7 @@ class Completion:
     async def chosen(self) -> str | None:
         """The highlighted suggestion, once the search for what was typed has ended."""
         if self.is_open and self._finding:
-            await asyncio.wait([self._finding], timeout=2)
+            await asyncio.wait([self._finding], timeout=LONGEST_WAIT)
         return self._menu.chosen if self.is_open and self._menu else None
 
     def _word_at_cursor(self) -> str:

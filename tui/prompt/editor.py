@@ -9,6 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
+from textual.binding import Binding
 from textual.color import Color
 from textual.geometry import Region
 from textual.strip import Strip
@@ -28,6 +29,12 @@ class Editor(TextArea):
         height: 1; border: none; padding: 0; background: transparent; scrollbar-size: 0 0;
     }
     """
+
+    BINDINGS = [  # Textual knows the first two only as a terminal without the Kitty protocol sends them
+        Binding("alt+b,alt+left", "cursor_word_left", show=False),
+        Binding("alt+f,alt+right", "cursor_word_right", show=False),
+        Binding("alt+d", "delete_word_right", show=False),
+    ]
 
     _base: Style | None = None  # worked out from the stylesheet
 
@@ -56,7 +63,7 @@ class Editor(TextArea):
 
     async def _on_key(self, event: events.Key) -> None:
         """Textual runs bindings after later keys have been inserted, which garbles fast typing."""
-        if event.is_printable:
+        if event.is_printable and not event.key.startswith("alt+"):
             return
         active = self.screen.active_bindings.get(event.key)
         if active and active.node is self and await self.app.run_action(active.binding.action, self):

@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.widgets.text_area import Edit, EditResult
 
 from core.base import EtabliError
-from tui.keys import named_key
+from tui.keys import NEW_LINE, named_key
 from tui.prompt.attachments import Attachments
 from tui.prompt.completion import Completion
 from tui.prompt.editor import Editor
@@ -28,7 +28,7 @@ LONGEST_DRAFT = 10_000  # characters; a longer text is folded like a paste
 class Prompt(Editor):
     BINDINGS = [
         named_key("prompt.send", "enter", "send", "Send the message, or queue it during a turn", "send"),
-        named_key("prompt.new_line", "ctrl+j,shift+enter", "new_line", "Start a new line", "new line"),
+        named_key("prompt.new_line", NEW_LINE, "new_line", "Start a new line", "new line"),
         named_key("prompt.search_history", "ctrl+r", "search_history", "Search earlier messages"),
         named_key("prompt.open_editor", "ctrl+g", "open_editor", "Write the message in $EDITOR"),
         named_key("prompt.older", "up", "older", "The line above, an earlier message, or the queued ones"),
@@ -164,6 +164,12 @@ class Prompt(Editor):
 
     async def action_send(self) -> None:
         if await self._take_suggestion(unless_typed=True) or not self.text.strip():
+            return
+        row, column = self.cursor_location
+        if self.document[row][:column].endswith("\\"):
+            if not self._is_shell:  # there it joins the lines, and must stay
+                self.action_delete_left()
+            self.action_new_line()
             return
         self.post_message(self.Submitted(self.message, self._attachments.images(self.text)))
         self.discard()
