@@ -141,7 +141,7 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "interrupt":
-            return self.session.busy if self.ready.is_set() else self.router.has_early
+            return self._is_busy or self.router.has_held
         if action == "back":
             in_review = self.panes.reviewing and self.panes.front == "changes"
             return self.focused is not self.prompt and not in_review
@@ -151,10 +151,14 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
             return not self.screen.is_modal
         if action == "leave":
             return self.focused is self.prompt and not self.prompt.text
-        return self.panes.loaded or action not in ("pane", "page")
+        return self.panes.loaded or action not in ("pane", "page", "find")
+
+    @property
+    def _is_busy(self) -> bool:
+        return self.ready.is_set() and self.session.busy
 
     def action_interrupt(self) -> None:
-        if self.ready.is_set():
+        if self._is_busy:
             self.session.interrupt()
         else:
             self.on_prompt_wants_queued()
@@ -176,6 +180,10 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
 
     def action_pane(self, name: str) -> None:
         self.bring_forward(self.panes.named(name))
+
+    def action_find(self, query: str = "") -> None:
+        self.bring_forward(self.conversation)
+        self.conversation.search(query)
 
     def action_zoom(self) -> None:
         self.panes.toggle_zoom()

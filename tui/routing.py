@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.base import EtabliError
-from tui.commands import ALIASES, COMMANDS, load_command
+from tui.commands import ALIASES, COMMANDS, HOLD_LINES, load_command
 
 if TYPE_CHECKING:
     from tui.app import EtabliApp
@@ -18,61 +18,74 @@ _COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)  # so `/etc/hosts is
 
 
 class Router:
-    """Lines sent before the session is ready wait here, in order."""
+    """Lines are held here, in order, until the session is ready and while a command such as /clear runs."""
 
     def __init__(self, app: EtabliApp) -> None:
         self._app = app
-        self._early: list[tuple[str, Sequence[Path]]] = []
+        self._holding = True
+        self._held: list[tuple[str, Sequence[Path]]] = []
         self.custom: dict[str, str] = {}  # the user's and the project's commands, with their descriptions
 
     def submit(self, text: str, images: Sequence[Path] = ()) -> None:
         app = self._app
-        if not app.ready.is_set() or self._early:
-            self._early.append((text, images))
-            self.show_early()
+        if self._holding:
+            self._held.append((text, images))
+            self.show_held()
         elif text.startswith("!") and text[1:].strip():
             app.session.run_shell(text[1:].strip())
         elif (command := _COMMAND.fullmatch(text.strip())) is None:
             app.session.send(text, images)
-        elif (name := ALIASES.get(command[1], command[1])) in COMMANDS:
-            self.run(COMMANDS[name].target, command[2] or "")
+        elif (name := ALIASES.get(command[1], command[1])) not in COMMANDS:
+            self._hold_during(self._send_custom, name, text, images)
+        elif name in HOLD_LINES:
+            self._hold_during(self.call, COMMANDS[name].target, command[2] or "")
         else:
-            app.run_worker(self._send_custom(name, text, images))
+            self.run(COMMANDS[name].target, command[2] or "")
 
     def run(self, target: str, argument: str = "") -> None:
         """Start the command function `module:name`."""
         self._app.run_worker(self.call(target, argument))
 
-    @property
-    def has_early(self) -> bool:
-        return bool(self._early)
+    def _hold_during(self, work: Callable[..., Awaitable[None]], *arguments: object) -> None:
+        async def work_then_release() -> None:
+            await work(*arguments)
+            self.release()
 
-    def show_early(self) -> None:
+        self._holding = True
+        self._app.run_worker(work_then_release())
+
+    def release(self) -> None:
+        self._holding = False
+        for text, images in self._take_held():
+            self.submit(text, images)
+
+    @property
+    def has_held(self) -> bool:
+        return bool(self._held)
+
+    def show_held(self) -> None:
         if hasattr(self._app, "client"):
             from core.events import QueueChanged
 
-            self._app.show(QueueChanged(tuple(text for text, _ in self._early)))
+            self._app.show(QueueChanged(tuple(text for text, _ in self._held)))
 
-    def take_early(self) -> list[tuple[str, Sequence[Path]]]:
-        early, self._early = self._early, []
-        self.show_early()
-        return early
+    def _take_held(self) -> list[tuple[str, Sequence[Path]]]:
+        held, self._held = self._held, []
+        if held:  # otherwise the queue on the screen is the session's
+            self.show_held()
+        return held
 
     def take_back(self) -> str:
         """The queued messages, or else the last queued command: in one draft, it would swallow the rest."""
-        if self.has_early:
-            return "\n".join(text for text, _ in self.take_early())
-        queued = self._app.session.take_back_queued()
+        queued = [text for text, _ in self._take_held()]
+        if not queued and self._app.ready.is_set():
+            queued = self._app.session.take_back_queued()
         commands = [text for text in queued if text.startswith("!") or _COMMAND.fullmatch(text.strip())]
         messages = [text for text in queued if text not in commands]
         draft = commands.pop() if commands and not messages else "\n".join(messages)
         for command in commands:
             self.submit(command)
         return draft
-
-    def send_early(self) -> None:
-        for text, images in self.take_early():
-            self.submit(text, images)
 
     async def find_custom(self) -> None:
         found = await asyncio.to_thread(self._app.session.instructions.commands)

@@ -28,7 +28,7 @@ async def start(app: EtabliApp, pick_conversation: bool) -> None:
     from tui.client import ScreenClient
 
     app.client = ScreenClient(app)
-    app.router.show_early()
+    app.router.show_held()
     if app.keymap:
         app.set_keymap(await asyncio.to_thread(_checked_keys, app))
     if not await _has_model(app):  # before the session, which is built for one kind of server
@@ -46,13 +46,11 @@ async def start(app: EtabliApp, pick_conversation: bool) -> None:
     await asyncio.sleep(0)  # a mode chosen by now applies to the first message
     if pick_conversation:  # before any message, which belongs to the one picked
         await app.router.call(COMMANDS["resume"].target)
-    app.router.send_early()
+    app.router.release()
     await preloading
     if not gc.isenabled():  # the launcher turned it off: what is loaded by now will never be garbage
         gc.freeze()
         gc.enable()
-    if session.busy:  # `refresh_changes` leaves the branch alone during a turn
-        app.header.branch = await asyncio.to_thread(_branch, app)
     app.header.sandboxed = await asyncio.to_thread(lambda: session.policy.sandbox_works)
 
 
@@ -88,12 +86,6 @@ def _checked_keys(app: EtabliApp) -> dict[str, str]:
         return checked(app.keymap)
     except EtabliError as error:
         raise EtabliError(f"{app.settings.user_file}: {error}") from None
-
-
-def _branch(app: EtabliApp) -> str:
-    from core.repository import branch
-
-    return branch(app.options.root) or ""
 
 
 def _build_session(app: EtabliApp) -> Session:

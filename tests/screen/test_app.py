@@ -42,6 +42,31 @@ async def test_messages_sent_before_the_session_is_ready_arrive_in_order(project
         assert user.api.told().index("first") < user.api.told().index("second")
 
 
+async def test_a_message_sent_right_after_clear_opens_the_new_conversation(project):
+    async with launch(project, ["One.", "Two."]) as user:
+        await user.say("first")
+        await user.sees("One.")
+        await user.idle()
+        await user.type("/clear", "<enter>", "second", "<enter>")
+        await user.sees("Two.")
+        assert "first" not in user.api.told()
+
+
+async def test_a_message_taken_back_before_the_session_is_ready_is_not_joined_to_a_command(project):
+    app = EtabliApp(Options(project), "!echo one")
+    app.router.submit("remove the tests")
+    assert [app.router.take_back() for _ in range(3)] == ["remove the tests", "!echo one", ""]
+
+
+@pytest.mark.parametrize("keys", [["<ctrl+f>"], ["<tab>", "/"], ["<f3>", "/"]])
+async def test_keys_that_follow_a_change_of_focus_in_one_burst_follow_the_focus(project, keys):
+    async with launch(project) as user:
+        user.app.notice("A needle.")
+        await user.type("draft", *keys, "needle", "<enter>")
+        await user.sees("▌· A needle.")
+        assert user.app.prompt.text == "draft"
+
+
 async def test_escape_interrupts_and_shift_tab_goes_round_the_modes(project):
     async with launch(project, [Reply("Never ends", fault="stall")]) as user:
         await user.say("Go")

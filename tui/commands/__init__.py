@@ -45,6 +45,8 @@ COMMANDS = {
     "quit": SlashCommand("comfort:quit", "Leave etabli"),
 }
 ALIASES = {"exit": "quit"}
+# These change what a message would meet, so the lines sent after one wait for its end.
+HOLD_LINES = {"undo", "redo", "rewind", "model", "effort", "clear", "resume"}
 
 
 def load_command(target: str) -> Callable[[EtabliApp, str], Awaitable[None]]:

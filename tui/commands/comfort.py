@@ -32,8 +32,7 @@ async def quit(app: EtabliApp, argument: str) -> None:
 
 
 async def find(app: EtabliApp, argument: str) -> None:
-    app.bring_forward(app.conversation)
-    app.conversation.search(argument)
+    app.action_find(argument)
 
 
 async def copy(app: EtabliApp, argument: str) -> None:
