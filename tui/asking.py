@@ -31,12 +31,13 @@ async def attention(app: EtabliApp) -> AsyncIterator[None]:
             await asyncio.sleep(0.05)
         app.clear_notifications()  # they would cover what is asked
         app.guard.go_deaf()
-        app.call_after_refresh(app.guard.go_deaf)  # the time counts from when it can be seen
+        app.call_after_refresh(app.guard.listen_soon)
         app.guard.asking = True
         try:
             yield
         finally:
             app.guard.asking = False
+            app.guard.listen_soon()
             if app.is_running:
                 app.bring_forward(app.prompt)
     finally:

@@ -24,6 +24,7 @@ from tui.asking import ask_with_dialog, attention
 from tui.dialogs.approval import ApprovalDialog
 from tui.dialogs.choice import ChoiceDialog
 from tui.dialogs.plan import PlanDialog
+from tui.panes.diff.preloading import prepare
 from tui.unreviewed import reload
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ class ScreenClient:
 
     async def _review(self, question: ReviewChanges) -> bool:
         app = self._app
+        await asyncio.to_thread(lambda: prepare(question.review.files))  # so that it shows as keys go deaf
         async with attention(app):
             app.panes.reviewing = True
             try:

@@ -70,5 +70,10 @@ class KeyGuard:
         return monotonic() < max(self._deaf_until, self._ignored_at + DEAF_TIME)
 
     def go_deaf(self) -> None:
+        """A question is coming up. No key counts, however long it takes to draw."""
         self._ignored.clear()
-        self._deaf_until = monotonic() + DEAF_TIME
+        self._deaf_until = inf
+
+    def listen_soon(self) -> None:
+        """The question can be seen, or is gone."""
+        self._deaf_until = min(self._deaf_until, monotonic() + DEAF_TIME)

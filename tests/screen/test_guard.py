@@ -13,6 +13,7 @@ def admitted(monkeypatch):
         monkeypatch.setattr(guard, "monotonic", lambda: clock[0])
         keys = guard.KeyGuard()
         keys.go_deaf()
+        keys.listen_soon()
         passed = ""
         for moment, key in timed_keys:
             clock[0] = 100 + moment
@@ -25,6 +26,15 @@ def admitted(monkeypatch):
 def test_keys_count_after_the_first_300_ms(admitted):
     assert admitted((0.29, "y")) == ""
     assert admitted((0.31, "y"), (0.32, "n")) == "yn"
+
+
+def test_no_key_counts_until_the_question_is_drawn(monkeypatch):
+    monkeypatch.setattr(guard, "DEAF_TIME", 0)
+    keys = guard.KeyGuard()
+    keys.go_deaf()
+    assert not keys.admits(Key("y", "y"), None)
+    keys.listen_soon()
+    assert not keys.is_deaf
 
 
 def test_a_sentence_begun_too_early_is_ignored_to_its_end(admitted):

@@ -32,7 +32,7 @@ async def test_the_end_shows_before_the_session_is_ready_and_the_start_after(pro
         await user.until(lambda: user.app.screen.is_modal)
         assert user.app.conversation.last_reply.startswith("Answer 599.")
         assert not user.app.ready.is_set()
-        await user.until(lambda: not user.app.guard.is_deaf)
+        await user.asked("Trust")
         await user.press("escape")
         await user.until(user.app.ready.is_set)
         assert len(user.app.conversation.transcript.entries) == 1200
