@@ -45,11 +45,21 @@ async def answered(dialog, *keys):
         (False, ["down", "enter"], ("Postgres [x",)),
         (True, ["space", "j", "j", "space", "enter"], ("SQLite", "Redis")),
         (False, ["o", "n", "o", "enter"], ("no",)),
+        (False, ["9", "3"], ("Redis",)),
+        (True, ["1", "3", "2", "1", "enter"], ("Postgres [x", "Redis")),
         (False, ["escape"], None),
     ],
 )
 async def test_choosing(several, keys, answer):
     assert await answered(ChoiceDialog(Choose("call", "Which [/store]?", OPTIONS, several)), *keys) == answer
+
+
+async def test_a_sign_marks_the_highlighted_choice():
+    async with showing(ChoiceDialog(Choose("call", "Which?", OPTIONS, False))) as (pilot, _):
+        await until(lambda: "› 1. SQLite" in screen_text(pilot.app))
+        await pilot.press("down")
+        await until(lambda: "› 2. Postgres [x" in screen_text(pilot.app))
+        assert screen_text(pilot.app).count("›") == 1
 
 
 async def test_a_long_question_can_be_read_to_its_end():
@@ -122,6 +132,7 @@ async def test_copying_claims_success_only_when_it_is_known(tmp_path, monkeypatc
     (tmp_path / "pbcopy").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     app = App()
+    app.NOTIFICATION_TIMEOUT = 600
     async with app.run_test(notifications=True):
         await copy(app, "déjà\n")
         await until(lambda: message in screen_text(app))

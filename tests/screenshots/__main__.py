@@ -87,7 +87,7 @@ async def light():
 async def plan():
     async with in_shop(shop.PLANNING, (130, 34), mode="plan") as user:
         await user.say("Plan how to support prices in several currencies.")
-        await user.asked("The model asks")
+        await user.asked("A question for you")
         await take(user, "choice")
         await user.press("enter")
         await user.asked("Go ahead with this plan?")
