@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -43,6 +44,12 @@ def clip(text: str, most: int) -> str:
 def valid_text(text: str) -> str:
     """Without lone surrogates, which can be neither stored nor sent."""
     return text.encode(errors="replace").decode()
+
+
+def slash_command(text: str) -> tuple[str, str]:
+    """The name and the arguments of `/name arguments`. Other text, such as `/etc/hosts`, has no name."""
+    match = re.fullmatch(r"/(\w[\w.:-]*)(\s.*)?", text.strip(), re.DOTALL)
+    return (match[1], (match[2] or "").strip()) if match else ("", "")
 
 
 def describe_failure(error: Exception) -> str:

@@ -27,12 +27,17 @@ SEND_LESS = "Send less: /rewind takes back the last message, /clear starts afres
 
 
 class Engine:
-    def __init__(self, model: Model, conversation: Conversation, gate: Gate) -> None:
+    def __init__(
+        self, model: Model, conversation: Conversation, gate: Gate, parent: Engine | None = None
+    ) -> None:
         self.model = model
         self.conversation = conversation
         self.gate = gate
         self.steps = 0  # replies since the caller last set it
         self._show = gate.workspace.client.show
+        self._parent = parent
+        # A subagent's calls are shown and saved among those of its parent's step, so their ids must differ.
+        self._call_ids: set[str] = parent._call_ids if parent else set()
 
     async def run(self, catch_up: Callable[[], Awaitable[None]], most_steps: int | None) -> Ending:
         """`catch_up` adds to the history whatever has been said or has happened since the last step."""
@@ -90,11 +95,13 @@ class Engine:
         async def prepare() -> Request:
             await catch_up()
             self.conversation.sent = True
+            if not self._parent:
+                self._call_ids.clear()
             return self._request(roomy)
 
         while True:
             try:
-                reply = await self.model.ask(prepare, self._show, self._keep_text)
+                reply = await self.model.ask(prepare, self._show, self._keep_text, self._call_ids)
             except TooLong as error:
                 if compacted or len(self.conversation.history.messages) < 2:
                     raise EtabliError(

@@ -64,6 +64,13 @@ def parser(subcommands: Mapping[str, str]) -> argparse.ArgumentParser:
     add("--model", help="a model's name, or opus, sonnet, fable or haiku")
     add("--effort", choices=EFFORTS, help="how hard the model thinks")
     add("--permission-mode", choices=(*get_args(Mode), "manual"), help="what runs without asking")
+    add(
+        "--dangerously-skip-permissions",
+        dest="permission_mode",
+        action="store_const",
+        const="bypassPermissions",
+        help="the same as --permission-mode bypassPermissions",
+    )
     repeated("--allowedTools", "--allowed-tools", metavar="RULES", help="allow these, comma-separated")
     repeated("--disallowedTools", "--disallowed-tools", metavar="RULES", help="deny these, comma-separated")
     repeated("--add-dir", metavar="FOLDER", help="treat it as part of the project")
@@ -73,14 +80,14 @@ def parser(subcommands: Mapping[str, str]) -> argparse.ArgumentParser:
     add("--max-budget-usd", type=_positive(float), metavar="USD", help="stop once this much is spent")
     add("--trust", action="store_true", help="trust this project for this run")
     add("--verbose", action="store_true", help="with --print, report each call on standard error")
-    add("--version", action="version", version=f"etabli {VERSION}")
+    add("-v", "--version", action="version", version=f"etabli {VERSION}")
     return flags
 
 
 def parse(argv: list[str], subcommands: Mapping[str, str]) -> Wish:
     flags = parser(subcommands)
     given = flags.parse_intermixed_args(list(_one_value_a_flag(argv)))
-    root = Path.cwd().resolve()
+    root = _current_folder()
     if given.output_format != "text" and not given.print:
         flags.error("--output-format needs --print")
     if given.print and given.resume == "":
@@ -110,6 +117,13 @@ def parse(argv: list[str], subcommands: Mapping[str, str]) -> Wish:
         verbose=given.verbose,
         pick_conversation=given.resume == "",
     )
+
+
+def _current_folder() -> Path:
+    try:
+        return Path.cwd().resolve()
+    except FileNotFoundError:
+        raise EtabliError("The current folder no longer exists.") from None
 
 
 def _way(given: argparse.Namespace) -> Way:

@@ -22,6 +22,9 @@ def main() -> int:
     gc.disable()  # start-up makes many objects and no garbage
     from core.base import EtabliError
 
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the caller, as `2>&-` does
+            setattr(sys, name, io.StringIO())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a locale that lacks a character is no reason to stop
     try:

@@ -11,7 +11,7 @@ import signal
 import sys
 import time
 
-from core.base import EtabliError, Json, size
+from core.base import EtabliError, Json, size, slash_command
 from core.changes.text import decode
 from core.events import Answer, CallEnded, CallStarted, Ending, Event, Notice, Question, TurnEnded, Waiting
 from core.model.history import result_block
@@ -122,14 +122,15 @@ class Printer:
         return None
 
     def _send(self, text: str, quoted: str) -> None:
-        word, _, argument = text.strip().partition(" ")
-        name = word[1:] if word.startswith("/") else ""
+        name, argument = slash_command(text)
         if name == "compact":
             self._session.compact(argument)
-        elif name in COMMANDS and name != "init" and name not in self._session.instructions.commands():
-            raise EtabliError(f"{word} works only in the full-screen app.")
-        else:
+        elif self._session.takes_as_message(text):
             self._session.send(text, quoted=quoted)
+        elif name in COMMANDS:
+            raise EtabliError(f"/{name} works only in the full-screen app.")
+        else:
+            raise EtabliError(f"There is no command /{name}.")
 
     def _stop(self, number: int) -> None:
         if self._task and not self._signal:

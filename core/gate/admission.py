@@ -9,6 +9,7 @@ from functools import partial
 
 from core.base import EtabliError, Json
 from core.changes.checkpoints import Checkpoints
+from core.changes.checkpoints.wording import IN_BACKGROUND
 from core.events import Answer, Approve, Question
 from core.gate.signals import Signals
 from core.gate.ticket import Refused, Ticket
@@ -84,7 +85,8 @@ class Admission:
                 return allowed
         if not self._workspace.client.can_ask:
             return replace(decision, outcome="deny", reason=f"{decision.reason} {nobody_to_ask(decision)}")
-        effects = partial(self._consequences, decision.verdict) if decision.verdict else None
+        background = bool(ticket.arguments.get("run_in_background"))
+        effects = partial(self._consequences, decision.verdict, background) if decision.verdict else None
         question = Approve(ticket.id, tool.name, ticket.subject, intent, decision, policy.rules_file, effects)
         answer = await self.ask(question, f"{tool.name} {ticket.subject}")
         if answer is None or answer.choice == "refuse":
@@ -103,7 +105,7 @@ class Admission:
         outcome: Outcome = "review" if intent.change and policy.mode == "default" else "allow"
         return replace(decision, outcome=outcome, by="user", confinement=None)
 
-    async def _consequences(self, verdict: Verdict) -> AsyncIterator[Consequence]:
+    async def _consequences(self, verdict: Verdict, background: bool) -> AsyncIterator[Consequence]:
         root = self._workspace.root
         beyond_undo = False
         found = consequences(verdict, root)
@@ -123,6 +125,8 @@ class Admission:
             elif beyond_undo:
                 sentence += " It cannot take back what is not a file."
             yield Consequence(sentence, missed, beyond_undo=beyond_undo or bool(missed))
+        if background and verdict.level != "read":
+            yield Consequence(IN_BACKGROUND)
 
     def _change_input(self, tool: Tool, ticket: Ticket, arguments: Json, who: str) -> None:
         validate(tool, arguments)

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from core.base import EtabliError, Json, describe_failure
-from core.changes.checkpoints import Checkpoints
+from core.changes.checkpoints import Checkpoints, Watch
+from core.changes.checkpoints.named import mentioned
 from core.changes.review import Landing, Review
 from core.events import CallEnded, CallStarted, CallStatus, FilesChanged, Notice, ReviewChanges
 from core.gate.admission import Admission, nobody_to_ask, validate
@@ -44,13 +45,13 @@ class Gate:
         await _Passage(self, finished).run(tickets)
 
     @contextlib.asynccontextmanager
-    async def watching(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[None]:
+    async def watching(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[Watch]:
         """What changes on disk inside the block is shown, and can be undone."""
         watch = None
         show = self.workspace.client.show
         try:
             async with self.checkpoints.around_command(label, also, lambda text: show(Notice(text))) as watch:
-                yield
+                yield watch
         finally:
             if watch:
                 for warning in watch.warnings:
@@ -125,8 +126,10 @@ class _Passage:
         return await self._gate.admission.admit(tool, ticket)
 
     async def _join_readers(self) -> None:
-        await asyncio.gather(*self._readers)
-        self._readers.clear()
+        if self._readers:
+            await asyncio.wait(self._readers)  # `run` alone cancels them: twice would cut their tidying short
+        while self._readers:
+            self._readers.pop().result()
 
     def _sees_staged(self, call: Call) -> bool:
         folders = [path.resolve() for path in call.intent.reads] if self._staged else []
@@ -157,11 +160,11 @@ class _Passage:
         self._review = Review(self._workspace.root, self._workspace.seen)
         self._staged = []
         first_call = staged[0][1]
-        while review.waiting:
+        while await asyncio.to_thread(lambda: review.waiting):  # the first look works out the diffs
             if not await self._gate.admission.ask(ReviewChanges(first_call.id, review), "changes to review"):
                 review.decide_all(accept=False)
             await asyncio.to_thread(review.rebase)
-        await _to_the_end(self._write(review, staged))
+        await to_the_end(self._write(review, staged))
         for ticket, call in staged:
             await self._after(ticket, call)
 
@@ -179,18 +182,35 @@ class _Passage:
             self._show(FilesChanged(tuple(dict.fromkeys(paths))))
 
     async def _execute(self, tool: Tool, ticket: Ticket, call: Call) -> None:
+        result = None
         with self._reporting(ticket):
-            async with contextlib.AsyncExitStack() as stack:
-                verdict = call.decision.verdict
-                if call.intent.command and verdict and verdict.level != "read":
-                    also = await asyncio.to_thread(endangered, verdict, self._workspace.root)
-                    await stack.enter_async_context(self._gate.watching(ticket.subject, also))
-                    if call.arguments.get("run_in_background"):
-                        await asyncio.to_thread(self._gate.checkpoints.note_background, ticket.subject)
-                ticket.running = True
-                result = await tool.run(call)
-            self._finish(ticket, "failed" if result.is_error else "done", result)
+            try:
+                async with self._checkpoint(ticket, call) as watch:
+                    ticket.running = True
+                    result = await tool.run(call)
+                    watch.goes_on = result.goes_on
+            except asyncio.CancelledError:
+                if ticket.running and not result:
+                    self._finish(ticket, "interrupted", _cut_short(call))
+                raise
+            finally:
+                if result:  # also if an interrupt came while its changes were being recorded
+                    self._finish(ticket, "failed" if result.is_error else "done", result)
         await self._after(ticket, call)
+
+    @contextlib.asynccontextmanager
+    async def _checkpoint(self, ticket: Ticket, call: Call) -> AsyncIterator[Watch]:
+        verdict = call.decision.verdict
+        action = call.intent.action
+        if call.intent.command and verdict and verdict.level != "read":
+            also = await asyncio.to_thread(endangered, verdict, self._workspace.root)
+        elif ticket.name.startswith("mcp__") and action and not action.read_only:
+            also = await asyncio.to_thread(mentioned, call.arguments, self._workspace.root)
+        else:
+            yield Watch()
+            return
+        async with self._gate.watching(ticket.subject or ticket.name, also) as watch:
+            yield watch
 
     async def _after(self, ticket: Ticket, call: Call) -> None:
         """The result is already saved, so what these hooks say follows it as news."""
@@ -218,12 +238,6 @@ class _Passage:
         """Whatever goes wrong with one call becomes its result, and the others go on."""
         try:
             yield
-        except asyncio.CancelledError as interrupt:
-            if ticket.running:
-                output = f" Its output until then:\n{interrupt.args[0]}" if any(interrupt.args) else ""
-                text = f"The user interrupted this call; it may have had part of its effect.{output}"
-                self._finish(ticket, "interrupted", Result(text, "interrupted"))
-            raise
         except Exception as error:
             text = describe_failure(error)
             summary = text.partition("\n")[0][:200]
@@ -245,6 +259,12 @@ class _Passage:
             self._show(CallEnded(ticket.id, status, result.summary, plain_text(result.content)))
 
 
+def _cut_short(call: Call) -> Result:
+    text = "The user interrupted this call; it may have had part of its effect."
+    output = "".join(call.partial_output)
+    return Result(f"{text} Its output until then:\n{output}" if output else text, "interrupted")
+
+
 def _status_of(landing: Landing) -> CallStatus:
     if landing.failed:
         return "failed"
@@ -257,7 +277,7 @@ def _hook_response(arguments: Json, output: str) -> Json:
     return {"success": True, "stdout": output, "stderr": "", "interrupted": False, **path}
 
 
-async def _to_the_end(work: Awaitable[T]) -> T:
+async def to_the_end(work: Awaitable[T]) -> T:
     """An interrupt waits for work that must not stop halfway."""
     task = asyncio.ensure_future(work)
     try:

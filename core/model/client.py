@@ -13,6 +13,7 @@ from core.base import EFFORTS, EtabliError, Json
 from core.events import Event, ReplyDiscarded, ReplyStarted, Waiting
 from core.model import credentials
 from core.model.budget import Budget
+from core.model.encoding import RequestEncoder
 from core.model.failures import Transient, diagnosed
 from core.model.models import ALIASES, DEFAULT_MODEL, Facts, Price, facts_in, prompt_tokens, thinks_adaptively
 from core.model.reply import Reply
@@ -37,13 +38,13 @@ class Model:
         self._spent = spent
         self._client: AsyncAnthropic | None = None
         self._connecting = threading.Lock()
+        self._encoder = RequestEncoder()
         self._name = ""
         self._dialects = {name: Dialect(name, told) for name, told in facts_in(settings).items()}
         self._budget = Budget(options.max_budget_usd) if options.max_budget_usd else None
         self.borrowed: str | None = None  # a custom command's model, for one turn
-        self.effort: str | None = options.effort or settings.get("effort")
-        if self.effort not in (None, *EFFORTS):
-            raise EtabliError(f"The effort {self.effort!r} is not one of {', '.join(EFFORTS)}.")
+        self.effort: str | None = None
+        self.choose_effort(options.effort or settings.get("effort") or "auto")
 
     @property
     def name(self) -> str:
@@ -54,6 +55,11 @@ class Model:
     @name.setter
     def name(self, name: str) -> None:
         self._name = name
+
+    def choose_effort(self, level: str) -> None:
+        if level not in ("auto", *EFFORTS):
+            raise EtabliError(f"The effort {level!r} is not one of auto, {', '.join(EFFORTS)}.")
+        self.effort = None if level == "auto" else level
 
     @property
     def facts(self) -> Facts:
@@ -99,6 +105,7 @@ class Model:
         prepare: Callable[[], Awaitable[Request]],
         show: Callable[[Event], None],
         salvage: Callable[[Reply], None] = lambda reply: None,
+        call_ids: set[str] | None = None,
     ) -> Reply:
         """One whole reply. Each attempt is prepared afresh; if cancelled, `salvage` gets what had arrived."""
         attempt = 0
@@ -106,7 +113,7 @@ class Model:
             request = await prepare()
             dialect = self._dialect()
             show(ReplyStarted())
-            reply = Reply(dialect.model, show)
+            reply = Reply(dialect.model, show, set() if call_ids is None else call_ids)
             try:
                 async with self._budget.turn if self._budget else contextlib.nullcontext():
                     await self._attempt(dialect, request, reply, show)
@@ -139,9 +146,11 @@ class Model:
         if self._budget:
             affordable = self._budget.longest_reply(request, dialect.model, price)
             body["max_tokens"] = min(body["max_tokens"], affordable)
+        provider = credentials.provider(self._settings)
+        encoded = self._encoder.encode(body) if provider == "anthropic" else None  # a cloud's client edits it
         try:
-            with diagnosed(dialect.model, credentials.provider(self._settings)):
-                await receive(client, body, reply, show)
+            with diagnosed(dialect.model, provider):
+                await receive(client, body, encoded, reply, show)
         finally:
             self._charge(request, reply, price)
 

@@ -13,7 +13,7 @@ from core.base import EtabliError, Json, count
 from core.events import Event, Notice
 from core.model.history import History, news_block
 from core.model.models import Spending
-from core.model.transcript import Transcript, encode
+from core.model.transcript import Transcript, as_line
 
 UNKNOWN_OUTCOME = (
     "etabli stopped before this call finished, so its outcome is unknown. It was not run again. "
@@ -36,7 +36,7 @@ class Sealed:
 
     @classmethod
     def of(cls, kind: str, **fields: object) -> Sealed:
-        line = encode({"kind": kind, **fields})
+        line = as_line({"kind": kind, **fields})
         return cls(line, json.loads(line))
 
 

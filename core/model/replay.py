@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
-from core.base import Json
+from core.base import EtabliError, Json
 from core.events import CallEnded, CallStarted, Event, Notice, ReplyStarted, TextGrew, ThinkingGrew, UserSpoke
 from core.model.reply import FINISHED
 
@@ -112,6 +113,17 @@ def as_markdown(records: Sequence[Json]) -> str:
             case CallEnded(status=status, output=output):
                 parts.append(f"*{status.capitalize()}:*\n\n{_fenced(output)}")
     return "\n\n".join(parts) + "\n"
+
+
+def write_markdown(records: Sequence[Json], path: Path) -> None:
+    text = as_markdown(records)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise EtabliError(f"{path} exists already. Give another name: /export NAME.md") from None
+    except OSError as error:
+        raise EtabliError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def _fenced(text: str) -> str:

@@ -13,7 +13,8 @@ FINISHED = ("end_turn", "stop_sequence")
 
 
 class Reply:
-    def __init__(self, model: str, show: Callable[[Event], None]) -> None:
+    def __init__(self, model: str, show: Callable[[Event], None], call_ids: set[str]) -> None:
+        """`call_ids` are those in use, to which this reply's are added."""
         self.model = model
         self.stop_reason: str | None = None
         self.stop_details: Json = {}
@@ -21,6 +22,7 @@ class Reply:
         self.complete = False
         self.unreadable: dict[str, str] = {}  # by call id: why its input is not a JSON object
         self._show = show
+        self._call_ids = call_ids
         self._blocks: dict[int, Json] = {}
         self._pieces: dict[int, list[str]] = {}
 
@@ -71,17 +73,15 @@ class Reply:
 
     def _start(self, index: int, block: Json) -> None:
         kind = block["type"]
-        if kind == "tool_use" and not self._is_new_id(block.get("id")):
-            block["id"] = f"call_{uuid.uuid4().hex}"  # some servers give every call the same
         self._blocks[index] = block
         self._pieces[index] = []
         if kind == "tool_use":
+            if not block.get("id") or block["id"] in self._call_ids:  # some servers give every call the same
+                block["id"] = f"call_{uuid.uuid4().hex}"
+            self._call_ids.add(block["id"])
             self._show(CallGrew(block["id"], block["name"], ""))
         elif kind in ("text", "thinking") and block.get(kind):
             self._grow(index, {"type": f"{kind}_delta", kind: block[kind]})
-
-    def _is_new_id(self, call_id: str | None) -> bool:
-        return bool(call_id) and all(block.get("id") != call_id for block in self._blocks.values())
 
     def _grow(self, index: int, delta: Json) -> None:
         block = self._blocks[index]
@@ -105,10 +105,12 @@ class Reply:
     def _finish(self, block: Json, grown: str) -> Json:
         if block["type"] in ("text", "thinking"):
             return block | {block["type"]: grown}
-        if not grown.strip():
-            return block | {"input": block["input"] or {}} if "input" in block else block
+        if block["type"] != "tool_use" and not grown:
+            return block
+        whole = grown.strip() or block.get("input") or {}  # some servers send it with the block's start
         try:
-            arguments = json.loads(grown, parse_constant=str)  # NaN could not be sent back
+            # NaN could not be sent back.
+            arguments = json.loads(whole, parse_constant=str) if isinstance(whole, str) else whole
         except (ValueError, RecursionError) as error:
             arguments = error
         if isinstance(arguments, dict):

@@ -20,7 +20,10 @@ GATHER_SECONDS = 0.07
 BUFFERED_SECONDS = 0.0005  # an event that comes sooner than this had arrived already
 
 
-async def receive(client: AsyncAnthropic, body: Json, reply: Reply, show: Callable[[Event], None]) -> None:
+async def receive(
+    client: AsyncAnthropic, body: Json, encoded: bytes | None, reply: Reply, show: Callable[[Event], None]
+) -> None:
+    """Unless it comes `encoded`, the SDK encodes the body."""
     import anthropic
 
     loop = asyncio.get_running_loop()
@@ -38,7 +41,8 @@ async def receive(client: AsyncAnthropic, body: Json, reply: Reply, show: Callab
         # Events stay plain JSON: they are sent back untouched, and no model is built for each delta.
         stream = await client.post(
             "/v1/messages",
-            body=body,
+            body=None if encoded else body,
+            content=encoded,
             cast_to=object,
             options={"headers": {"anthropic-beta": "compact-2026-09-04"} if summarised else {}},
             stream=True,
@@ -53,7 +57,7 @@ async def receive(client: AsyncAnthropic, body: Json, reply: Reply, show: Callab
                 if waited and heard - began > LONG_REPLY_SECONDS and not reply.stop_reason:
                     await asyncio.sleep(GATHER_SECONDS)
                 heard = loop.time()
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise Transient(f"The reply was malformed ({error!r})") from error
     finally:
         watchdog.cancel()

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from core.base import EtabliError, Json
 from core.disk import project_folder
+from core.model.encoding import encode
 
 FORMAT = 1
 TITLE_LENGTH = 300
@@ -64,9 +65,8 @@ def last_records(root: Path, conversation_id: str) -> list[Json]:
     return records
 
 
-def encode(record: Json) -> bytes:
-    # A lone surrogate could be neither saved nor sent.
-    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+def as_line(record: Json) -> bytes:
+    return encode(record) + b"\n"
 
 
 def _parse(line: bytes) -> Json | None:
@@ -111,7 +111,8 @@ class Transcript:
         """Nothing is written before there is a title, so an unused conversation leaves no file."""
         if not self._titled:
             title = " ".join(title[: 4 * TITLE_LENGTH].split())[:TITLE_LENGTH]
-            self._unsaved[:0] = encode({"kind": "start", "format": FORMAT, "title": title, "at": time.time()})
+            start = {"kind": "start", "format": FORMAT, "title": title, "at": time.time()}
+            self._unsaved[:0] = as_line(start)
             self._titled = True
 
     def append(self, line: bytes) -> None:

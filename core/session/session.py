@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import importlib
+import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from core.base import EtabliError, Json, Mode, describe_failure
+from core.base import EtabliError, Json, Mode, describe_failure, slash_command
 from core.changes.checkpoints import Checkpoints
 from core.changes.seen import Seen
 from core.engine import Engine
@@ -34,7 +35,7 @@ from core.model.credentials import is_first_party
 from core.model.failures import OverBudget
 from core.model.history import estimate_tokens
 from core.model.prompt import INTERRUPTED
-from core.model.replay import replay
+from core.model.replay import replay, write_markdown
 from core.policy.hooks import Hooks
 from core.policy.policy import Policy
 from core.session.jobs import Job, Jobs, Message
@@ -121,6 +122,11 @@ class Session:
             message = Message(text, tuple(images), quoted)
             self._jobs.add(Job(text, partial(self._turns.converse, message), message))
 
+    def takes_as_message(self, text: str) -> bool:
+        """False for an unknown `/command`, unless it names a path, as `/tmp` does."""
+        name, _ = slash_command(text)
+        return name in ("", "init") or name in self.instructions.commands() or os.path.lexists(f"/{name}")
+
     def run_shell(self, command: str) -> None:
         self._jobs.add(Job(f"!{command}", partial(self._turns.run_own_command, command)))
 
@@ -170,6 +176,12 @@ class Session:
         self._leave_conversation()
         self.engine.conversation = conversation
         await self._enter("resume" if conversation_id else "clear")
+
+    async def export(self, name: str) -> str:
+        """Write the conversation as Markdown, to a new file whose name is returned."""
+        path = self.workspace.locate(name or f"conversation-{self.conversation.id[:8]}.md")
+        await asyncio.to_thread(write_markdown, list(self.conversation.records), path)
+        return self.workspace.name(path)
 
     def context_parts(self) -> dict[str, int]:
         """Estimated tokens, of what would be sent now."""

@@ -18,7 +18,7 @@ from core.events import (
     Notice,
     Waiting,
 )
-from core.gate.gate import Gate
+from core.gate.gate import Gate, to_the_end
 from core.gate.signals import Signals
 from core.instructions import Instructions
 from core.model.conversation import Conversation
@@ -58,14 +58,16 @@ class _Subagent:
         self._conversation = Conversation(None, self._show)
         toolbox = Toolbox(workspace, self._tools, native=False)
         gate = Gate(workspace, toolbox, self._signals, outer.checkpoints)
-        self._engine = Engine(parent.model, self._conversation, gate)
+        self._engine = Engine(parent.model, self._conversation, gate, parent)
 
     async def answer(self, prompt: str) -> Result:
         self._brief(prompt)
         try:
             ending = await self._engine.run(self._catch_up, self._most_steps)
         finally:
-            await self._shell.close()
+            await to_the_end(self._shell.close())
+        if self._signals.stop is not None:
+            self._parent.gate.signals.stop = self._signals.stop
         await self._signals.fire("SubagentStop", stop_hook_active=False)
         records = self._conversation.records
         findings = final_answer(records)

@@ -6,7 +6,7 @@ import uuid
 import zlib
 from dataclasses import replace
 
-from core.base import EtabliError, Json
+from core.base import EtabliError, Json, slash_command
 from core.engine import Engine
 from core.events import Ending, Notice, UserSpoke
 from core.gate.ticket import Ticket
@@ -95,8 +95,8 @@ class Turns:
 
     async def _take_in(self, message: Message, turn: str | None = None) -> bool:
         hooked = await self._signals.fire("UserPromptSubmit", prompt=message.whole)
-        if hooked.blocked:
-            self._show(Notice(f"A hook blocked this message: {hooked.reason}", "error"))
+        if hooked.blocked or hooked.stop is not None:
+            self._show(Notice(f"A hook blocked this message: {hooked.reason or hooked.stop}", "error"))
             return False
         self._show(UserSpoke(message.whole))
         text, own = await self._expand(message.text)
@@ -104,7 +104,7 @@ class Turns:
         text = replace(message, text=text).whole
         content = [*blocks, text_block(text)] if text.strip() else blocks
         if not content:
-            return False
+            raise EtabliError("This message holds nothing to send.")
         if (window := self._engine.model.window) and (tokens := estimate_tokens(content)) > window:
             raise EtabliError(
                 f"This message does not fit: it is about {tokens:,} tokens, and the model takes {window:,}."
@@ -116,19 +116,20 @@ class Turns:
 
     async def _expand(self, text: str) -> tuple[str, str]:
         """A custom command's prompt, and the text whose mentions count: never a command's output."""
-        word, _, arguments = text.replace("\n", " ", 1).partition(" ")
-        custom = self._instructions.commands().get(word[1:]) if word.startswith("/") else None
+        name, arguments = slash_command(text)
+        custom = self._instructions.commands().get(name) if name else None
         if custom is None:
-            prompt = f"{INIT} {arguments}" if word == "/init" else text
+            prompt = f"{INIT} {arguments}" if name == "init" else text
             return prompt, text
         self._policy.lend(custom.allowed_tools)
         self._engine.model.borrowed = custom.model
-        return await custom.expand(arguments.strip(), self._inline_command), f"{custom.body} {arguments}"
+        return await custom.expand(arguments, self._inline_command), f"{custom.body} {arguments}"
 
     async def _inline_command(self, command: str) -> str:
         ticket = Ticket(f"inline_{uuid.uuid4().hex}", "Bash", {"command": command})
         await self._gate.run([ticket], lambda done: self._engine.conversation.add("result", **done.record()))
-        return plain_text(ticket.result.content)
+        output = plain_text(ticket.result.content)
+        return output if ticket.running else f"[`{command}` was not run: {output}]"
 
     def _add_news(self) -> None:
         """What the model should know and has not been told, or has lost in a compaction."""

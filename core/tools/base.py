@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,6 +45,7 @@ class Call:
     arguments: Json
     intent: Intent
     decision: Decision
+    partial_output: list[str] = field(default_factory=list)  # what a tool adds as it is interrupted
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Result:
     summary: str = ""  # a few words for the call's line in the conversation
     is_error: bool = False
     afterword: str = ""  # text that may not stand inside the result; it follows the last one
+    goes_on: asyncio.Task[None] | None = None  # ends with the command that was left in the background
 
 
 class Tool:

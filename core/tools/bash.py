@@ -66,7 +66,7 @@ class Bash(ShellTool):
             env = environment(self.workspace.settings)
             job = self.shell.start(command.text, command.cwd, env, confinement, background=True)
             notes.append(f"Started {job.id}. BashOutput reads its output and KillShell stops it.")
-            return Result("\n".join(notes), f"started {job.id}")
+            return Result("\n".join(notes), f"started {job.id}", goes_on=job.ended)
 
         seconds = wait_seconds(call.arguments.get("timeout", 0)) or DEFAULT_TIMEOUT_MS / 1000
         job = await self._run_to_end(call, command, confinement, seconds)

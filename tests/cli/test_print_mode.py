@@ -70,6 +70,7 @@ def test_a_bad_key_fails_with_advice(project):
         (["-p", "x", "-c"], "no conversation"),
         (["-p", "x", "--add-dir", "nowhere"], "no folder nowhere"),
         (["-p", "x", "--max-turns", "0"], "--max-turns"),
+        (["-p", "/revew src"], "no command /revew"),
         (["hello"], "needs a terminal"),
     ],
 )
@@ -81,7 +82,7 @@ def test_bad_arguments_name_their_cause(project, arguments, cause):
 def test_a_signal_ends_the_command_and_leaves_a_conversation_that_resumes(project):
     subprocess.run(["mkfifo", "begun"], check=True)
     with FakeApi([call("Bash", command="echo $$ > begun; sleep 300")]) as api:
-        command = ["etabli", "-p", "Go", "--permission-mode", "bypassPermissions"]
+        command = ["etabli", "-p", "Go", "--dangerously-skip-permissions"]
         with subprocess.Popen(command, stdin=subprocess.DEVNULL) as process:
             shell = psutil.Process(int((project / "begun").read_text()))
             process.send_signal(signal.SIGTERM)
@@ -112,6 +113,24 @@ def test_plain_mode_reviews_hunks_and_shows_consequences_in_words(project):
     assert (project / "a.txt").read_text() == "ONE\n" + "-\n" * 20 + "two\n"
     assert "Removed: one\nAdded: ONE" in done.stdout and "1 file" in done.stdout and "\x1b" not in done.stdout
     assert "I need it" in api.results()[-1]["text"]
+
+
+def test_plain_mode_resumes_exports_trusts_and_sets_the_effort(project):
+    (project / ".claude/commands").mkdir(parents=True)
+    (project / ".claude/commands/fix-it.md").write_text("Mend it")
+    lines = "n; /tmp is full; /clear; /resume; 1; /effort low; /trust; y; /fix-ti; /fix-it; /export"
+    with FakeApi() as api:
+        done = etabli("--plain", feed=lines.replace("; ", "\n"))
+    assert [block["text"] for block in api.blocks("text")[-3:]] == ["/tmp is full", "Done.", "Mend it"]
+    assert api.requests[-1]["output_config"] == {"effort": "low"} and "no /fix-ti" in done.stdout
+    assert "/tmp is full" in next(project.glob("conversation-*.md")).read_text()
+
+
+def test_a_closed_stream_or_a_deleted_folder_is_no_crash(project):
+    script = "etabli -p Go 2>&-; mkdir gone; cd gone; rmdir ../gone; etabli -p Go"
+    with FakeApi([Fail(529)]):
+        done = subprocess.run(["bash", "-c", script], input="", capture_output=True, text=True)
+    assert done.stdout == "Done.\n" and "current folder no longer exists" in done.stderr
 
 
 def test_doctor_names_a_broken_settings_file(project):

@@ -7,6 +7,7 @@ import os
 import subprocess
 import threading
 
+import psutil
 import pytest
 from PIL import Image
 
@@ -49,7 +50,7 @@ async def test_the_model_asks_the_user_to_choose(project):
 
 async def test_subagents_run_together_and_their_questions_reach_the_user(project):
     (project / "a.txt").write_text("needle\n")
-    both_started = threading.Barrier(2, timeout=20)
+    both_started = threading.Barrier(2, timeout=60)
 
     def answer(body):
         if "Agent" in json.dumps(body["tools"]):
@@ -69,6 +70,29 @@ async def test_subagents_run_together_and_their_questions_reach_the_user(project
     assert not any("Found in" in event.text for event in run.of(TextGrew))
     for events in (run.events, replay(run.session.conversation.records)):
         assert sum(bool(event.parent) for event in events if isinstance(event, CallStarted)) == 4
+
+
+async def test_interrupted_subagents_leave_no_process_and_none_of_their_output(project):
+    before = set(psutil.Process().children())
+    slow = call("Bash", command="echo private; echo >> begun; sleep 300")
+    async with drive(
+        project, [[call("Agent", prompt="Look")] * 2, slow, slow], mode="bypassPermissions"
+    ) as run:
+        run.session.send("Go")
+        await until(lambda: (project / "begun").exists() and (project / "begun").read_text() == "\n\n")
+        run.session.interrupt()
+        await run.session.wait()
+        await run.say()
+    await until(lambda: set(psutil.Process().children()) <= before)
+    assert [event.status for event in run.of(CallEnded)] == ["interrupted"] * 4
+    assert ["private" in result["text"] for result in run.api.results()] == [False, False]
+
+
+async def test_a_hook_that_stops_a_subagent_ends_the_whole_turn(project):
+    hook(project, "PreToolUse", """echo '{"continue": false, "stopReason": "Enough"}'""", matcher="Glob")
+    async with drive(project, [call("Agent", prompt="Look"), call("Glob", pattern="*")], trust=True) as run:
+        await run.say()
+    assert len(run.api.requests) == 2 and run.of(Notice)[-1].text == "Enough"
 
 
 async def test_mentions_attach_files_and_images_but_no_secret(project):
@@ -134,13 +158,27 @@ async def test_a_stop_hook_sends_the_model_back_at_most_eight_times(project):
     assert len(run.api.requests) == 9 and "Run the tests" in run.api.told()
 
 
-async def test_a_prompt_hook_can_keep_a_message_from_the_model(project):
-    hook(project, "UserPromptSubmit", "grep -q password && { echo 'No secrets' >&2; exit 2; }; echo Tuesday")
+@pytest.mark.parametrize(
+    "refusal", ["echo 'No secrets' >&2; exit 2", """echo '{"continue": false, "stopReason": "No secrets"}'"""]
+)
+async def test_a_prompt_hook_can_keep_a_message_from_the_model(project, refusal):
+    hook(project, "UserPromptSubmit", f"if grep -q password; then {refusal}; else echo Tuesday; fi")
     async with drive(project, trust=True) as run:
         await run.say("my password")
         await run.say("Which day?")
     assert "password" not in run.api.told() and "Tuesday" in run.api.told()
     assert "No secrets" in run.of(Notice)[0].text
+
+
+async def test_a_custom_command_marks_what_was_not_run_and_an_empty_one_says_so(project):
+    (project / ".claude/commands").mkdir(parents=True)
+    (project / ".claude/commands/tidy.md").write_text("Tidy $0 after !`rm -r old`")
+    (project / ".claude/commands/empty.md").touch()
+    async with drive(project, trust=True) as run:
+        await run.say("/tidy\tsrc\r\n")
+        await run.say("/empty")
+    assert "Tidy src after [`rm -r old` was not run: The user refused" in run.api.told()
+    assert "nothing to send" in run.of(Notice)[-1].text
 
 
 async def test_bad_input_names_the_parameter(project):

@@ -17,7 +17,10 @@ from core.events import (
     TurnEnded,
     UserSpoke,
 )
+from core.model.encoding import RequestEncoder
+from core.model.history import text_block
 from core.settings import Settings
+from core.tools.bash import Bash
 from tests.support.driver import NEVER, accept_all, drive, until
 from tests.support.fake_api import Fail, Reply, call, thinking
 
@@ -174,6 +177,30 @@ async def test_an_interrupt_during_the_second_of_three_calls_answers_all(project
     one, two, three = run.api.results()
     assert "one" in one["text"] and "part of its effect" in two["text"] and "Not run" in three["text"]
     assert not (project / "third").exists()
+
+
+async def test_a_command_that_has_ended_keeps_its_result_through_an_interrupt(project, monkeypatch):
+    run_command = Bash.run
+
+    async def run_then_interrupt(tool, call):
+        result = await run_command(tool, call)
+        run.session.interrupt()  # heard while its changes are being recorded
+        return result
+
+    monkeypatch.setattr(Bash, "run", run_then_interrupt)
+    async with drive(project, [call("Bash", command="echo all | tee a")], mode="bypassPermissions") as run:
+        await run.say()
+    assert [(event.status, event.output) for event in run.of(CallEnded)] == [("done", "all")]
+    assert endings(run) == ["interrupted"]
+
+
+def test_a_message_that_has_grown_is_encoded_again():
+    encoder = RequestEncoder()
+    body = {"model": "m", "messages": [{"role": "user", "content": [text_block("Été")]}]}
+    for text in ("More", "Yet more"):
+        assert json.loads(encoder.encode(body)) == body
+        body["messages"][-1]["content"].append(text_block(text))
+        body["messages"].append({"role": "user", "content": [text_block(text)]})
 
 
 async def test_an_interrupt_withdraws_a_review(project):

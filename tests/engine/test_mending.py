@@ -95,6 +95,24 @@ async def test_calls_that_share_an_id_are_told_apart(project):
     assert [event.status for event in run.of(CallEnded)] == ["done", "done"]
 
 
+async def test_a_subagents_call_is_told_from_its_parents_of_the_same_id(project):
+    calls = [call("Agent", prompt="Look"), call("Glob", pattern="*")]
+    async with drive(project, [*(each | {"id": "call_0"} for each in calls), "The findings."]) as run:
+        await run.say()
+    assert run.api.results()[0]["text"] == "The findings."
+
+
+@pytest.mark.parametrize(
+    "start", [{"input": '{"pattern": "*"}'}, {"input": {"pattern": "*"}}, {"input": [1]}, {}]
+)
+async def test_a_call_that_comes_whole_with_its_start_leaves_a_valid_history(project, monkeypatch, start):
+    block = {"type": "tool_use", "id": "call_0", "name": "Glob", **start}
+    async with drive(project, [call("Glob"), []]) as run:
+        monkeypatch.setattr("core.model.scripted._taken_apart", lambda *_: (block, []))
+        await run.say()
+    assert endings(run) == ["finished"] and run.api.results()[0]["is_error"] == ("*" not in str(start))
+
+
 async def test_a_budget_covers_the_input_and_parallel_subagents(project):
     async with drive(project, max_budget_usd=0.05) as run:
         await run.say("word " * 100_000)

@@ -31,6 +31,7 @@ class Actor:
     def __init__(self, plan, report):
         self.plan, self.report, self.random = plan, report, random.Random(plan.seed)
         self.events = 0
+        self.timer = None
 
     def show(self, event):
         if isinstance(event, CallEnded) and event.status == "done":
@@ -47,7 +48,7 @@ class Actor:
                 signal.setitimer(signal.ITIMER_REAL, self.random.uniform(1e-5, 0.01))
             else:
                 act = self.session.interrupt if self.plan.mishap == "interrupt" else self.fill_disk
-                asyncio.get_running_loop().call_later(self.random.uniform(0, 0.01), act)
+                self.timer = asyncio.get_running_loop().call_later(self.random.uniform(0, 0.01), act)
 
     def fill_disk(self, room=200):
         """No file can grow past `room` bytes."""
@@ -77,7 +78,8 @@ class Actor:
             session.send(text)
             await session.wait()
         self.plan.mishap = None
-        self.fill_disk = lambda: None
+        if self.timer:
+            self.timer.cancel()
         resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         await session.close()
 

@@ -6,8 +6,7 @@ import asyncio
 import time
 from typing import TYPE_CHECKING
 
-from core.base import EtabliError, clip
-from core.model.replay import as_markdown
+from core.base import clip
 from core.model.transcript import Saved, find_conversation, saved_conversations
 from tui.dialogs.picker import Picker, Row
 
@@ -38,17 +37,7 @@ async def compact(app: EtabliApp, argument: str) -> None:
 
 
 async def export(app: EtabliApp, argument: str) -> None:
-    session = app.session
-    path = session.workspace.locate(argument.strip() or f"conversation-{session.conversation.id[:8]}.md")
-    text = await asyncio.to_thread(as_markdown, list(session.conversation.records))
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError:
-        raise EtabliError(f"{path} exists already. Give another name: /export NAME.md") from None
-    except OSError as error:
-        raise EtabliError(f"{path} cannot be written: {error.strerror}.") from error
-    app.notice(f"Wrote {session.workspace.name(path)}.")
+    app.notice(f"Wrote {await app.session.export(argument.strip())}.")
 
 
 async def cost(app: EtabliApp, argument: str) -> None:

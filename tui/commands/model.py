@@ -36,9 +36,7 @@ async def effort(app: EtabliApp, argument: str) -> None:
     in_use = current.effort or "auto"
     rows = [Row(level, level, "in use" if level == in_use else "") for level in ("auto", *EFFORTS)]
     if level := argument.strip() or await _pick(app, "effort", rows):
-        if level not in ("auto", *EFFORTS):
-            raise EtabliError(f"The effort is one of {', '.join(EFFORTS)}, or auto for the model's own.")
-        current.effort = None if level == "auto" else level
+        current.choose_effort(level)
         app.notice(f"The effort is now {level}.")
 
 

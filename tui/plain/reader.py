@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import gc
-import re
 import signal
 from typing import Any, cast
 
@@ -28,7 +27,7 @@ from core.events import (
     TurnEnded,
     Waiting,
 )
-from core.model.transcript import saved_conversations
+from core.model.transcript import find_conversation, saved_conversations
 from core.session import Session
 from core.settings import Options
 from tui.plain import questions
@@ -37,7 +36,8 @@ from tui.plain.lines import Lines
 MODES: tuple[Mode, ...] = ("default", "acceptEdits", "plan")
 HELP = (
     "Type a message, or ! and a command. Control C interrupts. Commands: /mode default, acceptEdits or plan; "
-    "/model NAME; /compact; /clear; /cost; /init; /undo; /redo; /quit; and your own."
+    "/model NAME; /effort LEVEL; /compact; /clear; /resume; /export; /cost; /init; /undo; /redo; /trust; "
+    "/quit; and your own."
 )
 
 
@@ -70,7 +70,8 @@ class Reader:
             loop.add_signal_handler(number, main.cancel)
         try:
             self._lines.say(f"etabli in {session.root}, with {session.model.name}.", HELP)
-            await self._offer_trust()
+            if session.policy.trust.pending():
+                await self._offer_trust()
             await session.start()
             if pick_conversation:
                 await self._pick_conversation()
@@ -150,6 +151,11 @@ class Reader:
             case "/model":
                 session.model.name = argument or session.model.name
                 self._lines.say(f"The model is {session.model.name}.")
+            case "/effort":
+                session.model.choose_effort(argument or session.model.effort or "auto")
+                self._lines.say(f"The effort is {session.model.effort or 'auto'}.")
+            case "/export":
+                self._lines.say(f"Wrote {await session.export(argument)}.")
             case "/help":
                 self._lines.say(HELP)
             case "/compact":
@@ -158,32 +164,37 @@ class Reader:
                 await session.switch(None)
             case "/cost":
                 self._lines.say(session.conversation.spending.describe())
-            case "/undo" | "/redo" | "/quit" | "/exit" if session.busy:
+            case "/undo" | "/redo" | "/resume" | "/trust" | "/quit" | "/exit" if session.busy:
                 raise EtabliError("The model is still working. Control C stops it.")
             case "/undo" | "/redo":
                 await questions.undo(self._lines, session, undoing=word == "/undo")
+            case "/resume" if argument:
+                await session.switch(find_conversation(session.root, argument))
+            case "/resume":
+                await self._pick_conversation()
+            case "/trust" if session.policy.trust.granted:
+                self._lines.say("This project is trusted already.")
+            case "/trust":
+                await self._offer_trust()
+                session.toolbox.start()
             case _ if word.startswith("!"):
                 session.run_shell(line[1:].strip())
-            case _ if self._is_unknown_command(word):
-                raise EtabliError(f"Plain mode has no {word}. {HELP}")
-            case _:
+            case _ if session.takes_as_message(line):
                 session.send(line)
-
-    def _is_unknown_command(self, word: str) -> bool:
-        if not re.fullmatch("/[a-z]+", word):  # such as a path
-            return False
-        return word != "/init" and word[1:] not in self._session.instructions.commands()
+            case _:
+                raise EtabliError(f"Plain mode has no {word}. {HELP}")
 
     async def _offer_trust(self) -> None:
         trust = self._session.policy.trust
-        if pending := trust.pending():
-            self._lines.say("Trusting this project enables:", *(f"{kind}: {text}" for kind, text in pending))
-            if await self._lines.read("Trust it? y or n:") in ("y", "yes"):
-                trust.grant()
+        pending = (f"{kind}: {text}" for kind, text in trust.pending())
+        self._lines.say("Trusting this project enables:", "its tests and linters", *pending)
+        if await self._lines.read("Trust it? y or n:") in ("y", "yes"):
+            trust.grant()
 
     async def _pick_conversation(self) -> None:
         saved = saved_conversations(self._session.root)[:20]
         if not saved:
+            self._lines.say("This folder has no conversation yet.")
             return
         options = tuple((each.id[:8], each.title) for each in saved)
         answer = await questions.choose(self._lines, Choose("", "Which conversation?", options))
