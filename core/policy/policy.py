@@ -18,7 +18,6 @@ from core.policy.rules import Rule
 from core.policy.trust import Trust, rule_item
 from core.settings import Layer, Options, Settings, read_json
 from core.shell.sandbox import Sandbox, works
-from core.shell.sandbox.guard import Guard
 
 TRUST_LAPSED = "The project's hooks or allow rules have changed. What is new stays off until /trust."
 
@@ -35,9 +34,8 @@ class Policy:
         self._warnings: list[str] = []
         self.rules_file = settings.local_file
         self.trust = Trust(options.root, self._declared, self._rebuild)
-        self._guard = Guard(options.root)
         self.book = Rulebook(options, self._declared, self.trust, ())
-        self.sandbox = Sandbox(self.book.places, self._guard)
+        self.sandbox = Sandbox(self.book.places)
         if options.trust:
             self.trust.grant(lasting=False)
         if options.mode:
@@ -176,7 +174,7 @@ class Policy:
         before = self.book.places
         self.book = Rulebook(self.options, self._declared, self.trust, self._lent)
         if not before.are_like(self.book.places):  # a new sandbox walks the tree again
-            self.sandbox = Sandbox(self.book.places, self._guard)
+            self.sandbox = Sandbox(self.book.places)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -103,7 +103,7 @@ def run(
 def _run_wrapped(call: Call, effect: Effect, around: _Surroundings) -> list[Word]:
     """A wrapper gets a part only for what its commands do not stand for: its own reads and redirections."""
     outputs = [_nested(nested, call, effect, around) for nested in effect.nested]
-    leftover = Effect("read", "This runs no program.")
+    leftover = Effect(effect.level, "This runs no program.")
     if not any(nested.words for nested in effect.nested):
         around.redirect(leftover, call)
     leftover.reads += [path for path in effect.reads if path != call.folder]

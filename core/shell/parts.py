@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from core.shell.packages import holds_tools
 from core.shell.parsing.words import Word
 from core.shell.programs import paths
 from core.shell.programs.call import Call, Effect
@@ -68,6 +69,8 @@ def make_part(effect: Effect, call: Call, context: Context, span: tuple[int, int
         reason = f"{reason[:-1]} (through `{_brief(context.spellings[0])}`)."
 
     reads = [] if context.remote else list(dict.fromkeys(effect.reads))
+    if level == "check":  # as with a tool on the PATH, it does not matter where the environment lies
+        reads = [path for path in reads if not holds_tools(path, call.root)]
     level_if_readable: Level | None = None
     if level in ("read", "check") and (objection := paths.objection(reads, call.root)):
         subject = f"`{call.words[0].text}`" if call.words else "This"

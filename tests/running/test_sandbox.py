@@ -183,7 +183,7 @@ u = socket(AF_UNIX); u.bind("/tmp/s"); u.listen(); socket(AF_UNIX).connect("/tmp
 @pytest.mark.parametrize("overlays", [True, False])
 async def test_a_check_writes_to_the_project_and_plants_nothing(shell, project, home, monkeypatch, overlays):
     if not overlays:
-        monkeypatch.setattr("core.shell.sandbox.sandbox.can_discard_writes", lambda folder: False)
+        monkeypatch.setattr("core.shell.sandbox.caches.can_discard_writes", lambda folder: False)
     git(write(project / "vendor/lib/a").parent, "init", "-q")
     for folder in (".cache/uv", ".cargo/registry", ".config/etabli"):
         (home / folder).mkdir(parents=True, exist_ok=True)
@@ -265,7 +265,7 @@ async def test_npm_test_simply_works(shell, project):
 @pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
 async def test_uv_run_needs_no_cache_where_there_are_no_overlays(shell, project, monkeypatch):
     """An edited pyproject.toml makes uv build the project again, which it cannot do offline."""
-    monkeypatch.setattr("core.shell.sandbox.sandbox.can_discard_writes", lambda folder: False)
+    monkeypatch.setattr("core.shell.sandbox.caches.can_discard_writes", lambda folder: False)
     write(
         project / "pyproject.toml", '[project]\nname="a"\nversion="1"\n[build-system]\nrequires=["hatchling"]'
     )

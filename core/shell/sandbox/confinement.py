@@ -14,7 +14,8 @@ _SIGNS_OF_CONFINEMENT = re.compile(
     r"read-only file system|operation not permitted|resource busy|EROFS|EPERM|bwrap:|hidden by etabli"
     r"|network is unreachable|ENETUNREACH|name resolution|resolve host|dns error|EAI_AGAIN|ENOTFOUND|dial tcp"
     r"|connection refused|ECONNREFUSED|(failed to|could ?n.t|cannot) connect|name or service not known"
-    r"|\.sock\b|cross-device|offline|network (connectivity is|was) disabled",
+    r"|\.sock\b|cross-device|offline|network (connectivity is|was) disabled"
+    r"|ENOENT.*, mkdir ",  # how Node reports a read-only file system
     re.IGNORECASE,
 )
 

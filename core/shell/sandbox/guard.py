@@ -1,10 +1,18 @@
-"""Keeps a confined command from creating the protected names that a project does not have yet."""
+"""Keeps a confined command from creating the protected names that a project does not have yet.
+
+A mount can protect only what exists. An empty settings folder is harmless, so one stands in while checks run.
+An empty `.git` or `.mcp.json` is not, so one that appears is taken away afterwards.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import fcntl
+import json
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,44 +20,88 @@ from pathlib import Path
 from core.disk import project_folder
 
 PROTECTED_NAMES = frozenset({".git", ".etabli", ".claude", ".mcp.json"})
+_STAND_INS = (".etabli", ".claude")
+_TIDY = "import sys, core.shell.sandbox.guard as guard; guard.tidy_for_killed(*sys.argv[1:])"
+
+Targets = dict[str, str | None]  # where each protected name leads; None if the project lacks it
 
 
-class Guard:
-    """Only what exists can be mounted read-only. An empty settings folder is harmless, so one stands in while
-    checks run. An empty `.git` or `.mcp.json` is not, so one that appears is taken away afterwards."""
+@contextlib.contextmanager
+def guarding(root: Path, remarks: list[str]) -> Iterator[list[Path]]:
+    """Yields the settings folders, to be mounted read-only. What the model should know goes to `remarks`."""
+    claims = project_folder(root, "stand-ins")
+    with contextlib.ExitStack() as stack:
+        stack.callback(_remove_stand_ins, root)
+        # Removing a folder also removes every mount on it, so the checks of all runs share this lock.
+        stack.enter_context(_locked(claims, fcntl.LOCK_SH))
+        for name in _STAND_INS:
+            if not os.path.lexists(root / name):
+                (claims / name).touch()
+                with contextlib.suppress(OSError):
+                    (root / name).mkdir()
+        before = _targets(root)
+        stack.enter_context(_tidied_if_killed(root, before))
+        stack.callback(lambda: remarks.extend(_set_aside_planted(root, before)))
+        yield [root / name for name in _STAND_INS if before[name] == str(root / name)]
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._running = 0
-        self._stand_ins: list[Path] = []
 
-    @contextlib.contextmanager
-    def watching(self, remarks: list[str]) -> Iterator[list[Path]]:
-        """Yields the stand-ins, to be mounted read-only."""
-        for folder in (self._root / ".etabli", self._root / ".claude"):
-            with contextlib.suppress(OSError):
-                folder.mkdir()
-                self._stand_ins.append(folder)
-        before = {name: self._target(name) for name in PROTECTED_NAMES}
-        self._running += 1
+def tidy_for_killed(root: str, before: str) -> None:
+    _set_aside_planted(Path(root), json.loads(before))
+    _remove_stand_ins(Path(root))
+
+
+@contextlib.contextmanager
+def _tidied_if_killed(root: Path, before: Targets) -> Iterator[None]:
+    """A shell sleeps on a pipe that closes only if this process dies."""
+    tidy = [sys.executable, "-I", "-c", _TIDY, str(root), json.dumps(before)]
+    with subprocess.Popen(
+        ["/bin/sh", "-c", 'read line; exec "$@"', "sh", *tidy],
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as sleeper:
         try:
-            yield self._stand_ins
+            yield
         finally:
-            self._running -= 1
-            planted = (name for name in before if self._target(name) not in (before[name], None))
-            remarks += map(self._set_aside, planted)
-            while self._stand_ins and not self._running:
-                with contextlib.suppress(OSError):  # it has been put to use meanwhile
-                    self._stand_ins.pop().rmdir()
+            sleeper.kill()
 
-    def _target(self, name: str) -> str | None:
-        path = self._root / name
-        return os.path.realpath(path) if os.path.lexists(path) else None
 
-    def _set_aside(self, name: str) -> str:
-        try:
-            folder = tempfile.mkdtemp(dir=project_folder(self._root, "set-aside"))
-            shutil.move(self._root / name, folder)
-        except OSError as error:
-            return f"{name} appeared while this ran in the sandbox, and could not be taken away: {error}"
-        return f"{name} appeared while this ran in the sandbox, which forbids that. It was moved to {folder}."
+@contextlib.contextmanager
+def _locked(folder: Path, how: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, how)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _remove_stand_ins(root: Path) -> None:
+    """The last check to end removes them, and any that a power cut left."""
+    claims = project_folder(root, "stand-ins")
+    with contextlib.suppress(BlockingIOError), _locked(claims, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        for claim in claims.iterdir():
+            with contextlib.suppress(OSError):  # it has been put to use meanwhile
+                (root / claim.name).rmdir()
+            claim.unlink()
+
+
+def _targets(root: Path) -> Targets:
+    paths = (root / name for name in PROTECTED_NAMES)
+    return {path.name: os.path.realpath(path) if os.path.lexists(path) else None for path in paths}
+
+
+def _set_aside_planted(root: Path, before: Targets) -> list[str]:
+    planted = (name for name, target in _targets(root).items() if target not in (before[name], None))
+    return [_set_aside(root, name) for name in planted]
+
+
+def _set_aside(root: Path, name: str) -> str:
+    try:
+        folder = tempfile.mkdtemp(dir=project_folder(root, "set-aside"))
+        shutil.move(root / name, folder)
+    except OSError as error:
+        return f"{name} appeared while this ran in the sandbox, and could not be taken away: {error}"
+    return f"{name} appeared while this ran in the sandbox, which forbids that. It was moved to {folder}."

@@ -8,20 +8,20 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, Protocol
 
-import platformdirs
-
 from core.base import EtabliError, short_path
-from core.disk import config_folder, data_folder, project_folder
+from core.disk import config_folder, data_folder
 from core.repository import git, records, top_folder
 from core.shell.losses.listing import first_few, uncommitted
+from core.shell.packages import package_folders
+from core.shell.sandbox.caches import open_caches
 from core.shell.sandbox.confinement import Confinement
-from core.shell.sandbox.guard import PROTECTED_NAMES, Guard
+from core.shell.sandbox.guard import PROTECTED_NAMES, guarding
 from core.shell.sandbox.index import MAX_FOLDERS, Index
-from core.shell.sandbox.systems import ON_MAC, Layout, can_discard_writes, wrapper
+from core.shell.sandbox.systems import ON_MAC, Layout, existing, wrapper
 from core.shell.secrets import HOME_CREDENTIALS, has_secret_name
 from core.shell.verdict import Verdict
 
@@ -36,11 +36,6 @@ _PRIVATE_IN_HOME = """
     .local/share/fish/fish_history .mozilla .config/google-chrome .config/chromium .Xauthority
     Library/Keychains Library/Cookies
 """.split()  # noqa: SIM905
-_CACHES_IN_HOME = (".cache", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle")
-_CACHE_VARIABLES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "GOMODCACHE")
-_PRIVATE_CACHES = ("GOCACHE", "PYTHONPYCACHEPREFIX", "npm_config_cache")
-# Their files are often hard links into a cache that other projects share, and no review shows them.
-_INSTALLED_PACKAGES = (".venv", "venv", "node_modules")
 # People deny reading these to save the model's context. No test runs without them.
 _BUILD_FILE = re.compile(
     r"node_modules|\.?venv|vendor|target|build|dist|__pycache__|go\.sum|.*(\.lock|-lock\.(json|yaml))"
@@ -66,16 +61,15 @@ class Bounds(Protocol):
 
 
 class Sandbox:
-    def __init__(self, bounds: Bounds, guard: Guard) -> None:
+    def __init__(self, bounds: Bounds) -> None:
         self._bounds = bounds
         self._root = bounds.root
-        self._guard = guard
         self._index = Index(map(str, bounds.folders), self._is_notable)
 
     def hidden(self) -> list[Path] | None:
         """The project's secret and denied paths; None if it is too large to tell. The first call blocks."""
         notable = self._index.paths()
-        return None if notable is None else _existing(path for path in notable if self._bounds.hide(path))
+        return None if notable is None else existing(path for path in notable if self._bounds.hide(path))
 
     async def confine(self, level: Literal["read", "check"], verdict: Verdict, cwd: Path) -> Confinement:
         confinement = Confinement(level, {"TMPDIR": "/tmp", "GIT_OPTIONAL_LOCKS": "0"})
@@ -86,8 +80,10 @@ class Sandbox:
             layout.writable.append(Path(temporary.name).resolve())
         elif any(part.words and _OBSERVERS.fullmatch(part.words[0]) for part in verdict.parts):
             confinement.remarks.append(_OWN_VIEW)
-        if level == "check":
-            layout.read_only += confinement.cleanup.enter_context(self._guard.watching(confinement.remarks))
+        if level == "check" and ON_MAC:  # which can forbid a path that does not exist yet
+            layout.read_only += (self._root / name for name in PROTECTED_NAMES)
+        elif level == "check":
+            layout.read_only += confinement.cleanup.enter_context(guarding(self._root, confinement.remarks))
         confinement.wrapper = wrapper(layout)
         return confinement
 
@@ -103,15 +99,15 @@ class Sandbox:
         notable = [Path(path) for path in self._index.paths() or ()]
         # Should they be in temporary space: the project's neighbours, its repository and its tools.
         needed = [self._root.parent, top_folder(self._root) or self._root]
-        needed += (*_git_folder(self._root), *_interpreters(self._root))
+        needed += (*_git_folder(self._root), *_tools(self._root))
         sockets = [path for path in notable if path.is_socket()]
-        layout = Layout(cwd, _existing(needed), hidden=hidden + sockets)
+        layout = Layout(cwd, existing(needed), hidden=hidden + sockets)
         if confinement.level == "check":
             layout.loopback = True
             self._open_project(layout, [path for path in notable if path.name == ".git"])
-            confinement.variables |= self._open_caches(layout)
+            confinement.variables |= open_caches(self._root, layout)
         else:
-            layout.read_only = _existing(self._bounds.folders)
+            layout.read_only = existing(self._bounds.folders)
         return layout
 
     def _masks(self, confinement: Confinement, verdict: Verdict) -> list[Path]:
@@ -162,51 +158,23 @@ class Sandbox:
         private = [f"{home}/{name}" for name in (*HOME_CREDENTIALS, *_PRIVATE_IN_HOME)]
         with contextlib.suppress(OSError), os.scandir(home) as entries:
             private += (entry.path for entry in entries if has_secret_name(entry.name) and entry.is_file())
-        paths = _existing([*private, config_folder(), data_folder(), *self._bounds.denied_elsewhere()])
+        paths = existing([*private, config_folder(), data_folder(), *self._bounds.denied_elsewhere()])
         return [path for path in paths if not self._root.is_relative_to(path)]
 
     def _open_project(self, layout: Layout, repositories: list[Path]) -> None:
-        layout.writable = _existing(self._bounds.folders)
+        layout.writable = existing(self._bounds.folders)
         protected = [folder / name for folder in layout.writable for name in PROTECTED_NAMES]
         if any(map(Path.home().resolve().is_relative_to, layout.writable)):
             protected += Path.home().glob(".*")  # such as .bashrc
-        paths = _existing([*protected, *repositories, *self._bounds.hook_scripts, *_git_folder(self._root)])
+        paths = existing([*protected, *repositories, *self._bounds.hook_scripts, *_git_folder(self._root)])
         layout.read_only = [path for path in paths if any(map(path.is_relative_to, layout.writable))]
 
-    def _open_caches(self, layout: Layout) -> dict[str, str]:
-        """Shared caches take only writes that vanish; what is worth keeping goes where only checks look."""
-        private = platformdirs.user_cache_path("etabli") / "checks" / project_folder(self._root).name
-        private.mkdir(mode=0o700, parents=True, exist_ok=True)
-        layout.writable.append(private.resolve())
-        shared = [Path.home() / name for name in _CACHES_IN_HOME]
-        shared += (Path(os.environ[name]) for name in _CACHE_VARIABLES if os.environ.get(name))
-        shared += (self._root / name for name in _INSTALLED_PACKAGES)
-        folders = (path for path in _existing(shared) if path.is_dir() and path not in layout.read_only)
-        layout.discarded = list(filter(can_discard_writes, folders))
 
-        variables = {name: str(private / name.lower()) for name in _PRIVATE_CACHES}
-        variables |= {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}  # use what is cached, without retrying
-        uv_cache = Path(os.environ.get("UV_CACHE_DIR") or platformdirs.user_cache_path("uv")).resolve()
-        if not any(map(uv_cache.is_relative_to, layout.discarded)):
-            variables["UV_CACHE_DIR"] = str(private / "uv")  # uv cannot work with a read-only cache
-            if (self._root / ".venv/pyvenv.cfg").exists():  # nor build the project again from an empty one
-                variables["UV_NO_SYNC"] = "1"
-        target = self._root / os.environ.get("CARGO_TARGET_DIR", "target")
-        if not any(map(target.resolve().is_relative_to, layout.writable)):
-            variables["CARGO_TARGET_DIR"] = str(private / "cargo")
-        return variables
-
-
-def _interpreters(root: Path) -> list[Path]:
-    """The folders that the project's virtual environment, and the active one, link to."""
-    links = [root / ".venv/bin/python", shutil.which("python")]
-    return [Path(link).resolve().parent for link in links if link]
-
-
-def _existing(paths: Iterable[Path | str]) -> list[Path]:
-    """Resolved. Devices are left out: a history file that is a link to /dev/null must not mask that."""
-    found = (Path(path).resolve() for path in paths if os.path.exists(path))
-    return list(dict.fromkeys(path for path in found if path.is_file() or path.is_dir()))
+def _tools(root: Path) -> list[Path]:
+    """The project's packages, and the folders of the interpreters that they and the PATH link to."""
+    packages = package_folders(root)
+    links = [*(folder / "bin/python" for folder in packages), shutil.which("python")]
+    return packages + [Path(link).resolve().parent for link in links if link]
 
 
 def _git_folder(root: Path) -> list[Path]:

@@ -10,6 +10,7 @@ import re
 import stat
 import subprocess
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,6 +41,12 @@ class Layout:
     read_only: list[Path] = field(default_factory=list)
     hidden: list[Path] = field(default_factory=list)
     loopback: bool = False  # matters on macOS, where a command cannot have one of its own
+
+
+def existing(paths: Iterable[Path | str]) -> list[Path]:
+    """Resolved. Devices are left out: a history file that is a link to /dev/null must not mask that."""
+    found = (Path(path).resolve() for path in paths if os.path.exists(path))
+    return list(dict.fromkeys(path for path in found if path.is_file() or path.is_dir()))
 
 
 def wrapper(layout: Layout) -> list[str]:

@@ -14,7 +14,7 @@ def _either(words: str) -> str:
 # Programs.
 SYSTEM_FOLDER = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin|/usr/local/go/bin")
 TOOL_PATH = re.compile(
-    r"(.*/)?(\.?v?env[\w.-]*/bin|\.tox/[^/]+/bin|node_modules/\.bin|vendor/bin)/[^/]+"
+    r"(.*/)?(\.?v?env[\w.-]*/bin|(\.tox|\.?\w*envs)/[^/]+/bin|node_modules/\.bin|vendor/bin)/[^/]+"
     r"|(\./)?bin/(rails|rake|rspec|rubocop|bundle|phpunit|brakeman|console)"
     r"|(.*/)?(gradlew|mvnw|mill|manage\.py|setup\.py|artisan)"
 )
