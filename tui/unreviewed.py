@@ -7,22 +7,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.base import EtabliError
 from core.events import FilesChanged
 from core.repository import branch
+from tui.panes.changes.landed import Ledger
 
 if TYPE_CHECKING:
     from tui.app import EtabliApp
 
 
 async def reload(app: EtabliApp) -> None:
-    try:
-        changes = await asyncio.to_thread(app.session.checkpoints.unreviewed)
-    except (EtabliError, OSError) as error:
-        app.notify(f"The unreviewed changes cannot be listed: {error}", severity="warning")
-    else:
-        app.changes.show_landed(changes, partial(_settle, app), "Unreviewed")
-        app.panes.arrange_panes()
+    app.changes.follow(
+        Ledger(app.session.checkpoints.unreviewed, partial(_settle, app), app.panes.arrange_panes)
+    )
     if app.panes.previewing:
         await app.panes.preview.reload()
     if not (app.session.busy and app.header.branch):  # asking git takes a scan of the project
