@@ -60,16 +60,6 @@ async def test_what_is_unreviewed_comes_back_with_its_conversation(project):
     assert (project / "one").exists() and (project / "three").exists()
 
 
-async def test_the_preview_names_a_background_command(project):
-    script = [call("Bash", command="sleep 60; touch late", run_in_background=True), "Started."]
-    async with launch(project, script, mode="bypassPermissions") as user:
-        await user.say("Serve")
-        await user.sees("Started.")
-        await user.idle()
-        await user.say("/undo")
-        await user.sees("Undo does not cover what 'sleep 60; touch late' wrote")
-
-
 async def test_diff_and_rewind(project):
     async with launch(project, writes("one", "two", "three"), mode="acceptEdits") as user:
         for name in ("one", "two", "three"):

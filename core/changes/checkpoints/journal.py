@@ -100,6 +100,14 @@ class Journal:
         with self._lock, self._explained():
             return self._db.execute(sql, values).fetchall()
 
+    def snapshot(self, slot: int) -> Iterator[tuple[str, int, str]]:
+        """Each path with its stamp and entry, read page by page to keep memory and the lock free."""
+        sql = "SELECT path, stamp, entry FROM snapshots WHERE slot = ? AND path >= ? ORDER BY path LIMIT 1000"
+        start = b""
+        while rows := self.query(sql, slot, start):
+            yield from ((os.fsdecode(path), stamp, entry) for path, stamp, entry in rows)
+            start = rows[-1][0] + b"\0"
+
     def many(self, sql: str, rows: Iterable[tuple[object, ...]]) -> None:
         with self._lock, self._explained():
             self._db.executemany(sql, rows)

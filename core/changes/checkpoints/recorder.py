@@ -87,11 +87,6 @@ class Checkpoints:
         """Record what changes inside the block, with `also` saved first. A failure only warns."""
         return self._watcher.around(self._turn, label, also, tell_user)
 
-    def note_background(self, label: str) -> None:
-        """Until the gate sets `Watch.goes_on`."""
-        journal = self._storage.open().journal
-        journal.note(self._turn.id, f"Undo does not cover what {label[:60]!r} wrote while in the background.")
-
     def coverage(self, paths: Sequence[Path]) -> tuple[str, tuple[str, ...]]:
         """A sentence on whether undo could take back the loss of these paths, and those it could not."""
         try:

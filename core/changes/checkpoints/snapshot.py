@@ -63,14 +63,13 @@ class Snapshot:
         self._rules: list[int] | None = None
         self._rule_files = cache(rule_files)
         self._changes: dict[str, Change] = {}
-        rows = journal.query("SELECT path, stamp, entry FROM snapshots WHERE slot = ?", slot)
-        self._first = not rows  # the first scan finds what was there all along, not changes
-        for path, stamp, text in rows:
+        for path, stamp, text in journal.snapshot(slot):
             entry = parse(text)
-            self._set(os.fsdecode(path), entry, stamp, quietly=True)
+            self._set(path, entry, stamp, quietly=True)
+            self._unwritten.clear()
             if entry and entry.is_folder:
-                self._hints.watch(os.fsdecode(path))
-        self._unwritten.clear()
+                self._hints.watch(path)
+        self._first = not self._entries  # the first scan finds what was there all along, not changes
 
     def covers(self, path: str) -> bool:
         return (self._entry(path) or UNSEEN).saved
