@@ -49,8 +49,9 @@ class Choices:
         moved = {number: numbers.get(file.change.path) for number, file in enumerate(self.files)}
         if (number := moved.get(self.place[0])) is not None:
             later.go_to((number, self.place[1]))
+        present = set(files)
         for (was, index), earlier in self._history:
-            if (number := moved[was]) is not None and earlier.keys() <= set(files):
+            if (number := moved[was]) is not None and earlier.keys() <= present:
                 later._history.append(((number, index), earlier))
         return later
 

@@ -110,6 +110,10 @@ class Review:
         return [path for path, staged in self._staged.items() if staged.withdrawn]
 
     @property
+    def rebased(self) -> list[Path]:
+        return [staged.change.path for staged in self._shown() if staged.rebased]
+
+    @property
     def waiting(self) -> bool:
         return not all(file.decided for file in self.files)
 

@@ -1,6 +1,7 @@
 """The Changes pane, driven by keys and the mouse."""
 
 import json
+import threading
 
 import pytest
 from rich.color import ColorSystem
@@ -13,6 +14,7 @@ from core.changes.write import write_file
 from core.events import CallEnded, CallGrew, ReplyDiscarded
 from tests.edits.desk import PaneApp, numbered_file, reviewing
 from tests.support.driver import until
+from tui.panes.changes.landed import Ledger
 from tui.panes.diff import outline
 from tui.panes.diff.paint import palette
 from tui.panes.diff.sections import HunkSection
@@ -112,12 +114,15 @@ async def test_text_from_the_editor_that_the_file_cannot_hold_is_not_lost(desk, 
 async def test_a_withdrawn_file_is_named_while_the_others_are_reviewed(desk):
     desk.stage_write("one", "model's")
     desk.stage_write("two", "model's")
+    three = desk.given("three", numbered_file(20))
+    desk.stage_edit("three", "line 20", "last")
     (desk.root / "one").write_text("user's")
+    three.write_text(numbered_file(20, _1="user's"))
     assert desk.review.outdated()
     desk.review.rebase()
     assert not desk.review.outdated()
     async with reviewing(desk) as (app, _, _):
-        await app.sees("hunk 1 of 1", "Withdrawn, changed on disk: one")
+        await app.sees("hunk 1 of 2", "Withdrawn, changed on disk: one", "and kept: three")
 
 
 async def test_neighbouring_hunks_never_show_a_line_twice(desk):
@@ -260,22 +265,29 @@ async def test_a_call_grows_on_screen_while_it_is_written(desk, end):
         assert not app.pane.has_content and "line" not in app.text
 
 
-class Ledger:
+class Checkpoints:
     """Keeps the list of unreviewed changes, as the checkpoints do."""
 
     def __init__(self, pane, changes):
-        self.pane, self.changes, self.failure = pane, {change.path: change for change in changes}, None
+        self.pane, self.changes = pane, {change.path: change for change in changes}
+        self.listing, self.may_answer = threading.Event(), threading.Event()
+        self.may_answer.set()
         for change in changes:
             write_file(change.path, change.after)
         self.show()
 
     def show(self):
+        self.pane.follow(Ledger(self.pending, self.settle, lambda: None))
+
+    def pending(self):
         pending = [change for change in self.changes.values() if change.before != change.after]
-        self.pane.show_landed(pending, self.settle, "Unreviewed")
+        self.listing.set()
+        self.may_answer.wait(30)
+        return pending
 
     async def settle(self, path, baseline, content):
-        if self.failure:
-            raise self.failure
+        if path.name == "full":
+            raise EtabliError("The disk is full.")
         write_file(path, content)
         self.changes[path] = FileChange(path, baseline, content)
         self.show()
@@ -291,7 +303,7 @@ async def test_landed_hunks_binaries_and_deletions_are_kept_or_reverted(desk):
     ]
     app = PaneApp(desk.root)
     async with app.run_test(size=(80, 40)) as pilot:
-        ledger = Ledger(app.pane, changes)
+        ledger = Checkpoints(app.pane, changes)
         await app.sees("Unreviewed · 4 files, hunk 1 of 5", "binary, 4 B → 6 B", "deleted", "n revert")
         await burst(app, pilot, *"ynnnn")
         await until(lambda: not app.pane.has_content)
@@ -302,20 +314,40 @@ async def test_landed_hunks_binaries_and_deletions_are_kept_or_reverted(desk):
         assert ledger.changes[new] == changes[-1]
 
 
-async def test_a_revert_that_fails_is_reported_and_left_undecided(desk):
+async def test_a_revert_that_fails_is_left_undecided_and_the_others_are_made(desk):
     app = PaneApp(desk.root)
     async with app.run_test(notifications=True) as pilot:
-        ledger = Ledger(app.pane, [FileChange(desk.root / "f", b"a\n", b"b\n")])
-        ledger.failure = EtabliError("The disk is full.")
-        await app.sees("hunk 1 of 1")
-        await pilot.press("n")
+        Checkpoints(app.pane, [FileChange(desk.root / name, b"a\n", b"b\n") for name in ("full", "other")])
+        await app.sees("hunk 1 of 2")
+        await pilot.press("D")
         await app.sees("The disk is full.", "▶ @@ 1")
+        assert (desk.root / "other").read_text() == "a\n"
 
 
-async def test_a_list_without_settle_can_only_be_read(desk):
+@pytest.mark.parametrize("agent_goes_on", [False, True])
+async def test_a_choice_made_while_the_list_is_renewed_undoes_nothing_else(desk, agent_goes_on):
+    path, edits = desk.root / "f", {"_2": "A", "_20": "B", "_30": "C"}
     app = PaneApp(desk.root)
     async with app.run_test() as pilot:
-        app.pane.show_landed([FileChange(desk.root / "f", b"a\n", b"b\n")], None, "This turn")
-        await app.sees("This turn · hunk 1 of 1")
-        await pilot.press("n", "A")
-        assert "▶ @@ 1" in app.text and "revert" not in app.text
+        before = numbered_file(40).encode()
+        ledger = Checkpoints(app.pane, [FileChange(path, before, numbered_file(40, **edits).encode())])
+        await app.sees("hunk 1 of 3")
+        if agent_goes_on:
+            edits["_40"] = "D"
+            path.write_text(numbered_file(40, **edits))
+            ledger.changes[path] = FileChange(path, before, path.read_bytes())
+        ledger.may_answer.clear()
+        ledger.listing.clear()
+        ledger.show()
+        await until(ledger.listing.is_set)
+        await burst(app, pilot, "n")
+        await app.sees("hunk 2 of 3")
+        ledger.may_answer.set()
+        if agent_goes_on:
+            await app.sees("hunk 2 of 4")  # the choice was about a file that is no more, so it is dropped
+        else:
+            del edits["_2"]
+            await until(lambda: "A" not in path.read_text())
+        await burst(app, pilot, "A")
+        await until(lambda: ledger.changes[path].before == ledger.changes[path].after)
+    assert path.read_text() == numbered_file(40, **edits)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,7 +19,7 @@ from core.changes.choices import Choices
 from core.events import Event
 from tui import editor
 from tui.panes.changes.drafts import REDRAW_SECONDS, Drafts
-from tui.panes.changes.landed import Landed, Settle
+from tui.panes.changes.landed import Landed, Ledger, Settle
 from tui.panes.changes.text_box import HunkInput
 from tui.panes.diff import DiffView
 from tui.panes.diff.preloading import prepare
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 WATCH_SECONDS = 1.0  # between two looks at the files under review
 AMENDED_IN_PLACE = 20_000  # characters; a larger hunk goes to $EDITOR
+NAMED_FAILURES = 3
 PROPOSED = Words("accepted", "rejected")
 LANDED = Words("kept", "reverted")
 
@@ -78,7 +80,8 @@ class ChangesPane(Vertical):
         self._drafts = Drafts(root, self._drafts_grew, self._drafts_ended)
         self._drafts_shown = False
         self._landed = Landed()
-        self._incoming: tuple[list[FileChange], Settle | None, str] | None = None
+        self._ledger: Ledger | None = None
+        self._load_due = False
         self._any_landed = False
         self._busy = asyncio.Lock()  # landed changes are loaded or settled, one thing at a time
 
@@ -125,8 +128,7 @@ class ChangesPane(Vertical):
             if self._input is None:
                 self._input = HunkInput(closed=self._input_closed)
                 await self.mount(self._input)
-            if names := ", ".join(short_path(path, self._root) for path in review.withdrawn):
-                self.border_subtitle = Content(one_line(f"Withdrawn, changed on disk: {names}"))
+            self.border_subtitle = Content(one_line(self._news_of(review)))
             self._review = _OpenReview(choices, decided)
             self._chosen()
             await self._watch(review, decided)
@@ -138,6 +140,15 @@ class ChangesPane(Vertical):
                     self._input.action_close()
                 self._draw()
         return True
+
+    def _news_of(self, review: Review) -> str:
+        """Why the review has begun again, since a file's own note may be far above the hunk."""
+        news = {"Withdrawn, changed on disk": review.withdrawn, "Changed on disk, and kept": review.rebased}
+        return " · ".join(
+            f"{words}: {', '.join(short_path(path, self._root) for path in paths)}"
+            for words, paths in news.items()
+            if paths
+        )
 
     async def _watch(self, review: Review, decided: asyncio.Event) -> None:
         while not decided.is_set():
@@ -151,31 +162,37 @@ class ChangesPane(Vertical):
     # After it lands
 
     def show_landed(self, changes: list[FileChange], settle: Settle | None, title: str) -> None:
-        """Each choice is handed to `settle` as it is made. Without one, the changes can only be read."""
-        if self._incoming is None:  # otherwise a load is due already, and takes the newer list
-            if not (changes or self._any_landed or self._landed.choices.files):
-                return
-            self.run_worker(self._load_landed)  # type: ignore[arg-type]
-        self._incoming = (changes, settle, title)
-        self._any_landed = bool(changes)
+        self.follow(Ledger(lambda: changes, settle, self.app.panes.arrange_panes))  # type: ignore
 
-    async def _load_landed(self) -> None:
+    def follow(self, ledger: Ledger) -> None:
+        """List the ledger's changes anew. Each choice is handed to it as it is made."""
+        self._ledger = ledger
+        if not self._load_due:
+            self._load_due = True
+            self.run_worker(partial(self._load_landed, ledger))  # type: ignore[arg-type]
+
+    async def _load_landed(self, ledger: Ledger) -> None:
         async with self._busy:
-            incoming = self._incoming
-            self._incoming = None
-            title = self._landed.title
-            if incoming and await self._landed.load(*incoming, keep_decided=self.has_focus_within):
-                if not self._review and not self._drafts_shown:
-                    self._draw(seek=title != self._landed.title or not self.has_focus_within)
-                if not self.has_focus_within:
-                    await asyncio.sleep(REDRAW_SECONDS)  # lists that arrive meanwhile are loaded as one
+            self._load_due = False
+            try:
+                changes = await asyncio.to_thread(ledger.changes)
+            except (EtabliError, OSError) as error:
+                self.notify(f"The changes cannot be listed: {error}", severity="warning", markup=False)
+                return
+            if not (changes or self._landed.choices.files):
+                return
+            await self._landed.load(changes, keep_decided=self.has_focus_within)
+            self._any_landed = bool(changes)
+            if not self._review and not self._drafts_shown:
+                self._draw(seek=not self.has_focus_within)
+            ledger.listed()
+            if not self.has_focus_within:
+                await asyncio.sleep(REDRAW_SECONDS)  # what changes meanwhile is listed at one go
 
     async def _settle(self) -> None:
         async with self._busy:
-            try:
-                await self._landed.write_choices()
-            except (EtabliError, OSError) as error:
-                self.notify(str(error), severity="error", markup=False)
+            if self._ledger and (failures := await self._landed.write_choices(self._ledger.settle)):
+                self.notify("\n".join(failures[:NAMED_FAILURES]), severity="error", markup=False)
                 self._landed.choices.move(0)
                 self._draw()
 
@@ -196,8 +213,7 @@ class ChangesPane(Vertical):
             if self._review.decided.is_set() or action == "keep":
                 return False
             return self._choices.file.editable or action not in ("amend", "amend_outside")
-        choosing = action in ("keep", "file", "all", "split", "take_back")
-        return action.startswith("move") or (choosing and self._landed.settle is not None)
+        return action not in ("accept", "amend", "amend_outside", "comment")
 
     def action_accept(self, accept: bool) -> None:
         self._choices.decide(accept)
@@ -294,11 +310,9 @@ class ChangesPane(Vertical):
 
     def _draw(self, seek: bool = True) -> None:
         choices = self._choices
-        words = LANDED if self._landed.settle else None
-        if self._review:
-            words = PROPOSED
+        words = PROPOSED if self._review else LANDED
         self.view.show_files(choices.files, choices.place if choices.files else None, words, seek)
-        title = "Changes" if self._review or not choices.files else self._landed.title
+        title = "Changes" if self._review or not choices.files else "Unreviewed"
         if choices.files:
             files = f"{count(len(choices.files), 'file')}, " if len(choices.files) > 1 else ""
             title += f" · {files}hunk {choices.position:,} of {choices.total:,}"

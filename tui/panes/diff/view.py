@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import itertools
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +31,7 @@ SIDE_BY_SIDE_FROM = 170  # columns, until the user chooses
 CONTEXTS = (0, CONTEXT, 10, 30, 100, 1_000_000)
 LEAD = 3  # lines left above a hunk that is scrolled to
 WHEEL_LINES = 3
+SLICE_SECONDS = 0.002
 LAST = sys.maxsize  # as a row or a part, it stands for the last there is
 
 
@@ -243,7 +245,8 @@ class DiffView(Widget, can_focus=True):
         file, hunk = place
         heading = self._sections.first_sections[file]
         title = Position(heading, min(file, 1))  # past the gap between two files
-        return max(title, self._moved(Position(heading + hunk + 1), -LEAD)) if hunk else title
+        lead = min(LEAD, self.size.height // 6 + 1)
+        return max(title, self._moved(Position(heading + hunk + 1), -lead)) if hunk else title
 
     def _screenful(self) -> list[tuple[Position, Cells]]:
         return list(itertools.islice(self._walk(self._top), self.size.height))
@@ -279,11 +282,14 @@ class DiffView(Widget, can_focus=True):
         return [Strip(lines[y], painter.width + 2).crop(crop.x, crop.right) for y in crop.line_range]
 
     async def _paint_ahead(self) -> None:
-        """The next page, a line at a time between keys: colouring all of it takes longer than a frame."""
+        """The next page, in slices between keys: colouring all of it can take longer than a frame."""
         frame, sections = self._frame, self._sections
         below = self._walk(frame[-1][0])
+        pause_at = 0.0
         for _ in frame:
-            await asyncio.sleep(0.001)
+            if time.monotonic() > pause_at:
+                await asyncio.sleep(SLICE_SECONDS)
+                pause_at = time.monotonic() + SLICE_SECONDS
             if frame is not self._frame or sections is not self._sections or not next(below, None):
                 return
 
