@@ -212,7 +212,7 @@ async def test_encodings_and_line_endings_search_like_clean_files(search, data):
 
 async def test_lines_that_end_in_cr_are_numbered_as_read_numbers_them(search):
     search.files({"a": TEXT.replace("\n", "\r")})
-    assert await search.grep("^prix") == "a:2:prix = déjà payé"
+    assert await search.grep("^prix|^fin") == "a:2:prix = déjà payé\na:3:fin de la journée"
 
 
 async def test_odd_names_stay_on_one_line_of_valid_text(search):

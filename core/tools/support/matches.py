@@ -222,4 +222,4 @@ class Search:
             except (OSError, EtabliError):
                 continue
             (copies / name).parent.mkdir(parents=True, exist_ok=True)
-            (copies / name).write_bytes(_LONE_CR.sub(b"\n", text.encode(errors="replace")))
+            (copies / name).write_bytes(re.sub(r"\r\n?", "\n", text).encode(errors="replace"))
