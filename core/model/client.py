@@ -15,7 +15,15 @@ from core.model import credentials
 from core.model.budget import Budget
 from core.model.encoding import RequestEncoder
 from core.model.failures import Transient, diagnosed
-from core.model.models import ALIASES, DEFAULT_MODEL, Facts, Price, facts_in, prompt_tokens, thinks_adaptively
+from core.model.models import (
+    DEFAULT_MODEL,
+    Facts,
+    Price,
+    facts_in,
+    full_name,
+    prompt_tokens,
+    thinks_adaptively,
+)
 from core.model.reply import Reply
 from core.model.request import Dialect, Request
 from core.model.stream import receive
@@ -49,8 +57,7 @@ class Model:
     @property
     def name(self) -> str:
         chosen = self.borrowed or self._name or self._options.model
-        name = str(chosen or self._settings.get("model", DEFAULT_MODEL))
-        return ALIASES.get(name.lower(), name)
+        return full_name(chosen or self._settings.get("model", DEFAULT_MODEL))
 
     @name.setter
     def name(self, name: str) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 from urllib.parse import urlsplit
 
-from core.base import EtabliError
+from core.base import EtabliError, Json
 from core.disk import data_folder, replace_file
 from core.model.sdk import import_on_demand
 from core.settings import Settings, read_json
@@ -74,6 +74,7 @@ def connect(settings: Settings) -> AsyncAnthropic:
     """The SDK's client, with its own retries off: ours are visible and cover the whole stream."""
     import_on_demand()
     import anthropic
+    import httpx2
 
     if not has_credentials(settings):
         raise EtabliError(NO_KEY)
@@ -81,12 +82,14 @@ def connect(settings: Settings) -> AsyncAnthropic:
     if name in EXTRAS and not importlib.util.find_spec(EXTRAS[name]):
         raise EtabliError(f"{name} needs an extra: in a clone of etabli, run `uv tool install '.[{name}]'`.")
     try:
+        http = anthropic.DefaultAsyncHttpxClient()
+    except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        raise EtabliError(f"Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE: {error}") from error
+    options: Json = {"http_client": http, "max_retries": 0, "open_telemetry": False}
+    try:
         if name in CLOUD_CLIENTS:
-            client = getattr(anthropic, CLOUD_CLIENTS[name])(max_retries=0, open_telemetry=False)
-            return cast("AsyncAnthropic", client)
-        url = address(settings)
-        key = _key(settings)
-        return anthropic.AsyncAnthropic(api_key=key, base_url=url, max_retries=0, open_telemetry=False)
+            return cast("AsyncAnthropic", getattr(anthropic, CLOUD_CLIENTS[name])(**options))
+        return anthropic.AsyncAnthropic(api_key=_key(settings), base_url=address(settings), **options)
     except (anthropic.AnthropicError, ValueError) as error:
         raise EtabliError(f"The {name} client cannot start: {error}") from error
 

@@ -64,8 +64,14 @@ def facts_in(settings: Settings) -> dict[str, Facts]:
             price = layer.read("models", name, "price", default=[])
             if len(price) not in (0, 2) or not all(isinstance(each, int | float) for each in price):
                 raise layer.error(("models", name, "price"), "a price is two numbers, as in [0.5, 1.5]")
-            found[name] = Facts(window or None, output or None, Price(*price) if price else None)
+            if min(window, output, *price) < 0:
+                raise layer.error(("models", name), "a limit or a price cannot be negative")
+            found[full_name(name)] = Facts(window or None, output or None, Price(*price) if price else None)
     return found
+
+
+def full_name(model: str) -> str:
+    return ALIASES.get(model.lower(), model)
 
 
 def plain_name(model: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.base import EtabliError
+from core.base import EtabliError, slash_command
 from core.events import Ending, Event, Notice, QueueChanged, TurnEnded, TurnStarted
 
 
@@ -66,6 +66,8 @@ class Jobs:
     async def steer(self, take_in: Callable[[Message], Awaitable[object]]) -> None:
         """The messages at the head of the queue join the turn that is running."""
         while self._queue and (message := self._queue[0].message):
+            if slash_command(message.text)[0]:  # its model and allowed tools are for a turn of its own
+                return
             job = self._queue.pop(0)
             self._show_queue()
             try:

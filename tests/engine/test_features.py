@@ -181,6 +181,16 @@ async def test_a_custom_command_marks_what_was_not_run_and_an_empty_one_says_so(
     assert "nothing to send" in run.of(Notice)[-1].text
 
 
+async def test_a_custom_command_typed_meanwhile_lends_nothing_to_the_running_turn(project):
+    (project / ".claude/commands").mkdir(parents=True)
+    (project / ".claude/commands/make.md").write_text("---\nallowed-tools: Bash(touch *)\n---\nMake it")
+    script = [call("Bash", command="touch early"), "One.", call("Bash", command="touch late")]
+    async with drive(project, script, trust=True) as run:
+        run.session.send("Go")
+        await run.say("/make")
+    assert [path.name for path in project.glob("[a-z]*")] == ["late"]
+
+
 async def test_bad_input_names_the_parameter(project):
     async with drive(
         project, [[call("Read", file_path=3), call("Edit", file_path="a"), call("Nope")]]

@@ -226,7 +226,7 @@ async def test_a_damaged_first_line_hides_no_conversation(project):
     assert Conversation(project, print, saved.id).turns()[0].prompt == "Kept"
 
 
-@pytest.mark.parametrize("facts", [3, {"price": 3}, {"price": [1]}, {"window": "32k"}])
+@pytest.mark.parametrize("facts", [3, {"price": 3}, {"price": [1]}, {"window": "32k"}, {"window": -1}])
 async def test_bad_facts_about_a_model_name_their_line(project, facts):
     personal(project, models={"smol": facts})
     with pytest.raises(EtabliError, match=r"settings.json, line \d"):
@@ -239,6 +239,23 @@ def test_a_bad_address_is_named(project, monkeypatch, url):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
     with pytest.raises(EtabliError, match="not a server's address"):
         credentials.connect(Settings(project))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("ALL_PROXY", "ftp://127.0.0.1:9"), ("SSL_CERT_FILE", "missing")]
+)
+def test_an_unusable_proxy_or_certificate_is_named(project, monkeypatch, name, value):
+    for variable in ("NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv(name, value)
+    with pytest.raises(EtabliError, match=name):
+        credentials.connect(Settings(project))
+
+
+async def test_facts_may_be_given_under_a_models_short_name(project):
+    personal(project, models={"opus": {"window": 200_000}})
+    async with drive(project) as run:
+        assert run.session.model.window == 200_000
 
 
 async def test_foundry_answers_through_its_own_client(project, monkeypatch):

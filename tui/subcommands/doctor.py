@@ -67,6 +67,8 @@ async def _key(settings: Settings, model: Model) -> Finding:
         return "key", False, str(error)
     finally:
         await model.close()
-    where = credentials.address(settings) or credentials.provider(settings)
+    where = credentials.provider(settings)
+    if where == "anthropic":
+        where = credentials.address(settings) or where
     detail = f"accepted by {where}" if offered else f"set, but {where} lists no models to try it on"
     return "key", True, detail
