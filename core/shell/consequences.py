@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.repository import GitError
-from core.shell.losses import files, history, ignored, work_tree
+from core.shell.losses import files, history, ignored, incoming, work_tree
 from core.shell.losses.files import Doomed
 from core.shell.verdict import Consequence, Loss, LossKind, Part, Verdict
 
@@ -19,7 +19,7 @@ _FILES: dict[LossKind, Callable[[Loss], Doomed]] = {
     "find": files.found,
     "find-trees": files.found,
     "clean": files.cleaned,
-    "ignored": work_tree.ignored_in_the_way,
+    "ignored": incoming.ignored_in_the_way,
     "git-rm": files.removed_by_git,
 }
 _HISTORY: dict[LossKind, Callable[[Loss, Path], Iterator[Consequence]]] = {
@@ -45,6 +45,8 @@ def consequences(verdict: Verdict, root: Path) -> Iterator[Consequence]:
             cause = str(error).removeprefix("git: ").removeprefix("fatal: ").partition("\n")[0]
             beyond_undo = loss.kind in ("push", "branch", "stash", "stashes")
             yield Consequence(f"What would be lost cannot be known: {cause}", beyond_undo=beyond_undo)
+    if incoming.is_unforeseeable(verdict):
+        yield Consequence(incoming.UNFORESEEABLE)
     if earlier := _changes_things_first(verdict):
         name = " ".join(earlier.words[:2])[:40]
         yield Consequence(f"`{name}` runs first, and may change what is lost")
@@ -75,7 +77,7 @@ def is_open_ended(verdict: Verdict) -> bool:
     """Whether it may destroy files beyond those that can be listed beforehand."""
     destructive = (part for part in verdict.parts if part.level == "destructive")
     unknown = any(loss.kind == "unknown" for part in destructive for loss in part.losses)
-    return unknown or _changes_things_first(verdict) is not None
+    return unknown or incoming.is_unforeseeable(verdict) or _changes_things_first(verdict) is not None
 
 
 def _changes_things_first(verdict: Verdict) -> Part | None:

@@ -19,7 +19,7 @@ LossKind = Literal[
     "checkout",
     "restore",
     "switch",
-    "ignored",  # the ignored files that even a gentle change of branch overwrites
+    "ignored",  # the ignored files that even a gentle merge or change of branch overwrites
     "git-rm",
     "stash",
     "stashes",

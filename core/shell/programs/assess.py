@@ -42,6 +42,10 @@ def assess(call: Call) -> Effect:
             effect.raise_to("ask", f"{first.text} may not be the usual `{program}`.", routine=True)
     if effect.level == "destructive" and not effect.losses and match.traits.get("operands", "text") == "text":
         effect.losses.append(Loss("elsewhere", call.folder))
+    if match.traits.get("brings_commits") and all(loss.kind == "elsewhere" for loss in effect.losses):
+        spelled = (match.name.split()[1], *(word.text for word in match.arguments.operands))
+        flags = tuple(match.arguments.flags)
+        effect.losses.append(Loss("ignored", match.folder, operands=spelled, flags=flags))
     if effect.output == UNKNOWN:
         effect.output = output.script_printed(call)
     return effect
@@ -105,14 +109,6 @@ def _checkout(match: Match, call: Call, effect: Effect) -> None:
     if len(given) > 1 or after_dashes or _is_file_to_git(given[0], match.folder):
         effect.raise_to("destructive", "`git checkout` discards the uncommitted changes in these files.")
         effect.losses.append(_loss("checkout", match))
-    else:
-        _switch(match, call, effect)
-
-
-def _switch(match: Match, call: Call, effect: Effect) -> None:
-    given = match.arguments.operands
-    if len(given) == 1 and given[0].literal:
-        effect.losses.append(Loss("ignored", match.folder, operands=(given[0].text,)))
 
 
 def _is_file_to_git(word: Word, folder: Path) -> bool:
@@ -160,7 +156,6 @@ _ANALYSES: dict[Analysis, Callable[[Match, Call, Effect], None]] = {
     "shell": wrapping.shell,
     "sql": languages.sql,
     "sqlite": languages.sqlite,
-    "switch": _switch,
     "task": tasks.task,
     "verbs": verbs.of_program,
     "xargs": wrapping.xargs,

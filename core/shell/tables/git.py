@@ -95,6 +95,8 @@ RULES = [
     ask("git branch|tag", "creates or renames a reference"),
 
     # Discarding work.
+    options("git checkout|switch|merge|rebase|pull|cherry-pick|revert|stash|am|bisect", brings_commits=True),
+    ask("gh pr checkout, glab mr checkout", "fetches a branch and switches to it", brings_commits=True),
     options("git clean", values="-e --exclude"),
     read("git clean", "only lists what it would delete", when="-n --dry-run", operands="names"),
     destructive("git clean", "deletes untracked files", loses="clean"),
@@ -111,7 +113,7 @@ RULES = [
                 loses="switch"),
     destructive("git checkout|switch", "overwrites a branch", when="-B -C --force-create"),
     ask("git checkout", "changes the files in the work tree", analysis="checkout"),
-    ask("git switch", "changes the files in the work tree", analysis="switch"),
+    ask("git switch", "changes the files in the work tree"),
     options("git restore", values="-s --source"),
     destructive("git restore", "discards uncommitted changes", when="-W --worktree", loses="restore"),
     ask("git restore", "unstages changes", when="-S --staged"),

@@ -22,7 +22,7 @@ Role = Literal[
 ]
 Analysis = Literal[
     "awk", "checkout", "code", "command", "dd", "fd", "find", "jq", "line", "lookup", "manage", "package",
-    "script", "sed", "shell", "sql", "sqlite", "switch", "task", "verbs", "xargs",
+    "script", "sed", "shell", "sql", "sqlite", "task", "verbs", "xargs",
 ]  # fmt: skip
 WRAPPING = {"command", "line", "lookup", "package", "script", "shell", "xargs"}  # their options come first
 Output = Literal[
@@ -54,6 +54,7 @@ class Traits(TypedDict, total=False):
     searches: str  # flags that make it print the content of files it does not name; `*` for always
     prints: Output  # what comes out, where a later command may take that for file names
     loses: LossKind
+    brings_commits: bool  # puts their files in the work tree, over any ignored ones
     analysis: Analysis  # the code that looks further into its arguments
     one_dash: bool  # `-count` is one option, not five
     skip: int  # operands before the wrapped command, script or task, which ends the options
