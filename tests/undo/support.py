@@ -46,8 +46,8 @@ class Agent:
         )
         write_file(path, data)
 
-    async def run(self, script, also=()):
-        async with self.checkpoints.around_command(script, [self.root / name for name in also]) as watch:
+    async def run(self, script, also=(), label="./script"):
+        async with self.checkpoints.around_command(label, [self.root / name for name in also]) as watch:
             await shell(self.root, script)
         return watch
 

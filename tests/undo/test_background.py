@@ -43,6 +43,7 @@ async def test_a_background_command_is_foretold_shown_and_undone_on_request(proj
         assert not checkpoints.unreviewed() and not run.of(FilesChanged)
         assert [diff.note for diff in checkpoints.changes("", last_turn_only=True)] == [BACKGROUND] * 2
         history = checkpoints.history()
+        assert [step.name for step in history.undo().conflicts] == ["a", "build/only"]
         history.apply(history.undo(), overwrite=True)
     assert picture(project) == before
 

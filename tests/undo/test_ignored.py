@@ -35,7 +35,7 @@ async def test_ignored_files_come_back_if_named_and_are_disclosed_if_not(project
     await shell(project, "echo s > .env; chmod 600 .env; echo 1 > a.log; echo far > ../outside")
     before = picture(project)
     assert agent.checkpoints.coverage([project / "build"]) == (
-        "Undo can take this back: the files are saved first.",
+        "Undo can bring the files back: they are saved first.",
         (),
     )
     await agent.run(
@@ -150,3 +150,12 @@ async def test_only_the_shallowest_of_many_ignored_files_are_copied(project, sta
         watch = await agent.run(f"echo {version} | tee a/*.js > z.js")
         assert watch.changed == (project / "a/1.js", project / "z.js")
         await agent.checkpoints.close()
+
+
+async def test_an_ignored_file_that_a_command_spells_out_comes_back(project, agent):
+    await shell(project, "echo build > .gitignore; mkdir build; echo 1 | tee build/a > build/b")
+    before = picture(project)
+    command = f"cp /dev/null 'build/a'; name={project}/build/b; rm $name"
+    await agent.run(command, label=command)
+    agent.undo()
+    assert picture(project) == before

@@ -83,13 +83,14 @@ class Commands:
                     pass  # the scan is all there is to write
 
     def begin(self, turn: Turn, label: str, also: Sequence[Path], edited: Iterable[str]) -> Running:
-        """`edited` files are watched like `also`, where the snapshot does not cover them."""
+        """Files that were `edited` or that the label spells out are saved too, if the snapshot lacks them."""
         with self._lock:
             position = self._journal.position()
             changes, failure = self._scan(self._closing)
             if self._closing.is_set():
                 raise EtabliError("etabli is closing")
-            uncovered = (path for path in edited if not (self._snapshot and self._snapshot.covers(path)))
+            likely = (*edited, *named.spelled_in(label, self._root))
+            uncovered = (path for path in likely if not (self._snapshot and self._snapshot.covers(path)))
             survey = named.survey([*also, *(self._root / path for path in uncovered)], self._store)
             saved = named.Named.save(survey, self._store)
             with self._with_snapshot():

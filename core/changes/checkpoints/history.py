@@ -180,7 +180,8 @@ class History:
             return self._apply(plan, overwrite)
 
     def _apply(self, plan: Plan, overwrite: bool) -> Outcome:
-        outcome = Outcome(plan, left={step.name: step.conflict for step in plan.conflicts if not overwrite})
+        conflicts = {step.name: step.conflict for step in plan.moving if step.conflict}
+        outcome = Outcome(plan, left={} if overwrite else conflicts)
         steps = [step for step in plan.steps if step.name not in outcome.left]
         moving = [step for step in plan.moving if step.name not in outcome.left]
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import re
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from core.base import Json, short_path, size
+from core.changes.checkpoints.ignores import BY_PRODUCTS
 from core.changes.checkpoints.store import (
     LARGEST_FILE,
     UNSEEN,
@@ -26,6 +30,9 @@ MOST_PATHS = 50_000
 MOST_LOOKED_AT = 3 * MOST_PATHS  # those that turn out not to fit included
 MOST_BYTES = 512 << 20
 LIMITS = f"{size(LARGEST_FILE)} a file, {size(MOST_BYTES)} in all or {MOST_PATHS:,} files"
+MOST_WORDS = 200
+LARGEST_SPELLED = 8 << 20
+_WORD = re.compile(r"[\w./@+-]+")
 
 Listing = dict[str, os.stat_result]
 
@@ -112,6 +119,21 @@ def mentioned(arguments: Json, root: Path) -> list[Path]:
     )
     names = (os.path.expanduser(text) for text in values if isinstance(text, str) and "\0" not in text)
     return [root / name for name in names if os.path.isfile(os.path.join(root, name))]
+
+
+def spelled_in(command: str, root: Path) -> list[str]:
+    """The project's small files that a command spells out, as in `perl -pi ... build/config`."""
+    found = []
+    for word in islice(dict.fromkeys(_WORD.findall(command)), MOST_WORDS):
+        path = Path(os.path.normpath(root / word))
+        if word.endswith(BY_PRODUCTS):
+            continue
+        with contextlib.suppress(OSError):
+            status = path.lstat()
+            is_small = stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_SPELLED
+            if is_small and path.is_relative_to(root) and ".git" not in path.parts and is_direct(path):
+                found.append(str(path.relative_to(root)))
+    return found
 
 
 def _real(paths: Iterable[Path]) -> list[str]:

@@ -81,7 +81,7 @@ class Plan:
 
     @cached_property
     def conflicts(self) -> list[Step]:
-        return [step for step in self.moving if step.conflict]
+        return [step for step in self.listed if step.conflict]
 
     @cached_property
     def listed(self) -> list[Step]:

@@ -87,8 +87,11 @@ class Checkpoints:
         """Record what changes inside the block, with `also` saved first. A failure only warns."""
         return self._watcher.around(self._turn, label, also, tell_user)
 
-    def coverage(self, paths: Sequence[Path]) -> tuple[str, tuple[str, ...]]:
-        """A sentence on whether undo could take back the loss of these paths, and those it could not."""
+    def coverage(self, paths: Sequence[Path], open_ended: bool = False) -> tuple[str, tuple[str, ...]]:
+        """A sentence on whether undo could take back the loss of these paths, and those it could not.
+
+        An `open_ended` command may destroy others too.
+        """
         try:
             left_out = named.survey(paths, self._storage.open().store).left_out
         except (OSError, EtabliError) as error:
@@ -96,11 +99,12 @@ class Checkpoints:
         if left_out:
             names = tuple(short_path(Path(path), self.root) for path in left_out)
             return f"Undo cannot bring back {few(names, 3)}: out of reach, or over {named.LIMITS}.", names
-        if paths:
-            return "Undo can take this back: the files are saved first.", ()
+        if paths and not open_ended:
+            return "Undo can bring the files back: they are saved first.", ()
         if reason := self._watcher.no_snapshot:
             return f"Undo cannot take this back: {reason}.", ()
-        return "Undo covers only the project's files that git does not ignore.", ()
+        spared = "large ignored folders" if paths else "ignored folders"
+        return f"Undo covers only the project's files, and not those in {spared}.", ()
 
     def unreviewed(self) -> list[FileChange]:
         if not (self._storage.is_open or self._resumed):
