@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import secrets
+import sqlite3
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
@@ -58,6 +59,8 @@ class Api:
                 return _reply(200, result=act(Asked(space, f"{space}/{request.path_params.get('id')}", body)))
             except EtabliError as error:
                 return _reply(409, error=str(error))
+            except sqlite3.Error as error:
+                return _reply(507, error=f"The page server at {self._origin} cannot use its store: {error}.")
             except (LookupError, TypeError, ValueError, AttributeError) as error:
                 return _reply(400, error=f"The page server does not understand this request: {error!r}")
 

@@ -39,14 +39,18 @@ class Draft:
         if suffix not in (".html", ".htm", ".md", ".markdown"):
             raise EtabliError(f"{short_path(path, root)} is neither an .html nor an .md file.")
         text = self._text(path, self._read(path))
+        if not text.strip():
+            self._warn(f"{short_path(path, root)} is empty, so the page is blank.")
+        start = 0
         if suffix in (".md", ".markdown"):
             from core.pages.markdown import render_markdown
 
             text = render_markdown(text)
+            start = text.index("<article>")  # past the table of contents
         self.html = swap_in_html(text, lambda address: self._embed(address, path.parent))
         if frame := re.search(r"<(?:iframe|object|embed)\s[^<>]*\b(?:src|data)=", text):
             self._warn(f"{frame[0].split()[0]}> will not load: a page cannot hold another document.")
-        opening = Opening(text)
+        opening = Opening(text[start:])
         self.title = opening.title
         self.excerpt = opening.excerpt
 

@@ -20,6 +20,8 @@ _ADDRESSES = {
     "track": ("src",),
     "video": ("src", "poster"),
 }
+# Once files are embedded these speed nothing up, and the sandbox would report each as blocked.
+_HINTS = {"dns-prefetch", "modulepreload", "preconnect", "prefetch", "preload"}
 # Skimming like this is many times faster than parsing every tag; the few that matter are parsed.
 _ATTRIBUTES = r"""(?: =\s*+"[^"]*+" | =\s*+'[^']*+' | [^>=]++ | = )*+ (?:>|\Z)"""
 _MARKUP = re.compile(
@@ -29,6 +31,7 @@ _MARKUP = re.compile(
     | <(?P<name>[a-z][^\s/<>]*+)[\s/] {_ATTRIBUTES}""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
+_MAY_LOAD = re.compile(r"src|poster|url\(|^<(?:link|image)", re.IGNORECASE)
 _CSS_ADDRESS = re.compile(
     r"""/\*.*?(?:\*/|\Z)
     | (?P<before>url\(\s*+|@import\s*+(?=["']))
@@ -54,7 +57,7 @@ def swap_in_html(html: str, swap: Swap) -> str:
         name = (match["raw"] or match["name"] or "").lower()
         tag = match["opening"] or match[0]
         content = match["content"] or ""
-        if name in _ADDRESSES or (name and "url(" in tag.lower()):
+        if name and _MAY_LOAD.search(tag):
             tag = _Tag(tag, swap).html
         return tag + (swap_in_css(content, swap) if name == "style" else content)
 
@@ -69,7 +72,10 @@ class _Tag(HTMLParser):
         self.feed(html)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "link" and "stylesheet" not in (dict(attrs).get("rel") or "").lower():
+        relations = (dict(attrs).get("rel") or "").lower().split()
+        if tag == "link" and "stylesheet" not in relations:
+            if _HINTS.intersection(relations):
+                self.html = ""
             return
         swapped = [(name, value and self._swap_attribute(tag, name, value)) for name, value in attrs]
         if swapped != attrs:

@@ -6,6 +6,7 @@ import http.client
 import json
 import os
 import re
+import ssl
 from collections import ChainMap
 from contextlib import closing
 from pathlib import Path
@@ -83,6 +84,10 @@ class Host:
         # By our own record: a team server does not get to name the files that it is sent.
         return Capabilities.from_json(read_json(self._receipt(page)).get("capabilities", {})).live_data
 
+    def last_publication(self) -> int:
+        """A stamp that changes when this computer publishes to a team server, or deletes from one."""
+        return data_folder("pages", "sent").stat().st_mtime_ns
+
     def put_live(self, page: Page, name: str, reading: Reading) -> None:
         self._ask("PUT", f"pages/{page.id}/live", {"name": name, **reading._asdict()})
 
@@ -131,6 +136,11 @@ def request(origin: str, token: str, method: str, route: str, body: Json | None 
             connection.request(method, f"/api/1/{route}", data if body else None, headers)
             response = connection.getresponse()
             answer = response.read()
+    except ssl.SSLCertVerificationError as error:
+        raise EtabliError(
+            f"The certificate of {origin} is not trusted: {error.verify_message}. "
+            "For a private certificate authority, set SSL_CERT_FILE."
+        ) from error
     except (OSError, OverflowError, http.client.HTTPException) as error:
         raise EtabliError(f"The page server at {origin} cannot be reached: {error}") from error
     try:
@@ -140,7 +150,9 @@ def request(origin: str, token: str, method: str, route: str, body: Json | None 
         return reply["result"]
     except (ValueError, LookupError, TypeError):
         status = f"{response.status} {response.reason}"
-        raise EtabliError(f"{origin} answered {status}, and not as a page server does.") from None
+        raise EtabliError(
+            f"{origin} answered {status}, unlike a page server. Is one running there?"
+        ) from None
 
 
 def stop_local_server() -> bool:

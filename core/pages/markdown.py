@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable
-from functools import cache
 from html import escape, unescape
 from pathlib import Path
 from string import Template
@@ -17,7 +15,6 @@ from pyromark import Options
 from core.base import valid_text
 
 FEWEST_HEADINGS = 2  # for a table of contents
-MAX_HIGHLIGHTED = 200_000  # characters in a page: Pygments is a hundred times slower than the parser
 
 _OPTIONS = (
     Options.ENABLE_TABLES
@@ -27,7 +24,7 @@ _OPTIONS = (
     | Options.ENABLE_GFM
 )
 # The parser's own option would also hide whatever stands between two rules further down.
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n[\w\"'-]+:.*?^(?:---|\.\.\.)[ \t\r]*$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n[\w\"'-]+:.*?^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(
     r"""<(?: !--.*?(?:-->|\Z) | script\b.*?(?:</script|\Z)
     | h(?P<level>[1-6])> (?P<content>(?:[^<]++|<(?!/?h[1-6]))*+) </h(?P=level)> )""",
@@ -43,45 +40,14 @@ class Heading(NamedTuple):
 
 
 def render_markdown(text: str) -> str:
-    text = _FRONT_MATTER.sub("", valid_text(text))
-    body, headings = _anchored(pyromark.html(text, options=_OPTIONS, highlight=_Fences()))
+    text = _FRONT_MATTER.sub("", re.sub(r"\r\n?", "\n", valid_text(text)))
+    body, headings = _anchored(pyromark.html(text, options=_OPTIONS, highlight=_fence))
     return _TEMPLATE.substitute(contents=_contents(headings), body=body)
 
 
-class _Fences:
-    """Gives each fence's HTML, or None to have it shown plain."""
-
-    def __init__(self) -> None:
-        self._room = MAX_HIGHLIGHTED
-
-    def __call__(self, language: str | None, code: str) -> str | None:
-        language = (language or "").lower()
-        if language == "mermaid":
-            return f'<pre class="mermaid">{escape(code)}</pre>\n'
-        if not language or len(code) > self._room or language not in _languages():
-            return None
-        self._room -= len(code)
-        return f'<pre><code class="language-{language}">{_highlighter(language)(code)}</code></pre>\n'
-
-
-@cache
-def _highlighter(language: str) -> Callable[[str], str]:
-    """Pygments is imported only for a page with code, since that takes longer than all the rest."""
-    from pygments import highlight
-    from pygments.formatters import HtmlFormatter
-    from pygments.lexers import get_lexer_by_name
-
-    lexer = get_lexer_by_name(language, stripnl=False)
-    formatter = HtmlFormatter(nowrap=True)
-    return lambda code: highlight(code, lexer, formatter)
-
-
-@cache
-def _languages() -> set[str]:
-    """Asked for any other, Pygments would search every installed package for plugins."""
-    from pygments.lexers import get_all_lexers
-
-    return {alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases}
+def _fence(language: str | None, code: str) -> str | None:
+    """None keeps the usual HTML. The browser highlights it, so publishing takes no longer for code."""
+    return f'<pre class="mermaid">{escape(code)}</pre>\n' if (language or "").lower() == "mermaid" else None
 
 
 def _anchored(html: str) -> tuple[str, list[Heading]]:

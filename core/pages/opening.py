@@ -5,7 +5,7 @@ from __future__ import annotations
 from html.parser import HTMLParser
 
 EXCERPT_CHARACTERS = 160
-_STEP = 4096
+_STEP = 1024
 _FURTHEST = 2**20
 
 

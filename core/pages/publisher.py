@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from core.base import EtabliError, Json, short_path, size, valid_text
@@ -20,9 +21,14 @@ from core.policy.policy import Policy
 from core.settings import Settings
 
 FIRST_TIME = "This publishes a new page."
-UNREADABLE = "What Read cannot show, such as a font, only the user can publish, with `etabli pages publish`."
+NOT_TEXT = (
+    "If it is an image, view it with Read. "
+    "What Read cannot show, such as a font, only the user can publish, with `etabli pages publish`."
+)
+MOST_UNREAD_NAMED = 20
 FEED_SECONDS = 0.25
 RETRY_SECONDS = 5
+LAST_CHANGES_SECONDS = 2
 MAX_TITLE_CHARACTERS = 160
 
 
@@ -36,14 +42,15 @@ class Proposal(Intent):
 
 
 class Publisher:
-    """Every method but `feed` and `close` blocks. `unread` names what the author has not seen of a file."""
+    """Every method but `feed` blocks. `unread` names what the author has not seen of a file."""
 
     def __init__(self, settings: Settings, policy: Policy, unread: Callable[[Path], str | None]) -> None:
         self._settings = settings
         self._root = settings.root
         self._policy = policy
         self._unread = unread
-        self._stop_feeding = threading.Event()
+        self._closing = threading.Event()
+        self._feeder = threading.Thread(target=self._feed, name="live data", daemon=True)
 
     @cached_property
     def host(self) -> Host:
@@ -51,7 +58,7 @@ class Publisher:
 
     def propose(self, path: Path, title: str | None, wanted: Json | None) -> Proposal:
         """A `title` or `wanted` of None keeps what the page has."""
-        draft = Draft(path, self._root, self._vouch)
+        draft = self._draft(path)
         page = self.host.find(draft.path)
         kept = page.capabilities if page else Capabilities()
         capabilities = self._check(kept if wanted is None else Capabilities.from_json(wanted))
@@ -99,21 +106,32 @@ class Publisher:
 
     def feed(self) -> None:
         """Send a team server each change of the live files that it cannot see, until `close`."""
-        self.close()
-        self._stop_feeding = threading.Event()
-        threading.Thread(target=self._feed, args=[self._stop_feeding], name="live data", daemon=True).start()
+        if "live_data" in available(self._settings) and not self._feeder.ident:
+            self._feeder.start()
 
     def close(self) -> None:
-        self._stop_feeding.set()
+        """Waits a moment for the last changes to be sent."""
+        self._closing.set()
+        if self._feeder.is_alive():
+            self._feeder.join(LAST_CHANGES_SECONDS)
 
-    def _vouch(self, path: Path, data: bytes) -> None:
-        name = short_path(path, self._root)
-        require_showable(path, name, self._policy)
-        if unread := self._unread(path):
-            problem = f"{name} must be read in full, as it is now, to be published. Unread: {unread}."
-            raise EtabliError(f"{problem} {UNREADABLE}" if b"\0" in data else problem)
-        if path.read_bytes() != data:  # or what was judged read is not what we hold
-            raise EtabliError(f"{name} changed while it was being checked. Read it again.")
+    def _draft(self, path: Path) -> Draft:
+        """A refusal names all the unread files at once, so that one round of reading is enough."""
+        problems: dict[Path, str] = {}
+
+        def vouch(file: Path, data: bytes) -> None:
+            name = short_path(file, self._root)
+            require_showable(file, name, self._policy)
+            if unread := self._unread(file):
+                problem = f"{name} must be read in full, as it is now, to be published. Unread: {unread}."
+                problems[file] = f"{problem} {NOT_TEXT}" if b"\0" in data else problem
+            elif file.read_bytes() != data:  # or what was judged read is not what we hold
+                raise EtabliError(f"{name} changed while it was being checked. Read it again.")
+
+        draft = Draft(path, self._root, vouch)
+        if problems:
+            raise EtabliError("\n".join(islice(problems.values(), MOST_UNREAD_NAMED)))
+        return draft
 
     def _check(self, wanted: Capabilities) -> Capabilities:
         for capability, value in wanted._asdict().items():
@@ -127,22 +145,25 @@ class Publisher:
     def _follower(self) -> Follower:
         return Follower(self._root, lambda: self._policy)
 
-    def _feed(self, stop: threading.Event) -> None:
-        while "live_data" in available(self._settings) and not stop.is_set():
+    def _feed(self) -> None:
+        while True:
             with suppress(EtabliError):  # the server is away, or a page was deleted: start over
-                self._send_changes(stop)
+                self._send_changes()
                 return
-            stop.wait(RETRY_SECONDS)
+            if self._closing.wait(RETRY_SECONDS):
+                return
 
-    def _send_changes(self, stop: threading.Event) -> None:
-        if not self.host.remote:
-            return
-        followed = [
-            (page, names, self._follower())
-            for page in self.host.pages(self._root)
-            if (names := self.host.approved_live_data(page))
-        ]
-        while followed and not stop.wait(FEED_SECONDS):
+    def _send_changes(self) -> None:
+        listed_at = None
+        closing = False
+        while self.host.remote and not closing:
+            closing = self._closing.wait(FEED_SECONDS)
+            if (published_at := self.host.last_publication()) != listed_at:  # by any process
+                listed_at = published_at
+                followed = [
+                    (page, self.host.approved_live_data(page), self._follower())
+                    for page in self.host.pages(self._root)
+                ]
             for page, names, follower in followed:
                 for name, reading in follower.changes(names).items():
                     self.host.put_live(page, name, reading)

@@ -4,51 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import json
+import sqlite3
 from pathlib import Path
 
 from core.base import EtabliError, Json
 from core.pages.capabilities import Capabilities, available, require
-from core.pages.grants import MACHINE_OWNER, Grant, Grants
+from core.pages.grants import MACHINE_OWNER, Grants
 from core.pages.live import Follower, Reading
 from core.pages.store import Store
+from core.pages.viewer import REFUSED, Message, Viewer
 from core.policy.policy import Policy
 from core.settings import Options, Settings
 
 FOLLOW_SECONDS = 0.05
-MAX_BACKLOG_BYTES = 128 * 2**20
-# The codes that a channel closes with.
-REFUSED = 4403  # for good
-BEHIND = 1013  # to come back and start afresh
-DONE_LISTENING = 1008  # the viewer left, or sent something that is not a write
-
-
-class Viewer:
-    """One open tab. Its outbox holds messages, and finally the code to close with."""
-
-    def __init__(self, grant: Grant) -> None:
-        self.grant = grant
-        self.ended = False
-        self._outbox: asyncio.Queue[str | int] = asyncio.Queue()
-        self._backlog = 0
-
-    def send(self, message: str) -> None:
-        if self._backlog > MAX_BACKLOG_BYTES:
-            self.end(BEHIND)
-        if not self.ended:
-            self._backlog += len(message)
-            self._outbox.put_nowait(message)
-
-    def end(self, code: int) -> None:
-        self.ended = True
-        while not self._outbox.empty():
-            self._outbox.get_nowait()
-        self._outbox.put_nowait(code)
-
-    async def next(self) -> str | int:
-        message = await self._outbox.get()
-        if isinstance(message, str):
-            self._backlog -= len(message)
-        return message
 
 
 class Room:
@@ -61,6 +29,7 @@ class Room:
         self._grants = grants
         self._local = local  # only the machine's owner has files here; a member's must be sent
         self._has_state = False
+        self._entries = {entry[0]: json.dumps(entry) for entry in store.state(page)}
         self._following: asyncio.Task[None] | None = None
         self._load()
 
@@ -84,12 +53,11 @@ class Room:
         self._greet([viewer for viewer in self.viewers if viewer.grant.kind == "session"])
 
     def put_live(self, name: str, reading: Reading) -> None:
-        self._live[name] = json.dumps({"type": "live", "name": name, **reading._asdict()})
+        self._live[name] = _message("live", name=name, **reading._asdict())
         self._broadcast(self._live[name])
 
     def write(self, viewer: Viewer, request: Json) -> None:
         """Everyone hears of a change before its writer is answered, so a loser retries on fresh state."""
-        answer = {"type": "answer", "id": request["id"]}
         key = request["key"]
         value = request.get("json")
         try:
@@ -98,18 +66,21 @@ class Room:
             if viewer.grant.kind == "view" or not self._grants.holds(viewer.grant):
                 raise EtabliError("This link lets you view the page, not change it.")
             revision = self._store.write_state(self._page, key, value, request.get("expected"))
-        except EtabliError as error:
-            viewer.send(json.dumps(answer | {"error": str(error)}))
+        except (EtabliError, sqlite3.Error) as error:  # such as a full disk
+            viewer.send(_message("answer", id=request["id"], error=str(error)))
             return
         if revision is not None:
-            self._broadcast(json.dumps({"type": "entry", "entry": [key, value, revision]}))
-        viewer.send(json.dumps(answer | {"written": revision is not None}))
+            self._entries[key] = json.dumps([key, value, revision])
+            self._broadcast(('{"type": "entry", "entry": ', self._entries[key], "}"))
+            if value is None:
+                del self._entries[key]
+        viewer.send(_message("answer", id=request["id"], written=revision is not None))
 
     def _load(self) -> None:
         self.close()
         self._about = self._store.about(self._page) or {}
         self._capabilities = Capabilities.from_json(self._about["capabilities"])
-        self._live: dict[str, str] = {}
+        self._live: dict[str, Message] = {}
         for name, reading in self._store.live(self._page).items():
             self.put_live(name, reading)
         if self._local and self._capabilities.live_data:
@@ -118,19 +89,18 @@ class Room:
     def _greet(self, viewers: list[Viewer]) -> None:
         versions = self._store.versions(self._page)
         self._has_state = self._capabilities.shared_state and self._state_is_switched_on()
-        entries = self._store.state(self._page) if self._has_state else []
-        state = json.dumps({"type": "state", "entries": entries})
+        entries = [part for entry in self._entries.values() if self._has_state for part in (",", entry)]
+        state = ('{"type": "state", "entries": [', *entries[1:], "]}")
         shared = bool(self._grants.links(self._page))
         for viewer in viewers:
             hello = {
-                "type": "page",
                 "title": self._about["title"],
                 "role": "own" if viewer.grant.kind == "session" else viewer.grant.kind,
                 "shared": shared,
                 "versions": versions[viewer.grant.first_version - 1 :],
                 "capabilities": self._capabilities._replace(shared_state=self._has_state)._asdict(),
             }
-            for message in (state, json.dumps(hello), *self._live.values()):
+            for message in (state, _message("page", **hello), *self._live.values()):
                 viewer.send(message)
 
     def _state_is_switched_on(self) -> bool:
@@ -139,7 +109,7 @@ class Room:
         except EtabliError:  # settings that cannot be read may be the ones that switch it off
             return False
 
-    def _broadcast(self, message: str) -> None:
+    def _broadcast(self, message: Message) -> None:
         for viewer in self.viewers:
             viewer.send(message)
 
@@ -182,3 +152,7 @@ class Rooms:
         if room := self.open.pop(page, None):
             for viewer in room.viewers:
                 viewer.end(REFUSED)
+
+
+def _message(kind: str, **fields: object) -> Message:
+    return (json.dumps({"type": kind, **fields}),)

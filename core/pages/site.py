@@ -10,6 +10,7 @@ import asyncio
 import json
 import math
 import time
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from html import escape
 from pathlib import Path
@@ -17,13 +18,14 @@ from string import Template
 from typing import NamedTuple
 
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import FileResponse, HTMLResponse, Response
+from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from core.pages.grants import Grant, Grants
 from core.pages.page import SIGN_IN_MINUTES
-from core.pages.rooms import DONE_LISTENING, REFUSED, Room, Rooms, Viewer
+from core.pages.rooms import Room, Rooms
+from core.pages.viewer import DONE_LISTENING, PIECE_BYTES, REFUSED, Viewer
 
 COOKIE = "etabli_session"
 SESSION_SECONDS = 30 * 86400
@@ -32,8 +34,7 @@ VERSION_LIMIT = 2**31  # a far larger number in an address would overflow in SQL
 _WEB = Path(__file__).with_name("web")
 _VENDOR = Path(__file__).with_name("vendor")
 _LIBRARY = {
-    "chart.js": _VENDOR / "chart.min.js",
-    "mermaid.js": _VENDOR / "mermaid.min.js",
+    **{f"{name}.js": _VENDOR / f"{name}.min.js" for name in ("chart", "highlight", "mermaid")},
     **{path.name: path for path in _WEB.iterdir() if path.suffix != ".html"},
 }
 _VIEWER = Template((_WEB / "viewer.html").read_text("utf-8"))
@@ -157,9 +158,9 @@ class Site:
         helpers = [asyncio.create_task(job) for job in jobs]
         try:
             with suppress(WebSocketDisconnect, RuntimeError):  # it closed first
-                while isinstance(message := await viewer.next(), str):
-                    await socket.send_text(message)
-                await socket.close(message)
+                async for piece in viewer.pieces():
+                    await socket.send_text(piece)
+                await socket.close(viewer.close_code or DONE_LISTENING)
         finally:
             for helper in helpers:
                 helper.cancel()
@@ -187,7 +188,15 @@ class Site:
     ) -> Response:
         origin = self._origin(request)
         policy = policy.format(origin=origin, socket_origin=origin.replace("http", "ws", 1))
-        return HTMLResponse(html, status, _PRIVATE | {"Content-Security-Policy": policy})
+        data = html.encode() if isinstance(html, str) else html or b""
+        headers = _PRIVATE | {"Content-Security-Policy": policy, "Content-Length": str(len(data))}
+        return StreamingResponse(_pieces(data), status, headers, "text/html")
+
+
+async def _pieces(data: bytes) -> AsyncIterator[bytes]:
+    """Sent whole, a document would be copied for each viewer, and held for as long as that one takes."""
+    for start in range(0, len(data), PIECE_BYTES):
+        yield data[start : start + PIECE_BYTES]
 
 
 async def _listen(socket: WebSocket, room: Room, viewer: Viewer) -> None:
@@ -196,14 +205,13 @@ async def _listen(socket: WebSocket, room: Room, viewer: Viewer) -> None:
         with suppress(WebSocketDisconnect, ValueError, KeyError, RecursionError):
             while True:
                 match json.loads(await socket.receive_text()):
-                    case {"id": int(), "key": str(), "json": str() | None} as request if not viewer.ended:
-                        room.write(viewer, request)
+                    case {"id": int(), "key": str(), "json": str() | None} as asked if not viewer.close_code:
+                        room.write(viewer, asked)
                         await asyncio.sleep(0)  # a flood from one viewer leaves the others their turn
                     case _:
                         return
     finally:
-        if not viewer.ended:
-            viewer.end(DONE_LISTENING)
+        viewer.end(DONE_LISTENING)
 
 
 async def _expire(viewer: Viewer, grants: Grants) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
+from functools import lru_cache
 from pathlib import Path
 
 from core.base import EtabliError, Json, size
@@ -14,6 +15,7 @@ FORMAT = 1
 MAX_KEY_CHARACTERS = 200
 MAX_VALUE_BYTES = 256 * 2**10
 MAX_STATE_BYTES = 4 * 2**20
+ENTRY_BYTES = 100  # counted for each key, since a million tiny ones would take far more than their text
 
 
 def open_database(path: Path) -> sqlite3.Connection:
@@ -39,6 +41,7 @@ class Store:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._run = database.execute
+        self.html = lru_cache(maxsize=2)(self._html)  # every open tab asks for a new version at once
 
     def keys(self, space: str) -> list[str]:
         return [
@@ -62,17 +65,19 @@ class Store:
                 "INSERT INTO versions SELECT key, version, ?, ? FROM pages WHERE key=?", [now, html, page]
             )
             self._run("DELETE FROM live WHERE page=?", [page])
+        self.html.cache_clear()
 
     def versions(self, page: str) -> list[tuple[int, float]]:
         return self._run("SELECT number, created FROM versions WHERE page=? ORDER BY 1", [page]).fetchall()
 
-    def html(self, page: str, version: int) -> bytes | None:
+    def _html(self, page: str, version: int) -> bytes | None:
         row = self._run("SELECT html FROM versions WHERE page=? AND number=?", [page, version]).fetchone()
         return row[0] if row else None
 
     def delete(self, page: str) -> None:
         with self._database:
             self._run("DELETE FROM pages WHERE key=?", [page])
+        self.html.cache_clear()
         self._run("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still held its bytes
 
     def live(self, page: str) -> dict[str, Reading]:
@@ -123,4 +128,4 @@ def _check_entry(key: str, value: str | None) -> None:
 
 
 def _weight(key: str, value: str | None) -> int:
-    return 0 if value is None else len(key.encode()) + len(value.encode())
+    return 0 if value is None else ENTRY_BYTES + len(key.encode()) + len(value.encode())

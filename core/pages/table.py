@@ -10,13 +10,15 @@ import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from core.base import EtabliError, count
+from core.base import EtabliError, count, size
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 DELIMITERS = "\t;,|"  # in a tie the earlier wins: between semicolons, commas are decimal
 SAMPLE_ROWS = 50
+MAX_ROWS = 200_000
+MAX_EXPANDED_BYTES = 32 * 2**20  # the headings, which every row repeats
 SHOWN_ROW_CHARACTERS = 300
 
 
@@ -36,6 +38,11 @@ def parse_table(text: str) -> list[dict[str, str]]:
         raise EtabliError(
             f"line {line}: {number} may be two headings or one number. "
             "Begin the file with the line `sep=,` for headings, or `sep=;` for a number"
+        )
+    if len(body) * sum(len(json.dumps(name)) + len(': "", ') for name in header) > MAX_EXPANDED_BYTES:
+        raise EtabliError(
+            f"repeated in each of {count(len(body), 'row')}, its headings are over the limit of "
+            f"{size(MAX_EXPANDED_BYTES)}"
         )
     repeated = [name for name, times in Counter(header).items() if name and times > 1]
     if repeated:
@@ -65,11 +72,14 @@ def describe_table(name: str, rows: list[dict[str, str]]) -> str:
 def _numbered_rows(text: str, delimiter: str, skip: int) -> list[tuple[int, list[str]]]:
     """The rows that are not blank, each after the number of its line."""
     reader = _reader(text, delimiter)
+    stripped = ([cell.strip() for cell in row] for row in itertools.islice(reader, skip, None))
     try:
-        numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        rows = [(reader.line_num, cells) for cells in itertools.islice(filter(any, stripped), MAX_ROWS + 1)]
     except csv.Error as error:
         raise EtabliError(f"line {reader.line_num}: {error}") from error
-    return [(line, cells) for line, cells in numbered[skip:] if any(cells)]
+    if len(rows) > MAX_ROWS:
+        raise EtabliError(f"it is over the limit of {MAX_ROWS:,} rows")
+    return rows
 
 
 def _cell(cells: list[str], index: int) -> str:

@@ -22,8 +22,9 @@ Publish an .html or .md file as a private hosted web page: a report, dashboard, 
 The same path keeps its URL; publishing again adds a version and updates open tabs. Only the user can open \
 or share a page.
 You must have written, or read in full, the file and each local image, stylesheet and script it names; \
-those are embedded (16 MiB in all). Pages run sandboxed and offline: no CDN, fetch, eval, frames, imports \
-between scripts, cookies or localStorage. Suit light, dark and phone screens.
+those are embedded (16 MiB in all). You cannot read a font, so use system fonts. Pages run sandboxed and \
+offline: no CDN, fetch, eval, frames, imports between scripts, downloads, cookies or localStorage. Suit \
+light, dark and phone screens.
 Markdown gets tables, task lists, highlighted code, a table of contents and ```mermaid diagrams. In HTML, \
 <pre class="mermaid"> is drawn too, and <script src="/lib/chart.js"></script> gives Chart.js 4."""
 
@@ -127,7 +128,6 @@ class Artifact(Tool):
 
         assert isinstance(call.intent, Proposal)
         page = self.publisher.publish(call.intent)
-        self.start()
         lines = [
             f'Published "{page.title}", version {page.version}: {page.url}',
             f"Audience: {page.audience}. Capabilities: {page.capabilities}.",

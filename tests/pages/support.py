@@ -19,6 +19,7 @@ from core.pages.publisher import Publisher
 from core.policy.policy import Policy
 from core.settings import Options, Settings
 
+PATIENCE_SECONDS = 60
 SAMPLES = Path(__file__).with_name("samples")
 ETABLI = [sys.executable, "-I", "-c", "import sys, tui.cli; sys.exit(tui.cli.main())"]
 
@@ -95,7 +96,7 @@ class Channel:
 
     def __init__(self, link, **options):
         self._connecting = connect(
-            link.replace("http", "ws", 1) + "/channel", proxy=None, max_size=None, **options
+            link.replace("http", "ws", 1) + "/channel", proxy=None, open_timeout=PATIENCE_SECONDS, **options
         )
         self.state = {}  # key -> (value, revision)
         self._ids = itertools.count(1)
@@ -110,7 +111,10 @@ class Channel:
 
     def next(self, kind):
         while True:
-            message = json.loads(self.socket.recv(30))
+            line = ""
+            while not line.endswith("\n"):
+                line += self.socket.recv(PATIENCE_SECONDS)
+            message = json.loads(line)
             for key, text, revision in message.get(
                 "entries", [message["entry"]] if "entry" in message else []
             ):

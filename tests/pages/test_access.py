@@ -7,8 +7,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from core.base import EtabliError
-from core.pages.rooms import REFUSED
 from core.pages.store import MAX_VALUE_BYTES
+from core.pages.viewer import REFUSED
 from tests.pages.support import Channel, Visitor, publish, publisher
 
 
@@ -124,6 +124,8 @@ def test_writes_need_the_role_the_capability_and_room(host, project):
         assert answers[15]["written"] and "limit of 4 MiB" in answers[16]["error"]
         channel.write("k0", None)
         assert channel.write("k16", "a" * 250_000)["written"]
+        with Channel(host.share(board, "view", None)[0]) as newcomer:
+            assert newcomer.state == {key: entry for key, entry in channel.state.items() if key != "k0"}
 
 
 def test_the_server_follows_a_file_until_it_is_swapped_denied_or_switched_off(host, project):
@@ -134,12 +136,16 @@ def test_the_server_follows_a_file_until_it_is_swapped_denied_or_switched_off(ho
     def swap(make):
         make(project / "next")
         (project / "next").replace(data)
-        return channel.next("live")
+        while (message := channel.next("live")) in heard:  # one change can be noticed twice
+            pass
+        heard.append(message)
+        return message
 
     data.write_text("1")
     page = publish(project, "a.html", "a", live_data=["./n.json"])
     with Channel(host.share(page, "view", None)[0]) as channel:
-        assert channel.next("live") == {"type": "live", "name": "n.json", "json": "1", "error": ""}
+        heard = [channel.next("live")]
+        assert heard == [{"type": "live", "name": "n.json", "json": "1", "error": ""}]
         assert swap(lambda path: path.write_text("2"))["json"] == "2"
         refusals = [swap(lambda path: path.symlink_to(".env"))]
         for rule in ({"permissions": {"deny": ["Read(n.json)"]}}, {"pages": {"liveData": False}}):

@@ -9,11 +9,26 @@ from PIL import Image
 from playwright.sync_api import Error, expect
 
 from core.pages.host import stop_local_server
-from tests.pages.support import SAMPLES, chromium, inside, publish, publisher, set_pages, team_server
+from tests.pages.support import (
+    PATIENCE_SECONDS,
+    SAMPLES,
+    chromium,
+    inside,
+    publish,
+    publisher,
+    set_pages,
+    team_server,
+)
 from tests.support.needs import needs
 
 pytestmark = needs("chromium")
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+HEAR_OF_NEXT_BODY = """() => {
+  const text = Response.prototype.text;
+  window.bodyRead = new Promise((resolve) => {
+    Response.prototype.text = function () { return text.call(this).finally(() => setTimeout(resolve)); };
+  });
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +42,9 @@ def visit(browser):
     """Open a link in a browser profile of its own."""
 
     def visit(url, **options):
-        tab = browser.new_context(**options).new_page()
+        context = browser.new_context(**options)
+        context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        tab = context.new_page()
         tab.goto(url)
         return tab
 
@@ -46,7 +63,7 @@ def test_a_markdown_report_has_its_diagram_contents_and_code_on_a_dark_phone(hos
     expect(inside(tab).locator(".mermaid svg")).to_contain_text("Round once")
     assert (tab.url, tab.title()) == (page.url, "Why totals drift by a cent")
     expect(inside(tab).locator("body")).to_have_css("background-color", "rgb(22, 24, 29)")
-    expect(inside(tab).locator("code .k").first).to_have_css("color", "rgb(183, 155, 224)")
+    expect(inside(tab).locator("code .hljs-keyword").first).to_have_css("color", "rgb(183, 155, 224)")
     expect(inside(tab).locator("input:checked")).to_have_count(2)
     expect(inside(tab).get_by_role("cell", name="One line")).to_have_css("white-space", "nowrap")
     assert run_inside(tab, "() => document.documentElement.scrollWidth <= innerWidth")
@@ -58,12 +75,50 @@ def test_a_markdown_report_has_its_diagram_contents_and_code_on_a_dark_phone(hos
     expect(tab.locator("#leaving a")).to_have_text("https://docs.python.org/3/library/decimal.html")
 
 
-def test_markdown_has_alerts_and_bare_links(host, project, visit):
-    text = "> [!WARNING]\n> See https://a.example/b_(c), `https://a.example/d` (or https://a.example/e)."
-    tab = visit(host.sign_in_link(publish(project, "note.md", text)))
+def test_markdown_as_models_write_it(host, project, visit):
+    tab = visit(host.sign_in_link(publish(project, "habits.md")), color_scheme="dark")
     expect(inside(tab).get_by_role("link")).to_have_text(["https://a.example/b_(c)", "https://a.example/e"])
     label = "() => getComputedStyle(document.querySelector('blockquote'), '::before').content"
     assert run_inside(tab, label) == '"Warning"'
+    expect(inside(tab).locator("h1 + p br")).to_have_count(2)
+    expect(inside(tab).locator(".hljs-keyword")).to_have_text(["FROM", "fn"])
+    expect(inside(tab).locator("pre > code").nth(1)).to_have_text("<b>fn</b>")
+
+    inside(tab).locator(".mermaid svg").nth(1).wait_for()
+    expect(inside(tab).locator(".timeline-node path").first).to_have_css("fill", "rgb(61, 95, 138)")
+    edges = "dates => dates.map(date => date.getBoundingClientRect()).flatMap(box => [box.left, box.right])"
+    found = inside(tab).locator(".tick text").evaluate_all(edges)
+    assert len(found) > 4 and found == sorted(found)
+
+
+def test_a_page_can_copy_and_prints_whole(host, project, visit):
+    html = """<button onclick="navigator.clipboard.writeText('a').then(() => this.append('ied'))">Cop</button>
+    <script>print = () => document.body.append("Printed")</script><p>End"""
+    tab = visit(host.sign_in_link(publish(project, "page.html", html)))
+    inside(tab).get_by_text("End").wait_for()
+    inside(tab).get_by_role("button").press("Enter")
+    expect(inside(tab).get_by_role("button")).to_have_text("Copied")
+    inside(tab).get_by_role("button").press("Control+p")
+    expect(inside(tab).locator("body")).to_contain_text("EndPrinted")
+
+
+def test_news_during_loading_does_not_replace_a_frame_in_use(host, project, visit):
+    page = publish(project, "page.html", "<input>")
+    tab = visit("about:blank")
+    requests = []
+    tab.route("**/v/1", lambda route: requests.append(route))
+    with tab.expect_request("**/v/1"):
+        tab.goto(host.sign_in_link(page))
+    with tab.expect_request("**/v/1"):
+        host.share(page, "view", None)
+    while len(requests) < 2:
+        tab.evaluate("0")  # lets Playwright hand the requests over
+    requests[0].fulfill(body="<input>")
+    inside(tab).locator("input").fill("typed")
+    tab.evaluate(HEAR_OF_NEXT_BODY)
+    requests[1].fulfill(body="<input>")
+    tab.evaluate("bodyRead")
+    expect(inside(tab).locator("input")).to_have_value("typed")
 
 
 def test_embedded_files_load(host, project, visit):
@@ -119,6 +174,8 @@ def test_a_board_is_edited_from_two_browsers_and_watched_from_a_third(host, proj
         for tab in (owner, guest):
             run_inside(tab, script)
     assert host.state(page) == {"cards": '["Plan","<b>Ship</b>"]', "n": "60"}
+    run_inside(guest, "() => etabli.state.set('cards', ['é'.repeat(100_000)])")  # it comes in pieces
+    expect(inside(watcher).locator("li")).to_have_text("é" * 100_000)
     assert run_inside(guest, "() => etabli.state.compareAndSet('n', 0, 1)") is False
     assert "not change it" in run_inside(watcher, "() => etabli.state.delete('n').catch(e => e.message)")
 
@@ -135,12 +192,14 @@ def test_a_stranger_is_refused_and_a_revoked_link_is_cut_off_while_open(host, pr
 
 
 @pytest.fixture
-def outside():
+def outside(request):
     """The address of another server, which must hear nothing."""
-    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
-        udp.bind(tcp.getsockname())
-        yield f"127.0.0.1:{tcp.getsockname()[1]}"
-        assert select.select([tcp, udp], [], [], 0)[0] == []
+    with socket.socket(type=getattr(request, "param", socket.SOCK_STREAM)) as listener:
+        listener.bind(("127.0.0.1", 0))
+        if listener.type == socket.SOCK_STREAM:
+            listener.listen()
+        yield f"127.0.0.1:{listener.getsockname()[1]}"
+        assert select.select([listener], [], [], 0)[0] == []
 
 
 def test_a_page_reaches_no_neighbour_no_credential_and_no_other_host(host, project, visit, outside):
@@ -151,7 +210,7 @@ def test_a_page_reaches_no_neighbour_no_credential_and_no_other_host(host, proje
     )
     page = publish(project, "prying.html", html)
     tab = visit(host.sign_in_link(page))  # the owner's browser, which may open the neighbour
-    inside(tab).locator("form").wait_for(state="attached")
+    inside(tab).locator("#end").wait_for(state="attached")
     expect(tab.locator("#fault")).to_contain_text("The sandbox blocked")
     outcome = run_inside(tab, "() => outcome")
     assert (outcome["worked"], outcome["origin"]) == ([], "null")
@@ -161,6 +220,7 @@ def test_a_page_reaches_no_neighbour_no_credential_and_no_other_host(host, proje
     assert len(tab.context.pages) == 1
 
 
+@pytest.mark.parametrize("outside", [socket.SOCK_DGRAM], indirect=True, ids=["udp"])
 def test_a_nested_frame_cannot_call_out(host, project, browser, visit, outside):
     if int(browser.version.split(".")[0]) < 156:
         pytest.skip("needs a browser that enforces Connection-Allowlist")
@@ -202,9 +262,11 @@ def test_a_dashboard_on_a_second_server_process_is_fed_from_here(project, tmp_pa
 
 
 def test_a_light_page_stays_readable_in_a_dark_browser(host, project, visit):
-    page = publish(project, "light.html", "<body style='background: white'><p>Dark ink")
+    html = "<script src=/lib/chart.js></script><body style='background: white'><p>Dark ink"
+    page = publish(project, "light.html", html)
     tab = visit(host.sign_in_link(page), color_scheme="dark")
     expect(inside(tab).locator("p")).to_have_css("color", "rgb(0, 0, 0)")
+    assert run_inside(tab, "() => Chart.defaults.color") == "#8b929e"
 
 
 def test_the_owner_alone_sees_a_broken_script_and_the_audience(host, project, visit):

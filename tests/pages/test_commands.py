@@ -147,3 +147,16 @@ def test_a_likely_secret_in_a_live_file_is_named_on_approval_and_on_sharing(page
     assert proposal.action.warnings == (warning,)
     publisher(project).publish(proposal)
     assert warning in pages("share", "a.html")[1]
+
+
+def test_a_flag_adds_its_capability_and_static_drops_the_others(pages, project):
+    for name in ("a.html", "m.txt", "n.txt"):
+        (project / name).write_text("1")
+    for flags, expected in [
+        (["--state", "--live", "m.txt"], "live data from m.txt; shared state"),
+        (["--live", "n.txt"], "live data from m.txt, n.txt; shared state"),
+        (["--static", "--live", "n.txt"], "live data from n.txt"),
+        (["--state"], "live data from n.txt; shared state"),
+    ]:
+        assert f"Capabilities: {expected}.\n" in pages("publish", "a.html", *flags)[1]
+    assert "Capabilities" not in pages("publish", "a.html", "--static")[1]

@@ -18,7 +18,7 @@ from core.pages.leaks import find_leaks
 from core.pages.live import MAX_LIVE_BYTES, Follower, Reading, read_live
 from core.pages.markdown import render_markdown
 from core.pages.page import MAX_PAGE_BYTES
-from core.pages.table import parse_table
+from core.pages.table import MAX_ROWS, parse_table
 from core.policy.policy import Policy
 from core.settings import Options, Settings
 
@@ -186,6 +186,8 @@ def test_live_files_come_parsed(project):
         ("a.csv", "a,b\n1,2\n1,2,3", "line 3: 3 cells under 2 headings"),
         ("a.csv", "a,a\n1,2", "two columns are named 'a'"),
         ("a.png", "\0\1\2", "not text"),
+        pytest.param("a.csv", "n\n" * (MAX_ROWS + 1), "limit of 200,000 rows", id="long"),
+        pytest.param("a.csv", "a,b" + ",," * 5000 + "\n1,2" * 5000, "headings are over the limit", id="wide"),
         pytest.param("a.txt", "a" * (MAX_LIVE_BYTES + 1), "over the limit of 4 MiB", id="large"),
     ],
 )
@@ -220,10 +222,19 @@ def test_every_heading_has_an_anchor_of_its_own_and_scripts_are_left_alone():
     assert script in html
 
 
-def test_code_past_the_limit_is_shown_plain(monkeypatch):
-    monkeypatch.setattr("core.pages.markdown.MAX_HIGHLIGHTED", 10)
-    html = render_markdown("```Python\nimport a\n```\n```python\nimport b\n```")
-    assert '">import</span>' in html and ">import b\n</code>" in html
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_line_endings_do_not_change_markdown(ending):
+    text = "---\nx: y\n---\n# A\n\n```python\nb\n\nc\n```\n\n| d |\n|---|\n| e |\n"
+    assert render_markdown(text.replace("\n", ending)) == render_markdown(text)
+
+
+def test_an_empty_page_is_pointed_out(tmp_path):
+    assert draft(tmp_path, {"p.md": "\n"}).warnings == ["p.md is empty, so the page is blank."]
+
+
+def test_loading_hints_are_dropped(tmp_path):
+    html = '<link rel=preload as=font href=a.woff2><LINK REL="preconnect" href=//a.example><p>a'
+    assert draft(tmp_path, {"p.html": html}).html == "<p>a"
 
 
 def test_a_binary_file_of_an_unknown_kind_is_embedded_unchanged(tmp_path):

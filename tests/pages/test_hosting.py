@@ -3,7 +3,6 @@
 import contextlib
 import os
 import select
-import shutil
 import signal
 import socket
 import sqlite3
@@ -18,7 +17,18 @@ from core.pages import daemon
 from core.pages.grants import Grants
 from core.pages.host import request, stop_local_server
 from core.pages.store import Store, open_database
-from tests.pages.support import ETABLI, SAMPLES, Channel, Visitor, publish, publisher, set_pages, team_server
+from tests.pages.support import (
+    ETABLI,
+    PATIENCE_SECONDS,
+    SAMPLES,
+    Channel,
+    Visitor,
+    at_home,
+    publish,
+    publisher,
+    set_pages,
+    team_server,
+)
 
 
 def test_several_processes_share_one_isolated_server_that_outlives_them(own_host, project):
@@ -71,10 +81,10 @@ def test_a_program_that_took_the_port_is_told_nothing(own_host, project):
         assert select.select([squatter], [], [], 0)[0] == []
 
 
-def test_a_server_whose_folder_is_deleted_exits(own_host):
+def test_a_server_whose_folder_is_deleted_exits(own_host, tmp_path):
     server = psutil.Process(daemon.start(None).pid)
-    shutil.rmtree(daemon.store_file().parent)
-    assert psutil.wait_procs([server], 30)[1] == []
+    daemon.store_file().parent.rename(tmp_path / "trash")
+    assert psutil.wait_procs([server], PATIENCE_SECONDS)[1] == []
 
 
 def test_nothing_starts_before_the_first_publication(own_host, project):
@@ -121,11 +131,25 @@ def test_a_team_server_keeps_its_members_apart_and_reads_none_of_its_own_files(p
             host.pages()
 
 
+def test_a_team_server_is_fed_for_a_page_from_another_process_up_to_the_last_change(project, tmp_path):
+    (project / "n.txt").write_text("first")
+    with team_server(tmp_path) as (origin, operate):
+        set_pages(project, server=origin, token=operate("token", "member"))
+        conversation = publisher(project)
+        conversation.feed()
+        page = publish(project, "a.html", "a", live_data=["n.txt"])
+        with Channel(conversation.host.share(page, "view", None)[0]) as channel:
+            (project / "n.txt").write_text("last")
+            conversation.close()
+            while channel.next("live")["json"] != '"last"':
+                pass
+
+
 def test_behind_a_proxy_links_and_cookies_are_those_of_its_address(project, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    direct, public = f"http://127.0.0.1:{port}", "https://pages.example"
-    with team_server(tmp_path, "--port", str(port), "--url", public) as (_, operate):
+    public = "https://pages.example"
+    with team_server(tmp_path, "--url", public) as (_, operate):
+        with at_home(tmp_path):
+            direct = daemon.running().origin
         set_pages(project, server=direct, token=operate("token", "member"))
         page, proxy = publish(project, "a.html", "a"), Visitor()
         assert page.exposure() == ["A link works for anyone who holds it and can reach pages.example."]

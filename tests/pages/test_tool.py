@@ -66,8 +66,10 @@ async def test_a_file_must_be_read_in_full_with_what_it_pulls_in(host, project, 
     )
     unread, partly, no_image, done = results[::2]
     assert unread["is_error"] and "Unread: the whole file" in unread["text"]
+    assert [line.split()[0] for line in unread["text"].splitlines()] == ["report.html", "dot.png"]
     assert partly["is_error"] and "Unread: lines 2-3" in partly["text"]
     assert no_image["is_error"] and no_image["text"].startswith("dot.png must be read in full")
+    assert "view it with Read" in no_image["text"]
     assert not done["is_error"] and "data:image/png" in shown(host)
 
 

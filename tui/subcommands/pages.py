@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import shlex
 import sys
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from core.base import EtabliError, count, short_path
 from core.pages.browser import open_in_browser
+from core.pages.capabilities import Capabilities
 from core.pages.host import Host, stop_local_server
 from core.pages.page import SIGN_IN_MINUTES, duration, link_id, moment
 from core.settings import Options, Settings
@@ -89,13 +91,17 @@ def _publish(arguments: Arguments, settings: Settings) -> None:
     from core.policy.policy import Policy
 
     publisher = Publisher(settings, Policy(settings, Options(settings.root)), lambda path: None)
-    declared = arguments.live or arguments.state or arguments.static
-    wanted = {"live_data": arguments.live, "shared_state": arguments.state} if declared else None
-    proposal = publisher.propose(settings.root / arguments.file, arguments.title, wanted)
+    path = settings.root / arguments.file
+    before = None if arguments.static else publisher.host.find(Path(os.path.realpath(path)))
+    files, state = before.capabilities if before else Capabilities()
+    wanted = {"live_data": [*files, *arguments.live], "shared_state": state or arguments.state}
+    proposal = publisher.propose(path, arguments.title, wanted)
     page = publisher.publish(proposal)
     print(page.url)
     opener = shlex.join(["etabli", "pages", "open", short_path(page.path, settings.root)])
     _remark(f"{page.title}: version {page.version}, {page.audience}. Open it with: {opener}")
+    if any(page.capabilities):
+        _remark(f"Capabilities: {page.capabilities}.")
     _remark(*(f"Embedded {short_path(file, settings.root)}." for file in proposal.draft.files[1:]))
     _remark(*page.secrets, *proposal.notes)
     if publisher.host.remote and page.capabilities.live_data:

@@ -9,6 +9,31 @@ for (const table of document.querySelectorAll("article table")) {
   }
 }
 
+// Code is highlighted in the language that its fence names, as far as that keeps the tab responsive.
+(() => {
+  const MAX_HIGHLIGHTED = 500_000; // characters in a page
+  const blocks = document.querySelectorAll("pre > code[class^='language-']");
+  if (!blocks.length) return;
+  function onload() {
+    let room = MAX_HIGHLIGHTED;
+    for (const block of blocks) {
+      const [language] = block.className.slice("language-".length).split(/[\s,:{]/);
+      const code = block.textContent;
+      if (code.length > room || !hljs.getLanguage(language)) continue;
+      room -= code.length;
+      block.innerHTML = hljs.highlight(code, { language }).value;
+    }
+  }
+  document.head.append(Object.assign(document.createElement("script"), { src: "/lib/highlight.js", onload }));
+})();
+
+// Lines that each begin with a bold label, as in "**Date:** 2 April", are not run together.
+for (const label of document.querySelectorAll("article p > strong")) {
+  const startsLine = label.previousSibling?.data?.endsWith("\n") && label.previousSibling.data !== "\n";
+  const isLabel = label.textContent.endsWith(":") || label.nextSibling?.data?.startsWith(":");
+  if (startsLine && isLabel) label.before(document.createElement("br"));
+}
+
 // A bare address becomes a link, without the punctuation that follows it.
 (() => {
   const address = /(https?:\/\/(?:[^\s<>()]|\([^\s<>()]*\))+(?<![.,;:!?'"]))/;

@@ -104,6 +104,8 @@
       document.open(); // keeps globals, but drops every listener
       addEventListener("DOMContentLoaded", markParsed);
       addEventListener("click", followLink);
+      addEventListener("keydown", printWhole);
+      document.addEventListener("load", suitCharts, { capture: true });
       addEventListener("error", (event) => report(`A script failed: ${event.error?.message ?? event.message}`));
       addEventListener("unhandledrejection", ({ reason }) => report(`A script failed: ${reason?.message ?? reason}`));
       addEventListener("securitypolicyviolation", ({ blockedURI }) => report(`The sandbox blocked ${blockedURI}`));
@@ -151,6 +153,7 @@
           const { style } = node.querySelector("svg");
           style.minWidth = `calc(${style.maxWidth} * 0.6)`; // any smaller is unreadable, so it scrolls
           node.style.overflowX = "auto";
+          thinOut(node.querySelectorAll(".grid .tick text"));
         } catch (error) {
           node.textContent = `${source}\nThis diagram cannot be drawn. ${error.message}`;
         }
@@ -158,6 +161,30 @@
     }
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
     await draw();
+  }
+
+  // A Gantt chart's dates would be drawn over one another.
+  function thinOut(labels) {
+    let taken = -Infinity;
+    for (const label of labels) {
+      const { left, right } = label.getBoundingClientRect();
+      if (left < taken) label.remove();
+      else taken = right + 8;
+    }
+  }
+
+  // Chart.js's own greys vanish on a dark ground. These show on either, and the page can still set its own.
+  function suitCharts({ target }) {
+    if (!target.src?.endsWith("/lib/chart.js") || !matchMedia("(prefers-color-scheme: dark)").matches) return;
+    Chart.defaults.color = "#8b929e";
+    Chart.defaults.scale.grid.color = "#8b929e33";
+  }
+
+  // Left to the browser, this key would print the viewer, with only as much of the page as fits on screen.
+  function printWhole(event) {
+    if (event.key !== "p" || !(event.ctrlKey || event.metaKey) || event.defaultPrevented) return;
+    event.preventDefault();
+    print();
   }
 
   function palette(darkMode, fontFamily) {
@@ -173,7 +200,14 @@
       clusterBkg: surface, clusterBorder: rule, noteBkgColor: note, noteBorderColor: hues[2], noteTextColor: text,
       sectionBkgColor: surface, sectionBkgColor2: surface, altSectionBkgColor: background, gridColor: rule,
       pieStrokeColor: background, pieOuterStrokeWidth: "0px", pieOpacity: 1, pieTitleTextSize: "18px",
-      ...Object.fromEntries(hues.map((hue, index) => [`pie${index + 1}`, hue])),
+      taskBkgColor: hues[0], taskBorderColor: border, activeTaskBkgColor: hues[1], activeTaskBorderColor: border,
+      doneTaskBkgColor: rule, doneTaskBorderColor: line, critBkgColor: hues[4], critBorderColor: line,
+      taskTextColor: text, taskTextDarkColor: text, gitBranchLabel0: text,
+      xyChart: { backgroundColor: background, plotColorPalette: "#6d96c6, #d9984a, #4fa398, #d0707c, #9b7fd0, #7fae62" },
+      ...Object.fromEntries(hues.flatMap((hue, index) => [
+        [`pie${index + 1}`, hue],
+        ...[index, index + hues.length].flatMap((n) => [[`cScale${n}`, hue], [`cScaleInv${n}`, hue], [`cScaleLabel${n}`, text]]),
+      ])),
     };
   }
 

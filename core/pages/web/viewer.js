@@ -50,8 +50,12 @@ const handlers = {
 
 function connect() {
   socket = new WebSocket(`${location.origin.replace("http", "ws")}${address}/channel`);
+  let line = ""; // a long message comes in pieces
   socket.onmessage = ({ data }) => {
-    const message = JSON.parse(data);
+    line += data;
+    if (!data.endsWith("\n")) return;
+    const message = JSON.parse(line);
+    line = "";
     handlers[message.type](message);
   };
   socket.onclose = ({ code }) => {
@@ -70,17 +74,19 @@ function end() {
 }
 
 async function show(version) {
-  const canWrite = writable();
-  if (shown?.version === version && shown.canWrite === canWrite) return;
+  const isShown = () => shown?.version === version && shown.canWrite === writable();
+  if (isShown()) return;
   const response = await fetch(`${address}/v/${version}`);
   const html = await response.text();
   if (!response.ok || ended || version !== (pinned ?? latest())) return;
-  shown = { version, html, canWrite };
+  if (isShown()) return; // by an earlier call, and the user may already be typing in it
+  shown = { version, html, canWrite: writable() };
   port?.close();
   port = null;
   $("#fault").hidden = true;
   faulted = false;
   frame = Object.assign(document.createElement("iframe"), { title: page.title, src: "/frame" });
+  frame.allow = "clipboard-write *"; // for Copy buttons; the frame's origin has no name but *
   frame.sandbox = "allow-scripts allow-forms allow-modals";
   const wasAtThePage = !$("header").contains(document.activeElement);
   $("main").replaceChildren(frame);
