@@ -1,20 +1,23 @@
 """WebFetch, against a loopback server. No test resolves a name or connects anywhere else."""
 
+import asyncio
 import contextlib
 import gzip
 import ssl
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
+import psutil
 import pytest
 
 from core.base import EtabliError
 from core.events import Approval
 from core.tools import fetch
 from core.tools.support.download import BYTE_LIMIT, download
-from tests.support.driver import drive
+from tests.support.driver import drive, until
 from tests.support.fake_api import call
 from tests.support.needs import needs
 
@@ -169,6 +172,28 @@ async def test_what_cannot_be_fetched_says_why(project, site):
     _, texts = await fetched(project, *problems)
     for text, problem in zip(texts, problems.values(), strict=True):
         assert problem in text
+
+
+async def test_a_small_page_that_grows_without_end_is_refused(site):
+    site.pages["/"] = (200, HTML, b'<base href="/%s/">' % (b"a" * 10**6) + b"<a href=x>y</a>" * 20)
+    with pytest.raises(EtabliError, match="grows too large"):
+        await download(httpx2.URL(site.url), ("127.0.0.1",))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads another process's limits")
+async def test_the_conversion_has_bounded_memory_and_ends_at_an_interrupt(site):
+    def converters():
+        with contextlib.suppress(psutil.Error):
+            return [child for child in psutil.Process().children() if site.url in child.cmdline()]
+
+    site.pages["/"] = (200, HTML, b"<ol>" + b"<li>x" * 50_000)
+    fetching = asyncio.create_task(download(httpx2.URL(site.url), ("127.0.0.1",)))
+    [converter] = await until(converters)
+    await until(lambda: converter.rlimit(psutil.RLIMIT_AS)[0] == 512 * 2**20)
+    converter.suspend()  # so that it cannot end by itself
+    fetching.cancel()
+    await asyncio.wait([fetching])
+    await until(lambda: not converter.is_running())
 
 
 async def test_a_stalled_server_is_given_up(project, site, monkeypatch):

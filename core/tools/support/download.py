@@ -4,42 +4,23 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import itertools
 import re
-import threading
-from urllib.parse import urljoin
+import sys
+from subprocess import DEVNULL, PIPE
 
 import httpx2
-from bs4 import BeautifulSoup, Tag, UnicodeDammit
-from markdownify import MarkdownConverter
+from bs4 import UnicodeDammit
 
 from core.base import EtabliError, size
 
 BYTE_LIMIT = 5 * 2**20
 MOST_REDIRECTS = 10
-MOST_ELEMENTS = 50_000  # the time to convert a page goes by these, not by its bytes
-START_TAG = re.compile(rb"<[^/\s]")
 HEADERS = {
     "User-Agent": "etabli",
     "Accept": "text/markdown, text/html;q=0.9, */*;q=0.5",
     "Accept-Encoding": "gzip",
 }
 TEXT_TYPE = re.compile(r"^$|^text/|json|xml|javascript|yaml|toml")
-NOT_CONTENT = ["head", "script", "style", "template", "svg", "iframe", "nav", "button", "select"]
-LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]+)")
-
-
-class _Converter(MarkdownConverter):
-    """A large page takes seconds in a thread, which cannot be cancelled and would hold up the exit."""
-
-    def __init__(self) -> None:
-        super().__init__(heading_style="atx", escape_underscores=False, code_language_callback=_language)
-        self.abandoned = threading.Event()
-
-    def process_tag(self, node: Tag, parent_tags: set[str] | None = None) -> str:
-        if self.abandoned.is_set():
-            return ""
-        return str(super().process_tag(node, parent_tags))  # type: ignore[misc]
 
 
 async def download(url: httpx2.URL, addresses: tuple[str, ...]) -> str:
@@ -94,47 +75,23 @@ async def _text(url: httpx2.URL, response: httpx2.Response) -> str:
             raise EtabliError(f"{url} is larger than {size(BYTE_LIMIT)}.")
     if "html" not in kind:
         return await asyncio.to_thread(_plain_text, bytes(body), response.charset_encoding)
-    converter = _Converter()
-    try:
-        return await asyncio.to_thread(_markdown, bytes(body), response.charset_encoding, str(url), converter)
-    finally:
-        converter.abandoned.set()
+    return await _markdown(bytes(body), response.charset_encoding, url) if body else ""
 
 
 def _plain_text(data: bytes, encoding: str | None) -> str:
     return UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8"]).unicode_markup or ""
 
 
-def _markdown(html: bytes, encoding: str | None, url: str, converter: _Converter) -> str:
-    if excess := next(itertools.islice(START_TAG.finditer(html), MOST_ELEMENTS, None), None):
-        html = html[: excess.start()]
-    page = BeautifulSoup(html, "lxml", from_encoding=encoding)  # html.parser needs every end tag
-    title = page.title.get_text().strip() if page.title else ""
-    _complete_links(page, url)
-    for tag in page.find_all(NOT_CONTENT):
-        tag.extract()
+async def _markdown(html: bytes, encoding: str | None, url: httpx2.URL) -> str:
+    command = [sys.executable, "-I", "-m", "core.tools.support.markup", str(url), encoding or ""]
+    converter = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
     try:
-        text = converter.convert_soup(page).strip()
-    except RecursionError:
-        raise EtabliError(f"{url} is nested too deeply to be read.") from None
-    if excess:
-        text = f"[Only the first {MOST_ELEMENTS:,} elements of this page are given.]\n\n{text}"
-    return text if title in text[:500] else f"# {title}\n\n{text}"
-
-
-def _complete_links(page: BeautifulSoup, url: str) -> None:
-    """Make each link one that can be fetched, or else drop it."""
-    for tag in page.find_all(["base", "a", "img"]):
-        attribute = "src" if tag.name == "img" else "href"
-        link = str(tag.attrs.pop(attribute, ""))
-        if link and not link.startswith(("data:", "javascript:", "#")):
-            with contextlib.suppress(ValueError):
-                tag[attribute] = urljoin(url, link)
-                if tag.name == "base":
-                    url = str(tag[attribute])
-
-
-def _language(block: Tag) -> str:
-    classes = [name for tag in (block, block.code) if tag for name in tag.get_attribute_list("class")]
-    found = LANGUAGE.search(" ".join(classes))
-    return found[1] if found else ""
+        markdown, _ = await converter.communicate(html)
+    except asyncio.CancelledError:
+        with contextlib.suppress(ProcessLookupError):
+            converter.kill()
+        await converter.communicate()  # its pipes close only once they are drained
+        raise
+    if converter.returncode:
+        raise EtabliError(f"{url} is nested too deeply, or grows too large, to be read as Markdown.")
+    return markdown.decode()
