@@ -18,6 +18,7 @@ from core.shell.sandbox import Sandbox, works
 from core.shell.verdict import LEVELS, Level, Part
 
 UNTRUSTED = "This runs the project's own code, and the project is not trusted yet."
+LEAVES_SANDBOX = "The model asks to run this outside the sandbox."
 
 
 @dataclass
@@ -78,9 +79,10 @@ class CommandExaminer:
 
     def _doubt_part(self, part: Part, level: Level) -> None:
         if level == "ask" or level == "destructive":
-            doubt = Doubt(part.reason, "verdict", self._proposal(part), firm=level == "destructive")
+            firm = level == "destructive"
+            doubt = Doubt(part.reason, "verdict", self._proposal(part), firm=firm, routine=part.routine)
         elif self.command.unconfined and works():
-            doubt = Doubt("The model asks to run this outside the sandbox.", "mode", self._proposal(part))
+            doubt = Doubt(LEAVES_SANDBOX, "mode", self._proposal(part))
         elif level == "check" and not self.trust.granted:
             # Trust is offered here only when it would enable nothing that the user has not seen.
             offered = not self.trust.pending()

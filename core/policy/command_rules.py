@@ -25,8 +25,8 @@ _ESCALATION = re.compile(
 )
 # Beginnings that say what will run, so that "always" may leave the arguments after them open.
 _FAMILY = re.compile(
-    r"(git (add|commit|switch|checkout|stash|tag|mv|merge|cherry-pick)|(cargo|go) (build|check|fmt|test)"
-    r"|(npm|pnpm|yarn|bun) run \w[\w:.-]*|mkdir|touch|cp|mv|pytest|node [\w./]+\.[cm]?js"
+    r"(git (add|commit|switch|checkout|stash|tag|mv|merge|cherry-pick)|(cargo|go) (build|fmt)"
+    r"|(npm|pnpm|yarn|bun) run \w[\w:.-]*|mkdir|touch|cp|mv|node [\w./]+\.[cm]?js"
     r"|python[\d.]* (-m (?!pip\b)[\w.]+|manage\.py (?!shell|dbshell)\w+|(?!manage\.py)[\w./]+\.py))(?= |$)"
 )
 _MAX_RULE_LENGTH = 300
@@ -94,7 +94,8 @@ def narrowest_rule(part: Part, line: str) -> str:
     if not words or part.level == "destructive":
         return ""
     text = shlex.join(_with_variables(part, words))
-    if family := _FAMILY.match(text):
+    # A rule lifts the sandbox, so what would run in it is let out one command at a time.
+    if part.level == "ask" and (family := _FAMILY.match(text)):
         return f"Bash({family[1]} *)"
     is_fed = "<" in line or "|" in line[: part.span[0]]
     runs_its_input = is_fed and all(word.startswith("-") for word in words[1:])  # as `python - <<EOF` does

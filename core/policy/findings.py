@@ -18,6 +18,7 @@ class Doubt:
     rule: str = ""  # the allow rule that would settle it
     firm: bool = False  # a hook's allow does not settle it
     harmless: bool = False  # changes nothing, so plan mode may ask about it
+    routine: bool = False  # any other doubt says more about the call
     trust: bool = False  # trusting the project would settle it
 
 

@@ -115,7 +115,7 @@ class Hearing:
         findings.doubts.append(doubt)
 
     def _ask(self, doubts: list[Doubt], mode: Mode) -> Decision:
-        gravest = max(doubts, key=lambda doubt: (doubt.firm, not doubt.trust))
+        gravest = max(doubts, key=lambda doubt: (doubt.firm, not doubt.trust, not doubt.routine))
         if mode == "dontAsk":
             return self._decision("deny", f"{gravest.reason} {NEVER_ASKS}", "mode")
         decision = self._decision("ask", gravest.reason, gravest.by)

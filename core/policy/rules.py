@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -85,7 +86,11 @@ class Rule:
 
     def _spaced(self, text: str) -> str:
         """A doubled or a no-break space must not disarm a deny or ask rule."""
-        return text if self.effect == "allow" else " ".join(text.split())
+        return text if self.effect == "allow" else " ".join(self._composed(text).split())
+
+    def _composed(self, text: str) -> str:
+        """Nor must an accent that is stored apart from its letter, as macOS does in file names."""
+        return text if self.effect == "allow" else unicodedata.normalize("NFC", text)
 
     @cached_property
     def command_pieces(self) -> list[str]:
@@ -130,9 +135,8 @@ class Rule:
             if self.effect != "allow" or not (base / fixed).is_relative_to(self.root):
                 starts.add(os.path.realpath(base / fixed))
             lines = [os.path.join(escape_path(start), rest).rstrip("/") or "/**" for start in starts]
-            regexes = [
-                getattr(line, "regex", None) for line in PathSpec.from_lines("gitignore", lines).patterns
-            ]
+            patterns = PathSpec.from_lines("gitignore", map(self._composed, lines)).patterns
+            regexes = [getattr(line, "regex", None) for line in patterns]
         except (ValueError, re.error):
             return None
         joined = "|".join(re.sub(r"\?P<\w+>", "?:", regex.pattern) for regex in regexes if regex)
@@ -150,9 +154,10 @@ class Rule:
         """`path` is absolute and normalised. A rule for all that is in a folder matches the folder too."""
         regex = self._path_regex
         assert regex
-        if regex.search(path[1:]):
+        name = self._composed(path[1:])
+        if regex.search(name):
             return True
-        if not regex.search(f"{path[1:]}/"):
+        if not regex.search(f"{name}/"):
             return False
         return os.path.isdir(path) if self.effect == "allow" else not os.path.isfile(path)
 

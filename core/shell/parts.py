@@ -90,6 +90,7 @@ def make_part(effect: Effect, call: Call, context: Context, span: tuple[int, int
         reads=tuple(reads),
         writes=() if context.remote else tuple(dict.fromkeys(effect.writes)),
         redirects=tuple(effect.redirects),
+        routine=effect.routine,
         searches=effect.searches,
         spellings=context.spellings,
         level_if_readable=level_if_readable,

@@ -58,6 +58,7 @@ class Part:
     level_if_readable: Level | None = None  # set when it asks only because of where its `reads` are
     losses: tuple[Loss, ...] = ()
     redirects: tuple[Path, ...] = ()  # those of `writes` that come from `>` and its kin
+    routine: bool = False  # asks only because it builds something or is not understood
 
 
 @dataclass(frozen=True)

@@ -197,7 +197,7 @@ def test_what_runs_on_its_verdict_is_confined(project, rules, command, confineme
 @needs_sandbox
 def test_leaving_the_sandbox_asks(project):
     decision = Judge(project, trust=True).bash("pytest", unconfined=True)
-    assert (decision.outcome, decision.rules) == ("ask", ("Bash(pytest *)",))
+    assert (decision.outcome, decision.rules) == ("ask", ("Bash(pytest)",))  # and not every pytest
     assert Judge(project, mode="plan").bash("ls", unconfined=True).outcome == "deny"
 
 
@@ -212,3 +212,7 @@ def test_without_a_sandbox_a_search_asks_if_it_could_reach_a_secret(project, tmp
         assert judge.bash(command).outcome == "ask", command
     assert "deploy/prod/.env" in judge.bash("grep -r TOKEN deploy").reason
     assert judge.bash("grep -r TOKEN src").outcome == judge.bash("ls -R").outcome == "allow"
+
+
+def test_the_gravest_reason_is_the_one_given(project):
+    assert "git push" in Judge(project).bash("mkdir out && git push && touch out/done").reason

@@ -1,6 +1,7 @@
 """Claude Code's rule syntax, and the rules that "always" proposes."""
 
 import contextlib
+import unicodedata
 
 import pytest
 from hypothesis import given
@@ -218,3 +219,10 @@ def test_any_rule_is_refused_clearly_or_can_be_matched(tmp_path, effect, tool, p
 
 def test_many_wildcards_do_not_backtrack(tmp_path):
     assert not Rule.parse("deny", f"Bash({'*a' * 50}*b*)", tmp_path).matches_command("a" * 100_000)
+
+
+@pytest.mark.parametrize(("written", "stored"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_deny_rule_matches_an_accent_in_either_form(project, written, stored):
+    judge = Judge(project, deny=unicodedata.normalize(written, "Read(./privé/**),Bash(echo café)"))
+    assert judge.read(unicodedata.normalize(stored, "privé/a")).outcome == "deny"
+    assert judge.bash(unicodedata.normalize(stored, "echo café")).outcome == "deny"

@@ -16,6 +16,7 @@ from textual.widget import Widget
 
 from core.base import count, short_path
 from core.events import Approval, Approve
+from core.policy.command_findings import LEAVES_SANDBOX
 from tui.dialogs.base import Dialog, Scroller, show_dialog
 from tui.dialogs.consequences import Consequences, prose
 from tui.dialogs.simple import AskText, EditText, columns, paragraph
@@ -83,7 +84,7 @@ class ApprovalDialog(Dialog[Approval]):
         if command:
             if command.cwd != self._root:
                 details.append(("Folder", short_path(command.cwd, self._root)))
-            if command.unconfined:
+            if command.unconfined and LEAVES_SANDBOX not in self._reasons():
                 warnings.append("It would run outside the sandbox.")
             if visible(command.text, strict=True) != command.text:
                 warnings.append("It holds hidden characters, shown here as signs.")

@@ -93,7 +93,9 @@ def _try(layout: Layout) -> str:
     """Whether a system allows a layout is only known by running it. Returns the complaint, if any."""
     try:
         command = [*wrapper(layout), "/bin/sh", "-c", ":"]
-        done = subprocess.run(command, input="", capture_output=True, errors="replace", timeout=5)
+        done = subprocess.run(  # out of reach of a Ctrl+C, which would be remembered as a failure
+            command, input="", capture_output=True, errors="replace", timeout=5, start_new_session=True
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
     return (done.stderr.strip() or f"exit code {done.returncode}") if done.returncode else ""
