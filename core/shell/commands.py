@@ -88,7 +88,8 @@ def run(
             outputs += _run_wrapped(call, effect, around)
             continue
         for assignment in context.assignments:
-            apply_assignment(effect, assignment, call.root)
+            if not _only_splits_fields(assignment, call):
+                apply_assignment(effect, assignment, call.root)
         around.redirect(effect, call)
         if lost:
             effect.raise_to("ask", "Where this runs cannot be known beforehand.", routine=True)
@@ -111,6 +112,11 @@ def _run_wrapped(call: Call, effect: Effect, around: _Surroundings) -> list[Word
     if part.level != "read" and (leftover.writes or part.level == "ask"):
         around.tally.add(part)
     return outputs
+
+
+def _only_splits_fields(assignment: str, call: Call) -> bool:
+    """In `IFS=, read a b` the setting ends with the command."""
+    return assignment.startswith("IFS=") and call.words[:1] == (Word("read"),)
 
 
 def _hides_command_in_index(call: Call) -> bool:

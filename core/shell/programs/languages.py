@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from core.shell.parsing.words import UNKNOWN, Origin, Word
@@ -82,6 +83,8 @@ def sql(match: Match, call: Call, effect: Effect) -> None:
         if statement := names.DESTRUCTIVE_QUERY.search(re.sub(r"(?i)(=|like|\(|,)\s*'[^']*'", "", text)):
             said = statement[0].split()[0].strip(".(")
             effect.raise_to("destructive", f"`{match.name}` is given {said}, which destroys data.")
+        elif text.endswith(".sql") and names.is_destructive_word(os.path.basename(text)):
+            effect.raise_to("destructive", f"`{match.name}` runs {text}, which looks like it destroys data.")
 
 
 def sqlite(match: Match, call: Call, effect: Effect) -> None:

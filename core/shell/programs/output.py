@@ -15,6 +15,7 @@ from core.shell.programs.lookup import Match, strange_option
 _LABELLED = Word("…:…", Origin.UNKNOWN)  # lines that start with a number, a revision or a file's name
 _REMOVAL = Word("rm $_", Origin.UNKNOWN)
 _SPELLS_RM = re.compile(r"""(^|[/"'|#])rm(\s|$)""")
+_SED_SELECTION = re.compile(r"(-n )?(\d+(,\d+|,\$)?|\$|/[^/\\]*/)!?[pdq]")
 _AWK_FIELD = re.compile(r"\s*(NR *[=<>]=? *\d+\s*)?\{\s*print +\$(?P<field>\d+|NF)[\s;]*\}\s*")
 
 
@@ -29,6 +30,8 @@ def printed(match: Match, call: Call) -> Word:
         case "words":
             return _own_words(match)
         case "input" if _names_no_file(match):
+            return _some_lines(match, call.stdin)
+        case "lines" if _SED_SELECTION.fullmatch(" ".join(word.text for word in match.words)):
             return _some_lines(match, call.stdin)
         case "field":
             return _field(match, call.stdin)

@@ -16,6 +16,7 @@ from core.shell.tables.names import PACKAGES
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _HARMLESS_BEFORE_MODULE = re.compile(r"-[BEIOPSbsu]+|-[WX]\S*|ignore\S*|error\S*|dev|--source=\S*")
+_INSTALLED_TOOL = re.compile(r"(?P<folder>(.*/)?node_modules)/(?P<name>[\w-]+)/(bin/)?(?P=name)\.[cm]?js")
 _PROJECT_PROGRAMS = ("manage.py", "setup.py", "artisan", "console", "gradlew", "mvnw")
 
 
@@ -155,6 +156,8 @@ def _run_file(match: Match, call: Call, effect: Effect, words: Sequence[Word]) -
     operands.Files(effect, match.name, match.folder).read(file)
     if name in _PROJECT_PROGRAMS or (name in PROGRAMS and "bin/" in file.text):
         runs = Word(file.text if "/" in file.text else f"./{file.text}", file.origin)
+    elif file.literal and (installed := _INSTALLED_TOOL.fullmatch(file.text)):
+        runs = Word(f"{installed['folder']}/.bin/{installed['name']}")
     elif file.literal and tasks.is_check_script(file.text):
         runs = Word(os.path.join(".", file.text))
     else:

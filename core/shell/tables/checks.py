@@ -14,6 +14,7 @@ _GO_RUNS = "-exec -toolexec -vettool -overlay -mod=mod"
 RULES = [
     # Versions, beside the `--version` that every program in the tables has.
     fact("terraform|tofu|helm|zig|openssl|kustomize|pulumi|hugo|bazel|kind|buf|glab|gh version", at_most=0),
+    fact("docker|podman compose version, docker-compose version", at_most=0),
     fact("kubectl|oc version", when="--client", at_most=0),
     fact("tsc|node|npm|pnpm|yarn|bun|ruby|php|perl|gcc|clang|nginx|gem|bundle|lua|elixir", when="-v",
          at_most=0, unless="-[!v]* -v?*"),
@@ -78,7 +79,8 @@ RULES = [
     check("deno fmt, oxfmt", when="--check"),
     check("dprint check"),
     ask("deno|dprint fmt, oxfmt", _FORMATS),
-    check("node|nodejs|tsx", when="--test --check -c", skip=0, unless="-e -p --eval --print"),
+    check("node|nodejs|tsx", when="--test --check -c", skip=0, inputs="--import --require -r --loader",
+          unless="-e -p --eval --print"),
 
     # Go.
     options("go", folder="-C"),
@@ -111,6 +113,7 @@ RULES = [
     check("cargo fmt", when="[-]-check"),  # as an operand, after `--`
     ask("cargo fmt|fix, rustfmt", _FORMATS),
     check("cargo tree|metadata|pkgid|verify-project|locate-project", "resolves the project's dependencies"),
+    fact("cargo", when="--list", at_most=0),
     fact("cargo version, rustup show, rustup toolchain|target|component list"),
     fact("rustc", when="--print", values="--print", at_most=0, unless="-o --print=*=*"),
     build("cargo build|b|bench|doc, rustc"),
@@ -169,6 +172,8 @@ RULES = [
           jsonlint|vale|proselint|rstcheck|doc8|editorconfig-checker|check-jsonschema|kubeconform|cfn-lint|
           zizmor|dotenv-linter|pymarkdown|haml-lint|slim-lint|vint|gdlint|solhint""",
           unless="fix sync --init"),
+    check("ansible-playbook", when="--syntax-check"),
+    check("pre-commit|prek validate-config|validate-manifest"),
     check("codespell|typos", unless="-w -i --write-changes"),
     check("terraform|tofu|packer validate, helm|sqlfluff|buf|spectral|taplo|swift-format|redocly lint,"
           "taplo check, buf breaking, opa|conftest test|check"),

@@ -18,7 +18,8 @@ _NOT_LISTING = (
 RULES = [
     options("git", folder="-C", values="-c --git-dir --work-tree --namespace --config-env",
             harmless="""-P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects -c=color.*
-            -c=core.quote[pP]ath=* -c=core.pager=cat -c=core.pager= -c=pager.*=false -c=log.date=*"""),
+            -c=core.quote[pP]ath=* -c=core.pager=cat -c=core.pager= -c=pager.*=false -c=log.date=*
+            -c=diff.renames=* -c=diff.algorithm=* -c=diff.noprefix=* -c=status.*"""),
 
     # Reading.
     options("git show|diff|cat-file", operands="objects"),

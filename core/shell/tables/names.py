@@ -36,13 +36,14 @@ NAMING_OPTIONS = "--name --message --title"
 _DESTRUCTIVE_VERB = _either("""
     delete del rm rmi rmr rmdir remove destroy drop purge prune wipe erase terminate truncate reset nuke
     unpublish deregister unregister uninstall flush flushall expunge obliterate shred teardown deletion revoke
-    rollback clobber clear trash discard abandon downgrade
+    deprovision decommission rollback clobber clear trash discard abandon downgrade
 """)
 _DESTRUCTIVE_WORD = re.compile(
     rf"(?:^|[-_:.]){_DESTRUCTIVE_VERB}(?:$|[-_:A-Z])"  # delete-table, db:drop, --purge, dropAll
     r"|^(?:Remove|Clear)-[A-Z]"  # PowerShell
     r"|^(?:delete|destroy|purge|clear|wipe|erase|prune)[a-z]{4,}$"  # clearsessions
-    r"|(?:^|\w:)(?:down|clean|cleanup|empty|gc)$"  # as part of a name, these say nothing
+    r"|^(?!un|no)[a-z]{2,6}(?:delete|destroy|remove|purge|erase|wipe)$"  # ldapdelete
+    r"|(?:^|\w:|^--)gc$|(?:^|\w:)(?:down|clean|cleanup|empty)$"  # as part of a name, these say nothing
 )
 # `reset_db.py` says what it does, and `test_reset.py` only what it is about.
 _DESTRUCTIVE_FILE = re.compile(rf"(?:db[-_])?{_DESTRUCTIVE_VERB}[-_.]")

@@ -24,10 +24,10 @@ RULES = [
     read("npm|pnpm ls|list|ll|la|explain|why|root|prefix|bin, yarn list|why|bin, npm pkg get, bun pm ls,"
          "yarn workspaces list|info", operands="text", unless="-g --global"),
     fact("npm|pnpm|bun run|run-script, npm|pnpm|yarn config get registry", at_most=0),
-    fact("""pip list|show|freeze|check, uv pip list|show|freeze|check|tree, uv python find|dir, pipdeptree,
+    fact("""pip list|show|freeze|check, uv pip list|show|freeze|check|tree, uv python find|dir|list, pipdeptree,
          pipx|conda|mamba|micromamba|gem list, conda|mamba|micromamba|poetry env list|info,
          poetry|bundle|composer show, bundle list|check|info, pyenv|rbenv|nodenv versions|version|which,
-         nvm ls|list|current, asdf|mise current|list|ls|which, mise tasks, mise tasks ls|list, brew list|ls,
+         nvm ls|list|current, asdf|mise current|list|ls|which, mix help, mise tasks, mise tasks ls|list, brew list|ls,
          apt list|show, apt-cache policy|show|search|depends, dpkg-query|pkg-config""",
          unless="-o -u --outdated --latest --uptodate --log -r --remote"),
     fact("dpkg", when="-l -L -s -S --list --listfiles --status --get-selections", unless="-i -r -P"),

@@ -29,6 +29,7 @@ Output = Literal[
     "names",  # of project files, revisions or numbers
     "labelled",  # lines that start with one of those
     "input",  # some of the lines that it is fed
+    "lines",  # the same, if its sed script only picks lines
     "field",  # a column of them
     "words",  # its own operands
     "programs",  # where on the PATH they are

@@ -74,6 +74,7 @@ RULES = [
     destructive("console doctrine:fixtures:load", "empties the database first", unless="--append"),
     destructive("pg_restore", "drops what it restores", when="-c --clean"),
     destructive("prisma db push", "may drop data", when="--force-reset --accept-data-loss"),
+    destructive("drizzle-kit push, dbt run|build|seed", "may drop data", when="--force --full-refresh"),
     destructive("alembic downgrade, flask db downgrade, flyway clean|undo, liquibase rollback|dropAll,"
                 "goose|dbmate|migrate down|reset, diesel migration revert|redo, sqlx migrate revert,"
                 "artisan migrate:fresh|migrate:refresh|migrate:reset|migrate:rollback, knex migrate:rollback,"

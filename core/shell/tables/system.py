@@ -33,7 +33,8 @@ RULES = [
     fact("""which|whereis|type|whatis|apropos|getconf|tput|cal|ncal|factor|expr|yes|locale|tty|uname|id|
          groups|who|w|users|uptime|free|vmstat|iostat|mpstat|df|lscpu|lsblk|lsusb|lspci|lsmod|lsmem|
          lsb_release|sw_vers|vm_stat|pstree|pgrep|pidof|netstat|findmnt|hostid|uuidgen|lsof|top|last|
-         getopt"""),
+         getopt|duf"""),
+    fact("stty size", at_most=0, unless="-*"),
     fact("compgen", unless="-C -F -W -G -f -d"),
     fact("nvidia-smi", at_most=0, one_dash=True, unless="-[!Lq-]* --[!qfl]* --lock* --filename"),
     ask("ldd", "may run the program it looks at"),
@@ -80,6 +81,9 @@ RULES = [
     destructive("tmux kill-server", "ends every session, with whatever runs in it"),
     read("openssl dgst|md5|sha1|sha256|sha512", one_dash=True,
          unless="-out -writerand -sign -engine -provider*"),
+    fact("openssl rand", one_dash=True, when="-hex -base64", unless="-out -*rand -engine -provider*"),
+    read("openssl x509", one_dash=True, when="-noout", at_most=0, inputs="-in",
+         unless="-out -*rand -engine -provider* -*key -CA* -req -new"),
     service("gpg|ssh-keygen|ssh-add|openssl|keytool|security|certbot", "handles keys"),
     ask("open|xdg-open|pbcopy|pbpaste|xclip|xsel|osascript", "reaches the desktop"),
     ask("locate|mdfind|history|getent", "reads outside the project"),

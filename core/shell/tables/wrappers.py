@@ -65,6 +65,7 @@ RULES = [
     build("python|py|pypy, coverage run", "runs Python code", analysis="script", values="-W -X",
           harmless="-[BEIOPSbsu] -W -X --source --branch"),
     build("node|nodejs|tsx|ts-node|ruby|perl|php|lua|Rscript|julia|java, deno run|eval", "runs code",
-          analysis="script", values="-I", harmless="-I"),
+          analysis="script", values="-I",
+          harmless="-I --experimental-vm-modules --no-warnings --max-old-space-size"),
     read("sqlite3", analysis="sqlite", operands="text"),
 ]
