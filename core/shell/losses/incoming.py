@@ -34,16 +34,18 @@ def ignored_in_the_way(loss: Loss) -> Doomed:
 def is_unforeseeable(verdict: Verdict) -> bool:
     """Whether it brings in commits that are not fetched yet, or that it does not spell out."""
     fetches = any(part.words[:1] == ("git",) and "fetch" in part.words for part in verdict.parts)
-    return any(
-        fetches or not part.literal or loss.operands[0] in _FIND_THEIR_COMMITS_LATER
-        for part in verdict.parts
-        for loss in part.losses
-        if loss.kind == "ignored"
-    )
+    for part in verdict.parts:
+        for verb, *given in (loss.operands for loss in part.losses if loss.kind == "ignored"):
+            stays_here = verb == "stash" or (verb in ("checkout", "switch") and not given)
+            if not stays_here and (fetches or not part.literal or verb in _FIND_THEIR_COMMITS_LATER):
+                return True
+    return False
 
 
 def _written(top: Path, verb: str, given: list[str], flags: tuple[str, ...]) -> list[str]:
     """The files that it would write, as far as the commits are here already."""
+    if verb in ("am", "bisect"):
+        return []
     if verb == "stash":
         return _unstashed(top, given)
     if verb in ("cherry-pick", "revert"):

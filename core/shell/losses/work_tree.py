@@ -1,4 +1,4 @@
-"""The files that a reset, checkout, switch or restore would write over."""
+"""The files that a reset, or a forced checkout, switch or restore, would write over."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from core.repository import git, git_bytes, records, top_folder
-from core.shell.losses.files import Doomed
+from core.repository import git, records, top_folder
 from core.shell.losses.listing import commit_named, uncommitted
 from core.shell.verdict import Loss
 
@@ -42,17 +41,6 @@ def discarded(loss: Loss) -> Discarded:
         uncommitted(loss.folder, pathspecs, staged=staged),
         obstacles(loss.folder, absent_from_index(loss.folder, commit, pathspecs)) if commit else [],
     )
-
-
-def ignored_in_the_way(loss: Loss) -> Doomed:
-    """git refuses to change branch over an untracked file, but not over an ignored one."""
-    name = loss.operands[0]
-    commit = commit_named(loss.folder, name) or commit_named(loss.folder, f"origin/{name}")
-    if not commit or not (found := obstacles(loss.folder, absent_from_index(loss.folder, commit))):
-        return Doomed()
-    feed = b"\0".join(map(os.fsencode, found))
-    ignored = git_bytes(loss.folder, "check-ignore", "-z", "--stdin", feed=feed, fine=(0, 1))
-    return Doomed([Path(path) for path in records(os.fsdecode(ignored))])
 
 
 def absent_from_index(folder: Path, commit: str, pathspecs: Sequence[str] = ()) -> list[str]:
