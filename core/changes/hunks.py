@@ -124,7 +124,7 @@ def _slide(run: Run, old: Sequence[bytes], floor: int) -> Run:
 
 
 def _compare(old: Sequence[bytes], new: Sequence[bytes]) -> list[Span]:
-    if set(old).isdisjoint(new):
+    if not old or set(old).isdisjoint(new):
         return [(0, len(old), 0, len(new))] if old or new else []
     # Numbers stand for the lines, so that neither differ meets an encoding, a CR or a missing last newline.
     numbers = {line: number for number, line in enumerate({*old, *new})}

@@ -60,10 +60,8 @@ class Grep(Tool):
             hidden = await search.glance_at_ignored()
             notes += ripgrep.only_ignored([self.workspace.name(hit.path) for hit in hidden])
             # Whether a secret matches is never said: one guess after another would spell it out.
-            left_out = (
-                "Binary, secret" if call.arguments.get("include_ignored") else "Ignored, binary, secret"
-            )
-            text = "\n".join([f"No matches. {left_out} and denied files are left out.", *notes])
+            left_out = "Binary" if call.arguments.get("include_ignored") else "Ignored, binary"
+            text = "\n".join([f"No matches. {left_out}, secret and denied files are left out.", *notes])
             return Result(text, "only in ignored files" if hidden else "no matches")
         lines, shown, more = self._page(hits, call.arguments)
         self.workspace.client.show(

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.changes.draft import LONGEST_LINE, Draft
+from tui.panes.diff.sections import DraftSection
 
 
 def read_in_pieces(source, cuts):
@@ -64,3 +65,15 @@ def test_a_draft_keeps_only_the_start_of_an_endless_line():
     draft.add(json.dumps({"content": "x" * 5_000_000 + "\nend"}))
     steps = sum(1 for _ in iter(draft.catch_up, False))
     assert steps > 30 and draft.fields == {"content": [b"x" * LONGEST_LINE + "…\n".encode(), b"end"]}
+
+
+def test_a_frame_holds_no_copy_of_the_lines_and_keeps_its_length():
+    """Copies, one for each frame, made the collector hold up keys."""
+    draft = Draft()
+    draft.add('{"content": "one\\ntw')
+    draft.catch_up()
+    section = DraftSection(draft, "f", first=True)
+    assert len(section) == 3 and section[1].among is draft.fields["content"]
+    draft.add("o\\nthree")
+    draft.catch_up()
+    assert len(section) == 3 and section[2].raw == b"two\n"

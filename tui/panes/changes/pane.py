@@ -14,12 +14,11 @@ from textual.content import Content
 from textual.geometry import Region
 
 from core.base import EtabliError, count, short_path
-from core.changes.change import FileChange
 from core.changes.choices import Choices
 from core.events import Event
 from tui import editor
 from tui.panes.changes.drafts import REDRAW_SECONDS, Drafts
-from tui.panes.changes.landed import Landed, Ledger, Settle
+from tui.panes.changes.landed import Landed, Ledger
 from tui.panes.changes.text_box import HunkInput
 from tui.panes.diff import DiffView
 from tui.panes.diff.preloading import prepare
@@ -160,9 +159,6 @@ class ChangesPane(Vertical):
                     return
 
     # After it lands
-
-    def show_landed(self, changes: list[FileChange], settle: Settle | None, title: str) -> None:
-        self.follow(Ledger(lambda: changes, settle, self.app.panes.arrange_panes))  # type: ignore
 
     def follow(self, ledger: Ledger) -> None:
         """List the ledger's changes anew. Each choice is handed to it as it is made."""

@@ -1,14 +1,11 @@
-"""Scrolls through a diff. It keeps a position, not a height, so only what shows is laid out."""
+"""The widget that shows a diff: its keys, its mouse and its edges. Only what shows is laid out."""
 
 from __future__ import annotations
 
 import asyncio
-import itertools
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from textual import events
 from textual.binding import Binding
@@ -26,19 +23,12 @@ from tui.panes.diff.paint import Cells, Painter, palette
 from tui.panes.diff.preloading import prepare
 from tui.panes.diff.rows import Label, Span
 from tui.panes.diff.sections import FileHeading, HunkSection, Look, Section, Words
+from tui.panes.diff.viewport import Frame, Position, Viewport
 
 SIDE_BY_SIDE_FROM = 170  # columns, until the user chooses
 CONTEXTS = (0, CONTEXT, 10, 30, 100, 1_000_000)
-LEAD = 3  # lines left above a hunk that is scrolled to
 WHEEL_LINES = 3
 SLICE_SECONDS = 0.002
-LAST = sys.maxsize  # as a row or a part, it stands for the last there is
-
-
-class Position(NamedTuple):
-    section: int
-    row: int = 0
-    part: int = 0  # of a wrapped row
 
 
 class DiffView(Widget, can_focus=True):
@@ -86,7 +76,7 @@ class DiffView(Widget, can_focus=True):
         self._seeking = False  # the current hunk is to be scrolled to at the next paint
         self._following = False  # the end stays in view
         self._painter: tuple[object, Painter] | None = None
-        self._frame: list[tuple[Position, Cells]] = []
+        self._frame: Frame = []
         self._thumb = range(0)
         self._painting_ahead: asyncio.Task[None] | None = None
 
@@ -158,10 +148,11 @@ class DiffView(Widget, can_focus=True):
         self._rebuild()
 
     def action_lines(self, lines: int) -> None:
-        if self._sections:
-            self._settle()
-            self._top = self._moved(self._top, lines)
-            self._following = not self._files and lines > 0 and self._top >= self._last_top()
+        if self._sections and self.size.height:
+            viewport = self._viewport()
+            self._settle(viewport)
+            self._top = viewport.moved(self._top, lines)
+            self._following = not self._files and lines > 0 and self._top >= viewport.last_top()
             self.refresh()
 
     def action_pages(self, pages: int) -> None:
@@ -171,7 +162,7 @@ class DiffView(Widget, can_focus=True):
         """Scroll to a share, from 0 to 1, of the way down."""
         if self._sections:
             row = int(share * self._sections.height)
-            self._top = self._last_top() if share >= 1 else Position(*self._sections.at_row(row))
+            self._top = self._viewport().last_top() if share >= 1 else Position(*self._sections.at_row(row))
             self._seeking = False
             self._following = share >= 1 and not self._files
             self.refresh()
@@ -202,7 +193,7 @@ class DiffView(Widget, can_focus=True):
         if self._painting_ahead:
             self._painting_ahead.cancel()
 
-    # Walking through the lines of the screen
+    # Drawing
 
     def _paints(self) -> Painter:
         theme = self.app.current_theme
@@ -216,113 +207,64 @@ class DiffView(Widget, can_focus=True):
             self._painter = key, Painter(max(self.size.width - 2, 8), styles, theme.dark, filters, ground)
         return self._painter[1]
 
-    def _walk(self, start: Position, step: int = 1) -> Iterator[tuple[Position, Cells]]:
-        """The screen's lines from `start` on, downward or with a `step` of -1 upward."""
-        paint = self._paints().paint
+    def _viewport(self) -> Viewport:
+        return Viewport(self._sections, self._paints(), self.size.height)
 
-        def onward(length: int, first: int | None) -> range:
-            if first is None:
-                return range(length)[::step]
-            return range(min(first, length - 1), length if step > 0 else -1, step)
-
-        for number in onward(len(self._sections), start.section):
-            section = self._sections[number]
-            for row in onward(len(section), start.row if number == start.section else None):
-                parts = paint(section[row])
-                for part in onward(len(parts), start.part if (number, row) == start[:2] else None):
-                    yield Position(number, row, part), parts[part]
-
-    def _moved(self, start: Position, lines: int) -> Position:
-        *_, (position, _) = itertools.islice(self._walk(start, 1 if lines >= 0 else -1), abs(lines) + 1)
-        return position
-
-    def _last_top(self) -> Position:
-        end = Position(len(self._sections) - 1, LAST, LAST)
-        return self._moved(end, -max(self.size.height - 1, 1))
-
-    def _above(self, place: Place) -> Position:
-        """A hunk always goes to the top: the eye need not hunt for it, and a key brings in few new lines."""
-        file, hunk = place
-        heading = self._sections.first_sections[file]
-        title = Position(heading, min(file, 1))  # past the gap between two files
-        lead = min(LEAD, self.size.height // 6 + 1)
-        return max(title, self._moved(Position(heading + hunk + 1), -lead)) if hunk else title
-
-    def _screenful(self) -> list[tuple[Position, Cells]]:
-        return list(itertools.islice(self._walk(self._top), self.size.height))
-
-    def _settle(self) -> None:
+    def _settle(self, viewport: Viewport) -> None:
         """Choose the top line, and lay out the screen from it."""
         if self._following:
-            self._top = self._last_top()
+            self._top = viewport.last_top()
         elif self._seeking and self._current:
-            self._top = self._above(self._current)
-        else:
-            self._top = min(self._top, Position(len(self._sections) - 1, LAST))
+            self._top = viewport.above(self._current)
         self._seeking = False
-        self._frame = self._screenful()
-        if len(self._frame) < self.size.height:
-            self._top = self._last_top()
-            self._frame = self._screenful()
+        self._frame = viewport.frame(self._top)
+        self._top = self._frame[0][0]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """The view has no border or padding, so Textual's styling of each line would only copy it twice."""
-        painter = self._paints()
+        viewport = self._viewport()
+        painter = viewport.painter
         blank = painter.sign(" ", "plain")
         if self._sections and self.size.height:
-            self._settle()
-            self._thumb = self._measure_thumb()
-            lines = list(self._edged_frame(painter))
+            self._settle(viewport)
+            self._thumb = viewport.thumb(self._frame)
+            lines = list(self._edged_frame(viewport))
             if self._files:
-                self._painting_ahead = asyncio.create_task(self._paint_ahead())
+                self._painting_ahead = asyncio.create_task(self._paint_ahead(viewport, self._frame))
         else:
             self._frame = []
             lines = [[blank, *painter.paint(Label((Span(self._empty, "muted"),)))[0], blank]]
         lines += [[blank, *painter.paint(Label())[0], blank]] * (crop.bottom - len(lines))
         return [Strip(lines[y], painter.width + 2).crop(crop.x, crop.right) for y in crop.line_range]
 
-    async def _paint_ahead(self) -> None:
+    async def _paint_ahead(self, viewport: Viewport, frame: Frame) -> None:
         """The next page, in slices between keys: colouring all of it can take longer than a frame."""
-        frame, sections = self._frame, self._sections
-        below = self._walk(frame[-1][0])
+        below = viewport.walk(frame[-1][0])
         pause_at = 0.0
         for _ in frame:
             if time.monotonic() > pause_at:
                 await asyncio.sleep(SLICE_SECONDS)
                 pause_at = time.monotonic() + SLICE_SECONDS
-            if frame is not self._frame or sections is not self._sections or not next(below, None):
+            if frame is not self._frame or viewport.sections is not self._sections or not next(below, None):
                 return
 
-    def _measure_thumb(self) -> range:
-        first = self._frame[0][0]
-        last = self._frame[-1][0]
-        height = self.size.height
-        above = first > Position(0)
-        below = self._moved(last, 1) != last
-        if not (above or below):
-            return range(0)
-        rows = (self._sections.first_row(at.section) + at.row for at in (first, last))
-        start, end = (row * height // self._sections.height for row in rows)
-        end = min(end + 1, height - 1) if below else height
-        start = max(start, 1) if above else start  # the thumb touches an end only when the view does
-        return range(min(start, end - 1), end)
-
-    def _unseen_rows(self) -> int:
+    def _unseen_rows(self, viewport: Viewport) -> int:
         """Of the hunk that the next key would decide, what the screen is too short for."""
         last = self._frame[-1][0]
         section = self._sections[last.section]
         if not (self._words and isinstance(section, HunkSection) and section.place == self._current):
             return 0
-        return 0 if self._moved(last, 1) == last else section.changed_rows_from(last.row)
+        return 0 if viewport.is_last(last) else section.changed_rows_from(last.row)
 
-    def _edged_frame(self, painter: Painter) -> Iterator[Cells]:
+    def _edged_frame(self, viewport: Viewport) -> Iterator[Cells]:
         """The lines between a bar, which marks the current hunk, and the scrollbar."""
+        painter = viewport.painter
         lines = [cells for _, cells in self._frame]
         top = self._frame[0][0]
         section = self._sections[top.section]
         if top.row or not isinstance(section, FileHeading):
             lines[0] = painter.paint(section.title)[0]  # the file's name stays in view
-        if unseen := self._unseen_rows():
+        if unseen := self._unseen_rows(viewport):
             more = Span(f"↓ {count(unseen, 'more line')} in this hunk", "warning")
             lines[-1] = painter.paint(Label((more,), shaded=True))[0]
         blank, thumb = painter.sign(" ", "plain"), painter.sign("▐", "muted")
