@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.shell.parsing.words import Word
-from core.shell.programs.arguments import Arguments, globs, split
+from core.shell.programs.arguments import Arguments, globs, listed, split
 from core.shell.programs.paths import locate
 from core.shell.tables import checks, files, git, packages, services, system, wrappers
 from core.shell.tables.rule import WRAPPING, Rule, Traits
@@ -149,6 +149,8 @@ def _applies(rule: Rule, arguments: Arguments) -> str | None:
         return None
     if "when" not in traits:
         return ""
-    if not worsens and any(f"--no-{flag[2:]}" in arguments.flags for flag in traits["when"].split()):
+    wanted = listed(traits["when"])
+    negated = (flag for flag in arguments.flags if flag.startswith("--no-") and flag not in wanted)
+    if not worsens and any(f"--{flag.removeprefix('--no-')}" in wanted for flag in negated):
         return None
     return arguments.match(traits["when"], abbreviated=worsens) or None

@@ -45,6 +45,7 @@ RULES = [
     ask("ps", _ENVIRONMENT, when="e eww auxe auxww[e] auxe* axe* ae* ew* ww[e] -E -o=*env*",
         values="-o -p -C -u"),
     fact("ps", values="-o -p -C -u"),
+    fact("date", when="-I?*", one_dash=True, at_most=0, unless="-[!Iu]* -u?*"),  # no -s in `-Iseconds`
     ask("date", "sets the clock", when="-s --set [0-9]*", values="-d --date -r -v -f", unless="-j"),
     fact("date", when="+%s", at_most=1, prints="names", values="-d --date", looks="-r", unless="-f --file"),
     fact("date", values="-d --date -v", inputs="-f --file", looks="-r"),
