@@ -133,7 +133,8 @@ class _Postings:
             best: dict[int, float] = {}
             for postings, weight in group:
                 for number in postings.keys() & scores.keys():
-                    best[number] = max(best.get(number, 0), weight * postings[number])
+                    if (score := weight * postings[number]) > best.get(number, 0):
+                        best[number] = score
             for number, score in best.items():
                 scores[number] += score
         return scores

@@ -111,7 +111,7 @@ def _usable(key: str, value: Any, root: Json) -> bool:
 def _compiles(pattern: str) -> bool:
     try:
         re.compile(pattern)
-    except re.error:
+    except (re.error, OverflowError):
         return False
     return True
 

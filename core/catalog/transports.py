@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import os
 import shutil
 import tempfile
@@ -15,12 +16,13 @@ from typing import Any
 import anyio
 import httpx2
 import mcp.client.stdio
+import mcp_types
 from anyio.streams.text import TextReceiveStream
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from core.base import EtabliError, Json
+from core.base import EtabliError, Json, valid_text
 from core.catalog.http import MESSAGE_BYTES, TOO_LARGE, http_client, tls_context
 from core.catalog.oauth import authenticator
 from core.catalog.server import OpenUrl, Server
@@ -61,8 +63,22 @@ class _BoundedLines(TextReceiveStream):
         return chunk
 
 
-# The SDK gathers a line of any length, and has no setting for it.
+def _parse_mended(data: str | bytes, **options: Any) -> mcp_types.JSONRPCMessage:
+    """A server in JavaScript that shortens a text may cut an emoji in half. That costs one character."""
+    try:
+        return _parse_strictly(data, **options)
+    except ValueError as error:
+        try:
+            mended = valid_text(json.dumps(json.loads(data), ensure_ascii=False))
+        except (ValueError, RecursionError):
+            raise error from None
+    return _parse_strictly(mended, **options)
+
+
+# The SDK gathers a line of any length, and refuses a whole message for one bad character.
 mcp.client.stdio.TextReceiveStream = _BoundedLines  # type: ignore[attr-defined]
+_parse_strictly = mcp_types.jsonrpc_message_adapter.validate_json
+mcp_types.jsonrpc_message_adapter.validate_json = _parse_mended  # type: ignore[method-assign,assignment]
 
 
 def open_transport(

@@ -110,7 +110,7 @@ def _repeats(text: str, structured: object) -> bool:
         values += structured.values()
     try:
         return text in values or json.loads(text) in values
-    except ValueError:
+    except (ValueError, RecursionError):
         return False
 
 

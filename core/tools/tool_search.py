@@ -77,7 +77,7 @@ class ToolSearch(Tool):
             elif name.lower() in spellings:
                 names += spellings[name.lower()][:MOST_RESULTS]
             else:
-                notes.append(f"There is no tool named {name}.")
+                notes.append(self._toolbox.why_missing(name))
         return names, notes
 
     def _spellings(self) -> dict[str, list[str]]:

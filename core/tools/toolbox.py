@@ -133,13 +133,16 @@ class Toolbox:
         if prefix and name not in self.deferred:
             await self.catalog.settled(prefix)
         if name not in self.deferred:
-            for server in self.catalog.servers.values():
-                if server.prefix == prefix and server.state != "connected":
-                    raise server.unavailable()
-            raise EtabliError(f"There is no tool named {name}. ToolSearch finds those that exist.")
+            raise EtabliError(f"{self.why_missing(name)} ToolSearch finds the tools that exist.")
         if name not in self._state["loaded"]:
             raise EtabliError(f'{name} is not loaded. Call ToolSearch with the query "select:{name}" first.')
         return self.deferred[name], arguments
+
+    def why_missing(self, name: str) -> str:
+        for server in self.catalog.servers.values():
+            if name.startswith(server.prefix) and server.state != "connected":
+                return str(server.unavailable())
+        return f"There is no tool named {name}."
 
     def news(self) -> str:
         """What the model has not yet been told about deferred tools."""

@@ -7,6 +7,7 @@ import statistics
 import time
 from pathlib import Path
 
+from core.catalog import words
 from core.events import CallEnded, CallStarted
 from tests.benchmarks.screen import _type_first_key
 from tests.support.driver import drive, until
@@ -14,6 +15,7 @@ from tests.support.fake_api import call
 from tests.support.mcp_server import configure, stub, tool
 from tests.support.terminal import Terminal
 
+MODEL_SECONDS = 2
 VERBS = ("get", "list", "create", "update", "delete", "search", "send", "run")
 
 
@@ -57,14 +59,24 @@ def context(scale: int, scratch: Path) -> dict[str, float]:
 
 
 def search(scale: int, scratch: Path) -> dict[str, float]:
-    """1,000 tools at scale 1, and queries of twelve words. As in print mode, the first builds the index."""
+    """1,000 tools at scale 1, and queries of twelve words. A first search waits for the index if it must."""
     chance = random.Random(1)
     script = [
         call("ToolSearch", query=" ".join([chance.choice(VERBS), *_words(chance, 11)])) for _ in range(41)
     ]
-    first, *others = asyncio.run(_converse(scratch, _servers(scratch, scale, 1_000), script))[1]
+
+    def after_thinking(request: dict) -> dict:
+        time.sleep(MODEL_SECONDS)
+        return script[0]
+
+    files = _servers(scratch, scale, 1_000)
+    first, *others = asyncio.run(_converse(scratch, files, script))[1]
+    words._piece_terms.cache_clear()  # as in a new process
+    words._word_terms.cache_clear()
+    [first_after_thinking] = asyncio.run(_converse(scratch, files, [after_thinking]))[1]
     return {
-        "first_ms": first * 1000,
+        "first_at_once_ms": first * 1000,
+        "first_after_2s_ms": first_after_thinking * 1000,
         "median_ms": statistics.median(others) * 1000,
         "p95_ms": statistics.quantiles(others, n=20)[-1] * 1000,
     }

@@ -165,6 +165,13 @@ async def test_a_search_waits_for_a_slow_server_but_not_for_ever(project, tmp_pa
     assert any("MCP server broken failed" in notice.text for notice in run.of(Notice))
 
 
+async def test_a_tool_of_a_failed_server_is_not_said_not_to_exist(project, tmp_path):
+    configs = configure(tmp_path / "mcp.json", desk={"command": "false"})
+    async with drive(project, [search(f"select:{CLOSE}"), call(CLOSE)], mcp_configs=configs) as run:
+        await run.say()
+    assert ["desk is not connected" in result["text"] for result in run.api.results()] == [True, True]
+
+
 async def test_a_projects_server_starts_only_once_it_is_trusted(project, tmp_path):
     configure(project / ".mcp.json", desk=stub(tmp_path, DESK))
     async with drive(project) as run:

@@ -53,6 +53,14 @@ async def test_malformed_tools_do_not_spoil_the_list(connect, tmp_path):
         ]
 
 
+async def test_half_an_emoji_spoils_neither_the_list_nor_a_result(connect, tmp_path):
+    entry = stub(
+        tmp_path, [tool("work", "Cut \ud83d", a={"pattern": "a{99999999999999}"})], text="Cut \ud83d"
+    )
+    async with connect(entry) as server:
+        assert server.tools[0].description == await said(server, "work") == "Cut ?"
+
+
 async def test_a_server_that_dies_fails_the_call_and_is_started_by_the_next(connect, tmp_path):
     async with connect(stub(tmp_path, [tool("work")])) as server:
         with pytest.raises(EtabliError, match=r"connection closed.*may or may not"):

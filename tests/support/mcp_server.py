@@ -54,8 +54,8 @@ def answer_call(script, params):
         arguments = json.loads(sys.stdin.readline())
     if "variable" in arguments:
         arguments = {"value": os.environ.get(arguments["variable"])}
-    echo = {"content": [{"type": "text", "text": f"{params['name']} got {json.dumps(arguments)}"}]}
-    return arguments.get("reply", echo)
+    text = script.get("text", f"{params['name']} got {json.dumps(arguments)}")
+    return arguments.get("reply", {"content": [{"type": "text", "text": text}]})
 
 
 def answer(script, method, params):
