@@ -1,10 +1,10 @@
-"""/permissions and /jobs in the real app."""
+"""/permissions, /jobs and leaving the sandbox, in the real app."""
 
 import json
 
 from tests.support.fake_api import call
 from tests.support.pilot import launch
-from tests.support.policy import user_settings, write
+from tests.support.policy import needs_sandbox, user_settings, write
 
 SERVER = "echo ready-$((1+1)); until [ -e go ]; do sleep .01; done; seq -f line-%g 300; sleep 300"
 
@@ -62,3 +62,12 @@ async def test_jobs_shows_output_and_stops_a_command(project):
         await user.say("And now?")
         await user.sees("Oh.")
         assert "stopped the background command job1" in user.api.told()
+
+
+@needs_sandbox
+async def test_leaving_the_sandbox_is_said_once(project):
+    retry = call("Bash", command="pytest tests/db", dangerouslyDisableSandbox=True)
+    async with launch(project, [retry], trust=True) as user:
+        await user.say("Test it")
+        await user.sees("outside the sandbox", "Always saves Bash(pytest tests/db)")
+        assert user.text.count("outside the sandbox") == 1
