@@ -91,15 +91,16 @@ def test_markdown_as_models_write_it(host, project, visit):
     assert len(found) > 4 and found == sorted(found)
 
 
-def test_a_page_can_copy_and_prints_whole(host, project, visit):
+def test_a_page_takes_keys_at_once_prints_whole_and_can_copy(host, project, visit):
     html = """<button onclick="navigator.clipboard.writeText('a').then(() => this.append('ied'))">Cop</button>
     <script>print = () => document.body.append("Printed")</script><p>End"""
     tab = visit(host.sign_in_link(publish(project, "page.html", html)))
     inside(tab).get_by_text("End").wait_for()
+    expect(inside(tab).locator("body")).to_be_focused()
+    tab.keyboard.press("Control+p")
+    expect(inside(tab).locator("body")).to_contain_text("EndPrinted")
     inside(tab).get_by_role("button").press("Enter")
     expect(inside(tab).get_by_role("button")).to_have_text("Copied")
-    inside(tab).get_by_role("button").press("Control+p")
-    expect(inside(tab).locator("body")).to_contain_text("EndPrinted")
 
 
 def test_news_during_loading_does_not_replace_a_frame_in_use(host, project, visit):

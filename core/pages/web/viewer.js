@@ -88,9 +88,7 @@ async function show(version) {
   frame = Object.assign(document.createElement("iframe"), { title: page.title, src: "/frame" });
   frame.allow = "clipboard-write *"; // for Copy buttons; the frame's origin has no name but *
   frame.sandbox = "allow-scripts allow-forms allow-modals";
-  const wasAtThePage = !$("header").contains(document.activeElement);
   $("main").replaceChildren(frame);
-  if (wasAtThePage) frame.focus();
 }
 
 // The frame asks for its content when it loads, and again if it reloads itself.
@@ -103,6 +101,7 @@ addEventListener("message", (event) => {
   for (const message of live.values()) if (message.json !== null) port.postMessage(message);
   const { capabilities } = page;
   port.postMessage({ type: "document", html: shown.html, capabilities, writable: shown.canWrite, scroll });
+  if (!$("header").contains(document.activeElement)) frame.contentWindow.focus(); // so that keys scroll the page
 });
 
 // Whatever the frame says comes from the page's own scripts, and is not trusted.
