@@ -65,7 +65,9 @@ class Bash(ShellTool):
         if call.arguments.get("run_in_background"):
             env = environment(self.workspace.settings)
             job = self.shell.start(command.text, command.cwd, env, confinement, background=True)
-            notes.append(f"Started {job.id}. BashOutput reads its output and KillShell stops it.")
+            notes.append(
+                f"Started {job.id}. ToolSearch loads BashOutput, to read it, and KillShell, to stop it."
+            )
             return Result("\n".join(notes), f"started {job.id}", goes_on=job.ended)
 
         seconds = wait_seconds(call.arguments.get("timeout", 0)) or DEFAULT_TIMEOUT_MS / 1000

@@ -159,3 +159,10 @@ async def test_an_ignored_file_that_a_command_spells_out_comes_back(project, age
     await agent.run(command, label=command)
     agent.undo()
     assert picture(project) == before
+
+
+async def test_an_ignored_file_that_is_removed_and_then_made_afresh_comes_back(project, agent):
+    await shell(project, "echo dev.db > .gitignore; echo rows > dev.db")
+    await agent.run("rm dev.db", also=["dev.db"])
+    await agent.run("echo empty > dev.db")
+    assert not agent.undo().left and (project / "dev.db").read_text() == "rows\n"

@@ -178,6 +178,7 @@ async def test_a_damaged_copy_is_said(project, agent):
 
 
 async def test_a_large_file_is_saved_and_checked_in_little_memory(project, agent):
+    await agent.run("true")  # loads what a command needs
     content = os.urandom(store.PIECE) * 16
     (project / "data").write_bytes(content)
     tracemalloc.start()

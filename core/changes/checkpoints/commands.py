@@ -91,7 +91,8 @@ class Commands:
                 raise EtabliError("etabli is closing")
             likely = (*edited, *named.spelled_in(label, self._root))
             uncovered = (path for path in likely if not (self._snapshot and self._snapshot.covers(path)))
-            survey = named.survey([*also, *(self._root / path for path in uncovered)], self._store)
+            files = (self._root / path for path in uncovered if not os.path.isdir(self._root / path))
+            survey = named.survey([*also, *files], self._store)
             saved = named.Named.save(survey, self._store)
             with self._with_snapshot():
                 if self._running:  # otherwise, these changes are the user's

@@ -95,7 +95,7 @@ class Ignores:
 
 
 def _check(folder: Path, names: list[str], *options: str) -> set[str]:
-    feed = b"".join(b"./%s\0" % os.fsencode(name) for name in names)  # ./ keeps `:name` from being magic
+    feed = os.fsencode("./" + "\0./".join(names) + "\0")  # ./ keeps `:name` from being magic
     output = git_bytes(
         folder, *options, "check-ignore", "--no-index", "--stdin", "-z", feed=feed, fine=(0, 1)
     )

@@ -51,7 +51,7 @@ class Snapshot:
         # Entries are kept as text: as objects, each full garbage collection would hold up the screen.
         self._entries: dict[str, str] = {}
         self._stamps: dict[str, int] = {}  # of all but the UNSEEN
-        self._children: defaultdict[str, set[str]] = defaultdict(set)
+        self._children: defaultdict[str, dict[str, None]] = defaultdict(dict)  # a third the size of sets
         self._restless: set[str] = set()  # looked at in every scan, since no hint can be relied on for them
         self._ignored_stamps: dict[str, int] = {}  # of UNSEEN files, to name them if they are rewritten
         self.rewritten: list[str] = []  # those that the last scan found to be
@@ -217,10 +217,10 @@ class Snapshot:
         with os.scandir(self._prefix + folder) as listing:
             present = {start + item.name for item in islice(listing, MOST_PATHS + 1)}
         self._check_limits(len(present) - len(self._children[folder]))
-        for path in self._children[folder] - present:
+        for path in self._children[folder].keys() - present:
             self._forget_below(path)
             self._set(path, None)
-        return present - self._children[folder]
+        return present.difference(self._children[folder])
 
     def _apply_rules(self, paths: list[str]) -> None:
         ignored = self._ignores.among(filter(None, paths))
@@ -256,11 +256,11 @@ class Snapshot:
         self._ignored_stamps.pop(path, None)
         parent = path.rpartition("/")[0]
         if entry is None:
-            self._children.get(parent, set()).discard(path)
+            self._children.get(parent, {}).pop(path, None)
             return
         self._entries[path] = dump(entry)
         if path:
-            self._children[parent].add(path)
+            self._children[parent][path] = None
         if entry.mode:
             self._stamps[path] = stamp
             if stamp == _UNSURE or entry.hard_linked:

@@ -200,7 +200,7 @@ def _pieces(path: str | Path, status: os.stat_result) -> Iterator[bytes]:
         if stat.S_ISLNK(status.st_mode):
             yield os.fsencode(os.readlink(path))
             return
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb", 0) as file:
+        with io.FileIO(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)) as file:
             left = status.st_size
             while left and (piece := file.read(min(left, PIECE))):
                 left -= len(piece)

@@ -25,6 +25,7 @@ T = TypeVar("T")
 WARM_DELAY_SECONDS = 1.0  # without a call, so that the copying does not compete with searches
 PATIENCE_SECONDS = 2.0
 LAST_WORDS_SECONDS = 1.0  # for background commands to stop, when etabli closes
+MOST_REMEMBERED = 10
 SLOW_START = "The command waits while files are saved for undo. A project is copied in full only once."
 
 
@@ -170,6 +171,9 @@ class Watcher:
         except (OSError, EtabliError) as error:
             self._failed(turn, watch, f"What a command changed could not be recorded: {error}")
             return
+        deleted = [name for name, change in files if change.after is None]
+        if len(deleted) <= MOST_REMEMBERED:  # an ignored file that is made afresh would pass for the user's
+            self.edited.update(deleted)
         watch.changed = tuple(
             self._root / name for name, change in dict(files).items() if change.before != UNSEEN
         )
