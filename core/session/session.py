@@ -61,6 +61,8 @@ from core.tools.tasks import TodoWrite
 from core.tools.toolbox import Toolbox
 from core.tools.write import Write
 
+STILL_WORKING = "The model is still working. Press Esc to stop it first."
+
 
 class Session:
     def __init__(self, options: Options, client: Client) -> None:
@@ -171,8 +173,10 @@ class Session:
         if conversation_id == self.conversation.id:
             return
         conversation = await asyncio.to_thread(Conversation, self.root, self._show, conversation_id)
-        self._require_idle()
         await self._signals.fire("SessionEnd", "clear", reason="clear")
+        if self.busy:  # with a message that came meanwhile
+            conversation.close()
+            raise EtabliError(STILL_WORKING)
         self._leave_conversation()
         self.engine.conversation = conversation
         await self._enter("resume" if conversation_id else "clear")
@@ -255,7 +259,7 @@ class Session:
 
     def _require_idle(self) -> None:
         if self.busy:
-            raise EtabliError("The model is still working. Press Esc to stop it first.")
+            raise EtabliError(STILL_WORKING)
 
     def _show(self, event: Event) -> None:
         if isinstance(event, CallStarted) and (self._client.can_ask or self.policy.runs_commands_unasked):

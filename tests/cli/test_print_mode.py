@@ -126,6 +126,16 @@ def test_plain_mode_resumes_exports_trusts_and_sets_the_effort(project):
     assert "/tmp is full" in next(project.glob("conversation-*.md")).read_text()
 
 
+@pytest.mark.parametrize("way", ["--plain", "--print"])
+def test_a_signal_during_the_exit_does_not_cut_it_short(project, way):
+    hooks = {"SessionEnd": [{"hooks": [{"type": "command", "command": "kill -TERM $PPID"}]}]}
+    (project / ".etabli").mkdir()
+    (project / ".etabli/settings.json").write_text(json.dumps({"hooks": hooks}))
+    with FakeApi():
+        done = etabli(way, "Go", "--trust")
+    assert done.returncode == 0 and "Traceback" not in done.stderr
+
+
 def test_a_closed_stream_or_a_deleted_folder_is_no_crash(project):
     script = "etabli -p Go 2>&-; mkdir gone; cd gone; rmdir ../gone; etabli -p Go"
     with FakeApi([Fail(529)]):

@@ -1,5 +1,6 @@
 """Saving, resuming, rewinding and compacting."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -66,6 +67,16 @@ async def test_two_processes_cannot_share_a_conversation(project):
         await run.say()
         with pytest.raises(EtabliError, match="open in another"):
             Conversation(project, print, run.session.conversation.id)
+
+
+async def test_a_message_sent_during_a_switch_stays_where_it_was_and_locks_nothing(project):
+    _, earlier, _ = await recorded(project, [], "Earlier")
+    async with drive(project, [Reply("Slow", fault="stall")]) as run:
+        asyncio.get_running_loop().call_soon(run.session.send, "Meanwhile")
+        with pytest.raises(EtabliError, match="still working"):
+            await run.session.switch(earlier)
+        await recorded(project, [], resume=earlier)
+    assert run.session.conversation.id != earlier
 
 
 async def test_listing_reads_only_first_lines_and_an_unused_conversation_leaves_nothing(project):

@@ -83,6 +83,8 @@ class Reader:
         except asyncio.CancelledError:
             pass
         finally:
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                loop.add_signal_handler(number, lambda: None)  # it would only cut the tidying short
             await session.close()
 
     def show(self, event: Event) -> None:
