@@ -298,3 +298,18 @@ async def test_a_mismatched_issuer_is_refused_with_the_way_out(connect):
 
     async with served(legacy) as origin, connect({"url": f"{origin}/mcp"}, print) as server:
         assert server.state == "failed" and '"allowIssuerMismatch": true' in server.status
+
+
+async def test_an_interrupt_is_not_lost_as_a_server_comes_up(project, tmp_path):
+    servers = catalog.Catalog(Settings(project))
+    files = configure(tmp_path / "mcp.json", s=stub(tmp_path, [], mute=True))
+    servers.connect(configured(Settings(project), files, []))
+    server = servers.servers["s"]
+    waiting = asyncio.create_task(servers.settled())
+    await until(lambda: "server/discover" in server.log)
+    server.state = "connected"
+    server.settled.set()
+    waiting.cancel()
+    await asyncio.wait([waiting])
+    await servers.close()
+    assert waiting.cancelled()
