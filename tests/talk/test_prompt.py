@@ -1,6 +1,7 @@
 """The prompt, as its writer meets it."""
 
 import json
+import random
 import stat
 
 import pytest
@@ -57,6 +58,23 @@ async def test_it_grows_to_ten_rows_keeps_the_cursor_in_view_and_shrinks(app):
 async def test_a_backslash_goes_on_to_a_new_line_and_alt_moves_by_words(app, keys, sent):
     await app.type(*keys, "<enter>")
     assert texts(app) == [sent]
+
+
+async def test_undoing_a_new_line_shrinks_the_prompt(app):
+    await app.type("a", "<ctrl+j>", "<ctrl+underscore>")
+    assert app.prompt.text == "a" and app.prompt.size.height == 1
+
+
+@pytest.mark.parametrize("seed", [0, 6])
+async def test_no_run_of_editing_keys_breaks_the_prompt(app, seed):
+    chance = random.Random(seed)
+    names = "ctrl+j ctrl+j backspace delete ctrl+w ctrl+u ctrl+k alt+d left up down home shift+up ctrl+y"
+    keys = ["a", "日 ", "/m", "\\", *(f"<{name}>" for name in names.split()), *["<ctrl+underscore>"] * 3]
+    for _ in range(10):
+        await app.paste(chance.choice(["line\n" * 40, "two\nlines", "word " * 30]))
+        await app.type(*chance.choices(keys, k=15))
+    await app.type("<escape>", "end")
+    assert "end" in app.prompt.text
 
 
 async def test_the_keys_can_be_swapped(app):

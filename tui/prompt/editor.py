@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -14,6 +15,7 @@ from textual.color import Color
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widgets import TextArea
+from textual.widgets.text_area import Edit
 
 from tui.prompt.attachments import LABEL
 from tui.text import visible
@@ -27,6 +29,7 @@ class Editor(TextArea):
     DEFAULT_CSS = """
     Editor, Editor:focus {
         height: 1; border: none; padding: 0; background: transparent; scrollbar-size: 0 0;
+        overflow-y: scroll;  /* a bar that comes and goes crashes Textual in the middle of an undo */
     }
     """
 
@@ -57,6 +60,15 @@ class Editor(TextArea):
         """An automatic height would cost a layout pass for every key."""
         super()._refresh_size()
         self.styles.height = max(1, min(self.wrapped_document.height, MOST_ROWS))
+
+    def _undo_batch(self, edits: Sequence[Edit]) -> None:
+        """One at a time: after several, Textual wraps the wrong lines again, and crashes drawing them."""
+        for edit in reversed(edits):
+            super()._undo_batch([edit])
+
+    def _redo_batch(self, edits: Sequence[Edit]) -> None:
+        for edit in edits:
+            super()._redo_batch([edit])
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.scroll_cursor_visible)
