@@ -146,7 +146,7 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
             in_review = self.panes.reviewing and self.panes.front == "changes"
             return self.focused is not self.prompt and not in_review
         if action == "to_review":
-            return self.panes.reviewing and self.panes.front != "changes"
+            return self.panes.hides_changes or (self.panes.reviewing and self.panes.front != "changes")
         if action == "palette":
             return not self.screen.is_modal
         if action == "leave":

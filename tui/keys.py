@@ -24,7 +24,7 @@ APP_KEYS = [
     named_key("app.interrupt", "escape", "interrupt", "Interrupt, from the prompt or a review", "interrupt"),
     named_key("app.files", "f2", "pane('files')", "Go to the files"),
     named_key("app.conversation", "f3", "pane('conversation')", "Go to the conversation"),
-    # The footer shows this one while a review waits out of focus.
+    # The footer shows this one while a review waits out of focus, or changes are out of sight.
     named_key("app.changes", "f4", "to_review", "Go to the changes", "review"),
     named_key("app.changes", "f4", "pane('changes')", "Go to the changes"),
     named_key("app.next_pane", "tab", "next_pane", "Go to the next pane", "panes"),

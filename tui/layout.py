@@ -36,6 +36,7 @@ class Panes(Horizontal):
         self.loaded = False
         self.front = "conversation"
         self.previewing = self.reviewing = False
+        self.hides_changes = False  # there are some, in a pane that is folded away
         self._zoomed = False
 
     async def load(self, root: Path) -> None:
@@ -92,6 +93,10 @@ class Panes(Horizontal):
         for name, pane in self._panes.items():
             pane.display = name in shown
             pane.styles.width = self._width(name, has_content) if len(shown) > 1 else "1fr"
+        hides_changes = self.loaded and self.changes.has_content and "changes" not in shown
+        if hides_changes != self.hides_changes:
+            self.hides_changes = hides_changes
+            self.app.refresh_bindings()
 
     def _width(self, name: str, right_has_content: bool) -> str:
         if name == "files":

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.base import EtabliError
+from core.base import EtabliError, slash_command
 from tui.commands import ALIASES, COMMANDS, HOLD_LINES, load_command
 
 if TYPE_CHECKING:
     from tui.app import EtabliApp
-
-_COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)  # so `/etc/hosts is wrong` is a message
 
 
 class Router:
@@ -28,19 +25,21 @@ class Router:
 
     def submit(self, text: str, images: Sequence[Path] = ()) -> None:
         app = self._app
+        name, argument = slash_command(text)
+        name = ALIASES.get(name, name)
         if self._holding:
             self._held.append((text, images))
             self.show_held()
         elif text.startswith("!") and text[1:].strip():
             app.session.run_shell(text[1:].strip())
-        elif (command := _COMMAND.fullmatch(text.strip())) is None:
+        elif not name:
             app.session.send(text, images)
-        elif (name := ALIASES.get(command[1], command[1])) not in COMMANDS:
+        elif name not in COMMANDS:
             self._hold_during(self._send_custom, name, text, images)
         elif name in HOLD_LINES:
-            self._hold_during(self.call, COMMANDS[name].target, command[2] or "")
+            self._hold_during(self.call, COMMANDS[name].target, argument)
         else:
-            self.run(COMMANDS[name].target, command[2] or "")
+            self.run(COMMANDS[name].target, argument)
 
     def run(self, target: str, argument: str = "") -> None:
         """Start the command function `module:name`."""
@@ -80,7 +79,7 @@ class Router:
         queued = [text for text, _ in self._take_held()]
         if not queued and self._app.ready.is_set():
             queued = self._app.session.take_back_queued()
-        commands = [text for text in queued if text.startswith("!") or _COMMAND.fullmatch(text.strip())]
+        commands = [text for text in queued if text.startswith("!") or slash_command(text)[0]]
         messages = [text for text in queued if text not in commands]
         draft = commands.pop() if commands and not messages else "\n".join(messages)
         for command in commands:

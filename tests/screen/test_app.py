@@ -35,6 +35,14 @@ async def test_the_tree_folds_first_then_one_pane_shows_at_a_time(project):
         assert user.app.focused is user.app.prompt
 
 
+async def test_the_footer_points_to_changes_that_landed_out_of_sight(project):
+    script = [call("Write", file_path="a.py", content="x = 1\n")]
+    async with launch(project, script, size=(80, 24), mode="acceptEdits", prompt="Go") as user:
+        await user.sees("Done.", "f4 review")
+        await user.press("f4")
+        await user.until(lambda: "x = 1" in user.text and "f4 review" not in user.text)
+
+
 async def test_messages_sent_before_the_session_is_ready_arrive_in_order(project):
     async with launch(project, prompt="first", ready=False) as user:
         await user.say("second")

@@ -13,6 +13,7 @@ from tui.commands import COMMANDS
 from tui.dialogs.base import Dialog, Scroller
 from tui.dialogs.simple import columns, paragraph
 
+LABEL_WIDTH = 18
 FIRST_CHARACTERS = {
     "/": "List the commands",
     "@": "Mention a file or an image",
@@ -38,7 +39,7 @@ class HelpDialog(Dialog[None]):
         with Scroller():
             for index, (title, rows) in enumerate(self._sections.items()):
                 yield paragraph(Content.styled(title, "bold $primary"), "apart" if index else "")
-                yield columns(rows.items(), label_width=max(10, *map(len, rows)))
+                yield columns(rows.items(), label_width=LABEL_WIDTH)
 
 
 def _rows(bindings: Mapping[str, Binding], chosen_keys: Mapping[str, str]) -> dict[str, str]:
