@@ -135,10 +135,9 @@ async def test_small_ignored_files_come_back_whatever_destroys_them(project, age
     await shell(project, "printf '.env\n*.local\n' > .gitignore; mkdir app; echo 1 | tee .env > app/a.local")
     before = picture(project)
     watch = await agent.run("rm .env; echo 2 > app/a.local; echo made > new.local")
-    assert watch.changed == (project / ".env", project / "app/a.local")
+    assert watch.changed == (project / ".env", project / "app/a.local", project / "new.local")
     await agent.run("echo example > .env")
     assert not agent.undo().left
-    (project / "new.local").unlink()
     assert picture(project) == before
 
 

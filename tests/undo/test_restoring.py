@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from core.base import EtabliError
@@ -57,6 +57,7 @@ STEP = st.one_of(st.lists(COMMAND, min_size=1, max_size=3), st.tuples(NAMES, st.
 
 
 @settings(max_examples=40)
+@example([[["ln private a"], ("a", b"")]])
 @given(st.lists(st.lists(STEP, min_size=1, max_size=4), min_size=1, max_size=3))
 def test_any_series_of_edits_and_commands_undone_gives_the_starting_tree(turns):
     async def play(root):

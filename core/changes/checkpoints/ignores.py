@@ -32,7 +32,7 @@ def is_precious(path: str) -> bool:
         status = os.lstat(path)
     except OSError:
         return False
-    return stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_PRECIOUS
+    return stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFLNK) and status.st_size <= LARGEST_PRECIOUS
 
 
 class Ignores:

@@ -108,6 +108,11 @@ class Journal:
             yield from ((os.fsdecode(path), stamp, entry) for path, stamp, entry in rows)
             start = rows[-1][0] + b"\0"
 
+    def hard_linked(self) -> list[str]:
+        """The files in a snapshot that have other names too."""
+        rows = self.query("SELECT DISTINCT path FROM snapshots WHERE entry LIKE '%,1'")
+        return [os.fsdecode(path) for (path,) in rows]
+
     def many(self, sql: str, rows: Iterable[tuple[object, ...]]) -> None:
         with self._lock, self._explained():
             self._db.executemany(sql, rows)

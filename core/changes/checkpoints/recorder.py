@@ -8,7 +8,7 @@ import itertools
 import os
 import stat
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -73,13 +73,22 @@ class Checkpoints:
         folders = [
             (short_path(folder, self.root), Change(None, Entry(stat.S_IFDIR | 0o755))) for folder in missing
         ]
+        names = {name, *self._other_names(status)}
         with storage.journal.together():
             turn = storage.journal.enter(self._turn)
-            storage.journal.add(turn, [*folders, (name, Change(before, after))])
+            storage.journal.add(turn, [*folders, *((each, Change(before, after)) for each in names)])
             if not reviewed:
                 storage.unreviewed.add(turn, [(name, Change(before, after))])
         self._watcher.edited.add(name)
         storage.prune()
+
+    def _other_names(self, status: os.stat_result | None) -> Iterator[str]:
+        """An edit changes a file's hard links too, which undo may have to part from it."""
+        if status and status.st_nlink > 1:
+            for name in self._storage.open().journal.hard_linked():
+                with contextlib.suppress(OSError):
+                    if os.path.samestat(status, os.lstat(self.root / name)):
+                        yield name
 
     def around_command(
         self, label: str, also: Sequence[Path] = (), tell_user: Callable[[str], object] = lambda text: None

@@ -56,7 +56,6 @@ class Snapshot:
         self._ignored_stamps: dict[str, int] = {}  # of UNSEEN files, to name them if they are rewritten
         self.rewritten: list[str] = []  # those that the last scan found to be
         self._precious: set[str] = set()  # ignored files that are copied
-        self._unannounced: set[str] = set()  # those new to this scan, whose creation is not reported
         self._unwritten: set[str] = set()
         self._bytes = 0
         self._hints = Hints(root)
@@ -84,7 +83,6 @@ class Snapshot:
         """Catch up with the disk. After an error the snapshot is unusable: load it afresh."""
         self._stop = stop
         self._changes = {}
-        self._unannounced = set()
         self._ignores = Ignores(self._root, self._journal.folder)
         if "" not in self._stamps:
             self._set("", Entry(stat.S_IFDIR))
@@ -169,7 +167,6 @@ class Snapshot:
         for path in sorted(ignored - self._precious, key=lambda path: (path.count("/"), path)):
             if len(self._precious) < MOST_PRECIOUS and is_precious(self._prefix + path):
                 self._precious.add(path)
-                self._unannounced.add(path)
         return self._precious
 
     def _copy(self, files: list[Sized]) -> None:
@@ -185,7 +182,7 @@ class Snapshot:
             limit = min(LARGEST_FILE, free // 8, room)  # so that large files always leave room for small ones
             stamp = _lasting_stamp(status)
             entry = self._store.save(self._prefix + path, status, limit)
-            self._set(path, entry, stamp, quietly=path in self._unannounced and path not in self._entries)
+            self._set(path, entry, stamp)
             room -= _weight(entry)
 
     def _visit(self, path: str, files: list[Sized], new: list[str]) -> None:
