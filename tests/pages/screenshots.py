@@ -31,8 +31,9 @@ def report(root, host, visit):
     """On a light desktop and a dark phone."""
     page = publish(root, "report.md")
     tabs = [visit(host.sign_in_link(page), *look, 900) for look in (("light", 1100), ("dark", 390))]
-    for tab in tabs:
-        inside(tab).locator(".mermaid svg").wait_for()
+    for tab, diagram in zip(tabs, ("#diagram-1", "#diagram-2"), strict=True):  # the phone's is drawn twice
+        inside(tab).locator(f".mermaid {diagram}").wait_for()
+        inside(tab).locator(".hljs-keyword").first.wait_for()
     return tabs
 
 

@@ -60,7 +60,8 @@ def run_inside(tab, script):
 def test_a_markdown_report_has_its_diagram_contents_and_code_on_a_dark_phone(host, project, visit):
     page = publish(project, "report.md")
     tab = visit(host.sign_in_link(page), color_scheme="dark", viewport={"width": 375, "height": 700})
-    expect(inside(tab).locator(".mermaid svg")).to_contain_text("Round once")
+    expect(inside(tab).locator(".mermaid svg#diagram-2")).to_contain_text("Round once")  # redrawn upright
+    assert inside(tab).locator("pre.mermaid").evaluate("node => node.scrollWidth <= node.clientWidth")
     assert (tab.url, tab.title()) == (page.url, "Why totals drift by a cent")
     expect(inside(tab).locator("body")).to_have_css("background-color", "rgb(22, 24, 29)")
     expect(inside(tab).locator("code .hljs-keyword").first).to_have_css("color", "rgb(183, 155, 224)")
@@ -84,7 +85,7 @@ def test_markdown_as_models_write_it(host, project, visit):
     expect(inside(tab).locator(".hljs-keyword")).to_have_text(["FROM", "fn"])
     expect(inside(tab).locator("pre > code").nth(1)).to_have_text("<b>fn</b>")
 
-    inside(tab).locator(".mermaid svg").nth(1).wait_for()
+    inside(tab).locator(".mermaid svg#diagram-2").wait_for()
     expect(inside(tab).locator(".timeline-node path").first).to_have_css("fill", "rgb(61, 95, 138)")
     edges = "dates => dates.map(date => date.getBoundingClientRect()).flatMap(box => [box.left, box.right])"
     found = inside(tab).locator(".tick text").evaluate_all(edges)

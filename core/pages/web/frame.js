@@ -137,6 +137,13 @@
     const script = Object.assign(document.createElement("script"), { src: "/lib/mermaid.js" });
     await new Promise((onload) => document.head.append(Object.assign(script, { onload, onerror: onload })));
     let drawn = 0;
+    async function render(node, source) {
+      node.innerHTML = (await mermaid.render(`diagram-${++drawn}`, source)).svg;
+      const { style } = node.querySelector("svg");
+      style.minWidth = `calc(${style.maxWidth} * 0.6)`; // any smaller is unreadable, so it scrolls
+      node.style.overflowX = "auto";
+      thinOut(node.querySelectorAll(".grid .tick text"));
+    }
     async function draw() {
       for (const [node, source] of sources) {
         const { color, fontFamily } = getComputedStyle(node.parentElement);
@@ -149,11 +156,9 @@
           gantt: { useWidth: Math.max(node.clientWidth, 480), fontSize: 13, sectionFontSize: 13, barHeight: 24 },
         });
         try {
-          node.innerHTML = (await mermaid.render(`diagram-${++drawn}`, source)).svg;
-          const { style } = node.querySelector("svg");
-          style.minWidth = `calc(${style.maxWidth} * 0.6)`; // any smaller is unreadable, so it scrolls
-          node.style.overflowX = "auto";
-          thinOut(node.querySelectorAll(".grid .tick text"));
+          await render(node, source);
+          const upright = source.replace(/^(\s*(?:flowchart|graph)) LR\b/, "$1 TD"); // as a phone needs it
+          if (node.scrollWidth > node.clientWidth && upright !== source) await render(node, upright);
         } catch (error) {
           node.textContent = `${source}\nThis diagram cannot be drawn. ${error.message}`;
         }
