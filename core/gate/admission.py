@@ -113,13 +113,15 @@ class Admission:
             beyond_undo |= consequence.beyond_undo
             yield consequence
         paths = await asyncio.to_thread(endangered, verdict, root)
+        changes = any(
+            part.level in ("ask", "destructive") and not part.level_if_readable for part in verdict.parts
+        )
         if beyond_undo and not paths:
             sentence = "Undo cannot take this back: it restores only files of this project."
             yield Consequence(sentence, beyond_undo=True)
-        elif paths or verdict.level == "destructive":
-            sentence, missed = await asyncio.to_thread(self._checkpoints.coverage, paths)
-            if paths and not missed and is_open_ended(verdict):
-                sentence = "Undo covers the project's files, except large ignored folders."
+        elif paths or changes:
+            open_ended = is_open_ended(verdict)
+            sentence, missed = await asyncio.to_thread(self._checkpoints.coverage, paths, open_ended)
             if beyond_undo and not missed:
                 sentence = "Undo brings back the files, but not what is marked !."
             elif beyond_undo:

@@ -141,6 +141,13 @@ async def test_the_users_own_command_asks_only_when_it_destroys(project):
     assert (project / "made").exists() and len(run.api.requests) == 1 and "hello" in run.api.told()
 
 
+async def test_the_question_on_an_unknown_program_says_what_undo_covers(project):
+    async with drive(project, [call("Bash", command="./deploy.sh")]) as run:
+        await run.say()
+        headlines = [each.headline async for each in run.questions[0].consequences()]
+    assert headlines[-1].startswith("Undo covers only")
+
+
 async def test_an_edited_command_is_judged_afresh(project):
     answers = [Approval("edit", "rm keep"), Approval("edit", "touch other")]
     (project / "keep").touch()
