@@ -134,7 +134,7 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
         self.prompt.mention(short_path(message.path, self.options.root))
 
     def on_descendant_focus(self) -> None:
-        if self.focused and not self.screen.is_modal:
+        if self.is_running and self.focused and not self.screen.is_modal:
             self.panes.put_in_front(self.panes.name_of(self.focused) or "conversation")
 
     # Keys

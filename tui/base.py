@@ -92,7 +92,7 @@ class GuardedApp(App[int], inherit_bindings=False):
             self.window_focus_changed(isinstance(event, events.AppFocus))
         elif not isinstance(event, events.Key | events.Paste):
             await super().on_event(event)
-        elif self.guard.admits(event, self.focused):
+        elif self.is_running and self.guard.admits(event, self.focused):
             if self.screen.is_modal:
                 await self.screen._mounted_event.wait()  # a dialog that is still opening would drop the key
             if not await self._act_at_once(event):

@@ -40,10 +40,11 @@ class TerminalDriver(LinuxDriver):
 
     def _sigtstp_application(self, *_: object) -> None:
         """A launcher such as `uvx` is stopped too, or the shell would not get the terminal back."""
-        if self._auto_restart and not self._must_signal_resume:
+        has_terminal = self._auto_restart  # otherwise the editor has it, and stops in its own time
+        if has_terminal and not self._must_signal_resume:
             self.suspend_application_mode()
             self._must_signal_resume = True
-        os.kill(0 if _is_foreground_job() else os.getpid(), signal.SIGSTOP)
+        os.kill(0 if has_terminal and _is_foreground_job() else os.getpid(), signal.SIGSTOP)
 
     def _sigcont_application(self, *_: object) -> None:
         """`timeout` sends one to a running program. A second start would take raw mode for the user's own."""

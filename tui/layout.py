@@ -51,11 +51,11 @@ class Panes(Horizontal):
         self.preview = PreviewPane()
         real = (self.files, self.conversation, self.changes, self.preview)
         self._panes = {name: _framed(pane, name) for name, pane in zip(TITLES, real, strict=True)}
-        self.loaded = True
         self.arrange_panes()
         async with self.batch():
             await self.remove_children()
             await self.mount_all(real)
+        self.loaded = True
 
     def show(self, event: Event) -> None:
         self.conversation.show(event)

@@ -13,6 +13,7 @@ from tests.support.git import commit, git
 from tests.support.pilot import launch, personal
 from tui.app import WANTS_DEMO, EtabliApp
 from tui.commands import COMMANDS, comfort, load_command
+from tui.layout import Panes
 
 
 def frames(user):
@@ -41,6 +42,18 @@ async def test_the_footer_points_to_changes_that_landed_out_of_sight(project):
         await user.sees("Done.", "f4 review")
         await user.press("f4")
         await user.until(lambda: "x = 1" in user.text and "f4 review" not in user.text)
+
+
+async def test_tab_does_nothing_until_the_panes_are_in_place(project, monkeypatch):
+    mount_all = Panes.mount_all
+
+    async def mount_after_a_tab(panes, widgets):
+        await panes.app.run_action("next_pane")
+        await mount_all(panes, widgets)
+
+    monkeypatch.setattr(Panes, "mount_all", mount_after_a_tab)
+    async with launch(project) as user:
+        assert user.app.focused is user.app.prompt
 
 
 async def test_messages_sent_before_the_session_is_ready_arrive_in_order(project):
