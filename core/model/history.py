@@ -70,7 +70,7 @@ class History:
         self.state: Json = {}  # what other parts keep with the conversation
         self.told: Json = {}  # what the messages already say, until a compaction
         self.compacted_to = 0  # tokens, just after the last compaction
-        self._measured = (0, 0)  # the API's last count of tokens, and how many messages it covered
+        self._measured = (0, 0)  # the last count of tokens, and how many messages it covered
 
     @property
     def tokens(self) -> int:
@@ -124,8 +124,8 @@ class History:
         self.messages.append({"role": "assistant", "content": record["content"]})
         calls = [block["id"] for block in record["content"] if block["type"] == "tool_use"]
         self.open_calls = {call_id: place for place, call_id in enumerate(calls)}
-        if record.get("tokens"):
-            self._measured = (record["tokens"], len(self.messages))
+        # Where the server counts nothing our estimate is kept, or every step would go over all again.
+        self._measured = (record.get("tokens") or self.tokens, len(self.messages))
 
     def _add_result(self, record: Json) -> None:
         place = self.open_calls.pop(record["call"])

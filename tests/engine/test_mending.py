@@ -10,6 +10,7 @@ from core.base import EtabliError
 from core.events import CallEnded, Notice, StatusChanged, TurnEnded, Waiting
 from core.model import credentials
 from core.model.conversation import Conversation
+from core.model.history import estimate_tokens
 from core.model.transcript import saved_conversations
 from core.settings import Settings
 from tests.support.driver import drive, until
@@ -135,6 +136,14 @@ async def test_a_broken_reply_is_charged_and_an_uncounted_one_is_unknown(project
     async with drive(project, [Reply("Hi", usage={"input_tokens": 0, "output_tokens": 0})]) as run:
         await run.say()
     assert run.of(StatusChanged)[-1].cost_usd is None
+
+
+async def test_the_context_is_estimated_where_the_server_counts_nothing(project):
+    async with drive(project, [Reply("word" * 5_000, usage={"input_tokens": 0})] * 3) as run:
+        for _ in range(3):
+            await run.say()
+    history = run.session.conversation.history
+    assert history.tokens == estimate_tokens([history.system, history.tools, history.messages]) > 15_000
 
 
 async def test_a_reply_is_priced_by_the_model_that_gave_it(project):
