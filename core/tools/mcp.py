@@ -50,9 +50,11 @@ class McpTool(Tool):
         details = tuple(
             (name, value if isinstance(value, str) else _as_text(value)) for name, value in arguments.items()
         )
-        warnings = ("The server says that this tool may destroy data.",) if self._listed.destructive else ()
+        warnings = ["The server says that this tool may destroy data."] if self._listed.destructive else []
+        if not self._listed.read_only:
+            warnings.append("Undo covers only what it changes in the project's files.")
         reason = f"It calls {self._listed.name} on the MCP server {self._server.name}."
-        return Intent(action=Action(reason, details, warnings, read_only=self._listed.read_only))
+        return Intent(action=Action(reason, details, tuple(warnings), read_only=self._listed.read_only))
 
     async def run(self, call: Call) -> Result:
         def progress(text: str) -> None:

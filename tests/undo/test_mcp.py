@@ -1,5 +1,6 @@
 """What the official filesystem server changes is shown and undone, like the work of a command."""
 
+from core.events import Approval
 from tests.catalog.conftest import node_programs, patient  # noqa: F401
 from tests.support.driver import drive
 from tests.support.fake_api import call
@@ -17,8 +18,9 @@ async def test_an_mcp_tools_changes_are_shown_and_undone(project, tmp_path, node
         call("mcp__files__move_file", source=str(project / "a"), destination=str(project / "b")),
     ]
     configs = configure(tmp_path / "mcp.json", files=server)
-    async with drive(project, script, mode="bypassPermissions", mcp_configs=configs) as run:
+    async with drive(project, script, answers=[Approval("once")] * 2, mcp_configs=configs) as run:
         await run.say()
+        assert "Undo covers only" in run.questions[0].intent.action.warnings[-1]
         checkpoints = run.session.checkpoints
         assert [change.path.name for change in checkpoints.unreviewed()] == ["a", "b", "only"]
         history = checkpoints.history()
