@@ -12,6 +12,7 @@ from core.policy.decision import Decision
 from core.shell.verdict import Consequence
 from tests.support.driver import until
 from tests.support.picture import screen_text
+from tui.base import GuardedApp
 from tui.clipboard import copy
 from tui.dialogs.approval import ApprovalDialog
 from tui.dialogs.base import show_dialog
@@ -25,7 +26,7 @@ OPTIONS = (("SQLite", "One file"), ("Postgres [x", "A server"), ("Redis", ""))
 
 @contextlib.asynccontextmanager
 async def showing(dialog):
-    app = App()
+    app = GuardedApp()  # which keeps a key for a dialog that is still opening
     async with app.run_test() as pilot:
         result = asyncio.create_task(show_dialog(app, dialog))
         await until(lambda: app.screen is dialog)
