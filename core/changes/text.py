@@ -22,7 +22,6 @@ NEVER_GUESSED = [
     *(f"{name}8859-{part}" for name in ("iso", "iso-") for part in (3, 4, 10, 13, 14, 16)),
     *("cp1006", "cp1125", "cp1258", "hp-roman8", "koi8-t", "kz1048", "ptcp154"),
 ]
-CENTRAL = ("windows-1250", "iso-8859-2")  # these win a tie, as over `café`, though Western is far likelier
 # A file that has none of these bytes may be read as ISO 8859 elsewhere, so an edit must not bring one in.
 WINDOWS_ONLY = re.compile(rb"[\x80-\x9f]")
 ISO_TWINS = {"windows-1252": "Latin-1 (ISO-8859-1)", "windows-1250": "Latin-2 (ISO-8859-2)"}
@@ -77,8 +76,6 @@ def decode(data: bytes) -> Text:
     sample = _sample(data)
     found = UnicodeDammit(sample, user_encodings=["utf-8"], exclude_encodings=NEVER_GUESSED)
     encoding = found.original_encoding or "utf-8"
-    if encoding in CENTRAL and found.unicode_markup == sample.decode("cp1252", "replace"):
-        encoding = encoding if DECLARATION.search(data, 0, 1024) else "windows-1252"
     start = len(sample) - len(found.markup)
     return Text(data[start:].decode(encoding, "replace"), encoding, data[:start])
 

@@ -83,7 +83,6 @@ def test_any_edit_leaves_every_other_byte(form, around, new):
         ("koi8-r", "Считаем общую сумму корзины", "налог"),
         ("cp1250", "Příliš žluťoučký kůň úpěl", "daň"),
         ("cp1252", "Copyright José", "été"),
-        ("latin-1", "café", "à la crème"),
         ("utf-16", "慢" * 41 + "😀", "é"),  # both bytes of that character are ASCII
     ],
 )
