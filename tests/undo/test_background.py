@@ -83,11 +83,16 @@ async def test_doubts_that_are_left_alone_do_not_bar_the_way_back(project, agent
     assert (project / "mine").exists()
 
 
-async def test_what_it_destroys_after_its_turn_was_undone_can_be_had_back(project, agent, job):
+async def test_what_it_destroys_after_its_turn_was_undone_can_be_had_back(project, agent):
     (project / "a").write_text("only")
+    async with agent.checkpoints.around_command("serve") as watch:
+        watch.goes_on = asyncio.get_running_loop().create_future()
+    agent.edit("made", b"")
     agent.undo()
     (project / "a").unlink()
+    agent.redo()
     agent.undo(overwrite=True)
+    watch.goes_on.cancel()
     assert (project / "a").read_text() == "only"
 
 
@@ -98,3 +103,67 @@ async def test_one_that_ends_during_a_command_takes_none_of_its_changes(project,
         job.set_result(None)
     assert watch.changed == (project / "made",)
     assert not agent.undo().left
+
+
+async def test_the_users_edits_do_not_come_before_the_last_turn(project, agent, job):
+    agent.edit("first", b"1\n")
+    agent.undo()
+    agent.turn("second")
+    agent.edit("second", b"2\n")
+    (project / "mine").touch()
+    assert [diff.path.name for diff in agent.checkpoints.changes("talk", last_turn_only=True)] == ["second"]
+    assert not agent.undo(overwrite=True).left
+    assert sorted(picture(project)) == ["mine"]
+
+
+async def test_a_server_that_keeps_writing_does_not_bar_the_way_back(project, agent):
+    agent.edit("earlier", b"1\n")
+    agent.turn("second")
+    async with agent.checkpoints.around_command("serve > log", [project / "log"]) as watch:
+        watch.goes_on = asyncio.get_running_loop().create_future()
+    for _ in range(2):
+        await shell(project, "echo request >> log")
+        agent.undo()
+    watch.goes_on.cancel()
+    assert sorted(picture(project)) == ["log"]
+
+
+async def test_a_file_that_a_server_names_stays_the_agents_when_it_edits_it(project, agent):
+    (project / "config").write_text("1\n")
+    async with agent.checkpoints.around_command("serve", [project / "config"]) as watch:
+        watch.goes_on = asyncio.get_running_loop().create_future()
+    agent.turn("second")
+    agent.edit("config", b"2\n")
+    await agent.run("true")
+    assert not agent.checkpoints.history().rewind("talk", ["first"]).warnings()[1:]
+    watch.goes_on.cancel()
+
+
+async def test_the_users_file_is_still_theirs_after_an_overwrite_and_a_redo(project, agent, job):
+    (project / "mine").write_text("work")
+    agent.undo(overwrite=True)
+    agent.redo()
+    assert [diff.note for diff in agent.checkpoints.changes("talk", last_turn_only=True)] == [BACKGROUND]
+    assert agent.undo().left == {"mine": BACKGROUND}
+    assert (project / "mine").read_text() == "work"
+
+
+async def test_a_look_at_the_diff_during_a_command_costs_none_of_its_copies(project, agent, job):
+    await shell(project, "echo dev.db > .gitignore; echo rows > dev.db")
+    agent.turn("second")
+    async with agent.checkpoints.around_command("rm dev.db; make"):
+        (project / "dev.db").unlink()
+        await asyncio.to_thread(agent.checkpoints.history)
+    agent.undo()
+    assert (project / "dev.db").read_text() == "rows\n"
+
+
+async def test_what_a_background_command_removes_comes_back_after_another_has_run(project, agent):
+    await shell(project, "echo dev.db > .gitignore; echo rows > dev.db")
+    async with agent.checkpoints.around_command("rm dev.db; serve") as watch:
+        watch.goes_on = asyncio.get_running_loop().create_future()
+    (project / "dev.db").unlink()
+    await agent.run("true")
+    agent.undo(overwrite=True)
+    watch.goes_on.cancel()
+    assert (project / "dev.db").read_text() == "rows\n"

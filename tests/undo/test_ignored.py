@@ -165,3 +165,22 @@ async def test_an_ignored_file_that_is_removed_and_then_made_afresh_comes_back(p
     await agent.run("rm dev.db", also=["dev.db"])
     await agent.run("echo empty > dev.db")
     assert not agent.undo().left and (project / "dev.db").read_text() == "rows\n"
+
+
+@pytest.mark.parametrize("script", ["gzip dev.db", "cp dev.db dev.db.bak; echo empty > dev.db"])
+async def test_a_backup_stays_if_its_original_cannot_be_restored(project, agent, script):
+    await shell(project, "echo 'dev.*' > .gitignore; echo rows | tee dev.db > notes")
+    await agent.run(f"{script}; sed -i.bak s/rows/none/ notes")
+    [backup] = project.glob("dev.db.*")
+    assert agent.undo().left == {backup.name: "may be the only copy of what dev.db held"}
+    assert backup.exists() and not (project / "notes.bak").exists()
+
+
+async def test_ignored_files_that_came_and_went_leave_room_for_others(project, agent, monkeypatch):
+    monkeypatch.setattr(snapshot, "MOST_PRECIOUS", 1)
+    await shell(project, "echo '*.local' > .gitignore; touch scratch.local")
+    await agent.run("rm scratch.local")
+    await shell(project, "echo mine > env.local")
+    await agent.run("rm env.local")
+    agent.undo()
+    assert (project / "env.local").read_text() == "mine\n"

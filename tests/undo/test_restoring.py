@@ -183,3 +183,16 @@ async def test_the_listing_puts_conflicts_first_and_leaves_out_implied_folders(p
     reason = "changed since, in the same place"
     assert outcome.plan.listing() == [f"conflict new/deep/a  ({reason})", "delete   empty/", "delete   z"]
     assert outcome.report() == ["Undid the changes to 1 file.", f"Left alone new/deep/a: {reason}."]
+
+
+async def test_the_users_lines_are_still_theirs_after_an_overwrite_and_a_redo(project, agent):
+    (project / "a").write_text("old\n")
+    agent.edit("a", b"agent\n")
+    (project / "a").write_text("mine\n")
+    for _ in range(2):
+        agent.undo(overwrite=True)
+        assert (project / "a").read_text() == "old\n"
+        agent.redo()
+        assert [diff.after for diff in agent.checkpoints.changes("talk", last_turn_only=True)] == [b"agent\n"]
+        assert agent.undo().left == {"a": "changed since, in the same place"}
+        assert (project / "a").read_text() == "mine\n"

@@ -19,7 +19,7 @@ from core.changes.checkpoints.moves import moved_in
 from core.changes.checkpoints.slot import HEARTBEAT_SECONDS, Slot
 from core.changes.checkpoints.snapshot import Snapshot, TooLarge
 from core.changes.checkpoints.states import same_content
-from core.changes.checkpoints.store import Change, Store, status_of
+from core.changes.checkpoints.store import UNSEEN, Change, Store, status_of
 from core.changes.checkpoints.wording import IGNORED, few
 
 BACKGROUND = "changed while a background command ran, perhaps by you"
@@ -205,13 +205,14 @@ class Commands:
         others = self._journal.since(command.since)
         own: list[tuple[str, Change]] = []
         for path, change in sorted((changes | moved_in(self._root, changes, command.began)).items()):
+            if change.before and not change.before.saved and self._has_named_copy(path):
+                continue  # the command that saved it records the change, with that copy
             if other := others.get(path):
                 gaps = (Change(change.before, other.before), Change(other.after, change.after))
                 own += ((path, gap) for gap in gaps if not same_content(*gap))
             else:
                 own.append((path, change))
-        if command.background and own:
-            command.turn = self._journal.go_on(command.turn)
+        if command.background:
             self._journal.add_doubts(command.turn, own, BACKGROUND)
         else:
             late = {path for path, change in own if self._came_late(command, path, change)}
@@ -219,8 +220,14 @@ class Commands:
             self._journal.add_doubts(command.turn, (each for each in own if each[0] in late), STOPPED)
         command.changes += own
         for running in self._running:  # the snapshot has caught up with all of that
+            if running.background and running.named.tops:
+                running.named.follow(self._root, others | dict(own))
             running.since = self._journal.position()
             self._journal.query("UPDATE running SET since = ? WHERE id = ?", running.since, running.id)
+
+    def _has_named_copy(self, path: str) -> bool:
+        full = os.path.join(self._root, path)
+        return any(running.named.entries.get(full, UNSEEN).saved for running in self._running)
 
     def _note_rewritten(self, command: Running) -> None:
         """Ignored files that changed without having been named, and so without a copy."""

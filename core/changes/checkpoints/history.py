@@ -14,7 +14,8 @@ from pathlib import Path
 from core.base import EtabliError
 from core.changes.change import FileChange
 from core.changes.checkpoints import states
-from core.changes.checkpoints.journal import Journal
+from core.changes.checkpoints.journal import OVERWRITTEN, UNDONE, Journal
+from core.changes.checkpoints.moves import spare_backups
 from core.changes.checkpoints.plan import Outcome, Plan, Step
 from core.changes.checkpoints.store import MOVED_IN, UNSEEN, Change, Entry, Store, status_of
 from core.changes.checkpoints.wording import IGNORED, by_reason
@@ -133,6 +134,8 @@ class History:
             step.doubted = name in recorded.doubts
             step.conflict = recorded.doubts.get(name, step.conflict)
             plan.steps.append(step)
+        if undoing:
+            spare_backups(self._root, plan)
         return plan
 
     def _step(self, name: str, by_turn: dict[int, list[Change]]) -> Step:
@@ -222,15 +225,26 @@ class History:
         with self._journal.together():
             mark = self._journal.query("SELECT coalesce(max(undone), 0) + 1 FROM turns")[0][0]
             for turn in plan.turns:
-                hops = [(step.name, step.hops[turn]) for step in steps if turn in step.hops]
-                for table, chosen in (("changes", steps), ("doubts", [s for s in steps if s.doubted])):
-                    paths = ((turn, os.fsencode(step.name)) for step in chosen if turn in step.hops)
-                    self._journal.many(f"DELETE FROM {table} WHERE turn = ? AND path = ?", paths)
-                forward = [(name, Change(*hop[::-1]) if plan.undoing else hop) for name, hop in hops]
-                self._journal.add(turn, forward, undone=plan.undoing)
+                record = self._record_undo if plan.undoing else self._record_redo
+                record(turn, [step for step in steps if turn in step.hops])
                 self._journal.query(
                     "UPDATE turns SET undone = ? WHERE id = ?", mark if plan.undoing else None, turn
                 )
+
+    def _record_undo(self, turn: int, steps: list[Step]) -> None:
+        """A file in conflict keeps its first record too, or a redo would make the user's work the agent's."""
+        clean = [step for step in steps if not step.conflict]
+        overwritten = [step for step in steps if step.conflict and step.now != step.target]
+        self._journal.forget(turn, (step.name for step in clean), undone=False)
+        for chosen, mark in ((clean, UNDONE), (overwritten, OVERWRITTEN)):
+            self._journal.add(turn, ((step.name, Change(*step.hops[turn][::-1])) for step in chosen), mark)
+
+    def _record_redo(self, turn: int, steps: list[Step]) -> None:
+        overwritten = self._journal.overwritten(turn)
+        hops = {step.name: step.hops[turn] for step in steps}
+        self._journal.forget(turn, hops, undone=True)
+        self._journal.add(turn, (each for each in hops.items() if each[0] not in overwritten))
+        self._journal.add(None, (each for each in hops.items() if each[0] in overwritten))
 
 
 def _reason(error: Exception) -> str:

@@ -17,6 +17,8 @@ from core.base import EtabliError, valid_text
 from core.changes.checkpoints.store import Change, dump, parse
 
 FORMAT = 1
+UNDONE = 1  # marks a change that an undo took back
+OVERWRITTEN = 2  # the same, if it took the user's work with it
 
 # Paths are bytes, relative to the project if inside it. Entries are as `store.dump` writes them.
 _SCHEMA = f"""
@@ -128,13 +130,8 @@ class Journal:
             turn.id = self.insert("INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, NULL)", *values)
         return turn.id
 
-    def go_on(self, turn: int) -> int:
-        """The row for more changes of a turn that has ended, and may have been undone."""
-        copy = "INSERT INTO turns SELECT NULL, conversation, name, prompt, ?, NULL FROM turns WHERE id = ?"
-        undone = self.query("SELECT 1 FROM turns WHERE id = ? AND undone IS NOT NULL", turn)
-        return self.insert(copy, time.time(), turn) if undone else turn
-
-    def add(self, turn: int, changes: Iterable[tuple[str, Change]], undone: bool = False) -> None:
+    def add(self, turn: int | None, changes: Iterable[tuple[str, Change]], undone: int = 0) -> None:
+        """A change of no turn is never undone, but tells running commands that it was not theirs."""
         rows = ((turn, os.fsencode(path), dump(old), dump(new), undone) for path, (old, new) in changes)
         self.many("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)", rows)
 
@@ -156,10 +153,18 @@ class Journal:
     def changes(self, turn: int, undone: bool = False) -> dict[str, list[Change]]:
         """Each path's changes in a turn, oldest first."""
         found: dict[str, list[Change]] = {}
-        sql = "SELECT path, before, after FROM changes WHERE turn = ? AND undone = ? ORDER BY id"
+        sql = "SELECT path, before, after FROM changes WHERE turn = ? AND (undone > 0) = ? ORDER BY id"
         for path, before, after in self.query(sql, turn, undone):
             found.setdefault(os.fsdecode(path), []).append(Change(parse(before), parse(after)))
         return found
+
+    def overwritten(self, turn: int) -> set[str]:
+        rows = self.query("SELECT path FROM changes WHERE turn = ? AND undone = ?", turn, OVERWRITTEN)
+        return {os.fsdecode(path) for (path,) in rows}
+
+    def forget(self, turn: int, paths: Iterable[str], undone: bool) -> None:
+        rows = ((turn, os.fsencode(path), undone) for path in paths)
+        self.many("DELETE FROM changes WHERE turn = ? AND path = ? AND (undone > 0) = ?", rows)
 
     def position(self) -> int:
         return int(self.query("SELECT coalesce(max(id), 0) FROM changes")[0][0])

@@ -1,7 +1,7 @@
-"""Tells a file that a command moved into the snapshot's reach from one that it created.
+"""Finds the new files that may be the only copy of something, since undo deletes what was created.
 
-Undo deletes what was created. A file that came from an ignored folder, or from outside the project, cannot be
-put back there, and may be the only copy.
+One that came from an ignored folder, or from outside the project, cannot be put back there. A backup may be
+all that is left of a file that undo does not cover.
 """
 
 from __future__ import annotations
@@ -12,8 +12,10 @@ import struct
 import sys
 from pathlib import Path
 
+from core.changes.checkpoints.plan import Plan
 from core.changes.checkpoints.store import MOVED_IN, Change, Entry, status_of
 
+_BACKUPS = (".bak", ".backup", ".old", ".orig", ".gz", ".bz2", ".xz", ".zst", ".zip")
 _CLOCK_TICK = 0.02  # by which a file's times may lag behind the clock
 _AT_FDCWD = -100
 _AT_SYMLINK_NOFOLLOW = 0x100
@@ -36,6 +38,24 @@ def moved_in(root: Path, changes: dict[str, Change], began: float) -> dict[str, 
         if _existed_before(root / name, began - _CLOCK_TICK):
             moved[name] = Change(MOVED_IN, after)
     return moved
+
+
+def spare_backups(root: Path, plan: Plan) -> None:
+    """Put `dev.db.bak` in conflict if `dev.db` was removed or rewritten since, and will not come back."""
+    restored = {step.name for step in plan.steps}
+    for step in plan.steps:
+        original, suffix = os.path.splitext(step.name)
+        if step.target or step.conflict or suffix not in _BACKUPS or original in restored:
+            continue
+        if original in plan.lost or _written_since(root / original, root / step.name):
+            step.conflict = f"may be the only copy of what {original} held"
+
+
+def _written_since(original: Path, backup: Path) -> bool:
+    try:
+        return original.is_file() and original.stat().st_mtime_ns >= backup.lstat().st_ctime_ns
+    except OSError:
+        return False
 
 
 def _existed_before(path: Path, moment: float) -> bool:

@@ -111,6 +111,16 @@ class Named:
                 changes[short_path(Path(path), root)] = Change(before, after)
         return changes
 
+    def follow(self, root: Path, recorded: dict[str, Change]) -> None:
+        """Take in changes that are on record, so that they are not found again."""
+        tops = set(self.tops)
+        for name, (_, after) in recorded.items():
+            path = root / name
+            if after is None:
+                self.entries.pop(str(path), None)
+            elif not tops.isdisjoint(map(str, (path, *path.parents))):
+                self.entries[str(path)] = after
+
 
 def mentioned(arguments: Json, root: Path) -> list[Path]:
     """The files among the arguments of an MCP call, which says nothing else of what it will write."""

@@ -112,8 +112,8 @@ class Checkpoints:
             return "Undo can bring the files back: they are saved first.", ()
         if reason := self._watcher.no_snapshot:
             return f"Undo cannot take this back: {reason}.", ()
-        spared = "large ignored folders" if paths else "ignored folders"
-        return f"Undo covers only the project's files, and not those in {spared}.", ()
+        spared = "large ignored files or folders" if paths else "ignored folders, databases or large files"
+        return f"Undo covers only the project's files, and not {spared}.", ()
 
     def unreviewed(self) -> list[FileChange]:
         if not (self._storage.is_open or self._resumed):

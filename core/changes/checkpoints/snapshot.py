@@ -253,6 +253,7 @@ class Snapshot:
         self._ignored_stamps.pop(path, None)
         parent = path.rpartition("/")[0]
         if entry is None:
+            self._precious.discard(path)
             self._children.get(parent, {}).pop(path, None)
             return
         self._entries[path] = dump(entry)

@@ -157,7 +157,7 @@ class Watcher:
         if names := [*dict.fromkeys(name for name, change in command.changes if not only_folders(change))]:
             tell_user(
                 f"Changed while {clip(command.label, 60)!r} ran in the background, by it or by you: "
-                f"{few(names)}. /diff shows the changes, and undo takes them back only if you overwrite."
+                f"{few(names)}. Undoing its turn shows them, and takes them back only if you overwrite."
             )
 
     def _end(self, turn: Turn, command: Running, watch: Watch) -> None:
