@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import os
 import shutil
 import tempfile
@@ -22,9 +21,10 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from core.base import EtabliError, Json, valid_text
+from core.base import EtabliError, Json
 from core.catalog.http import MESSAGE_BYTES, TOO_LARGE, http_client, tls_context
 from core.catalog.oauth import authenticator
+from core.catalog.parsing import parse_leniently
 from core.catalog.server import OpenUrl, Server
 from core.shell.running.process import environment
 
@@ -63,22 +63,9 @@ class _BoundedLines(TextReceiveStream):
         return chunk
 
 
-def _parse_mended(data: str | bytes, **options: Any) -> mcp_types.JSONRPCMessage:
-    """A server in JavaScript that shortens a text may cut an emoji in half. That costs one character."""
-    try:
-        return _parse_strictly(data, **options)
-    except ValueError as error:
-        try:
-            mended = valid_text(json.dumps(json.loads(data), ensure_ascii=False))
-        except (ValueError, RecursionError):
-            raise error from None
-    return _parse_strictly(mended, **options)
-
-
-# The SDK gathers a line of any length, and refuses a whole message for one bad character.
+# The SDK gathers a line of any length, and has no setting for that or for its parser.
 mcp.client.stdio.TextReceiveStream = _BoundedLines  # type: ignore[attr-defined]
-_parse_strictly = mcp_types.jsonrpc_message_adapter.validate_json
-mcp_types.jsonrpc_message_adapter.validate_json = _parse_mended  # type: ignore[method-assign,assignment]
+mcp_types.jsonrpc_message_adapter.validate_json = parse_leniently  # type: ignore[method-assign,assignment]
 
 
 def open_transport(

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gzip
+import json
 import os
 import signal
 import socket
@@ -19,6 +20,7 @@ from core.base import EtabliError
 from core.catalog import catalog
 from core.catalog.config import configured, project_servers
 from core.catalog.http import MESSAGE_BYTES
+from core.catalog.parsing import MOST_DEPTH, TOO_DEEP, parse_leniently
 from core.catalog.transports import SUPERVISOR
 from core.settings import Options, Settings
 from tests.support.driver import until
@@ -59,6 +61,32 @@ async def test_half_an_emoji_spoils_neither_the_list_nor_a_result(connect, tmp_p
     )
     async with connect(entry) as server:
         assert server.tools[0].description == await said(server, "work") == "Cut ?"
+
+
+async def test_deep_nesting_spoils_neither_the_list_nor_a_result(connect, tmp_path):
+    schema = {}
+    for _ in range(150):
+        schema = {"properties": {"a": schema}}
+    reply = {"content": [], "structuredContent": {"a": schema, "b": 1}}
+    async with connect(stub(tmp_path, [tool("deep", a=schema), tool("work")], reply=reply)) as server:
+        assert [listed.name for listed in server.tools] == ["deep", "work"]
+        content = (await server.call("work", {}, print))["structuredContent"]
+        assert TOO_DEEP in str(content["a"]) and content["b"] == 1
+
+
+def test_nesting_of_any_depth_is_cut_and_brackets_in_text_are_not_counted():
+    text = '\\"' + "[" * 2 * MOST_DEPTH
+    deep = "[" * 100_000 + "]" * 100_000
+    result = f'{{"text": {json.dumps(text)}, "deep": {deep}, "last": 1}}'
+    parsed = parse_leniently(f'{{"jsonrpc": "2.0", "id": 1, "result": {result}}}').result
+    assert (parsed["text"], parsed["last"]) == (text, 1) and TOO_DEEP in str(parsed["deep"])
+
+
+async def test_a_malformed_answer_fails_its_call_at_once(connect, tmp_path):
+    async with connect(stub(tmp_path, [tool("work")])) as server:
+        with pytest.raises(EtabliError, match="not valid JSON-RPC"):
+            await said(server, "work", reply="done")
+        assert await said(server, "work") == "work got {}"
 
 
 async def test_a_server_that_dies_fails_the_call_and_is_started_by_the_next(connect, tmp_path):

@@ -52,10 +52,14 @@ def answer_call(script, params):
         question = {"message": "Who?", "requestedSchema": arguments["form"]}
         send(id="form", method="elicitation/create", params=question)
         arguments = json.loads(sys.stdin.readline())
+    if "unheard_forms" in arguments:
+        for number, form in enumerate(arguments["unheard_forms"]):
+            send(id=number, method="elicitation/create", params={"message": "", "requestedSchema": form})
+        return None
     if "variable" in arguments:
         arguments = {"value": os.environ.get(arguments["variable"])}
     text = script.get("text", f"{params['name']} got {json.dumps(arguments)}")
-    return arguments.get("reply", {"content": [{"type": "text", "text": text}]})
+    return (script | arguments).get("reply", {"content": [{"type": "text", "text": text}]})
 
 
 def answer(script, method, params):
@@ -82,8 +86,8 @@ def serve(script):
     for line in sys.stdin:
         request = json.loads(line)
         method = request.get("method")
-        if "id" not in request or script.get("mute"):
-            log(method)
+        if "id" not in request or not method or script.get("mute"):
+            log(method or line)
         elif method not in ("initialize", "tools/list", "tools/call"):
             send(id=request["id"], error={"code": -32601, "message": "Method not found"})
         elif (result := answer(script, method, request.get("params", {}))) is not None:
