@@ -50,6 +50,8 @@ class Connection:
         self.lost = False
         self._why_lost = CLOSED
         self._askers: list[Ask | None] = []  # one for each call that is running
+        self._forms: set[asyncio.Task[Json]] = set()
+        self._form_turn = asyncio.Lock()  # or the fields of two forms would alternate
         self._client: mcp.Client
 
     async def run(self, stop: asyncio.Event) -> None:
@@ -81,6 +83,9 @@ class Connection:
             raise EtabliError(message) from error
         finally:
             self._askers.remove(ask)
+            if not self._askers:
+                for form in self._forms:
+                    form.cancel()
         return result.model_dump(mode="json", by_alias=True, exclude_none=True)
 
     async def _serve(self, patience: float) -> None:
@@ -155,7 +160,20 @@ class Connection:
         if ask is None or params.mode != "form":
             return mcp_types.ElicitResult(action="cancel")
         heading = f"From the MCP server {self._server.name}: {params.message}"
-        return mcp_types.ElicitResult(**await fill(ask, heading, params.requested_schema))
+        form = asyncio.create_task(self._fill(ask, heading, params.requested_schema))
+        self._forms.add(form)
+        try:
+            await asyncio.wait([form])
+        finally:
+            form.cancel()
+            self._forms.remove(form)
+        if form.cancelled():
+            return mcp_types.ElicitResult(action="cancel")
+        return mcp_types.ElicitResult(**form.result())
+
+    async def _fill(self, ask: Ask, heading: str, schema: Json) -> Json:
+        async with self._form_turn:
+            return await fill(ask, heading, schema)
 
     def _lose(self, why: str = CLOSED) -> None:
         if not self.lost:

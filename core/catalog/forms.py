@@ -9,12 +9,13 @@ from typing import Any
 from jsonschema import Draft202012Validator
 
 from core.base import Json
-from core.catalog.schemas import adapt
+from core.catalog.schemas import repaired
 from core.catalog.server import Ask
 
 MOST_FIELDS = 30
-DECLINE = "Decline the request"
+TYPE = "Type an answer"
 SKIP = "Leave it out"
+DECLINE = "Decline the request"
 SEND = "Accept and send"
 
 
@@ -24,14 +25,15 @@ class _Refused(Exception):
 
 async def fill(ask: Ask, heading: str, form: Json) -> Json:
     """The answer for the server. Nothing is sent until the user has seen all of it and accepted."""
-    fields = adapt(form)[0]["properties"]
+    form = repaired(form, root={})  # with no root, references are dropped: a form is flat
+    fields = form.get("properties", {})
     if len(fields) > MOST_FIELDS:
         return {"action": "cancel"}
     content: Json = {}
     try:
-        for name, field in fields.items():
-            text = f"{heading}\n\n{field.get('title', name)}\n{field.get('description', '')}".strip()
-            value = await _value(ask, text, field, name in form.get("required", ()))
+        for name, schema in fields.items():
+            field = {"title": name} | (schema if isinstance(schema, dict) else {})
+            value = await _value(ask, heading, field, name in form.get("required", ()))
             if value is not None:
                 content[name] = value
         review = "\n".join(f"{name}: {_label(value)}" for name, value in content.items())
@@ -43,21 +45,25 @@ async def fill(ask: Ask, heading: str, form: Json) -> Json:
     return {"action": "accept", "content": content}
 
 
-async def _value(ask: Ask, text: str, field: Json, required: bool) -> Any:
+async def _value(ask: Ask, heading: str, field: Json, required: bool) -> Any:
     """Asks until the value suits the field. None leaves it out."""
+    text = f"{heading}\n\n{field['title']}\n{field.get('description', '')}".strip()
     several = field.get("type") == "array"
     offered = _choices(field.get("items") if several else field)
     choices = offered if several else _default(field, offered) | offered
     if several and field.get("default"):
         text += f"\nSuggested: {_label(field['default'])}"
-    elif not offered:
-        text += "\nAnswer in your own words."
-    labels = [*choices, *([] if required else [SKIP]), DECLINE]
+    labels = [*choices, *([] if offered else [TYPE]), *([] if required else [SKIP]), DECLINE]
+    validator = Draft202012Validator(field, format_checker=Draft202012Validator.FORMAT_CHECKER)
     problem = ""
     while (answer := await _answer(ask, text + problem, labels, several)) != (SKIP,) or required:
+        if answer == (TYPE,):  # asked apart, so that a typed 2 is not taken for the second option
+            answer = await ask(field["title"], [], False) or ()
+        if not answer:
+            continue
         values = [choices[label] if label in choices else _typed(label, field) for label in answer]
         value = values if several else values[0]
-        error = next(Draft202012Validator(field).iter_errors(value), None)
+        error = next(validator.iter_errors(value), None)
         if error is None:
             return value
         problem = f"\n\n{error.message}."
@@ -77,12 +83,19 @@ def _choices(field: Any) -> Json:
     """The values that it allows, by label. None are listed if it takes any text or number."""
     if not isinstance(field, dict):
         return {}
-    if field.get("type") == "boolean":
-        return {_label(value): value for value in (False, True)}
+    values = [False, True] if field.get("type") == "boolean" else field.get("enum", [])
+    titles = field.get("enumNames")  # the protocol's older way to title them
+    if not isinstance(titles, list) or len(titles) != len(values):
+        titles = values
     branches = [*field.get("oneOf", ()), *field.get("anyOf", ())]
-    titled = [each for each in branches if isinstance(each, dict) and "const" in each]
-    choices = {each.get("title", _label(each["const"])): each["const"] for each in titled}
-    return choices or {_label(value): value for value in field.get("enum", ())}
+    constants = [each for each in branches if isinstance(each, dict) and "const" in each]
+    titled = [(each.get("title", each["const"]), each["const"]) for each in constants]
+    choices: Json = {}
+    for title, value in titled or zip(titles, values, strict=True):
+        label = _label(title)
+        is_taken = label in choices or label in (TYPE, SKIP, DECLINE)
+        choices[f"{label} ({_label(value)})" if is_taken else label] = value
+    return choices
 
 
 def _default(field: Json, offered: Json) -> Json:
@@ -94,9 +107,12 @@ def _default(field: Json, offered: Json) -> Json:
 
 
 def _typed(words: str, field: Json) -> Any:
-    if field.get("type") in ("number", "integer"):
+    """Words stay words if the field takes them. Otherwise they may spell a number."""
+    if field.get("type") != "string" and not Draft202012Validator(field).is_valid(words):
         with contextlib.suppress(ValueError):
-            return json.loads(words, parse_constant=str)
+            value = json.loads(words)
+            json.dumps(value, allow_nan=False)  # NaN and 1e999 would be sent as null
+            return value
     return words
 
 

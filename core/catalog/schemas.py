@@ -46,7 +46,7 @@ def adapt_tool(tool: Json) -> Json:
 
 def adapt(schema: Json) -> tuple[Json, str]:
     """An acceptable schema, and in words what it could not keep."""
-    top = _repaired(schema, schema)
+    top = repaired(schema, schema)
     lost: Json = {key: top.pop(key) for key in COMBINATORS if key in top}
     properties = _parameters(top)
     for branch in (branch for branches in lost.values() for branch in branches if isinstance(branch, dict)):
@@ -70,7 +70,7 @@ def _parameters(schema: Json) -> Json:
     }
 
 
-def _repaired(schema: Any, root: Json) -> Any:
+def repaired(schema: Any, root: Json) -> Any:
     """The schema without the keywords that JSON Schema 2020-12 does not allow in that form."""
     if not isinstance(schema, dict):
         return schema if isinstance(schema, bool) else {}
@@ -79,11 +79,11 @@ def _repaired(schema: Any, root: Json) -> Any:
         if not _usable(key, value, root):
             continue
         if key in ONE_SCHEMA:
-            value = _repaired(value, root)
+            value = repaired(value, root)
         elif key in SCHEMA_LISTS:
-            value = [_repaired(item, root) for item in value]
+            value = [repaired(item, root) for item in value]
         elif key in SCHEMA_MAPS:
-            value = {name: _repaired(item, root) for name, item in value.items()}
+            value = {name: repaired(item, root) for name, item in value.items()}
         elif key == "required":
             value = list(dict.fromkeys(name for name in value if isinstance(name, str)))
         kept[key] = value

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 State = Literal["starting", "connected", "needs sign-in", "failed"]
 OpenUrl = Callable[[str], Awaitable[object]]  # sends the user to sign in
-# Takes the text, the labels, and whether several may be chosen. Gives labels, or the user's own words.
+# Takes the text, the labels if any, and whether several may be chosen. Gives labels, or the user's words.
 Ask = Callable[[str, list[str], bool], Awaitable[tuple[str, ...] | None]]
 LOG_BYTES = 32_768
 RESTART_MARK = "--- connecting anew ---"

@@ -1,9 +1,11 @@
 """Forms that a server asks the user to fill in."""
 
+import asyncio
+
 import pytest
 
-from core.catalog.forms import DECLINE, SEND, SKIP, fill
-from tests.support.driver import drive
+from core.catalog.forms import DECLINE, SEND, SKIP, TYPE, fill
+from tests.support.driver import drive, until
 from tests.support.fake_api import call
 from tests.support.mcp_server import configure, stub, tool
 
@@ -23,7 +25,7 @@ FORM = {
 }
 
 
-async def filled(*answers):
+async def filled(*answers, form=FORM):
     """The answer for the server, and each question's text and labels."""
     pending, asked = list(answers), []
 
@@ -32,14 +34,14 @@ async def filled(*answers):
         answer = pending.pop(0)
         return (answer,) if isinstance(answer, str) else answer
 
-    return await fill(ask, "Book it?", FORM), asked
+    return await fill(ask, "Book it?", form), asked
 
 
 async def test_each_field_is_asked_until_it_is_valid_and_all_is_shown_before_it_is_sent():
     answer, asked = await filled("NaN", "0", SKIP, "2", "Large", ("tea", "cake"), SKIP, "No", SEND)
     content = {"seats": 2, "size": "l", "extras": ["tea", "cake"], "paid": False}
     assert answer == {"action": "accept", "content": content}
-    assert "less than the minimum" in asked[2][0] and asked[0][1] == [DECLINE]
+    assert "less than the minimum" in asked[2][0] and asked[0][1] == [TYPE, DECLINE]
     assert asked[4][1] == ["Large", "s", SKIP, DECLINE]
     assert asked[-1] == ('Book it?\n\nseats: 2\nsize: l\nextras: ["tea", "cake"]\npaid: No', [DECLINE, SEND])
 
@@ -50,6 +52,51 @@ async def test_each_field_is_asked_until_it_is_valid_and_all_is_shown_before_it_
 )
 async def test_a_form_that_is_not_accepted_sends_nothing(answers, action):
     assert (await filled(*answers))[0] == {"action": action}
+
+
+async def test_an_answer_is_typed_where_no_option_can_be_mistaken_for_it():
+    answer, asked = await filled(TYPE, None, TYPE, "1", *[SKIP] * 4, SEND)
+    assert answer["content"] == {"seats": 1}
+    assert asked[1] == asked[3] == ("seats", [])
+
+
+@pytest.mark.parametrize(
+    ("field", "answers", "value"),
+    [
+        ({"type": "number"}, ["1e999", "1.5"], 1.5),
+        ({"type": "string"}, ["12"], "12"),
+        ({"anyOf": [{"type": "integer"}, {"type": "null"}]}, ["3"], 3),
+        ({"type": "string", "format": "date"}, ["soon", "2027-01-31"], "2027-01-31"),
+        ({"enum": ["p1", "p2"], "enumNames": ["Cat", "Dog"]}, ["Dog"], "p2"),
+        ({"oneOf": [{"const": 1, "title": "Al"}, {"const": 2, "title": "Al"}]}, ["Al"], 1),
+        ({"oneOf": [{"const": 1, "title": DECLINE}]}, [f"{DECLINE} (1)"], 1),
+        ({"$ref": "#/$defs/Colour"}, ["red"], "red"),
+    ],
+)
+async def test_fields_as_servers_write_them(field, answers, value):
+    form = {"properties": {"votre prénom": field}, "$defs": {"Colour": {"type": "string"}}}
+    assert (await filled(*answers, SEND, form=form))[0]["content"] == {"votre prénom": value}
+
+
+async def test_forms_come_one_at_a_time_and_end_with_their_call(connect, tmp_path):
+    showing = []
+
+    async def ask(text, labels, several):
+        showing.append(text)
+        try:
+            await asyncio.Event().wait()
+        finally:
+            showing.remove(text)
+
+    async with connect(stub(tmp_path, [tool("book")])) as server:
+        forms = [{"type": "object", "properties": {}}] * 2
+        booking = asyncio.create_task(server.call("book", {"unheard_forms": forms}, print, ask))
+        await until(lambda: showing)
+        await server.call("book", {}, print, ask)  # answered only after both forms were sent
+        assert len(showing) == 1
+        booking.cancel()
+        await until(lambda: server.log.count('"action":"cancel"') == 2)
+        assert not showing
 
 
 @pytest.mark.parametrize(("answers", "action"), [([("Ada",), (SEND,)], "accept"), (None, "not supported")])
