@@ -58,7 +58,7 @@ def start(port: int | None) -> Local:
         log = folder / "server.log"
         with log.open("wb") as output:
             process = subprocess.Popen(
-                [sys.executable, "-I", "-m", "core.pages.server", str(port or 0)],
+                [sys.executable, "-P", "-m", "core.pages.server", str(port or 0)],
                 cwd="/",
                 env={name: os.environ[name] for name in INHERITED if name in os.environ},
                 stdin=subprocess.DEVNULL,

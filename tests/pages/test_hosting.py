@@ -29,6 +29,7 @@ from tests.pages.support import (
     set_pages,
     team_server,
 )
+from tests.support.installs import installed_for_user
 
 
 def test_several_processes_share_one_isolated_server_that_outlives_them(own_host, project):
@@ -43,6 +44,11 @@ def test_several_processes_share_one_isolated_server_that_outlives_them(own_host
     assert [held.laddr.ip for held in server.net_connections() if held.status == "LISTEN"] == ["127.0.0.1"]
     assert daemon.store_file().parent.stat().st_mode & 0o077 == 0
     assert {file.stat().st_mode & 0o077 for file in daemon.store_file().parent.glob("*.[js][sq]*")} == {0}
+
+
+def test_the_server_starts_from_a_user_install(own_host, project, monkeypatch):
+    monkeypatch.setattr("sys.executable", installed_for_user())
+    assert publish(project, "a.html", "a").version == 1
 
 
 def test_a_killed_server_loses_no_acknowledged_write_and_comes_back_at_its_address(own_host, project):

@@ -16,9 +16,10 @@ import pytest
 from core.base import EtabliError
 from core.events import Approval
 from core.tools import fetch
-from core.tools.support.download import BYTE_LIMIT, download
+from core.tools.support.download import BYTE_LIMIT, CONVERTER, download
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
+from tests.support.installs import installed_for_user
 from tests.support.needs import needs
 
 HTML = {"Content-Type": "text/html"}
@@ -85,8 +86,9 @@ async def test_a_page_becomes_markdown_after_a_redirect_on_its_site(project, sit
         ('<base href="http://a.test/v2/"><a href=x>y</a>', "[y](http://a.test/v2/x)"),
         ('<pre><code class="language-py">a*b</code></pre>', "```py\na*b\n```"),
         ("<p>Déjà 日本語", "Déjà 日本語"),
+        ("<script>" + "a<b;" * 60_000 + "</script><p>Body", "Body"),
     ],
-    ids=["head", "list", "table", "base", "code", "no charset"],
+    ids=["head", "list", "table", "base", "code", "no charset", "script"],
 )
 async def test_html_as_people_write_it(site, html, markdown):
     site.pages["/"] = (200, HTML, html.encode())
@@ -174,6 +176,27 @@ async def test_what_cannot_be_fetched_says_why(project, site):
         assert problem in text
 
 
+async def test_the_converter_is_not_taken_from_the_project(project, site, monkeypatch):
+    (project / "core").mkdir()
+    (project / "core/__init__.py").write_text("raise SystemExit('imported from the project')")
+    monkeypatch.setenv("PYTHONPATH", str(project))
+    site.pages["/"] = (200, HTML, b"<p>Hello")
+    assert await download(httpx2.URL(site.url), ("127.0.0.1",)) == "Hello"
+
+
+async def test_the_converter_runs_from_a_user_install(site, monkeypatch):
+    monkeypatch.setattr("core.tools.support.download.CONVERTER", (installed_for_user(), *CONVERTER[1:]))
+    site.pages["/"] = (200, HTML, b"<p>Hello")
+    assert await download(httpx2.URL(site.url), ("127.0.0.1",)) == "Hello"
+
+
+async def test_a_converter_that_cannot_run_says_why(site, monkeypatch):
+    monkeypatch.setattr("core.tools.support.download.CONVERTER", (sys.executable, "-S", "-m", "missing"))
+    site.pages["/"] = (200, HTML, b"<p>Hello")
+    with pytest.raises(EtabliError, match="No module named missing"):
+        await download(httpx2.URL(site.url), ("127.0.0.1",))
+
+
 async def test_a_small_page_that_grows_without_end_is_refused(site):
     site.pages["/"] = (200, HTML, b'<base href="/%s/">' % (b"a" * 10**6) + b"<a href=x>y</a>" * 20)
     with pytest.raises(EtabliError, match="grows too large"):
@@ -184,7 +207,8 @@ async def test_a_small_page_that_grows_without_end_is_refused(site):
 async def test_the_conversion_has_bounded_memory_and_ends_at_an_interrupt(site):
     def converters():
         with contextlib.suppress(psutil.Error):
-            return [child for child in psutil.Process().children() if site.url in child.cmdline()]
+            children = psutil.Process().children()  # `cmdline()` would raise for another test's zombie
+            return [child for child in children if child.as_dict(["cmdline"])["cmdline"] == [*CONVERTER]]
 
     site.pages["/"] = (200, HTML, b"<ol>" + b"<li>x" * 50_000)
     fetching = asyncio.create_task(download(httpx2.URL(site.url), ("127.0.0.1",)))

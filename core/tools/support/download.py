@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import json
 import re
 import sys
-from subprocess import DEVNULL, PIPE
+from subprocess import PIPE
 
 import httpx2
 from bs4 import UnicodeDammit
@@ -21,6 +22,8 @@ HEADERS = {
     "Accept-Encoding": "gzip",
 }
 TEXT_TYPE = re.compile(r"^$|^text/|json|xml|javascript|yaml|toml")
+# -E and -P keep out a project's own `core`. -I would too, but would not find `pip install --user`.
+CONVERTER = (sys.executable, "-E", "-P", "-m", "core.tools.support.markup")
 
 
 async def download(url: httpx2.URL, addresses: tuple[str, ...]) -> str:
@@ -83,15 +86,16 @@ def _plain_text(data: bytes, encoding: str | None) -> str:
 
 
 async def _markdown(html: bytes, encoding: str | None, url: httpx2.URL) -> str:
-    command = [sys.executable, "-I", "-m", "core.tools.support.markup", str(url), encoding or ""]
-    converter = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+    source = json.dumps([str(url), encoding]).encode()  # as arguments, other users could read them
+    converter = await asyncio.create_subprocess_exec(*CONVERTER, stdin=PIPE, stdout=PIPE, stderr=PIPE)
     try:
-        markdown, _ = await converter.communicate(html)
+        markdown, complaint = await converter.communicate(source + b"\n" + html)
     except asyncio.CancelledError:
         with contextlib.suppress(ProcessLookupError):
             converter.kill()
         await converter.communicate()  # its pipes close only once they are drained
         raise
     if converter.returncode:
-        raise EtabliError(f"{url} is nested too deeply, or grows too large, to be read as Markdown.")
+        cause = complaint.decode(errors="replace").strip().rpartition("\n")[2]
+        raise EtabliError(f"{url} cannot be read as Markdown: {cause or 'the converter was stopped'}.")
     return markdown.decode()

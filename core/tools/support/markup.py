@@ -1,4 +1,4 @@
-"""Turns HTML into Markdown: `python -m core.tools.support.markup URL ENCODING < page.html`.
+"""Turns HTML into Markdown. Its input is a line of JSON, `[URL, ENCODING]`, and then the page.
 
 It is a program of its own because a small page can cost any amount of time and memory to convert,
 and only a process can be held to a limit and ended.
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import json
 import re
 import resource
 import sys
@@ -18,26 +19,34 @@ from markdownify import MarkdownConverter
 
 MOST_ELEMENTS = 50_000  # the time to convert a page goes by these, not by its bytes
 MOST_CHARACTERS = 10_000_000
+TOO_LARGE = "it grows too large"
 LIMITS = {resource.RLIMIT_AS: 512 * 2**20, resource.RLIMIT_CPU: 60}  # the seconds matter if etabli is killed
-START_TAG = re.compile(rb"<[^/\s]")
+# A script is one element, however many tags its text seems to hold.
+ELEMENT = re.compile(rb"<script\b.*?(?:</script|\Z)|<[^/\s]", re.DOTALL | re.IGNORECASE)
 NOT_CONTENT = ["head", "script", "style", "template", "svg", "iframe", "nav", "button", "select"]
 LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]+)")
 
 
-def main(url: str, encoding: str) -> None:
+def main() -> None:
     for kind, most in LIMITS.items():
         with contextlib.suppress(ValueError):  # a lower limit is in force, or the system has none
             resource.setrlimit(kind, (most, most))
-    text = _markdown(sys.stdin.buffer.read(), encoding, url)
+    url, encoding = json.loads(sys.stdin.buffer.readline())
+    try:
+        text = _markdown(sys.stdin.buffer.read(), encoding, url)
+    except RecursionError:
+        sys.exit("it is nested too deeply")
+    except MemoryError:
+        sys.exit(TOO_LARGE)
     if len(text) > MOST_CHARACTERS:
-        raise MemoryError
+        sys.exit(TOO_LARGE)
     sys.stdout.buffer.write(text.encode(errors="replace"))
 
 
-def _markdown(html: bytes, encoding: str, url: str) -> str:
-    if excess := next(itertools.islice(START_TAG.finditer(html), MOST_ELEMENTS, None), None):
+def _markdown(html: bytes, encoding: str | None, url: str) -> str:
+    if excess := next(itertools.islice(ELEMENT.finditer(html), MOST_ELEMENTS, None), None):
         html = html[: excess.start()]
-    page = BeautifulSoup(html, "lxml", from_encoding=encoding or None)  # html.parser needs every end tag
+    page = BeautifulSoup(html, "lxml", from_encoding=encoding)  # html.parser needs every end tag
     title = page.title.get_text().strip() if page.title else ""
     _complete_links(page, url)
     for tag in page.find_all(NOT_CONTENT):
@@ -70,4 +79,4 @@ def _language(block: Tag) -> str:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
