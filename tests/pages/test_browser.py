@@ -92,6 +92,12 @@ def test_markdown_as_models_write_it(host, project, visit):
     assert len(found) > 4 and found == sorted(found)
 
 
+def test_a_very_long_line_of_code_is_left_plain(host, project, visit):
+    text = f"```js\nvar {'a' * 3000}\n```\n\n```js\nlet b\n```"
+    tab = visit(host.sign_in_link(publish(project, "long.md", text)))
+    expect(inside(tab).locator(".hljs-keyword")).to_have_text(["let"])
+
+
 def test_a_page_takes_keys_at_once_prints_whole_and_can_copy(host, project, visit):
     html = """<button onclick="navigator.clipboard.writeText('a').then(() => this.append('ied'))">Cop</button>
     <script>print = () => document.body.append("Printed")</script><p>End"""

@@ -12,6 +12,7 @@ for (const table of document.querySelectorAll("article table")) {
 // Code is highlighted in the language that its fence names, as far as that keeps the tab responsive.
 (() => {
   const MAX_HIGHLIGHTED = 500_000; // characters in a page
+  const LONGEST_LINE = 2_000; // the time for a line can grow with the square of its length
   const blocks = document.querySelectorAll("pre > code[class^='language-']");
   if (!blocks.length) return;
   function onload() {
@@ -20,6 +21,7 @@ for (const table of document.querySelectorAll("article table")) {
       const [language] = block.className.slice("language-".length).split(/[\s,:{]/);
       const code = block.textContent;
       if (code.length > room || !hljs.getLanguage(language)) continue;
+      if (code.split("\n").some((line) => line.length > LONGEST_LINE)) continue;
       room -= code.length;
       block.innerHTML = hljs.highlight(code, { language }).value;
     }
