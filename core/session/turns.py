@@ -152,5 +152,7 @@ class Turns:
         if self._policy.mode != history.told.get("mode", "default"):
             conversation.tell_once("mode", self._policy.mode)
             news.append(MODES[self._policy.mode])
-        conversation.add_news("\n\n".join(filter(None, [*news, toolbox.news(), *self._signals.take_news()])))
+        undone_elsewhere = self._gate.checkpoints.take_news(conversation.id)
+        news += (undone_elsewhere, toolbox.news(), *self._signals.take_news())
+        conversation.add_news("\n\n".join(filter(None, news)))
         conversation.keep("toolbox", toolbox.state())

@@ -49,6 +49,15 @@ def test_what_would_ask_is_denied_and_the_run_goes_on(project):
     assert (project / "a").exists() and (project / "b").read_text() == "new"
 
 
+def test_the_model_hears_once_of_an_undo_from_the_command_line(project):
+    with FakeApi([call("Write", file_path="notes.md", content="new")]) as api:
+        etabli("-p", "Write", "--permission-mode", "acceptEdits")
+        etabli("undo", "--yes")
+        etabli("-p", "-c", "Go on")
+        etabli("-p", "-c", "And on")
+    assert api.told(-2).count("notes.md (deleted)") == api.told().count("notes.md (deleted)") == 1
+
+
 def test_stream_json_gives_each_message_then_the_result(project):
     with FakeApi([[thinking("Hm"), call("Glob", pattern="*")]] * 3):
         done = etabli("-p", "Go", "--output-format", "stream-json", "--max-turns", "2")
