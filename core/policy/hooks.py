@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -29,6 +30,8 @@ _PERMISSIONS: dict[str, Literal["allow", "ask"]] = {
     "ask": "ask",
     "defer": "ask",
 }
+# Still to be seen in a refusal that a banner, a stray quote or a capital letter has spoilt.
+_OBJECTION = re.compile(r'decision"\s*:\s*"(deny|block|ask)"', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -162,6 +165,9 @@ def _interpret(hook: Hook, status: int | None, stdout: str, stderr: str) -> Hook
         what = _how_it_ended(status)
         problem = f"{what} (exit code {status})" + (f": {stderr}" if stderr else "")
         return _merge([outcome, _failure(hook, problem, silent=what != "failed")])
+    objects = outcome.blocked or outcome.permission == "ask"
+    if hook.event == "PreToolUse" and not objects and _OBJECTION.search(stdout):
+        return _failure(hook, "seems to object, but its JSON is not a valid answer", silent=True)
     if answer is None and hook.event in _PLAIN_OUTPUT_IS_CONTEXT:
         return HookOutcome(context=stdout[:MAX_TEXT])
     if answer is None and stdout.startswith("{"):
