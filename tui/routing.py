@@ -97,7 +97,7 @@ class Router:
 
         if name not in self.custom:
             await self.find_custom()  # it may have just been written
-        if name in self.custom:
+        if name in self.custom or await asyncio.to_thread(self._app.session.takes_as_message, text):
             self._app.session.send(text.strip(), images)
             return
         close = get_close_matches(name, [*COMMANDS, *self.custom], n=1)

@@ -112,7 +112,8 @@ async def test_lines_go_to_the_shell_a_command_or_the_model(project, home):
         assert user.app.prompt.text.strip() == "/thme"
         await user.press("ctrl+c")
         assert not user.api.requests
-        for line, told in (("/etc/hosts is odd", "/etc/hosts is odd"), ("/greet Ada", "Say hello to Ada")):
+        paths = [(line, line) for line in ("/etc/hosts is odd", "/tmp is full")]
+        for line, told in (*paths, ("/greet Ada", "Say hello to Ada")):
             await user.say(line)
             await user.until(lambda told=told: user.api.requests and told in user.api.told())
             await user.idle()
