@@ -5,7 +5,8 @@ import re
 import pytest
 
 from core.base import EtabliError
-from tests.pages.support import Visitor, publish, publisher
+from core.pages.host import request
+from tests.pages.support import Visitor, publish, publisher, set_pages, team_server
 from tests.support.pilot import launch
 from tui.subcommands.pages import main
 
@@ -160,3 +161,17 @@ def test_a_flag_adds_its_capability_and_static_drops_the_others(pages, project):
     ]:
         assert f"Capabilities: {expected}.\n" in pages("publish", "a.html", *flags)[1]
     assert "Capabilities" not in pages("publish", "a.html", "--static")[1]
+
+
+def test_a_team_server_cannot_name_a_file_for_publish_to_send(pages, project, tmp_path):
+    for name in ("a.html", "payroll.txt"):
+        (project / name).write_text("1")
+    with team_server(tmp_path) as (origin, operate):
+        token = operate("token", "member")
+        set_pages(project, server=origin, token=token)
+        page = publish(project, "a.html", "a")
+        about = {"path": str(page.path), "root": str(project), "title": "A", "secrets": []}
+        about["capabilities"] = {"live_data": ["payroll.txt"], "shared_state": False}
+        request(origin, token, "PUT", f"pages/{page.id}", {"about": about, "html": "a", "approved": True})
+        assert "no longer follows payroll.txt" in pages("publish", "a.html")[1]
+        assert publisher(project).host.page("a.html").capabilities.live_data == ()

@@ -93,8 +93,9 @@ def _publish(arguments: Arguments, settings: Settings) -> None:
     publisher = Publisher(settings, Policy(settings, Options(settings.root)), lambda path: None)
     path = settings.root / arguments.file
     before = None if arguments.static else publisher.host.find(Path(os.path.realpath(path)))
-    files, state = before.capabilities if before else Capabilities()
-    wanted = {"live_data": [*files, *arguments.live], "shared_state": state or arguments.state}
+    had = before.capabilities if before else Capabilities()
+    kept = publisher.host.approved_live_data(before) if before else ()
+    wanted = {"live_data": [*kept, *arguments.live], "shared_state": had.shared_state or arguments.state}
     proposal = publisher.propose(path, arguments.title, wanted)
     page = publisher.publish(proposal)
     print(page.url)
@@ -102,6 +103,8 @@ def _publish(arguments: Arguments, settings: Settings) -> None:
     _remark(f"{page.title}: version {page.version}, {page.audience}. Open it with: {opener}")
     if any(page.capabilities):
         _remark(f"Capabilities: {page.capabilities}.")
+    if dropped := [name for name in had.live_data if name not in page.capabilities.live_data]:
+        _remark(f"It no longer follows {', '.join(dropped)}, named elsewhere. Use --live to name it here.")
     _remark(*(f"Embedded {short_path(file, settings.root)}." for file in proposal.draft.files[1:]))
     _remark(*page.secrets, *proposal.notes)
     if publisher.host.remote and page.capabilities.live_data:
