@@ -81,7 +81,7 @@ def test_markdown_as_models_write_it(host, project, visit):
     expect(inside(tab).get_by_role("link")).to_have_text(["https://a.example/b_(c)", "https://a.example/e"])
     label = "() => getComputedStyle(document.querySelector('blockquote'), '::before').content"
     assert run_inside(tab, label) == '"Warning"'
-    expect(inside(tab).locator("h1 + p br")).to_have_count(2)
+    expect(inside(tab).locator("h1 + p br")).to_have_count(4)
     expect(inside(tab).locator(".hljs-keyword")).to_have_text(["FROM", "fn"])
     expect(inside(tab).locator("pre > code").nth(1)).to_have_text("<b>fn</b>")
 

@@ -31,7 +31,9 @@ for (const table of document.querySelectorAll("article table")) {
 
 // Lines that each begin with a bold label, as in "**Date:** 2 April", are not run together.
 for (const label of document.querySelectorAll("article p > strong")) {
-  const startsLine = label.previousSibling?.data?.endsWith("\n") && label.previousSibling.data !== "\n";
+  const before = label.previousSibling;
+  const isBroken = before?.data === "\n" && before.previousSibling?.nodeName === "BR";
+  const startsLine = before?.data?.endsWith("\n") && !isBroken;
   const isLabel = label.textContent.endsWith(":") || label.nextSibling?.data?.startsWith(":");
   if (startsLine && isLabel) label.before(document.createElement("br"));
 }
