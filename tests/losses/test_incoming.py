@@ -92,3 +92,9 @@ def test_commits_that_are_yet_to_be_fetched_are_prepared_for(forked, tmp_path, c
     assert set(endangered(judge(command, forked, forked), forked)) == {forked / ".env", forked / "local"}
     git(forked, "fetch", "-q")
     assert check(command, forked) == {".env", "local/deep/site.json"}
+
+
+def test_an_operand_that_looks_like_an_option_is_not_passed_to_git_as_one(forked):
+    write(forked, {"a..b": "mine"})
+    foretell("git cherry-pick -- --output=a..b", forked)
+    assert (forked / "a..b").read_text() == "mine"

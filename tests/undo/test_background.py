@@ -167,3 +167,13 @@ async def test_what_a_background_command_removes_comes_back_after_another_has_ru
     agent.undo(overwrite=True)
     watch.goes_on.cancel()
     assert (project / "dev.db").read_text() == "rows\n"
+
+
+async def test_a_servers_log_is_not_put_down_to_the_command_beside_it(project, agent):
+    async with agent.checkpoints.around_command("serve > server.log") as watch:
+        watch.goes_on = asyncio.get_running_loop().create_future()
+    agent.turn("second")
+    beside = await agent.run("echo request | tee server.log > tests.log")
+    cleaning = await agent.run("rm server.log")
+    watch.goes_on.cancel()
+    assert (beside.changed, cleaning.changed) == ((project / "tests.log",), (project / "server.log",))

@@ -184,3 +184,13 @@ async def test_ignored_files_that_came_and_went_leave_room_for_others(project, a
     await agent.run("rm env.local")
     agent.undo()
     assert (project / "env.local").read_text() == "mine\n"
+
+
+async def test_a_backup_that_stays_does_not_bar_the_way_back(project, agent):
+    await shell(project, "echo 'dev.*' > .gitignore; echo rows > dev.db")
+    agent.edit("earlier", b"1\n")
+    agent.turn("second")
+    await agent.run("gzip dev.db")
+    agent.undo()
+    agent.undo()
+    assert sorted(picture(project)) == [".gitignore", "dev.db.gz"]

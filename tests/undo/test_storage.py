@@ -301,3 +301,12 @@ async def test_a_slow_checkpoint_is_explained(agent, monkeypatch):
     monkeypatch.setattr(snapshot.Snapshot, "scan", lambda *arguments: told.wait(30) and scan(*arguments))
     async with agent.checkpoints.around_command("make", tell_user=lambda text: told.set()):
         assert told.is_set()
+
+
+def test_a_file_that_grew_since_it_was_listed_is_not_cut_short(tmp_path):
+    path = tmp_path / "notes"
+    path.write_text("one\n")
+    listed = path.stat()
+    path.write_text("one\ntwo\n")
+    objects = store.Store(tmp_path)
+    assert objects.get(objects.save(path, listed, store.LARGEST_FILE).blob) == b"one\ntwo\n"

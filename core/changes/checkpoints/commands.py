@@ -207,6 +207,8 @@ class Commands:
         for path, change in sorted((changes | moved_in(self._root, changes, command.began)).items()):
             if change.before and not change.before.saved and self._has_named_copy(path):
                 continue  # the command that saved it records the change, with that copy
+            if change.after and not command.background and self._is_log_of_another(command, path):
+                continue
             if other := others.get(path):
                 gaps = (Change(change.before, other.before), Change(other.after, change.after))
                 own += ((path, gap) for gap in gaps if not same_content(*gap))
@@ -228,6 +230,12 @@ class Commands:
     def _has_named_copy(self, path: str) -> bool:
         full = os.path.join(self._root, path)
         return any(running.named.entries.get(full, UNSEEN).saved for running in self._running)
+
+    def _is_log_of_another(self, command: Running, path: str) -> bool:
+        """A server started with `> server.log` writes there during every other command too."""
+        if not path.endswith((".log", ".out")) or path in command.label:
+            return False
+        return any(running.background and path in running.label.split() for running in self._running)
 
     def _note_rewritten(self, command: Running) -> None:
         """Ignored files that changed without having been named, and so without a copy."""

@@ -208,7 +208,7 @@ class History:
                 self._root / step.name, step.now if step.name in outcome.left else step.target
             )
         outcome.done = [step for step in moving if step.name not in outcome.left]
-        doubted = {step.name for step in plan.steps if step.doubted}  # they must not bar the way further back
+        doubted = {step.name for step in plan.steps if step.doubted}
         if outcome.done or doubted.issuperset(outcome.left):
             self._turn_over(plan, [step for step in steps if step.name not in outcome.left])
         return outcome

@@ -49,6 +49,7 @@ def spare_backups(root: Path, plan: Plan) -> None:
             continue
         if original in plan.lost or _written_since(root / original, root / step.name):
             step.conflict = f"may be the only copy of what {original} held"
+            step.doubted = True
 
 
 def _written_since(original: Path, backup: Path) -> bool:

@@ -21,7 +21,7 @@ class Step:
     hops: dict[int, Change] = field(default_factory=dict)  # the part of the way that each turn accounts for
     merged: bool = False
     conflict: str = ""  # why reaching the target would lose something
-    doubted: bool = False  # it takes back a change that may be the user's
+    doubted: bool = False  # the conflict is a precaution, so leaving it must not bar the way further back
 
     @property
     def is_folder(self) -> bool:

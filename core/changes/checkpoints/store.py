@@ -202,6 +202,9 @@ def _pieces(path: str | Path, status: os.stat_result) -> Iterator[bytes]:
             return
         with io.FileIO(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)) as file:
             left = status.st_size
+            if left <= PIECE:
+                yield file.readall()  # it may have grown since `status` was taken
+                return
             while left and (piece := file.read(min(left, PIECE))):
                 left -= len(piece)
                 yield piece

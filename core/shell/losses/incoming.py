@@ -50,7 +50,7 @@ def _written(top: Path, verb: str, given: list[str], flags: tuple[str, ...]) -> 
         return _unstashed(top, given)
     if verb in ("cherry-pick", "revert"):
         revisions = [name for name in given if ".." in name or commit_named(top, name)]
-        return _in_commits(top, "AM" if verb == "cherry-pick" else "DM", "--no-walk", *revisions)
+        return _in_commits(top, "AM" if verb == "cherry-pick" else "DM", revisions)
     if verb == "pull":
         remote, *branches = given or [""]
         given = [f"{remote}/{name}" for name in branches]
@@ -61,7 +61,7 @@ def _written(top: Path, verb: str, given: list[str], flags: tuple[str, ...]) -> 
     if verb in ("checkout", "switch"):
         return [name for commit in commits for name in absent_from_index(top, commit)]
     if verb == "rebase" or (verb == "pull" and {"-r", "--rebase"}.intersection(flags)):
-        replayed = _in_commits(top, "A", f"{commits[0]}..HEAD") if commits else []
+        replayed = _in_commits(top, "A", [f"{commits[0]}..HEAD"]) if commits else []
         return [*replayed, *(name for commit in commits for name in absent_from_index(top, commit))]
     return [name for commit in commits for name in _changed(top, f"HEAD...{commit}")]
 
@@ -82,6 +82,7 @@ def _changed(top: Path, span: str) -> list[str]:
     return records(git(top, "diff", *_NAMES, "--diff-filter=d", span, "--"))
 
 
-def _in_commits(top: Path, kinds: str, *revisions: str) -> list[str]:
-    options = (*_NAMES, "--format=", f"--diff-filter={kinds}", "--diff-merges=first-parent")
-    return records(git(top, "log", *options, *revisions, "--")) if revisions != ("--no-walk",) else []
+def _in_commits(top: Path, kinds: str, revisions: list[str]) -> list[str]:
+    """Each revision is one commit, or a range of them."""
+    options = (*_NAMES, "--no-walk", "--format=", f"--diff-filter={kinds}", "--diff-merges=first-parent")
+    return records(git(top, "log", *options, "--end-of-options", *revisions, "--")) if revisions else []
