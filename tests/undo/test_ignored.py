@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import sys
 import time
 
 import pytest
 
-from core.changes.checkpoints import snapshot
+from core.changes.checkpoints import moves, snapshot
 from tests.support.driver import until
 from tests.support.git import commit, git
 from tests.undo.support import picture, shell
@@ -98,7 +99,7 @@ async def test_a_file_moved_in_from_beyond_the_snapshot_is_not_deleted(project, 
     await shell(project, f"echo build > .gitignore; mkdir build; echo only > {source}; echo a > a")
     await shell(project, "echo packed > packed; tar cf archive packed; rm packed")
     born = (project / "archive").stat().st_ctime
-    await until(lambda: time.time() > born + 0.1)
+    await until(lambda: moves.file_clock() > born + 0.1)
     await agent.run(f"mv {source} data; mv a b; tar xf archive")
     assert [change.path.name for change in agent.checkpoints.unreviewed()] == ["a", "b", "packed"]
     assert agent.undo().left == {"data": "moved here from a place that undo does not cover"}
@@ -194,3 +195,12 @@ async def test_a_backup_that_stays_does_not_bar_the_way_back(project, agent):
     agent.undo()
     agent.undo()
     assert sorted(picture(project)) == [".gitignore", "dev.db.gz"]
+
+
+async def test_a_new_file_is_new_however_far_its_times_lag_behind_the_clock(project, agent, monkeypatch):
+    if sys.platform != "linux":
+        pytest.skip("only Linux stamps files by a clock of their own")
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 60)
+    await agent.run("touch made")
+    assert not agent.undo().left and not picture(project)

@@ -6,7 +6,6 @@ import contextlib
 import itertools
 import os
 import threading
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +14,7 @@ from core import repository
 from core.base import EtabliError, short_path
 from core.changes.checkpoints import named
 from core.changes.checkpoints.journal import Journal, Turn
-from core.changes.checkpoints.moves import moved_in
+from core.changes.checkpoints.moves import file_clock, moved_in
 from core.changes.checkpoints.slot import HEARTBEAT_SECONDS, Slot
 from core.changes.checkpoints.snapshot import Snapshot, TooLarge
 from core.changes.checkpoints.states import same_content
@@ -34,7 +33,7 @@ class Running:
     since: int  # the journal's position at the last scan
     scanned: bool
     named: named.Named
-    began: float = field(default_factory=time.time)
+    began: float = field(default_factory=file_clock)
     background: bool = False  # so the user is at work too, and whose a change is cannot be told
     killed_at: float | None = None
     head: str = ""  # of the user's repository, when the command began

@@ -10,6 +10,7 @@ import ctypes
 import os
 import struct
 import sys
+import time
 from pathlib import Path
 
 from core.changes.checkpoints.plan import Plan
@@ -17,10 +18,16 @@ from core.changes.checkpoints.store import MOVED_IN, Change, Entry, status_of
 
 _BACKUPS = (".bak", ".backup", ".old", ".orig", ".gz", ".bz2", ".xz", ".zst", ".zip")
 _CLOCK_TICK = 0.02  # by which a file's times may lag behind the clock
+_CLOCK_REALTIME_COARSE = 5
 _AT_FDCWD = -100
 _AT_SYMLINK_NOFOLLOW = 0x100
 _STATX_BTIME = 0x800
 _STATX = struct.Struct("I76xqI164x")  # which fields are known; birth in seconds and nanoseconds
+
+
+def file_clock() -> float:
+    """Linux stamps files by a coarse clock, which can fall far behind the usual one on a busy machine."""
+    return time.clock_gettime(_CLOCK_REALTIME_COARSE) if sys.platform == "linux" else time.time()
 
 
 def moved_in(root: Path, changes: dict[str, Change], began: float) -> dict[str, Change]:
