@@ -61,6 +61,7 @@ class Bash(ShellTool):
         if command.cwd != self.shell.cwd and not os.path.isdir(self.shell.cwd):
             notes.append(f"{self.shell.cwd} no longer exists, so this ran in the project's root.")
             self.shell.cwd = command.cwd
+        notes += await self._make_way_for_repository(call)
         confinement = await self._confine(call, command)
         if call.arguments.get("run_in_background"):
             env = environment(self.workspace.settings)
@@ -84,6 +85,17 @@ class Bash(ShellTool):
         notes.append(self._move_to(job.last_cwd))
         content = "\n".join(filter(None, (text, *notes))) or "(no output)"
         return Result(content, summary, is_error=job.status != 0)
+
+    async def _make_way_for_repository(self, call: Call) -> list[str]:
+        """A check that saw `.git` appear would take it for its own doing, and set it aside."""
+        parts = call.decision.verdict.parts if call.decision.verdict else ()
+        may_make_one = any({"init", "clone"}.intersection(part.words) for part in parts)
+        if call.decision.confinement or not may_make_one or os.path.lexists(self.shell.root / ".git"):
+            return []
+        running = (job for job in self.shell.jobs.values() if not job.ended.done())
+        checks = [job for job in running if job.confinement and job.confinement.level == "check"]
+        await asyncio.gather(*(job.stop() for job in checks))
+        return [f"{job.id} was stopped, since its sandbox allows no new .git." for job in checks]
 
     async def _confine(self, call: Call, command: Command) -> Confinement | None:
         level = call.decision.confinement

@@ -314,3 +314,15 @@ def test_the_macos_profile_quotes_paths_and_denies_last():
         '(deny file-write* (subpath "/p/.git"))',
         '(deny file-read-data file-write* (subpath "/p/.env"))',
     ]
+
+
+async def test_a_repository_made_beside_a_background_check_stays(project, monkeypatch):
+    shutil.rmtree(project / ".git")
+    write(project / "pytest", "#!/bin/sh\nsleep 300\n").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{project}:{os.environ['PATH']}")
+    user_settings(project, permissions={"allow": ["Bash(git init *)"]})
+    async with bench(project, trust=True) as shell:
+        await shell.run("pytest", run_in_background=True)
+        assert shell.shell.job("job1").confinement.level == "check"
+        assert "job1 was stopped" in (await shell.run("git init -q")).content
+    assert (project / ".git/HEAD").exists()
