@@ -18,6 +18,18 @@ with guarding(Path.cwd(), []):
     print("running", flush=True)
     sys.stdin.read()
 """
+LOCKING = """
+import ctypes, os, sys
+from pathlib import Path
+from core.shell.sandbox.guard import guarding
+if sys.platform == "linux":  # root gives up its capabilities, so that rights bind it too
+    ctypes.CDLL(None).capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)())
+root = Path.cwd()
+with guarding(root, []):
+    os.makedirs(".mcp.json/inside")
+    os.chmod(".mcp.json", 0o500)
+    os.chmod(root, 0)
+"""
 
 
 def names(project):
@@ -63,3 +75,9 @@ def test_the_next_check_removes_what_a_power_cut_left(project):
     with guarding(project, []):
         pass
     assert names(project) == [".git"]
+
+
+def test_taking_rights_away_shelters_nothing(project):
+    subprocess.run([sys.executable, "-I", "-c", LOCKING], check=True)
+    project.chmod(0o700)
+    assert ".mcp.json" not in names(project)

@@ -11,9 +11,9 @@ import fcntl
 import json
 import os
 import shutil
+import stat
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -94,14 +94,31 @@ def _targets(root: Path) -> Targets:
 
 
 def _set_aside_planted(root: Path, before: Targets) -> list[str]:
-    planted = (name for name, target in _targets(root).items() if target not in (before[name], None))
-    return [_set_aside(root, name) for name in planted]
+    with _opened(root):
+        planted = (name for name, target in _targets(root).items() if target not in (before[name], None))
+        return [_set_aside(root, name) for name in planted]
+
+
+@contextlib.contextmanager
+def _opened(root: Path) -> Iterator[None]:
+    """The command may have taken away the owner's rights to the folder, which would shelter what it made."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            mode = root.stat().st_mode
+            if mode & stat.S_IRWXU != stat.S_IRWXU:
+                root.chmod(mode | stat.S_IRWXU)
+                stack.callback(root.chmod, mode)
+        yield
 
 
 def _set_aside(root: Path, name: str) -> str:
-    try:
-        folder = tempfile.mkdtemp(dir=project_folder(root, "set-aside"))
-        shutil.move(root / name, folder)
+    try:  # even a read-only folder can be renamed where it is
+        place = (root / name).rename(root / f"{name}-set-aside-{os.urandom(4).hex()}")
     except OSError as error:
         return f"{name} appeared while this ran in the sandbox, and could not be taken away: {error}"
-    return f"{name} appeared while this ran in the sandbox, which forbids that. It was moved to {folder}."
+    with contextlib.suppress(OSError):
+        place = Path(shutil.move(place, project_folder(root, "set-aside")))
+    return (
+        f"{name} appeared while this ran in the sandbox, which forbids that. It was moved to {place}. "
+        "If something else made it, the user can move it back."
+    )
