@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import io
+import os
 import sys
 
 SUBCOMMANDS = {  # by name: the module in tui.subcommands, and the help
@@ -20,6 +21,7 @@ SUBCOMMANDS = {  # by name: the module in tui.subcommands, and the help
 
 def main() -> int:
     gc.disable()  # start-up makes many objects and no garbage
+    _search_pythonpath_last()
     from core.base import EtabliError
 
     for name in ("stdout", "stderr"):
@@ -42,6 +44,14 @@ def main() -> int:
 
         print(crash.report(error), file=sys.stderr)
         return 1
+
+
+def _search_pythonpath_last() -> None:
+    """It often names the user's project, whose own `core` must not stand in for ours."""
+    if listed := os.environ.get("PYTHONPATH"):
+        ours = os.path.dirname(os.path.dirname(__file__))
+        theirs = {os.path.abspath(entry) for entry in listed.split(os.pathsep)} - {ours}
+        sys.path.sort(key=lambda entry: entry in theirs)
 
 
 def _dispatch(argv: list[str]) -> int:

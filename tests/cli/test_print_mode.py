@@ -29,6 +29,15 @@ def test_text_joins_piped_input_and_never_imports_from_the_project(project):
     assert "Explain\n\na log" in api.told()
 
 
+def test_a_project_on_pythonpath_is_there_for_its_commands_only(project, monkeypatch):
+    for module in ("core", "anthropic", "argparse"):
+        (project / f"{module}.py").write_text("raise SystemExit('imported from the project')")
+    monkeypatch.setenv("PYTHONPATH", ".")
+    with FakeApi([call("Bash", command='echo "[$PYTHONPATH]"')]) as api:
+        assert etabli("-p", "Go", "--dangerously-skip-permissions").returncode == 0
+    assert api.results()[0]["text"] == "[.]"
+
+
 def test_what_would_ask_is_denied_and_the_run_goes_on(project):
     (project / "a").write_text("keep")
     script = [call("Bash", command="rm a"), call("Write", file_path="b", content=""), "Could not."]
