@@ -24,6 +24,7 @@ from tui.asking import ask_with_dialog, attention
 from tui.dialogs.approval import ApprovalDialog
 from tui.dialogs.choice import ChoiceDialog
 from tui.dialogs.plan import PlanDialog
+from tui.dialogs.simple import AskText
 from tui.panes.diff.preloading import prepare
 from tui.unreviewed import reload
 
@@ -72,6 +73,9 @@ class ScreenClient:
                 return await self._review(question)
             case Approve():
                 return await ask_with_dialog(app, ApprovalDialog(question, app.options.root))
+            case Choose(options=()):
+                words = await ask_with_dialog(app, AskText(question.text))
+                return (words,) if words else None
             case Choose():
                 return await ask_with_dialog(app, ChoiceDialog(question))
             case ApprovePlan():

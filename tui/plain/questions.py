@@ -65,7 +65,8 @@ async def choose(lines: Lines, question: Choose) -> tuple[str, ...] | None:
     labels = {str(number): label for number, (label, _) in enumerate(question.options, 1)}
     options = [f"{number}. {label}. {about}" for number, (label, about) in enumerate(question.options, 1)]
     lines.say(question.text, *options)
-    answer = await lines.read(f"Type {'numbers' if question.several else 'a number'}, or your own answer:")
+    how = f"Type {'numbers' if question.several else 'a number'}, or your own answer:"
+    answer = await lines.read(how if labels else "Type your answer:")
     numbers = (answer or "").replace(",", " ").split()
     if numbers and all(number in labels for number in numbers):
         return tuple(labels[number] for number in numbers)
