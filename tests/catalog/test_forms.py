@@ -8,6 +8,8 @@ from core.catalog.forms import DECLINE, SEND, SKIP, TYPE, fill
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 from tests.support.mcp_server import configure, stub, tool
+from tests.support.pilot import launch
+from tui.dialogs.simple import AskText
 
 FORM = {
     "properties": {
@@ -112,3 +114,20 @@ async def test_a_call_asks_only_where_a_user_can_answer(project, tmp_path, answe
     assert [each.text.partition("\n")[0] for each in run.questions] == [
         "From the MCP server desk: Who?"
     ] * len(answers or ())
+
+
+async def test_on_screen_enter_opens_a_box_in_which_digits_are_text(project, tmp_path):
+    files = configure(tmp_path / "mcp.json", desk=stub(tmp_path, [tool("book")]))
+    form = {"type": "object", "properties": {"seats": {"type": "integer"}}}
+    script = [call("ToolSearch", query="select:book"), call("mcp__desk__book", form=form)]
+    async with launch(project, script, mcp_configs=files, allowed_tools=("mcp__desk",)) as user:
+        await user.say("Go")
+        await user.asked(TYPE)
+        await user.press("enter")
+        await user.until(lambda: isinstance(user.app.screen, AskText))
+        await user.asked("seats")
+        await user.press("2", "enter")
+        await user.asked("seats: 2", SEND)
+        await user.press("2")
+        await user.idle()
+        assert '"content": {"seats": 2}' in user.api.results()[-1]["text"]
