@@ -1,15 +1,18 @@
 """Forms that a server asks the user to fill in."""
 
 import asyncio
+from unittest import mock
 
 import pytest
 
 from core.catalog.forms import DECLINE, SEND, SKIP, TYPE, fill
+from core.events import Choose
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 from tests.support.mcp_server import configure, stub, tool
 from tests.support.pilot import launch
 from tui.dialogs.simple import AskText
+from tui.plain.questions import choose
 
 FORM = {
     "properties": {
@@ -131,3 +134,9 @@ async def test_on_screen_enter_opens_a_box_in_which_digits_are_text(project, tmp
         await user.press("2")
         await user.idle()
         assert '"content": {"seats": 2}' in user.api.results()[-1]["text"]
+
+
+async def test_in_plain_mode_digits_are_text_where_there_are_no_options():
+    lines = mock.Mock(read=mock.AsyncMock(return_value="1"))
+    assert await choose(lines, Choose("call", "seats", ())) == ("1",)
+    lines.read.assert_awaited_once_with("Type your answer:")
