@@ -88,6 +88,14 @@ async def test_keys_that_follow_a_change_of_focus_in_one_burst_follow_the_focus(
         assert user.app.prompt.text == "draft"
 
 
+async def test_a_search_works_in_a_conversation_that_has_yet_to_be_drawn(project):
+    async with launch(project, size=(7, 24)) as user:  # too narrow to draw it
+        user.app.notice("A needle.")
+        await user.type("<ctrl+f>", "needle")
+        await user.pilot.resize_terminal(80, 24)
+        await user.sees("▌· A needle.")
+
+
 async def test_escape_interrupts_and_shift_tab_goes_round_the_modes(project):
     async with launch(project, [Reply("Never ends", fault="stall")]) as user:
         await user.say("Go")

@@ -231,9 +231,8 @@ class ConversationPane(MouseSurface, can_focus=True):
         self._set_search(search)
         self.screen.set_focus(self)
         self.paint()  # the search lays blocks out at the width of the last frame
-        if self.in_view:
-            search.set_query(query)
-            self._show_match(search)
+        search.set_query(query)
+        self._show_match(search)
 
     def _set_search(self, search: Search | None) -> None:
         self._search = search
@@ -274,7 +273,7 @@ class ConversationPane(MouseSurface, can_focus=True):
 
     def _show_match(self, search: Search) -> None:
         self.paint()
-        if search.match and self.in_view:
-            if not self.in_view[0].place <= search.match <= self.in_view[-1].place:
+        if search.match:
+            if not (self.in_view and self.in_view[0].place <= search.match <= self.in_view[-1].place):
                 self.viewport.put(search.match, self.viewport.height // 2)
             self._point_at(search.match)

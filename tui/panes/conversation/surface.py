@@ -38,7 +38,7 @@ class Surface(Widget):
     def __init__(self, entries: Sequence[Entry]) -> None:
         super().__init__()
         self.auto_links = False
-        self.viewport = Viewport(entries)
+        self.viewport = Viewport(entries, lambda: self.palette)
         self.in_view: list[Placed] = []
         self._palette: Palette | None = None
         self._frame: list[Strip] = []
@@ -101,6 +101,7 @@ class Surface(Widget):
         self.paint()
 
     def _forget_rows(self) -> None:
+        self.viewport.forget_rows()
         self._looks = []
         self._strips = {}
         self._fixed_rows = {}
@@ -144,7 +145,7 @@ class Surface(Widget):
 
         foot = fixed(self.foot())[-max(1, height // 2) :]
         room = height - len(foot)
-        viewport.fit(width, room, self.palette)
+        viewport.fit(width, room)
         self.in_view = viewport.in_view()
         thumb = self._thumb()
         looks = [

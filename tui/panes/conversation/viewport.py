@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -36,20 +36,23 @@ START, END = Place(0), Place(LAST)
 
 
 class Viewport:
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[Entry], palette: Callable[[], Palette]) -> None:
         self.entries = entries
+        self._palette = palette
         self.top: Place | None = None  # None follows the end
-        self.width = self.height = 0
+        self.width, self.height = 80, 0  # a search may come before the first frame
         self._rows: dict[Block, list[tuple[int, Row]]] = {}
         self._earlier_rows = self._rows
         self._starts = [0]  # the summed weights of the entries before each
 
-    def fit(self, width: int, height: int, palette: Palette) -> None:
+    def fit(self, width: int, height: int) -> None:
         """Begin a frame. Only the layouts that the last frame used are kept."""
-        same = width == self.width and palette is self.palette
-        self._earlier_rows, self._rows = self._rows if same else {}, {}
+        self._earlier_rows, self._rows = self._rows, {}
         self.width, self.height = width, height
-        self.palette: Palette = palette
+
+    def forget_rows(self) -> None:
+        """Before a frame of another width or palette."""
+        self._earlier_rows, self._rows = {}, {}
 
     def in_view(self) -> list[Placed]:
         if self.top is not None:
@@ -124,8 +127,8 @@ class Viewport:
 
     def placed(self, entry: int, number: int) -> list[Placed]:
         block = self.entries[entry].blocks[number]
-        rows = self._rows.get(block) or self._earlier_rows.get(block) or block.rows(self.width, self.palette)
-        self._rows[block] = rows
+        known = self._rows.get(block) or self._earlier_rows.get(block)
+        rows = self._rows[block] = known or block.rows(self.width, self._palette())
         return [Placed(Place(entry, number, line, row.start), row) for line, row in rows]
 
 
