@@ -16,6 +16,7 @@ from tests.support.fake_api import FakeApi, Reply, call
 from tests.support.git import commit
 from tests.support.pilot import personal
 from tests.support.terminal import PROGRAM, Terminal
+from tui.base import CLEAR_SCREEN
 
 LEAVES_SCREEN, KITTY_KEYS = b"\x1b[?1049l", re.compile(rb"\x1b\[>\d+u")
 
@@ -107,11 +108,11 @@ def test_ctrl_c_in_the_editor_ends_only_the_editor(project):
     editor = "echo in-the-editor; read line; true"
     with FakeApi(script) as api, Terminal(project, "Go", EDITOR=editor) as terminal:
         terminal.until(api.stalled.is_set)
-        terminal.type("\x07\x07")  # a second editor would fight the first for the terminal
+        terminal.type("\x07")
         terminal.has_written("in-the-editor")
         terminal.type("\x03")
-        terminal.has_written("nothing changed")
-        hold.set()  # only now, since a question clears the messages on screen
+        terminal.has_written(CLEAR_SCREEN)  # the app is back
+        hold.set()
         terminal.answer("Run this command?", "y")
         terminal.until((project / "made").exists)
     assert terminal.output.count(LEAVES_SCREEN) == 2  # for the editor, and at the end

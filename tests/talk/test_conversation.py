@@ -7,6 +7,7 @@ import pytest
 from core import events
 from core.events import CallEnded, CallPrinted, CallStarted, Notice, Replayed, TextGrew, UserSpoke
 from tests.talk.stage import exchanges, ran, staged
+from tui import highlight
 from tui.markdown.blocks import Block
 from tui.panes.conversation.call import KEPT_OUTPUT
 from tui.panes.conversation.search import Search
@@ -155,6 +156,7 @@ async def test_the_view_stays_put_when_scrolled_up_through_streaming_and_resizin
 
 
 async def test_the_work_of_a_long_history_is_that_of_a_short_one(app, monkeypatch):
+    highlight.prepare("py")  # or the first history is laid out again when its colours come
     laid_out, rows = [], Block.rows
     monkeypatch.setattr(Block, "rows", lambda block, *more: laid_out.append(block) or rows(block, *more))
     work = []

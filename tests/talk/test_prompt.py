@@ -1,5 +1,6 @@
 """The prompt, as its writer meets it."""
 
+import asyncio
 import json
 import random
 import stat
@@ -12,6 +13,7 @@ from core.events import FilesChanged, QueueChanged
 from tests.support.driver import until
 from tests.support.pilot import launch
 from tests.talk.stage import staged
+from tui.editor import edit
 from tui.prompt import completion, history
 from tui.prompt.files import FileIndex
 from tui.prompt.history import History
@@ -214,6 +216,11 @@ async def test_the_editor_gets_the_whole_draft_and_replaces_it(app, monkeypatch)
     await app.paste("line\n" * 40)
     await app.type("<ctrl+g>")
     await until(lambda: app.prompt.text == "40")
+
+
+async def test_a_second_editor_does_not_fight_the_first_for_the_terminal(app, monkeypatch):
+    monkeypatch.setenv("EDITOR", "echo edited >")
+    assert await asyncio.gather(edit(app, "one"), edit(app, "two")) == ["edited\n", None]
 
 
 @pytest.mark.parametrize(
