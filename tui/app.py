@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -127,7 +128,8 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
         self.panes.arrange_panes()
         if not self.panes.preview.display:
             self.bring_forward(self.panes.preview)
-        self.run_worker(self.panes.preview.open(message.path, message.lines), group="preview", exclusive=True)
+        opening = partial(self.panes.preview.open, message.path, message.lines)
+        self.run_worker(opening, group="preview", exclusive=True)
 
     def on_files_pane_mention(self, message: FilesPane.Mention) -> None:
         self.bring_forward(self.prompt)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from core.events import (
@@ -99,7 +100,7 @@ class ScreenClient:
 
     def refresh_changes(self) -> None:
         self._files_changed = False
-        self._app.run_worker(reload(self._app), group="unreviewed", exclusive=True)
+        self._app.run_worker(partial(reload, self._app), group="unreviewed", exclusive=True)
 
     def _catch_up(self) -> None:
         self._catching_up = False
