@@ -23,6 +23,7 @@ from tui.prompt.prompt import Prompt
 from tui.routing import Router
 from tui.startup import start
 from tui.themes import wear_saved_theme
+from tui.workers import restart
 
 if TYPE_CHECKING:
     from core.events import Event, Severity
@@ -128,8 +129,7 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
         self.panes.arrange_panes()
         if not self.panes.preview.display:
             self.bring_forward(self.panes.preview)
-        opening = partial(self.panes.preview.open, message.path, message.lines)
-        self.run_worker(opening, group="preview", exclusive=True)
+        restart(self, "preview", partial(self.panes.preview.open, message.path, message.lines))
 
     def on_files_pane_mention(self, message: FilesPane.Mention) -> None:
         self.bring_forward(self.prompt)

@@ -28,6 +28,7 @@ from tui.dialogs.plan import PlanDialog
 from tui.dialogs.simple import AskText
 from tui.panes.diff.preloading import prepare
 from tui.unreviewed import reload
+from tui.workers import restart
 
 if TYPE_CHECKING:
     from tui.app import EtabliApp
@@ -100,7 +101,7 @@ class ScreenClient:
 
     def refresh_changes(self) -> None:
         self._files_changed = False
-        self._app.run_worker(partial(reload, self._app), group="unreviewed", exclusive=True)
+        restart(self._app, "unreviewed", partial(reload, self._app))
 
     def _catch_up(self) -> None:
         self._catching_up = False

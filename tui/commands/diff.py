@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -17,6 +18,7 @@ from tui.dialogs.base import Dialog
 from tui.dialogs.simple import paragraph
 from tui.panes.diff import DiffView
 from tui.text import visible
+from tui.workers import restart
 
 if TYPE_CHECKING:
     from tui.app import EtabliApp
@@ -76,7 +78,7 @@ class DiffDialog(Dialog[None]):
         self.action_scope(self._first_scope)
 
     def action_scope(self, scope: str) -> None:
-        self.run_worker(self._load(scope), exclusive=True)
+        restart(self, "loading", partial(self._load, scope))
 
     async def _load(self, scope: str) -> None:
         try:

@@ -24,6 +24,7 @@ from tui.panes.diff.preloading import prepare
 from tui.panes.diff.rows import Label, Span
 from tui.panes.diff.sections import FileHeading, HunkSection, Look, Section, Words
 from tui.panes.diff.viewport import Frame, Position, Viewport
+from tui.workers import restart
 
 SIDE_BY_SIDE_FROM = 170  # columns, until the user chooses
 CONTEXTS = (0, CONTEXT, 10, 30, 100, 1_000_000)
@@ -88,7 +89,7 @@ class DiffView(Widget, can_focus=True):
             self.show_files(files)
             self.refresh_bindings()  # until now there was nothing to scroll
 
-        self.run_worker(load, exclusive=True)  # type: ignore[arg-type]
+        restart(self, "loading", load)
 
     def show_files(
         self,

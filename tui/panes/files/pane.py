@@ -22,6 +22,7 @@ from core.base import EtabliError, short_path
 from core.events import CallEnded, CallStarted, Event, FileRead, FilesChanged, FilesFound, Replayed, TurnEnded
 from tui.panes.files.tree import FileTree
 from tui.text import one_line
+from tui.workers import restart
 
 REDRAW_SECONDS = 0.25
 GIT_SECONDS = 0.6  # of quiet before git is asked, which takes a scan of the project
@@ -186,7 +187,7 @@ class FilesPane(ScrollView, can_focus=True):
             self.refresh()
 
         self._git_is_stale = False
-        self.run_worker(ask, group="git", exclusive=True)  # type: ignore[arg-type]
+        restart(self, "git", ask)
 
     # Drawing
 
@@ -265,7 +266,7 @@ class FilesPane(ScrollView, can_focus=True):
     def action_whole(self) -> None:
         if self._tree is self._found:
             self._entitle("Files · listing…")
-            self.run_worker(self._list_project, group="listing", exclusive=True)  # type: ignore[arg-type]
+            restart(self, "listing", self._list_project)
         else:
             self._switch_to(self._found)
 
