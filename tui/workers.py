@@ -9,4 +9,4 @@ from textual.dom import DOMNode
 
 def restart(node: DOMNode, group: str, work: Callable[[], Awaitable[None]]) -> None:
     """`work` is a function, since a coroutine that is cancelled before it begins prints a warning."""
-    node.run_worker(work, group=group, exclusive=True)  # type: ignore[arg-type]  # Textual's hint is too narrow
+    node.run_worker(work, group=group, exclusive=True)
