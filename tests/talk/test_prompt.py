@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import random
 import stat
 
@@ -218,9 +219,16 @@ async def test_the_editor_gets_the_whole_draft_and_replaces_it(app, monkeypatch)
     await until(lambda: app.prompt.text == "40")
 
 
-async def test_a_second_editor_does_not_fight_the_first_for_the_terminal(app, monkeypatch):
-    monkeypatch.setenv("EDITOR", "echo edited >")
-    assert await asyncio.gather(edit(app, "one"), edit(app, "two")) == ["edited\n", None]
+async def test_a_second_editor_does_not_fight_the_first_for_the_terminal(app, tmp_path, monkeypatch):
+    keyboard = tmp_path / "keyboard"
+    os.mkfifo(keyboard)
+    monkeypatch.setenv("EDITOR", f"cat {keyboard} >")
+    first = asyncio.create_task(edit(app, "one"))
+    with await asyncio.to_thread(keyboard.open, "w") as typing:  # opens once the editor reads it
+        monkeypatch.setenv("EDITOR", "true")
+        assert await edit(app, "two") is None
+        typing.write("edited")
+    assert await first == "edited"
 
 
 @pytest.mark.parametrize(
