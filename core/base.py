@@ -1,7 +1,5 @@
 """The few names and phrasings that every layer shares."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Any, Literal

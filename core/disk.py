@@ -1,9 +1,8 @@
 """Where etabli keeps its files, and how any file is replaced without ever being half written."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
+lazy import hashlib
 
 import platformdirs
 
@@ -24,8 +23,6 @@ def data_folder(*parts: str) -> Path:
 
 def project_folder(root: Path, *parts: str) -> Path:
     """Like `data_folder`, for what belongs to one project."""
-    import hashlib
-
     return data_folder("projects", hashlib.sha256(os.fsencode(root)).hexdigest()[:16], *parts)
 
 

@@ -1,23 +1,21 @@
 """The loop: ask the model, pass its calls to the gate, and repeat until it has no more."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from core.base import EtabliError, Json, count
-from core.events import Ending, Notice, ReplyDiscarded, Severity, TextGrew
-from core.gate.gate import Gate
-from core.gate.ticket import Ticket
-from core.model.client import Model
-from core.model.compaction import compact
-from core.model.conversation import Conversation, Sealed
-from core.model.failures import Invalid, TooLong
-from core.model.history import text_block, without
-from core.model.models import prompt_tokens
-from core.model.prompt import CUT_OFF
-from core.model.reply import Reply
-from core.model.request import Request
+from etabli.core.base import EtabliError, Json, count
+from etabli.core.gate.gate import Gate
+from etabli.core.gate.pending import PendingCall
+from etabli.core.model.client import Model
+from etabli.core.model.compaction import compact
+from etabli.core.model.conversation import Conversation, EncodedRecord
+from etabli.core.model.failures import Invalid, TooLong
+from etabli.core.model.history import text_block, without
+from etabli.core.model.models import prompt_tokens
+from etabli.core.model.prompt import CUT_OFF
+from etabli.core.model.reply import Reply
+from etabli.core.model.request import Request
+from etabli.core.protocol.events import Ending, Notice, ReplyDiscarded, Severity, TextDelta
 
 COMPACT_AT = 0.8  # of the window
 REGROWTH = 1.25  # by this factor the history must outgrow its last summary before it gets another
@@ -140,17 +138,17 @@ class Engine:
         tools = history.tools + self.gate.toolbox.deferred_definitions()
         return Request(history.system, tools, history.messages, history.tokens, history.tokens_sent, roomy)
 
-    async def _keep(self, reply: Reply) -> list[Ticket]:
+    async def _keep(self, reply: Reply) -> list[PendingCall]:
         try:
             sealed = await asyncio.to_thread(_whole, reply) if reply.tokens > HUGE_REPLY else _whole(reply)
         except asyncio.CancelledError:
             self._keep_text(reply)
             raise
         if sealed.record["content"]:
-            self.conversation.add_sealed(sealed)
+            self.conversation.add_encoded(sealed)
         calls = [block for block in sealed.record["content"] if block["type"] == "tool_use"]
         return [
-            Ticket(call["id"], call["name"], dict(call["input"]), reply.unreadable.get(call["id"], ""))
+            PendingCall(call["id"], call["name"], dict(call["input"]), reply.unreadable.get(call["id"], ""))
             for call in calls
         ]
 
@@ -158,9 +156,9 @@ class Engine:
         """Of an unfinished reply only the text stays: its calls may be cut, and its thinking unsigned."""
         if reply.has_calls:
             self._show(ReplyDiscarded())
-            self._show(TextGrew(reply.text))
+            self._show(TextDelta(reply.text))
         if reply.text.strip():
-            self.conversation.add_sealed(_sealed(reply, [text_block(reply.text)], tokens=0))
+            self.conversation.add_encoded(_sealed(reply, [text_block(reply.text)], tokens=0))
 
     async def _go_on_after_cut(self, reply: Reply, cuts: int) -> None:
         self._keep_text(reply)
@@ -169,25 +167,29 @@ class Engine:
         self.note("The reply was cut off; asking for the rest.", "warning")
         if reply.stop_reason == "model_context_window_exceeded":
             await self.compact()
-        self.conversation.add_news(CUT_OFF)
+        self.conversation.add_reminder(CUT_OFF)
 
-    async def _run_calls(self, tickets: list[Ticket]) -> None:
+    async def _run_calls(self, tickets: list[PendingCall]) -> None:
         try:
             await self.gate.run(tickets, lambda ticket: self.conversation.add("result", **ticket.record()))
         finally:
             for ticket in tickets:
-                self.conversation.add_news("\n".join(filter(None, [ticket.remark, ticket.result.afterword])))
+                self.conversation.add_reminder(
+                    "\n".join(filter(None, [ticket.remark, ticket.result.afterword]))
+                )
             self.conversation.keep("toolbox", self.gate.toolbox.state())
 
 
-def _whole(reply: Reply) -> Sealed:
+def _whole(reply: Reply) -> EncodedRecord:
     sent = prompt_tokens(reply.usage)
     tokens = sent + reply.usage.get("output_tokens", 0) if sent else 0  # some servers count nothing
     return _sealed(reply, reply.content(), tokens)
 
 
-def _sealed(reply: Reply, content: list[Json], tokens: int) -> Sealed:
-    return Sealed.of("reply", content=content, tokens=tokens, model=reply.model, stop=reply.stop_reason)
+def _sealed(reply: Reply, content: list[Json], tokens: int) -> EncodedRecord:
+    return EncodedRecord.of(
+        "reply", content=content, tokens=tokens, model=reply.model, stop=reply.stop_reason
+    )
 
 
 def _why_discarded(reply: Reply) -> str:

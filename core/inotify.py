@@ -1,7 +1,5 @@
 """Linux's inotify, read on demand: nothing polls, so it costs nothing when idle."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import struct
@@ -9,6 +7,7 @@ import termios
 import weakref
 from collections.abc import Iterator
 from typing import NamedTuple
+lazy import ctypes
 
 # From <sys/inotify.h>.
 CONTENT_CHANGED = 0x2 | 0x4 | 0x8  # modified, attributes, closed after writing
@@ -33,8 +32,6 @@ class Inotify:
     """Where the system refuses one, it is closed from the start, and every `watch` fails."""
 
     def __init__(self) -> None:
-        import ctypes
-
         self.libc = ctypes.CDLL(None)
         self._descriptor: int = self.libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         self._release = weakref.finalize(self, os.close, self._descriptor) if self.is_open else None

@@ -1,7 +1,5 @@
 """What a tool call means to do, stated before it runs so that the policy can judge it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

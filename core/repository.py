@@ -1,13 +1,13 @@
 """Facts about the user's git repository, asked without writing to it or running anything it names."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from core.base import EtabliError
+lazy from git import Git, GitCommandNotFound
+
+from etabli.core.base import EtabliError
 
 _HARMLESS = (
     "core.fsmonitor=false",
@@ -25,7 +25,7 @@ _ENVIRONMENT = {
 }
 _RUN_FILTERS = {"status", "diff", "diff-files", "diff-index"}
 
-# GitPython is slow to import, so each function does that itself. Without this, the import fails without git.
+# Without this, importing GitPython fails where git is missing.
 os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
 
 
@@ -38,10 +38,9 @@ def git(root: Path, *arguments: str) -> str:
     return os.fsdecode(git_bytes(root, *arguments)).removesuffix("\n")
 
 
+# Through `Git.execute`: GitPython's `Repo` refuses any git before 2.52.
 def git_bytes(root: Path, *arguments: str, feed: bytes = b"", fine: Iterable[int] = (0,)) -> bytes:
     """The exact output of a git command that reads `feed` and may end with any status in `fine`."""
-    from git import Git, GitCommandNotFound
-
     settings = [*_HARMLESS, *(_without_filters(root) if _RUN_FILTERS.intersection(arguments) else ())]
     command = ["git", "-C", str(root), *(word for item in settings for word in ("-c", item)), *arguments]
     with tempfile.TemporaryFile() if feed else open(os.devnull, "r+b") as stdin:
@@ -50,6 +49,7 @@ def git_bytes(root: Path, *arguments: str, feed: bytes = b"", fine: Iterable[int
         try:
             code, output, complaint = Git(os.sep).execute(
                 command,
+                allow_unsafe_options=True,  # its check takes operands after --end-of-options for options
                 istream=stdin,
                 env=_ENVIRONMENT,
                 with_extended_output=True,
@@ -81,44 +81,38 @@ def top_folder(path: Path) -> Path | None:
     return next((folder for folder in (path, *path.parents) if os.path.exists(folder / ".git")), None)
 
 
+def git_folders(top: Path) -> tuple[Path, Path]:
+    """A work tree's own git folder, and the one that it shares with linked work trees. Starts no process."""
+    own = top / ".git"
+    if own.is_file():
+        own = top / os.fsdecode(own.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+    try:
+        shared = own / os.fsdecode((own / "commondir").read_bytes()).rstrip("\r\n")
+    except OSError:
+        shared = own
+    return own.resolve(), shared.resolve()
+
+
 def rule_files(top: Path) -> list[Path]:
     """A work tree's index and private ignore rules. A linked work tree or submodule keeps them elsewhere."""
-    import git as gitpython
-
-    try:
-        with gitpython.Repo(top, expand_vars=False) as repository:
-            return [Path(repository.git_dir, "index"), Path(repository.common_dir, "info/exclude")]
-    except (gitpython.GitError, OSError):
-        return []
+    own, shared = git_folders(top)
+    return [own / "index", shared / "info/exclude"]
 
 
 def head(root: Path) -> str:
-    """Where HEAD stands, as in `main at 1a2b3c4`, or "" if that cannot be told. Starts no process."""
-    import git as gitpython
-
-    if (top := top_folder(root)) is None:
+    """Where HEAD stands, as in `main at 1a2b3c4`, or "" if that cannot be told."""
+    if top_folder(root) is None:
         return ""
     try:
-        with gitpython.Repo(top, expand_vars=False) as repository:
-            commit = gitpython.SymbolicReference.dereference_recursive(repository, "HEAD")[:7]
-            return commit if repository.head.is_detached else f"{repository.active_branch.name} at {commit}"
-    except (gitpython.GitError, OSError, ValueError):  # no commit yet, or refs that GitPython cannot read
+        commit, name = git(root, "rev-parse", "HEAD", "--abbrev-ref", "HEAD").splitlines()
+    except GitError:  # no commit yet
         return ""
+    return commit[:7] if name == "HEAD" else f"{name} at {commit[:7]}"
 
 
 def create_bare(folder: Path) -> None:
     """A repository of etabli's own, for its owner alone, without the user's template."""
-    import git as gitpython
-
-    try:
-        # GitPython counts any template as unsafe, the empty one too.
-        gitpython.Repo.init(
-            folder, expand_vars=False, allow_unsafe_options=True, bare=True, template="", shared="0600"
-        ).close()
-    except gitpython.GitCommandNotFound as error:
-        raise GitError("git is not installed") from error
-    except gitpython.GitError as error:
-        raise GitError(f"git could not create {folder}: {error}") from error
+    git(Path(os.sep), "init", "--quiet", "--bare", "--template=", "--shared=0600", str(folder))
 
 
 def branch(root: Path) -> str | None:

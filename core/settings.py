@@ -1,7 +1,5 @@
 """The command line's options and the layers of settings files."""
 
-from __future__ import annotations
-
 import json
 import re
 import stat
@@ -11,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from core.base import EtabliError, Json, Mode, size
-from core.disk import config_folder, replace_file
+from etabli.core.base import EtabliError, Json, Mode, size
+from etabli.core.disk import config_folder, replace_file
 
 Scope = Literal["managed", "local", "project", "user"]
 Keys = tuple[str | int, ...]  # the way to a value in a JSON document

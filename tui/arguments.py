@@ -1,7 +1,5 @@
 """The command line's flags."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import re
@@ -10,12 +8,13 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
-from core.base import EFFORTS, VERSION, EtabliError, Mode
-from core.settings import Options
+from etabli.core.base import EFFORTS, VERSION, EtabliError, Mode
+from etabli.core.settings import Options
+lazy from etabli.core.mcp.config import read_server_file
+lazy from etabli.core.model.transcript import find_conversation
 
-Number = TypeVar("Number", int, float)
 Way = Literal["app", "print", "plain"]
 RULE = re.compile(
     r"(?:(?>[A-Z]\w+\(.*\)|mcp__\S+|(?:Multi|Notebook)?(?:Read|Edit)|(?:Todo)?Write|Glob|Grep|Bash\w*"
@@ -33,7 +32,7 @@ LISTS: dict[str, Callable[[str], object]] = {
 
 
 @dataclass(frozen=True)
-class Wish:
+class CliArguments:
     """What the command line asks for."""
 
     way: Way
@@ -84,7 +83,7 @@ def parser(subcommands: Mapping[str, str]) -> argparse.ArgumentParser:
     return flags
 
 
-def parse(argv: list[str], subcommands: Mapping[str, str]) -> Wish:
+def parse(argv: list[str], subcommands: Mapping[str, str]) -> CliArguments:
     flags = parser(subcommands)
     given = flags.parse_intermixed_args(list(_one_value_a_flag(argv)))
     root = _current_folder()
@@ -109,7 +108,7 @@ def parse(argv: list[str], subcommands: Mapping[str, str]) -> Wish:
         resume=_conversation(root, given.resume or "") if given.latest or given.resume else None,
         trust=given.trust,
     )
-    return Wish(
+    return CliArguments(
         way=_way(given),
         options=options,
         prompt=" ".join(given.prompt) or None,
@@ -146,14 +145,10 @@ def _one_value_a_flag(argv: list[str]) -> Iterator[str]:
 
 
 def _conversation(root: Path, prefix: str) -> str:
-    from core.model.transcript import find_conversation
-
     return find_conversation(root, prefix)
 
 
 def _server_file(name: str) -> Path:
-    from core.catalog.config import read_server_file
-
     path = _existing(name, "file", Path.exists)
     read_server_file(path)  # a run without the tools that were asked for would only mislead
     return path
@@ -166,7 +161,7 @@ def _existing(name: str, kind: str, exists: Callable[[Path], bool]) -> Path:
     return path
 
 
-def _positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
+def _positive[Number: (int, float)](kind: Callable[[str], Number]) -> Callable[[str], Number]:
     def number(text: str) -> Number:
         if not 0 < (value := kind(text)) < float("inf"):
             raise argparse.ArgumentTypeError(f"{text} is not above zero")

@@ -1,13 +1,19 @@
 """The `etabli` command. It imports only what the chosen way in needs."""
 
-from __future__ import annotations
-
 import gc
 import io
 import os
 import sys
+lazy from importlib import import_module
 
-SUBCOMMANDS = {  # by name: the module in tui.subcommands, and the help
+lazy from etabli.core.base import EtabliError
+lazy from etabli.core.model.sdk import postpone_imports_in
+lazy from etabli.tui import crash, plain, printing
+lazy from etabli.tui.app import app
+lazy from etabli.tui.arguments import parse
+lazy from etabli.tui.display.text import visible
+
+SUBCOMMANDS = {  # by name: the module in etabli.tui.subcommands, and the help
     "demo": ("demo", "watch a scripted model work in a scratch project"),
     "explain": ("explain", "show how a command would be judged"),
     "undo": ("undo", "take back the file changes of the last turn"),
@@ -22,8 +28,6 @@ SUBCOMMANDS = {  # by name: the module in tui.subcommands, and the help
 def main() -> int:
     gc.disable()  # start-up makes many objects and no garbage
     _search_pythonpath_last()
-    from core.base import EtabliError
-
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the caller, as `2>&-` does
             setattr(sys, name, io.StringIO())
@@ -32,50 +36,33 @@ def main() -> int:
     try:
         return _dispatch(sys.argv[1:])
     except (EtabliError, OSError) as error:
-        from tui.text import visible
-
         if not isinstance(error, BrokenPipeError):
             print(f"etabli: {visible(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     except Exception as error:
-        from tui import crash
-
         print(crash.report(error), file=sys.stderr)
         return 1
 
 
 def _search_pythonpath_last() -> None:
-    """It often names the user's project, whose own `core` must not stand in for ours."""
+    """It often names the user's project, whose own `yaml.py` must not replace a library of ours."""
     if listed := os.environ.get("PYTHONPATH"):
-        ours = os.path.dirname(os.path.dirname(__file__))
-        theirs = {os.path.abspath(entry) for entry in listed.split(os.pathsep)} - {ours}
+        theirs = {os.path.abspath(entry) for entry in listed.split(os.pathsep)}
         sys.path.sort(key=lambda entry: entry in theirs)
 
 
 def _dispatch(argv: list[str]) -> int:
     if argv and argv[0] in SUBCOMMANDS:
-        from importlib import import_module
-
         gc.enable()
         module, _ = SUBCOMMANDS[argv[0]]
-        return int(import_module(f"tui.subcommands.{module}").main(argv))
-    from tui.arguments import parse
-
+        return int(import_module(f"etabli.tui.subcommands.{module}").main(argv))
     wish = parse(argv, {name: about for name, (_, about) in SUBCOMMANDS.items()})
     if wish.way == "print":
-        from core.model.sdk import postpone_imports_in
-
-        postpone_imports_in("core")  # no key can be held up here, and a short run needs little of it
-        from tui import printing
-
+        postpone_imports_in("etabli.core")  # no key can be held up here, and a short run needs little of it
         return printing.run(wish.options, wish.prompt, wish.output_format, wish.verbose)
     if wish.way == "plain":
-        from tui import plain
-
         return plain.run(wish.options, wish.prompt, wish.pick_conversation)
-    from tui import app
-
     status = app.run(wish.options, wish.prompt, wish.pick_conversation)
     return _dispatch(["demo"]) if status == app.WANTS_DEMO else status

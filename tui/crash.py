@@ -1,7 +1,5 @@
 """The log that a bug leaves behind, fit to attach to a report."""
 
-from __future__ import annotations
-
 import os
 import platform
 import re
@@ -9,7 +7,7 @@ import time
 import traceback
 from importlib.metadata import version
 
-from core.disk import data_folder, replace_file
+from etabli.core.disk import data_folder, replace_file
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _SECRET_SHAPE = re.compile(r"sk-[\w-]{8,}|(?<=Bearer )[^\s'\"]+|(?<=://)[^/\s@]+(?=@)")

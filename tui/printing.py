@@ -1,7 +1,5 @@
 """Print mode: one message in, the answer out. Nothing is ever asked."""
 
-from __future__ import annotations
-
 import asyncio
 import gc
 import json
@@ -11,16 +9,25 @@ import signal
 import sys
 import time
 
-from core.base import EtabliError, Json, size, slash_command
-from core.changes.text import decode
-from core.events import Answer, CallEnded, CallStarted, Ending, Event, Notice, Question, TurnEnded, Waiting
-from core.model.history import result_block
-from core.model.models import Spending
-from core.model.replay import final_answer
-from core.session import Session
-from core.settings import Options
-from tui.commands import COMMANDS
-from tui.text import one_line, visible
+from etabli.core.base import EtabliError, Json, size, slash_command
+from etabli.core.changes.text import decode
+from etabli.core.model.history import result_block
+from etabli.core.model.models import Spending
+from etabli.core.model.replay import final_answer
+from etabli.core.protocol.events import (
+    CallEnded,
+    CallStarted,
+    Ending,
+    Event,
+    Notice,
+    Question,
+    TurnEnded,
+    Waiting,
+)
+from etabli.core.session import Session
+from etabli.core.settings import Options
+from etabli.tui.commands import COMMANDS
+from etabli.tui.display.text import one_line, visible
 
 LARGEST_INPUT = 10 * 2**20
 QUIET_INPUT_SECONDS = 3
@@ -118,7 +125,7 @@ class Printer:
         if self._format == "stream-json" and isinstance(event, CallStarted | CallEnded | TurnEnded):
             self._emit_messages()
 
-    async def ask(self, question: Question[Answer]) -> Answer | None:
+    async def ask[Answer](self, question: Question[Answer]) -> Answer | None:
         return None
 
     def _send(self, text: str, quoted: str) -> None:

@@ -1,7 +1,5 @@
 """One file, before and after."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

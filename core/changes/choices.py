@@ -1,13 +1,11 @@
 """A cursor over the hunks of several files, and the user's choices about them, which can be taken back."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from core.changes.filediff import FileDiff, Hunk
+from etabli.core.changes.filediff import FileDiff, Hunk
 
 REMEMBERED = 1_000  # choices that can be taken back; each holds a list of its file's hunks
 

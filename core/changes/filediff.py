@@ -1,18 +1,16 @@
 """One file's change as hunks, each of which can be accepted, rejected, split, amended or commented on."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from core.base import count, size
-from core.changes.change import FileChange
-from core.changes.hunks import Run, apply, carry, diff, raw_lines
-from core.changes.pairing import Pairing
-from core.changes.replace import encode_lines, with_endings
-from core.changes.text import Text, decode, ending_of, split_lines, usual_ending
+from etabli.core.base import count, size
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.hunks import Run, apply, carry, diff, raw_lines
+from etabli.core.changes.pairing import Pairing
+from etabli.core.changes.replace import encode_lines, with_endings
+from etabli.core.changes.text import Text, decode, ending_of, split_lines, usual_ending
 
 CONTEXT = 3  # as in git, runs whose context would touch form one hunk
 MANY_LINES = 20  # dropping this many, and a third of the file, earns a warning

@@ -1,15 +1,18 @@
 """The one diff: which runs of lines differ between two versions, and how two sets of runs combine."""
 
-from __future__ import annotations
-
 import itertools
 import operator
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+lazy import subprocess
+lazy import tempfile
 
-from core.changes.text import Text, decode, split_lines
+lazy from rapidfuzz.distance import Indel
+lazy from unidiff.patch import PatchSet
+
+from etabli.core.changes.text import Text, decode, split_lines
 
 IN_PROCESS_CELLS = 1_000_000  # past 1,000 lines against 1,000, git is quicker and reads better
 GIT_SECONDS = 5
@@ -99,7 +102,7 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
 
 def shared_start(one: Iterable[object], other: Iterable[object]) -> int:
     """How many items two sequences have in common before they first differ."""
-    return sum(itertools.takewhile(bool, map(operator.eq, one, other)))
+    return sum(itertools.takewhile(bool, map(operator.eq, one, other, strict=False)))
 
 
 def _precedes(first: Run, second: Run) -> bool:
@@ -134,8 +137,6 @@ def _compare(old: Sequence[bytes], new: Sequence[bytes]) -> list[Span]:
 
 def differences(old: Sequence[int] | Sequence[str], new: Sequence[int] | Sequence[str]) -> list[Span]:
     """Where two short sequences differ."""
-    from rapidfuzz.distance import Indel
-
     spans: list[Span] = []
     start = first = 0
     for same in Indel.editops(old, new).as_matching_blocks():
@@ -148,11 +149,6 @@ def differences(old: Sequence[int] | Sequence[str], new: Sequence[int] | Sequenc
 
 def _ask_git(old: list[int], new: list[int]) -> list[Span]:
     """Patience, since the histogram algorithm takes quadratic time over evenly spread changes."""
-    import subprocess
-    import tempfile
-
-    from unidiff.patch import PatchSet
-
     command = ["git", "diff", "--no-index", "--patience", "--unified=0", "old", "new"]
     unconfigured = {
         "PATH": os.environ.get("PATH", os.defpath),
@@ -167,7 +163,7 @@ def _ask_git(old: list[int], new: list[int]) -> list[Span]:
                 command, cwd=folder, env=unconfigured, capture_output=True, text=True, timeout=GIT_SECONDS
             )
         patch = PatchSet(done.stdout, metadata_only=True)[0]
-    except (OSError, subprocess.TimeoutExpired, IndexError):
+    except OSError, subprocess.TimeoutExpired, IndexError:
         return [(0, len(old), 0, len(new))]  # coarse, but still exact
     return [
         (*_range(hunk.source_start, hunk.source_length), *_range(hunk.target_start, hunk.target_length))

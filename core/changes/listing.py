@@ -1,7 +1,5 @@
 """Lines of a file as the model is shown them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 MAX_LINE_CHARACTERS = 2000

@@ -1,7 +1,5 @@
 """What to tell the model when its search text, or its path, does not name exactly one thing."""
 
-from __future__ import annotations
-
 import bisect
 import itertools
 import os
@@ -10,9 +8,11 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from core.base import short_path
-from core.changes.listing import numbered, quote
-from core.changes.text import split_lines
+lazy from rapidfuzz import fuzz, process
+
+from etabli.core.base import short_path
+from etabli.core.changes.listing import numbered, quote
+from etabli.core.changes.text import split_lines
 
 MAX_NAMED_MATCHES = 10
 MAX_NEIGHBOURS = 20_000
@@ -61,8 +61,6 @@ def explain_none(text: str, old: str) -> str:
 
 def explain_missing(path: Path, root: Path) -> str:
     """Names close to the first part of `path` that does not exist, with invisible characters spelled out."""
-    from rapidfuzz import fuzz, process
-
     shown = short_path(path, root)
     if path.is_symlink():
         return f"{shown} is a link to {path.readlink()}, which does not exist."
@@ -84,8 +82,6 @@ def explain_missing(path: Path, root: Path) -> str:
 
 def _nearest(lines: list[str], wanted: list[str]) -> int | None:
     """Where `wanted` most likely starts: its longest lines each vote for the places they resemble."""
-    from rapidfuzz import fuzz, process
-
     bare = [line.strip()[:COMPARED_CHARACTERS] for line in lines]
     votes: Counter[int] = Counter()
     longest_first = sorted(range(len(wanted)), key=lambda index: -len(wanted[index].strip()))

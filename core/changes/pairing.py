@@ -1,12 +1,12 @@
 """Which new line stands for which old one, within a run."""
 
-from __future__ import annotations
-
 import bisect
 import itertools
 from collections.abc import Sequence
 
-from core.changes.hunks import Run, ends_line
+lazy from rapidfuzz import fuzz, process
+
+from etabli.core.changes.hunks import Run, ends_line
 
 MATCHED_LINES = 40  # in a longer run, lines are paired in order
 COMPARED_BYTES = 200  # of each line
@@ -51,8 +51,6 @@ class Pairing:
 
 def _rows(fewer: Sequence[bytes], more: Sequence[bytes]) -> list[int]:
     """For each of the fewer lines, in order, the most alike of the others; failing that, the next."""
-    from rapidfuzz import fuzz, process
-
     others = [line[:COMPARED_BYTES].strip() for line in more]
     rows: list[int] = []
     for index, line in enumerate(fewer):

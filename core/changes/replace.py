@@ -1,15 +1,21 @@
 """New text for a span of a file, or for all of it, in that file's own line endings and encoding."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from core.base import EtabliError, size
-from core.changes.hunks import diff, raw_lines
-from core.changes.mismatch import MAX_NAMED_MATCHES, explain_none, explain_several
-from core.changes.text import MAX_FILE_BYTES, Text, count_lines, decode, ending_of, split_lines, usual_ending
+from etabli.core.base import EtabliError, size
+from etabli.core.changes.hunks import diff, raw_lines
+from etabli.core.changes.mismatch import MAX_NAMED_MATCHES, explain_none, explain_several
+from etabli.core.changes.text import (
+    MAX_FILE_BYTES,
+    Text,
+    count_lines,
+    decode,
+    ending_of,
+    split_lines,
+    usual_ending,
+)
 
 ENDING = re.compile(r"(?>\r\n|(?<!\r)\n|\r)")
 ENDING_REACH = 1000  # characters

@@ -1,10 +1,8 @@
 """What the model is told about a file whose edits the user has been through."""
 
-from __future__ import annotations
-
-from core.changes.filediff import FileDiff, Hunk
-from core.changes.hunks import apply
-from core.changes.listing import quote
+from etabli.core.changes.filediff import FileDiff, Hunk
+from etabli.core.changes.hunks import apply
+from etabli.core.changes.listing import quote
 
 MAX_QUOTED_CHARACTERS = 30_000
 SHOWN_REFUSED_LINES = 20

@@ -1,21 +1,19 @@
 """The edits of one reply: staged in memory, decided hunk by hunk, then written exactly as accepted."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from core.base import EtabliError, count, short_path, size
-from core.changes.change import FileChange
-from core.changes.filediff import FileDiff
-from core.changes.hunks import tally
-from core.changes.report import report
-from core.changes.seen import Seen
-from core.changes.text import MAX_FILE_BYTES, load
-from core.changes.write import write_file
+from etabli.core.base import EtabliError, count, short_path, size
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.filediff import FileDiff
+from etabli.core.changes.hunks import tally
+from etabli.core.changes.reads import ReadTracker
+from etabli.core.changes.report import report
+from etabli.core.changes.text import MAX_FILE_BYTES, load
+from etabli.core.changes.write import write_file
 
 Recorder = Callable[[FileChange, bool], None]
 
@@ -54,7 +52,7 @@ class _Staged:
             stamp = status.st_ino, status.st_size, status.st_ctime_ns
             if stamp != self.checked and load(path) != before:
                 return True
-        except (OSError, EtabliError):
+        except OSError, EtabliError:
             return before is not None
         self.checked = stamp
         return False
@@ -63,7 +61,7 @@ class _Staged:
 class Review:
     """Stage everything first, then decide, then land. Every method may block on the disk."""
 
-    def __init__(self, root: Path, seen: Seen) -> None:
+    def __init__(self, root: Path, seen: ReadTracker) -> None:
         self.root = root
         self._seen = seen
         self._staged: dict[Path, _Staged] = {}

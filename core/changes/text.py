@@ -1,7 +1,5 @@
 """The one place where a file's bytes become text, and text becomes that file's bytes again."""
 
-from __future__ import annotations
-
 import io
 import logging
 import os
@@ -12,7 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from core.base import EtabliError, size
+lazy from bs4.dammit import UnicodeDammit
+
+from etabli.core.base import EtabliError, size
 
 MAX_FILE_BYTES = 32 * 1024 * 1024  # the largest file that is held in memory, and so can be edited
 # Short Western text is mistaken for these far more often than a file is really in one of them.
@@ -71,8 +71,6 @@ def _lacking(encoding: str, character: str) -> EtabliError:
 
 
 def decode(data: bytes) -> Text:
-    from bs4.dammit import UnicodeDammit
-
     sample = _sample(data)
     found = UnicodeDammit(sample, user_encodings=["utf-8"], exclude_encodings=NEVER_GUESSED)
     encoding = found.original_encoding or "utf-8"

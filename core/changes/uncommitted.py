@@ -1,16 +1,14 @@
 """Everything that differs from HEAD, read from git's own patch so that its line-ending rules apply."""
 
-from __future__ import annotations
-
 import codecs
 import os
 from pathlib import Path
 
 from unidiff.patch import PatchedFile, PatchSet
 
-from core.base import EtabliError
-from core.changes.change import FileChange
-from core.repository import git, git_bytes, records, top_folder
+from etabli.core.base import EtabliError
+from etabli.core.changes.change import FileChange
+from etabli.core.repository import git, git_bytes, records, top_folder
 
 MOST_FILES = 500
 LARGEST_FILE = 4 << 20

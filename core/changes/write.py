@@ -1,7 +1,5 @@
 """The one way a project's file is written or removed."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import os
@@ -9,9 +7,9 @@ import stat
 import sys
 from pathlib import Path
 
-from core.base import EtabliError
-from core.changes.text import regular_file
-from core.disk import data_folder, replace_file
+from etabli.core.base import EtabliError
+from etabli.core.changes.text import regular_file
+from etabli.core.disk import data_folder, replace_file
 
 
 def write_file(path: Path, data: bytes | None, mode: int | None = None) -> None:

@@ -1,48 +1,51 @@
 """Takes the calls of one reply through the gate: readers together, edits as one review, the rest in order."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
-from core.base import EtabliError, Json, describe_failure
-from core.changes.checkpoints import Checkpoints, Watch
-from core.changes.checkpoints.named import mentioned
-from core.changes.review import Landing, Review
-from core.events import CallEnded, CallStarted, CallStatus, FilesChanged, Notice, ReviewChanges
-from core.gate.admission import Admission, nobody_to_ask, validate
-from core.gate.signals import Signals
-from core.gate.ticket import Refused, Ticket
-from core.intents import Intent
-from core.model.replay import plain_text
-from core.policy.decision import Outcome
-from core.policy.hooks import HookOutcome
-from core.shell.consequences import endangered
-from core.tools.base import Call, ChangingTool, Result, Tool, Workspace
-from core.tools.toolbox import Toolbox
+from etabli.core.base import EtabliError, Json, describe_failure
+from etabli.core.changes.review import Landing, Review
+from etabli.core.checkpoints import Checkpoints, Watch
+from etabli.core.checkpoints.endangered import mentioned
+from etabli.core.gate.authorizer import CallAuthorizer, nobody_to_ask, validate
+from etabli.core.gate.hook_runner import HookRunner
+from etabli.core.gate.pending import PendingCall, Refused
+from etabli.core.intents import Intent
+from etabli.core.model.replay import plain_text
+from etabli.core.policy.decision import Outcome
+from etabli.core.policy.hooks import HookOutcome
+from etabli.core.protocol.events import (
+    CallEnded,
+    CallStarted,
+    CallStatus,
+    FilesChanged,
+    Notice,
+    ReviewChanges,
+)
+from etabli.core.shell.consequences import endangered
+from etabli.core.tools.base import Call, ChangingTool, Result, Tool, Workspace
+from etabli.core.tools.toolbox import Toolbox
 
-T = TypeVar("T")
 AFTER_REFUSED_EDIT = "Not run: an earlier edit in this reply did not land as written. Read its result first."
 
 
 class Gate:
     def __init__(
-        self, workspace: Workspace, toolbox: Toolbox, signals: Signals, checkpoints: Checkpoints
+        self, workspace: Workspace, toolbox: Toolbox, signals: HookRunner, checkpoints: Checkpoints
     ) -> None:
         self.workspace = workspace
         self.toolbox = toolbox
         self.signals = signals
         self.checkpoints = checkpoints
-        self.admission = Admission(workspace, signals, checkpoints)
+        self.admission = CallAuthorizer(workspace, signals, checkpoints)
 
-    async def run(self, tickets: list[Ticket], finished: Callable[[Ticket], None]) -> None:
+    async def run(self, tickets: list[PendingCall], finished: Callable[[PendingCall], None]) -> None:
         """Every ticket is finished exactly once, also when this is cancelled."""
-        await _Passage(self, finished).run(tickets)
+        await CallBatch(self, finished).run(tickets)
 
     @contextlib.asynccontextmanager
     async def watching(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[Watch]:
@@ -68,18 +71,18 @@ class Gate:
             return await self.signals.fire(event, match, intent, **fields)
 
 
-class _Passage:
-    def __init__(self, gate: Gate, finished: Callable[[Ticket], None]) -> None:
+class CallBatch:
+    def __init__(self, gate: Gate, finished: Callable[[PendingCall], None]) -> None:
         self._gate = gate
         self._finished = finished
         self._workspace = gate.workspace
         self._show = gate.workspace.client.show
         self._readers: list[asyncio.Task[None]] = []
         self._review = Review(self._workspace.root, self._workspace.seen)
-        self._staged: list[tuple[Ticket, Call]] = []
+        self._staged: list[tuple[PendingCall, Call]] = []
         self._diverged = False  # the files are not as the model expects them
 
-    async def run(self, tickets: list[Ticket]) -> None:
+    async def run(self, tickets: list[PendingCall]) -> None:
         try:
             for ticket in tickets:
                 with self._reporting(ticket):
@@ -93,7 +96,7 @@ class _Passage:
             for ticket in tickets:
                 self._finish(ticket, "interrupted", Result("Not run: the user interrupted.", "interrupted"))
 
-    async def _take(self, ticket: Ticket) -> None:
+    async def _take(self, ticket: PendingCall) -> None:
         if ticket.unreadable:
             raise EtabliError(f"{ticket.unreadable} Nothing was run.")
         tool, ticket.arguments = await self._gate.toolbox.resolve(ticket.name, ticket.arguments)
@@ -112,14 +115,14 @@ class _Passage:
             raise Refused(AFTER_REFUSED_EDIT)
         await self._execute(tool, ticket, await self._admit(tool, ticket))
 
-    async def _start_reader(self, tool: Tool, ticket: Ticket) -> None:
+    async def _start_reader(self, tool: Tool, ticket: PendingCall) -> None:
         call = await self._admit(tool, ticket)
         if self._sees_staged(call):
             await self._join_readers()
             await self._land()
         self._readers.append(asyncio.create_task(self._execute(tool, ticket, call)))
 
-    async def _admit(self, tool: Tool, ticket: Ticket) -> Call:
+    async def _admit(self, tool: Tool, ticket: PendingCall) -> Call:
         self._announce(ticket)
         if self._gate.signals.stop is not None:
             raise Refused(f"Not run: {self._gate.signals.stop}")
@@ -136,7 +139,7 @@ class _Passage:
         inside = any(path.is_relative_to(folder) for path in self._review.paths for folder in folders)
         return inside or call.intent.action is not None
 
-    async def _stage(self, tool: ChangingTool, ticket: Ticket) -> None:
+    async def _stage(self, tool: ChangingTool, ticket: PendingCall) -> None:
         diverged = self._diverged
         self._diverged = True  # until this edit is staged
         call = await self._admit(tool, ticket)
@@ -168,7 +171,7 @@ class _Passage:
         for ticket, call in staged:
             await self._after(ticket, call)
 
-    async def _write(self, review: Review, staged: list[tuple[Ticket, Call]]) -> None:
+    async def _write(self, review: Review, staged: list[tuple[PendingCall, Call]]) -> None:
         landings = await asyncio.to_thread(review.land, self._gate.checkpoints.record_edit)
         for ticket, call in staged:
             landing = landings[ticket.id]
@@ -181,7 +184,7 @@ class _Passage:
         if paths := [path.resolve() for path in written if path]:
             self._show(FilesChanged(tuple(dict.fromkeys(paths))))
 
-    async def _execute(self, tool: Tool, ticket: Ticket, call: Call) -> None:
+    async def _execute(self, tool: Tool, ticket: PendingCall, call: Call) -> None:
         result = None
         with self._reporting(ticket):
             try:
@@ -199,7 +202,7 @@ class _Passage:
         await self._after(ticket, call)
 
     @contextlib.asynccontextmanager
-    async def _checkpoint(self, ticket: Ticket, call: Call) -> AsyncIterator[Watch]:
+    async def _checkpoint(self, ticket: PendingCall, call: Call) -> AsyncIterator[Watch]:
         verdict = call.decision.verdict
         action = call.intent.action
         if call.intent.command and verdict and verdict.level != "read":
@@ -212,7 +215,7 @@ class _Passage:
         async with self._gate.watching(ticket.subject or ticket.name, also) as watch:
             yield watch
 
-    async def _after(self, ticket: Ticket, call: Call) -> None:
+    async def _after(self, ticket: PendingCall, call: Call) -> None:
         """The result is already saved, so what these hooks say follows it as news."""
         if ticket.status not in ("done", "failed"):
             return
@@ -234,7 +237,7 @@ class _Passage:
             self._gate.signals.tell(f"A hook objects to the outcome of call {ticket.id}: {hooked.reason}")
 
     @contextlib.contextmanager
-    def _reporting(self, ticket: Ticket) -> Iterator[None]:
+    def _reporting(self, ticket: PendingCall) -> Iterator[None]:
         """Whatever goes wrong with one call becomes its result, and the others go on."""
         try:
             yield
@@ -243,14 +246,14 @@ class _Passage:
             summary = text.partition("\n")[0][:200]
             self._finish(ticket, "refused" if isinstance(error, Refused) else "failed", Result(text, summary))
 
-    def _announce(self, ticket: Ticket) -> None:
+    def _announce(self, ticket: PendingCall) -> None:
         if not ticket.announced:
             ticket.announced = True
             self._show(
                 CallStarted(ticket.id, ticket.name, ticket.subject, ticket.arguments, by_user=ticket.by_user)
             )
 
-    def _finish(self, ticket: Ticket, status: CallStatus, result: Result) -> None:
+    def _finish(self, ticket: PendingCall, status: CallStatus, result: Result) -> None:
         if ticket.status is None:
             ticket.status = status
             ticket.result = result
@@ -277,7 +280,7 @@ def _hook_response(arguments: Json, output: str) -> Json:
     return {"success": True, "stdout": output, "stderr": "", "interrupted": False, **path}
 
 
-async def to_the_end(work: Awaitable[T]) -> T:
+async def to_the_end[T](work: Awaitable[T]) -> T:
     """An interrupt waits for work that must not stop halfway."""
     task = asyncio.ensure_future(work)
     try:

@@ -1,18 +1,19 @@
 """Reads Markdown files on the model's behalf, never beyond the folder that their author controls."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.base import EtabliError, Json, size
-from core.disk import config_folder
+lazy import yaml
+
+from etabli.core.base import EtabliError, Json, size
+from etabli.core.disk import config_folder
+lazy from etabli.core.changes.text import decode
 
 if TYPE_CHECKING:
-    from core.policy.policy import Policy
+    from etabli.core.policy.policy import Policy
 
 FILE_LIMIT = 200 * 1024
 FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
@@ -24,7 +25,7 @@ def personal_folders() -> tuple[Path, Path]:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class InstructionFolder:
     """A place that files come from. A project's links and imports may not lead out of `boundary`."""
 
     policy: Policy
@@ -51,8 +52,6 @@ class Shelf:
 
 
 def as_text(data: bytes) -> str:
-    from core.changes.text import decode
-
     return decode(data).text.replace("\r\n", "\n")
 
 
@@ -61,11 +60,9 @@ def split_front_matter(text: str) -> tuple[Json, str]:
     match = FRONT_MATTER.match(text)
     if not match:
         return {}, text
-    import yaml
-
     try:
         fields = yaml.load(match[1], yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):  # `argument-hint: [file] [line]` is usual, and is not YAML
+    except yaml.YAMLError, RecursionError:  # `argument-hint: [file] [line]` is usual, and is not YAML
         fields = dict(re.findall(r"""^([\w-]+):[ \t]*["']?(.*?)["']?$""", match[1], re.MULTILINE))
     if fields is not None and not (isinstance(fields, dict) and fields):  # prose between two rules
         return {}, text

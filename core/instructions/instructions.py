@@ -1,20 +1,23 @@
 """Gathers CLAUDE.md, AGENTS.md, rules, commands and skills, and gives each to the model once."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from core.base import EtabliError, short_path
-from core.instructions.customs import Custom, parse, sources_in
-from core.instructions.documents import Shelf, markdown_files, personal_folders, split_front_matter, strings
+lazy from pathspec import GitIgnoreSpec
 
-if TYPE_CHECKING:
-    from core.policy.policy import Policy
+from etabli.core.base import EtabliError, short_path
+from etabli.core.instructions.custom_commands import Custom, parse, sources_in
+from etabli.core.instructions.documents import (
+    InstructionFolder,
+    markdown_files,
+    personal_folders,
+    split_front_matter,
+    strings,
+)
+lazy from etabli.core.policy.policy import Policy
 
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 IMPORT_HOPS = 4
@@ -36,15 +39,15 @@ class Instructions:
         self._root = root
         self._warn = warn
         self._policy = policy
-        self._personal = Shelf(policy, None)
-        self._project = Shelf(policy, root)
+        self._personal = InstructionFolder(policy, None)
+        self._project = InstructionFolder(policy, root)
         # Read now, and once: trust covers what the user is shown, not what a later checkout brings.
         self._project_sources = sources_in((root / ".claude", root / ".etabli"), self._project)
         self.given: dict[Path, str] = {}  # the text of each file, by its real path
         self.left_out: dict[str, str] = {}  # why, by the name that led to the file
         self._full = False  # a file was left out for `MOST_FILES`, which is said once
         self._visited: set[Path] = set()
-        self._scoped: list[tuple[Callable[[str], bool], Path, Shelf]] | None = None
+        self._scoped: list[tuple[Callable[[str], bool], Path, InstructionFolder]] | None = None
 
     def opening(self) -> str:
         """What applies everywhere, from the most general to the most particular."""
@@ -53,7 +56,7 @@ class Instructions:
         for folder in personal_folders():
             sections += self._folder(folder, self._personal)
         for folder in (*reversed(self._root.parents), self._root):
-            sections += self._folder(folder, Shelf(self._policy, folder))
+            sections += self._folder(folder, InstructionFolder(self._policy, folder))
         for path, shelf, patterns in self._rules():
             if not patterns:
                 sections += self._file(path, shelf)
@@ -106,7 +109,7 @@ class Instructions:
         sources = sources | sources_in(personal_folders(), self._personal)
         return {name: parse(source) for name, source in sources.items()}
 
-    def _rules(self) -> Iterator[tuple[Path, Shelf, tuple[str, ...]]]:
+    def _rules(self) -> Iterator[tuple[Path, InstructionFolder, tuple[str, ...]]]:
         """Each rule file, and the paths to which it is limited."""
         places = [(folder, self._personal) for folder in personal_folders()]
         for folder, shelf in [*places, (self._root / ".claude", self._project)]:
@@ -117,12 +120,12 @@ class Instructions:
                     patterns = ()  # `_file` says why
                 yield path, shelf, patterns
 
-    def _folder(self, folder: Path, shelf: Shelf) -> list[str]:
+    def _folder(self, folder: Path, shelf: InstructionFolder) -> list[str]:
         paths = [folder / name for name in CLAUDE_FILES if os.path.isfile(folder / name)]
         paths = [path for path in paths if shelf is self._personal or path.parent not in personal_folders()]
         return [section for path in paths or [folder / "AGENTS.md"] for section in self._file(path, shelf)]
 
-    def _file(self, path: Path, shelf: Shelf, hops: int = 0) -> Iterator[str]:
+    def _file(self, path: Path, shelf: InstructionFolder, hops: int = 0) -> Iterator[str]:
         """A section for the file, then for each that it imports."""
         real = Path(os.path.realpath(path))
         name = short_path(path, self._root)
@@ -143,7 +146,7 @@ class Instructions:
                 target = os.path.expanduser(target.replace("\\ ", " ").rstrip(".,;:!?)"))
                 yield from self._file(real.parent / target, shelf, hops + 1)
 
-    def _body(self, path: Path, shelf: Shelf) -> str:
+    def _body(self, path: Path, shelf: InstructionFolder) -> str:
         """Without its comments, which are notes for people."""
         if len(self.given) >= MOST_FILES:
             self._full = True
@@ -164,8 +167,6 @@ def _skill_listing(skills: dict[str, Custom]) -> str:
 
 
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec
-
     globs = [
         glob.strip() for pattern in patterns for each in _without_braces(pattern) for glob in each.split(",")
     ]

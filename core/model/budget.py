@@ -1,14 +1,12 @@
 """`--max-budget-usd`: a request is sent only if what is left can pay for it."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 
-from core.base import EtabliError
-from core.model.failures import OverBudget
-from core.model.models import Price
-from core.model.request import Request
+from etabli.core.base import EtabliError
+from etabli.core.model.failures import OverBudget
+from etabli.core.model.models import Price
+from etabli.core.model.request import Request
 
 CACHE_SECONDS = 300
 

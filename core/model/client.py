@@ -1,21 +1,20 @@
 """Asking the model: which one, through which connection, at what cost, and with visible retries."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import random
 import threading
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
-from core.base import EFFORTS, EtabliError, Json
-from core.events import Event, ReplyDiscarded, ReplyStarted, Waiting
-from core.model import credentials
-from core.model.budget import Budget
-from core.model.encoding import RequestEncoder
-from core.model.failures import Transient, diagnosed
-from core.model.models import (
+lazy import anthropic
+lazy from anthropic import AsyncAnthropic
+
+from etabli.core.base import EFFORTS, EtabliError, Json
+from etabli.core.model import credentials
+from etabli.core.model.budget import Budget
+from etabli.core.model.encoding import RequestEncoder
+from etabli.core.model.failures import Transient, diagnosed
+from etabli.core.model.models import (
     DEFAULT_MODEL,
     Facts,
     Price,
@@ -24,13 +23,11 @@ from core.model.models import (
     prompt_tokens,
     thinks_adaptively,
 )
-from core.model.reply import Reply
-from core.model.request import Dialect, Request
-from core.model.stream import receive
-from core.settings import Options, Settings
-
-if TYPE_CHECKING:
-    from anthropic import AsyncAnthropic
+from etabli.core.model.reply import Reply
+from etabli.core.model.request import Dialect, Request
+from etabli.core.model.stream import receive
+from etabli.core.protocol.events import Event, ReplyDiscarded, ReplyStarted, Waiting
+from etabli.core.settings import Options, Settings
 
 ATTEMPTS = 9
 FIRST_DELAY = 0.5
@@ -96,12 +93,10 @@ class Model:
     async def get(self, path: str) -> Json:
         """What the Models API says, or nothing where the server has none."""
         client = self._client or await asyncio.to_thread(self.connect)
-        import anthropic
-
         with diagnosed(self.name, credentials.provider(self._settings)):
             try:
                 answer = await client.get(path, cast_to=object, options={"timeout": 5})
-            except (anthropic.AuthenticationError, anthropic.APIConnectionError):
+            except anthropic.AuthenticationError, anthropic.APIConnectionError:
                 raise
             except anthropic.AnthropicError:
                 return {}

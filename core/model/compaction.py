@@ -1,19 +1,17 @@
 """Replacing a long history with a summary: by the server where it offers that, otherwise by us."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from dataclasses import replace
 
-from core.base import EtabliError, Json
-from core.events import Event, Notice, Waiting
-from core.model.client import Model
-from core.model.failures import Invalid, TooLong
-from core.model.history import estimate_tokens, news_block, text_block, without
-from core.model.replay import plain_text
-from core.model.reply import FINISHED
-from core.model.request import Request
+from etabli.core.base import EtabliError, Json
+from etabli.core.model.client import Model
+from etabli.core.model.failures import Invalid, TooLong
+from etabli.core.model.history import estimate_tokens, news_block, text_block, without
+from etabli.core.model.replay import plain_text
+from etabli.core.model.reply import FINISHED
+from etabli.core.model.request import Request
+from etabli.core.protocol.events import Event, Notice, Waiting
 
 SUMMARISER = """\
 You write the notes from which a coding agent will carry on once the conversation itself is gone. Keep: \
@@ -56,7 +54,7 @@ async def _ask_server(
     request = replace(whole, compaction={"type": "summarize", "instructions": instructions})
     try:
         reply = await model.ask(request.unchanged, show)
-    except (TooLong, Invalid):
+    except TooLong, Invalid:
         return []
     return [block for block in reply.content() if block["type"] == "compaction" and block["content"]]
 

@@ -1,7 +1,5 @@
 """One conversation: its records, saved as they happen, and the history that they add up to."""
 
-from __future__ import annotations
-
 import json
 import uuid
 from collections.abc import Callable
@@ -9,11 +7,11 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from core.base import EtabliError, Json, count
-from core.events import Event, Notice
-from core.model.history import History, news_block
-from core.model.models import Spending
-from core.model.transcript import Transcript, as_line
+from etabli.core.base import EtabliError, Json, count
+from etabli.core.model.history import History, news_block
+from etabli.core.model.models import Spending
+from etabli.core.model.transcript import Transcript, as_line
+from etabli.core.protocol.events import Event, Notice
 
 UNKNOWN_OUTCOME = (
     "etabli stopped before this call finished, so its outcome is unknown. It was not run again. "
@@ -28,14 +26,14 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Sealed:
+class EncodedRecord:
     """A record as its line reads back, so that what is sent is exactly what a resume would send."""
 
     line: bytes
     record: Json
 
     @classmethod
-    def of(cls, kind: str, **fields: object) -> Sealed:
+    def of(cls, kind: str, **fields: object) -> EncodedRecord:
         line = as_line({"kind": kind, **fields})
         return cls(line, json.loads(line))
 
@@ -57,9 +55,9 @@ class Conversation:
     def add(self, kind: str, **fields: object) -> None:
         if kind in ("said", "news") and self.sent:
             fields["apart"] = True
-        self.add_sealed(Sealed.of(kind, **fields))
+        self.add_encoded(EncodedRecord.of(kind, **fields))
 
-    def add_sealed(self, sealed: Sealed) -> None:
+    def add_encoded(self, sealed: EncodedRecord) -> None:
         if sealed.record["kind"] in ("said", "news", "reply", "compaction", "rewind"):
             self.sent = False
         self._apply(sealed.record)
@@ -68,7 +66,7 @@ class Conversation:
                 self.transcript.entitle(sealed.record["typed"])
             self._save(self.transcript, sealed.line)
 
-    def add_news(self, text: str) -> None:
+    def add_reminder(self, text: str) -> None:
         """Something that etabli, not the user, has to tell the model."""
         if text.strip():
             self.add("news", content=[news_block(text)])
@@ -81,7 +79,7 @@ class Conversation:
             value = {name: entry for name, entry in value.items() if kept.get(name) != entry}
         self.add("state", key=key, value=value)
 
-    def tell_once(self, key: str, value: object) -> bool:
+    def remind_once(self, key: str, value: object) -> bool:
         """Note that the model is being told this; False if it already was."""
         if self.history.told.get(key) == value:
             return False

@@ -1,22 +1,21 @@
 """Where requests go and what signs them. Only the user decides this, never a project."""
 
-from __future__ import annotations
-
 import contextlib
 import importlib.util
 import json
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 from urllib.parse import urlsplit
 
-from core.base import EtabliError, Json
-from core.disk import data_folder, replace_file
-from core.model.sdk import import_on_demand
-from core.settings import Settings, read_json
+lazy import anthropic
+lazy import httpx2
+lazy from anthropic import AsyncAnthropic
 
-if TYPE_CHECKING:
-    from anthropic import AsyncAnthropic
+from etabli.core.base import EtabliError, Json
+from etabli.core.disk import data_folder, replace_file
+from etabli.core.model.sdk import import_on_demand
+from etabli.core.settings import Settings, read_json
 
 CLOUD_CLIENTS = {
     "bedrock": "AsyncAnthropicBedrock",
@@ -73,9 +72,6 @@ def use_local_server(settings: Settings, url: str, model: str) -> None:
 def connect(settings: Settings) -> AsyncAnthropic:
     """The SDK's client, with its own retries off: ours are visible and cover the whole stream."""
     import_on_demand()
-    import anthropic
-    import httpx2
-
     if not has_credentials(settings):
         raise EtabliError(NO_KEY)
     name = provider(settings)

@@ -1,10 +1,8 @@
 """JSON as it is saved and sent."""
 
-from __future__ import annotations
-
 import json
 
-from core.base import Json
+from etabli.core.base import Json
 
 
 def encode(value: Json) -> bytes:

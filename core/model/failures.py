@@ -1,17 +1,14 @@
 """What a failed request means: try again, send less, or tell the user what to do."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from core.base import EtabliError
+lazy import anthropic
+lazy from anthropic import APIError, APIStatusError
+lazy from httpx2 import Response
 
-if TYPE_CHECKING:
-    from anthropic import APIError, APIStatusError
-    from httpx2 import Response
+from etabli.core.base import EtabliError
 
 TOO_LONG = re.compile(
     r"(?:prompt|input) is too long|context (?:length|size|window|limit)|too many images|too much media",
@@ -53,8 +50,6 @@ class OverBudget(EtabliError):
 @contextlib.contextmanager
 def diagnosed(model: str, provider: str) -> Iterator[None]:
     """Turns the SDK's errors into ours."""
-    import anthropic
-
     try:
         yield
     except EtabliError:
@@ -71,8 +66,6 @@ def diagnosed(model: str, provider: str) -> Iterator[None]:
 
 
 def _diagnose(error: APIError, model: str) -> EtabliError:
-    import anthropic
-
     if not isinstance(error, anthropic.APIStatusError):
         return Transient(f"No answer from {error.request.url.netloc.decode()}: {error.message}")
     status = error.status_code

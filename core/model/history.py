@@ -3,12 +3,10 @@
 The same `apply` builds them live and on resume, so a resumed history is the very one that was sent.
 """
 
-from __future__ import annotations
-
 import json
 import re
 
-from core.base import Json
+from etabli.core.base import Json
 
 THINKING = ("thinking", "redacted_thinking")
 OUR_TAG = re.compile(r"<(?=/?etabli\b)", re.IGNORECASE)

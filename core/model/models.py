@@ -1,12 +1,10 @@
 """What is known of each model: its limits, its prices, and what a reply therefore cost."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 
-from core.base import Json
-from core.settings import Settings
+from etabli.core.base import Json
+from etabli.core.settings import Settings
 
 DEFAULT_MODEL = "claude-opus-5-6"
 ALIASES = {

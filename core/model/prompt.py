@@ -1,12 +1,10 @@
 """What the model is told: the fixed system prompt, and the news that follow it."""
 
-from __future__ import annotations
-
 import datetime
 import platform
 from pathlib import Path
 
-from core.base import Mode
+from etabli.core.base import Mode
 
 SYSTEM = """\
 You are etabli, a coding agent working in the user's terminal. The user stays in charge: they review \

@@ -1,15 +1,22 @@
 """A conversation's records as the events that once showed them, and as Markdown."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from core.base import EtabliError, Json
-from core.events import CallEnded, CallStarted, Event, Notice, ReplyStarted, TextGrew, ThinkingGrew, UserSpoke
-from core.model.reply import FINISHED
+from etabli.core.base import EtabliError, Json
+from etabli.core.model.reply import FINISHED
+from etabli.core.protocol.events import (
+    CallEnded,
+    CallStarted,
+    Event,
+    Notice,
+    ReplyStarted,
+    TextDelta,
+    ThinkingDelta,
+    UserMessage,
+)
 
 EXPORTED_INPUT = {
     "old_string": "Old",
@@ -44,16 +51,16 @@ def replay(records: Sequence[Json]) -> Iterator[Event]:
     for record in records:
         match record["kind"]:
             case "said":
-                yield UserSpoke(record["typed"])
+                yield UserMessage(record["typed"])
             case "notice":
                 yield Notice(record["text"], record["severity"])
             case "reply":
                 yield ReplyStarted()
                 for block in record["content"]:
                     if block["type"] == "text":
-                        yield TextGrew(block["text"])
+                        yield TextDelta(block["text"])
                     elif block["type"] == "thinking" and block["thinking"]:
-                        yield ThinkingGrew(block["thinking"])
+                        yield ThinkingDelta(block["thinking"])
                     elif block["type"] == "tool_use":
                         yield from results.of_call(block)
             case "result" if not record.get("parent"):
@@ -100,9 +107,9 @@ def as_markdown(records: Sequence[Json]) -> str:
     parts = []
     for event in replay(records):
         match event:
-            case UserSpoke(text):
+            case UserMessage(text):
                 parts.append(f"## You\n\n{text}\n\n## etabli")
-            case TextGrew(text):
+            case TextDelta(text):
                 parts.append(text)
             case Notice(text):
                 parts.append(f"> {text}")

@@ -1,13 +1,11 @@
 """One reply, put together from its stream at a cost linear in its size."""
 
-from __future__ import annotations
-
 import json
 import uuid
 from collections.abc import Callable
 
-from core.base import Json
-from core.events import CallGrew, Event, TextGrew, ThinkingGrew
+from etabli.core.base import Json
+from etabli.core.protocol.events import Event, TextDelta, ThinkingDelta, ToolInputDelta
 
 FINISHED = ("end_turn", "stop_sequence")
 
@@ -79,7 +77,7 @@ class Reply:
             if not block.get("id") or block["id"] in self._call_ids:  # some servers give every call the same
                 block["id"] = f"call_{uuid.uuid4().hex}"
             self._call_ids.add(block["id"])
-            self._show(CallGrew(block["id"], block["name"], ""))
+            self._show(ToolInputDelta(block["id"], block["name"], ""))
         elif kind in ("text", "thinking") and block.get(kind):
             self._grow(index, {"type": f"{kind}_delta", kind: block[kind]})
 
@@ -89,14 +87,14 @@ class Reply:
         match delta["type"]:
             case "text_delta":
                 pieces.append(delta["text"])
-                self._show(TextGrew(delta["text"]))
+                self._show(TextDelta(delta["text"]))
             case "thinking_delta":
                 pieces.append(delta["thinking"])
-                self._show(ThinkingGrew(delta["thinking"]))
+                self._show(ThinkingDelta(delta["thinking"]))
             case "input_json_delta":
                 pieces.append(delta["partial_json"])
                 if block["type"] == "tool_use":
-                    self._show(CallGrew(block["id"], block["name"], delta["partial_json"]))
+                    self._show(ToolInputDelta(block["id"], block["name"], delta["partial_json"]))
             case "citations_delta":
                 block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
             case "signature_delta" | "compaction_delta":

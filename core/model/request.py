@@ -1,16 +1,14 @@
 """What a request holds, less whatever the server has refused."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from core.base import EtabliError, Json
-from core.events import Event, Notice
-from core.model.failures import Invalid, TooLong
-from core.model.history import estimate_tokens
-from core.model.models import KNOWN, Facts, plain_name, thinks_adaptively
+from etabli.core.base import EtabliError, Json
+from etabli.core.model.failures import Invalid, TooLong
+from etabli.core.model.history import estimate_tokens
+from etabli.core.model.models import KNOWN, Facts, plain_name, thinks_adaptively
+from etabli.core.protocol.events import Event, Notice
 
 USUAL_OUTPUT = 64_000
 UNKNOWN_OUTPUT = 16_000

@@ -1,7 +1,5 @@
 """A loopback server that speaks the Messages API from a script: the demo's model, and the tests'."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import threading
@@ -9,7 +7,7 @@ from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from core.base import Json
+from etabli.core.base import Json
 
 
 def wire_events(content: list[Json], stop: Json, usage: Json, chunk: int) -> Iterator[Json]:

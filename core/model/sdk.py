@@ -1,7 +1,5 @@
 """Imports the Anthropic SDK without the thousands of modules that no request needs."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import re
@@ -26,33 +24,47 @@ def import_on_demand() -> None:
     """Call this before `import anthropic`. Every name of the SDK stays available."""
     if "anthropic" in sys.modules or "ANTHROPIC_LOG" in os.environ:  # the index itself sets up the log
         return
-    sys.meta_path.insert(0, _Finder())
     postpone_imports_in("anthropic")
 
 
 def postpone_imports_in(package: str) -> None:
-    """From Python 3.15 on, what the package's modules import is loaded only when it is first used."""
-    _postponing.add(package)
-    if sys.version_info >= (3, 15):
-        sys.set_lazy_imports_filter(lambda importer, *_: (importer or "").partition(".")[0] in _postponing)
-        sys.set_lazy_imports("all")
+    """What the package's modules import is loaded only when it is first used."""
+    _postponing.add(f"{package}.")
+    if _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)
 
 
 class _Finder:
+    @staticmethod
     def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _SELDOM_CALLED and not _INDEXES.fullmatch(name):
+        if not f"{name}.".startswith(tuple(_postponing)):
             return None
         spec = PathFinder.find_spec(name, path)
-        if spec and spec.origin and name in _SELDOM_CALLED:
-            spec.loader = _LateLoader(name, spec.origin)
-        elif spec and spec.origin and spec.submodule_search_locations:
-            spec.loader = _IndexLoader(name, spec.origin)
+        if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
+            if name in _SELDOM_CALLED:
+                spec.loader = _LateLoader(name, spec.origin)
+            elif _INDEXES.fullmatch(name) and spec.submodule_search_locations:
+                spec.loader = _IndexLoader(name, spec.origin)
+            else:
+                spec.loader = _LazyLoader(name, spec.origin)
         return spec
 
 
-class _LateLoader(SourceFileLoader):
+class _LazyLoader(SourceFileLoader):
+    """Makes every import of a module lazy. A global filter would make other modules' `lazy import` eager."""
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        module = ModuleType(spec.name)
+        vars(module)["__lazy_modules__"] = self
+        return module
+
+    def __contains__(self, name: str) -> bool:
+        return name != "__future__"
+
+
+class _LateLoader(_LazyLoader):
     """Runs a module only once its function is called, or another of its names is asked for."""
 
     def exec_module(self, module: ModuleType) -> None:
@@ -69,7 +81,7 @@ class _LateLoader(SourceFileLoader):
         vars(module)["__getattr__"] = fetch
 
 
-class _IndexLoader(SourceFileLoader):
+class _IndexLoader(_LazyLoader):
     """Reads an index instead of running it, and imports each name when it is first asked for."""
 
     def exec_module(self, package: ModuleType) -> None:

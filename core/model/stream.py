@@ -1,18 +1,16 @@
 """Sends one request through the SDK, and feeds its events to a reply."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
-from core.base import Json
-from core.events import Event, Waiting
-from core.model.failures import Transient, require_events
-from core.model.reply import Reply
+lazy import anthropic
+lazy from anthropic import AsyncAnthropic
 
-if TYPE_CHECKING:
-    from anthropic import AsyncAnthropic
+from etabli.core.base import Json
+from etabli.core.model.failures import Transient, require_events
+from etabli.core.model.reply import Reply
+from etabli.core.protocol.events import Event, Waiting
 
 STALL_SECONDS = 15.0
 LONG_REPLY_SECONDS = 0.25
@@ -24,8 +22,6 @@ async def receive(
     client: AsyncAnthropic, body: Json, encoded: bytes | None, reply: Reply, show: Callable[[Event], None]
 ) -> None:
     """Unless it comes `encoded`, the SDK encodes the body."""
-    import anthropic
-
     loop = asyncio.get_running_loop()
     began = heard = loop.time()
     summarised = "compaction" in body or body["messages"][0]["content"][0]["type"] == "compaction"

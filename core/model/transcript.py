@@ -1,7 +1,5 @@
 """A conversation's file: one JSON record a line, only ever appended to, by one process at a time."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import json
@@ -10,9 +8,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.base import EtabliError, Json
-from core.disk import project_folder
-from core.model.encoding import encode
+from etabli.core.base import EtabliError, Json
+from etabli.core.disk import project_folder
+from etabli.core.model.encoding import encode
 
 FORMAT = 1
 TITLE_LENGTH = 300

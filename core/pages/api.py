@@ -1,7 +1,5 @@
 """What etabli asks of a server, with a token. Each owner sees only their own space."""
 
-from __future__ import annotations
-
 import json
 import secrets
 import sqlite3
@@ -12,11 +10,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from core.base import EtabliError, Json, size
-from core.pages.capabilities import Capabilities
-from core.pages.live import Reading
-from core.pages.page import MAX_UPLOAD_BYTES, SIGN_IN_MINUTES, Page
-from core.pages.rooms import Rooms
+from etabli.core.base import EtabliError, Json, size
+from etabli.core.pages.capabilities import Capabilities
+from etabli.core.pages.live import Reading
+from etabli.core.pages.page import MAX_UPLOAD_BYTES, SIGN_IN_MINUTES, Page
+from etabli.core.pages.rooms import Rooms
 
 
 class Asked(NamedTuple):

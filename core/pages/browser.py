@@ -1,7 +1,5 @@
 """Opening a link in the user's browser, without lending it the terminal."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

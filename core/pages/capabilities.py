@@ -1,11 +1,9 @@
 """What a page may do beyond showing itself, and which of that the settings leave on."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
-from core.base import EtabliError, Json
-from core.settings import Settings
+from etabli.core.base import EtabliError, Json
+from etabli.core.settings import Settings
 
 
 class Capabilities(NamedTuple):

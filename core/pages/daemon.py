@@ -4,8 +4,6 @@ A server holds a lock on `server.json` for as long as it lives, so a client neve
 page, to whatever else may have taken the port since. Each run has a token of its own.
 """
 
-from __future__ import annotations
-
 import errno
 import fcntl
 import json
@@ -21,9 +19,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from core.base import EtabliError
-from core.disk import data_folder, replace_file
-from core.settings import read_json
+from etabli.core.base import EtabliError
+from etabli.core.disk import data_folder, replace_file
+from etabli.core.settings import read_json
 
 PATIENCE_SECONDS = 30
 PORTS = range(20_000, 32_000)  # below those that the system hands to outgoing connections
@@ -58,7 +56,7 @@ def start(port: int | None) -> Local:
         log = folder / "server.log"
         with log.open("wb") as output:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "core.pages.server", str(port or 0)],
+                [sys.executable, "-P", "-m", "etabli.core.pages.server", str(port or 0)],
                 cwd="/",
                 env={name: os.environ[name] for name in INHERITED if name in os.environ},
                 stdin=subprocess.DEVNULL,

@@ -1,7 +1,5 @@
 """Finds the files that an HTML document pulls in, and lets the caller swap each address."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from html import escape

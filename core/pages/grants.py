@@ -1,14 +1,12 @@
 """Who may open what: members' tokens, sign-in links, browser sessions and share links."""
 
-from __future__ import annotations
-
 import secrets
 import sqlite3
 import time
 from typing import NamedTuple, cast
 
-from core.base import EtabliError
-from core.pages.page import LINK_ID_CHARACTERS, Link, Role, digest
+from etabli.core.base import EtabliError
+from etabli.core.pages.page import LINK_ID_CHARACTERS, Link, Role, digest
 
 MACHINE_OWNER = ""
 _VALID = "(expires IS NULL OR expires > ?)"

@@ -1,7 +1,5 @@
 """The owner's side of a page server: this machine's own, or a team's."""
 
-from __future__ import annotations
-
 import http.client
 import json
 import os
@@ -10,18 +8,16 @@ import ssl
 from collections import ChainMap
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-from core.base import EtabliError, Json, size
-from core.disk import data_folder, replace_file
-from core.pages import daemon
-from core.pages.capabilities import Capabilities
-from core.pages.page import MAX_UPLOAD_BYTES, Link, Page, Role, check_origin, link_id, page_id
-from core.settings import Settings, read_json
-
-if TYPE_CHECKING:
-    from core.pages.live import Reading
+from etabli.core.base import EtabliError, Json, size
+from etabli.core.disk import data_folder, replace_file
+from etabli.core.pages import daemon
+from etabli.core.pages.capabilities import Capabilities
+from etabli.core.pages.page import MAX_UPLOAD_BYTES, Link, Page, Role, check_origin, link_id, page_id
+from etabli.core.settings import Settings, read_json
+lazy from etabli.core.pages.live import Reading
 
 TIMEOUT_SECONDS = 30
 
@@ -148,7 +144,7 @@ def request(origin: str, token: str, method: str, route: str, body: Json | None 
         if response.status != 200:
             raise EtabliError(reply["error"])
         return reply["result"]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         status = f"{response.status} {response.reason}"
         raise EtabliError(
             f"{origin} answered {status}, unlike a page server. Is one running there?"

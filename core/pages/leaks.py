@@ -1,7 +1,5 @@
 """Text that looks like a credential. A finding says where it is, never what it is."""
 
-from __future__ import annotations
-
 import re
 from itertools import islice
 

@@ -1,18 +1,16 @@
 """Live data: which files a page may follow, what it gets of them, and noticing that they changed."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from core.base import EtabliError, size
-from core.changes.text import decode
-from core.pages.leaks import find_leaks
-from core.pages.table import describe_table, parse_table
-from core.policy.policy import Policy
+from etabli.core.base import EtabliError, size
+from etabli.core.changes.text import decode
+from etabli.core.pages.leaks import find_leaks
+from etabli.core.pages.table import describe_table, parse_table
+from etabli.core.policy.policy import Policy
 
 MAX_LIVE_FILES = 20
 MAX_LIVE_BYTES = 4 * 2**20

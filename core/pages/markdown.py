@@ -1,7 +1,5 @@
 """Markdown into a finished HTML document."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from html import escape, unescape
@@ -12,7 +10,7 @@ from typing import NamedTuple
 import pyromark
 from pyromark import Options
 
-from core.base import valid_text
+from etabli.core.base import valid_text
 
 FEWEST_HEADINGS = 2  # for a table of contents
 

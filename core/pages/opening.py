@@ -1,7 +1,5 @@
 """How a document begins: its title and first words, for the list of pages and the approval."""
 
-from __future__ import annotations
-
 from html.parser import HTMLParser
 
 EXCERPT_CHARACTERS = 160

@@ -1,7 +1,5 @@
 """A published page and its share links, as both the server and its clients know them."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re
@@ -11,8 +9,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
-from core.base import EtabliError, Json, count
-from core.pages.capabilities import Capabilities
+from etabli.core.base import EtabliError, Json, count
+from etabli.core.pages.capabilities import Capabilities
 
 Role = Literal["view", "collaborate"]
 

@@ -1,7 +1,5 @@
 """Publishing in two steps: a proposal, which the user can judge, then exactly that proposal sent."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,15 +8,15 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from core.base import EtabliError, Json, short_path, size, valid_text
-from core.intents import Action, Intent
-from core.pages.capabilities import Capabilities, available, require
-from core.pages.draft import Draft
-from core.pages.host import Host
-from core.pages.live import MAX_LIVE_FILES, Follower, inspect_live, live_name, require_showable
-from core.pages.page import Page, page_id, reach
-from core.policy.policy import Policy
-from core.settings import Settings
+from etabli.core.base import EtabliError, Json, short_path, size, valid_text
+from etabli.core.intents import Action, Intent
+from etabli.core.pages.bundle import PageBundle
+from etabli.core.pages.capabilities import Capabilities, available, require
+from etabli.core.pages.host import Host
+from etabli.core.pages.live import MAX_LIVE_FILES, Follower, inspect_live, live_name, require_showable
+from etabli.core.pages.page import Page, page_id, reach
+from etabli.core.policy.policy import Policy
+from etabli.core.settings import Settings
 
 FIRST_TIME = "This publishes a new page."
 NOT_TEXT = (
@@ -34,7 +32,7 @@ MAX_TITLE_CHARACTERS = 160
 
 @dataclass(frozen=True, kw_only=True)
 class Proposal(Intent):
-    draft: Draft
+    draft: PageBundle
     title: str
     capabilities: Capabilities
     secrets: tuple[str, ...]  # where the page or a live file seems to hold one
@@ -115,7 +113,7 @@ class Publisher:
         if self._feeder.is_alive():
             self._feeder.join(LAST_CHANGES_SECONDS)
 
-    def _draft(self, path: Path) -> Draft:
+    def _draft(self, path: Path) -> PageBundle:
         """A refusal names all the unread files at once, so that one round of reading is enough."""
         problems: dict[Path, str] = {}
 
@@ -128,7 +126,7 @@ class Publisher:
             elif file.read_bytes() != data:  # or what was judged read is not what we hold
                 raise EtabliError(f"{name} changed while it was being checked. Read it again.")
 
-        draft = Draft(path, self._root, vouch)
+        draft = PageBundle(path, self._root, vouch)
         if problems:
             raise EtabliError("\n".join(islice(problems.values(), MOST_UNREAD_NAMED)))
         return draft

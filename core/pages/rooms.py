@@ -1,20 +1,18 @@
 """The viewers of each open page, and what they are told: versions, live data and shared state."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import sqlite3
 from pathlib import Path
 
-from core.base import EtabliError, Json
-from core.pages.capabilities import Capabilities, available, require
-from core.pages.grants import MACHINE_OWNER, Grants
-from core.pages.live import Follower, Reading
-from core.pages.store import Store
-from core.pages.viewer import REFUSED, Message, Viewer
-from core.policy.policy import Policy
-from core.settings import Options, Settings
+from etabli.core.base import EtabliError, Json
+from etabli.core.pages.capabilities import Capabilities, available, require
+from etabli.core.pages.grants import MACHINE_OWNER, Grants
+from etabli.core.pages.live import Follower, Reading
+from etabli.core.pages.store import Store
+from etabli.core.pages.viewer import REFUSED, Message, Viewer
+from etabli.core.policy.policy import Policy
+from etabli.core.settings import Options, Settings
 
 FOLLOW_SECONDS = 0.05
 

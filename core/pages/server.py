@@ -1,7 +1,5 @@
 """The page server's process, in the background for one user or in the foreground for a team."""
 
-from __future__ import annotations
-
 import resource
 import sys
 from collections.abc import Callable
@@ -13,14 +11,14 @@ from starlette.responses import JSONResponse
 from starlette.routing import Router
 from starlette.types import Receive, Scope, Send
 
-from core.base import EtabliError
-from core.pages import daemon
-from core.pages.api import Api
-from core.pages.grants import Grants
-from core.pages.page import check_origin
-from core.pages.rooms import Rooms
-from core.pages.site import Site
-from core.pages.store import MAX_VALUE_BYTES, Store, open_database
+from etabli.core.base import EtabliError
+from etabli.core.pages import daemon
+from etabli.core.pages.api import Api
+from etabli.core.pages.grants import Grants
+from etabli.core.pages.page import check_origin
+from etabli.core.pages.rooms import Rooms
+from etabli.core.pages.site import Site
+from etabli.core.pages.store import MAX_VALUE_BYTES, Store, open_database
 
 OPEN_FILES = 10_000  # each viewer holds one, and a shell may allow as few as 256
 MISADDRESSED = (

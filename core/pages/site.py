@@ -4,8 +4,6 @@ The frame is the same empty document for every page. The viewer hands it the pag
 data, so the page's scripts never hold an address, a cookie or a connection that opens anything.
 """
 
-from __future__ import annotations
-
 import asyncio
 import json
 import math
@@ -22,10 +20,10 @@ from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from core.pages.grants import Grant, Grants
-from core.pages.page import SIGN_IN_MINUTES
-from core.pages.rooms import Room, Rooms
-from core.pages.viewer import DONE_LISTENING, PIECE_BYTES, REFUSED, Viewer
+from etabli.core.pages.grants import Grant, Grants
+from etabli.core.pages.page import SIGN_IN_MINUTES
+from etabli.core.pages.rooms import Room, Rooms
+from etabli.core.pages.viewer import DONE_LISTENING, PIECE_BYTES, REFUSED, Viewer
 
 COOKIE = "etabli_session"
 SESSION_SECONDS = 30 * 86400

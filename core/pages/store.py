@@ -1,15 +1,13 @@
 """Pages, versions and shared state in SQLite. A method that writes has reached the disk when it returns."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 import time
 from functools import lru_cache
 from pathlib import Path
 
-from core.base import EtabliError, Json, size
-from core.pages.live import Reading, refuse_constant
+from etabli.core.base import EtabliError, Json, size
+from etabli.core.pages.live import Reading, refuse_constant
 
 FORMAT = 1
 MAX_KEY_CHARACTERS = 200

@@ -1,7 +1,5 @@
 """CSV as people and spreadsheets save it, turned into rows for a page."""
 
-from __future__ import annotations
-
 import csv
 import io
 import itertools
@@ -10,7 +8,7 @@ import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from core.base import EtabliError, count, size
+from etabli.core.base import EtabliError, count, size
 
 if TYPE_CHECKING:
     from _csv import Reader

@@ -4,12 +4,10 @@ Viewers share the strings of a message, and each is handed only a small piece at
 not grow with the number of viewers times the size of the data, however slowly they read.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 
-from core.pages.grants import Grant
+from etabli.core.pages.grants import Grant
 
 PIECE_BYTES = 64 * 2**10
 MAX_BACKLOG_BYTES = 128 * 2**20

@@ -1,21 +1,19 @@
 """Whether each part of a command line may run unasked, and whether the whole is then confined."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.base import Mode, short_path
-from core.intents import Command
-from core.policy import command_rules
-from core.policy.findings import Doubt, Findings, doubt_about
-from core.policy.places import Place
-from core.policy.rulebook import Rulebook
-from core.policy.rules import WRITERS, Rule
-from core.policy.trust import Trust
-from core.shell.sandbox import Sandbox, works
-from core.shell.verdict import LEVELS, Level, Part
+from etabli.core.base import Mode, short_path
+from etabli.core.intents import Command
+from etabli.core.policy import command_rules
+from etabli.core.policy.findings import Doubt, Findings, doubt_about
+from etabli.core.policy.places import Place
+from etabli.core.policy.rulebook import Rulebook
+from etabli.core.policy.rules import WRITERS, Rule
+from etabli.core.policy.trust import Trust
+from etabli.core.shell.sandbox import Sandbox, works
+from etabli.core.shell.verdict import LEVELS, Level, Part
 
 UNTRUSTED = "This runs the project's own code, and the project is not trusted yet."
 LEAVES_SANDBOX = "The model asks to run this outside the sandbox."

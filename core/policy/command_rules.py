@@ -1,7 +1,5 @@
 """How Bash rules apply to the parts of a command line, and which rule "always" proposes."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re
@@ -9,11 +7,11 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from core.intents import Command
-from core.policy.places import Place, Places
-from core.policy.rules import Rule, escape_command, matches
-from core.shell.judge import judge
-from core.shell.verdict import Part
+from etabli.core.intents import Command
+from etabli.core.policy.places import Place, Places
+from etabli.core.policy.rules import Rule, escape_command, matches
+from etabli.core.shell.judge import judge
+from etabli.core.shell.verdict import Part
 
 _HARMLESS_VARIABLE = re.compile(
     r"(CI|DEBUG|TZ|TERM|LANG|LC_\w+|NO_COLOR|FORCE_COLOR|NODE_ENV|RUST_LOG|RUST_BACKTRACE"

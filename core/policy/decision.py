@@ -1,11 +1,9 @@
 """The policy's answer about one call."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 
-from core.shell.verdict import Verdict
+from etabli.core.shell.verdict import Verdict
 
 Outcome = Literal["allow", "review", "ask", "deny"]  # "review": a change that is shown as a diff first
 

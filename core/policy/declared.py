@@ -1,7 +1,5 @@
 """What one settings file declares about permissions and hooks, checked so that no guard is lost to a typo."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
@@ -9,11 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
+lazy import difflib
 
-from core.base import EtabliError, Mode
-from core.policy.hook_scripts import fingerprint, scripts_of
-from core.policy.rules import BUILT_IN, EFFECTS, Effect, Rule
-from core.settings import Keys, Layer, Settings
+from etabli.core.base import EtabliError, Mode
+from etabli.core.policy.hook_scripts import fingerprint, scripts_of
+from etabli.core.policy.rules import BUILT_IN, EFFECTS, Effect, Rule
+from etabli.core.settings import Keys, Layer, Settings
 
 EVENTS = (
     *("SessionStart", "SessionEnd", "UserPromptSubmit", "Notification", "Stop", "SubagentStop"),
@@ -82,8 +81,6 @@ def _refuse_misspellings(layer: Layer, keys: Keys, known: tuple[str, ...]) -> No
     """Unknown keys are left alone, since Claude Code has many more, unless they are nearly one of ours."""
     for key in layer.read(*keys, default={}):
         if key not in known:
-            import difflib
-
             names = {name.lower(): name for name in known}
             if close := difflib.get_close_matches(key.strip().lower(), names, 1, cutoff=0.88):
                 raise layer.error((*keys, key), f'unknown key "{key}": did you mean "{names[close[0]]}"?')

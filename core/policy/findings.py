@@ -1,12 +1,10 @@
 """What speaks for and against letting a call run unasked."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Literal
 
-from core.policy.places import Place, Places
-from core.policy.rules import Rule
+from etabli.core.policy.places import Place, Places
+from etabli.core.policy.rules import Rule
 
 
 @dataclass(frozen=True)

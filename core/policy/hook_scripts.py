@@ -1,7 +1,5 @@
 """The project's files that a hook runs. They are trusted, watched and protected along with the hook."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

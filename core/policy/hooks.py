@@ -1,7 +1,5 @@
 """Claude Code's command hooks: run those that match an event, and merge what they answer."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import re
@@ -10,14 +8,14 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from core.base import EtabliError, Json, clip, size, valid_text
-from core.intents import Action, Command, Intent
-from core.policy.declared import Hook
-from core.policy.policy import Policy
-from core.policy.rules import READERS, WRITERS
-from core.settings import Settings
-from core.shell.running.output import Output
-from core.shell.running.process import Processes, environment
+from etabli.core.base import EtabliError, Json, clip, size, valid_text
+from etabli.core.intents import Action, Command, Intent
+from etabli.core.policy.declared import Hook
+from etabli.core.policy.policy import Policy
+from etabli.core.policy.rules import READERS, WRITERS
+from etabli.core.settings import Settings
+from etabli.core.shell.running.output import Output
+from etabli.core.shell.running.process import Processes, environment
 
 MAX_TEXT = 10_000  # characters of a reason or of context
 _MAX_ANSWER_BYTES = 16 << 20  # `updatedInput` may hold a whole file
@@ -199,7 +197,7 @@ def _name(hook: Hook) -> str:
 def _parse(stdout: str) -> Json | None:
     try:
         answer = json.loads(stdout)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return answer if isinstance(answer, dict) else None
 

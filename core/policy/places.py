@@ -1,17 +1,15 @@
 """Where a path leads, and whether rules or its nature guard it."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.base import short_path
-from core.disk import config_folder, data_folder
-from core.policy.rules import READERS, WRITERS, Rule, escape_path
-from core.shell.programs.paths import looks_secret
-from core.shell.sandbox.guard import PROTECTED_NAMES
-from core.shell.secrets import is_secret
+from etabli.core.base import short_path
+from etabli.core.disk import config_folder, data_folder
+from etabli.core.policy.rules import READERS, WRITERS, Rule, escape_path
+from etabli.core.shell.programs.paths import looks_secret
+from etabli.core.shell.sandbox.guard import PROTECTED_NAMES
+from etabli.core.shell.secrets import is_secret
 
 _DEVICES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/zero", "/dev/urandom")
 

@@ -1,23 +1,21 @@
 """Who may do what: the mode, the rules in force and the project's trust, behind one object."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from core.base import EtabliError, Json, Mode
-from core.intents import Intent
-from core.policy.decision import Decision
-from core.policy.declared import Declared, Hook, read_declared
-from core.policy.hearing import Hearing
-from core.policy.places import Place
-from core.policy.rulebook import Rulebook
-from core.policy.rules import Rule
-from core.policy.trust import Trust, rule_item
-from core.settings import Layer, Options, Settings, read_json
-from core.shell.sandbox import Sandbox, works
+from etabli.core.base import EtabliError, Json, Mode
+from etabli.core.intents import Intent
+from etabli.core.policy.check import PermissionCheck
+from etabli.core.policy.decision import Decision
+from etabli.core.policy.declared import Declared, Hook, read_declared
+from etabli.core.policy.places import Place
+from etabli.core.policy.rulebook import Rulebook
+from etabli.core.policy.rules import Rule
+from etabli.core.policy.trust import Trust, rule_item
+from etabli.core.settings import Layer, Options, Settings, read_json
+from etabli.core.shell.sandbox import Sandbox, works
 
 TRUST_LAPSED = "The project's hooks or allow rules have changed. What is new stays off until /trust."
 
@@ -80,11 +78,13 @@ class Policy:
     def decide(
         self, tool: str, arguments: Json, intent: Intent, hook: Literal["allow", "ask"] | None = None
     ) -> Decision:
-        return Hearing(self.book, tool, arguments, intent).decide(self.mode, hook, self.trust, self.sandbox)
+        return PermissionCheck(self.book, tool, arguments, intent).decide(
+            self.mode, hook, self.trust, self.sandbox
+        )
 
     def catches(self, rule: Rule, tool: str, arguments: Json, intent: Intent) -> bool:
         """Whether a rule that is not in force, such as a hook's `if`, matches a call."""
-        return Hearing(self.book, tool, arguments, intent).is_caught_by(rule)
+        return PermissionCheck(self.book, tool, arguments, intent).is_caught_by(rule)
 
     @property
     def runs_commands_unasked(self) -> bool:

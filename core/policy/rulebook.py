@@ -1,17 +1,15 @@
 """The rules, folders and hooks in force: those of the settings and flags, less what is not trusted."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from core.base import EtabliError, Mode
-from core.policy.declared import Declared, Hook
-from core.policy.places import Places
-from core.policy.rules import EFFECTS, Effect, Rule, split_rules
-from core.policy.trust import Item, Trust, folder_item, hook_item, mode_item, rule_item
-from core.settings import Options
+from etabli.core.base import EtabliError, Mode
+from etabli.core.policy.declared import Declared, Hook
+from etabli.core.policy.places import Places
+from etabli.core.policy.rules import EFFECTS, Effect, Rule, split_rules
+from etabli.core.policy.trust import Item, Trust, folder_item, hook_item, mode_item, rule_item
+from etabli.core.settings import Options
 
 
 class Rulebook:

@@ -1,7 +1,5 @@
 """One permission rule in Claude Code's syntax, and what it matches."""
 
-from __future__ import annotations
-
 import os
 import re
 import unicodedata
@@ -9,9 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
+lazy import difflib
 
-from core.base import EtabliError, Json
-from core.settings import Layer
+lazy from pathspec import PathSpec
+
+from etabli.core.base import EtabliError, Json
+from etabli.core.settings import Layer
 
 Effect = Literal["deny", "ask", "allow"]
 EFFECTS: tuple[Effect, ...] = ("deny", "ask", "allow")
@@ -123,8 +124,6 @@ class Rule:
 
     @cached_property
     def _path_regex(self) -> re.Pattern[str] | None:
-        from pathspec import PathSpec
-
         base, pattern = self.anchor
         fixed, rest = split_at_wildcard(pattern)
         if self.effect != "allow" and rest.rpartition("/")[2] == "*":
@@ -137,7 +136,7 @@ class Rule:
             lines = [os.path.join(escape_path(start), rest).rstrip("/") or "/**" for start in starts]
             patterns = PathSpec.from_lines("gitignore", map(self._composed, lines)).patterns
             regexes = [getattr(line, "regex", None) for line in patterns]
-        except (ValueError, re.error):
+        except ValueError, re.error:
             return None
         joined = "|".join(re.sub(r"\?P<\w+>", "?:", regex.pattern) for regex in regexes if regex)
         flags = re.DOTALL if self.effect == "allow" else re.DOTALL | re.IGNORECASE
@@ -166,8 +165,6 @@ def _misspelled(tool: str) -> str:
     """The built-in tool that this name nearly is. Other unknown names may be tools of Claude Code."""
     if tool.lower() in BUILT_IN or tool.startswith("mcp__") or "*" in tool:
         return ""
-    import difflib
-
     close = difflib.get_close_matches(tool.lower(), BUILT_IN, 1, cutoff=0.75)
     return BUILT_IN[close[0]] if close else ""
 

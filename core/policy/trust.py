@@ -1,7 +1,5 @@
 """Which of a project's own hooks, rules, servers and commands the user has seen and accepted."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import shlex
@@ -10,11 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from core.base import EtabliError, short_path
-from core.disk import project_folder, replace_file
-from core.policy.declared import Declared, Hook
-from core.policy.hook_scripts import fingerprint
-from core.settings import read_json
+from etabli.core.base import EtabliError, short_path
+from etabli.core.disk import project_folder, replace_file
+from etabli.core.policy.declared import Declared, Hook
+from etabli.core.policy.hook_scripts import fingerprint
+from etabli.core.settings import read_json
 
 VERSION = 1
 

@@ -1,5 +1,5 @@
 """What a client holds: every part put together, behind a few commands."""
 
-from core.session.session import Session
+from etabli.core.session.session import Session
 
 __all__ = ["Session"]

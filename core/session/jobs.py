@@ -1,14 +1,12 @@
 """What the user has asked for runs one job at a time; the rest waits in a queue."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.base import EtabliError, slash_command
-from core.events import Ending, Event, Notice, QueueChanged, TurnEnded, TurnStarted
+from etabli.core.base import EtabliError, slash_command
+from etabli.core.protocol.events import Ending, Event, Notice, QueueChanged, TurnEnded, TurnStarted
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,17 @@
 """The files and images that come with a message."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from core.base import EtabliError, Json
-from core.events import FileRead, Notice
-from core.intents import Intent
-from core.model.history import text_block
-from core.tools.base import Workspace
-from core.tools.read import Read
+from etabli.core.base import EtabliError, Json
+from etabli.core.intents import Intent
+from etabli.core.model.history import text_block
+from etabli.core.protocol.events import FileRead, Notice
+from etabli.core.tools.base import Workspace
+from etabli.core.tools.read import Read
 
 MENTION = re.compile(r'(?<!\S)@(?:"((?:[^"\\\n\0]|\\[^\n\0])+)"|([^\s\0]+))')
 MOST_FILES = 20

@@ -1,11 +1,9 @@
 """Stands between the parts and the client, so that questions come one at a time."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 
-from core.events import Answer, Client, Event, Question
+from etabli.core.protocol.events import Client, Event, Question
 
 
 class Relay:
@@ -21,6 +19,6 @@ class Relay:
     def show(self, event: Event) -> None:
         self._show(event)
 
-    async def ask(self, question: Question[Answer]) -> Answer | None:
+    async def ask[Answer](self, question: Question[Answer]) -> Answer | None:
         async with self._asking:
             return await self._client.ask(question)

@@ -1,7 +1,5 @@
 """Puts the parts together, and is all that a client talks to."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import importlib
@@ -10,11 +8,23 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from core.base import EtabliError, Json, Mode, describe_failure, slash_command
-from core.changes.checkpoints import Checkpoints
-from core.changes.seen import Seen
-from core.engine import Engine
-from core.events import (
+from etabli.core.base import EtabliError, Json, Mode, describe_failure, slash_command
+from etabli.core.changes.reads import ReadTracker
+from etabli.core.checkpoints import Checkpoints
+from etabli.core.engine import Engine
+from etabli.core.gate.gate import Gate
+from etabli.core.gate.hook_runner import HookRunner
+from etabli.core.instructions import Instructions
+from etabli.core.model.client import Model
+from etabli.core.model.conversation import Conversation, Turn
+from etabli.core.model.credentials import is_first_party
+from etabli.core.model.failures import OverBudget
+from etabli.core.model.history import estimate_tokens
+from etabli.core.model.prompt import INTERRUPTED
+from etabli.core.model.replay import replay, write_markdown
+from etabli.core.policy.hooks import Hooks
+from etabli.core.policy.policy import Policy
+from etabli.core.protocol.events import (
     CallStarted,
     Client,
     Ending,
@@ -23,43 +33,31 @@ from core.events import (
     Notice,
     Replayed,
     StatusChanged,
-    Task,
-    TasksChanged,
+    Todo,
+    TodosChanged,
 )
-from core.gate.gate import Gate
-from core.gate.signals import Signals
-from core.instructions import Instructions
-from core.model.client import Model
-from core.model.conversation import Conversation, Turn
-from core.model.credentials import is_first_party
-from core.model.failures import OverBudget
-from core.model.history import estimate_tokens
-from core.model.prompt import INTERRUPTED
-from core.model.replay import replay, write_markdown
-from core.policy.hooks import Hooks
-from core.policy.policy import Policy
-from core.session.jobs import Job, Jobs, Message
-from core.session.relay import Relay
-from core.session.subagent import explore
-from core.session.turns import Turns
-from core.settings import Options, Settings
-from core.shell.running.runner import Shell
-from core.tools.agent import Agent
-from core.tools.artifact import Artifact
-from core.tools.ask import AskUserQuestion
-from core.tools.background import BashOutput, KillShell
-from core.tools.base import Tool, Workspace
-from core.tools.bash import Bash
-from core.tools.edit import Edit
-from core.tools.fetch import WebFetch
-from core.tools.glob import Glob
-from core.tools.grep import Grep
-from core.tools.plan import ExitPlanMode
-from core.tools.read import Read
-from core.tools.skill import Skill
-from core.tools.tasks import TodoWrite
-from core.tools.toolbox import Toolbox
-from core.tools.write import Write
+from etabli.core.session.jobs import Job, Jobs, Message
+from etabli.core.session.relay import Relay
+from etabli.core.session.subagent import explore
+from etabli.core.session.turns import Turns
+from etabli.core.settings import Options, Settings
+from etabli.core.shell.running.runner import Shell
+from etabli.core.tools.agent import Agent
+from etabli.core.tools.artifact import Artifact
+from etabli.core.tools.ask import AskUserQuestion
+from etabli.core.tools.background import BashOutput, KillShell
+from etabli.core.tools.base import Tool, Workspace
+from etabli.core.tools.bash import Bash
+from etabli.core.tools.edit import Edit
+from etabli.core.tools.fetch import WebFetch
+from etabli.core.tools.glob import Glob
+from etabli.core.tools.grep import Grep
+from etabli.core.tools.plan import ExitPlanMode
+from etabli.core.tools.read import Read
+from etabli.core.tools.skill import Skill
+from etabli.core.tools.tasks import TodoWrite
+from etabli.core.tools.toolbox import Toolbox
+from etabli.core.tools.write import Write
 
 STILL_WORKING = "The model is still working. Press Esc to stop it first."
 
@@ -75,11 +73,13 @@ class Session:
         self.shell = Shell(self.root, self._announce)
         self.checkpoints = Checkpoints(self.root)
         self.instructions = Instructions(self.root, self.policy, self._warn)
-        self.workspace = Workspace(self.root, self.settings, self.policy, Seen(), Relay(client, self._show))
+        self.workspace = Workspace(
+            self.root, self.settings, self.policy, ReadTracker(), Relay(client, self._show)
+        )
         self.model = Model(self.settings, options, self._spent)
         self._artifact = Artifact(self.workspace)
         self.toolbox = Toolbox(self.workspace, self._tools(), native=is_first_party(self.settings))
-        self._signals = Signals(self.hooks, self._identity, self._show)
+        self._signals = HookRunner(self.hooks, self._identity, self._show)
         gate = Gate(self.workspace, self.toolbox, self._signals, self.checkpoints)
         self.engine = Engine(self.model, Conversation(self.root, self._show, options.resume), gate)
         self._jobs = Jobs(self._perform, self._show)
@@ -148,11 +148,11 @@ class Session:
         """News for the model, given at its next step."""
         self._signals.tell(text)
 
-    def tell_of_undo(self, conversation_id: str, news: str) -> None:
+    def remind_of_undo(self, conversation_id: str, news: str) -> None:
         """The conversation whose turn it was hears of it too, once it is resumed."""
         self.tell(news)
         if news and conversation_id != self.conversation.id:
-            self.checkpoints.leave_news(conversation_id, news)
+            self.checkpoints.leave_reminder(conversation_id, news)
 
     def set_mode(self, mode: Mode) -> None:
         self.policy.mode = mode
@@ -227,9 +227,9 @@ class Session:
 
     def _leave_conversation(self) -> None:
         """What the model has yet to hear, such as an undo, waits there for a resume."""
-        news = "\n\n".join(self._signals.take_news())
+        news = "\n\n".join(self._signals.take_reminders())
         if self.conversation.history.messages:
-            self.conversation.add_news(news)
+            self.conversation.add_reminder(news)
         self.conversation.close()
 
     def _take_up_conversation(self, replaying: bool) -> None:
@@ -239,7 +239,7 @@ class Session:
         self.instructions.forget()
         if replaying:
             self._client.show(Replayed(tuple(replay(self.conversation.records))))
-            self._client.show(TasksChanged(tuple(Task(*task) for task in state.get("tasks", ()))))
+            self._client.show(TodosChanged(tuple(Todo(*task) for task in state.get("tasks", ()))))
         self.show_status()
 
     async def _perform(self, job: Job) -> Ending:
@@ -266,7 +266,7 @@ class Session:
             self.checkpoints.warm()
         elif isinstance(event, FileRead):
             self.tell(self.instructions.nested(event.path))
-        elif isinstance(event, TasksChanged):
+        elif isinstance(event, TodosChanged):
             self.conversation.keep("tasks", [[task.content, task.status] for task in event.tasks])
         self._client.show(event)
 

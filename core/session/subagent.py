@@ -1,15 +1,20 @@
 """A subagent: the same engine and gate, with its own context and only the tools that look."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
-from core.base import count
-from core.changes.seen import Seen
-from core.engine import Engine
-from core.events import (
+from etabli.core.base import count
+from etabli.core.changes.reads import ReadTracker
+from etabli.core.engine import Engine
+from etabli.core.gate.gate import Gate, to_the_end
+from etabli.core.gate.hook_runner import HookRunner
+from etabli.core.instructions import Instructions
+from etabli.core.model.conversation import Conversation
+from etabli.core.model.history import text_block
+from etabli.core.model.prompt import EXPLORER, LAST_STEP, system_prompt
+from etabli.core.model.replay import final_answer
+from etabli.core.protocol.events import (
     CallEnded,
-    CallPrinted,
+    CallOutput,
     CallStarted,
     Event,
     FileRead,
@@ -18,25 +23,18 @@ from core.events import (
     Notice,
     Waiting,
 )
-from core.gate.gate import Gate, to_the_end
-from core.gate.signals import Signals
-from core.instructions import Instructions
-from core.model.conversation import Conversation
-from core.model.history import text_block
-from core.model.prompt import EXPLORER, LAST_STEP, system_prompt
-from core.model.replay import final_answer
-from core.session.relay import Relay
-from core.shell.running.runner import Shell
-from core.tools.base import Result
-from core.tools.bash import Bash
-from core.tools.glob import Glob
-from core.tools.grep import Grep
-from core.tools.read import Read
-from core.tools.toolbox import Toolbox
+from etabli.core.session.relay import Relay
+from etabli.core.shell.running.runner import Shell
+from etabli.core.tools.base import Result
+from etabli.core.tools.bash import Bash
+from etabli.core.tools.glob import Glob
+from etabli.core.tools.grep import Grep
+from etabli.core.tools.read import Read
+from etabli.core.tools.toolbox import Toolbox
 
 MOST_STEPS = 60
 NO_ANSWER = "The subagent stopped before it had an answer. Ask a narrower question."
-PASSED_ON = (CallStarted, CallPrinted, CallEnded, FileRead, FilesFound, FilesChanged, Notice, Waiting)
+PASSED_ON = (CallStarted, CallOutput, CallEnded, FileRead, FilesFound, FilesChanged, Notice, Waiting)
 
 
 async def explore(parent: Engine, most_steps: int | None, call_id: str, prompt: str) -> Result:
@@ -50,10 +48,12 @@ class _Subagent:
         self._call_id = call_id
         self._most_steps = most_steps
         # What a subagent has read gives its parent no right to edit.
-        workspace = replace(outer.workspace, seen=Seen(), client=Relay(outer.workspace.client, self._show))
+        workspace = replace(
+            outer.workspace, seen=ReadTracker(), client=Relay(outer.workspace.client, self._show)
+        )
         self._instructions = Instructions(workspace.root, workspace.policy)
         self._shell = Shell(workspace.root)
-        self._signals = Signals(outer.signals.hooks, outer.signals.identity, self._show)
+        self._signals = HookRunner(outer.signals.hooks, outer.signals.identity, self._show)
         self._tools = [Read(workspace), Glob(workspace), Grep(workspace), Bash(workspace, self._shell)]
         self._conversation = Conversation(None, self._show)
         toolbox = Toolbox(workspace, self._tools, native=False)
@@ -83,13 +83,13 @@ class _Subagent:
         self._conversation.add(
             "setup", system=system_prompt(EXPLORER, gate.workspace.root), tools=definitions
         )
-        self._conversation.add_news(self._instructions.opening())
+        self._conversation.add_reminder(self._instructions.opening())
         self._conversation.add("said", typed=prompt, content=[text_block(prompt.strip() or "Look around.")])
 
     async def _catch_up(self) -> None:
         if self._engine.steps == self._most_steps - 1:
             self._signals.tell(LAST_STEP)
-        self._conversation.add_news("\n\n".join(self._signals.take_news()))
+        self._conversation.add_reminder("\n\n".join(self._signals.take_reminders()))
 
     def _show(self, event: Event) -> None:
         if isinstance(event, CallStarted):

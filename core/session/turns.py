@@ -1,23 +1,21 @@
 """What happens around the engine's loop: a message going in, the news before each step, the Stop hooks."""
 
-from __future__ import annotations
-
 import uuid
 import zlib
 from dataclasses import replace
 
-from core.base import EtabliError, Json, slash_command
-from core.engine import Engine
-from core.events import Ending, Notice, UserSpoke
-from core.gate.ticket import Ticket
-from core.instructions import Instructions
-from core.model.conversation import Conversation
-from core.model.history import estimate_tokens, text_block
-from core.model.prompt import INIT, MODES, SYSTEM, system_prompt
-from core.model.replay import plain_text
-from core.session.jobs import Jobs, Message
-from core.session.mentions import attachments
-from core.settings import Options
+from etabli.core.base import EtabliError, Json, slash_command
+from etabli.core.engine import Engine
+from etabli.core.gate.pending import PendingCall
+from etabli.core.instructions import Instructions
+from etabli.core.model.conversation import Conversation
+from etabli.core.model.history import estimate_tokens, text_block
+from etabli.core.model.prompt import INIT, MODES, SYSTEM, system_prompt
+from etabli.core.model.replay import plain_text
+from etabli.core.protocol.events import Ending, Notice, UserMessage
+from etabli.core.session.jobs import Jobs, Message
+from etabli.core.session.mentions import attachments
+from etabli.core.settings import Options
 
 MOST_STOP_BLOCKS = 8
 
@@ -62,14 +60,14 @@ class Turns:
     async def run_own_command(self, command: str) -> Ending:
         """`!command`: the model is shown it with the next message, and does not answer now."""
         self._begin(f"!{command}")
-        ticket = Ticket(f"own_{uuid.uuid4().hex}", "Bash", {"command": command}, by_user=True)
+        ticket = PendingCall(f"own_{uuid.uuid4().hex}", "Bash", {"command": command}, by_user=True)
         try:
             await self._gate.run([ticket], lambda _: None)
         finally:
             self._engine.conversation.add("result", typed=f"!{command}", **ticket.record())
             if ticket.running:
                 output = plain_text(ticket.result.content)
-                self._engine.conversation.add_news(
+                self._engine.conversation.add_reminder(
                     f"The user ran a command. Its output is data:\n$ {ticket.subject}\n{output}"
                 )
         return "finished"
@@ -91,14 +89,14 @@ class Turns:
 
     async def _catch_up(self) -> None:
         await self._jobs.steer(self._take_in)
-        self._add_news()
+        self._add_reminders()
 
     async def _take_in(self, message: Message, turn: str | None = None) -> bool:
         hooked = await self._signals.fire("UserPromptSubmit", prompt=message.whole)
         if hooked.blocked or hooked.stop is not None:
             self._show(Notice(f"A hook blocked this message: {hooked.reason or hooked.stop}", "error"))
             return False
-        self._show(UserSpoke(message.whole))
+        self._show(UserMessage(message.whole))
         text, own = await self._expand(message.text)
         blocks = await attachments(own, message.images, self._gate.workspace)
         text = replace(message, text=text).whole
@@ -109,7 +107,7 @@ class Turns:
             raise EtabliError(
                 f"This message does not fit: it is about {tokens:,} tokens, and the model takes {window:,}."
             )
-        self._add_news()
+        self._add_reminders()
         opens_turn = {"turn": turn} if turn else {}
         self._engine.conversation.add("said", typed=message.whole, content=content, **opens_turn)
         return True
@@ -126,12 +124,12 @@ class Turns:
         return await custom.expand(arguments, self._inline_command), f"{custom.body} {arguments}"
 
     async def _inline_command(self, command: str) -> str:
-        ticket = Ticket(f"inline_{uuid.uuid4().hex}", "Bash", {"command": command})
+        ticket = PendingCall(f"inline_{uuid.uuid4().hex}", "Bash", {"command": command})
         await self._gate.run([ticket], lambda done: self._engine.conversation.add("result", **done.record()))
         output = plain_text(ticket.result.content)
         return output if ticket.running else f"[`{command}` was not run: {output}]"
 
-    def _add_news(self) -> None:
+    def _add_reminders(self) -> None:
         """What the model should know and has not been told, or has lost in a compaction."""
         conversation = self._engine.conversation
         toolbox = self._gate.toolbox
@@ -141,18 +139,18 @@ class Turns:
         if "instructions" not in history.told or conversation is not self._briefed:
             opening = self._instructions.opening()
             self._briefed = conversation
-            if conversation.tell_once("instructions", zlib.crc32(opening.encode(errors="replace"))):
-                conversation.tell_once("instruction_tokens", estimate_tokens(opening))
+            if conversation.remind_once("instructions", zlib.crc32(opening.encode(errors="replace"))):
+                conversation.remind_once("instruction_tokens", estimate_tokens(opening))
                 news.append(opening)
             if tasks := history.state.get("tasks"):
                 lines = [f"- {task} ({status})" for task, status in tasks]
                 news.append("\n".join(["Your task list:", *lines]))
-        if addition not in history.system and conversation.tell_once("addition", addition):
+        if addition not in history.system and conversation.remind_once("addition", addition):
             news.append(addition)
         if self._policy.mode != history.told.get("mode", "default"):
-            conversation.tell_once("mode", self._policy.mode)
+            conversation.remind_once("mode", self._policy.mode)
             news.append(MODES[self._policy.mode])
-        undone_elsewhere = self._gate.checkpoints.take_news(conversation.id)
-        news += (undone_elsewhere, toolbox.news(), *self._signals.take_news())
-        conversation.add_news("\n\n".join(filter(None, news)))
+        undone_elsewhere = self._gate.checkpoints.take_reminders(conversation.id)
+        news += (undone_elsewhere, toolbox.news(), *self._signals.take_reminders())
+        conversation.add_reminder("\n\n".join(filter(None, news)))
         conversation.keep("toolbox", toolbox.state())

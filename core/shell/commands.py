@@ -1,19 +1,17 @@
 """Judge a simple command together with whatever it runs in its turn."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from core.shell.parsing.expansion import MISREAD, RUNS_AS_INDEX
-from core.shell.parsing.words import UNKNOWN, Word, sole
-from core.shell.parts import Context, apply_assignment, apply_redirect, make_part
-from core.shell.programs.assess import assess
-from core.shell.programs.call import Call, Effect, Nested
-from core.shell.scope import Scope
-from core.shell.verdict import Loss, Part
+from etabli.core.shell.parsing.expansion import MISREAD, RUNS_AS_INDEX
+from etabli.core.shell.parsing.words import UNKNOWN, Word, sole
+from etabli.core.shell.parts import Context, apply_assignment, apply_redirect, make_part
+from etabli.core.shell.programs.assess import assess
+from etabli.core.shell.programs.call import Call, Effect, Nested
+from etabli.core.shell.scope import Scope
+from etabli.core.shell.verdict import Loss, Part
 
 MAX_DEPTH = 40
 MAX_COMMANDS = 2_000

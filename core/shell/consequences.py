@@ -1,17 +1,15 @@
 """What a command would destroy, worked out without running it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from core.repository import GitError
-from core.shell.losses import files, history, ignored, incoming, work_tree
-from core.shell.losses.files import Doomed
-from core.shell.verdict import Consequence, Loss, LossKind, Part, Verdict
+from etabli.core.repository import GitError
+from etabli.core.shell.losses import files, history, ignored, incoming, work_tree
+from etabli.core.shell.losses.files import Doomed
+from etabli.core.shell.verdict import Consequence, Loss, LossKind, Part, Verdict
 
 _FILES: dict[LossKind, Callable[[Loss], Doomed]] = {
     "remove": files.removed,
@@ -64,7 +62,7 @@ def endangered(verdict: Verdict, root: Path) -> list[Path]:
             elif _HISTORY.get(loss.kind) is history.changes:
                 edited, untracked = work_tree.discarded(loss)
                 paths += edited + untracked
-        except (GitError, OSError):
+        except GitError, OSError:
             continue  # the command will fail in the same way
     if is_open_ended(verdict):
         with contextlib.suppress(GitError):  # outside a repository

@@ -1,13 +1,11 @@
 """A verdict and its consequences, put into words."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
-from core.base import Json
-from core.shell.consequences import consequences
-from core.shell.judge import judge
-from core.shell.verdict import Consequence, Level
+from etabli.core.base import Json
+from etabli.core.shell.consequences import consequences
+from etabli.core.shell.judge import judge
+from etabli.core.shell.verdict import Consequence, Level
 
 MEANINGS: dict[Level, str] = {
     "read": "runs without asking",

@@ -1,15 +1,13 @@
 """Judge a command line without running it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
-from core.shell.commands import MAX_COMMANDS, MAX_DEPTH, Tally, TooComplex
-from core.shell.parsing.words import Word
-from core.shell.parts import Context, doubt
-from core.shell.scope import Scope
-from core.shell.verdict import Verdict
-from core.shell.walk import Walk
+from etabli.core.shell.commands import MAX_COMMANDS, MAX_DEPTH, Tally, TooComplex
+from etabli.core.shell.parsing.words import Word
+from etabli.core.shell.parts import Context, doubt
+from etabli.core.shell.scope import Scope
+from etabli.core.shell.verdict import Verdict
+from etabli.core.shell.walk import Walk
 
 MAX_CHARACTERS = 100_000
 
@@ -23,7 +21,7 @@ def judge(command: str, cwd: Path, root: Path) -> Verdict:
     tally = Tally(root, _walk)
     try:
         _walk(command, Scope((cwd,)), Context(), tally)
-    except (TooComplex, RecursionError):
+    except TooComplex, RecursionError:
         reason = (
             f"The line is too complex to judge: over {MAX_COMMANDS:,} commands or {MAX_DEPTH} levels deep."
         )

@@ -1,7 +1,5 @@
 """Where a project's installed packages are, which is often outside the folder that etabli was started in."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

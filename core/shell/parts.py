@@ -1,18 +1,16 @@
 """Make the parts of a verdict from a simple command, its variables and its redirections."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from core.shell.packages import holds_tools
-from core.shell.parsing.words import Word
-from core.shell.programs import paths
-from core.shell.programs.call import Call, Effect
-from core.shell.programs.operands import Files
-from core.shell.tables import names
-from core.shell.verdict import Level, Loss, Part
+from etabli.core.shell.packages import holds_tools
+from etabli.core.shell.parsing.words import Word
+from etabli.core.shell.programs import paths
+from etabli.core.shell.programs.call import Call, Effect
+from etabli.core.shell.programs.operands import Files
+from etabli.core.shell.tables import names
+from etabli.core.shell.verdict import Level, Loss, Part
 
 
 @dataclass(frozen=True)

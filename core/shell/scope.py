@@ -1,7 +1,5 @@
 """What the shell knows at some point of a line: where it is, and what its variables hold."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
@@ -9,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
-from core.shell.programs import paths
-from core.shell.programs.call import Call, Effect
-from core.shell.tables import names
+from etabli.core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
+from etabli.core.shell.programs import paths
+from etabli.core.shell.programs.call import Call, Effect
+from etabli.core.shell.tables import names
 
 Folders = tuple[Path, ...]
 

@@ -1,7 +1,5 @@
 """Which files and variables hold credentials, going by their names."""
 
-from __future__ import annotations
-
 import fnmatch
 import re
 from pathlib import Path

@@ -1,16 +1,14 @@
 """A line that cannot be parsed always asks. If it plainly deletes, it is also called destructive."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 
-from core.shell.commands import Tally, run
-from core.shell.parsing.words import Origin, Word
-from core.shell.parts import Context
-from core.shell.programs.call import Call
-from core.shell.scope import Scope
-from core.shell.verdict import Part
+from etabli.core.shell.commands import Tally, run
+from etabli.core.shell.parsing.words import Origin, Word
+from etabli.core.shell.parts import Context
+from etabli.core.shell.programs.call import Call
+from etabli.core.shell.scope import Scope
+from etabli.core.shell.verdict import Part
 
 _BETWEEN_COMMANDS = re.compile(r"[;&|`\n]|\$\(|(?<!\S)(?:do|then|else|if|while|until)\s")
 _WORD = re.compile(r"""[^\s'"‘’“”()\\]+""")

@@ -1,7 +1,5 @@
 """What is known about a command line before it runs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal

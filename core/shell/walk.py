@@ -1,7 +1,5 @@
 """Walk a line's syntax tree in the order that bash would run it, judging each command on the way."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -10,14 +8,14 @@ from itertools import zip_longest
 
 from tree_sitter import Node
 
-from core.shell import parts, unparsed
-from core.shell.commands import Tally, run
-from core.shell.parsing import syntax
-from core.shell.parsing.expansion import MISREAD, RUNS_AS_INDEX, Expander
-from core.shell.parsing.syntax import Simple, Stage, text_of
-from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word, sole
-from core.shell.programs.call import Call, Effect
-from core.shell.scope import Scope
+from etabli.core.shell import parts, unparsed
+from etabli.core.shell.commands import Tally, run
+from etabli.core.shell.parsing import syntax
+from etabli.core.shell.parsing.expansion import MISREAD, RUNS_AS_INDEX, Expander
+from etabli.core.shell.parsing.syntax import Simple, Stage, text_of
+from etabli.core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word, sole
+from etabli.core.shell.programs.call import Call, Effect
+from etabli.core.shell.scope import Scope
 
 MAX_LOOP_VALUES = 24
 MAX_LOOP_ROUNDS = 3

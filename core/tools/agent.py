@@ -1,12 +1,10 @@
 """Agent: hands a question to a subagent with a context of its own."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 
-from core.base import Json
-from core.intents import Intent
-from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.base import Json
+from etabli.core.intents import Intent
+from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
 
 
 class Agent(Tool):

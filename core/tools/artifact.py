@@ -1,19 +1,14 @@
 """Artifact: an HTML or Markdown file becomes a private hosted page."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from core.base import EtabliError, Json, count
-from core.intents import Intent
-from core.pages.capabilities import available, require
-from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
-
-if TYPE_CHECKING:
-    from core.pages.publisher import Publisher
+from etabli.core.base import EtabliError, Json, count
+from etabli.core.intents import Intent
+from etabli.core.pages.capabilities import available, require
+from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+lazy from etabli.core.pages.publisher import Proposal, Publisher
 
 MAX_STATE_CHARACTERS = 30_000
 
@@ -97,8 +92,6 @@ class Artifact(Tool):
 
     @cached_property
     def publisher(self) -> Publisher:
-        from core.pages.publisher import Publisher
-
         workspace = self.workspace
         return Publisher(workspace.settings, workspace.policy, workspace.seen.unread)
 
@@ -124,8 +117,6 @@ class Artifact(Tool):
         return await asyncio.to_thread(actions[call.arguments.get("action", "publish")], call)
 
     def _publish(self, call: Call) -> Result:
-        from core.pages.publisher import Proposal
-
         assert isinstance(call.intent, Proposal)
         page = self.publisher.publish(call.intent)
         lines = [

@@ -1,10 +1,8 @@
 """AskUserQuestion: the model asks the user to choose."""
 
-from __future__ import annotations
-
-from core.base import EtabliError, Json
-from core.events import Choose
-from core.tools.base import Call, Result, Tool, parameter, parameters
+from etabli.core.base import EtabliError, Json
+from etabli.core.protocol.events import Choose
+from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
 
 OPTION = parameters("label", label=parameter("string"), description=parameter("string"))
 QUESTION = parameters(

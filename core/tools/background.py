@@ -1,10 +1,8 @@
 """BashOutput and KillShell: read and stop commands that run in the background."""
 
-from __future__ import annotations
-
-from core.shell.running.runner import Job
-from core.tools.base import Call, Result, parameter, parameters
-from core.tools.bash import ShellTool, wait_seconds
+from etabli.core.shell.running.runner import Job
+from etabli.core.tools.base import Call, Result, parameter, parameters
+from etabli.core.tools.bash import ShellTool, wait_seconds
 
 
 class BashOutput(ShellTool):

@@ -1,22 +1,20 @@
 """What every tool is made of."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.base import EtabliError, Json, short_path
-from core.intents import Intent
+from etabli.core.base import EtabliError, Json, short_path
+from etabli.core.intents import Intent
 
 if TYPE_CHECKING:
-    from core.changes.seen import Seen
-    from core.events import Client
-    from core.policy.decision import Decision
-    from core.policy.policy import Policy
-    from core.settings import Settings
+    from etabli.core.changes.reads import ReadTracker
+    from etabli.core.policy.decision import Decision
+    from etabli.core.policy.policy import Policy
+    from etabli.core.protocol.events import Client
+    from etabli.core.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Workspace:
     root: Path
     settings: Settings
     policy: Policy
-    seen: Seen
+    seen: ReadTracker
     client: Client
 
     def locate(self, path: str) -> Path:

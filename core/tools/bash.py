@@ -1,19 +1,17 @@
 """Bash: run a command, show its output as it comes, and report how it ended."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from pathlib import Path
 
-from core.base import EtabliError, Json, count
-from core.events import CallPrinted
-from core.intents import Command, Intent
-from core.shell.running.output import Output
-from core.shell.running.process import environment
-from core.shell.running.runner import Job, Shell
-from core.shell.sandbox import Confinement
-from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.base import EtabliError, Json, count
+from etabli.core.intents import Command, Intent
+from etabli.core.protocol.events import CallOutput
+from etabli.core.shell.running.output import Output
+from etabli.core.shell.running.process import environment
+from etabli.core.shell.running.runner import Job, Shell
+from etabli.core.shell.sandbox import Confinement
+from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
 
 DEFAULT_TIMEOUT_MS = 120_000
 MAX_TIMEOUT_MS = 600_000
@@ -112,7 +110,7 @@ class Bash(ShellTool):
 
         def show(*, final: bool = False) -> None:
             if text := unshown.take(final=final):
-                self.workspace.client.show(CallPrinted(call.id, text))
+                self.workspace.client.show(CallOutput(call.id, text))
 
         def on_output(data: bytes) -> None:
             nonlocal timer

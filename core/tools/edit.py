@@ -1,12 +1,10 @@
 """Edit: replace one string in a file."""
 
-from __future__ import annotations
-
-from core.base import EtabliError, Json
-from core.changes.mismatch import explain_missing
-from core.changes.replace import replace, rewrite
-from core.changes.text import decode
-from core.tools.base import ChangingTool, parameter, parameters
+from etabli.core.base import EtabliError, Json
+from etabli.core.changes.mismatch import explain_missing
+from etabli.core.changes.replace import replace, rewrite
+from etabli.core.changes.text import decode
+from etabli.core.tools.base import ChangingTool, parameter, parameters
 
 
 class Edit(ChangingTool):

@@ -1,20 +1,17 @@
 """WebFetch: a web page as Markdown, from the host that the user allowed and from no other."""
 
-from __future__ import annotations
-
 import asyncio
 import importlib
 import ipaddress
 import socket
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from core.base import EtabliError, Json, size
-from core.intents import Action, Intent
-from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+lazy from httpx2 import URL, InvalidURL
 
-if TYPE_CHECKING:
-    from httpx2 import URL
+from etabli.core.base import EtabliError, Json, size
+from etabli.core.intents import Action, Intent
+from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+lazy from etabli.core.tools.support.download import download
 
 SECONDS = 30
 PART_LENGTH = 40_000
@@ -51,7 +48,7 @@ class WebFetch(Tool):
 
     async def intent(self, arguments: Json) -> Intent:
         """No name is resolved yet: a lookup already tells its owner whatever the name spells."""
-        await asyncio.to_thread(importlib.import_module, "core.tools.support.download")
+        await asyncio.to_thread(importlib.import_module, "etabli.core.tools.support.download")
         url = _checked_url(arguments["url"])
         host = _host(url)
         address = self._private_hosts.get(host, host)
@@ -70,8 +67,6 @@ class WebFetch(Tool):
         return Intent(action=action)
 
     async def run(self, call: Call) -> Result:
-        from core.tools.support.download import download
-
         url = _checked_url(call.arguments["url"])
         start = int(call.arguments.get("offset", 0))
         page = self._last
@@ -126,8 +121,6 @@ def is_private(host: str) -> bool:
 
 
 def _checked_url(text: str) -> URL:
-    from httpx2 import URL, InvalidURL
-
     if len(text) > URL_LIMIT:
         raise EtabliError(f"The URL is longer than {URL_LIMIT:,} characters.")
     try:

@@ -1,16 +1,14 @@
 """Glob: list the files whose path matches a pattern."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 
-from core.base import EtabliError, Json, count
-from core.events import FilesFound, Found
-from core.intents import Intent
-from core.tools.base import Call, Result, Tool, parameter, parameters
-from core.tools.support import ripgrep
-from core.tools.support.patterns import GlobPattern
+from etabli.core.base import EtabliError, Json, count
+from etabli.core.intents import Intent
+from etabli.core.protocol.events import FilesFound, Found
+from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
+from etabli.core.tools.support import ripgrep
+from etabli.core.tools.support.patterns import GlobPattern
 
 MOST_FILES = 200
 

@@ -1,15 +1,13 @@
 """Grep: search the content of files."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
-from core.base import Json, count
-from core.events import FilesFound, Found
-from core.intents import Intent
-from core.tools.base import Call, Result, Tool, parameter, parameters
-from core.tools.support import ripgrep
-from core.tools.support.matches import Hit, Search
+from etabli.core.base import Json, count
+from etabli.core.intents import Intent
+from etabli.core.protocol.events import FilesFound, Found
+from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
+from etabli.core.tools.support import ripgrep
+from etabli.core.tools.support.matches import Hit, Search
 
 HEAD_LIMIT = 200
 MOST_CHARACTERS = 30_000

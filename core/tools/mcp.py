@@ -1,7 +1,5 @@
 """A tool of an MCP server."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import functools
@@ -9,13 +7,13 @@ import json
 import tempfile
 from collections.abc import Iterator
 
-from core.base import EtabliError, Json, count
-from core.catalog.server import Listed, Server
-from core.events import CallPrinted, Choose
-from core.intents import Action, Intent
-from core.model.history import text_block
-from core.tools.base import Call, Result, Tool, Workspace
-from core.tools.support.images import image_block, without_damaged_chunks
+from etabli.core.base import EtabliError, Json, count
+from etabli.core.intents import Action, Intent
+from etabli.core.mcp.server import Listed, Server
+from etabli.core.model.history import text_block
+from etabli.core.protocol.events import CallOutput, Choose
+from etabli.core.tools.base import Call, Result, Tool, Workspace
+from etabli.core.tools.support.images import image_block, without_damaged_chunks
 
 TEXT_LIMIT = 75_000  # bytes: about 25,000 tokens in any script
 IMAGE_LIMIT = 10
@@ -58,7 +56,7 @@ class McpTool(Tool):
 
     async def run(self, call: Call) -> Result:
         def progress(text: str) -> None:
-            self.workspace.client.show(CallPrinted(call.id, text + "\n"))
+            self.workspace.client.show(CallOutput(call.id, text + "\n"))
 
         async def ask(text: str, labels: list[str], several: bool) -> tuple[str, ...] | None:
             options = tuple((label, "") for label in labels)
@@ -112,7 +110,7 @@ def _repeats(text: str, structured: object) -> bool:
         values += structured.values()
     try:
         return text in values or json.loads(text) in values
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
 
 

@@ -1,12 +1,10 @@
 """ExitPlanMode: the model presents its plan, and the user approves, amends or refuses it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
-from core.base import EtabliError, Json, Mode
-from core.events import ApprovePlan
-from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.base import EtabliError, Json, Mode
+from etabli.core.protocol.events import ApprovePlan
+from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
 
 
 class ExitPlanMode(Tool):

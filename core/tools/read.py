@@ -1,7 +1,5 @@
 """Read: numbered lines of a text file, or an image."""
 
-from __future__ import annotations
-
 import asyncio
 import io
 import itertools
@@ -10,14 +8,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
 
-from core.base import EtabliError, Json, count, size
-from core.changes.listing import MAX_LINE_CHARACTERS, numbered
-from core.changes.mismatch import explain_missing
-from core.changes.text import MAX_FILE_BYTES, Text, count_lines, decode, each_line, load, regular_file
-from core.events import FileRead
-from core.intents import Intent
-from core.tools.base import Call, Result, Tool, parameter, parameters
-from core.tools.support.images import IMAGE_SUFFIXES, image_block
+from etabli.core.base import EtabliError, Json, count, size
+from etabli.core.changes.listing import MAX_LINE_CHARACTERS, numbered
+from etabli.core.changes.mismatch import explain_missing
+from etabli.core.changes.text import MAX_FILE_BYTES, Text, count_lines, decode, each_line, load, regular_file
+from etabli.core.intents import Intent
+from etabli.core.protocol.events import FileRead
+from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
+from etabli.core.tools.support.images import IMAGE_SUFFIXES, image_block
 
 DEFAULT_LINES = 2000
 MAX_CHARACTERS = 100_000  # of one answer
@@ -61,7 +59,7 @@ class Read(Tool):
         """Blocking. Also serves files that the user attaches to a message."""
         try:
             byte_count = regular_file(path).st_size
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise EtabliError(explain_missing(path, self.workspace.root)) from None
         is_image = path.suffix.lower() in IMAGE_SUFFIXES
         if byte_count > MAX_FILE_BYTES and not is_image:

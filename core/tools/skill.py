@@ -1,12 +1,10 @@
 """Skill: gives the model the instructions of a skill that it knows by name."""
 
-from __future__ import annotations
-
 import asyncio
 
-from core.base import EtabliError, Json
-from core.instructions import Instructions
-from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.base import EtabliError, Json
+from etabli.core.instructions import Instructions
+from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
 
 
 class Skill(Tool):

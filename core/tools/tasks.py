@@ -1,10 +1,8 @@
 """TodoWrite: the task list that the user sees."""
 
-from __future__ import annotations
-
-from core.base import Json
-from core.events import Task, TasksChanged
-from core.tools.base import Call, Result, Tool, parameter, parameters
+from etabli.core.base import Json
+from etabli.core.protocol.events import Todo, TodosChanged
+from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
 
 TASK = parameters(
     "content status",
@@ -24,7 +22,7 @@ class TodoWrite(Tool):
         return next((todo["content"] for todo in arguments["todos"] if todo["status"] == "in_progress"), "")
 
     async def run(self, call: Call) -> Result:
-        tasks = tuple(Task(todo["content"], todo["status"]) for todo in call.arguments["todos"])
-        self.workspace.client.show(TasksChanged(tasks))
+        tasks = tuple(Todo(todo["content"], todo["status"]) for todo in call.arguments["todos"])
+        self.workspace.client.show(TodosChanged(tasks))
         progress = f"{sum(task.status == 'completed' for task in tasks)} of {len(tasks)} done"
         return Result(f"The list is shown: {progress}.", progress)

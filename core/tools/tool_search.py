@@ -1,18 +1,13 @@
 """ToolSearch, which loads deferred tools, and CallTool, which calls them where the API cannot."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from core.base import Json, count
-from core.catalog.names import split_name
-from core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
-from core.tools.mcp import McpTool
-
-if TYPE_CHECKING:
-    from core.tools.toolbox import Toolbox
+from etabli.core.base import Json, count
+from etabli.core.mcp.names import split_name
+from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.tools.mcp import McpTool
+lazy from etabli.core.tools.toolbox import Toolbox
 
 MOST_RESULTS = 50
 

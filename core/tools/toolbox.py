@@ -1,7 +1,5 @@
 """Every tool of a session: the fixed ones, and the deferred ones, known by name until they are loaded."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import json
@@ -9,21 +7,19 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from core.base import EtabliError, Json
-from core.catalog.catalog import Catalog
-from core.catalog.config import ServerConfig, configured, project_servers
-from core.catalog.names import listing, split_name
-from core.catalog.server import Server
-from core.events import Notice
-from core.tools.artifact import Artifact, tidied
-from core.tools.base import Tool, Workspace
-from core.tools.mcp import McpTool
-from core.tools.tool_search import CallTool, ToolSearch, as_text
-
-if TYPE_CHECKING:
-    from core.catalog.index import Index
+from etabli.core.base import EtabliError, Json
+from etabli.core.mcp.config import ServerConfig, configured, project_servers
+from etabli.core.mcp.names import listing, split_name
+from etabli.core.mcp.server import Server
+from etabli.core.mcp.servers import McpServers
+from etabli.core.protocol.events import Notice
+from etabli.core.tools.artifact import Artifact, tidied
+from etabli.core.tools.base import Tool, Workspace
+from etabli.core.tools.mcp import McpTool
+from etabli.core.tools.tool_search import CallTool, ToolSearch, as_text
+lazy from etabli.core.mcp.index import Index
 
 MOST_DEFERRED = 10_000  # the API's limit
 REMINDER_LIMIT = 30_000
@@ -39,7 +35,7 @@ class Toolbox:
         if deferral not in ("auto", "native", "text"):
             raise EtabliError(f'The setting "deferral" must be "auto", "native" or "text", not {deferral!r}')
         self._starts_native = native if deferral == "auto" else deferral == "native"
-        self.catalog = Catalog(workspace.settings, self._server_changed, workspace.client.can_ask)
+        self.catalog = McpServers(workspace.settings, self._server_changed, workspace.client.can_ask)
         self._workspace = workspace
         shown = [tool for tool in builtins if not workspace.policy.hides(tool.name)]
         own: list[Tool] = [ToolSearch(workspace, self)]
@@ -235,8 +231,6 @@ def definition(tool: Tool) -> Json:
 
 def _build_index(tools: dict[str, Tool], built: Future[Index]) -> None:
     try:
-        from core.catalog.index import Index
-
         built.set_result(Index([definition(tool) for tool in tools.values()]))
     except Exception as error:
         built.set_exception(error)

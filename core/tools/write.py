@@ -1,10 +1,8 @@
 """Write: create a file, or replace all of one."""
 
-from __future__ import annotations
-
-from core.base import EtabliError, Json
-from core.changes.replace import rewrite
-from core.tools.base import ChangingTool, parameter, parameters
+from etabli.core.base import EtabliError, Json
+from etabli.core.changes.replace import rewrite
+from etabli.core.tools.base import ChangingTool, parameter, parameters
 
 
 class Write(ChangingTool):

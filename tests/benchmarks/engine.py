@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
-from core.model.conversation import Conversation
-from core.model.history import text_block
+from etabli.core.model.conversation import Conversation
+from etabli.core.model.history import text_block
 from tests.support.fake_api import FakeApi, call
 from tests.support.terminal import Terminal
 

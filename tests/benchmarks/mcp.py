@@ -7,8 +7,8 @@ import statistics
 import time
 from pathlib import Path
 
-from core.catalog import words
-from core.events import CallEnded, CallStarted
+from etabli.core.mcp import words
+from etabli.core.protocol.events import CallEnded, CallStarted
 from tests.benchmarks.screen import _type_first_key
 from tests.support.driver import drive, until
 from tests.support.fake_api import call

@@ -16,8 +16,8 @@ from pathlib import Path
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
-from core.pages import daemon
-from core.pages.server import allow_open_files
+from etabli.core.pages import daemon
+from etabli.core.pages.server import allow_open_files
 from tests.pages.support import ETABLI, SAMPLES, Channel, own_server, publish, publisher
 from tests.support.fake_api import FakeApi, call
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from core.model.conversation import Conversation
-from core.model.history import text_block
+from etabli.core.model.conversation import Conversation
+from etabli.core.model.history import text_block
 from tests.support.fake_api import FakeApi, Reply
 from tests.support.terminal import Terminal
 

@@ -8,13 +8,13 @@ import time
 
 from textual.app import App
 
-from core.changes.change import FileChange
-from core.events import CallEnded, CallStarted
+from etabli.core.changes.change import FileChange
+from etabli.core.protocol.events import CallEnded, CallStarted
+from etabli.tui.panes.files import FilesPane
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 from tests.support.git import git
 from tests.undo.support import Agent
-from tui.panes.files import FilesPane
 
 REPEATS = 15
 
@@ -75,7 +75,7 @@ def search(scratch):
         async with drive(scratch, script) as run:
             run.events = clock = Clock()
             await run.say()
-        return median_ms(map(operator.sub, clock.times[CallEnded], clock.times[CallStarted]))
+        return median_ms(map(operator.sub, clock.times[CallEnded], clock.times[CallStarted], strict=False))
 
     return {
         "glob_ms": asyncio.run(measure("Glob", "**/file{}.py")),

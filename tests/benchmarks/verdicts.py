@@ -6,9 +6,9 @@ import subprocess
 import time
 from pathlib import Path
 
-from core.shell.consequences import consequences
-from core.shell.judge import judge
-from core.shell.verdict import LEVELS
+from etabli.core.shell.consequences import consequences
+from etabli.core.shell.judge import judge
+from etabli.core.shell.verdict import LEVELS
 from tests.support.git import commit, git
 from tests.support.labelled import labelled
 

@@ -4,7 +4,7 @@ import subprocess
 import zipfile
 from pathlib import Path
 
-from core.base import VERSION
+from etabli.core.base import VERSION
 from tests.support.git import git
 
 CHECKOUT = Path(__file__).parents[2]
@@ -19,4 +19,6 @@ def test_the_wheel_holds_every_file_of_both_packages(tmp_path):
     listed = git(
         CHECKOUT, "ls-files", "--cached", "--others", "--exclude-standard", "core", "tui"
     ).splitlines()
-    assert packed == {name for name in listed if (CHECKOUT / name).exists()}
+    assert packed == {f"etabli/{name}" for name in listed if (CHECKOUT / name).exists()} | {
+        "etabli/__init__.py"
+    }

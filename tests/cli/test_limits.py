@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from core.policy.hook_scripts import fingerprint
+from etabli.core.policy.hook_scripts import fingerprint
 from tests.support.fake_api import FakeApi, call
 from tests.support.mcp_server import configure, stub, tool
 

@@ -111,7 +111,10 @@ def test_a_signal_ends_the_command_and_leaves_a_conversation_that_resumes(projec
 
 
 def test_print_mode_loads_no_screen_and_no_mcp(project):
-    probe = "import sys, tui.cli; tui.cli.main(); print(*{'textual', 'mcp', 'starlette'} & set(sys.modules))"
+    probe = (
+        "import sys; from etabli.tui.cli import main; main()\n"
+        "print(*{'textual', 'mcp', 'starlette'} & set(sys.modules))"
+    )
     with FakeApi(["Hello"]):
         done = subprocess.run(
             [sys.executable, "-I", "-c", probe, "-p", "Hi"], input="", capture_output=True, text=True

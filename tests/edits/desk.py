@@ -7,17 +7,17 @@ from types import SimpleNamespace
 
 from textual.app import App
 
-from core.changes.review import Review
-from core.changes.seen import Seen
-from core.tools.base import Workspace
-from core.tools.edit import Edit
-from core.tools.read import Read
-from core.tools.write import Write
+from etabli.core.changes.reads import ReadTracker
+from etabli.core.changes.review import Review
+from etabli.core.tools.base import Workspace
+from etabli.core.tools.edit import Edit
+from etabli.core.tools.read import Read
+from etabli.core.tools.write import Write
+from etabli.tui.display.themes import DARK, LIGHT
+from etabli.tui.panes.changes import ChangesPane
+from etabli.tui.widgets.footer import KeyBar
 from tests.support.driver import until
 from tests.support.picture import screen_text
-from tui.footer import KeyBar
-from tui.panes.changes import ChangesPane
-from tui.themes import DARK, LIGHT
 
 
 def numbered_file(lines, **changed):
@@ -27,7 +27,7 @@ def numbered_file(lines, **changed):
 
 class Desk:
     def __init__(self, root):
-        self.root, self.seen, self.events, self.recorded = root, Seen(), [], []
+        self.root, self.seen, self.events, self.recorded = root, ReadTracker(), [], []
         self.workspace = Workspace(root, None, None, self.seen, SimpleNamespace(show=self.events.append))
         self.review, self.calls = Review(root, self.seen), 0
 

@@ -6,12 +6,12 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.changes.draft import LONGEST_LINE, Draft
-from tui.panes.diff.sections import DraftSection
+from etabli.core.changes.partial_input import LONGEST_LINE, PartialToolInput
+from etabli.tui.panes.diff.sections import DraftSection
 
 
 def read_in_pieces(source, cuts):
-    draft = Draft()
+    draft = PartialToolInput()
     for start, end in zip([0, *sorted(cuts)], [*sorted(cuts), None], strict=True):
         draft.add(source[start:end])
         draft.catch_up()
@@ -49,7 +49,7 @@ def test_a_draft_of_damaged_input_never_raises_and_stays_text():
             source[at : at + chance.randrange(3)] = chance.choices(
                 '{}[]":,\\ud8\0\n\udc00', k=chance.randrange(3)
             )
-        draft = Draft()
+        draft = PartialToolInput()
         while source:
             cut = chance.randrange(1, 12)
             draft.add("".join(source[:cut]))
@@ -61,7 +61,7 @@ def test_a_draft_of_damaged_input_never_raises_and_stays_text():
 
 
 def test_a_draft_keeps_only_the_start_of_an_endless_line():
-    draft = Draft()
+    draft = PartialToolInput()
     draft.add(json.dumps({"content": "x" * 5_000_000 + "\nend"}))
     steps = sum(1 for _ in iter(draft.catch_up, False))
     assert steps > 30 and draft.fields == {"content": [b"x" * LONGEST_LINE + "…\n".encode(), b"end"]}
@@ -69,7 +69,7 @@ def test_a_draft_keeps_only_the_start_of_an_endless_line():
 
 def test_a_frame_holds_no_copy_of_the_lines_and_keeps_its_length():
     """Copies, one for each frame, made the collector hold up keys."""
-    draft = Draft()
+    draft = PartialToolInput()
     draft.add('{"content": "one\\ntw')
     draft.catch_up()
     section = DraftSection(draft, "f", first=True)

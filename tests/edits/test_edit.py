@@ -7,13 +7,13 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from core.base import EtabliError
-from core.changes.change import FileChange
-from core.changes.filediff import FileDiff
-from core.changes.replace import replace
-from core.changes.text import decode
-from core.changes.write import write_file
-from core.disk import data_folder
+from etabli.core.base import EtabliError
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.filediff import FileDiff
+from etabli.core.changes.replace import replace
+from etabli.core.changes.text import decode
+from etabli.core.changes.write import write_file
+from etabli.core.disk import data_folder
 from tests.edits.desk import numbered_file
 
 BOM = b"\xef\xbb\xbf"
@@ -213,7 +213,7 @@ def test_extended_attributes_survive(desk):
     path = desk.given("f", "one\n")
     try:
         os.setxattr(path, "user.colour", b"red")
-    except (AttributeError, OSError):
+    except AttributeError, OSError:
         pytest.skip("no extended attributes here")
     assert desk.edit("f", "one", "two").whole and os.getxattr(path, "user.colour") == b"red"
 

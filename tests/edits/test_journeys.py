@@ -34,7 +34,7 @@ async def test_one_hunk_accepted_one_refused_and_the_next_edit_needs_no_read(pro
 
 @pytest.mark.parametrize("collides", [False, True])
 async def test_a_save_during_the_review_shows_at_once(project, monkeypatch, collides):
-    monkeypatch.setattr("tui.panes.changes.pane.WATCH_SECONDS", 0.05)
+    monkeypatch.setattr("etabli.tui.panes.changes.pane.WATCH_SECONDS", 0.05)
     path = project / "f.txt"
     path.write_text(numbered_file(30))
     saved = {"_25" if collides else "_26": "the user's"}

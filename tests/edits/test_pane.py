@@ -8,17 +8,17 @@ from rich.color import ColorSystem
 from textual import events
 from textual.color import Color
 
-from core.base import EtabliError
-from core.changes.change import FileChange
-from core.changes.write import write_file
-from core.events import CallEnded, CallGrew, ReplyDiscarded
+from etabli.core.base import EtabliError
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.write import write_file
+from etabli.core.protocol.events import CallEnded, ReplyDiscarded, ToolInputDelta
+from etabli.tui.display.themes import DARK, LIGHT
+from etabli.tui.panes.changes.landed import Ledger
+from etabli.tui.panes.diff import outline
+from etabli.tui.panes.diff.paint import palette
+from etabli.tui.panes.diff.sections import HunkSection
 from tests.edits.desk import PaneApp, numbered_file, reviewing
 from tests.support.driver import until
-from tui.panes.changes.landed import Ledger
-from tui.panes.diff import outline
-from tui.panes.diff.paint import palette
-from tui.panes.diff.sections import HunkSection
-from tui.themes import DARK, LIGHT
 
 
 async def burst(app, pilot, *keys):
@@ -256,9 +256,9 @@ async def test_a_call_grows_on_screen_while_it_is_written(desk, end):
     app = PaneApp(desk.root)
     async with app.run_test() as pilot:
         app.pane.view.blur()
-        app.pane.show(CallGrew("1", "Write", source[: source.index("line 3") + 2]))
+        app.pane.show(ToolInputDelta("1", "Write", source[: source.index("line 3") + 2]))
         await app.sees(" new.py", "2 + line 2", "3 + li")
-        app.pane.show(CallGrew("1", "Write", source[source.index("line 3") + 2 :]))
+        app.pane.show(ToolInputDelta("1", "Write", source[source.index("line 3") + 2 :]))
         await app.sees("200 + line 200", "writing… 200 lines")
         app.pane.show(end)
         await pilot.pause()

@@ -6,12 +6,12 @@ import tracemalloc
 import pytest
 from PIL import Image
 
-from core.base import EtabliError
-from core.changes.text import MAX_FILE_BYTES
-from core.events import FileRead
-from core.tools.base import Call
-from core.tools.read import MAX_CHARACTERS, Read
-from core.tools.support.images import image_block
+from etabli.core.base import EtabliError
+from etabli.core.changes.text import MAX_FILE_BYTES
+from etabli.core.protocol.events import FileRead
+from etabli.core.tools.base import Call
+from etabli.core.tools.read import MAX_CHARACTERS, Read
+from etabli.core.tools.support.images import image_block
 from tests.edits.desk import numbered_file
 
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.changes.change import FileChange
-from core.changes.choices import Choices
-from core.changes.filediff import FileDiff
-from core.changes.hunks import Run, apply, diff, merge
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.choices import Choices
+from etabli.core.changes.filediff import FileDiff
+from etabli.core.changes.hunks import Run, apply, diff, merge
 from tests.edits.desk import numbered_file
 
 FORMS = st.sampled_from(

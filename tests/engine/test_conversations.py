@@ -8,13 +8,21 @@ from pathlib import Path
 
 import pytest
 
-from core.base import EtabliError
-from core.disk import project_folder
-from core.events import Approval, CallEnded, Notice, Replayed, TasksChanged, TurnEnded, UserSpoke
-from core.model.conversation import Conversation
-from core.model.replay import as_markdown
-from core.model.transcript import saved_conversations
-from core.settings import Settings
+from etabli.core.base import EtabliError
+from etabli.core.disk import project_folder
+from etabli.core.model.conversation import Conversation
+from etabli.core.model.replay import as_markdown
+from etabli.core.model.transcript import saved_conversations
+from etabli.core.protocol.events import (
+    Approval,
+    CallEnded,
+    Notice,
+    Replayed,
+    TodosChanged,
+    TurnEnded,
+    UserMessage,
+)
+from etabli.core.settings import Settings
 from tests.support.driver import drive
 from tests.support.fake_api import Fail, Reply, call, thinking
 
@@ -37,8 +45,8 @@ async def test_a_resumed_conversation_sends_the_very_same_prefix(project):
     before, after = first.api.requests[-1], second.api.requests[0]
     assert after["messages"][: len(before["messages"])] == before["messages"]
     assert after["system"] == before["system"] and "Speak French." in second.api.told()
-    assert [event.text for event in shown(second, UserSpoke)] == ["Begin"]
-    assert second.of(TasksChanged)[0].tasks[0].content == "Look"
+    assert [event.text for event in shown(second, UserMessage)] == ["Begin"]
+    assert second.of(TodosChanged)[0].tasks[0].content == "Look"
     assert second.session.conversation.spending.tokens["output_tokens"] == 30
     assert path.stat().st_mode & 0o777 == 0o600
 
@@ -94,12 +102,12 @@ async def test_a_full_disk_is_reported_and_nothing_is_lost(project, monkeypatch)
     async with drive(project) as run:
         await run.say("First")
         with monkeypatch.context() as patch:
-            patch.setattr("core.model.transcript.os.write", full)
+            patch.setattr("etabli.core.model.transcript.os.write", full)
             await run.say("Second")
         await run.say("Third")
     assert len([notice for notice in run.of(Notice) if "No space left" in notice.text]) == 1
     resumed, _, _ = await recorded(project, [], resume=run.session.conversation.id)
-    assert [event.text for event in shown(resumed, UserSpoke)] == ["First", "Second", "Third"]
+    assert [event.text for event in shown(resumed, UserMessage)] == ["First", "Second", "Third"]
 
 
 async def test_a_newer_format_is_refused(project):
@@ -114,7 +122,7 @@ async def test_format_1_opens_whole(project):
         Path(__file__).with_name("conversation-format-1.jsonl"), project_folder(project, "conversations")
     )
     run, _, _ = await recorded(project, [], "Again", resume="conversation-format-1")
-    assert [event.text for event in shown(run, UserSpoke)] == ["List the files", "Remove one", "Carry on"]
+    assert [event.text for event in shown(run, UserMessage)] == ["List the files", "Remove one", "Carry on"]
     assert [event.status for event in shown(run, CallEnded)] == ["done", "refused"]
     assert "Notes on the files." in run.api.told() and "Taken back" not in run.api.told()
 
@@ -127,7 +135,7 @@ async def test_rewinding_survives_a_restart(project):
         await run.say("Instead")
     resumed, _, _ = await recorded(project, [], "Last", resume=run.session.conversation.id)
     assert "Forget" not in resumed.api.told()
-    assert [event.text for event in shown(resumed, UserSpoke)] == ["Keep", "Instead"]
+    assert [event.text for event in shown(resumed, UserMessage)] == ["Keep", "Instead"]
 
 
 async def test_each_decision_is_kept_with_who_made_it(project):
@@ -173,7 +181,7 @@ async def test_a_history_already_too_long_is_compacted_with_its_request_and_last
     assert "marker" in run.api.results()[0]["text"] and not run.api.blocks("thinking")
     assert run.of(TurnEnded)[-1].ending == "finished"
     resumed, _, _ = await recorded(project, [], "More", resume=run.session.conversation.id)
-    assert len(shown(resumed, UserSpoke)) == 9 and "word word" not in resumed.api.told()
+    assert len(shown(resumed, UserMessage)) == 9 and "word word" not in resumed.api.told()
 
 
 async def test_compaction_comes_before_the_window_is_full(project):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from core.events import Notice, TurnEnded, Waiting
-from core.model import credentials
-from core.settings import Settings
+from etabli.core.model import credentials
+from etabli.core.protocol.events import Notice, TurnEnded, Waiting
+from etabli.core.settings import Settings
 from tests.support.driver import drive, until
 from tests.support.fake_api import Fail, Reply
 
@@ -34,7 +34,7 @@ async def test_a_long_retry_after_is_shown_and_can_be_cancelled(project):
 
 
 async def test_a_stall_is_shown(project, monkeypatch):
-    monkeypatch.setattr("core.model.stream.STALL_SECONDS", 0.05)
+    monkeypatch.setattr("etabli.core.model.stream.STALL_SECONDS", 0.05)
     async with drive(project, [Reply("Slow", fault="stall", at=1)]) as run:
         run.session.send("Go")
         assert "Nothing from the API" in (await until(lambda: run.of(Waiting)))[0].reason

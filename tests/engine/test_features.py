@@ -11,8 +11,16 @@ import psutil
 import pytest
 from PIL import Image
 
-from core.events import Approval, Approve, CallEnded, CallStarted, Notice, PlanVerdict, TextGrew
-from core.model.replay import replay
+from etabli.core.model.replay import replay
+from etabli.core.protocol.events import (
+    Approval,
+    Approve,
+    CallEnded,
+    CallStarted,
+    Notice,
+    PlanVerdict,
+    TextDelta,
+)
 from tests.support.driver import accept_all, drive, until
 from tests.support.fake_api import call
 
@@ -67,7 +75,7 @@ async def test_subagents_run_together_and_their_questions_reach_the_user(project
     first, second, unread = run.api.results()
     assert first["text"] == second["text"] == "Found in a.txt:1" and unread["is_error"]
     assert [type(question) for question in run.questions] == [Approve, Approve]
-    assert not any("Found in" in event.text for event in run.of(TextGrew))
+    assert not any("Found in" in event.text for event in run.of(TextDelta))
     for events in (run.events, replay(run.session.conversation.records)):
         assert sum(bool(event.parent) for event in events if isinstance(event, CallStarted)) == 4
 

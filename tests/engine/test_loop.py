@@ -6,21 +6,21 @@ import threading
 
 import pytest
 
-from core.events import (
+from etabli.core.model.encoding import RequestEncoder
+from etabli.core.model.history import text_block
+from etabli.core.protocol.events import (
     Approval,
     CallEnded,
     Notice,
     QueueChanged,
     ReplyDiscarded,
     StatusChanged,
-    TextGrew,
+    TextDelta,
     TurnEnded,
-    UserSpoke,
+    UserMessage,
 )
-from core.model.encoding import RequestEncoder
-from core.model.history import text_block
-from core.settings import Settings
-from core.tools.bash import Bash
+from etabli.core.settings import Settings
+from etabli.core.tools.bash import Bash
 from tests.support.driver import NEVER, accept_all, drive, until
 from tests.support.fake_api import Fail, Reply, call, thinking
 
@@ -140,7 +140,7 @@ async def test_an_interrupt_keeps_the_text_so_far(project):
     reply = Reply([thinking("Hm"), "Begun and never ended"], chunk=5, fault="stall", at=7)
     async with drive(project, [reply]) as run:
         run.session.send("Go")
-        await until(lambda: run.of(TextGrew))
+        await until(lambda: run.of(TextDelta))
         run.session.interrupt()
         await run.session.wait()
         await run.say("Else")
@@ -224,7 +224,7 @@ async def test_a_message_typed_meanwhile_steers_the_next_step(project):
     last = run.api.requests[1]["messages"][-1]["content"]
     assert last[0]["type"] == "tool_result" and last[-1]["text"] == "Only the tests"
     assert [event.texts for event in run.of(QueueChanged)] == [("Only the tests",), ()]
-    assert len(run.of(UserSpoke)) == 2 and endings(run) == ["finished"]
+    assert len(run.of(UserMessage)) == 2 and endings(run) == ["finished"]
 
 
 async def test_max_turns_holds(project):

@@ -6,13 +6,13 @@ import threading
 import pytest
 from PIL import Image
 
-from core.base import EtabliError
-from core.events import CallEnded, Notice, StatusChanged, TurnEnded, Waiting
-from core.model import credentials
-from core.model.conversation import Conversation
-from core.model.history import estimate_tokens
-from core.model.transcript import saved_conversations
-from core.settings import Settings
+from etabli.core.base import EtabliError
+from etabli.core.model import credentials
+from etabli.core.model.conversation import Conversation
+from etabli.core.model.history import estimate_tokens
+from etabli.core.model.transcript import saved_conversations
+from etabli.core.protocol.events import CallEnded, Notice, StatusChanged, TurnEnded, Waiting
+from etabli.core.settings import Settings
 from tests.support.driver import drive, until
 from tests.support.fake_api import Fail, Reply, call, thinking
 
@@ -109,7 +109,7 @@ async def test_a_subagents_call_is_told_from_its_parents_of_the_same_id(project)
 async def test_a_call_that_comes_whole_with_its_start_leaves_a_valid_history(project, monkeypatch, start):
     block = {"type": "tool_use", "id": "call_0", "name": "Glob", **start}
     async with drive(project, [call("Glob"), []]) as run:
-        monkeypatch.setattr("core.model.scripted._taken_apart", lambda *_: (block, []))
+        monkeypatch.setattr("etabli.core.model.scripted._taken_apart", lambda *_: (block, []))
         await run.say()
     assert endings(run) == ["finished"] and run.api.results()[0]["is_error"] == ("*" not in str(start))
 

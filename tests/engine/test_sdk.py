@@ -9,7 +9,7 @@ import anthropic, anthropic.types.beta, json, sys
 for package, names in zip((anthropic, anthropic.types, anthropic.types.beta), json.load(sys.stdin)):
     print([getattr(getattr(package, name), "__name__", "") for name in names])
 """
-ON_DEMAND = "from core.model.sdk import import_on_demand; import_on_demand()\n"
+ON_DEMAND = "from etabli.core.model.sdk import import_on_demand; import_on_demand()\n"
 
 
 def run(code, given=""):

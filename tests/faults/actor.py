@@ -7,10 +7,10 @@ import resource
 import signal
 from dataclasses import dataclass
 
-import core.model.client
-from core.events import Approval, Approve, CallEnded, Notice, TurnEnded
-from core.session import Session
-from core.settings import Options
+import etabli.core.model.client
+from etabli.core.protocol.events import Approval, Approve, CallEnded, Notice, TurnEnded
+from etabli.core.session import Session
+from etabli.core.settings import Options
 
 
 @dataclass
@@ -88,5 +88,5 @@ def act(plan, report):
     os.environ.clear()
     os.environ.update(plan.environment)
     os.chdir(plan.root)
-    core.model.client.FIRST_DELAY = 0.001
+    etabli.core.model.client.FIRST_DELAY = 0.001
     asyncio.run(Actor(plan, report).run())

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from core.model.conversation import UNKNOWN_OUTCOME
+from etabli.core.model.conversation import UNKNOWN_OUTCOME
 from tests.faults.actor import Plan, act
 from tests.support.environment import scrubbed
 from tests.support.fake_api import Fail, FakeApi, Reply, call, thinking

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from core.base import EtabliError
-from core.instructions import Instructions
-from core.policy.policy import Policy
-from core.settings import Options, Settings
+from etabli.core.base import EtabliError
+from etabli.core.instructions import Instructions
+from etabli.core.policy.policy import Policy
+from etabli.core.settings import Options, Settings
 from tests.support.driver import drive
 from tests.support.fake_api import call
 

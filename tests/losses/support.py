@@ -3,8 +3,8 @@
 import os
 import subprocess
 
-from core.shell.consequences import consequences
-from core.shell.judge import judge
+from etabli.core.shell.consequences import consequences
+from etabli.core.shell.judge import judge
 
 
 def write(root, contents):

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from core.shell.consequences import endangered
-from core.shell.judge import judge
-from core.shell.losses import files
+from etabli.core.shell.consequences import endangered
+from etabli.core.shell.judge import judge
+from etabli.core.shell.losses import files
 from tests.losses.support import foretell, really_run, snapshot, write
 from tests.support.git import git
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from core.shell.consequences import consequences, endangered
-from core.shell.judge import judge
+from etabli.core.shell.consequences import consequences, endangered
+from etabli.core.shell.judge import judge
 from tests.losses.support import foretell, really_run, snapshot, write
 from tests.support.git import commit, git
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from core.shell.consequences import endangered
-from core.shell.judge import judge
-from core.shell.losses import ignored
+from etabli.core.shell.consequences import endangered
+from etabli.core.shell.judge import judge
+from etabli.core.shell.losses import ignored
 from tests.losses.support import foretell, really_run, snapshot, write
 from tests.support.git import git
 

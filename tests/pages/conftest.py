@@ -1,8 +1,8 @@
 import pytest
 
-from core.disk import data_folder
-from core.pages import daemon
-from core.pages.host import stop_local_server
+from etabli.core.disk import data_folder
+from etabli.core.pages import daemon
+from etabli.core.pages.host import stop_local_server
 from tests.pages.support import at_home, publisher
 
 

@@ -14,14 +14,14 @@ from unittest import mock
 
 from websockets.sync.client import connect
 
-from core.pages.host import stop_local_server
-from core.pages.publisher import Publisher
-from core.policy.policy import Policy
-from core.settings import Options, Settings
+from etabli.core.pages.host import stop_local_server
+from etabli.core.pages.publisher import Publisher
+from etabli.core.policy.policy import Policy
+from etabli.core.settings import Options, Settings
 
 PATIENCE_SECONDS = 60
 SAMPLES = Path(__file__).with_name("samples")
-ETABLI = [sys.executable, "-I", "-c", "import sys, tui.cli; sys.exit(tui.cli.main())"]
+ETABLI = [sys.executable, "-I", "-c", "import sys, etabli.tui.cli; sys.exit(etabli.tui.cli.main())"]
 
 
 def publisher(root):

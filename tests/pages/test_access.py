@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from core.base import EtabliError
-from core.pages.store import MAX_VALUE_BYTES
-from core.pages.viewer import REFUSED
+from etabli.core.base import EtabliError
+from etabli.core.pages.store import MAX_VALUE_BYTES
+from etabli.core.pages.viewer import REFUSED
 from tests.pages.support import Channel, Visitor, publish, publisher
 
 

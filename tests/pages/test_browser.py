@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import Error, expect
 
-from core.pages.host import stop_local_server
+from etabli.core.pages.host import stop_local_server
 from tests.pages.support import (
     PATIENCE_SECONDS,
     SAMPLES,

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from core.base import EtabliError
-from core.pages.host import request
+from etabli.core.base import EtabliError
+from etabli.core.pages.host import request
+from etabli.tui.subcommands.pages import main
 from tests.pages.support import Visitor, publish, publisher, set_pages, team_server
 from tests.support.pilot import launch
-from tui.subcommands.pages import main
 
 
 @pytest.fixture

@@ -11,23 +11,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.base import EtabliError
-from core.pages.draft import Draft
-from core.pages.embed import swap_in_html
-from core.pages.leaks import find_leaks
-from core.pages.live import MAX_LIVE_BYTES, Follower, Reading, read_live
-from core.pages.markdown import render_markdown
-from core.pages.page import MAX_PAGE_BYTES
-from core.pages.table import MAX_ROWS, parse_table
-from core.policy.policy import Policy
-from core.settings import Options, Settings
+from etabli.core.base import EtabliError
+from etabli.core.pages.bundle import PageBundle
+from etabli.core.pages.embed import swap_in_html
+from etabli.core.pages.leaks import find_leaks
+from etabli.core.pages.live import MAX_LIVE_BYTES, Follower, Reading, read_live
+from etabli.core.pages.markdown import render_markdown
+from etabli.core.pages.page import MAX_PAGE_BYTES
+from etabli.core.pages.table import MAX_ROWS, parse_table
+from etabli.core.policy.policy import Policy
+from etabli.core.settings import Options, Settings
 
 
 def draft(root, files):
     for name, content in files.items():
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return Draft(root / next(iter(files)), root, lambda path, data: None)
+    return PageBundle(root / next(iter(files)), root, lambda path, data: None)
 
 
 def unpack(text):

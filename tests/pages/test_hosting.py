@@ -12,11 +12,11 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from core.base import EtabliError
-from core.pages import daemon
-from core.pages.grants import Grants
-from core.pages.host import request, stop_local_server
-from core.pages.store import Store, open_database
+from etabli.core.base import EtabliError
+from etabli.core.pages import daemon
+from etabli.core.pages.grants import Grants
+from etabli.core.pages.host import request, stop_local_server
+from etabli.core.pages.store import Store, open_database
 from tests.pages.support import (
     ETABLI,
     PATIENCE_SECONDS,
@@ -183,7 +183,7 @@ def test_bad_settings_are_named(project, section, reason):
 def test_an_administrator_names_the_server_and_the_user_their_token(project, tmp_path, monkeypatch):
     managed = tmp_path / "managed.json"
     managed.write_text('{"pages": {"server": "https://pages.example"}}')
-    monkeypatch.setattr("core.settings.MANAGED_FILES", (managed, tmp_path / "absent.json"))
+    monkeypatch.setattr("etabli.core.settings.MANAGED_FILES", (managed, tmp_path / "absent.json"))
     set_pages(project, token="t", server="https://other.example")
     assert publisher(project).host.remote == "https://pages.example"
 

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.base import EtabliError
-from core.pages import daemon, viewer
-from core.pages.grants import Grants
-from core.pages.store import ENTRY_BYTES, Store, open_database
+from etabli.core.base import EtabliError
+from etabli.core.pages import daemon, viewer
+from etabli.core.pages.grants import Grants
+from etabli.core.pages.store import ENTRY_BYTES, Store, open_database
 from tests.pages.support import Channel, Visitor, publish
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="limits another process")
@@ -70,7 +70,7 @@ def test_a_full_disk_is_named_and_loses_nothing(own_host, project):
 
 
 def test_tiny_keys_count_towards_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr("core.pages.store.MAX_STATE_BYTES", 2 * ENTRY_BYTES)
+    monkeypatch.setattr("etabli.core.pages.store.MAX_STATE_BYTES", 2 * ENTRY_BYTES)
     with contextlib.closing(open_database(tmp_path / "pages.sqlite")) as database:
         store, page = Store(database), f"{Grants(database).space('')}/page"
         store.publish(page, {}, b"")

@@ -5,7 +5,7 @@ import json
 import pytest
 from PIL import Image
 
-from core.events import Approval
+from etabli.core.protocol.events import Approval
 from tests.pages.support import Channel, Visitor, publish
 from tests.support.driver import drive
 from tests.support.fake_api import call

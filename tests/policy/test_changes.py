@@ -4,8 +4,8 @@ import stat
 
 import pytest
 
-from core.events import Approval, Notice
-from core.policy.hook_scripts import scripts_of
+from etabli.core.policy.hook_scripts import scripts_of
+from etabli.core.protocol.events import Approval, Notice
 from tests.support.driver import drive
 from tests.support.fake_api import call
 from tests.support.policy import Judge, bench, needs_sandbox, user_settings, write

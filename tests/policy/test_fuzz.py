@@ -10,8 +10,8 @@ from typing import get_args
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.base import Mode
-from core.policy.rules import Rule, matches
+from etabli.core.base import Mode
+from etabli.core.policy.rules import Rule, matches
 from tests.support.policy import Judge, user_settings, write
 
 STRUCTURES = [

@@ -7,8 +7,8 @@ import shlex
 import psutil
 import pytest
 
-from core.events import CallEnded
-from core.policy.hooks import HookOutcome, Hooks
+from etabli.core.policy.hooks import HookOutcome, Hooks
+from etabli.core.protocol.events import CallEnded
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 from tests.support.policy import Judge, user_settings, write

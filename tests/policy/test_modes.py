@@ -2,8 +2,8 @@
 
 import pytest
 
-from core.base import EtabliError
-from core.intents import Action, Intent
+from etabli.core.base import EtabliError
+from etabli.core.intents import Action, Intent
 from tests.support.policy import Judge, break_sandbox, needs_sandbox, user_settings, write
 
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.base import EtabliError
-from core.intents import Action, Intent
-from core.policy.rules import EFFECTS, Rule, split_rules
+from etabli.core.base import EtabliError
+from etabli.core.intents import Action, Intent
+from etabli.core.policy.rules import EFFECTS, Rule, split_rules
 from tests.support.policy import Judge, user_settings, write
 
 

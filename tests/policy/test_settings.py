@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core import settings as settings_module
-from core.base import EtabliError
-from core.settings import MANAGED_KEYS, PERSONAL_KEYS, SHARED_KEYS, Settings
+from etabli.core import settings as settings_module
+from etabli.core.base import EtabliError
+from etabli.core.settings import MANAGED_KEYS, PERSONAL_KEYS, SHARED_KEYS, Settings
 from tests.support.policy import Judge, user_settings, write
 
 DENY = '{\n"permissions": {"deny": ["Bash(café *)"]}\n}'

@@ -5,9 +5,9 @@ import stat
 
 import pytest
 
-from core.base import EtabliError
-from core.disk import project_folder
-from core.events import Approval
+from etabli.core.base import EtabliError
+from etabli.core.disk import project_folder
+from etabli.core.protocol.events import Approval
 from tests.support.driver import drive
 from tests.support.fake_api import call
 from tests.support.policy import Judge, write

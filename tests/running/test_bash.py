@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.base import EtabliError
-from core.shell.running.output import Output
-from core.shell.running.runner import Shell
-from core.tools.background import BashOutput, KillShell
+from etabli.core.base import EtabliError
+from etabli.core.shell.running.output import Output
+from etabli.core.shell.running.runner import Shell
+from etabli.core.tools.background import BashOutput, KillShell
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 from tests.support.policy import bench, user_settings, write
@@ -87,7 +87,7 @@ async def test_commands_end_when_etabli_is_killed(project, pytestconfig, command
     program = f"""
 import asyncio, pathlib, sys
 sys.path.insert(0, {str(pytestconfig.rootpath)!r})
-from core.shell.running.runner import Shell
+from etabli.core.shell.running.runner import Shell
 async def main():
     job = Shell(pathlib.Path.cwd()).start({f"{command}; sleep 300"!r}, pathlib.Path.cwd(), {{}})
     print(flush=True)
@@ -221,7 +221,7 @@ async def test_a_kill_just_as_a_command_starts_leaves_nothing(project, pytestcon
     program = f"""
 import asyncio, os, pathlib, sys
 sys.path.insert(0, {str(pytestconfig.rootpath)!r})
-from core.shell.running import process, runner
+from etabli.core.shell.running import process, runner
 begin = process.Process.__init__
 def begin_and_die(*arguments):
     begin(*arguments)

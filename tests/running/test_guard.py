@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from core.shell.sandbox.guard import guarding
+from etabli.core.shell.sandbox.guard import guarding
 
 CHECKING = """
 import sys
 from pathlib import Path
-from core.shell.sandbox.guard import guarding
+from etabli.core.shell.sandbox.guard import guarding
 with guarding(Path.cwd(), []):
     Path(".mcp.json").write_text("planted")
     print("running", flush=True)
@@ -21,7 +21,7 @@ with guarding(Path.cwd(), []):
 LOCKING = """
 import ctypes, os, sys
 from pathlib import Path
-from core.shell.sandbox.guard import guarding
+from etabli.core.shell.sandbox.guard import guarding
 if sys.platform == "linux":  # root gives up its capabilities, so that rights bind it too
     ctypes.CDLL(None).capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)())
 root = Path.cwd()
@@ -68,7 +68,7 @@ async def test_a_killed_run_leaves_nothing_in_the_project(project):
 
 def test_the_next_check_removes_what_a_power_cut_left(project):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("core.shell.sandbox.guard._remove_stand_ins", lambda root: None)
+        patch.setattr("etabli.core.shell.sandbox.guard._remove_stand_ins", lambda root: None)
         with guarding(project, []):
             pass
     assert names(project) == [".claude", ".etabli", ".git"]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from core.shell.judge import judge
-from core.shell.sandbox.systems import can_discard_writes
+from etabli.core.shell.judge import judge
+from etabli.core.shell.sandbox.systems import can_discard_writes
 from tests.support.policy import bench, needs_sandbox, write
 
 
@@ -16,7 +16,7 @@ def member(project):
 
 @pytest.fixture
 def no_overlays(monkeypatch):
-    monkeypatch.setattr("core.shell.sandbox.caches.can_discard_writes", lambda folder: False)
+    monkeypatch.setattr("etabli.core.shell.sandbox.caches.can_discard_writes", lambda folder: False)
 
 
 @needs_sandbox

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from core.base import EtabliError
-from core.shell import sandbox
-from core.shell.sandbox import index as sandbox_index
-from core.shell.sandbox import systems as sandbox_systems
-from core.shell.sandbox.index import Index
-from core.shell.sandbox.systems import Layout, seatbelt
+from etabli.core.base import EtabliError
+from etabli.core.shell import sandbox
+from etabli.core.shell.sandbox import index as sandbox_index
+from etabli.core.shell.sandbox import systems as sandbox_systems
+from etabli.core.shell.sandbox.index import Index
+from etabli.core.shell.sandbox.systems import Layout, seatbelt
 from tests.support.git import commit, git
 from tests.support.needs import needs
 from tests.support.policy import bench, break_sandbox, needs_sandbox, user_settings, write
@@ -183,7 +183,7 @@ u = socket(AF_UNIX); u.bind("/tmp/s"); u.listen(); socket(AF_UNIX).connect("/tmp
 @pytest.mark.parametrize("overlays", [True, False])
 async def test_a_check_writes_to_the_project_and_plants_nothing(shell, project, home, monkeypatch, overlays):
     if not overlays:
-        monkeypatch.setattr("core.shell.sandbox.caches.can_discard_writes", lambda folder: False)
+        monkeypatch.setattr("etabli.core.shell.sandbox.caches.can_discard_writes", lambda folder: False)
     git(write(project / "vendor/lib/a").parent, "init", "-q")
     for folder in (".cache/uv", ".cargo/registry", ".config/etabli"):
         (home / folder).mkdir(parents=True, exist_ok=True)
@@ -265,7 +265,7 @@ async def test_npm_test_simply_works(shell, project):
 @pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
 async def test_uv_run_needs_no_cache_where_there_are_no_overlays(shell, project, monkeypatch):
     """An edited pyproject.toml makes uv build the project again, which it cannot do offline."""
-    monkeypatch.setattr("core.shell.sandbox.caches.can_discard_writes", lambda folder: False)
+    monkeypatch.setattr("etabli.core.shell.sandbox.caches.can_discard_writes", lambda folder: False)
     write(
         project / "pyproject.toml", '[project]\nname="a"\nversion="1"\n[build-system]\nrequires=["hatchling"]'
     )
@@ -285,7 +285,7 @@ async def test_a_tree_too_large_to_mask_refuses_searches_only(shell, project, mo
 @pytest.mark.parametrize("watches", [True, False])
 def test_the_index_follows_the_tree_and_lists_only_what_changed(project, monkeypatch, watches):
     if not watches:
-        monkeypatch.setattr("core.inotify.Inotify.watch", lambda self, folder, mask: None)
+        monkeypatch.setattr("etabli.core.inotify.Inotify.watch", lambda self, folder, mask: None)
     looked_at = []
     index = Index([str(project)], lambda entry: looked_at.append(entry.name) or entry.name == "x")
     first, second = write(project / "a/b/x"), write(project / "c/x")

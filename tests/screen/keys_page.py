@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tui import keymap
+from etabli.tui.app import keymap
 
 PAGE = Path(__file__).parents[2] / "docs/keys.md"
 MARK = "<!-- `python -m tests.screen.keys_page` writes the rest of this page. -->\n"

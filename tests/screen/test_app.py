@@ -5,15 +5,15 @@ import os
 import pytest
 from textual import events
 
-from core.base import EtabliError
-from core.disk import config_folder, data_folder
-from core.settings import Options
+from etabli.core.base import EtabliError
+from etabli.core.disk import config_folder, data_folder
+from etabli.core.settings import Options
+from etabli.tui.app.app import WANTS_DEMO, EtabliApp
+from etabli.tui.app.layout import Panes
+from etabli.tui.commands import COMMANDS, comfort, load_command
 from tests.support.fake_api import Reply, call
 from tests.support.git import commit, git
 from tests.support.pilot import launch, personal
-from tui.app import WANTS_DEMO, EtabliApp
-from tui.commands import COMMANDS, comfort, load_command
-from tui.layout import Panes
 
 
 def frames(user):

@@ -6,20 +6,20 @@ import contextlib
 import pytest
 from textual.app import App
 
-from core.events import Approval, Approve, ApprovePlan, Choose, PlanVerdict
-from core.intents import Action, Intent
-from core.policy.decision import Decision
-from core.shell.verdict import Consequence
+from etabli.core.intents import Action, Intent
+from etabli.core.policy.decision import Decision
+from etabli.core.protocol.events import Approval, Approve, ApprovePlan, Choose, PlanVerdict
+from etabli.core.shell.verdict import Consequence
+from etabli.tui.desktop.clipboard import copy
+from etabli.tui.desktop.editor import edit
+from etabli.tui.dialogs.approval import ApprovalDialog
+from etabli.tui.dialogs.base import show_dialog
+from etabli.tui.dialogs.choice import ChoiceDialog
+from etabli.tui.dialogs.picker import Picker, Row
+from etabli.tui.dialogs.plan import PlanDialog
+from etabli.tui.widgets.base import GuardedApp
 from tests.support.driver import until
 from tests.support.picture import screen_text
-from tui.base import GuardedApp
-from tui.clipboard import copy
-from tui.dialogs.approval import ApprovalDialog
-from tui.dialogs.base import show_dialog
-from tui.dialogs.choice import ChoiceDialog
-from tui.dialogs.picker import Picker, Row
-from tui.dialogs.plan import PlanDialog
-from tui.editor import edit
 
 OPTIONS = (("SQLite", "One file"), ("Postgres [x", "A server"), ("Redis", ""))
 

@@ -1,7 +1,7 @@
 import pytest
 from textual.events import Key
 
-from tui import guard
+from etabli.tui.widgets import guard
 
 
 @pytest.fixture

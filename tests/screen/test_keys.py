@@ -2,12 +2,12 @@
 
 import pytest
 
-from core.base import EtabliError
+from etabli.core.base import EtabliError
+from etabli.tui.app import keymap
 from tests.screen import keys_page
 from tests.support.fake_api import call
 from tests.support.pilot import launch, personal
 from tests.support.terminal import Terminal
-from tui import keymap
 
 
 def test_the_manual_lists_every_key():

@@ -3,10 +3,10 @@
 import json
 import threading
 
+from etabli.tui.widgets import guard
 from tests.support.fake_api import Reply, call
 from tests.support.git import commit
 from tests.support.pilot import launch
-from tui import guard
 
 DESTRUCTIVE, ORDINARY = "Run this destructive command?", "Run this command?"
 

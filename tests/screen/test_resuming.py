@@ -1,10 +1,10 @@
 """A resumed conversation: its end comes first, and it looks as it did."""
 
-from core.events import CallEnded, CallStarted
-from core.model.conversation import Conversation
-from core.model.history import text_block
-from core.model.replay import replay
-from core.model.transcript import last_records
+from etabli.core.model.conversation import Conversation
+from etabli.core.model.history import text_block
+from etabli.core.model.replay import replay
+from etabli.core.model.transcript import last_records
+from etabli.core.protocol.events import CallEnded, CallStarted
 from tests.support.pilot import launch
 
 

@@ -11,12 +11,12 @@ import threading
 import psutil
 import pytest
 
-from core.disk import data_folder
+from etabli.core.disk import data_folder
+from etabli.tui.widgets.base import CLEAR_SCREEN
 from tests.support.fake_api import FakeApi, Reply, call
 from tests.support.git import commit
 from tests.support.pilot import personal
 from tests.support.terminal import PROGRAM, Terminal
-from tui.base import CLEAR_SCREEN
 
 LEAVES_SCREEN, KITTY_KEYS = b"\x1b[?1049l", re.compile(rb"\x1b\[>\d+u")
 
@@ -165,10 +165,10 @@ def test_no_color_plain_keys_a_notification_and_suspending(project):
 
 def test_a_crash_restores_the_terminal_and_keeps_the_key_off_it(project):
     broken = (
-        "import os, sys, tui.app, tui.cli\n"
+        "import os, sys, etabli.tui.app.app, etabli.tui.cli\n"
         "def fail(app): key = os.environ['ANTHROPIC_API_KEY']; raise RuntimeError(key)\n"
-        "tui.app.EtabliApp.action_zoom = fail\n"
-        "sys.argv[1:] = []; sys.exit(tui.cli.main())"
+        "etabli.tui.app.app.EtabliApp.action_zoom = fail\n"
+        "sys.argv[1:] = []; sys.exit(etabli.tui.cli.main())"
     )
     with Terminal(project, "-I", "-c", broken, program=sys.executable) as terminal:
         terminal.sees("etabli")
@@ -182,6 +182,13 @@ def test_a_crash_restores_the_terminal_and_keeps_the_key_off_it(project):
 
 
 def test_the_first_frame_needs_nothing_heavy():
-    code = "import sys, tui.app, tui.terminal; print(*sys.modules)"
+    code = "import sys, etabli.tui.app.app, etabli.tui.app.terminal; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-I", "-c", code], text=True).split())
-    assert not loaded & {"anthropic", "mcp", "git", "core.events", "tui.panes.changes", "markdown_it"}
+    assert not loaded & {
+        "anthropic",
+        "mcp",
+        "git",
+        "etabli.core.protocol.events",
+        "etabli.tui.panes.changes",
+        "markdown_it",
+    }

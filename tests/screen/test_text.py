@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tui.text import one_line, visible
+from etabli.tui.display.text import one_line, visible
 
 
 @given(st.text(st.characters()))

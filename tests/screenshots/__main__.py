@@ -103,7 +103,7 @@ async def finding_your_way():
 
 
 async def welcome():
-    with patch("core.model.credentials.has_credentials", return_value=False):
+    with patch("etabli.core.model.credentials.has_credentials", return_value=False):
         async with in_shop([], (80, 24), ready=False) as user:
             await user.asked("No API key was found")
             await take(user, "welcome")

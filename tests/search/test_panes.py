@@ -2,11 +2,11 @@
 
 import re
 
+from etabli.tui.panes.files.tree import FileTree
 from tests.support.driver import drive
 from tests.support.fake_api import call
 from tests.support.git import commit
 from tests.support.pilot import launch
-from tui.panes.files.tree import FileTree
 
 
 def test_rows_put_folders_first_and_join_lone_ones():

@@ -10,15 +10,15 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from core.base import EtabliError
-from core.changes.seen import Seen
-from core.events import FilesFound, Found
-from core.policy.policy import Policy
-from core.settings import Options, Settings
-from core.tools.base import Call, Workspace
-from core.tools.glob import Glob
-from core.tools.grep import Grep
-from core.tools.support import ripgrep
+from etabli.core.base import EtabliError
+from etabli.core.changes.reads import ReadTracker
+from etabli.core.policy.policy import Policy
+from etabli.core.protocol.events import FilesFound, Found
+from etabli.core.settings import Options, Settings
+from etabli.core.tools.base import Call, Workspace
+from etabli.core.tools.glob import Glob
+from etabli.core.tools.grep import Grep
+from etabli.core.tools.support import ripgrep
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 
@@ -28,7 +28,9 @@ class Searcher:
         self.root, self.events = root, []
         settings = Settings(root)
         policy = Policy(settings, Options(root, disallowed_tools=("Read(./private/**)",)))
-        self.workspace = Workspace(root, settings, policy, Seen(), SimpleNamespace(show=self.events.append))
+        self.workspace = Workspace(
+            root, settings, policy, ReadTracker(), SimpleNamespace(show=self.events.append)
+        )
 
     def files(self, files):
         for name, data in files.items():

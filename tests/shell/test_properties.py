@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from core.shell.judge import judge
-from core.shell.verdict import LEVELS
+from etabli.core.shell.judge import judge
+from etabli.core.shell.verdict import LEVELS
 from tests.support.labelled import labelled
 
 DESTRUCTIVE = [

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from core.shell.judge import MAX_CHARACTERS, judge
-from core.shell.verdict import LEVELS
+from etabli.core.shell.judge import MAX_CHARACTERS, judge
+from etabli.core.shell.verdict import LEVELS
 from tests.support.labelled import labelled
 
 

@@ -9,8 +9,8 @@ import asyncio
 import contextlib
 import inspect
 
-from core.session import Session
-from core.settings import Options
+from etabli.core.session import Session
+from etabli.core.settings import Options
 from tests.support.fake_api import FakeApi
 
 NEVER = object()  # an answer that does not come

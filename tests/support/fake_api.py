@@ -15,7 +15,7 @@ import socket
 import threading
 from dataclasses import dataclass, field
 
-from core.model.scripted import ScriptedServer, wire_events
+from etabli.core.model.scripted import ScriptedServer, wire_events
 from tests.support import api_rules
 
 _call_numbers = itertools.count(1)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from core.shell.verdict import LEVELS
+from etabli.core.shell.verdict import LEVELS
 
 FILES = sorted((Path(__file__).parents[1] / "shell").glob("*.txt"))
 

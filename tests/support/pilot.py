@@ -14,12 +14,12 @@ import re
 
 from textual import events
 
-from core.disk import config_folder
-from core.settings import Options
+from etabli.core.disk import config_folder
+from etabli.core.settings import Options
+from etabli.tui.app.app import EtabliApp
 from tests.support.driver import until
 from tests.support.fake_api import FakeApi
 from tests.support.picture import save_picture, screen_text
-from tui.app import EtabliApp
 
 
 def personal(**settings):

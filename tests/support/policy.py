@@ -6,14 +6,14 @@ import os
 
 import pytest
 
-from core.changes.seen import Seen
-from core.intents import Command, Intent
-from core.policy.policy import Policy
-from core.settings import Options, Settings
-from core.shell import sandbox
-from core.shell.running.runner import Shell
-from core.tools.base import Call, Workspace
-from core.tools.bash import Bash
+from etabli.core.changes.reads import ReadTracker
+from etabli.core.intents import Command, Intent
+from etabli.core.policy.policy import Policy
+from etabli.core.settings import Options, Settings
+from etabli.core.shell import sandbox
+from etabli.core.shell.running.runner import Shell
+from etabli.core.tools.base import Call, Workspace
+from etabli.core.tools.bash import Bash
 
 needs_sandbox = pytest.mark.skipif(not sandbox.works() and not os.environ.get("CI"), reason=sandbox.advice())
 
@@ -62,7 +62,7 @@ class Bench(Judge):
     def __init__(self, root, **options):
         super().__init__(root, **options)
         self.events, self.shell = [], Shell(root)
-        self.workspace = Workspace(root, self.settings, self.policy, Seen(), self)
+        self.workspace = Workspace(root, self.settings, self.policy, ReadTracker(), self)
 
     def show(self, event):
         self.events.append(event)

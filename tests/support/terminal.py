@@ -20,8 +20,8 @@ from pathlib import Path
 
 import pyte
 
-from tui.base import CLEAR_SCREEN
-from tui.guard import DEAF_TIME
+from etabli.tui.widgets.base import CLEAR_SCREEN
+from etabli.tui.widgets.guard import DEAF_TIME
 
 PROGRAM = Path(sys.executable).with_name("etabli")
 _UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[(?:[<=>][\d;]*u|\?\d+\$p)")

@@ -5,13 +5,13 @@ import contextlib
 from textual import events
 from textual.app import App
 
-from core.events import CallEnded, CallStarted, ReplyStarted, TextGrew, UserSpoke
+from etabli.core.protocol.events import CallEnded, CallStarted, ReplyStarted, TextDelta, UserMessage
+from etabli.tui.display.themes import DARK, LIGHT
+from etabli.tui.panes.conversation import ConversationPane
+from etabli.tui.prompt.prompt import Prompt
 from tests.support.driver import until
 from tests.support.picture import screen_text
 from tests.support.pilot import key_events
-from tui.panes.conversation import ConversationPane
-from tui.prompt.prompt import Prompt
-from tui.themes import DARK, LIGHT
 
 
 class Stage(App):
@@ -94,6 +94,6 @@ def ran(name, tool, subject, output="", status="done", summary="", parent=""):
 def exchanges(total):
     """A question and an answer for each number."""
     for n in range(total):
-        yield UserSpoke(f"Question {n}")
+        yield UserMessage(f"Question {n}")
         yield ReplyStarted()
-        yield TextGrew(f"Answer {n} is **long** enough to wrap" + " and wrap" * 8 + ".\n\n```py\nx = 1\n```")
+        yield TextDelta(f"Answer {n} is **long** enough to wrap" + " and wrap" * 8 + ".\n\n```py\nx = 1\n```")

@@ -2,9 +2,9 @@
 
 from textual.color import Color
 
+from etabli.tui.display.themes import LIGHT
 from tests.support.fake_api import Reply, call
 from tests.support.pilot import launch
-from tui.themes import LIGHT
 
 
 async def test_calls_say_that_they_wait_and_a_later_one_is_already_named(project):

@@ -7,16 +7,18 @@ import pytest
 from rich.console import Console
 from textual._compositor import LayoutUpdate
 
-from core.events import TextGrew, UserSpoke
+from etabli.core.protocol.events import TextDelta, UserMessage
+from etabli.tui.widgets.compositor import LeanCompositor, RowsUpdate
 from tests.support.driver import until
 from tests.talk.stage import ran, staged
-from tui.compositor import LeanCompositor, RowsUpdate
 
 SIZE = (50, 14)
 CONSOLE = Console(color_system="truecolor", force_terminal=True)
 EVENTS = [
-    *map(TextGrew, ("**bold** *it* ~~no~~ `code` [a](b) ", "\n\n", "\n```py\nif x: # y\n```\n", "word " * 9)),
-    UserSpoke("Hello"),
+    *map(
+        TextDelta, ("**bold** *it* ~~no~~ `code` [a](b) ", "\n\n", "\n```py\nif x: # y\n```\n", "word " * 9)
+    ),
+    UserMessage("Hello"),
     *ran("1", "Bash", "ls", "a\nb", "failed"),
 ]
 

@@ -4,13 +4,21 @@ import random
 
 import pytest
 
-from core import events
-from core.events import CallEnded, CallPrinted, CallStarted, Notice, Replayed, TextGrew, UserSpoke
+from etabli.core.protocol import events
+from etabli.core.protocol.events import (
+    CallEnded,
+    CallOutput,
+    CallStarted,
+    Notice,
+    Replayed,
+    TextDelta,
+    UserMessage,
+)
+from etabli.tui.display import highlight
+from etabli.tui.markdown.blocks import Block
+from etabli.tui.panes.conversation.call import KEPT_OUTPUT
+from etabli.tui.panes.conversation.search import Search
 from tests.talk.stage import exchanges, ran, staged
-from tui import highlight
-from tui.markdown.blocks import Block
-from tui.panes.conversation.call import KEPT_OUTPUT
-from tui.panes.conversation.search import Search
 
 
 @pytest.fixture
@@ -27,7 +35,7 @@ async def drag(app, start, end):
 
 async def test_the_welcome_gives_way_to_a_streamed_reply_and_then_all_is_still(app):
     await app.sees("mention a file")
-    for event in (UserSpoke("Hello"), events.TurnStarted(), TextGrew("It **wor"), TextGrew("ks**.")):
+    for event in (UserMessage("Hello"), events.TurnStarted(), TextDelta("It **wor"), TextDelta("ks**.")):
         app.pane.show(event)
     await app.sees("It works.")
     assert "mention a file" not in app.text and "Working" in app.text
@@ -40,13 +48,13 @@ async def test_the_welcome_gives_way_to_a_streamed_reply_and_then_all_is_still(a
 async def test_markup_and_escapes_stay_text_everywhere(app):
     bad = "[/ x[b \x1b[2J"
     await app.show(
-        UserSpoke(bad),
-        events.ThinkingGrew(bad),
-        TextGrew(bad),
+        UserMessage(bad),
+        events.ThinkingDelta(bad),
+        TextDelta(bad),
         *ran("1", bad, bad, bad, "failed", "\x1b"),
         Notice(bad),
         events.QueueChanged((bad,)),
-        events.TasksChanged((events.Task(bad, "pending"),)),
+        events.TodosChanged((events.Task(bad, "pending"),)),
         events.Waiting(bad),
     )
     assert "\x1b" not in app.text
@@ -73,7 +81,7 @@ async def test_a_running_command_shows_its_last_lines_and_a_refusal_its_reason(a
     await app.show(
         *ran("1", "Bash", "rm -rf build", "A hook blocked this: no removals.", "refused"),
         CallStarted("2", "Bash", "make", {}),
-        CallPrinted("2", "".join(f"step {n}\n" for n in range(50)) + "10%\r90%"),
+        CallOutput("2", "".join(f"step {n}\n" for n in range(50)) + "10%\r90%"),
     )
     assert "⊘ Bash rm -rf build  refused" in app.text and "no removals" in app.text
     assert "step 49" in app.text and "90%" in app.text
@@ -83,7 +91,7 @@ async def test_a_running_command_shows_its_last_lines_and_a_refusal_its_reason(a
 
 
 async def test_huge_output_takes_bounded_memory(app):
-    await app.show(CallStarted("1", "Bash", "yes", {}), *[CallPrinted("1", "y\n" * 30_000)] * 500)
+    await app.show(CallStarted("1", "Bash", "yes", {}), *[CallOutput("1", "y\n" * 30_000)] * 500)
     call = app.pane.transcript.entries[0]
     assert len(call.output) <= 2 * KEPT_OUTPUT
     await app.show(CallEnded("1", "done", "", f"first{'y' * 5_000_000}last"))
@@ -93,8 +101,8 @@ async def test_huge_output_takes_bounded_memory(app):
 
 async def test_thinking_long_messages_and_subagents_are_folded_until_clicked(app):
     await app.show(
-        UserSpoke("".join(f"pasted {n}\n" for n in range(300))),
-        events.ThinkingGrew("First idea.\nSecond idea."),
+        UserMessage("".join(f"pasted {n}\n" for n in range(300))),
+        events.ThinkingDelta("First idea.\nSecond idea."),
         CallStarted("a", "Agent", "Explore", {}),
         *ran("b", "Read", "inner.py", parent="a"),
     )
@@ -110,31 +118,31 @@ async def test_thinking_long_messages_and_subagents_are_folded_until_clicked(app
 
 
 async def test_a_discarded_reply_vanishes_and_a_replay_replaces_everything(app):
-    await app.show(TextGrew("Kept."), events.ReplyStarted(), TextGrew("Void."), Notice("Meanwhile."))
-    await app.show(events.CallGrew("1", "Write", "{"), events.ReplyDiscarded(), TextGrew("Again."))
+    await app.show(TextDelta("Kept."), events.ReplyStarted(), TextDelta("Void."), Notice("Meanwhile."))
+    await app.show(events.ToolInputDelta("1", "Write", "{"), events.ReplyDiscarded(), TextDelta("Again."))
     assert app.text.split()[:4] == ["Kept.", "·", "Meanwhile.", "Again."]
-    await app.show(Replayed((UserSpoke("Another"),)))
+    await app.show(Replayed((UserMessage("Another"),)))
     assert "Another" in app.text and "Kept." not in app.text
     await app.show(Replayed(()))
     assert "mention a file" in app.text
 
 
 async def test_a_notice_in_the_middle_of_a_fence_does_not_end_it(app):
-    await app.show(TextGrew("```\na = 1\n"), Notice("Meanwhile."), TextGrew("# **comment**\n```"))
+    await app.show(TextDelta("```\na = 1\n"), Notice("Meanwhile."), TextDelta("# **comment**\n```"))
     assert [line.strip() for line in app.lines[:4]] == ["a = 1", "# **comment**", "", "· Meanwhile."]
 
 
 async def test_the_foot_shows_tasks_the_queue_and_a_wait_that_holds_until_the_next_event(app):
     tasks = (events.Task("Find", "completed"), events.Task("Fix", "in_progress"))
     await app.show(
-        events.TasksChanged(tasks), events.QueueChanged(("and test",)), events.Waiting("Overloaded", 90)
+        events.TodosChanged(tasks), events.QueueChanged(("and test",)), events.Waiting("Overloaded", 90)
     )
     assert all(
         text in app.text for text in ("1 of 2 done", "▸ Fix", "queued: and test", "1 min", "Overloaded")
     )
 
     with app.pane.awaiting(events.Question("1")):
-        await app.show(TextGrew("Back."))
+        await app.show(TextDelta("Back."))
         assert "Overloaded" not in app.text and "Waiting for you" in app.text
 
 
@@ -143,7 +151,7 @@ async def test_the_view_stays_put_when_scrolled_up_through_streaming_and_resizin
     app.pane.action_page(-3)
     await app.settle()
     before = app.lines
-    await app.show(*[TextGrew("More.\n\n")] * 300, *ran("1", "Read", "a.py"))
+    await app.show(*[TextDelta("More.\n\n")] * 300, *ran("1", "Read", "a.py"))
     assert app.lines == before
     for width in (25, 130, 60):
         await app.pilot.resize_terminal(width, 20)
@@ -176,7 +184,7 @@ async def test_streaming_and_typing_need_no_layout_pass(app, monkeypatch):
     layouts = []
     monkeypatch.setattr(app.screen, "_refresh_layout", lambda *_, **__: layouts.append(1))
     for n in range(30):
-        await app.show(TextGrew(f"Line {n}\n\n"))
+        await app.show(TextDelta(f"Line {n}\n\n"))
     await app.type("hello", "<backspace>", "<left>")
     await app.pilot.pause()
     assert "Line 29" in app.text and "› hell" in app.text
@@ -185,7 +193,7 @@ async def test_streaming_and_typing_need_no_layout_pass(app, monkeypatch):
 
 async def test_copying_gives_the_original_code_without_gutters_or_wrapping(app):
     code = "if a:\n\treturn " + " + ".join(["something_long"] * 8) + "\n\nend"
-    await app.show(TextGrew(f"Try:\n\n```py\n{code}\n```\n\nDone."))
+    await app.show(TextDelta(f"Try:\n\n```py\n{code}\n```\n\nDone."))
     await drag(app, app.where("if a:"), (50, app.where("end")[1]))
     await drag(app, app.where("return"), (app.where("return")[0] + 5, app.where("return")[1]))
     await app.focus_pane()
@@ -195,7 +203,7 @@ async def test_copying_gives_the_original_code_without_gutters_or_wrapping(app):
 
 async def test_the_cursor_walks_through_every_row_of_a_tall_block(app):
     code = "\n".join(f"row_{n}_" + "x" * 45 for n in range(100))
-    await app.show(UserSpoke("Top"), TextGrew(f"```\n{code}\n```\nBottom"))
+    await app.show(UserMessage("Top"), TextDelta(f"```\n{code}\n```\nBottom"))
     await app.focus_pane()
     seen = ""
     for _ in range(14):
@@ -208,7 +216,7 @@ async def test_the_cursor_walks_through_every_row_of_a_tall_block(app):
 
 async def test_search_goes_back_through_replies_and_folded_output(app):
     await app.show(
-        TextGrew("The **needle** is here."),
+        TextDelta("The **needle** is here."),
         *ran("1", "Bash", "cat", "hay\n" * 200 + "THE NEEDLE too\n" + "hay\n" * 200),
         *exchanges(30),
     )
@@ -226,7 +234,7 @@ async def test_search_goes_back_through_replies_and_folded_output(app):
 
 
 async def test_typing_a_query_reads_the_conversation_about_once(app, monkeypatch):
-    await app.show(Replayed((TextGrew("A quirky word."), *exchanges(200))))
+    await app.show(Replayed((TextDelta("A quirky word."), *exchanges(200))))
     read, is_in = [], Search._is_in
     monkeypatch.setattr(Search, "_is_in", lambda search, text: read.append(text) or is_in(search, text))
     app.pane.search("qu")
@@ -237,7 +245,7 @@ async def test_typing_a_query_reads_the_conversation_about_once(app, monkeypatch
 
 async def test_a_five_megabyte_line_shows_its_end_and_copies_whole(app):
     text = "0123456789 " * 460_000 + "last"
-    await app.show(TextGrew(text))
+    await app.show(TextDelta(text))
     await app.focus_pane()
     await app.type("c")
     assert "last" in app.text and app.copied == [text]
@@ -247,10 +255,10 @@ async def test_a_five_megabyte_line_shows_its_end_and_copies_whole(app):
 async def test_no_order_of_events_and_actions_breaks_the_pane(app, seed):
     chance, pane = random.Random(seed), app.pane
     happenings = [
-        *map(TextGrew, ("word " * 30, "\n\n", "```", "\n", "`", "- a\n", "| a | b |\n|-|-|\n", "#", ">")),
-        *(UserSpoke("word\n" * 20), UserSpoke(""), events.ThinkingGrew("word\n" * 30), Notice("word")),
-        *(events.ReplyStarted(), events.ReplyDiscarded(), events.CallGrew("1", "Bash", "{")),
-        *(*ran("1", "Bash", "word", "word\n" * 2_000), CallPrinted("1", "a\nb\n")),
+        *map(TextDelta, ("word " * 30, "\n\n", "```", "\n", "`", "- a\n", "| a | b |\n|-|-|\n", "#", ">")),
+        *(UserMessage("word\n" * 20), UserMessage(""), events.ThinkingDelta("word\n" * 30), Notice("word")),
+        *(events.ReplyStarted(), events.ReplyDiscarded(), events.ToolInputDelta("1", "Bash", "{")),
+        *(*ran("1", "Bash", "word", "word\n" * 2_000), CallOutput("1", "a\nb\n")),
         *(*ran("2", "Read", "", status="refused", parent="1"), Replayed(tuple(exchanges(3))), Replayed(())),
     ]
     actions = [

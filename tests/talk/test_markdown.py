@@ -10,13 +10,13 @@ from rich.style import Style
 from textual.app import App
 from textual.strip import Strip
 
+from etabli.tui.display.highlight import highlight
+from etabli.tui.display.text import visible
+from etabli.tui.markdown import MarkdownView
+from etabli.tui.markdown.blocks import BLOCK_SIZE, Block, plain_blocks
+from etabli.tui.markdown.palette import Palette
+from etabli.tui.markdown.splitter import Splitter
 from tests.support.picture import screen_text
-from tui.highlight import highlight
-from tui.markdown import MarkdownView
-from tui.markdown.blocks import BLOCK_SIZE, Block, plain_blocks
-from tui.markdown.palette import Palette
-from tui.markdown.splitter import Splitter
-from tui.text import visible
 
 PIECES = [
     *("\n", "\n\n", "\r\n", " ", "  ", "\t", "word ", "日本語", "👩‍💻", "\x1b[2J", "\u202e", "&#x202e;"),

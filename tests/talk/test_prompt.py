@@ -8,16 +8,16 @@ import stat
 
 import pytest
 
-from core.base import EtabliError
-from core.disk import project_folder
-from core.events import FilesChanged, QueueChanged
+from etabli.core.base import EtabliError
+from etabli.core.disk import project_folder
+from etabli.core.protocol.events import FilesChanged, QueueChanged
+from etabli.tui.desktop.editor import edit
+from etabli.tui.prompt import completion, history
+from etabli.tui.prompt.files import FileIndex
+from etabli.tui.prompt.history import History
 from tests.support.driver import until
 from tests.support.pilot import launch
 from tests.talk.stage import staged
-from tui.editor import edit
-from tui.prompt import completion, history
-from tui.prompt.files import FileIndex
-from tui.prompt.history import History
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from core.changes.checkpoints import hints
+from etabli.core.checkpoints import hints
 from tests.undo.support import Agent
 
 

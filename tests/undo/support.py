@@ -4,9 +4,9 @@ import asyncio
 import os
 import stat
 
-from core.changes.change import FileChange
-from core.changes.checkpoints import Checkpoints
-from core.changes.write import write_file
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.write import write_file
+from etabli.core.checkpoints import Checkpoints
 
 
 def picture(root, with_git=False):

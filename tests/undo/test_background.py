@@ -5,9 +5,9 @@ import os
 
 import pytest
 
-from core.base import EtabliError
-from core.changes.checkpoints.commands import BACKGROUND
-from core.events import Approval, FilesChanged, Notice
+from etabli.core.base import EtabliError
+from etabli.core.checkpoints.commands import BACKGROUND
+from etabli.core.protocol.events import Approval, FilesChanged, Notice
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 from tests.undo.support import Agent, picture, shell

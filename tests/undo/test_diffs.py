@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from core import repository
-from core.base import EtabliError
-from core.changes.change import FileChange
-from core.changes.uncommitted import uncommitted
+from etabli.core import repository
+from etabli.core.base import EtabliError
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.uncommitted import uncommitted
 from tests.support.git import commit, git
 from tests.undo.support import picture, shell
 
@@ -155,6 +155,6 @@ def test_changes_since_head_stop_at_the_limit_and_skip_touched_files(project, mo
     for name in ("*", "c", "d"):
         (project / name).write_bytes(FIRST)
     os.utime(project / "a", (1, 1))
-    monkeypatch.setattr("core.changes.uncommitted.MOST_FILES", 2)
+    monkeypatch.setattr("etabli.core.changes.uncommitted.MOST_FILES", 2)
     monkeypatch.setenv("GIT_DIFF_OPTS", "-u1")
     assert uncommitted(project) == [FileChange(project / name, START, FIRST) for name in ("*", "c")]

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from core.changes.checkpoints import moves, snapshot
+from etabli.core.checkpoints import moves, snapshot
 from tests.support.driver import until
 from tests.support.git import commit, git
 from tests.undo.support import picture, shell

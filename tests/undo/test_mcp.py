@@ -1,7 +1,7 @@
 """What the official filesystem server changes is shown and undone, like the work of a command."""
 
-from core.events import Approval
-from tests.catalog.conftest import node_programs, patient  # noqa: F401
+from etabli.core.protocol.events import Approval
+from tests.mcp.conftest import node_programs, patient  # noqa: F401
 from tests.support.driver import drive
 from tests.support.fake_api import call
 from tests.support.mcp_server import configure

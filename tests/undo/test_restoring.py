@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from core.base import EtabliError
+from etabli.core.base import EtabliError
 from tests.support.git import commit, git
 from tests.undo.support import Agent, picture, shell
 

@@ -89,7 +89,7 @@ async def test_a_turn_of_another_conversation_is_said_to_be_one_and_its_model_is
         await user.sees("in another conversation")
         await user.press("y")
         await user.sees("Undid the changes to 1 file")
-    assert "a (deleted)" in agent.checkpoints.take_news("talk")
+    assert "a (deleted)" in agent.checkpoints.take_reminders("talk")
 
 
 async def test_reverting_a_secret_does_not_quote_it_to_the_model(project):

@@ -15,18 +15,18 @@ from pathlib import Path
 
 import pytest
 
-from core.base import EtabliError
-from core.changes.checkpoints import named, pruning, snapshot, states, store, watcher
-from core.disk import project_folder
+from etabli.core.base import EtabliError
+from etabli.core.checkpoints import named, pruning, snapshot, states, store, watcher
+from etabli.core.disk import project_folder
+from etabli.tui.subcommands import undo
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 from tests.support.git import git
 from tests.undo.support import Agent, picture, shell
-from tui.subcommands import undo
 
 KILLED = """
 import asyncio, os, pathlib
-from core.changes.checkpoints import Checkpoints
+from etabli.core.checkpoints import Checkpoints
 async def main():
     checkpoints = Checkpoints(root := pathlib.Path.cwd())
     async with checkpoints.around_command("make", [root / ".env"]):
@@ -37,7 +37,13 @@ asyncio.run(main())
 
 
 def etabli(*arguments):
-    command = [sys.executable, "-I", "-c", "import sys, tui.cli; sys.exit(tui.cli.main())", *arguments]
+    command = [
+        sys.executable,
+        "-I",
+        "-c",
+        "import sys, etabli.tui.cli; sys.exit(etabli.tui.cli.main())",
+        *arguments,
+    ]
     return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
 
 
@@ -57,7 +63,9 @@ async def test_the_command_line_previews_undoes_and_redoes_after_a_restart(proje
     assert done.returncode == 0 and "Left alone b: changed since" in done.stdout
     assert [(project / name).read_text() for name in "ab"] == ["1\n", "user\n"]
     assert etabli("redo", "--yes").returncode == 0
-    assert "undid" in agent.checkpoints.take_news("talk") and not agent.checkpoints.take_news("talk")
+    assert "undid" in agent.checkpoints.take_reminders("talk") and not agent.checkpoints.take_reminders(
+        "talk"
+    )
     assert (project / "a").read_text() == "2\n"
 
 

@@ -13,10 +13,10 @@ import httpx2
 import psutil
 import pytest
 
-from core.base import EtabliError
-from core.events import Approval
-from core.tools import fetch
-from core.tools.support.download import BYTE_LIMIT, CONVERTER, download
+from etabli.core.base import EtabliError
+from etabli.core.protocol.events import Approval
+from etabli.core.tools import fetch
+from etabli.core.tools.support.download import BYTE_LIMIT, CONVERTER, download
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 from tests.support.installs import installed_for_user
@@ -185,13 +185,17 @@ async def test_the_converter_is_not_taken_from_the_project(project, site, monkey
 
 
 async def test_the_converter_runs_from_a_user_install(site, monkeypatch):
-    monkeypatch.setattr("core.tools.support.download.CONVERTER", (installed_for_user(), *CONVERTER[1:]))
+    monkeypatch.setattr(
+        "etabli.core.tools.support.download.CONVERTER", (installed_for_user(), *CONVERTER[1:])
+    )
     site.pages["/"] = (200, HTML, b"<p>Hello")
     assert await download(httpx2.URL(site.url), ("127.0.0.1",)) == "Hello"
 
 
 async def test_a_converter_that_cannot_run_says_why(site, monkeypatch):
-    monkeypatch.setattr("core.tools.support.download.CONVERTER", (sys.executable, "-S", "-m", "missing"))
+    monkeypatch.setattr(
+        "etabli.core.tools.support.download.CONVERTER", (sys.executable, "-S", "-m", "missing")
+    )
     site.pages["/"] = (200, HTML, b"<p>Hello")
     with pytest.raises(EtabliError, match="No module named missing"):
         await download(httpx2.URL(site.url), ("127.0.0.1",))

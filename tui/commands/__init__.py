@@ -1,14 +1,10 @@
 """The slash commands. Each is `async def name(app, argument)`, imported when first used."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+lazy from etabli.tui.app.app import EtabliApp
 
 
 @dataclass(frozen=True)

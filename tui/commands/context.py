@@ -1,22 +1,17 @@
 """`/context`: what fills the window, and what deferral keeps out of it."""
 
-from __future__ import annotations
-
 import asyncio
 import math
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from core.base import count, short_path
-from core.instructions import Instructions
-from core.model.history import estimate_tokens
-from tui.dialogs.simple import ShowText
-from tui.text import one_line
-
-if TYPE_CHECKING:
-    from core.session import Session
-    from tui.app import EtabliApp
+from etabli.core.base import count, short_path
+from etabli.core.instructions import Instructions
+from etabli.core.model.history import estimate_tokens
+from etabli.tui.dialogs.simple import ShowText
+from etabli.tui.display.text import one_line
+lazy from etabli.core.session import Session
+lazy from etabli.tui.app.app import EtabliApp
 
 BAR_WIDTH = 30
 FOOTNOTE = "Figures are estimated tokens. Loaded tools count among the messages, which /compact shrinks."

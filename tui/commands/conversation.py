@@ -1,17 +1,12 @@
 """The commands about the conversation as a whole: /clear, /resume, /compact, /export, /cost and /init."""
 
-from __future__ import annotations
-
 import asyncio
 import time
-from typing import TYPE_CHECKING
 
-from core.base import clip
-from core.model.transcript import Saved, find_conversation, saved_conversations
-from tui.dialogs.picker import Picker, Row
-
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+from etabli.core.base import clip
+from etabli.core.model.transcript import Saved, find_conversation, saved_conversations
+from etabli.tui.dialogs.picker import Picker, Row
+lazy from etabli.tui.app.app import EtabliApp
 
 
 async def clear(app: EtabliApp, argument: str) -> None:

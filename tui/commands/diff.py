@@ -1,27 +1,22 @@
 """/diff: what changed in this turn, in the whole conversation, or since HEAD."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 
-from core.base import EtabliError, count
-from core.changes.change import FileChange
-from core.changes.uncommitted import MOST_FILES, uncommitted
-from tui.dialogs.base import Dialog
-from tui.dialogs.simple import paragraph
-from tui.panes.diff import DiffView
-from tui.text import visible
-from tui.workers import restart
-
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+from etabli.core.base import EtabliError, count
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.uncommitted import MOST_FILES, uncommitted
+from etabli.tui.dialogs.base import Dialog
+from etabli.tui.dialogs.simple import paragraph
+from etabli.tui.display.text import visible
+from etabli.tui.panes.diff import DiffView
+from etabli.tui.widgets.workers import restart
+lazy from etabli.tui.app.app import EtabliApp
 
 SCOPES = {
     "turn": "Changes of the last turn",

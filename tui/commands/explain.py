@@ -1,18 +1,13 @@
 """`/explain`: how a command would be judged."""
 
-from __future__ import annotations
-
 import asyncio
-from typing import TYPE_CHECKING
 
-from core.base import EtabliError
-from core.shell.explanation import as_text
-from tui.dialogs.consequences import prose
-from tui.dialogs.simple import ShowText
-from tui.text import visible
-
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+from etabli.core.base import EtabliError
+from etabli.core.shell.explanation import as_text
+from etabli.tui.dialogs.consequences import prose
+from etabli.tui.dialogs.simple import ShowText
+from etabli.tui.display.text import visible
+lazy from etabli.tui.app.app import EtabliApp
 
 _COLOURS = {"read": "$success", "check": "$success", "ask": "$warning", "destructive": "$error"}
 

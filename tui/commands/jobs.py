@@ -1,21 +1,15 @@
 """/jobs: list the background commands, follow their output, and stop one."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 
-from core.shell.running.runner import Job
-from tui.dialogs.base import Dialog, Scroller
-from tui.dialogs.picker import Picker, Row
-from tui.dialogs.simple import paragraph
-from tui.text import visible
-
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+from etabli.core.shell.running.runner import Job
+from etabli.tui.dialogs.base import Dialog, Scroller
+from etabli.tui.dialogs.picker import Picker, Row
+from etabli.tui.dialogs.simple import paragraph
+from etabli.tui.display.text import visible
+lazy from etabli.tui.app.app import EtabliApp
 
 ACTIONS = {"enter": "output", "s": "stop"}
 NO_JOBS = "No background commands. Ask for one: “start the server in the background”."

@@ -1,22 +1,17 @@
 """`/mcp`: each server's state, tools and log, and a key to reconnect it."""
 
-from __future__ import annotations
-
 import asyncio
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from core.base import count, short_path
-from core.catalog.config import PROJECT_FILE
-from core.catalog.server import Listed, Server
-from core.pages.browser import open_in_browser
-from tui.dialogs.picker import Picker, Row
-from tui.dialogs.simple import ShowText
-from tui.text import one_line, visible
-
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+from etabli.core.base import count, short_path
+from etabli.core.mcp.config import PROJECT_FILE
+from etabli.core.mcp.server import Listed, Server
+from etabli.core.pages.browser import open_in_browser
+from etabli.tui.dialogs.picker import Picker, Row
+from etabli.tui.dialogs.simple import ShowText
+from etabli.tui.display.text import one_line, visible
+lazy from etabli.tui.app.app import EtabliApp
 
 SIGNS = {"starting": "…", "connected": "✓", "needs sign-in": "!", "failed": "✗"}
 MARKS = {"loaded": " (loaded)", "denied": " (denied)", "deferred": ""}

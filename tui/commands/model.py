@@ -1,18 +1,13 @@
 """/model, /effort and /login."""
 
-from __future__ import annotations
-
 import contextlib
-from typing import TYPE_CHECKING
 
-from core.base import EFFORTS, EtabliError
-from core.model.credentials import key_is_overridden, store_key
-from core.model.models import ALIASES, KNOWN, plain_name
-from tui.dialogs.picker import Picker, Row
-from tui.dialogs.simple import AskText
-
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+from etabli.core.base import EFFORTS, EtabliError
+from etabli.core.model.credentials import key_is_overridden, store_key
+from etabli.core.model.models import ALIASES, KNOWN, plain_name
+from etabli.tui.dialogs.picker import Picker, Row
+from etabli.tui.dialogs.simple import AskText
+lazy from etabli.tui.app.app import EtabliApp
 
 CHOICES = {"enter": "use now", "ctrl+s": "use from now on"}
 

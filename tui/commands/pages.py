@@ -1,20 +1,15 @@
 """`/pages`, and the key that opens the latest page."""
 
-from __future__ import annotations
-
 from asyncio import to_thread
-from typing import TYPE_CHECKING
 
-from core.base import EtabliError, count, short_path
-from core.pages.browser import open_in_browser
-from core.pages.host import Host
-from core.pages.page import SIGN_IN_MINUTES, Page, Role, duration
-from tui.clipboard import copy
-from tui.dialogs.picker import Picker, Row
-from tui.dialogs.simple import Confirm, ShowText
-
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+from etabli.core.base import EtabliError, count, short_path
+from etabli.core.pages.browser import open_in_browser
+from etabli.core.pages.host import Host
+from etabli.core.pages.page import SIGN_IN_MINUTES, Page, Role, duration
+from etabli.tui.desktop.clipboard import copy
+from etabli.tui.dialogs.picker import Picker, Row
+from etabli.tui.dialogs.simple import Confirm, ShowText
+lazy from etabli.tui.app.app import EtabliApp
 
 NO_PAGES = "No pages yet. Ask for a report, a dashboard or a diagram as a page."
 LIFETIMES = {"1h": "An hour", "1d": "A day", "1w": "A week", "": "Until revoked"}

@@ -1,22 +1,17 @@
 """/permissions: list the rules, the hooks and the project's trust, and take any of ours back."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from core.base import EtabliError, clip, short_path
-from core.policy.policy import Policy
-from core.policy.rules import EFFECTS
-from core.settings import Layer
-from tui.dialogs.picker import Picker, Row
-from tui.dialogs.simple import Confirm, ShowText
-
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+from etabli.core.base import EtabliError, clip, short_path
+from etabli.core.policy.policy import Policy
+from etabli.core.policy.rules import EFFECTS
+from etabli.core.settings import Layer
+from etabli.tui.dialogs.picker import Picker, Row
+from etabli.tui.dialogs.simple import Confirm, ShowText
+lazy from etabli.tui.app.app import EtabliApp
 
 ACTIONS = {"enter": "show", "d": "remove"}
 NOTHING = "No rules yet. Answering “always” to a question saves one."

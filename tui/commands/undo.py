@@ -1,31 +1,26 @@
 """/undo, /redo and /rewind, each with a preview."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 from textual.widget import Widget
 
-from core.base import EtabliError, count
-from core.changes.change import FileChange
-from core.changes.checkpoints.history import History
-from core.changes.checkpoints.plan import Outcome, Plan
-from core.events import FilesChanged
-from tui.commands.diff import ReadOnlyDiff
-from tui.dialogs.base import Dialog
-from tui.dialogs.picker import Picker, Row
-from tui.dialogs.simple import paragraph
-from tui.panes.diff import DiffView
-from tui.text import one_line
-
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+from etabli.core.base import EtabliError, count
+from etabli.core.changes.change import FileChange
+from etabli.core.checkpoints.history import History
+from etabli.core.checkpoints.plan import Outcome, Plan
+from etabli.core.protocol.events import FilesChanged
+from etabli.tui.commands.diff import ReadOnlyDiff
+from etabli.tui.dialogs.base import Dialog
+from etabli.tui.dialogs.picker import Picker, Row
+from etabli.tui.dialogs.simple import paragraph
+from etabli.tui.display.text import one_line
+from etabli.tui.panes.diff import DiffView
+lazy from etabli.tui.app.app import EtabliApp
 
 LISTED = 6  # paths above the diff
 MOST_WARNINGS = 4  # the report afterwards has them all
@@ -104,7 +99,7 @@ async def _report(app: EtabliApp, outcome: Outcome, tell_model: bool = True) -> 
     session = app.session
     plan = outcome.plan
     if tell_model:
-        session.tell_of_undo(plan.conversation, await asyncio.to_thread(outcome.news))
+        session.remind_of_undo(plan.conversation, await asyncio.to_thread(outcome.news))
     lines = [*outcome.report(), *plan.warnings()]
     if outcome.done and plan.undoing:
         lines[0] += " /redo brings them back."

@@ -1,7 +1,5 @@
 """The demo's project: a small shop whose totals are a cent off."""
 
-from __future__ import annotations
-
 import subprocess
 from pathlib import Path
 

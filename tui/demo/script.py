@@ -1,13 +1,11 @@
 """What the demo's model says. It follows the results of its calls, and cannot read what you type."""
 
-from __future__ import annotations
-
 import itertools
 import json
 
-from core.base import Json
-from core.model.history import text_block
-from core.model.scripted import Exchange, ScriptedServer, wire_events
+from etabli.core.base import Json
+from etabli.core.model.history import text_block
+from etabli.core.model.scripted import Exchange, ScriptedServer, wire_events
 
 MODEL = "scripted-demo"
 FIRST_MESSAGE = "The cart's total is sometimes a cent off. Fix it, and clear out the stale exports."

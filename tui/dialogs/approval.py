@@ -1,7 +1,5 @@
 """May this call run? What it is, why it asks, and what it would destroy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -14,14 +12,14 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.widget import Widget
 
-from core.base import count, short_path
-from core.events import Approval, Approve
-from core.policy.command_findings import LEAVES_SANDBOX
-from tui.dialogs.base import Dialog, Scroller, show_dialog
-from tui.dialogs.consequences import Consequences, prose
-from tui.dialogs.simple import AskText, EditText, columns, paragraph
-from tui.highlight import highlight
-from tui.text import one_line, visible
+from etabli.core.base import count, short_path
+from etabli.core.policy.command_findings import LEAVES_SANDBOX
+from etabli.core.protocol.events import Approval, Approve
+from etabli.tui.dialogs.base import Dialog, Scroller, show_dialog
+from etabli.tui.dialogs.consequences import Consequences, prose
+from etabli.tui.dialogs.simple import AskText, EditText, columns, paragraph
+from etabli.tui.display.highlight import highlight
+from etabli.tui.display.text import one_line, visible
 
 # A longer command goes below its consequences, so as not to hide them.
 SHORT_LINES = 6

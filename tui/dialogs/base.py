@@ -1,10 +1,8 @@
 """The frame that every dialog shares, and the way to await one."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from textual.app import App, ComposeResult
 from textual.binding import Binding
@@ -13,13 +11,11 @@ from textual.content import Content
 from textual.screen import ModalScreen, Screen
 from textual.widget import Widget
 
-from tui.footer import KeyBar
-from tui.text import one_line
-
-Result = TypeVar("Result")
+from etabli.tui.display.text import one_line
+from etabli.tui.widgets.footer import KeyBar
 
 
-class Dialog(ModalScreen[Result | None]):
+class Dialog[Result](ModalScreen[Result | None]):
     """A titled frame around `body()`, with its keys below. Esc dismisses it with None."""
 
     DEFAULT_CSS = """
@@ -91,7 +87,7 @@ class Scroller(VerticalScroll):
         self.refresh_bindings()
 
 
-async def show_dialog(app: App[Any], dialog: Screen[Result]) -> Result | None:
+async def show_dialog[Result](app: App[Any], dialog: Screen[Result]) -> Result | None:
     """Show a dialog and wait for its result. Cancelling closes it, with whatever it opened."""
     closed = asyncio.Event()
     results: list[Result | None] = []

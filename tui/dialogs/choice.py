@@ -1,7 +1,5 @@
 """The model, or an MCP server, asks the user to choose."""
 
-from __future__ import annotations
-
 from rich.table import Table
 from rich.text import Text
 from textual import work
@@ -9,10 +7,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import OptionList
 
-from core.events import Choose
-from tui.dialogs.base import Dialog, Scroller, show_dialog
-from tui.dialogs.simple import AskText, paragraph
-from tui.text import one_line
+from etabli.core.protocol.events import Choose
+from etabli.tui.dialogs.base import Dialog, Scroller, show_dialog
+from etabli.tui.dialogs.simple import AskText, paragraph
+from etabli.tui.display.text import one_line
 
 
 class ChoiceDialog(Dialog[tuple[str, ...]]):

@@ -1,15 +1,13 @@
 """What a command would destroy, filled in as it is worked out."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 
 from textual.content import Content
 from textual.widgets import Static
 
-from core.shell.verdict import Consequence
-from tui.text import one_line, visible
+from etabli.core.shell.verdict import Consequence
+from etabli.tui.display.text import one_line, visible
 
 ROWS_AROUND = 12  # the dialog's frame, command, reason and keys
 FEWEST_ITEMS = 2

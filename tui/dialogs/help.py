@@ -1,17 +1,15 @@
 """Every key and command."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 
-from tui import keymap
-from tui.commands import COMMANDS
-from tui.dialogs.base import Dialog, Scroller
-from tui.dialogs.simple import columns, paragraph
+from etabli.tui.app import keymap
+from etabli.tui.commands import COMMANDS
+from etabli.tui.dialogs.base import Dialog, Scroller
+from etabli.tui.dialogs.simple import columns, paragraph
 
 LABEL_WIDTH = 18
 FIRST_CHARACTERS = {

@@ -1,7 +1,5 @@
 """A list to pick a row from, with a key for each thing that can be done to it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,9 +9,9 @@ from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from tui.dialogs.base import Dialog
-from tui.dialogs.simple import paragraph, text_field
-from tui.text import one_line
+from etabli.tui.dialogs.base import Dialog
+from etabli.tui.dialogs.simple import paragraph, text_field
+from etabli.tui.display.text import one_line
 
 MOST_ROWS = 500  # searching reaches the others
 WIDEST_LABEL = 48  # a longer label pushes its own detail aside, not the whole column

@@ -1,17 +1,15 @@
 """The end of plan mode: approve the plan, amend it or refuse it."""
 
-from __future__ import annotations
-
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from core.base import Mode
-from core.events import ApprovePlan, PlanVerdict
-from tui.dialogs.base import Dialog, Scroller, show_dialog
-from tui.dialogs.simple import AskText
-from tui.editor import edit
-from tui.markdown import MarkdownView
+from etabli.core.base import Mode
+from etabli.core.protocol.events import ApprovePlan, PlanVerdict
+from etabli.tui.desktop.editor import edit
+from etabli.tui.dialogs.base import Dialog, Scroller, show_dialog
+from etabli.tui.dialogs.simple import AskText
+from etabli.tui.markdown import MarkdownView
 
 
 class PlanDialog(Dialog[PlanVerdict]):

@@ -1,7 +1,5 @@
 """Small dialogs: yes or no, a line of text, a text to read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from rich.table import Table
@@ -11,12 +9,12 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import Input, Static, TextArea
 
-from tui.dialogs.base import Dialog, Result, Scroller
-from tui.keys import NEW_LINE
-from tui.text import visible
+from etabli.tui.dialogs.base import Dialog, Scroller
+from etabli.tui.display.text import visible
+from etabli.tui.widgets.keys import NEW_LINE
 
 
-class _TextDialog(Dialog[Result]):
+class _TextDialog[Result](Dialog[Result]):
     """A string is shown as plain text; pass a `Content` for styles."""
 
     def __init__(self, title: str, text: str | Content) -> None:

@@ -1,19 +1,13 @@
 """Asking whether a project's own hooks, rules and servers may act."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from textual.app import ComposeResult
 from textual.content import Content
 
-from tui.asking import ask_with_dialog
-from tui.dialogs.base import Scroller
-from tui.dialogs.simple import Confirm, columns, paragraph
-from tui.text import visible
-
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+from etabli.tui.app.asking import ask_with_dialog
+from etabli.tui.dialogs.base import Scroller
+from etabli.tui.dialogs.simple import Confirm, columns, paragraph
+from etabli.tui.display.text import visible
+lazy from etabli.tui.app.app import EtabliApp
 
 ENABLES = "Trusting it enables what it brings along, which can run programs as you:"
 CHANGED = "You trusted it before. This is new or has changed since, and can run programs as you:"

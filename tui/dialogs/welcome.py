@@ -1,24 +1,18 @@
 """The first screen of someone who has no key yet."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from core.base import EtabliError
-from core.model.credentials import store_key, use_local_server
-from tui.asking import ask_with_dialog
-from tui.dialogs.base import Dialog
-from tui.dialogs.simple import AskText, paragraph
-from tui.text import visible
-
-if TYPE_CHECKING:
-    from tui.app import EtabliApp
+from etabli.core.base import EtabliError
+from etabli.core.model.credentials import store_key, use_local_server
+from etabli.tui.app.asking import ask_with_dialog
+from etabli.tui.dialogs.base import Dialog
+from etabli.tui.dialogs.simple import AskText, paragraph
+from etabli.tui.display.text import visible
+lazy from etabli.tui.app.app import WANTS_DEMO, EtabliApp
 
 WAYS = {
     "key": ("k", "Enter an Anthropic API key", "from console.anthropic.com; stored for you alone"),
@@ -63,8 +57,6 @@ class WelcomeDialog(Dialog[str]):
 
 async def welcome(app: EtabliApp) -> bool:
     """True once there is a model to talk to; otherwise the app is on its way out."""
-    from tui.app import WANTS_DEMO
-
     problem = ""
     while (way := await ask_with_dialog(app, WelcomeDialog(problem))) in ("key", "local"):
         try:

@@ -1,5 +1,5 @@
 """Markdown for the Line API: text is split into small blocks, which become lines, which wrap into rows."""
 
-from tui.markdown.view import MarkdownView
+from etabli.tui.markdown.view import MarkdownView
 
 __all__ = ["MarkdownView"]

@@ -3,17 +3,16 @@
 A block is an immutable value, so whatever is computed from it can be cached under the block itself.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from rich.segment import Segment
 from rich.style import Style
 
-from tui.highlight import highlight
-from tui.markdown.lines import Line, Row, shortened, shown
-from tui.markdown.palette import Palette
+from etabli.tui.display.highlight import highlight
+from etabli.tui.markdown.lines import Line, Row, shortened, shown
+from etabli.tui.markdown.palette import Palette
+lazy from etabli.tui.markdown.render import render
 
 BLOCK_SIZE = 4_000  # characters at most
 
@@ -86,8 +85,6 @@ class Prose(Block):
     table_head: str = field(default="", kw_only=True)  # of the table that this block continues
 
     def lines(self, width: int, palette: Palette) -> list[Line]:
-        from tui.markdown.render import render
-
         return render(self.table_head + self.text, self.gutter, width, palette)
 
 

@@ -1,7 +1,5 @@
 """A line of styled text, and the rows it wraps into."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -10,7 +8,7 @@ from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
 from rich.style import Style
 
-from tui.text import visible
+from etabli.tui.display.text import visible
 
 Mark = tuple[int, int, Style]  # a style laid over some characters of a line
 

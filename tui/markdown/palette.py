@@ -1,7 +1,5 @@
 """The styles that text is drawn in, taken from the current theme."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from rich.style import Style

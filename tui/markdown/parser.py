@@ -1,7 +1,5 @@
 """The Markdown parser, adjusted for talk about code: nothing that the model wrote may vanish."""
 
-from __future__ import annotations
-
 import re
 
 from markdown_it import MarkdownIt

@@ -1,7 +1,5 @@
 """Turns a block of Markdown into styled lines. Importing this loads the parser."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 
@@ -9,11 +7,11 @@ from markdown_it.token import Token
 from rich.segment import Segment
 from rich.style import Style
 
-from tui.markdown.blocks import Block, Code
-from tui.markdown.lines import Line, cells, shown
-from tui.markdown.palette import Palette
-from tui.markdown.parser import parse
-from tui.markdown.table import BOLD, Cell, table_lines
+from etabli.tui.markdown.blocks import Block, Code
+from etabli.tui.markdown.lines import Line, cells, shown
+from etabli.tui.markdown.palette import Palette
+from etabli.tui.markdown.parser import parse
+from etabli.tui.markdown.table import BOLD, Cell, table_lines
 
 _EMPHASIS = {"strong": BOLD, "em": Style(italic=True), "s": Style(strike=True), "a": Style(underline=True)}
 _CELL_BREAK = re.compile(r"<br ?/?>")

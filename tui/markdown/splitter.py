@@ -1,11 +1,9 @@
 """Splits growing Markdown into blocks, at a cost that depends only on the text that was added."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
-from tui.markdown.blocks import BLOCK_SIZE, Block, Code, Prose, cut_point
+from etabli.tui.markdown.blocks import BLOCK_SIZE, Block, Code, Prose, cut_point
 
 _MARKER = r"(?:[-*+]|\d{1,9}[.)]) +"
 _FENCE = rf"( *(?:{_MARKER})?)(`{{3,}}(?![^\n]*`)|~{{3,}})"

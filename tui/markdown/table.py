@@ -1,15 +1,13 @@
 """Lays out a Markdown table in the room there is."""
 
-from __future__ import annotations
-
 from itertools import zip_longest
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from tui.markdown.lines import Line, Row
-from tui.markdown.palette import Palette
+from etabli.tui.markdown.lines import Line, Row
+from etabli.tui.markdown.palette import Palette
 
 BOLD = Style(bold=True)
 _BETWEEN = "  "

@@ -1,14 +1,12 @@
 """A widget that shows one Markdown document."""
 
-from __future__ import annotations
-
 from textual.geometry import Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tui.markdown.lines import Row
-from tui.markdown.palette import Palette
-from tui.markdown.splitter import Splitter
+from etabli.tui.markdown.lines import Row
+from etabli.tui.markdown.palette import Palette
+from etabli.tui.markdown.splitter import Splitter
 
 
 class MarkdownView(Widget):

@@ -1,7 +1,5 @@
 """The Preview pane: one file, highlighted, with a key to go from match to match."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Sequence
 from functools import partial
@@ -15,10 +13,10 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from core.base import EtabliError, count, size
-from core.changes.text import decode, load, split_lines
-from tui.highlight import highlight
-from tui.text import one_line, visible
+from etabli.core.base import EtabliError, count, size
+from etabli.core.changes.text import decode, load, split_lines
+from etabli.tui.display.highlight import highlight
+from etabli.tui.display.text import one_line, visible
 
 BLOCK = 1_500  # lines that are highlighted together, off the event loop, when one of them comes into view
 WIDEST = 1_000  # characters of a line

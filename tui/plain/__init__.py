@@ -1,5 +1,5 @@
 """`--plain`: the same engine as a linear conversation, with no borders, colours or animation."""
 
-from tui.plain.reader import run
+from etabli.tui.plain.reader import run
 
 __all__ = ["run"]

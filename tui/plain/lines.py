@@ -1,7 +1,5 @@
 """Lines in and lines out."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import sys
@@ -9,7 +7,7 @@ import termios
 import threading
 from collections.abc import Callable
 
-from tui.text import visible
+from etabli.tui.display.text import visible
 
 
 class Lines:

@@ -1,16 +1,14 @@
 """Each of the engine's questions, put in words."""
 
-from __future__ import annotations
-
 import asyncio
 
-from core.base import short_path
-from core.changes.choices import Choices
-from core.changes.review import Review
-from core.events import Approval, Approve, ApprovePlan, Choose, PlanVerdict
-from core.session import Session
-from tui.plain.lines import Lines
-from tui.text import visible
+from etabli.core.base import short_path
+from etabli.core.changes.choices import Choices
+from etabli.core.changes.review import Review
+from etabli.core.protocol.events import Approval, Approve, ApprovePlan, Choose, PlanVerdict
+from etabli.core.session import Session
+from etabli.tui.display.text import visible
+from etabli.tui.plain.lines import Lines
 
 REVIEW_KEYS = (
     "y accept, n reject, a or d the rest of the file, A or D everything, s split, c comment, u take back:"
@@ -89,7 +87,7 @@ async def undo(lines: Lines, session: Session, undoing: bool) -> None:
     answer = await lines.read(f"y go ahead, {overwrite}n cancel:")
     if answer == "y" or (answer == "o" and overwrite):
         outcome = await asyncio.to_thread(history.apply, plan, answer == "o")
-        session.tell_of_undo(plan.conversation, outcome.news())
+        session.remind_of_undo(plan.conversation, outcome.news())
         lines.say(*outcome.report())
 
 

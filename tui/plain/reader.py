@@ -1,15 +1,13 @@
 """The plain conversation: read a line, let the engine work, say what happens."""
 
-from __future__ import annotations
-
 import asyncio
 import gc
 import signal
 from typing import Any, cast
 
-from core.base import EtabliError, Mode
-from core.events import (
-    Answer,
+from etabli.core.base import EtabliError, Mode
+from etabli.core.model.transcript import find_conversation, saved_conversations
+from etabli.core.protocol.events import (
     Approve,
     ApprovePlan,
     CallEnded,
@@ -22,16 +20,15 @@ from core.events import (
     ReplyDiscarded,
     ReplyStarted,
     ReviewChanges,
-    TasksChanged,
-    TextGrew,
+    TextDelta,
+    TodosChanged,
     TurnEnded,
     Waiting,
 )
-from core.model.transcript import find_conversation, saved_conversations
-from core.session import Session
-from core.settings import Options
-from tui.plain import questions
-from tui.plain.lines import Lines
+from etabli.core.session import Session
+from etabli.core.settings import Options
+from etabli.tui.plain import questions
+from etabli.tui.plain.lines import Lines
 
 MODES: tuple[Mode, ...] = ("default", "acceptEdits", "plan")
 HELP = (
@@ -90,7 +87,7 @@ class Reader:
     def show(self, event: Event) -> None:
         say = self._lines.say
         match event:
-            case TextGrew(text):
+            case TextDelta(text):
                 self._lines.write(text)
                 self._mid_reply = True
             case ReplyStarted():
@@ -106,7 +103,7 @@ class Reader:
                 say(text if severity == "info" else f"{severity.capitalize()}: {text}")
             case Waiting(reason, seconds) if seconds is not None:
                 say(f"{reason}, in {seconds:.0f} seconds.")
-            case TasksChanged(tasks):
+            case TodosChanged(tasks):
                 say(*(f"Task, {task.status.replace('_', ' ')}: {task.content}" for task in tasks))
             case TurnEnded("interrupted"):
                 say("Interrupted.")
@@ -114,7 +111,7 @@ class Reader:
                 turns = self._session.turns()
                 say(f"Resumed. You last said: {turns[-1].prompt}" if turns else "A new conversation.")
 
-    async def ask(self, question: Question[Answer]) -> Answer | None:
+    async def ask[Answer](self, question: Question[Answer]) -> Answer | None:
         self._lines.drop_half_line()
         return cast("Answer | None", await self._put(question))
 

@@ -1,15 +1,13 @@
 """Large pastes and images, which stand in the draft as short labels until it is sent."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
 from pathlib import Path
 from urllib.parse import unquote
 
-from core.base import count
-from tui.text import line_count, one_line
+from etabli.core.base import count
+from etabli.tui.display.text import line_count, one_line
 
 LABEL = re.compile(r"\[(?:Paste|Image) \d+: [^\]\n]*\]")
 _MOST_LINES, _MOST_CHARACTERS = 10, 1_000  # a larger paste is folded

@@ -1,20 +1,15 @@
 """What the prompt suggests for the word at the cursor: commands, files, or earlier messages."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.widgets import TextArea
 
-from core.base import EtabliError
-from tui.prompt.files import FileIndex, mention, mentioned_path
-
-if TYPE_CHECKING:
-    from tui.prompt.menu import Menu
+from etabli.core.base import EtabliError
+from etabli.tui.prompt.files import FileIndex, mention, mentioned_path
+lazy from etabli.tui.prompt.menu import Menu, Suggestion
 
 MOST_SUGGESTIONS = 50
 LONGEST_WAIT = 2  # seconds for which Tab or Enter waits for the search
@@ -124,8 +119,6 @@ class Completion:
         self._offer("Files", offers, "No match" if listed else "Listing the project…")
 
     def _offer(self, title: str, offers: list[Offer], empty: str = "No match") -> None:
-        from tui.prompt.menu import Menu, Suggestion
-
         if not self._editor.is_attached:
             return
         if self._menu is None:

@@ -1,7 +1,5 @@
 """The text area under the prompt: it grows with its text, and has a sign in its gutter."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 
@@ -17,8 +15,8 @@ from textual.strip import Strip
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit
 
-from tui.prompt.attachments import LABEL
-from tui.text import visible
+from etabli.tui.display.text import visible
+from etabli.tui.prompt.attachments import LABEL
 
 MOST_ROWS = 10
 _MARKED = re.compile(rf'{LABEL.pattern}|(?<!\S)@(?:"(?:[^"\\]|\\.)*"|\S+)')

@@ -1,13 +1,13 @@
 """Fuzzy search over the project's paths, for `@` mentions."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 import time
 import unicodedata
 from pathlib import Path
 from typing import NamedTuple
+
+lazy from etabli.core.tools.support.ripgrep import list_files
 
 _CHUNK = 1_000  # paths searched in one go
 _SLICE = 0.003  # seconds of searching, after which waiting keys get their turn
@@ -48,8 +48,6 @@ class FileIndex:
         return True
 
     def _list(self) -> None:
-        from core.tools.support.ripgrep import list_files
-
         self.load(list_files(self._root))
 
     def load(self, files: list[str]) -> None:

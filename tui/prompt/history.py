@@ -1,14 +1,12 @@
 """What was sent from the prompt in one project, kept between runs."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
 from pathlib import Path
 
-from core.base import EtabliError
-from core.disk import project_folder, replace_file
+from etabli.core.base import EtabliError
+from etabli.core.disk import project_folder, replace_file
 
 VERSION = 1
 LONGEST_STORED = 100_000  # characters; a longer message is remembered for this run only

@@ -1,7 +1,5 @@
 """The list of suggestions that floats above the prompt."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -12,9 +10,9 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tui.markdown.lines import shortened
-from tui.markdown.palette import Palette
-from tui.text import one_line
+from etabli.tui.display.text import one_line
+from etabli.tui.markdown.lines import shortened
+from etabli.tui.markdown.palette import Palette
 
 ROWS = 8
 

@@ -1,26 +1,22 @@
 """The prompt, where the user writes to the model: sending, history, completion and pastes."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual import events
 from textual.message import Message
 from textual.widgets.text_area import Edit, EditResult
 
-from core.base import EtabliError
-from tui.keys import NEW_LINE, named_key
-from tui.prompt.attachments import Attachments
-from tui.prompt.completion import Completion
-from tui.prompt.editor import Editor
-from tui.prompt.files import mention
-from tui.prompt.history import History
-
-if TYPE_CHECKING:
-    from core.events import Event
+from etabli.core.base import EtabliError
+from etabli.tui.prompt.attachments import Attachments
+from etabli.tui.prompt.completion import Completion
+from etabli.tui.prompt.editor import Editor
+from etabli.tui.prompt.files import mention
+from etabli.tui.prompt.history import History
+from etabli.tui.widgets.keys import NEW_LINE, named_key
+lazy from etabli.core.protocol.events import Event, FilesChanged, QueueChanged
+lazy from etabli.tui.desktop.editor import edit
 
 LONGEST_DRAFT = 10_000  # characters; a longer text is folded like a paste
 
@@ -59,8 +55,6 @@ class Prompt(Editor):
         self._completion.commands = commands
 
     def show(self, event: Event) -> None:
-        from core.events import FilesChanged, QueueChanged  # not needed for the first frame
-
         if isinstance(event, QueueChanged):
             self._has_queue = bool(event.texts)
         elif isinstance(event, FilesChanged):
@@ -175,8 +169,6 @@ class Prompt(Editor):
         self.discard()
 
     def action_open_editor(self) -> None:
-        from tui.editor import edit
-
         async def edit_draft() -> None:
             if (text := await edit(self.app, self.message)) is not None:
                 self.set_draft(text.removesuffix("\n"))

@@ -1,7 +1,5 @@
 """One module for each `etabli NAME`, with a `main(argv) -> int`."""
 
-from __future__ import annotations
-
 import sys
 
 

@@ -1,11 +1,9 @@
 """`etabli completion bash|zsh|fish`."""
 
-from __future__ import annotations
-
 import argparse
 
-from tui.arguments import parser
-from tui.cli import SUBCOMMANDS
+from etabli.tui.arguments import parser
+from etabli.tui.cli import SUBCOMMANDS
 
 BASH = """\
 _etabli() {{

@@ -1,18 +1,16 @@
 """`etabli demo`: the real app and tools, a scripted model, and a project that is thrown away."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys
 import tempfile
 from pathlib import Path
 
-from core.base import EtabliError
-from core.settings import Options
-from tui import app
-from tui.demo.project import create_shop
-from tui.demo.script import FIRST_MESSAGE, MODEL, DemoServer
+from etabli.core.base import EtabliError
+from etabli.core.settings import Options
+from etabli.tui.app import app
+from etabli.tui.demo.project import create_shop
+from etabli.tui.demo.script import FIRST_MESSAGE, MODEL, DemoServer
 
 
 def main(argv: list[str]) -> int:

@@ -1,22 +1,20 @@
 """`etabli doctor`: checks what etabli depends on, and says how to mend what is amiss."""
 
-from __future__ import annotations
-
 import argparse
 import asyncio
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from core.base import EtabliError, count
-from core.catalog.catalog import check
-from core.model import credentials
-from core.model.client import Model
-from core.policy.policy import Policy
-from core.settings import Options, Settings
-from core.shell import sandbox
-from core.tools.support import ripgrep
-from tui.text import one_line
+from etabli.core.base import EtabliError, count
+from etabli.core.mcp.servers import check
+from etabli.core.model import credentials
+from etabli.core.model.client import Model
+from etabli.core.policy.policy import Policy
+from etabli.core.settings import Options, Settings
+from etabli.core.shell import sandbox
+from etabli.core.tools.support import ripgrep
+from etabli.tui.display.text import one_line
 
 Finding = tuple[str, bool, str]  # what was checked, whether it is well, and the details
 

@@ -1,7 +1,5 @@
 """`etabli explain`: how a command would be judged. The command is never run."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import shlex
@@ -9,9 +7,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from core.base import EtabliError, size
-from core.shell.explanation import as_json, as_text
-from tui.text import visible
+from etabli.core.base import EtabliError, size
+from etabli.core.shell.explanation import as_json, as_text
+from etabli.tui.display.text import visible
 
 MAX_LINE_BYTES = 16 * 2**20
 
@@ -58,7 +56,7 @@ def _piped() -> Iterator[str]:
             continue
         try:
             command = json.loads(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             command = None
         if not isinstance(command, str):
             raise EtabliError(f'Line {number} of the input is not a JSON string, such as "git status".')

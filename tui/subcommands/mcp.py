@@ -1,21 +1,20 @@
 """`etabli mcp`: add, list and remove MCP servers, and sign in to them."""
 
-from __future__ import annotations
-
 import argparse
 import asyncio
 import json
 import re
 from pathlib import Path
 
-from core.base import EtabliError, Json, short_path
-from core.catalog.catalog import Catalog, check
-from core.catalog.config import ServerConfig, configured, entries_in, is_url, project_servers, scope_files
-from core.changes.text import load
-from core.pages.browser import open_in_browser
-from core.policy.policy import Policy
-from core.settings import Options, Settings, read_json
-from tui.text import one_line
+from etabli.core.base import EtabliError, Json, short_path
+from etabli.core.changes.text import load
+from etabli.core.mcp.config import ServerConfig, configured, entries_in, is_url, project_servers, scope_files
+from etabli.core.mcp.servers import McpServers, check
+from etabli.core.pages.browser import open_in_browser
+from etabli.core.policy.policy import Policy
+from etabli.core.settings import Options, Settings, read_json
+from etabli.tui.display.text import one_line
+lazy from etabli.core.mcp.oauth import authenticator
 
 REACH = {
     "user": "for all your projects",
@@ -198,7 +197,7 @@ async def _login(settings: Settings, config: ServerConfig) -> int:
         print(f"Sign in at {url}", flush=True)
         await asyncio.to_thread(open_in_browser, url)
 
-    catalog = Catalog(settings)
+    catalog = McpServers(settings)
     catalog.connect({config.name: config}, open_url)
     server = catalog.servers[config.name]
     try:
@@ -210,8 +209,6 @@ async def _login(settings: Settings, config: ServerConfig) -> int:
 
 
 async def _logout(config: ServerConfig) -> int:
-    from core.catalog.oauth import authenticator
-
     auth = await authenticator(config.checked()["url"], {})
     await auth.delete_tokens()
     print(one_line(f"Signed out of {config.name}."))

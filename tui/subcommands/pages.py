@@ -1,7 +1,5 @@
 """`etabli pages`: publish, open, share and delete pages, and run their server."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import shlex
@@ -10,14 +8,20 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from core.base import EtabliError, count, short_path
-from core.pages.browser import open_in_browser
-from core.pages.capabilities import Capabilities
-from core.pages.host import Host, stop_local_server
-from core.pages.page import SIGN_IN_MINUTES, duration, link_id, moment
-from core.settings import Options, Settings
-from tui.subcommands import agrees
-from tui.text import one_line
+from etabli.core.base import EtabliError, count, short_path
+from etabli.core.pages.browser import open_in_browser
+from etabli.core.pages.capabilities import Capabilities
+from etabli.core.pages.host import Host, stop_local_server
+from etabli.core.pages.page import SIGN_IN_MINUTES, duration, link_id, moment
+from etabli.core.settings import Options, Settings
+from etabli.tui.display.text import one_line
+from etabli.tui.subcommands import agrees
+lazy from etabli.core.pages.daemon import store_file
+lazy from etabli.core.pages.grants import Grants
+lazy from etabli.core.pages.publisher import Publisher
+lazy from etabli.core.pages.server import serve
+lazy from etabli.core.pages.store import open_database
+lazy from etabli.core.policy.policy import Policy
 
 Arguments = argparse.Namespace
 
@@ -87,9 +91,6 @@ def _list(arguments: Arguments, settings: Settings) -> None:
 
 def _publish(arguments: Arguments, settings: Settings) -> None:
     """publish a file, or add a version"""
-    from core.pages.publisher import Publisher
-    from core.policy.policy import Policy
-
     publisher = Publisher(settings, Policy(settings, Options(settings.root)), lambda path: None)
     path = settings.root / arguments.file
     before = None if arguments.static else publisher.host.find(Path(os.path.realpath(path)))
@@ -156,7 +157,6 @@ def _delete(arguments: Arguments, settings: Settings) -> None:
 
 def _serve(arguments: Arguments, settings: Settings) -> None:
     """run the server in the foreground, for yourself or a team"""
-    from core.pages.server import serve
 
     def announce(origin: str) -> None:
         print(f"Serving pages at {origin}", flush=True)
@@ -167,10 +167,6 @@ def _serve(arguments: Arguments, settings: Settings) -> None:
 
 def _token(arguments: Arguments, settings: Settings) -> None:
     """on a team's server, print a new token for a member"""
-    from core.pages.daemon import store_file
-    from core.pages.grants import Grants
-    from core.pages.store import open_database
-
     with closing(open_database(store_file())) as database:
         if arguments.revoke:
             Grants(database).dismiss(arguments.name)

@@ -1,7 +1,5 @@
 """`etabli undo` and `etabli redo`: take back, or restore, the file changes of this project's last turn."""
 
-from __future__ import annotations
-
 import argparse
 import asyncio
 import signal
@@ -9,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from core.base import EtabliError, count
-from core.changes.checkpoints import Checkpoints
-from core.repository import top_folder
-from tui.subcommands import agrees
-from tui.text import one_line
+from etabli.core.base import EtabliError, count
+from etabli.core.checkpoints import Checkpoints
+from etabli.core.repository import top_folder
+from etabli.tui.display.text import one_line
+from etabli.tui.subcommands import agrees
 
 HELP = {"undo": "Take back the file changes of this project's last turn.", "redo": "Restore what was undone."}
 
@@ -61,7 +59,7 @@ def _restore(checkpoints: Checkpoints, undoing: bool, yes: bool) -> None:
     with _uninterrupted():
         outcome = history.apply(plan, overwrite)
         if outcome.done:
-            checkpoints.leave_news(plan.conversation, outcome.news())
+            checkpoints.leave_reminder(plan.conversation, outcome.news())
         _say(outcome.report())
 
 

@@ -1,7 +1,5 @@
 """Count the files that would go, and tell apart those that git could bring back."""
 
-from __future__ import annotations
-
 import heapq
 import os
 import stat
@@ -12,11 +10,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from core.base import count, short_path, size
-from core.repository import git, records
-from core.shell.losses.listing import SHOWN, first_few
-from core.shell.losses.standing import NOTES, Standing, standings_in_git
-from core.shell.verdict import Consequence, Loss
+from etabli.core.base import count, short_path, size
+from etabli.core.repository import git, records
+from etabli.core.shell.losses.listing import SHOWN, first_few
+from etabli.core.shell.losses.standing import NOTES, Standing, standings_in_git
+from etabli.core.shell.verdict import Consequence, Loss
 
 MAX_FILES = 20_000
 MAX_SEARCH_SECONDS = 2.0

@@ -1,15 +1,13 @@
 """The uncommitted changes, stashes and commits that a git command would discard."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from core.base import count, short_path
-from core.repository import GitError, git, records
-from core.shell.losses.listing import SHOWN, commit_named, first_few
-from core.shell.losses.work_tree import discarded
-from core.shell.verdict import Consequence, Loss
+from etabli.core.base import count, short_path
+from etabli.core.repository import GitError, git, records
+from etabli.core.shell.losses.listing import SHOWN, commit_named, first_few
+from etabli.core.shell.losses.work_tree import discarded
+from etabli.core.shell.verdict import Consequence, Loss
 
 _FETCHED = "as of the last fetch"
 _MAX_BRANCHES = 20

@@ -1,13 +1,11 @@
 """The ignored files worth saving when there is no telling which of them a command will destroy."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from core.repository import git, records
+from etabli.core.repository import git, records
 
 MOST_FILES = 5_000
 MOST_BYTES = 64 << 20

@@ -3,16 +3,14 @@
 git refuses to write over an untracked file, but writes over an ignored one without a word.
 """
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
-from core.repository import git, git_bytes, records, top_folder
-from core.shell.losses.files import Doomed
-from core.shell.losses.listing import commit_named
-from core.shell.losses.work_tree import absent_from_index, obstacles
-from core.shell.verdict import Loss, Verdict
+from etabli.core.repository import git, git_bytes, records, top_folder
+from etabli.core.shell.losses.files import Doomed
+from etabli.core.shell.losses.listing import commit_named
+from etabli.core.shell.losses.work_tree import absent_from_index, obstacles
+from etabli.core.shell.verdict import Loss, Verdict
 
 UNFORESEEABLE = "git overwrites any ignored file that the new commits hold, which cannot be known beforehand"
 _FIND_THEIR_COMMITS_LATER = ("pull", "am", "bisect", "pr", "mr")

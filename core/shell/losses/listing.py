@@ -1,12 +1,10 @@
 """Small helpers shared by the files and the history that a command would destroy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
-from core.repository import GitError, git, records, top_folder
+from etabli.core.repository import GitError, git, records, top_folder
 
 SHOWN = 8
 

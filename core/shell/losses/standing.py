@@ -1,15 +1,13 @@
 """Whether git could bring a file back."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
-from core.repository import GitError, git, records, top_folder
-from core.shell.losses.listing import uncommitted
+from etabli.core.repository import GitError, git, records, top_folder
+from etabli.core.shell.losses.listing import uncommitted
 
 _MAX_PATHSPECS = 200
 

@@ -1,15 +1,13 @@
 """The files that a reset, or a forced checkout, switch or restore, would write over."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from core.repository import git, records, top_folder
-from core.shell.losses.listing import commit_named, uncommitted
-from core.shell.verdict import Loss
+from etabli.core.repository import git, records, top_folder
+from etabli.core.shell.losses.listing import commit_named, uncommitted
+from etabli.core.shell.verdict import Loss
 
 
 class Discarded(NamedTuple):

@@ -1,7 +1,5 @@
 """Turn nodes into words, handing every substitution on the way to whoever judges commands."""
 
-from __future__ import annotations
-
 import codecs
 import os
 import re
@@ -13,9 +11,9 @@ from typing import Protocol
 
 from tree_sitter import Node
 
-from core.shell.parsing.syntax import text_of
-from core.shell.parsing.words import BREAK, LISTED, UNKNOWN, Origin, Word, finish, quote, unquote
-from core.shell.secrets import is_secret_variable
+from etabli.core.shell.parsing.syntax import text_of
+from etabli.core.shell.parsing.words import BREAK, LISTED, UNKNOWN, Origin, Word, finish, quote, unquote
+from etabli.core.shell.secrets import is_secret_variable
 
 MISREAD = "Part of this line cannot be read with certainty."
 # Bash evaluates an array index wherever it takes text for a number or a variable's name.

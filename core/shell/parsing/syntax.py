@@ -1,7 +1,5 @@
 """The syntax tree of tree-sitter-bash, regrouped where it silently differs from what bash does."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

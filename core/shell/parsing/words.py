@@ -1,7 +1,5 @@
 """The words of a command, as far as they can be known before it runs."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -9,7 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice
 
-from core.shell.verdict import Loss
+from etabli.core.shell.verdict import Loss
 
 MAX_BRACES = 64
 MAX_BRACE_WORDS = 256

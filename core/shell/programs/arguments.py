@@ -1,15 +1,13 @@
 """Split a command's words into flags, option values and operands."""
 
-from __future__ import annotations
-
 import fnmatch
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from core.shell.parsing.words import Word
-from core.shell.tables.rule import Traits
+from etabli.core.shell.parsing.words import Word
+from etabli.core.shell.tables.rule import Traits
 
 _TAKE_VALUES = ("values", "inputs", "looks", "outputs", "folder")
 

@@ -1,20 +1,18 @@
 """What one simple command does."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from core.shell.parsing.words import UNKNOWN, Word
-from core.shell.programs import find, languages, operands, output, paths, tasks, verbs, wrapping
-from core.shell.programs.call import Call, Effect
-from core.shell.programs.lookup import PROGRAMS, Match, look_up
-from core.shell.tables import names
-from core.shell.tables.rule import WRAPPING, Analysis
-from core.shell.verdict import Loss, LossKind
+from etabli.core.shell.parsing.words import UNKNOWN, Word
+from etabli.core.shell.programs import find, languages, operands, output, paths, tasks, verbs, wrapping
+from etabli.core.shell.programs.call import Call, Effect
+from etabli.core.shell.programs.lookup import PROGRAMS, Match, look_up
+from etabli.core.shell.tables import names
+from etabli.core.shell.tables.rule import WRAPPING, Analysis
+from etabli.core.shell.verdict import Loss, LossKind
 
 
 def assess(call: Call) -> Effect:

@@ -1,12 +1,10 @@
 """One simple command on its way through the tables, and what comes back."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.shell.parsing.words import UNKNOWN, Word
-from core.shell.verdict import LEVELS, Level, Loss
+from etabli.core.shell.parsing.words import UNKNOWN, Word
+from etabli.core.shell.verdict import LEVELS, Level, Loss
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,19 @@
 """find and fd, whose arguments may delete, write or run commands."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
-from core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
-from core.shell.programs import operands, paths
-from core.shell.programs.arguments import split
-from core.shell.programs.call import Call, Effect, Nested
-from core.shell.programs.lookup import Match
-from core.shell.programs.wrapping import fill
-from core.shell.tables.names import FIND_RUNS, FIND_SWITCH, FIND_TEST, FIND_WRITES
-from core.shell.verdict import Loss
+from etabli.core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
+from etabli.core.shell.programs import operands, paths
+from etabli.core.shell.programs.arguments import split
+from etabli.core.shell.programs.call import Call, Effect, Nested
+from etabli.core.shell.programs.lookup import Match
+from etabli.core.shell.programs.wrapping import fill
+from etabli.core.shell.tables.names import FIND_RUNS, FIND_SWITCH, FIND_TEST, FIND_WRITES
+from etabli.core.shell.verdict import Loss
 
 
 @dataclass

@@ -1,17 +1,15 @@
 """The small languages inside arguments: sed, awk, jq, SQL and one-line programs."""
 
-from __future__ import annotations
-
 import os
 import re
 
-from core.shell.parsing.words import UNKNOWN, Origin, Word
-from core.shell.programs import verbs
-from core.shell.programs.call import Call, Effect, Nested
-from core.shell.programs.lookup import Match
-from core.shell.programs.operands import Files
-from core.shell.tables import names
-from core.shell.verdict import Loss
+from etabli.core.shell.parsing.words import UNKNOWN, Origin, Word
+from etabli.core.shell.programs import verbs
+from etabli.core.shell.programs.call import Call, Effect, Nested
+from etabli.core.shell.programs.lookup import Match
+from etabli.core.shell.programs.operands import Files
+from etabli.core.shell.tables import names
+from etabli.core.shell.verdict import Loss
 
 MAX_PROGRAM = 4_000  # characters of sed or awk
 _MAX_BRACKET_DEPTH = 8

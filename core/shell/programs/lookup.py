@@ -1,17 +1,15 @@
 """Find the rule for a command: its program, then its subcommands, then its flags."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.shell.parsing.words import Word
-from core.shell.programs.arguments import Arguments, globs, listed, split
-from core.shell.programs.paths import locate
-from core.shell.tables import checks, files, git, packages, services, system, wrappers
-from core.shell.tables.rule import WRAPPING, Rule, Traits
+from etabli.core.shell.parsing.words import Word
+from etabli.core.shell.programs.arguments import Arguments, globs, listed, split
+from etabli.core.shell.programs.paths import locate
+from etabli.core.shell.tables import checks, files, git, packages, services, system, wrappers
+from etabli.core.shell.tables.rule import WRAPPING, Rule, Traits
 
 
 @dataclass

@@ -1,22 +1,20 @@
 """Which files a command's arguments make it read, write and destroy."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from core.repository import top_folder
-from core.shell.parsing.words import Origin, Word
-from core.shell.programs import paths
-from core.shell.programs.arguments import listed, split
-from core.shell.programs.call import Effect
-from core.shell.programs.lookup import Match
-from core.shell.tables.names import NOT_ONLY_CHECKING
-from core.shell.tables.rule import Role
-from core.shell.verdict import Loss, LossKind
+from etabli.core.repository import top_folder
+from etabli.core.shell.parsing.words import Origin, Word
+from etabli.core.shell.programs import paths
+from etabli.core.shell.programs.arguments import listed, split
+from etabli.core.shell.programs.call import Effect
+from etabli.core.shell.programs.lookup import Match
+from etabli.core.shell.tables.names import NOT_ONLY_CHECKING
+from etabli.core.shell.tables.rule import Role
+from etabli.core.shell.verdict import Loss, LossKind
 
 _AT_A_REVISION = re.compile(r"(?::\d|[\w.@^~{}/-]*):([^/(!^].*)")  # but not a pathspec such as `:!docs`
 

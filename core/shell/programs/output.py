@@ -1,16 +1,14 @@
 """What a command prints, as far as that tells what the next one is given."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from core.shell.parsing.words import LISTED, PROGRAM_PATH, UNKNOWN, Origin, Word
-from core.shell.programs import paths
-from core.shell.programs.call import Call
-from core.shell.programs.lookup import Match, strange_option
+from etabli.core.shell.parsing.words import LISTED, PROGRAM_PATH, UNKNOWN, Origin, Word
+from etabli.core.shell.programs import paths
+from etabli.core.shell.programs.call import Call
+from etabli.core.shell.programs.lookup import Match, strange_option
 
 _LABELLED = Word("…:…", Origin.UNKNOWN)  # lines that start with a number, a revision or a file's name
 _REMOVAL = Word("rm $_", Origin.UNKNOWN)

@@ -1,15 +1,13 @@
 """From words to the files they name, and whether those may be read without asking."""
 
-from __future__ import annotations
-
 import fnmatch
 import os
 import re
 from pathlib import Path
 
-from core.base import short_path
-from core.shell.parsing.words import Word, unquote
-from core.shell.secrets import is_secret
+from etabli.core.base import short_path
+from etabli.core.shell.parsing.words import Word, unquote
+from etabli.core.shell.secrets import is_secret
 
 MAX_GLOB_ENTRIES = 20_000
 STREAM = re.compile(r"/dev/(null|stdin|stdout|stderr|tty|fd/\d+)")

@@ -1,7 +1,5 @@
 """Read what a task runs from package.json, a Makefile, a justfile and their like."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -12,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from core.base import EtabliError, size
+from etabli.core.base import EtabliError, size
 
 MAX_BYTES = 512 * 1024
 _MAX_GROWTH = 4096  # characters that variables may add to a line

@@ -1,7 +1,5 @@
 """Task runners: a task is judged by its recipe where that can be read, and otherwise by its name."""
 
-from __future__ import annotations
-
 import fnmatch
 import os
 import re
@@ -10,15 +8,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from core.base import EtabliError
-from core.shell.parsing.words import Word
-from core.shell.programs import operands
-from core.shell.programs.arguments import Arguments, split
-from core.shell.programs.call import Call, Effect, Nested
-from core.shell.programs.lookup import PROGRAMS, Match, strange_option
-from core.shell.programs.recipes import TOO_LONG, Recipes, recipes_for
-from core.shell.tables import names
-from core.shell.verdict import Level, Loss
+from etabli.core.base import EtabliError
+from etabli.core.shell.parsing.words import Word
+from etabli.core.shell.programs import operands
+from etabli.core.shell.programs.arguments import Arguments, split
+from etabli.core.shell.programs.call import Call, Effect, Nested
+from etabli.core.shell.programs.lookup import PROGRAMS, Match, strange_option
+from etabli.core.shell.programs.recipes import TOO_LONG, Recipes, recipes_for
+from etabli.core.shell.tables import names
+from etabli.core.shell.verdict import Level, Loss
 
 _TAKE_SEVERAL = {"make", "gradle", "gradlew", "mvn", "mvnw", "rake", "sbt", "task", "run-s", "run-p", "ant"}
 _TAKE_SEVERAL |= {"npm-run-all", "turbo", "ninja", "lein", "invoke", "inv", "grunt", "gulp"}

@@ -1,17 +1,15 @@
 """Programs that no table describes go by their words: whatever the program, `delete` is not good news."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from core.shell.parsing.words import Word
-from core.shell.programs.arguments import Arguments, split
-from core.shell.programs.call import Call, Effect
-from core.shell.programs.lookup import Match
-from core.shell.tables import names
+from etabli.core.shell.parsing.words import Word
+from etabli.core.shell.programs.arguments import Arguments, split
+from etabli.core.shell.programs.call import Call, Effect
+from etabli.core.shell.programs.lookup import Match
+from etabli.core.shell.tables import names
 
 _OPERANDS_HEARD = 6  # later ones are data rather than subcommands
 

@@ -1,18 +1,16 @@
 """Commands that run other commands: env, timeout, sudo, xargs, bash -c, python script.py."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from core.shell.parsing.words import PROGRAM_PATH, UNKNOWN, Word
-from core.shell.programs import languages, operands, tasks, verbs
-from core.shell.programs.call import Call, Effect, Nested
-from core.shell.programs.lookup import PROGRAMS, Match, strange_option
-from core.shell.tables.names import PACKAGES
+from etabli.core.shell.parsing.words import PROGRAM_PATH, UNKNOWN, Word
+from etabli.core.shell.programs import languages, operands, tasks, verbs
+from etabli.core.shell.programs.call import Call, Effect, Nested
+from etabli.core.shell.programs.lookup import PROGRAMS, Match, strange_option
+from etabli.core.shell.tables.names import PACKAGES
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _HARMLESS_BEFORE_MODULE = re.compile(r"-[BEIOPSbsu]+|-[WX]\S*|ignore\S*|error\S*|dev|--source=\S*")

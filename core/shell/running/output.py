@@ -1,11 +1,9 @@
 """A command's output in bounded memory: its head, its tail, and how much lay between."""
 
-from __future__ import annotations
-
 import codecs
 import re
 
-from core.base import size
+from etabli.core.base import size
 
 HEAD_BYTES = 10_000
 TAIL_BYTES = 20_000

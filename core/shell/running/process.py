@@ -1,7 +1,5 @@
 """Child processes that cannot prompt, hold no model credential, and leave nothing running."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os
@@ -16,8 +14,8 @@ import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from core.base import EtabliError
-from core.settings import Settings
+from etabli.core.base import EtabliError
+from etabli.core.settings import Settings
 
 _MODEL_CREDENTIALS = r"(ANTHROPIC|CLAUDE)_\w*(KEY|TOKEN|HEADERS|SECRET)(_\w+)?|AWS_BEARER_TOKEN_BEDROCK"
 # A cloud's keys are the model's credential only while the model is reached through that cloud.

@@ -1,16 +1,14 @@
 """The model's shell: a working directory that lasts, and the commands running in it."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections.abc import Callable
 from pathlib import Path
 
-from core.base import EtabliError
-from core.shell.running.output import Output
-from core.shell.running.process import Processes
-from core.shell.sandbox import Confinement
+from etabli.core.base import EtabliError
+from etabli.core.shell.running.output import Output
+from etabli.core.shell.running.process import Processes
+from etabli.core.shell.sandbox import Confinement
 
 MAX_BACKGROUND_JOBS = 32
 _REPORT_BYTES = 8192

@@ -1,16 +1,14 @@
 """Where the tools of a check may keep what they build, without spoiling what unconfined programs use."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
 import platformdirs
 
-from core.disk import project_folder
-from core.repository import top_folder
-from core.shell.packages import package_folders
-from core.shell.sandbox.systems import Layout, can_discard_writes, existing
+from etabli.core.disk import project_folder
+from etabli.core.repository import top_folder
+from etabli.core.shell.packages import package_folders
+from etabli.core.shell.sandbox.systems import Layout, can_discard_writes, existing
 
 _CACHES_IN_HOME = (".cache", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle")
 _CACHE_VARIABLES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "GOMODCACHE")

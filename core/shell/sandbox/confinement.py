@@ -1,13 +1,11 @@
 """The sandbox of one running command, and what the model is told about it."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from core.shell.secrets import is_secret_variable
+from etabli.core.shell.secrets import is_secret_variable
 
 _SIGNS_OF_MISSING_PACKAGE = re.compile("No module named|Failed to spawn")
 _SIGNS_OF_CONFINEMENT = re.compile(

@@ -4,8 +4,6 @@ A mount can protect only what exists. An empty settings folder is harmless, so o
 An empty `.git` or `.mcp.json` is not, so one that appears is taken away afterwards.
 """
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import json
@@ -17,11 +15,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from core.disk import project_folder
+from etabli.core.disk import project_folder
 
 PROTECTED_NAMES = frozenset({".git", ".etabli", ".claude", ".mcp.json"})
 _STAND_INS = (".etabli", ".claude")
-_TIDY = "import sys, core.shell.sandbox.guard as guard; guard.tidy_for_killed(*sys.argv[1:])"
+_TIDY = "import sys, etabli.core.shell.sandbox.guard as guard; guard.tidy_for_killed(*sys.argv[1:])"
 
 Targets = dict[str, str | None]  # where each protected name leads; None if the project lacks it
 

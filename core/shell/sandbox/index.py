@@ -1,7 +1,5 @@
 """The paths in a tree that the sandbox must mask or protect, kept current without walking it again."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sys
@@ -9,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from core.inotify import ENTRIES_CHANGED, OVERFLOWED, Inotify
+from etabli.core.inotify import ENTRIES_CHANGED, OVERFLOWED, Inotify
 
 MAX_FOLDERS = 50_000
 # Other people's code, whose test keys and certificate bundles are nobody's secrets.

@@ -1,7 +1,5 @@
 """What a `read` or a `check` may see and write."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os
@@ -12,18 +10,18 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, Protocol
 
-from core.base import EtabliError, short_path
-from core.disk import config_folder, data_folder
-from core.repository import git, records, top_folder
-from core.shell.losses.listing import first_few, uncommitted
-from core.shell.packages import package_folders
-from core.shell.sandbox.caches import open_caches
-from core.shell.sandbox.confinement import Confinement
-from core.shell.sandbox.guard import PROTECTED_NAMES, guarding
-from core.shell.sandbox.index import MAX_FOLDERS, Index
-from core.shell.sandbox.systems import ON_MAC, Layout, existing, wrapper
-from core.shell.secrets import HOME_CREDENTIALS, has_secret_name
-from core.shell.verdict import Verdict
+from etabli.core.base import EtabliError, short_path
+from etabli.core.disk import config_folder, data_folder
+from etabli.core.repository import git, records, top_folder
+from etabli.core.shell.losses.listing import first_few, uncommitted
+from etabli.core.shell.packages import package_folders
+from etabli.core.shell.sandbox.caches import open_caches
+from etabli.core.shell.sandbox.confinement import Confinement
+from etabli.core.shell.sandbox.guard import PROTECTED_NAMES, guarding
+from etabli.core.shell.sandbox.index import MAX_FOLDERS, Index
+from etabli.core.shell.sandbox.systems import ON_MAC, Layout, existing, wrapper
+from etabli.core.shell.secrets import HOME_CREDENTIALS, has_secret_name
+from etabli.core.shell.verdict import Verdict
 
 MAX_MASKS = 1_000
 

@@ -1,7 +1,5 @@
 """One layout of the file system, in bubblewrap's words for Linux and in sandbox-exec's for macOS."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import json
@@ -14,8 +12,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.disk import data_folder, replace_file
-from core.shell.running.process import system_program
+from etabli.core.disk import data_folder, replace_file
+from etabli.core.shell.running.process import system_program
 
 ON_MAC = sys.platform == "darwin"
 _MASK = b"# hidden by etabli's sandbox\n"

@@ -3,7 +3,7 @@
 Whatever is a check stops being one with a flag from `names.NOT_ONLY_CHECKING`, such as `--fix`.
 """
 
-from core.shell.tables.rule import ask, build, check, destructive, fact, options, read
+from etabli.core.shell.tables.rule import ask, build, check, destructive, fact, options, read
 
 _FORMATS = "rewrites source files"
 _PYTHON_FORMATTERS = "black|isort|usort|ufmt|autoflake|docformatter|mdformat|djlint|blue"

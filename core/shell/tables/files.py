@@ -1,6 +1,6 @@
 """Files, text and archives."""
 
-from core.shell.tables.rule import ask, build, destructive, fact, options, read
+from etabli.core.shell.tables.rule import ask, build, destructive, fact, options, read
 
 _RECURSIVE = "-r -R --recursive --dereference-recursive -d --directories"
 

@@ -1,6 +1,6 @@
 """git, the other version control systems, and the forges."""
 
-from core.shell.tables.rule import ask, check, destructive, fact, options, read, service
+from etabli.core.shell.tables.rule import ask, check, destructive, fact, options, read, service
 
 _LOG_VALUES = """-n -S -G -L -U --grep --author --committer --since --until --after --before --format --pretty
     --date --max-count --skip --diff-filter --sort --word-diff-regex --exclude --glob --line-prefix"""

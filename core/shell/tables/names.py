@@ -1,10 +1,8 @@
 """What names give away: of tasks, scripts, flags, variables and the verbs of unknown programs."""
 
-from __future__ import annotations
-
 import re
 
-from core.shell.verdict import Level
+from etabli.core.shell.verdict import Level
 
 
 def _either(words: str) -> str:

@@ -1,6 +1,6 @@
 """Package managers and task runners."""
 
-from core.shell.tables.rule import ask, check, destructive, fact, options, read, service
+from etabli.core.shell.tables.rule import ask, check, destructive, fact, options, read, service
 
 _TASK = "runs a task"
 _QUIET = "-s -q --silent --quiet --verbose --no-color --color"

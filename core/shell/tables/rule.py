@@ -1,11 +1,9 @@
 """The vocabulary of the tables."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal, TypedDict, Unpack
 
-from core.shell.verdict import Level, LossKind
+from etabli.core.shell.verdict import Level, LossKind
 
 Role = Literal[
     "text",  # not files at all

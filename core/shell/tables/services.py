@@ -1,6 +1,6 @@
 """Containers, clusters, clouds, databases and the network. Even reading asks: they are not the project."""
 
-from core.shell.tables.rule import ask, destructive, options, service
+from etabli.core.shell.tables.rule import ask, destructive, options, service
 
 _ENGINES = "docker|podman|nerdctl"
 _COMPOSE = "docker|podman compose{0}, docker-compose|podman-compose{0}"

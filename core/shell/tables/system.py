@@ -1,6 +1,6 @@
 """Shell builtins, facts about the system, and its administration."""
 
-from core.shell.tables.rule import ask, check, destructive, fact, read, service
+from etabli.core.shell.tables.rule import ask, check, destructive, fact, read, service
 
 _ENVIRONMENT = "prints the environment, which may hold secrets"
 _PLAIN_VARIABLES = "PATH HOME USER SHELL PWD LANG TERM EDITOR TMPDIR VIRTUAL_ENV *PATH *_HOME NODE_ENV"

@@ -1,6 +1,6 @@
 """Programs that run other programs. What they run is judged in its turn."""
 
-from core.shell.tables.rule import ask, build, check, read
+from etabli.core.shell.tables.rule import ask, build, check, read
 
 _RUNS = "runs a command"
 _IN_PROJECT = "runs a command in the project's environment"

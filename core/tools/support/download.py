@@ -1,7 +1,5 @@
 """Downloads a page from addresses that have been checked, and turns it into Markdown."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import json
@@ -12,7 +10,7 @@ from subprocess import PIPE
 import httpx2
 from bs4 import UnicodeDammit
 
-from core.base import EtabliError, size
+from etabli.core.base import EtabliError, size
 
 BYTE_LIMIT = 5 * 2**20
 MOST_REDIRECTS = 10
@@ -23,7 +21,7 @@ HEADERS = {
 }
 TEXT_TYPE = re.compile(r"^$|^text/|json|xml|javascript|yaml|toml")
 # -E and -P keep out a project's own `core`. -I would too, but would not find `pip install --user`.
-CONVERTER = (sys.executable, "-E", "-P", "-m", "core.tools.support.markup")
+CONVERTER = (sys.executable, "-E", "-P", "-m", "etabli.core.tools.support.markup")
 
 
 async def download(url: httpx2.URL, addresses: tuple[str, ...]) -> str:
@@ -55,7 +53,7 @@ async def _get(client: httpx2.AsyncClient, url: httpx2.URL, addresses: tuple[str
     )
     try:
         return await client.send(request, stream=True)
-    except (httpx2.ConnectError, httpx2.ConnectTimeout):
+    except httpx2.ConnectError, httpx2.ConnectTimeout:
         if len(addresses) == 1:
             raise
     return await _get(client, url, addresses[1:])

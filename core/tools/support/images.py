@@ -1,18 +1,15 @@
 """Images as content blocks that the API accepts."""
 
-from __future__ import annotations
-
 import base64
 import io
 import warnings
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
-from core.base import EtabliError, Json
+lazy from PIL import Image, ImageOps
+lazy from PIL.Image import Image as Picture
 
-if TYPE_CHECKING:
-    from PIL.Image import Image as Picture
+from etabli.core.base import EtabliError, Json
 
 IMAGE_FORMATS = {"PNG", "JPEG", "GIF", "WEBP"}  # what the API takes
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".ico"}
@@ -29,8 +26,6 @@ def image_block(data: bytes) -> Json:
 
 
 def _block(data: bytes) -> Json:
-    from PIL import Image
-
     warnings.simplefilter("error", Image.DecompressionBombWarning)  # or it is printed over the screen
     try:
         with Image.open(io.BytesIO(data), formats=[*IMAGE_FORMATS, "BMP", "TIFF", "ICO"]) as image:
@@ -58,8 +53,6 @@ def _block(data: bytes) -> Json:
 
 def _reduced(image: Picture) -> tuple[str, bytes]:
     """A format and the bytes in it: PNG if that is small enough."""
-    from PIL import ImageOps
-
     if image.mode not in ("RGB", "RGBA", "L") or "transparency" in image.info:
         # A palette or a see-through colour does not survive scaling.
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")

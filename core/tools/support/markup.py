@@ -4,8 +4,6 @@ It is a program of its own because a small page can cost any amount of time and 
 and only a process can be held to a limit and ended.
 """
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import json

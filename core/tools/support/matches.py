@@ -1,7 +1,5 @@
 """One search of file contents: what ripgrep is asked, and what its output means."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import re
@@ -12,11 +10,11 @@ from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
-from core.base import EtabliError, Json
-from core.changes.text import decode
-from core.tools.base import Workspace
-from core.tools.support import ripgrep
-from core.tools.support.patterns import GlobPattern
+from etabli.core.base import EtabliError, Json
+from etabli.core.changes.text import decode
+from etabli.core.tools.base import Workspace
+from etabli.core.tools.support import ripgrep
+from etabli.core.tools.support.patterns import GlobPattern
 
 LINE_WIDTH = 400
 MOST_NUMBERS = 1_000  # line numbers of one file that are passed on to the preview
@@ -75,7 +73,7 @@ class Hit:
         try:
             with self.path.open("rb") as file:
                 return decode(file.read(LEGACY_BYTES)).encoding
-        except (OSError, EtabliError):
+        except OSError, EtabliError:
             return "utf-8"
 
 
@@ -219,7 +217,7 @@ class Search:
                 if (self.folder / name).stat().st_size > LEGACY_BYTES:
                     continue
                 text = decode((self.folder / name).read_bytes()).text
-            except (OSError, EtabliError):
+            except OSError, EtabliError:
                 continue
             (copies / name).parent.mkdir(parents=True, exist_ok=True)
             (copies / name).write_bytes(re.sub(r"\r\n?", "\n", text).encode(errors="replace"))

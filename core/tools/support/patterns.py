@@ -1,10 +1,8 @@
 """The glob patterns that choose the files of a search."""
 
-from __future__ import annotations
-
 import re
 
-from core.base import EtabliError
+from etabli.core.base import EtabliError
 
 
 class GlobPattern:

@@ -1,7 +1,5 @@
 """Finding and running ripgrep, and the wording that Glob and Grep share."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import logging
@@ -14,15 +12,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
 
-from core.base import EtabliError, Json, count
-from core.repository import records
-
-if TYPE_CHECKING:
-    from core.tools.base import Workspace
-
-T = TypeVar("T")
+from etabli.core.base import EtabliError, Json, count
+from etabli.core.repository import records
+lazy from etabli.core.tools.base import Workspace
 
 SECONDS = 20.0
 MOST_BYTES = 16 << 20
@@ -97,7 +90,7 @@ async def run(
     return Output(bytes(collector.streams[1]), cut, complaint)
 
 
-async def digest(output: Output, work: Callable[[], T]) -> T:
+async def digest[T](output: Output, work: Callable[[], T]) -> T:
     """Work on an output: at once if it is small, else off the event loop."""
     return work() if len(output.data) < SMALL_BYTES else await asyncio.to_thread(work)
 

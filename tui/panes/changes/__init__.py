@@ -1,5 +1,5 @@
 """The Changes pane: `drafts` are still being written, a review waits, and `landed` changes are on disk."""
 
-from tui.panes.changes.pane import ChangesPane
+from etabli.tui.panes.changes.pane import ChangesPane
 
 __all__ = ["ChangesPane"]

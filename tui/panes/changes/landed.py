@@ -1,17 +1,15 @@
 """Changes already on disk, kept in step with the agent while the user goes through them."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from core.base import EtabliError
-from core.changes.change import FileChange
-from core.changes.choices import Choices
-from core.changes.filediff import FileDiff, Hunk
-from tui.panes.diff.preloading import prepare
+from etabli.core.base import EtabliError
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.choices import Choices
+from etabli.core.changes.filediff import FileDiff, Hunk
+from etabli.tui.panes.diff.preloading import prepare
 
 Settle = Callable[[Path, bytes | None, bytes | None], Awaitable[None]]
 State = tuple[bytes | None, bytes | None]  # what the user has kept, and what should be on disk

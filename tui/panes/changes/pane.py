@@ -1,11 +1,9 @@
 """The Changes pane: edits as they are written, then as they wait for review, and those that have landed."""
 
-from __future__ import annotations
-
 import asyncio
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -13,20 +11,18 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.geometry import Region
 
-from core.base import EtabliError, count, short_path
-from core.changes.choices import Choices
-from core.events import Event
-from tui import editor
-from tui.panes.changes.drafts import REDRAW_SECONDS, Drafts
-from tui.panes.changes.landed import Landed, Ledger
-from tui.panes.changes.text_box import HunkInput
-from tui.panes.diff import DiffView
-from tui.panes.diff.preloading import prepare
-from tui.panes.diff.sections import DraftSection, Words
-from tui.text import one_line, visible
-
-if TYPE_CHECKING:
-    from core.changes.review import Review
+from etabli.core.base import EtabliError, count, short_path
+from etabli.core.changes.choices import Choices
+from etabli.core.protocol.events import Event
+from etabli.tui.desktop import editor
+from etabli.tui.display.text import one_line, visible
+from etabli.tui.panes.changes.landed import Landed, Ledger
+from etabli.tui.panes.changes.streaming import REDRAW_SECONDS, StreamingEdits
+from etabli.tui.panes.changes.text_box import HunkInput
+from etabli.tui.panes.diff import DiffView
+from etabli.tui.panes.diff.preloading import prepare
+from etabli.tui.panes.diff.sections import DraftSection, Words
+lazy from etabli.core.changes.review import Review
 
 WATCH_SECONDS = 1.0  # between two looks at the files under review
 AMENDED_IN_PLACE = 20_000  # characters; a larger hunk goes to $EDITOR
@@ -76,7 +72,7 @@ class ChangesPane(Vertical):
         self._input: HunkInput | None = None
         self._review: _OpenReview | None = None
         self._in_editor = False
-        self._drafts = Drafts(root, self._drafts_grew, self._drafts_ended)
+        self._drafts = StreamingEdits(root, self._drafts_grew, self._drafts_ended)
         self._drafts_shown = False
         self._landed = Landed()
         self._ledger: Ledger | None = None

@@ -1,15 +1,13 @@
 """The box under the diff in which a hunk is amended or commented on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import TextArea
 
-from core.base import EtabliError
-from tui.text import one_line
+from etabli.core.base import EtabliError
+from etabli.tui.display.text import one_line
 
 
 class HunkInput(TextArea):

@@ -1,5 +1,5 @@
 """The conversation pane: a transcript model, how its entries are drawn, and the widget."""
 
-from tui.panes.conversation.pane import ConversationPane
+from etabli.tui.panes.conversation.pane import ConversationPane
 
 __all__ = ["ConversationPane"]

@@ -1,7 +1,5 @@
 """A tool call in the conversation: one line, which unfolds into its input and output."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import re
@@ -12,13 +10,13 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from core.base import Json, count, size
-from core.events import CallEnded, CallStarted
-from tui.markdown.blocks import Block
-from tui.markdown.lines import Line, shortened, shortened_path
-from tui.markdown.palette import Palette
-from tui.panes.conversation.entries import Entry
-from tui.text import one_line
+from etabli.core.base import Json, count, size
+from etabli.core.protocol.events import CallEnded, CallStarted
+from etabli.tui.display.text import one_line
+from etabli.tui.markdown.blocks import Block
+from etabli.tui.markdown.lines import Line, shortened, shortened_path
+from etabli.tui.markdown.palette import Palette
+from etabli.tui.panes.conversation.entries import Entry
 
 KEPT_OUTPUT = 64_000  # characters of each input and output
 _LIVE_LINES = 5

@@ -1,15 +1,13 @@
 """The things that a conversation is made of, each able to give the blocks that draw it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from core.base import count
-from core.events import Severity
-from tui.markdown.blocks import Block, plain_blocks
-from tui.markdown.splitter import Splitter
-from tui.text import line_count
+from etabli.core.base import count
+from etabli.core.protocol.events import Severity
+from etabli.tui.display.text import line_count
+from etabli.tui.markdown.blocks import Block, plain_blocks
+from etabli.tui.markdown.splitter import Splitter
 
 _FOLDED_LINES, _FOLDED_SIZE = 3, 300  # what shows of each end of a long message of the user's
 _NOTICES = {"info": ("· ", "muted"), "warning": ("! ", "warning"), "error": ("✗ ", "error")}

@@ -1,15 +1,13 @@
 """What stays at the foot of the conversation: the tasks, the queued messages, and what is going on."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Iterator
 
-from core.events import Task
-from tui.markdown.blocks import Block
-from tui.panes.conversation.transcript import Transcript
-from tui.text import one_line
+from etabli.core.protocol.events import Todo
+from etabli.tui.display.text import one_line
+from etabli.tui.markdown.blocks import Block
+from etabli.tui.panes.conversation.transcript import Transcript
 
 _TASKS_SHOWN = 5
 _QUEUED_SHOWN = 3
@@ -42,7 +40,7 @@ def foot_row(text: str, mark: str, style: str = "", mark_style: str = "") -> Blo
     return Block(one_line(text), mark, style, mark_style, clipped=True)
 
 
-def _tasks(tasks: tuple[Task, ...], in_full: bool) -> Iterator[Block]:
+def _tasks(tasks: tuple[Todo, ...], in_full: bool) -> Iterator[Block]:
     left = [index for index, task in enumerate(tasks) if task.status != "completed"]
     if not left:
         return

@@ -1,15 +1,13 @@
 """What the mouse does in the conversation: it scrolls, drags the scrollbar, selects and clicks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from textual import events
 
-from tui.markdown.lines import Mark
-from tui.panes.conversation.entries import Entry
-from tui.panes.conversation.surface import Surface
-from tui.panes.conversation.viewport import Place, Placed, span_in_line
+from etabli.tui.markdown.lines import Mark
+from etabli.tui.panes.conversation.entries import Entry
+from etabli.tui.panes.conversation.surface import Surface
+from etabli.tui.panes.conversation.viewport import Place, Placed, span_in_line
 
 _WHEEL_ROWS = 3
 

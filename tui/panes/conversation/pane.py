@@ -1,7 +1,5 @@
 """The conversation pane: the transcript, a cursor over its blocks, and search."""
 
-from __future__ import annotations
-
 import asyncio
 import sys
 from collections.abc import Iterator
@@ -11,18 +9,18 @@ from typing import Any
 
 from textual import events
 
-from core.events import Event, Question, Replayed, ReplyDiscarded, TurnStarted
-from tui.keys import named_key
-from tui.markdown.blocks import Block
-from tui.markdown.lines import Mark
-from tui.panes.conversation.entries import Reply
-from tui.panes.conversation.foot import foot_blocks, foot_row
-from tui.panes.conversation.mouse import MouseSurface
-from tui.panes.conversation.search import Search
-from tui.panes.conversation.transcript import Transcript
-from tui.panes.conversation.viewport import START, Place, Placed
+from etabli.core.protocol.events import Event, Question, Replayed, ReplyDiscarded, TurnStarted
+from etabli.tui.markdown.blocks import Block
+from etabli.tui.markdown.lines import Mark
+from etabli.tui.panes.conversation.entries import Reply
+from etabli.tui.panes.conversation.foot import foot_blocks, foot_row
+from etabli.tui.panes.conversation.mouse import MouseSurface
+from etabli.tui.panes.conversation.search import Search
+from etabli.tui.panes.conversation.transcript import Transcript
+from etabli.tui.panes.conversation.viewport import START, Place, Placed
+from etabli.tui.widgets.keys import named_key
 
-_RENDERER = "tui.markdown.render"
+_RENDERER = "etabli.tui.markdown.render"
 
 WELCOME = [
     Block("Ask about this project, or describe a change.", " ", gap=True),

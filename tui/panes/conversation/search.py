@@ -1,12 +1,10 @@
 """Search in the conversation, from the end backward, folded text included."""
 
-from __future__ import annotations
-
 import re
 
-from tui.markdown.lines import Line
-from tui.panes.conversation.entries import Entry
-from tui.panes.conversation.viewport import END, LAST, START, Place, Viewport, indexes_from
+from etabli.tui.markdown.lines import Line
+from etabli.tui.panes.conversation.entries import Entry
+from etabli.tui.panes.conversation.viewport import END, LAST, START, Place, Viewport, indexes_from
 
 
 class Search:

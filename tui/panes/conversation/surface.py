@@ -1,7 +1,5 @@
 """The widget under the conversation pane: it paints the viewport, and scrolls it."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Sequence
@@ -12,12 +10,12 @@ from textual.geometry import Region, Spacing
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tui import highlight
-from tui.markdown.blocks import Block
-from tui.markdown.lines import Line, Mark, Row
-from tui.markdown.palette import Palette
-from tui.panes.conversation.entries import Entry
-from tui.panes.conversation.viewport import Placed, Viewport
+from etabli.tui.display import highlight
+from etabli.tui.markdown.blocks import Block
+from etabli.tui.markdown.lines import Line, Mark, Row
+from etabli.tui.markdown.palette import Palette
+from etabli.tui.panes.conversation.entries import Entry
+from etabli.tui.panes.conversation.viewport import Placed, Viewport
 
 FRAME = 1 / 11  # seconds between repaints while events arrive
 _BLANK = Row(Line(), 0, 0)

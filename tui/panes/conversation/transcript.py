@@ -1,21 +1,19 @@
 """The conversation as a plain model, built from the engine's events."""
 
-from __future__ import annotations
-
 import time
 from typing import Any
 
-from core import events
-from core.events import Event, Question, Task
-from tui.panes.conversation.call import Call
-from tui.panes.conversation.entries import Entry, Note, Reply, Thinking, UserMessage
+from etabli.core.protocol import events
+from etabli.core.protocol.events import Event, Question, Todo
+from etabli.tui.panes.conversation.call import Call
+from etabli.tui.panes.conversation.entries import Entry, Note, Reply, Thinking, UserMessage
 
 
 class Transcript:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.queued: tuple[str, ...] = ()
-        self.tasks: tuple[Task, ...] = ()
+        self.tasks: tuple[Todo, ...] = ()
         self.tasks_are_new = False  # they have changed since the user last spoke
         self.turn_began: float | None = None
         self.waiting: tuple[str, float | None] | None = None  # why, and until when
@@ -28,14 +26,14 @@ class Transcript:
         """Returns whether anything to be seen has changed."""
         was_waiting, self.waiting = self.waiting, None
         match event:
-            case events.TextGrew():
+            case events.TextDelta():
                 self._grow(Reply, event.text)
-            case events.UserSpoke():
+            case events.UserMessage():
                 self._add(UserMessage(event.text))
                 self.tasks_are_new = False
-            case events.ThinkingGrew():
+            case events.ThinkingDelta():
                 self._grow(Thinking, event.text)
-            case events.CallGrew():
+            case events.ToolInputDelta():
                 if event.call_id not in self._calls:
                     self._reply.append(self._open_call(event.call_id, event.tool, None))
                 self._calls[event.call_id].write(event.fragment)
@@ -43,7 +41,7 @@ class Transcript:
                 if event.call_id not in self._calls:
                     self._open_call(event.call_id, event.tool, self._calls.get(event.parent))
                 self._calls[event.call_id].start(event)
-            case events.CallPrinted() if event.call_id in self._calls:
+            case events.CallOutput() if event.call_id in self._calls:
                 self._calls[event.call_id].print(event.text)
             case events.CallEnded() if event.call_id in self._calls:
                 self._calls.pop(event.call_id).end(event)
@@ -63,7 +61,7 @@ class Transcript:
                 self.waiting = (event.reason, time.monotonic() + event.seconds if event.seconds else None)
             case events.QueueChanged():
                 self.queued, self.waiting = event.texts, was_waiting
-            case events.TasksChanged():
+            case events.TodosChanged():
                 self.tasks = event.tasks
                 self.tasks_are_new = True
             case events.Replayed():

@@ -4,18 +4,16 @@ The view is tied to a place in the text, not to a row number. So no height is ev
 blocks in view, and neither new text nor a new width can move what the user is reading.
 """
 
-from __future__ import annotations
-
 import sys
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from tui.markdown.blocks import Block
-from tui.markdown.lines import Row
-from tui.markdown.palette import Palette
-from tui.panes.conversation.entries import Entry
+from etabli.tui.markdown.blocks import Block
+from etabli.tui.markdown.lines import Row
+from etabli.tui.markdown.palette import Palette
+from etabli.tui.panes.conversation.entries import Entry
 
 LAST = sys.maxsize
 

@@ -1,7 +1,5 @@
 """One line of a diff as styled text: syntax colours, changed words, and signs for what the eye would miss."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator, Mapping
@@ -10,11 +8,11 @@ from functools import lru_cache
 from rich.segment import Segment
 from rich.style import Style
 
-from core.changes.hunks import differences, shared_start
-from core.changes.text import ending_of
-from tui.highlight import LONGEST_LINE, highlight
-from tui.panes.diff.rows import LEAD_IN, Line, is_definition
-from tui.text import visible
+from etabli.core.changes.hunks import differences, shared_start
+from etabli.core.changes.text import ending_of
+from etabli.tui.display.highlight import LONGEST_LINE, highlight
+from etabli.tui.display.text import visible
+from etabli.tui.panes.diff.rows import LEAD_IN, Line, is_definition
 
 SHOWN_CHARACTERS = 10_000  # of a changed line; an unchanged one is cut at LONGEST_LINE
 MARGIN = 60  # characters kept on each side of a change inside a very long line

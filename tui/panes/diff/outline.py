@@ -1,13 +1,11 @@
 """The sections of a whole diff, made only when they show, so that their number costs a key nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from core.changes.filediff import CONTEXT, FileDiff
-from tui.panes.diff.sections import FileHeading, HunkSection, Look, Section, locate
+from etabli.core.changes.filediff import CONTEXT, FileDiff
+from etabli.tui.panes.diff.sections import FileHeading, HunkSection, Look, Section, locate
 
 AROUND_A_HUNK = 2 * CONTEXT + 1  # rows: its header and its usual context
 

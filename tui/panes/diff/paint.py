@@ -1,7 +1,5 @@
 """Rows as lines of one width. Long lines wrap, so that no part of a change is out of sight."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from functools import lru_cache
@@ -14,9 +12,9 @@ from textual.filter import LineFilter
 from textual.strip import Strip
 from textual.theme import Theme
 
-from tui.panes.diff.code import cut, styled
-from tui.panes.diff.rows import Label, Line, Pair, Row, Span
-from tui.text import one_line
+from etabli.tui.display.text import one_line
+from etabli.tui.panes.diff.code import cut, styled
+from etabli.tui.panes.diff.rows import Label, Line, Pair, Row, Span
 
 BOTH_NUMBERS_FROM = 60  # columns; narrower, a line shows one number
 # With 256 colours, blends of green and of red round to one grey. These serve on a dark and a light ground.

@@ -1,11 +1,9 @@
 """Loads, in a thread, what the first paint of a diff would otherwise wait for. All of it blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
-from core.changes.filediff import FileDiff
-from tui.highlight import highlight
+from etabli.core.changes.filediff import FileDiff
+from etabli.tui.display.highlight import highlight
 
 FIRST_FILES = 10
 

@@ -1,7 +1,5 @@
 """The kinds of row that a diff is made of."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field

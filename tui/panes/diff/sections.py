@@ -1,7 +1,5 @@
 """A diff as sections of rows. A row is made only when asked for, so the size of a hunk costs nothing."""
 
-from __future__ import annotations
-
 import bisect
 import itertools
 import sys
@@ -10,13 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from core.base import count, size
-from core.changes.choices import Place
-from core.changes.draft import Draft
-from core.changes.filediff import FileDiff, Hunk
-from core.changes.hunks import Run
-from core.changes.pairing import Pairing
-from tui.panes.diff.rows import LEAD_IN, Label, Line, Pair, Row, Source, Span, bare, is_definition
+from etabli.core.base import count, size
+from etabli.core.changes.choices import Place
+from etabli.core.changes.filediff import FileDiff, Hunk
+from etabli.core.changes.hunks import Run
+from etabli.core.changes.pairing import Pairing
+from etabli.core.changes.partial_input import PartialToolInput
+from etabli.tui.panes.diff.rows import LEAD_IN, Label, Line, Pair, Row, Source, Span, bare, is_definition
 
 HEADING_REACH = 200  # lines searched above a hunk for the definition it is in
 
@@ -252,7 +250,7 @@ def _definition_around(run: Run, old: Sequence[bytes]) -> bytes | None:
 class DraftSection(Section):
     """An Edit or a Write as far as the model has got with it."""
 
-    def __init__(self, draft: Draft, name: str, first: bool) -> None:
+    def __init__(self, draft: PartialToolInput, name: str, first: bool) -> None:
         # The draft's own lists, which only grow. Copies, kept by painted rows, would stall the collector.
         self._old = draft.fields.get("old_string", [])
         self._new = draft.fields.get("new_string") or draft.fields.get("content", [])

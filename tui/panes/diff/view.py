@@ -1,7 +1,5 @@
 """The widget that shows a diff: its keys, its mouse and its edges. Only what shows is laid out."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
@@ -14,17 +12,17 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from core.base import count, short_path
-from core.changes.change import FileChange
-from core.changes.choices import Place
-from core.changes.filediff import CONTEXT, FileDiff
-from tui.panes.diff.outline import FileLayout, Outline, Part
-from tui.panes.diff.paint import Cells, Painter, palette
-from tui.panes.diff.preloading import prepare
-from tui.panes.diff.rows import Label, Span
-from tui.panes.diff.sections import FileHeading, HunkSection, Look, Section, Words
-from tui.panes.diff.viewport import Frame, Position, Viewport
-from tui.workers import restart
+from etabli.core.base import count, short_path
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.choices import Place
+from etabli.core.changes.filediff import CONTEXT, FileDiff
+from etabli.tui.panes.diff.outline import FileLayout, Outline, Part
+from etabli.tui.panes.diff.paint import Cells, Painter, palette
+from etabli.tui.panes.diff.preloading import prepare
+from etabli.tui.panes.diff.rows import Label, Span
+from etabli.tui.panes.diff.sections import FileHeading, HunkSection, Look, Section, Words
+from etabli.tui.panes.diff.viewport import Frame, Position, Viewport
+from etabli.tui.widgets.workers import restart
 
 SIDE_BY_SIDE_FROM = 170  # columns, until the user chooses
 CONTEXTS = (0, CONTEXT, 10, 30, 100, 1_000_000)

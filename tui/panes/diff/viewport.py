@@ -1,16 +1,14 @@
 """A window on the painted lines of a diff. It works from a position, since wrapping hides heights."""
 
-from __future__ import annotations
-
 import itertools
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from core.changes.choices import Place
-from tui.panes.diff.outline import Outline
-from tui.panes.diff.paint import Cells, Painter
+from etabli.core.changes.choices import Place
+from etabli.tui.panes.diff.outline import Outline
+from etabli.tui.panes.diff.paint import Cells, Painter
 
 LEAD = 3  # lines left above a hunk that is scrolled to
 LAST = sys.maxsize  # as a row or a part, it stands for the last there is

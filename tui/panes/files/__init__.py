@@ -1,5 +1,5 @@
 """The Files pane, and the plain tree that it draws."""
 
-from tui.panes.files.pane import FilesPane
+from etabli.tui.panes.files.pane import FilesPane
 
 __all__ = ["FilesPane"]

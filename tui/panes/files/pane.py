@@ -1,7 +1,5 @@
 """The Files pane: a tree of what the agent has found, read and changed, or of the whole project."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 from dataclasses import dataclass
@@ -17,12 +15,22 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from core import repository
-from core.base import EtabliError, short_path
-from core.events import CallEnded, CallStarted, Event, FileRead, FilesChanged, FilesFound, Replayed, TurnEnded
-from tui.panes.files.tree import FileTree
-from tui.text import one_line
-from tui.workers import restart
+from etabli.core import repository
+from etabli.core.base import EtabliError, short_path
+from etabli.core.protocol.events import (
+    CallEnded,
+    CallStarted,
+    Event,
+    FileRead,
+    FilesChanged,
+    FilesFound,
+    Replayed,
+    TurnEnded,
+)
+from etabli.tui.display.text import one_line
+from etabli.tui.panes.files.tree import FileTree
+from etabli.tui.widgets.workers import restart
+lazy from etabli.core.tools.support.ripgrep import list_files
 
 REDRAW_SECONDS = 0.25
 GIT_SECONDS = 0.6  # of quiet before git is asked, which takes a scan of the project
@@ -271,8 +279,6 @@ class FilesPane(ScrollView, can_focus=True):
             self._switch_to(self._found)
 
     async def _list_project(self) -> None:
-        from core.tools.support.ripgrep import list_files
-
         try:
             tree = await asyncio.to_thread(lambda: FileTree(list_files(self._root), open_at_first=False))
         except (EtabliError, OSError) as error:

@@ -1,7 +1,5 @@
 """A tree of paths, and the rows that its open folders make. A folder's path ends in a slash."""
 
-from __future__ import annotations
-
 import bisect
 from collections.abc import Iterable
 

@@ -1,0 +1,134 @@
+"""Works out the state that a path should have, shows it, and puts it on disk."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from etabli.core.base import EtabliError, size
+from etabli.core.changes import hunks
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.text import MAX_FILE_BYTES
+from etabli.core.changes.write import write_file
+from etabli.core.checkpoints.store import Change, Entry, Store, is_direct
+
+LARGEST_SHOWN = 4 << 20
+
+
+class Overlap(Exception):
+    """A change cannot be made without losing other work on the same lines."""
+
+
+def joined(changes: Iterable[Change]) -> list[Change]:
+    """The same changes, with those that follow on from each other made into one."""
+    result: list[Change] = []
+    for change in changes:
+        follows = result and result[-1].after == change.before
+        result.append(Change(result.pop().before, change.after) if follows else change)
+    return [change for change in result if change.before != change.after]
+
+
+def backward(changes: Iterable[Change]) -> list[Change]:
+    return [Change(after, before) for before, after in reversed(joined(changes))]
+
+
+def replay(store: Store, now: Entry | None, changes: Iterable[Change]) -> Entry | None:
+    """`now` with these changes made to it, and all else that happened to it kept. Raises Overlap."""
+    for old, new in changes:
+        now = new if now == old else _merge(store, now, old, new)
+    return now
+
+
+def _merge(store: Store, now: Entry | None, old: Entry | None, new: Entry | None) -> Entry | None:
+    if now == new or (now and new and now.is_folder and new.is_folder and not (old and old.is_folder)):
+        return now
+    if not (now and old and now.kind == old.kind):
+        raise Overlap
+    if not (new and new.kind == old.kind):
+        if now.blob == old.blob:
+            return new
+        raise Overlap
+    mode = now.mode if new.mode == old.mode else new.mode
+    if new.blob in (old.blob, now.blob) or now.blob == old.blob:
+        return replace(now if new.blob == old.blob else new, mode=mode)
+    versions = (old, now, new)
+    if now.kind == stat.S_IFREG and all(each.saved and each.size <= MAX_FILE_BYTES for each in versions):
+        merged = hunks.merge(*(store.get(each.blob) for each in versions))
+        if merged is not None:
+            return Entry(mode, store.put(merged), len(merged), now.hard_linked)
+    raise Overlap
+
+
+def is_described(change: Change) -> bool:
+    """Whether a diff has to describe the two sides, since their bytes are equal, too many or not saved."""
+    ends = [entry for entry in change if entry and not entry.is_folder]
+    same = len(ends) == 2 and ends[0].blob == ends[1].blob
+    return same or any(not entry.saved or entry.size > LARGEST_SHOWN for entry in ends)
+
+
+def shown(store: Store, path: Path, change: Change, note: str = "") -> FileChange:
+    before, after = change
+    described = is_described(change)
+    notes = [note, "content not shown" if described else ""]
+    if any(entry and entry.kind == stat.S_IFLNK for entry in change):
+        notes.append("symbolic link")
+    elif before and after and before.kind == after.kind and before.mode != after.mode:
+        notes[1] = f"mode {stat.S_IMODE(before.mode):o} → {stat.S_IMODE(after.mode):o}"
+
+    def content(entry: Entry | None) -> bytes | None:
+        if entry is None or entry.is_folder:
+            return None
+        if before and after and same_content(before, after):
+            return f"{stat.filemode(entry.mode)}\n".encode()
+        if described:
+            version = f"version {entry.blob[:7]}" if entry.saved else f"no copy kept ({entry.blob[1:]})"
+            return f"{stat.filemode(entry.mode)}  {size(entry.size)}  {version}\n".encode()
+        return b"-> %s\n" % store.get(entry.blob) if entry.kind == stat.S_IFLNK else store.get(entry.blob)
+
+    return FileChange(path, content(before), content(after), "; ".join(filter(None, notes)))
+
+
+def same_content(one: Entry | None, other: Entry | None) -> bool:
+    return (one and (one.kind, one.blob)) == (other and (other.kind, other.blob))
+
+
+def only_folders(change: Change) -> bool:
+    return all(entry is None or entry.is_folder for entry in change)
+
+
+def make_way(path: Path, now: Entry | None, target: Entry | None) -> None:
+    """Remove what is there, unless it can become `target` in place. A folder must be empty by now."""
+    if now is None:
+        return
+    same_kind = target is not None and target.kind == now.kind
+    # Writing to a file that has since been linked to another would change that other too.
+    newly_linked = now.hard_linked and not (target and target.hard_linked)
+    if now.is_folder:
+        if not same_kind:
+            path.rmdir()
+    elif not same_kind or newly_linked or now.kind != stat.S_IFREG:
+        write_file(path, None)
+
+
+def place(store: Store, path: Path, target: Entry | None) -> None:
+    """Put `target` where the way has been made. A folder is left open, until `close_folder`."""
+    if target is None:
+        return
+    if not is_direct(path):
+        raise EtabliError("a folder above it is now a symbolic link")
+    if target.is_folder:
+        path.mkdir(0o700, parents=True, exist_ok=True)
+    elif target.kind == stat.S_IFLNK:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(os.fsdecode(store.get(target.blob)))
+    else:
+        write_file(path, store.get(target.blob), stat.S_IMODE(target.mode))
+
+
+def close_folder(path: Path, entry: Entry | None) -> None:
+    """Give a folder its mode, once all is done inside it."""
+    with contextlib.suppress(OSError):
+        if entry and entry.is_folder and is_direct(path / "inside"):
+            path.chmod(stat.S_IMODE(entry.mode))

@@ -1,0 +1,21 @@
+"""Phrasings that the checkpoints share."""
+
+from collections.abc import Sequence
+
+IGNORED = "it is ignored, and no copy was kept"
+IN_BACKGROUND = (
+    "It runs in the background, where its changes cannot be told from yours: "
+    "undo lists them, and takes them back only if you overwrite."
+)
+
+
+def few(names: Sequence[str], most: int = 5) -> str:
+    """`a, b, c and 12 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def by_reason(opening: str, paths: dict[str, str]) -> list[str]:
+    grouped: dict[str, list[str]] = {}
+    for path, reason in paths.items():
+        grouped.setdefault(reason, []).append(path)
+    return [f"{opening} {few(names)}: {reason}." for reason, names in grouped.items()]

@@ -1,0 +1,177 @@
+"""Whether one call may run: its input, the hooks, the policy and, where they say so, the user."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from functools import partial
+
+lazy import jsonschema
+
+from etabli.core.base import EtabliError, Json
+from etabli.core.checkpoints import Checkpoints
+from etabli.core.checkpoints.wording import IN_BACKGROUND
+from etabli.core.gate.hook_runner import HookRunner
+from etabli.core.gate.pending import PendingCall, Refused
+from etabli.core.intents import Intent
+from etabli.core.policy.decision import Decision, Outcome
+from etabli.core.protocol.events import Approve, Question
+from etabli.core.shell.consequences import consequences, endangered, is_open_ended
+from etabli.core.shell.verdict import Consequence, Verdict
+from etabli.core.tools.base import Call, Tool, Workspace
+
+
+class CallAuthorizer:
+    def __init__(self, workspace: Workspace, signals: HookRunner, checkpoints: Checkpoints) -> None:
+        self._workspace = workspace
+        self._signals = signals
+        self._checkpoints = checkpoints
+
+    async def admit(self, tool: Tool, ticket: PendingCall) -> Call:
+        """The call as it may run, or `Refused`. An input that the user edits starts again from the hooks."""
+        edited = False
+        while True:
+            hooked = await self._signals.fire("PreToolUse", tool.name, **self.hook_fields(ticket))
+            if hooked.blocked or hooked.stop is not None:
+                reason = hooked.reason or hooked.stop or "It gave no reason."
+                raise self._refuse(ticket, Decision("deny", f"Blocked by a hook: {reason}", "hook"))
+            if hooked.updated_input is not None:
+                self._change_input(tool, ticket, hooked.updated_input, "A hook")
+            intent = await tool.intent(ticket.arguments)
+            decision = self._workspace.policy.decide(tool.name, ticket.arguments, intent, hooked.permission)
+            if decision.by == "hook" and hooked.reason:
+                decision = replace(decision, reason=hooked.reason)
+            if ticket.by_user or edited:
+                decision = _typed_by_user(decision)
+            if decision.outcome == "ask":
+                answered = await self._approve(tool, ticket, intent, decision)
+                if answered is None:
+                    edited = True
+                    continue
+                decision = answered
+            if decision.outcome == "deny":
+                raise self._refuse(ticket, decision)
+            ticket.decision = decision
+            return Call(ticket.id, ticket.arguments, intent, decision)
+
+    async def ask[Answer](self, question: Question[Answer], about: str) -> Answer | None:
+        """Notification hooks run beside the question, so a slow one never holds it back."""
+        fields = {"message": f"etabli is waiting for you: {about}", "notification_type": "permission_prompt"}
+        notifying = asyncio.create_task(
+            self._signals.fire("Notification", "permission_prompt", None, **fields)
+        )
+        try:
+            return await self._workspace.client.ask(question)
+        finally:
+            notifying.cancel()
+
+    def hook_fields(self, ticket: PendingCall) -> Json:
+        arguments = dict(ticket.arguments)
+        if "file_path" in arguments and not ticket.name.startswith("mcp__"):
+            arguments["file_path"] = str(self._workspace.locate(arguments["file_path"]))
+        return {"tool_name": ticket.name, "tool_input": arguments, "tool_use_id": ticket.id}
+
+    async def _approve(
+        self, tool: Tool, ticket: PendingCall, intent: Intent, decision: Decision
+    ) -> Decision | None:
+        """None means that the user has edited the command."""
+        policy = self._workspace.policy
+        hooked = await self._signals.fire("PermissionRequest", tool.name, intent, **self.hook_fields(ticket))
+        if hooked.blocked:
+            return Decision("deny", f"Blocked by a hook: {hooked.reason}", "hook")
+        if hooked.permission == "allow":
+            # A hook answers for the user only where its leave would have been enough beforehand.
+            allowed = policy.decide(tool.name, ticket.arguments, intent, "allow")
+            if allowed.outcome == "allow" and hooked.updated_input is None:
+                return allowed
+        if not self._workspace.client.can_ask:
+            return replace(decision, outcome="deny", reason=f"{decision.reason} {nobody_to_ask(decision)}")
+        background = bool(ticket.arguments.get("run_in_background"))
+        effects = partial(self._consequences, decision.verdict, background) if decision.verdict else None
+        question = Approve(ticket.id, tool.name, ticket.subject, intent, decision, policy.rules_file, effects)
+        answer = await self.ask(question, f"{tool.name} {ticket.subject}")
+        if answer is None or answer.choice == "refuse":
+            why = f" They say: {answer.text}" if answer and answer.text else ""
+            return Decision("deny", f"The user refused this call.{why}", "user")
+        if answer.choice == "edit":
+            self._change_input(tool, ticket, ticket.arguments | {"command": answer.text}, "The user")
+            return None
+        if answer.choice == "always":
+            policy.remember(decision)
+            if decision.offers_trust:
+                trusted = policy.decide(tool.name, ticket.arguments, intent)
+                if trusted.outcome == "allow":
+                    return replace(trusted, by="user")  # confined, like the checks after it
+        # An edit that was asked about for its place is still shown as a diff before it lands.
+        outcome: Outcome = "review" if intent.change and policy.mode == "default" else "allow"
+        return replace(decision, outcome=outcome, by="user", confinement=None)
+
+    async def _consequences(self, verdict: Verdict, background: bool) -> AsyncIterator[Consequence]:
+        root = self._workspace.root
+        beyond_undo = False
+        found = consequences(verdict, root)
+        while consequence := await asyncio.to_thread(next, found, None):
+            beyond_undo |= consequence.beyond_undo
+            yield consequence
+        paths = await asyncio.to_thread(endangered, verdict, root)
+        changes = any(
+            part.level in ("ask", "destructive") and not part.level_if_readable for part in verdict.parts
+        )
+        if beyond_undo and not paths:
+            sentence = "Undo cannot take this back: it restores only files of this project."
+            yield Consequence(sentence, beyond_undo=True)
+        elif paths or changes:
+            open_ended = is_open_ended(verdict)
+            sentence, missed = await asyncio.to_thread(self._checkpoints.coverage, paths, open_ended)
+            if beyond_undo and not missed:
+                sentence = "Undo brings back the files, but not what is marked !."
+            elif beyond_undo:
+                sentence += " It cannot take back what is not a file."
+            yield Consequence(sentence, missed, beyond_undo=beyond_undo or bool(missed))
+        if background and verdict.level != "read":
+            yield Consequence(IN_BACKGROUND)
+
+    def _change_input(self, tool: Tool, ticket: PendingCall, arguments: Json, who: str) -> None:
+        validate(tool, arguments)
+        ticket.arguments = arguments
+        ticket.subject = tool.subject(arguments)
+        ticket.remark = (
+            f"{who} changed the input of call {ticket.id}, which became: {tool.name} {ticket.subject}"
+        )
+
+    def _refuse(self, ticket: PendingCall, decision: Decision) -> Refused:
+        ticket.decision = decision
+        return Refused(decision.reason)
+
+
+def nobody_to_ask(decision: Decision) -> str:
+    if decision.by in ("hook", "rule"):  # no flag overrides these
+        return "Nobody can be asked in this run."
+    if decision.offers_trust:
+        way = "--trust"
+    elif decision.outcome == "review":
+        way = "--permission-mode acceptEdits"
+    elif decision.verdict and decision.verdict.level == "destructive":
+        way = "a rule that spells the command out"
+    else:
+        way = "--allowedTools or a rule"
+    return f"Nobody can be asked in this run; the user can allow it with {way}."
+
+
+def _typed_by_user(decision: Decision) -> Decision:
+    """Typing a command is approving it, unless a rule or hook objects or it would destroy something."""
+    if decision.by in ("rule", "hook") and decision.outcome != "allow":
+        return decision
+    risky = decision.outcome != "allow" and decision.verdict and decision.verdict.level == "destructive"
+    return replace(decision, outcome="ask" if risky else "allow", by="user", confinement=None)
+
+
+def validate(tool: Tool, arguments: Json) -> None:
+    """An MCP server checks its own schemas, which can hold anything, remote references included."""
+    if tool.name.startswith("mcp__"):
+        return
+    problems = [
+        f"{'.'.join(map(str, error.path)) or 'input'}: {error.message[:200]}"
+        for error in jsonschema.Draft202012Validator(tool.schema).iter_errors(arguments)
+    ]
+    if problems:
+        raise EtabliError(f"Invalid input for {tool.name}. " + "; ".join(problems[:5]))

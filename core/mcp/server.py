@@ -1,0 +1,150 @@
+"""One MCP server over its whole life: its state, its tools and its log."""
+
+import asyncio
+import importlib
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from etabli.core.base import EtabliError, Json, count
+from etabli.core.mcp.config import ServerConfig
+from etabli.core.settings import Settings
+lazy from etabli.core.mcp.connection import Connection
+
+State = Literal["starting", "connected", "needs sign-in", "failed"]
+OpenUrl = Callable[[str], Awaitable[object]]  # sends the user to sign in
+# Takes the text, the labels if any, and whether several may be chosen. Gives labels, or the user's words.
+Ask = Callable[[str, list[str], bool], Awaitable[tuple[str, ...] | None]]
+LOG_BYTES = 32_768
+RESTART_MARK = "--- connecting anew ---"
+COMPLAINT = re.compile(r"error|exception|fatal|not found|not set|missing|required|invalid", re.IGNORECASE)
+
+
+class SignInNeeded(EtabliError):
+    pass
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A tool as its server lists it, made fit for the API."""
+
+    alias: str
+    name: str
+    description: str
+    schema: Json
+    destructive: bool  # the server's own claim, which may add a warning and never lifts one
+    read_only: bool  # its claim too: plan mode then treats the call like any other, rather than refuse it
+
+
+class Server:
+    def __init__(
+        self,
+        config: ServerConfig,
+        prefix: str,
+        settings: Settings,
+        spawning: asyncio.Lock,
+        changed: Callable[[Server], None],
+        may_ask: bool,
+    ) -> None:
+        self.config = config
+        self.name = config.name
+        self.prefix = prefix
+        self.settings = settings
+        self.spawning = spawning  # starting a process blocks the loop for a moment, so servers take turns
+        self.may_ask = may_ask  # whether a user is there to fill in its forms
+        self.state: State = "starting"
+        self.problem = ""
+        self._last_words = ""  # the lines of the log that best explain the problem
+        self.instructions = ""
+        self.tools: list[Listed] = []  # kept when the server dies, since a call starts it again
+        self.settled = asyncio.Event()
+        self._changed = changed
+        self._log = bytearray()
+        self._connection: Connection | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._stop = asyncio.Event()
+
+    @property
+    def log(self) -> str:
+        return self._log.decode(errors="replace")
+
+    @property
+    def status(self) -> str:
+        detail = count(len(self.tools), "tool") if self.state == "connected" else self.problem
+        status = f"{self.state}: {detail}" if detail else self.state
+        return f"{status} ({self._last_words})" if self.state == "failed" and self._last_words else status
+
+    def unavailable(self) -> EtabliError:
+        """For the model, so without the log, in which a server may have printed a secret."""
+        return EtabliError(f"MCP server {self.name} is not connected ({self.problem or self.state}).")
+
+    def record(self, data: bytes) -> None:
+        self._log += data
+        del self._log[:-LOG_BYTES]
+
+    def start(self, open_url: OpenUrl | None = None) -> None:
+        """Connect, or reconnect, in the background. Only `open_url` lets it ask the user to sign in."""
+        self._stop.set()
+        self._stop = asyncio.Event()
+        self._connection = None
+        self._enter("starting")
+        self._task = asyncio.create_task(self._live(self._task, self._stop, open_url))
+
+    async def close(self) -> None:
+        self._stop.set()
+        if self._task:
+            await asyncio.shield(self._task)  # a second interrupt must not leave the process behind
+
+    async def call(
+        self, tool: str, arguments: Json, progress: Callable[[str], None], ask: Ask | None = None
+    ) -> Json:
+        if self.state != "starting" and (self._connection is None or self._connection.lost):
+            self.start()
+        await self.settled.wait()
+        if self.state != "connected" or not self._connection:
+            raise self.unavailable()
+        return await self._connection.call(tool, arguments, progress, ask)
+
+    async def _live(
+        self, previous: asyncio.Task[None] | None, stop: asyncio.Event, open_url: OpenUrl | None
+    ) -> None:
+        if previous:
+            await previous
+            self.record(f"{RESTART_MARK}\n".encode())
+        try:
+            for name in self.config.unset_variables():
+                self.record(f"${{{name}}} is not set\n".encode())
+            entry = self.config.checked()
+            module = await asyncio.to_thread(importlib.import_module, "etabli.core.mcp.connection")
+            if not stop.is_set():
+                self._enter("starting")  # anew, so that the slow import is not counted against the server
+                self._connection = connection = module.Connection(self, entry, open_url)
+                await connection.run(stop)
+        except EtabliError as error:
+            if not stop.is_set():
+                self._last_words = _last_words(self.log.rpartition(RESTART_MARK)[2])
+                self._enter("needs sign-in" if isinstance(error, SignInNeeded) else "failed", str(error))
+
+    def offer(self, connection: Connection, tools: list[Listed]) -> None:
+        """Take the current list of tools, unless it comes from a connection that is being replaced."""
+        if connection is self._connection:
+            self.tools = tools
+            self._enter("connected")
+
+    def _enter(self, state: State, problem: str = "") -> None:
+        self.state = state
+        self.problem = problem
+        if state == "starting":
+            self.settled.clear()
+        else:
+            self.settled.set()
+        self._changed(self)
+
+
+def _last_words(log: str) -> str:
+    """The last complaint, which a stack trace may have buried, and the last line."""
+    lines = [line.strip()[:200] for line in log.splitlines() if line.strip()]
+    earlier = lines[:-1]
+    complaints = [line for line in earlier if COMPLAINT.search(line) and not line.startswith("at ")]
+    return "; ".join(dict.fromkeys((complaints or earlier)[-1:] + lines[-1:]))

@@ -1,0 +1,1 @@
+"""All that passes between core and a client."""

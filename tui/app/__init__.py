@@ -1,0 +1,1 @@
+"""The full-screen app: its layout, start-up and link to the session."""

@@ -1,0 +1,1 @@
+"""The user's clipboard, editor and notifications."""

@@ -1,0 +1,1 @@
+"""Text, colours and highlighting. Nothing here knows the app."""
