@@ -191,14 +191,14 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
         self.router.run(target)
 
     def action_help(self) -> None:
-        self.router.run("comfort:help")
+        self.router.run("screen_commands:help")
 
     async def action_palette(self) -> None:
-        self.router.run("comfort:palette")
+        self.router.run("screen_commands:palette")
         await asyncio.sleep(0)  # it opens now, before the next key is looked at
 
     def action_next_mode(self) -> None:
-        self.router.run("comfort:next_mode")
+        self.router.run("screen_commands:next_mode")
 
     def action_leave(self) -> None:
         self.exit()
