@@ -1,7 +1,8 @@
 """Confinement for commands that run on their verdict alone."""
 
 from etabli.core.shell.sandbox.confinement import Confinement
+from etabli.core.shell.sandbox.layer import Layer
 from etabli.core.shell.sandbox.sandbox import Sandbox
 from etabli.core.shell.sandbox.systems import advice, works
 
-__all__ = ["Confinement", "Sandbox", "advice", "works"]
+__all__ = ["Confinement", "Layer", "Sandbox", "advice", "works"]
