@@ -32,7 +32,7 @@ class Engine:
         self.conversation = conversation
         self.gate = gate
         self.steps = 0  # replies since the caller last set it
-        self._show = gate.workspace.client.show
+        self._show = gate.context.client.show
         self._parent = parent
         # A subagent's calls are shown and saved among those of its parent's step, so their ids must differ.
         self._call_ids: set[str] = parent._call_ids if parent else set()
@@ -41,7 +41,7 @@ class Engine:
         """`catch_up` adds to the history whatever has been said or has happened since the last step."""
         cuts = 0
         paused = False
-        while self.gate.signals.stop is None:
+        while self.gate.hooks.stop is None:
             if most_steps is not None and self.steps >= most_steps:
                 self.note(f"Stopped after {count(most_steps, 'step')}, the most allowed.", "warning")
                 return "max_turns"
@@ -57,29 +57,29 @@ class Engine:
                 raise EtabliError(_why_discarded(reply))
             if cut:
                 await self._go_on_after_cut(reply, cuts)
-            elif tickets := await self._keep(reply):
-                await self._run_calls(tickets)
+            elif batch := await self._keep(reply):
+                await self._run_calls(batch)
             elif not paused:
                 if not reply.text.strip():
                     self._show(Notice("The model ended its turn without an answer."))
                 return "finished"
-        self.note(self.gate.signals.stop, "warning")
+        self.note(self.gate.hooks.stop, "warning")
         return "interrupted"
 
     async def compact(self, trigger: str = "auto", focus: str = "") -> None:
         history = self.conversation.history
-        signals = self.gate.signals
-        await signals.fire("PreCompact", trigger, trigger=trigger, custom_instructions=focus)
+        hooks = self.gate.hooks
+        await hooks.fire("PreCompact", trigger, trigger=trigger, custom_instructions=focus)
         before = history.tokens
         unanswered = history.request if trigger == "auto" else []
         messages = await compact(self.model, self._request(), unanswered, focus, self._show)
         self.gate.toolbox.compacted()
         self.conversation.keep("toolbox", self.gate.toolbox.state())
         self.conversation.add("compaction", messages=messages)
-        self.gate.workspace.seen.forget()
+        self.gate.context.workspace.reads.forget()
         self.note(f"Compacted from about {before:,} tokens to {history.tokens:,}.")
-        await signals.fire("PostCompact", trigger, trigger=trigger)
-        await signals.fire("SessionStart", "compact", source="compact")
+        await hooks.fire("PostCompact", trigger, trigger=trigger)
+        await hooks.fire("SessionStart", "compact", source="compact")
 
     def note(self, text: str, severity: Severity = "info") -> None:
         """A notice that stays with the conversation."""
@@ -140,13 +140,13 @@ class Engine:
 
     async def _keep(self, reply: Reply) -> list[PendingCall]:
         try:
-            sealed = await asyncio.to_thread(_whole, reply) if reply.tokens > HUGE_REPLY else _whole(reply)
+            encoded = await asyncio.to_thread(_whole, reply) if reply.tokens > HUGE_REPLY else _whole(reply)
         except asyncio.CancelledError:
             self._keep_text(reply)
             raise
-        if sealed.record["content"]:
-            self.conversation.add_encoded(sealed)
-        calls = [block for block in sealed.record["content"] if block["type"] == "tool_use"]
+        if encoded.record["content"]:
+            self.conversation.add_encoded(encoded)
+        calls = [block for block in encoded.record["content"] if block["type"] == "tool_use"]
         return [
             PendingCall(call["id"], call["name"], dict(call["input"]), reply.unreadable.get(call["id"], ""))
             for call in calls
@@ -158,7 +158,7 @@ class Engine:
             self._show(ReplyDiscarded())
             self._show(TextDelta(reply.text))
         if reply.text.strip():
-            self.conversation.add_encoded(_sealed(reply, [text_block(reply.text)], tokens=0))
+            self.conversation.add_encoded(_encoded(reply, [text_block(reply.text)], tokens=0))
 
     async def _go_on_after_cut(self, reply: Reply, cuts: int) -> None:
         self._keep_text(reply)
@@ -167,26 +167,22 @@ class Engine:
         self.note("The reply was cut off; asking for the rest.", "warning")
         if reply.stop_reason == "model_context_window_exceeded":
             await self.compact()
-        self.conversation.add_reminder(CUT_OFF)
+        self.gate.context.reminders.add(CUT_OFF)
 
-    async def _run_calls(self, tickets: list[PendingCall]) -> None:
+    async def _run_calls(self, batch: list[PendingCall]) -> None:
         try:
-            await self.gate.run(tickets, lambda ticket: self.conversation.add("result", **ticket.record()))
+            await self.gate.run(batch, lambda pending: self.conversation.add("result", **pending.record()))
         finally:
-            for ticket in tickets:
-                self.conversation.add_reminder(
-                    "\n".join(filter(None, [ticket.remark, ticket.result.afterword]))
-                )
             self.conversation.keep("toolbox", self.gate.toolbox.state())
 
 
 def _whole(reply: Reply) -> EncodedRecord:
     sent = prompt_tokens(reply.usage)
     tokens = sent + reply.usage.get("output_tokens", 0) if sent else 0  # some servers count nothing
-    return _sealed(reply, reply.content(), tokens)
+    return _encoded(reply, reply.content(), tokens)
 
 
-def _sealed(reply: Reply, content: list[Json], tokens: int) -> EncodedRecord:
+def _encoded(reply: Reply, content: list[Json], tokens: int) -> EncodedRecord:
     return EncodedRecord.of(
         "reply", content=content, tokens=tokens, model=reply.model, stop=reply.stop_reason
     )

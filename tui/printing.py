@@ -94,7 +94,7 @@ class Printer:
             await asyncio.to_thread(session.connect)
             gc.freeze()
             gc.enable()
-            await session.toolbox.settled()
+            await session.project.servers.settled(briefly=True)
             self._emit_start()
             self._send(text, quoted)
             await session.wait()

@@ -5,10 +5,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
 
-lazy import jsonschema
-
-from etabli.core.base import EtabliError, Json
-from etabli.core.checkpoints import Checkpoints
+from etabli.core.base import Json
 from etabli.core.checkpoints.wording import IN_BACKGROUND
 from etabli.core.gate.hook_runner import HookRunner
 from etabli.core.gate.pending import PendingCall, Refused
@@ -17,88 +14,88 @@ from etabli.core.policy.decision import Decision, Outcome
 from etabli.core.protocol.events import Approve, Question
 from etabli.core.shell.consequences import consequences, endangered, is_open_ended
 from etabli.core.shell.verdict import Consequence, Verdict
-from etabli.core.tools.base import Call, Tool, Workspace
+from etabli.core.tools.base import Call, Tool, ToolContext
 
 
 class CallAuthorizer:
-    def __init__(self, workspace: Workspace, signals: HookRunner, checkpoints: Checkpoints) -> None:
-        self._workspace = workspace
-        self._signals = signals
-        self._checkpoints = checkpoints
+    def __init__(self, context: ToolContext, hooks: HookRunner) -> None:
+        self._context = context
+        self._hooks = hooks
+        self._checkpoints = context.project.checkpoints
 
-    async def admit(self, tool: Tool, ticket: PendingCall) -> Call:
+    async def authorize(self, tool: Tool, pending: PendingCall) -> Call:
         """The call as it may run, or `Refused`. An input that the user edits starts again from the hooks."""
         edited = False
         while True:
-            hooked = await self._signals.fire("PreToolUse", tool.name, **self.hook_fields(ticket))
+            hooked = await self._hooks.fire("PreToolUse", tool.name, **self.hook_fields(tool, pending))
             if hooked.blocked or hooked.stop is not None:
                 reason = hooked.reason or hooked.stop or "It gave no reason."
-                raise self._refuse(ticket, Decision("deny", f"Blocked by a hook: {reason}", "hook"))
+                raise self._refuse(pending, Decision("deny", f"Blocked by a hook: {reason}", "hook"))
             if hooked.updated_input is not None:
-                self._change_input(tool, ticket, hooked.updated_input, "A hook")
-            intent = await tool.intent(ticket.arguments)
-            decision = self._workspace.policy.decide(tool.name, ticket.arguments, intent, hooked.permission)
+                self._change_input(tool, pending, hooked.updated_input, "A hook")
+            intent = await tool.intent(pending.arguments)
+            decision = self._context.policy.decide(tool.name, pending.arguments, intent, hooked.permission)
             if decision.by == "hook" and hooked.reason:
                 decision = replace(decision, reason=hooked.reason)
-            if ticket.by_user or edited:
+            if pending.by_user or edited:
                 decision = _typed_by_user(decision)
             if decision.outcome == "ask":
-                answered = await self._approve(tool, ticket, intent, decision)
+                answered = await self._approve(tool, pending, intent, decision)
                 if answered is None:
                     edited = True
                     continue
                 decision = answered
             if decision.outcome == "deny":
-                raise self._refuse(ticket, decision)
-            ticket.decision = decision
-            return Call(ticket.id, ticket.arguments, intent, decision)
+                raise self._refuse(pending, decision)
+            pending.decision = decision
+            return Call(pending.id, pending.arguments, intent, decision)
 
     async def ask[Answer](self, question: Question[Answer], about: str) -> Answer | None:
         """Notification hooks run beside the question, so a slow one never holds it back."""
         fields = {"message": f"etabli is waiting for you: {about}", "notification_type": "permission_prompt"}
-        notifying = asyncio.create_task(
-            self._signals.fire("Notification", "permission_prompt", None, **fields)
-        )
+        notifying = asyncio.create_task(self._hooks.fire("Notification", "permission_prompt", None, **fields))
         try:
-            return await self._workspace.client.ask(question)
+            return await self._context.client.ask(question)
         finally:
             notifying.cancel()
 
-    def hook_fields(self, ticket: PendingCall) -> Json:
-        arguments = dict(ticket.arguments)
-        if "file_path" in arguments and not ticket.name.startswith("mcp__"):
-            arguments["file_path"] = str(self._workspace.locate(arguments["file_path"]))
-        return {"tool_name": ticket.name, "tool_input": arguments, "tool_use_id": ticket.id}
+    def hook_fields(self, tool: Tool, pending: PendingCall) -> Json:
+        arguments = tool.hook_input(pending.arguments)
+        return {"tool_name": pending.name, "tool_input": arguments, "tool_use_id": pending.id}
 
     async def _approve(
-        self, tool: Tool, ticket: PendingCall, intent: Intent, decision: Decision
+        self, tool: Tool, pending: PendingCall, intent: Intent, decision: Decision
     ) -> Decision | None:
         """None means that the user has edited the command."""
-        policy = self._workspace.policy
-        hooked = await self._signals.fire("PermissionRequest", tool.name, intent, **self.hook_fields(ticket))
+        policy = self._context.policy
+        hooked = await self._hooks.fire(
+            "PermissionRequest", tool.name, intent, **self.hook_fields(tool, pending)
+        )
         if hooked.blocked:
             return Decision("deny", f"Blocked by a hook: {hooked.reason}", "hook")
         if hooked.permission == "allow":
-            # A hook answers for the user only where its leave would have been enough beforehand.
-            allowed = policy.decide(tool.name, ticket.arguments, intent, "allow")
+            # Accept this hook's allow only if a PreToolUse allow would have sufficed.
+            allowed = policy.decide(tool.name, pending.arguments, intent, "allow")
             if allowed.outcome == "allow" and hooked.updated_input is None:
                 return allowed
-        if not self._workspace.client.can_ask:
+        if not self._context.client.can_ask:
             return replace(decision, outcome="deny", reason=f"{decision.reason} {nobody_to_ask(decision)}")
-        background = bool(ticket.arguments.get("run_in_background"))
+        background = bool(pending.arguments.get("run_in_background"))
         effects = partial(self._consequences, decision.verdict, background) if decision.verdict else None
-        question = Approve(ticket.id, tool.name, ticket.subject, intent, decision, policy.rules_file, effects)
-        answer = await self.ask(question, f"{tool.name} {ticket.subject}")
+        question = Approve(
+            pending.id, tool.name, pending.subject, intent, decision, policy.rules_file, effects
+        )
+        answer = await self.ask(question, f"{tool.name} {pending.subject}")
         if answer is None or answer.choice == "refuse":
             why = f" They say: {answer.text}" if answer and answer.text else ""
             return Decision("deny", f"The user refused this call.{why}", "user")
         if answer.choice == "edit":
-            self._change_input(tool, ticket, ticket.arguments | {"command": answer.text}, "The user")
+            self._change_input(tool, pending, tool.amended(pending.arguments, answer.text), "The user")
             return None
         if answer.choice == "always":
             policy.remember(decision)
             if decision.offers_trust:
-                trusted = policy.decide(tool.name, ticket.arguments, intent)
+                trusted = policy.decide(tool.name, pending.arguments, intent)
                 if trusted.outcome == "allow":
                     return replace(trusted, by="user")  # confined, like the checks after it
         # An edit that was asked about for its place is still shown as a diff before it lands.
@@ -106,7 +103,7 @@ class CallAuthorizer:
         return replace(decision, outcome=outcome, by="user", confinement=None)
 
     async def _consequences(self, verdict: Verdict, background: bool) -> AsyncIterator[Consequence]:
-        root = self._workspace.root
+        root = self._context.project.root
         beyond_undo = False
         found = consequences(verdict, root)
         while consequence := await asyncio.to_thread(next, found, None):
@@ -130,16 +127,15 @@ class CallAuthorizer:
         if background and verdict.level != "read":
             yield Consequence(IN_BACKGROUND)
 
-    def _change_input(self, tool: Tool, ticket: PendingCall, arguments: Json, who: str) -> None:
-        validate(tool, arguments)
-        ticket.arguments = arguments
-        ticket.subject = tool.subject(arguments)
-        ticket.remark = (
-            f"{who} changed the input of call {ticket.id}, which became: {tool.name} {ticket.subject}"
+    def _change_input(self, tool: Tool, pending: PendingCall, arguments: Json, who: str) -> None:
+        pending.arguments = arguments = tool.validate(arguments)
+        pending.subject = tool.subject(arguments)
+        self._context.reminders.add(
+            f"{who} changed the input of call {pending.id}, which became: {tool.name} {pending.subject}"
         )
 
-    def _refuse(self, ticket: PendingCall, decision: Decision) -> Refused:
-        ticket.decision = decision
+    def _refuse(self, pending: PendingCall, decision: Decision) -> Refused:
+        pending.decision = decision
         return Refused(decision.reason)
 
 
@@ -163,15 +159,3 @@ def _typed_by_user(decision: Decision) -> Decision:
         return decision
     risky = decision.outcome != "allow" and decision.verdict and decision.verdict.level == "destructive"
     return replace(decision, outcome="ask" if risky else "allow", by="user", confinement=None)
-
-
-def validate(tool: Tool, arguments: Json) -> None:
-    """An MCP server checks its own schemas, which can hold anything, remote references included."""
-    if tool.name.startswith("mcp__"):
-        return
-    problems = [
-        f"{'.'.join(map(str, error.path)) or 'input'}: {error.message[:200]}"
-        for error in jsonschema.Draft202012Validator(tool.schema).iter_errors(arguments)
-    ]
-    if problems:
-        raise EtabliError(f"Invalid input for {tool.name}. " + "; ".join(problems[:5]))

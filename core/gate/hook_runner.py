@@ -6,25 +6,18 @@ from etabli.core.base import Json
 from etabli.core.intents import Intent
 from etabli.core.policy.hooks import HookOutcome, Hooks
 from etabli.core.protocol.events import Event, Notice
+from etabli.core.reminders import Reminders
 
 
 class HookRunner:
-    def __init__(self, hooks: Hooks, identity: Callable[[], Json], show: Callable[[Event], None]) -> None:
+    def __init__(
+        self, hooks: Hooks, identity: Callable[[], Json], show: Callable[[Event], None], reminders: Reminders
+    ) -> None:
         self.hooks = hooks
         self.identity = identity
         self._show = show
-        self._news: list[str] = []
+        self._reminders = reminders
         self.stop: str | None = None  # set when a hook has asked for the turn to end
-
-    def tell(self, text: str) -> None:
-        """News wait for the next step, since nothing may stand between a call and its result."""
-        if text:
-            self._news.append(text)
-
-    def take_reminders(self) -> list[str]:
-        news = self._news
-        self._news = []
-        return news
 
     async def fire(
         self, event: str, match: str = "", intent: Intent | None = None, **fields: object
@@ -33,7 +26,7 @@ class HookRunner:
         for warning in outcome.warnings:
             self._show(Notice(warning, "warning"))
         if outcome.context:
-            self.tell(f"From a {event} hook:\n{outcome.context}")
+            self._reminders.add(f"From a {event} hook:\n{outcome.context}")
         if outcome.stop is not None:
             self.stop = outcome.stop or f"A {event} hook ended the turn."
         return outcome

@@ -20,7 +20,6 @@ class PendingCall:
     unreadable: str = ""  # why the model's input could not be parsed
     by_user: bool = False  # typed after `!`
     subject: str = ""
-    remark: str = ""  # what the model must know besides the result
     decision: Decision | None = None
     announced: bool = False
     running: bool = False

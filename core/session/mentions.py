@@ -9,50 +9,51 @@ from pathlib import Path
 from etabli.core.base import EtabliError, Json
 from etabli.core.intents import Intent
 from etabli.core.model.history import text_block
-from etabli.core.protocol.events import FileRead, Notice
-from etabli.core.tools.base import Workspace
+from etabli.core.protocol.events import Notice
+from etabli.core.tools.base import ToolContext
 from etabli.core.tools.read import Read
 
 MENTION = re.compile(r'(?<!\S)@(?:"((?:[^"\\\n\0]|\\[^\n\0])+)"|([^\s\0]+))')
 MOST_FILES = 20
 
 
-async def attachments(text: str, images: Sequence[Path], workspace: Workspace) -> list[Json]:
+async def attachments(text: str, images: Sequence[Path], context: ToolContext) -> list[Json]:
     """Blocks for the model. The user is told of each file that is left out."""
     blocks: list[Json] = []
-    for number, path in enumerate(dict.fromkeys([*images, *_mentioned(text, workspace)])):
-        name = workspace.name(path)
+    for number, path in enumerate(dict.fromkeys([*images, *_mentioned(text, context)])):
+        name = context.workspace.name(path)
         if number == MOST_FILES:
             left_out = f"A message takes {MOST_FILES} files: {name} and those after it were not attached."
-            workspace.client.show(Notice(left_out, "warning"))
+            context.client.show(Notice(left_out, "warning"))
             break
         try:
             if path not in images:
-                _require_leave(path, workspace)
-            content = (await asyncio.to_thread(Read(workspace).read, path)).content
+                _require_allowed(path, context)
+            content = (await asyncio.to_thread(Read(context).read, path)).content
         except (EtabliError, OSError) as error:
-            workspace.client.show(Notice(f"{name} was not attached: {error}", "warning"))
+            context.client.show(Notice(f"{name} was not attached: {error}", "warning"))
             continue
         heading = f"The user attached {name}, which counts as read:"
         if isinstance(content, str):
             blocks.append(text_block(f"{heading}\n{content}"))
         else:
             blocks += [text_block(heading), *content]
-        workspace.client.show(FileRead(path))
-        workspace.client.show(Notice(f"Attached {name}."))
+        context.report_read(path)
+        context.client.show(Notice(f"Attached {name}."))
     return blocks
 
 
-def _mentioned(text: str, workspace: Workspace) -> Iterator[Path]:
+def _mentioned(text: str, context: ToolContext) -> Iterator[Path]:
     """The files named after an `@`. A folder stays a name, for the model to explore."""
     for quoted, bare in dict.fromkeys(MENTION.findall(text)):
         spellings = [re.sub(r'\\(["\\])', r"\1", quoted)] if quoted else [bare, bare.rstrip(".,;:!?)")]
-        if path := next(filter(os.path.isfile, map(workspace.locate, spellings)), None):
+        paths = map(context.workspace.locate, spellings)
+        if path := next((path for path in paths if os.path.isfile(context.workspace.source(path))), None):
             yield path
 
 
-def _require_leave(path: Path, workspace: Workspace) -> None:
+def _require_allowed(path: Path, context: ToolContext) -> None:
     """Pasted text can hold a mention, so one that Read would ask about is left for the model to ask for."""
-    decision = workspace.policy.decide(Read.name, {"file_path": str(path)}, Intent(reads=(path,)))
+    decision = context.policy.decide(Read.name, {"file_path": str(path)}, Intent(reads=(path,)))
     if decision.outcome != "allow":
         raise EtabliError(decision.reason)

@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from etabli.core.base import EtabliError, Json, Mode, describe_failure, slash_command
-from etabli.core.changes.reads import ReadTracker
-from etabli.core.checkpoints import Checkpoints
 from etabli.core.engine import Engine
 from etabli.core.gate.gate import Gate
 from etabli.core.gate.hook_runner import HookRunner
@@ -24,66 +22,64 @@ from etabli.core.model.prompt import INTERRUPTED
 from etabli.core.model.replay import replay, write_markdown
 from etabli.core.policy.hooks import Hooks
 from etabli.core.policy.policy import Policy
+from etabli.core.project import Project
 from etabli.core.protocol.events import (
-    CallStarted,
     Client,
     Ending,
     Event,
-    FileRead,
     Notice,
     Replayed,
     StatusChanged,
-    Todo,
-    TodosChanged,
 )
+from etabli.core.reminders import Reminders
 from etabli.core.session.jobs import Job, Jobs, Message
 from etabli.core.session.relay import Relay
 from etabli.core.session.subagent import explore
 from etabli.core.session.turns import Turns
-from etabli.core.settings import Options, Settings
+from etabli.core.settings import Options
 from etabli.core.shell.running.runner import Shell
-from etabli.core.tools.agent import Agent
-from etabli.core.tools.artifact import Artifact
-from etabli.core.tools.ask import AskUserQuestion
-from etabli.core.tools.background import BashOutput, KillShell
-from etabli.core.tools.base import Tool, Workspace
-from etabli.core.tools.bash import Bash
-from etabli.core.tools.edit import Edit
-from etabli.core.tools.fetch import WebFetch
-from etabli.core.tools.glob import Glob
-from etabli.core.tools.grep import Grep
-from etabli.core.tools.plan import ExitPlanMode
-from etabli.core.tools.read import Read
-from etabli.core.tools.skill import Skill
-from etabli.core.tools.tasks import TodoWrite
-from etabli.core.tools.toolbox import Toolbox
-from etabli.core.tools.write import Write
+from etabli.core.tools.base import ToolContext
+from etabli.core.tools.builtin import full_toolbox
+from etabli.core.workspace.workspace import Workspace
 
 STILL_WORKING = "The model is still working. Press Esc to stop it first."
 
 
 class Session:
-    def __init__(self, options: Options, client: Client) -> None:
+    def __init__(self, options: Options, client: Client, project: Project | None = None) -> None:
+        """Without a `project` to share, the session opens one and closes it again."""
         self.options = options
         self.root = options.root
         self._client = client
-        self.settings = Settings(self.root)
+        self._owns_project = project is None
+        self.project = project or Project(options, client)
+        self.settings = self.project.settings
+        self.checkpoints = self.project.checkpoints
         self.policy = Policy(self.settings, options)
         self.hooks = Hooks(self.settings, self.policy)
         self.shell = Shell(self.root, self._announce)
-        self.checkpoints = Checkpoints(self.root)
         self.instructions = Instructions(self.root, self.policy, self._warn)
-        self.workspace = Workspace(
-            self.root, self.settings, self.policy, ReadTracker(), Relay(client, self._show)
-        )
+        self.workspace = Workspace(self.root)
+        self.reminders = Reminders()
         self.model = Model(self.settings, options, self._spent)
-        self._artifact = Artifact(self.workspace)
-        self.toolbox = Toolbox(self.workspace, self._tools(), native=is_first_party(self.settings))
-        self._signals = HookRunner(self.hooks, self._identity, self._show)
-        gate = Gate(self.workspace, self.toolbox, self._signals, self.checkpoints)
+        self.context = ToolContext(
+            self.project,
+            self.workspace,
+            self.policy,
+            Relay(client, self._show),
+            self.shell,
+            self.instructions,
+            self.reminders,
+            keep=lambda key, value: self.conversation.keep(key, value),
+            set_mode=self.set_mode,
+            run_subagent=lambda call: explore(self.engine, options.max_turns, call),
+        )
+        self.toolbox = full_toolbox(self.context, native=is_first_party(self.settings))
+        self._hooks = HookRunner(self.hooks, self._identity, self._show, self.reminders)
+        gate = Gate(self.context, self.toolbox, self._hooks)
         self.engine = Engine(self.model, Conversation(self.root, self._show, options.resume), gate)
         self._jobs = Jobs(self._perform, self._show)
-        self._turns = Turns(self.engine, self.instructions, options, self._jobs)
+        self._turns = Turns(self.engine, self._jobs)
 
     @property
     def conversation(self) -> Conversation:
@@ -104,18 +100,22 @@ class Session:
         importlib.import_module("jsonschema")
 
     async def start(self) -> None:
-        self.toolbox.start()
-        self._artifact.start()
+        self.start_servers()
+        for tool in self.toolbox.builtins:
+            tool.start()
         for warning in self.settings.warnings:
             self._warn(warning)
         await self._enter("resume" if self.options.resume else "startup")
 
+    def start_servers(self) -> None:
+        self.project.start_servers(self.policy.trust.granted)
+
     async def close(self) -> None:
         await self._jobs.close()
-        await self._signals.fire("SessionEnd", "other", reason="other")
-        self._artifact.close()
-        parts = (self.shell, self.toolbox, self.hooks, self.checkpoints, self.model)
-        await asyncio.gather(*(part.close() for part in parts))
+        await self._hooks.fire("SessionEnd", "other", reason="other")
+        self.toolbox.close()
+        closing = [self.shell.close(), self.hooks.close(), self.model.close()]
+        await asyncio.gather(*closing, *([self.project.close()] if self._owns_project else []))
         self._leave_conversation()
 
     def send(self, text: str, images: Sequence[Path] = (), quoted: str = "") -> None:
@@ -145,8 +145,8 @@ class Session:
         await self._jobs.wait()
 
     def tell(self, text: str) -> None:
-        """News for the model, given at its next step."""
-        self._signals.tell(text)
+        """Queue a reminder for the model."""
+        self.reminders.add(text)
 
     def remind_of_undo(self, conversation_id: str, news: str) -> None:
         """The conversation whose turn it was hears of it too, once it is resumed."""
@@ -173,7 +173,7 @@ class Session:
         if conversation_id == self.conversation.id:
             return
         conversation = await asyncio.to_thread(Conversation, self.root, self._show, conversation_id)
-        await self._signals.fire("SessionEnd", "clear", reason="clear")
+        await self._hooks.fire("SessionEnd", "clear", reason="clear")
         if self.busy:  # with a message that came meanwhile
             conversation.close()
             raise EtabliError(STILL_WORKING)
@@ -204,46 +204,36 @@ class Session:
             StatusChanged(self.model.name, self.policy.mode, tokens / window if window else None, dollars)
         )
 
-    def _tools(self) -> list[Tool]:
-        workspace = self.workspace
-        return [
-            *(tool(workspace) for tool in (Read, Edit, Write, Glob, Grep)),
-            *(tool(workspace, self.shell) for tool in (Bash, BashOutput, KillShell)),
-            *(tool(workspace) for tool in (TodoWrite, AskUserQuestion, WebFetch)),
-            Agent(workspace, lambda *task: explore(self.engine, self.options.max_turns, *task)),
-            ExitPlanMode(workspace, self.set_mode),
-            Skill(workspace, self.instructions),
-            self._artifact,
-        ]
-
     async def _enter(self, source: str) -> None:
+        self.workspace.open(self.conversation.id)
         if source == "resume":
             self.checkpoints.resume(self.conversation.id)
         self._take_up_conversation(replaying=source != "startup")
         replies = (record for record in reversed(self.conversation.records) if record["kind"] == "reply")
         if (last := next(replies, {}).get("model", self.model.name)) != self.model.name:
             self._show(Notice(f"This conversation was with {last}, and goes on with {self.model.name}."))
-        await self._signals.fire("SessionStart", source, source=source)
+        await self._hooks.fire("SessionStart", source, source=source)
 
     def _leave_conversation(self) -> None:
         """What the model has yet to hear, such as an undo, waits there for a resume."""
-        news = "\n\n".join(self._signals.take_reminders())
+        queued = self.reminders.take_queued()
         if self.conversation.history.messages:
-            self.conversation.add_reminder(news)
+            self.conversation.add_reminder(queued)
         self.conversation.close()
 
     def _take_up_conversation(self, replaying: bool) -> None:
         state = self.conversation.history.state
         self.toolbox.restore(state.get("toolbox", {}))
-        self.workspace.seen.forget()
+        self.workspace.reads.forget()
         self.instructions.forget()
         if replaying:
             self._client.show(Replayed(tuple(replay(self.conversation.records))))
-            self._client.show(TodosChanged(tuple(Todo(*task) for task in state.get("tasks", ()))))
+            for tool in self.toolbox.builtins:
+                tool.restore(state)
         self.show_status()
 
     async def _perform(self, job: Job) -> Ending:
-        self._signals.stop = None
+        self._hooks.stop = None
         try:
             return await job.run()
         except asyncio.CancelledError:
@@ -262,12 +252,6 @@ class Session:
             raise EtabliError(STILL_WORKING)
 
     def _show(self, event: Event) -> None:
-        if isinstance(event, CallStarted) and (self._client.can_ask or self.policy.runs_commands_unasked):
-            self.checkpoints.warm()
-        elif isinstance(event, FileRead):
-            self.tell(self.instructions.nested(event.path))
-        elif isinstance(event, TodosChanged):
-            self.conversation.keep("tasks", [[task.content, task.status] for task in event.tasks])
         self._client.show(event)
 
     def _warn(self, text: str) -> None:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from etabli.core.base import count
-from etabli.core.changes.reads import ReadTracker
 from etabli.core.engine import Engine
 from etabli.core.gate.gate import Gate, to_the_end
 from etabli.core.gate.hook_runner import HookRunner
@@ -23,13 +22,11 @@ from etabli.core.protocol.events import (
     Notice,
     Waiting,
 )
+from etabli.core.reminders import Reminders
 from etabli.core.session.relay import Relay
 from etabli.core.shell.running.runner import Shell
-from etabli.core.tools.base import Result
-from etabli.core.tools.bash import Bash
-from etabli.core.tools.glob import Glob
-from etabli.core.tools.grep import Grep
-from etabli.core.tools.read import Read
+from etabli.core.tools.base import Call, Result
+from etabli.core.tools.builtin import builtin_tools
 from etabli.core.tools.toolbox import Toolbox
 
 MOST_STEPS = 60
@@ -37,8 +34,9 @@ NO_ANSWER = "The subagent stopped before it had an answer. Ask a narrower questi
 PASSED_ON = (CallStarted, CallOutput, CallEnded, FileRead, FilesFound, FilesChanged, Notice, Waiting)
 
 
-async def explore(parent: Engine, most_steps: int | None, call_id: str, prompt: str) -> Result:
-    return await _Subagent(parent, call_id, min(most_steps or MOST_STEPS, MOST_STEPS)).answer(prompt)
+async def explore(parent: Engine, most_steps: int | None, call: Call) -> Result:
+    subagent = _Subagent(parent, call.id, min(most_steps or MOST_STEPS, MOST_STEPS))
+    return await subagent.answer(call.arguments["prompt"])
 
 
 class _Subagent:
@@ -47,17 +45,19 @@ class _Subagent:
         self._parent = parent
         self._call_id = call_id
         self._most_steps = most_steps
-        # What a subagent has read gives its parent no right to edit.
-        workspace = replace(
-            outer.workspace, seen=ReadTracker(), client=Relay(outer.workspace.client, self._show)
+        workspace = outer.context.workspace.for_subagent()
+        self._context = context = replace(
+            outer.context,
+            workspace=workspace,
+            client=Relay(outer.context.client, self._show),
+            shell=Shell(workspace.root),
+            instructions=Instructions(workspace.root, outer.context.policy),
+            reminders=Reminders(),
         )
-        self._instructions = Instructions(workspace.root, workspace.policy)
-        self._shell = Shell(workspace.root)
-        self._signals = HookRunner(outer.signals.hooks, outer.signals.identity, self._show)
-        self._tools = [Read(workspace), Glob(workspace), Grep(workspace), Bash(workspace, self._shell)]
+        self._hooks = HookRunner(outer.hooks.hooks, outer.hooks.identity, self._show, context.reminders)
         self._conversation = Conversation(None, self._show)
-        toolbox = Toolbox(workspace, self._tools, native=False)
-        gate = Gate(workspace, toolbox, self._signals, outer.checkpoints)
+        tools = [kind(context) for kind in builtin_tools() if kind.for_subagents]
+        gate = Gate(context, Toolbox(context, tools, native=False), self._hooks)
         self._engine = Engine(parent.model, self._conversation, gate, parent)
 
     async def answer(self, prompt: str) -> Result:
@@ -65,10 +65,10 @@ class _Subagent:
         try:
             ending = await self._engine.run(self._catch_up, self._most_steps)
         finally:
-            await to_the_end(self._shell.close())
-        if self._signals.stop is not None:
-            self._parent.gate.signals.stop = self._signals.stop
-        await self._signals.fire("SubagentStop", stop_hook_active=False)
+            await to_the_end(self._context.shell.close())
+        if self._hooks.stop is not None:
+            self._parent.gate.hooks.stop = self._hooks.stop
+        await self._hooks.fire("SubagentStop", stop_hook_active=False)
         records = self._conversation.records
         findings = final_answer(records)
         if ending != "finished" or not findings:
@@ -78,18 +78,17 @@ class _Subagent:
 
     def _brief(self, prompt: str) -> None:
         gate = self._engine.gate
-        names = [tool.name for tool in self._tools]  # it has no use for ToolSearch
-        definitions = [each for each in gate.toolbox.definitions() if each["name"] in names]
+        definitions = gate.toolbox.definitions()
         self._conversation.add(
-            "setup", system=system_prompt(EXPLORER, gate.workspace.root), tools=definitions
+            "setup", system=system_prompt(EXPLORER, self._context.workspace.root), tools=definitions
         )
-        self._conversation.add_reminder(self._instructions.opening())
+        self._conversation.add_reminder(self._context.instructions.opening())
         self._conversation.add("said", typed=prompt, content=[text_block(prompt.strip() or "Look around.")])
 
     async def _catch_up(self) -> None:
         if self._engine.steps == self._most_steps - 1:
-            self._signals.tell(LAST_STEP)
-        self._conversation.add_reminder("\n\n".join(self._signals.take_reminders()))
+            self._context.reminders.add(LAST_STEP)
+        self._conversation.add_reminder(self._context.reminders.take())
 
     def _show(self, event: Event) -> None:
         if isinstance(event, CallStarted):
@@ -97,9 +96,7 @@ class _Subagent:
         elif isinstance(event, CallEnded):  # the decision is kept; the output is the subagent's alone
             record = self._conversation.records[-1]
             self._parent.conversation.add(**record | {"parent": self._call_id, "content": record["summary"]})
-        elif isinstance(event, FileRead):
-            self._signals.tell(self._instructions.nested(event.path))
         elif isinstance(event, Notice):
             event = replace(event, text=f"Subagent: {event.text}")
         if isinstance(event, PASSED_ON):
-            self._parent.gate.workspace.client.show(event)
+            self._parent.gate.context.client.show(event)

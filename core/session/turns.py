@@ -1,4 +1,4 @@
-"""What happens around the engine's loop: a message going in, the news before each step, the Stop hooks."""
+"""What happens around the engine's loop: a message going in, reminders before each step, Stop hooks."""
 
 import uuid
 import zlib
@@ -7,7 +7,6 @@ from dataclasses import replace
 from etabli.core.base import EtabliError, Json, slash_command
 from etabli.core.engine import Engine
 from etabli.core.gate.pending import PendingCall
-from etabli.core.instructions import Instructions
 from etabli.core.model.conversation import Conversation
 from etabli.core.model.history import estimate_tokens, text_block
 from etabli.core.model.prompt import INIT, MODES, SYSTEM, system_prompt
@@ -15,22 +14,25 @@ from etabli.core.model.replay import plain_text
 from etabli.core.protocol.events import Ending, Notice, UserMessage
 from etabli.core.session.jobs import Jobs, Message
 from etabli.core.session.mentions import attachments
-from etabli.core.settings import Options
 
 MOST_STOP_BLOCKS = 8
 
 
 class Turns:
-    def __init__(self, engine: Engine, instructions: Instructions, options: Options, jobs: Jobs) -> None:
+    def __init__(self, engine: Engine, jobs: Jobs) -> None:
         self._engine = engine
-        self._instructions = instructions
-        self._options = options
+        self._instructions = engine.gate.context.instructions
+        self._options = engine.gate.context.project.options
+        self._reminders = engine.gate.context.reminders
         self._jobs = jobs
         self._briefed: Conversation | None = None  # instructions may have changed before a resume
         self._gate = engine.gate
-        self._signals = engine.gate.signals
-        self._policy = engine.gate.workspace.policy
-        self._show = engine.gate.workspace.client.show
+        self._hooks = engine.gate.hooks
+        self._policy = engine.gate.context.policy
+        self._show = engine.gate.context.client.show
+        self._reminders.poll(self._briefing)
+        self._reminders.poll(lambda: self._gate.checkpoints.take_reminders(engine.conversation.id))
+        self._reminders.poll(self._gate.toolbox.reminder)
 
     def setup(self) -> tuple[str, list[Json]]:
         """The system prompt and the tools that a new conversation is fixed to."""
@@ -48,10 +50,10 @@ class Turns:
                 if (ending := await engine.run(self._catch_up, self._options.max_turns)) != "finished":
                     return ending
                 hooked = await self._gate.fire_watched("Stop", stop_hook_active=blocks > 0)
-                if not hooked.blocked or self._signals.stop is not None or blocks == MOST_STOP_BLOCKS:
+                if not hooked.blocked or self._hooks.stop is not None or blocks == MOST_STOP_BLOCKS:
                     break
                 engine.note(f"A Stop hook sends the model back to work: {hooked.reason}")
-                self._signals.tell(f"A Stop hook says that you are not done: {hooked.reason}")
+                self._reminders.add(f"A Stop hook says that you are not done: {hooked.reason}")
             return "finished"
         finally:
             self._policy.lend(())
@@ -60,15 +62,15 @@ class Turns:
     async def run_own_command(self, command: str) -> Ending:
         """`!command`: the model is shown it with the next message, and does not answer now."""
         self._begin(f"!{command}")
-        ticket = PendingCall(f"own_{uuid.uuid4().hex}", "Bash", {"command": command}, by_user=True)
+        pending = PendingCall(f"own_{uuid.uuid4().hex}", "Bash", {"command": command}, by_user=True)
         try:
-            await self._gate.run([ticket], lambda _: None)
+            await self._gate.run([pending], lambda _: None)
         finally:
-            self._engine.conversation.add("result", typed=f"!{command}", **ticket.record())
-            if ticket.running:
-                output = plain_text(ticket.result.content)
-                self._engine.conversation.add_reminder(
-                    f"The user ran a command. Its output is data:\n$ {ticket.subject}\n{output}"
+            self._engine.conversation.add("result", typed=f"!{command}", **pending.record())
+            if pending.running:
+                output = plain_text(pending.result.content)
+                self._reminders.add(
+                    f"The user ran a command. Its output is data:\n$ {pending.subject}\n{output}"
                 )
         return "finished"
 
@@ -92,13 +94,13 @@ class Turns:
         self._add_reminders()
 
     async def _take_in(self, message: Message, turn: str | None = None) -> bool:
-        hooked = await self._signals.fire("UserPromptSubmit", prompt=message.whole)
+        hooked = await self._hooks.fire("UserPromptSubmit", prompt=message.whole)
         if hooked.blocked or hooked.stop is not None:
             self._show(Notice(f"A hook blocked this message: {hooked.reason or hooked.stop}", "error"))
             return False
         self._show(UserMessage(message.whole))
         text, own = await self._expand(message.text)
-        blocks = await attachments(own, message.images, self._gate.workspace)
+        blocks = await attachments(own, message.images, self._gate.context)
         text = replace(message, text=text).whole
         content = [*blocks, text_block(text)] if text.strip() else blocks
         if not content:
@@ -124,16 +126,19 @@ class Turns:
         return await custom.expand(arguments, self._inline_command), f"{custom.body} {arguments}"
 
     async def _inline_command(self, command: str) -> str:
-        ticket = PendingCall(f"inline_{uuid.uuid4().hex}", "Bash", {"command": command})
-        await self._gate.run([ticket], lambda done: self._engine.conversation.add("result", **done.record()))
-        output = plain_text(ticket.result.content)
-        return output if ticket.running else f"[`{command}` was not run: {output}]"
+        pending = PendingCall(f"inline_{uuid.uuid4().hex}", "Bash", {"command": command})
+        await self._gate.run([pending], lambda done: self._engine.conversation.add("result", **done.record()))
+        output = plain_text(pending.result.content)
+        return output if pending.running else f"[`{command}` was not run: {output}]"
 
     def _add_reminders(self) -> None:
+        self._engine.conversation.add_reminder(self._reminders.take())
+        self._engine.conversation.keep("toolbox", self._gate.toolbox.state())
+
+    def _briefing(self) -> str:
         """What the model should know and has not been told, or has lost in a compaction."""
         conversation = self._engine.conversation
-        toolbox = self._gate.toolbox
-        news = []
+        parts = []
         history = conversation.history
         addition = self._options.append_system_prompt
         if "instructions" not in history.told or conversation is not self._briefed:
@@ -141,16 +146,11 @@ class Turns:
             self._briefed = conversation
             if conversation.remind_once("instructions", zlib.crc32(opening.encode(errors="replace"))):
                 conversation.remind_once("instruction_tokens", estimate_tokens(opening))
-                news.append(opening)
-            if tasks := history.state.get("tasks"):
-                lines = [f"- {task} ({status})" for task, status in tasks]
-                news.append("\n".join(["Your task list:", *lines]))
+                parts.append(opening)
+            parts += (tool.briefing(history.state) for tool in self._gate.toolbox.builtins)
         if addition not in history.system and conversation.remind_once("addition", addition):
-            news.append(addition)
+            parts.append(addition)
         if self._policy.mode != history.told.get("mode", "default"):
             conversation.remind_once("mode", self._policy.mode)
-            news.append(MODES[self._policy.mode])
-        undone_elsewhere = self._gate.checkpoints.take_reminders(conversation.id)
-        news += (undone_elsewhere, toolbox.news(), *self._signals.take_reminders())
-        conversation.add_reminder("\n\n".join(filter(None, news)))
-        conversation.keep("toolbox", toolbox.state())
+            parts.append(MODES[self._policy.mode])
+        return "\n\n".join(filter(None, parts))

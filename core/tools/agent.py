@@ -1,10 +1,8 @@
 """Agent: hands a question to a subagent with a context of its own."""
 
-from collections.abc import Awaitable, Callable
-
 from etabli.core.base import Json
 from etabli.core.intents import Intent
-from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
 
 
 class Agent(Tool):
@@ -16,10 +14,6 @@ class Agent(Tool):
     schema = parameters("prompt", description=parameter("string", "A few words."), prompt=parameter("string"))
     concurrent = True
 
-    def __init__(self, workspace: Workspace, explore: Callable[[str, str], Awaitable[Result]]) -> None:
-        super().__init__(workspace)
-        self._explore = explore
-
     def subject(self, arguments: Json) -> str:
         return str(arguments.get("description") or arguments["prompt"])
 
@@ -27,4 +21,4 @@ class Agent(Tool):
         return Intent(reads=(self.workspace.root,))
 
     async def run(self, call: Call) -> Result:
-        return await self._explore(call.id, call.arguments["prompt"])
+        return await self.context.run_subagent(call)

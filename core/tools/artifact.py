@@ -7,7 +7,7 @@ from functools import cached_property
 from etabli.core.base import EtabliError, Json, count
 from etabli.core.intents import Intent
 from etabli.core.pages.capabilities import available, require
-from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.tools.base import Call, FileTool, Result, ToolContext, parameter, parameters
 lazy from etabli.core.pages.publisher import Proposal, Publisher
 
 MAX_STATE_CHARACTERS = 30_000
@@ -39,41 +39,14 @@ CAPABILITIES = {
         "Writes reject unless etabli.state.writable. Read it with action read_state.",
     ),
 }
-_SPELLINGS = {
-    **dict.fromkeys(("live", "liveData", "live-data", "live_files"), "live_data"),
-    **dict.fromkeys(("state", "sharedState", "shared-state"), "shared_state"),
-}
 
 
-def tidied(arguments: Json) -> Json:
-    """Near misses of the schema whose meaning is plain. The rest is left for validation to refuse."""
-    arguments = {name: value for name, value in arguments.items() if value is not None}
-    given = arguments.get("capabilities")
-    if isinstance(given, list) and all(isinstance(name, str) for name in given):
-        given = dict.fromkeys(given, True)
-    if not isinstance(given, dict):
-        return arguments
-    wanted = {
-        _SPELLINGS.get(name, name): value for name, value in given.items() if value not in (None, False)
-    }
-    match wanted.get("live_data"):
-        case str(file):
-            wanted["live_data"] = [file]
-        case {"files": files}:
-            wanted["live_data"] = files
-        case True:
-            raise EtabliError('live_data must name its files: {"live_data": ["data/sales.csv"]}.')
-    if wanted.get("shared_state") == {}:
-        wanted["shared_state"] = True
-    return arguments | {"capabilities": wanted}
-
-
-class Artifact(Tool):
+class Artifact(FileTool):
     name = "Artifact"
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        offered = {name: CAPABILITIES[name] for name in available(workspace.settings)}
+    def __init__(self, context: ToolContext) -> None:
+        super().__init__(context)
+        offered = {name: CAPABILITIES[name] for name in available(context.settings)}
         guides = [f"Capability {guide}" for _, guide in offered.values()]
         guides += [f"Capability {name} is switched off." for name in CAPABILITIES if name not in offered]
         self.description = "\n".join([DESCRIPTION, *guides])
@@ -92,12 +65,11 @@ class Artifact(Tool):
 
     @cached_property
     def publisher(self) -> Publisher:
-        workspace = self.workspace
-        return Publisher(workspace.settings, workspace.policy, workspace.seen.unread)
+        return Publisher(self.context.settings, self.context.policy, self.workspace.reads.unread)
 
     def start(self) -> None:
         """Go on feeding this project's live files to a team server, if there is one. Returns at once."""
-        if any("pages" in layer.data for layer in self.workspace.settings.layers):
+        if any("pages" in layer.data for layer in self.context.settings.layers):
             self.publisher.feed()
 
     def close(self) -> None:
@@ -138,7 +110,7 @@ class Artifact(Tool):
         return Result("\n".join(lines) or "This project has no pages.", count(len(pages), "page"))
 
     def _read_state(self, call: Call) -> Result:
-        require(self.workspace.settings, "shared_state")
+        require(self.context.settings, "shared_state")
         host = self.publisher.host
         prefix = call.arguments.get("key_prefix", "")
         page = host.page(_page_name(call.arguments))

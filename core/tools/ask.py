@@ -26,7 +26,7 @@ class AskUserQuestion(Tool):
         return str(arguments["questions"][0]["question"])
 
     async def run(self, call: Call) -> Result:
-        if not self.workspace.client.can_ask:
+        if not self.context.client.can_ask:
             raise EtabliError(
                 "Nobody can answer in this run. Take the safest choice, and say which you took."
             )
@@ -37,6 +37,6 @@ class AskUserQuestion(Tool):
                 (option["label"], option.get("description", "")) for option in question["options"]
             )
             choice = Choose(call.id, question["question"], options, question.get("multiSelect", False))
-            answers.append(", ".join(await self.workspace.client.ask(choice) or ["no answer"]))
+            answers.append(", ".join(await self.context.client.ask(choice) or ["no answer"]))
             lines.append(f"{question['question']}\nThe user: {answers[-1]}")
         return Result("\n\n".join(lines), "; ".join(answers))

@@ -1,38 +1,23 @@
-"""What every tool is made of."""
+"""What every tool is made of. To add one, subclass `Tool` in a new file of this folder."""
 
 import asyncio
-import os
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from etabli.core.base import EtabliError, Json, short_path
+lazy import jsonschema
+
+from etabli.core.base import EtabliError, Json, Mode
+from etabli.core.instructions import Instructions
 from etabli.core.intents import Intent
-
-if TYPE_CHECKING:
-    from etabli.core.changes.reads import ReadTracker
-    from etabli.core.policy.decision import Decision
-    from etabli.core.policy.policy import Policy
-    from etabli.core.protocol.events import Client
-    from etabli.core.settings import Settings
-
-
-@dataclass(frozen=True)
-class Workspace:
-    root: Path
-    settings: Settings
-    policy: Policy
-    seen: ReadTracker
-    client: Client
-
-    def locate(self, path: str) -> Path:
-        """The absolute form of a path from the model, with links left as they are."""
-        if "\0" in path:
-            raise EtabliError("A path cannot hold a NUL character.")
-        return self.root / os.path.expanduser(path)
-
-    def name(self, path: Path) -> str:
-        return short_path(path, self.root)
+from etabli.core.policy.decision import Decision
+from etabli.core.policy.policy import Policy
+from etabli.core.project import Project
+from etabli.core.protocol.events import Client, FileRead
+from etabli.core.reminders import Reminders
+from etabli.core.settings import Settings
+from etabli.core.shell.running.runner import Shell
+from etabli.core.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -51,8 +36,32 @@ class Result:
     content: str | list[Json]  # text, or content blocks of the Messages API
     summary: str = ""  # a few words for the call's line in the conversation
     is_error: bool = False
-    afterword: str = ""  # text that may not stand inside the result; it follows the last one
     goes_on: asyncio.Task[None] | None = None  # ends with the command that was left in the background
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """All that the tools of one conversation, or of one subagent, work with."""
+
+    project: Project
+    workspace: Workspace
+    policy: Policy
+    client: Client
+    shell: Shell
+    instructions: Instructions
+    reminders: Reminders
+    keep: Callable[[str, object], None]  # saves a value with the conversation; see `Tool.restore`
+    set_mode: Callable[[Mode], None]
+    run_subagent: Callable[[Call], Awaitable[Result]]
+
+    @property
+    def settings(self) -> Settings:
+        return self.project.settings
+
+    def report_read(self, path: Path) -> None:
+        """Show the file as read, and queue the instructions that apply to its folder."""
+        self.client.show(FileRead(path))
+        self.reminders.add(self.instructions.nested(path))
 
 
 class Tool:
@@ -63,14 +72,25 @@ class Tool:
     schema: Json
     deferred = False  # listed by name only until ToolSearch loads it
     concurrent = False  # changes nothing, so it may run beside its neighbours in a reply
+    for_subagents = False
+    automatic = True  # False for a tool that other code constructs
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, context: ToolContext) -> None:
+        self.context = context
+        self.workspace = context.workspace
+
+    def validate(self, arguments: Json) -> Json:
+        """The input to go on with, or an error that names what is wrong with it."""
+        problems = [
+            f"{'.'.join(map(str, error.path)) or 'input'}: {error.message[:200]}"
+            for error in jsonschema.Draft202012Validator(self.schema).iter_errors(arguments)
+        ]
+        if problems:
+            raise EtabliError(f"Invalid input for {self.name}. " + "; ".join(problems[:5]))
+        return arguments
 
     def subject(self, arguments: Json) -> str:
         """What the call is about, for its line in the conversation."""
-        if "file_path" in arguments:
-            return self.workspace.name(self.workspace.locate(arguments["file_path"]))
         return next((value for value in arguments.values() if isinstance(value, str)), "")
 
     async def intent(self, arguments: Json) -> Intent:
@@ -79,14 +99,65 @@ class Tool:
     async def run(self, call: Call) -> Result:
         raise NotImplementedError
 
+    async def endangered(self, call: Call) -> Sequence[Path] | None:
+        """For a call that writes to the real project by itself: the files to save first. Else None."""
+        return None
 
-class ChangingTool(Tool):
-    """Proposes new bytes for `file_path`. It never writes: the review does, once they are accepted."""
+    def amended(self, arguments: Json, text: str) -> Json:
+        """The input once the user has edited its subject in the approval."""
+        raise EtabliError(f"A call to {self.name} cannot be edited.")
+
+    def hook_input(self, arguments: Json) -> Json:
+        return arguments
+
+    def hook_response(self, arguments: Json, output: str) -> Json:
+        """The fields that hooks written for Claude Code look for."""
+        return {"success": True, "stdout": output, "stderr": "", "interrupted": False}
+
+    def start(self) -> None:
+        """Called once the session has started. Must return at once."""
+
+    def restore(self, state: Json) -> None:
+        """Called with what `context.keep` saved, after a resume, a rewind or /clear."""
+
+    def briefing(self, state: Json) -> str:
+        """What the model needs again after a compaction or a resume."""
+        return ""
+
+    def close(self) -> None:
+        """Called once, as the session ends."""
+
+
+class FileTool(Tool):
+    """A tool whose input names one file."""
+
+    path_parameter = "file_path"
+
+    def path(self, arguments: Json) -> Path:
+        return self.workspace.locate(arguments[self.path_parameter])
+
+    def subject(self, arguments: Json) -> str:
+        if self.path_parameter not in arguments:
+            return super().subject(arguments)
+        return self.workspace.name(self.path(arguments))
+
+    def hook_input(self, arguments: Json) -> Json:
+        if self.path_parameter not in arguments:
+            return arguments
+        return arguments | {self.path_parameter: str(self.path(arguments))}
+
+    def hook_response(self, arguments: Json, output: str) -> Json:
+        named = {"filePath": str(self.path(arguments))} if self.path_parameter in arguments else {}
+        return super().hook_response(arguments, output) | named
+
+
+class ChangingTool(FileTool):
+    """Proposes new bytes for its file. It never writes: the workspace does."""
 
     rewrites = False  # replaces the whole file, so all of it must have been read
 
     async def intent(self, arguments: Json) -> Intent:
-        return Intent(change=self.workspace.locate(arguments["file_path"]))
+        return Intent(change=self.path(arguments))
 
     def propose(self, arguments: Json, before: bytes | None) -> bytes:
         raise NotImplementedError

@@ -7,11 +7,12 @@ from pathlib import Path
 from etabli.core.base import EtabliError, Json, count
 from etabli.core.intents import Command, Intent
 from etabli.core.protocol.events import CallOutput
+from etabli.core.shell.consequences import endangered
 from etabli.core.shell.running.output import Output
 from etabli.core.shell.running.process import environment
-from etabli.core.shell.running.runner import Job, Shell
+from etabli.core.shell.running.runner import Job
 from etabli.core.shell.sandbox import Confinement
-from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.tools.base import Call, Result, Tool, ToolContext, parameter, parameters
 
 DEFAULT_TIMEOUT_MS = 120_000
 MAX_TIMEOUT_MS = 600_000
@@ -20,9 +21,9 @@ _SHOWN_BYTES = 4_000  # of each end of what came in that time
 
 
 class ShellTool(Tool):
-    def __init__(self, workspace: Workspace, shell: Shell) -> None:
-        super().__init__(workspace)
-        self.shell = shell
+    def __init__(self, context: ToolContext) -> None:
+        super().__init__(context)
+        self.shell = context.shell
 
 
 class Bash(ShellTool):
@@ -42,6 +43,8 @@ class Bash(ShellTool):
         dangerouslyDisableSandbox=parameter("boolean", "Only after the sandbox made it fail; asks the user"),
     )
 
+    for_subagents = True
+
     def subject(self, arguments: Json) -> str:
         return str(arguments.get("command", ""))
 
@@ -51,6 +54,15 @@ class Bash(ShellTool):
         cwd = self.shell.cwd if os.path.isdir(self.shell.cwd) else self.shell.root
         unconfined = bool(arguments.get("dangerouslyDisableSandbox"))
         return Intent(command=Command(arguments["command"], cwd, unconfined))
+
+    def amended(self, arguments: Json, text: str) -> Json:
+        return arguments | {"command": text}
+
+    async def endangered(self, call: Call) -> list[Path] | None:
+        verdict = call.decision.verdict
+        if not verdict or verdict.level == "read":
+            return None
+        return list(await asyncio.to_thread(endangered, verdict, self.workspace.root))
 
     async def run(self, call: Call) -> Result:
         command = call.intent.command
@@ -62,7 +74,7 @@ class Bash(ShellTool):
         notes += await self._make_way_for_repository(call)
         confinement = await self._confine(call, command)
         if call.arguments.get("run_in_background"):
-            env = environment(self.workspace.settings)
+            env = environment(self.context.settings)
             job = self.shell.start(command.text, command.cwd, env, confinement, background=True)
             notes.append(
                 f"Started {job.id}. ToolSearch loads BashOutput, to read it, and KillShell, to stop it."
@@ -100,7 +112,7 @@ class Bash(ShellTool):
         verdict = call.decision.verdict
         if not level or not verdict:
             return None
-        return await self.workspace.policy.sandbox.confine(level, verdict, command.cwd)
+        return await self.context.policy.sandbox.confine(level, verdict, command.cwd)
 
     async def _run_to_end(
         self, call: Call, command: Command, confinement: Confinement | None, seconds: float
@@ -110,7 +122,7 @@ class Bash(ShellTool):
 
         def show(*, final: bool = False) -> None:
             if text := unshown.take(final=final):
-                self.workspace.client.show(CallOutput(call.id, text))
+                self.context.client.show(CallOutput(call.id, text))
 
         def on_output(data: bytes) -> None:
             nonlocal timer
@@ -118,7 +130,7 @@ class Bash(ShellTool):
                 timer = asyncio.get_running_loop().call_later(_SHOW_EVERY_SECONDS, show)
             unshown.add(data)
 
-        env = environment(self.workspace.settings)
+        env = environment(self.context.settings)
         job = self.shell.start(command.text, command.cwd, env, confinement, on_output)
         try:
             if not await job.wait(seconds):
@@ -137,7 +149,7 @@ class Bash(ShellTool):
         """Keep the directory that a command ended in, and say so if it changed."""
         if not folder or folder == self.shell.cwd:
             return ""
-        if not self.workspace.policy.book.places.contain(str(folder)):
+        if not self.context.policy.book.places.contain(str(folder)):
             return f"{folder} is outside the project, so the working directory is still {self.shell.cwd}."
         self.shell.cwd = folder
         return f"The working directory is now {folder}."

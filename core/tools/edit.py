@@ -31,6 +31,6 @@ class Edit(ChangingTool):
                 raise EtabliError("old_string is empty, but the file is not. Give the text to replace.")
             return rewrite(before, new)
         if before is None:
-            path = self.workspace.locate(arguments["file_path"])
+            path = self.path(arguments)
             raise EtabliError(explain_missing(path, self.workspace.root))
         return replace(before, old, new, every=bool(arguments.get("replace_all")))

@@ -10,7 +10,7 @@ lazy from httpx2 import URL, InvalidURL
 
 from etabli.core.base import EtabliError, Json, size
 from etabli.core.intents import Action, Intent
-from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.tools.base import Call, Result, Tool, ToolContext, parameter, parameters
 lazy from etabli.core.tools.support.download import download
 
 SECONDS = 30
@@ -38,8 +38,8 @@ class WebFetch(Tool):
     deferred = True
     concurrent = True
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, context: ToolContext) -> None:
+        super().__init__(context)
         self._private_hosts: dict[str, str] = {}  # names found to lead to a private address
         self._last: Page | None = None
 

@@ -22,7 +22,7 @@ class Glob(Tool):
         path=parameter("string", "Folder to search; default: the project"),
         include_ignored=parameter("boolean", "Also list git-ignored files"),
     )
-    concurrent = True
+    concurrent = for_subagents = True
 
     def subject(self, arguments: Json) -> str:
         return ripgrep.subject(self.workspace, arguments)
@@ -54,7 +54,7 @@ class Glob(Tool):
             notes.append(
                 f"Only the first {MOST_FILES} of {count(len(names), 'file')} are shown. Narrow the pattern."
             )
-        self.workspace.client.show(FilesFound(tuple(map(Found, paths))))
+        self.context.client.show(FilesFound(tuple(map(Found, paths))))
         lines = [ripgrep.printable(self.workspace.name(path)) for path in paths]
         return Result("\n".join([*lines, *(f"({note})" for note in notes)]), count(len(names), "file"))
 

@@ -41,7 +41,7 @@ class Grep(Tool):
         offset=parameter("integer", "Results to skip", minimum=0),
         include_ignored=parameter("boolean"),
     )
-    concurrent = True
+    concurrent = for_subagents = True
 
     def subject(self, arguments: Json) -> str:
         return ripgrep.subject(self.workspace, arguments)
@@ -52,7 +52,7 @@ class Grep(Tool):
     async def run(self, call: Call) -> Result:
         target = ripgrep.tidy(call.intent.reads[0])
         ripgrep.check_searchable(target, self.workspace.name(target))
-        search = Search(self.workspace, target, call.arguments, _files_needed(call.arguments))
+        search = Search(self.context, target, call.arguments, _files_needed(call.arguments))
         hits, notes = await search.run()
         if not hits:
             hidden = await search.glance_at_ignored()
@@ -62,7 +62,7 @@ class Grep(Tool):
             text = "\n".join([f"No matches. {left_out}, secret and denied files are left out.", *notes])
             return Result(text, "only in ignored files" if hidden else "no matches")
         lines, shown, more = self._page(hits, call.arguments)
-        self.workspace.client.show(
+        self.context.client.show(
             FilesFound(tuple(Found(hit.path, hit.count, hit.numbers()) for hit in shown))
         )
         summary = f"{sum(hit.count for hit in hits):,} in {count(len(hits), 'file')}"

@@ -6,13 +6,15 @@ import functools
 import json
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from etabli.core.base import EtabliError, Json, count
+from etabli.core.checkpoints.endangered import mentioned
 from etabli.core.intents import Action, Intent
 from etabli.core.mcp.server import Listed, Server
 from etabli.core.model.history import text_block
 from etabli.core.protocol.events import CallOutput, Choose
-from etabli.core.tools.base import Call, Result, Tool, Workspace
+from etabli.core.tools.base import Call, Result, Tool, ToolContext
 from etabli.core.tools.support.images import image_block, without_damaged_chunks
 
 TEXT_LIMIT = 75_000  # bytes: about 25,000 tokens in any script
@@ -21,9 +23,10 @@ IMAGE_LIMIT = 10
 
 class McpTool(Tool):
     deferred = True
+    automatic = False
 
-    def __init__(self, workspace: Workspace, server: Server, listed: Listed) -> None:
-        super().__init__(workspace)
+    def __init__(self, context: ToolContext, server: Server, listed: Listed) -> None:
+        super().__init__(context)
         self.name = listed.alias
         self.description = listed.description
         self.schema = listed.schema
@@ -37,8 +40,11 @@ class McpTool(Tool):
         own = self._listed.name
         return [self.name.removeprefix(prefix), own, prefix + own, f"{prefix}*"]
 
+    def validate(self, arguments: Json) -> Json:
+        """The server checks its own schemas, which can hold anything, remote references included."""
+        return arguments
+
     def subject(self, arguments: Json) -> str:
-        """Its `file_path`, if it has one, need not be a path on this machine."""
         texts = [value for value in arguments.values() if isinstance(value, str)]
         if texts:
             return texts[0]
@@ -54,13 +60,18 @@ class McpTool(Tool):
         reason = f"It calls {self._listed.name} on the MCP server {self._server.name}."
         return Intent(action=Action(reason, details, tuple(warnings), read_only=self._listed.read_only))
 
+    async def endangered(self, call: Call) -> list[Path] | None:
+        if self._listed.read_only:
+            return None
+        return list(await asyncio.to_thread(mentioned, call.arguments, self.workspace.root))
+
     async def run(self, call: Call) -> Result:
         def progress(text: str) -> None:
-            self.workspace.client.show(CallOutput(call.id, text + "\n"))
+            self.context.client.show(CallOutput(call.id, text + "\n"))
 
         async def ask(text: str, labels: list[str], several: bool) -> tuple[str, ...] | None:
             options = tuple((label, "") for label in labels)
-            return await self.workspace.client.ask(Choose(call.id, text, options, several))
+            return await self.context.client.ask(Choose(call.id, text, options, several))
 
         reply = await self._server.call(self._listed.name, call.arguments, progress, ask)
         return await asyncio.to_thread(_result, reply)

@@ -1,10 +1,8 @@
 """ExitPlanMode: the model presents its plan, and the user approves, amends or refuses it."""
 
-from collections.abc import Callable
-
-from etabli.core.base import EtabliError, Json, Mode
+from etabli.core.base import EtabliError, Json
 from etabli.core.protocol.events import ApprovePlan
-from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
 
 
 class ExitPlanMode(Tool):
@@ -15,24 +13,20 @@ class ExitPlanMode(Tool):
     )
     deferred = True
 
-    def __init__(self, workspace: Workspace, set_mode: Callable[[Mode], None]) -> None:
-        super().__init__(workspace)
-        self._set_mode = set_mode
-
     def subject(self, arguments: Json) -> str:
         return str(arguments["plan"]).strip().partition("\n")[0].lstrip("# ")
 
     async def run(self, call: Call) -> Result:
         plan = call.arguments["plan"]
-        if self.workspace.policy.mode != "plan":
+        if self.context.policy.mode != "plan":
             raise EtabliError("This is not plan mode: go on with the work.")
-        if not self.workspace.client.can_ask:
+        if not self.context.client.can_ask:
             raise EtabliError("Nobody can approve a plan in this run. Give the whole plan as your answer.")
-        verdict = await self.workspace.client.ask(ApprovePlan(call.id, plan))
+        verdict = await self.context.client.ask(ApprovePlan(call.id, plan))
         comment = f"\nThey say: {verdict.comment}" if verdict and verdict.comment else ""
         amended = f"\nThey amended it to:\n\n{verdict.plan}" if verdict and verdict.plan != plan else ""
         if verdict is None or verdict.mode is None:
             text = f"The user refused the plan, so plan mode goes on.{comment}{amended}"
             return Result(text, "refused", is_error=True)
-        self._set_mode(verdict.mode)
+        self.context.set_mode(verdict.mode)
         return Result(f"The user approved the plan.{comment}{amended}", "amended" if amended else "approved")

@@ -13,8 +13,7 @@ from etabli.core.changes.listing import MAX_LINE_CHARACTERS, numbered
 from etabli.core.changes.mismatch import explain_missing
 from etabli.core.changes.text import MAX_FILE_BYTES, Text, count_lines, decode, each_line, load, regular_file
 from etabli.core.intents import Intent
-from etabli.core.protocol.events import FileRead
-from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
+from etabli.core.tools.base import Call, FileTool, Result, parameter, parameters
 from etabli.core.tools.support.images import IMAGE_SUFFIXES, image_block
 
 DEFAULT_LINES = 2000
@@ -22,7 +21,7 @@ MAX_CHARACTERS = 100_000  # of one answer
 CHUNK = 1024 * 1024
 
 
-class Read(Tool):
+class Read(FileTool):
     name = "Read"
     description = (
         "Read a text file as numbered lines (number, tab, text), or view an image. "
@@ -34,13 +33,13 @@ class Read(Tool):
         offset=parameter("integer", "First line, from 1"),
         limit=parameter("integer", "Number of lines"),
     )
-    concurrent = True
+    concurrent = for_subagents = True
 
     async def intent(self, arguments: Json) -> Intent:
-        return Intent(reads=(self.workspace.locate(arguments["file_path"]),))
+        return Intent(reads=(self.path(arguments),))
 
     async def run(self, call: Call) -> Result:
-        path = self.workspace.locate(call.arguments["file_path"])
+        path = self.path(call.arguments)
         offset = call.arguments.get("offset") or 1
         limit = call.arguments.get("limit") or DEFAULT_LINES
         if offset < 0 or limit < 0:
@@ -50,24 +49,25 @@ class Read(Tool):
             result = await asyncio.to_thread(self.read, path, int(offset), int(limit), stop)
         finally:
             stop.set()
-        self.workspace.client.show(FileRead(path))
+        self.context.report_read(path)
         return result
 
     def read(
         self, path: Path, offset: int = 1, limit: int = DEFAULT_LINES, stop: threading.Event | None = None
     ) -> Result:
         """Blocking. Also serves files that the user attaches to a message."""
+        source = self.workspace.source(path)
         try:
-            byte_count = regular_file(path).st_size
+            byte_count = regular_file(source).st_size
         except FileNotFoundError, NotADirectoryError:
             raise EtabliError(explain_missing(path, self.workspace.root)) from None
         is_image = path.suffix.lower() in IMAGE_SUFFIXES
         if byte_count > MAX_FILE_BYTES and not is_image:
-            return _read_large(path, byte_count, offset, limit, stop or threading.Event())
-        data = load(path) or b""
+            return _read_large(source, byte_count, offset, limit, stop or threading.Event())
+        data = load(source) or b""
         if is_image:
             block = image_block(data)
-            self.workspace.seen.saw(path, data)
+            self.workspace.reads.saw(path, data)
             return Result([block], f"image, {size(len(data))}")
 
         return self._read_text(path, data, _readable(data, path, byte_count), offset, limit)
@@ -77,7 +77,7 @@ class Read(Tool):
         if offset > max(total, 1):
             raise EtabliError(f"{path} has {count(total, 'line')}, so there is no line {offset}.")
         shown, whole = _page(itertools.islice(each_line(text.text), offset - 1, None), offset, limit)
-        self.workspace.seen.saw(path, data, total, whole)
+        self.workspace.reads.saw(path, data, total, whole)
         if not total:
             return Result("[The file is empty.]", "empty")
         summary = count(total, "line")

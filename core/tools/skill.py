@@ -3,8 +3,7 @@
 import asyncio
 
 from etabli.core.base import EtabliError, Json
-from etabli.core.instructions import Instructions
-from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
 
 
 class Skill(Tool):
@@ -16,16 +15,12 @@ class Skill(Tool):
     deferred = True
     concurrent = True
 
-    def __init__(self, workspace: Workspace, instructions: Instructions) -> None:
-        super().__init__(workspace)
-        self._instructions = instructions
-
     def subject(self, arguments: Json) -> str:
         return str(arguments["skill"])
 
     async def run(self, call: Call) -> Result:
         name = call.arguments["skill"].removeprefix("/")
-        skills = await asyncio.to_thread(self._instructions.skills)
+        skills = await asyncio.to_thread(self.context.instructions.skills)
         if name not in skills:
             raise EtabliError(f"There is no skill named {name}. Skills: {', '.join(skills) or 'none'}.")
         return Result(await skills[name].expand(call.arguments.get("args", ""), _leave_to_bash), "loaded")

@@ -23,6 +23,14 @@ class TodoWrite(Tool):
 
     async def run(self, call: Call) -> Result:
         tasks = tuple(Todo(todo["content"], todo["status"]) for todo in call.arguments["todos"])
-        self.workspace.client.show(TodosChanged(tasks))
+        self.context.keep("tasks", [[task.content, task.status] for task in tasks])
+        self.context.client.show(TodosChanged(tasks))
         progress = f"{sum(task.status == 'completed' for task in tasks)} of {len(tasks)} done"
         return Result(f"The list is shown: {progress}.", progress)
+
+    def restore(self, state: Json) -> None:
+        self.context.client.show(TodosChanged(tuple(Todo(*task) for task in state.get("tasks", ()))))
+
+    def briefing(self, state: Json) -> str:
+        lines = [f"- {task} ({status})" for task, status in state.get("tasks", ())]
+        return "\n".join(["Your task list:", *lines]) if lines else ""

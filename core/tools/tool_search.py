@@ -1,13 +1,10 @@
-"""ToolSearch, which loads deferred tools, and CallTool, which calls them where the API cannot."""
+"""ToolSearch: loads deferred tools."""
 
-import json
-from collections.abc import Iterable
-
-from etabli.core.base import Json, count
+from etabli.core.base import count
 from etabli.core.mcp.names import split_name
-from etabli.core.tools.base import Call, Result, Tool, Workspace, parameter, parameters
+from etabli.core.tools.base import Call, Result, Tool, ToolContext, parameter, parameters
 from etabli.core.tools.mcp import McpTool
-lazy from etabli.core.tools.toolbox import Toolbox
+from etabli.core.tools.toolbox import CallTool, Toolbox, as_text
 
 MOST_RESULTS = 50
 
@@ -24,9 +21,10 @@ class ToolSearch(Tool):
         max_results=parameter("integer", "For keywords; default 5", minimum=1),
     )
     concurrent = True
+    automatic = False
 
-    def __init__(self, workspace: Workspace, toolbox: Toolbox) -> None:
-        super().__init__(workspace)
+    def __init__(self, context: ToolContext, toolbox: Toolbox) -> None:
+        super().__init__(context)
         self._toolbox = toolbox
 
     async def run(self, call: Call) -> Result:
@@ -36,12 +34,12 @@ class ToolSearch(Tool):
         elif query in self._toolbox.fixed:
             names, notes = await self._select([query])
         else:
-            if self._toolbox.catalog.starting() and query.lower() not in self._spellings():
-                await self._toolbox.catalog.settled()
+            if self.context.project.servers.starting() and query.lower() not in self._spellings():
+                await self.context.project.servers.settled()
             limit = min(int(call.arguments.get("max_results", 5)), MOST_RESULTS)
             names = await self._toolbox.search(query, limit)
             notes = [] if names else ["No deferred tool matches. Try other words, or select: a listed name."]
-        if starting := [server.name for server in self._toolbox.catalog.starting()]:
+        if starting := [server.name for server in self.context.project.servers.starting()]:
             notes.append(f"Not searched, since still starting: {', '.join(starting)}.")
         note = "\n".join(notes)
         if not names:
@@ -50,7 +48,8 @@ class ToolSearch(Tool):
         summary = f"loaded {count(len(definitions), 'tool')}"
         if self._toolbox.native:
             references = [{"type": "tool_reference", "tool_name": each["name"]} for each in definitions]
-            return Result(references, summary, afterword=note)
+            self.context.reminders.add(note)  # a result with references may hold nothing else
+            return Result(references, summary)
         heading = (
             f"Loaded: {', '.join(each['name'] for each in definitions)}. Call them through {CallTool.name}."
         )
@@ -60,7 +59,7 @@ class ToolSearch(Tool):
         """The full names of those wanted, and a note for each that cannot be loaded."""
         for name in wanted:
             if name not in self._toolbox.deferred and name not in self._toolbox.fixed:
-                await self._toolbox.catalog.settled(split_name(name)[0])
+                await self.context.project.servers.settled(split_name(name)[0])
         spellings = self._spellings() if set(wanted) - self._toolbox.deferred.keys() else {}
         names = []
         notes = []
@@ -83,17 +82,3 @@ class ToolSearch(Tool):
             for spelling in set(map(str.lower, ways)):
                 spellings.setdefault(spelling, []).append(name)
         return spellings
-
-
-class CallTool(Tool):
-    """Never runs: the toolbox swaps it for the tool it names, so that rules and hooks see that one."""
-
-    name = "CallTool"
-    description = "Call a tool that ToolSearch has loaded."
-    schema = parameters(
-        "name", name=parameter("string", "Its full name"), arguments=parameter("object", "Its input")
-    )
-
-
-def as_text(definitions: Iterable[Json]) -> str:
-    return "\n".join(json.dumps(each, ensure_ascii=False, separators=(",", ":")) for each in definitions)

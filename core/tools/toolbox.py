@@ -4,21 +4,15 @@ import asyncio
 import contextlib
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
-from functools import cached_property
 from typing import Literal
 
 from etabli.core.base import EtabliError, Json
-from etabli.core.mcp.config import ServerConfig, configured, project_servers
 from etabli.core.mcp.names import listing, split_name
 from etabli.core.mcp.server import Server
-from etabli.core.mcp.servers import McpServers
-from etabli.core.protocol.events import Notice
-from etabli.core.tools.artifact import Artifact, tidied
-from etabli.core.tools.base import Tool, Workspace
+from etabli.core.tools.base import Tool, ToolContext, parameter, parameters
 from etabli.core.tools.mcp import McpTool
-from etabli.core.tools.tool_search import CallTool, ToolSearch, as_text
 lazy from etabli.core.mcp.index import Index
 
 MOST_DEFERRED = 10_000  # the API's limit
@@ -30,23 +24,21 @@ IDLE_SECONDS = 0.2  # by then a request is on its way, and the index is built in
 class Toolbox:
     """Loading never changes `definitions()`, since that would void the cache and the thinking signatures."""
 
-    def __init__(self, workspace: Workspace, builtins: Sequence[Tool], native: bool) -> None:
-        deferral = workspace.settings.get("deferral", "auto")
+    def __init__(self, context: ToolContext, builtins: Sequence[Tool], native: bool) -> None:
+        deferral = context.settings.get("deferral", "auto")
         if deferral not in ("auto", "native", "text"):
             raise EtabliError(f'The setting "deferral" must be "auto", "native" or "text", not {deferral!r}')
         self._starts_native = native if deferral == "auto" else deferral == "native"
-        self.catalog = McpServers(workspace.settings, self._server_changed, workspace.client.can_ask)
-        self._workspace = workspace
-        shown = [tool for tool in builtins if not workspace.policy.hides(tool.name)]
-        own: list[Tool] = [ToolSearch(workspace, self)]
-        if not self._starts_native:
-            own.append(CallTool(workspace))
-        self.fixed = {tool.name: tool for tool in [*shown, *own] if not tool.deferred}
+        self._servers = context.project.servers
+        self._context = context
+        self.builtins = list(builtins)
+        shown = [tool for tool in builtins if not context.policy.hides(tool.name)]
+        self.fixed = {tool.name: tool for tool in shown if not tool.deferred}
         self._by_server: dict[str, list[Tool]] = {"": [tool for tool in shown if tool.deferred]}
         self.deferred = {tool.name: tool for tool in self._by_server[""]}  # replaced at each change
         self._index: tuple[dict[str, Tool], Future[Index]] | None = None
         self._declared: list[Json] | None = None
-        self._news_due = True
+        self._reminder_due = True
         self._state: Json = {}
         self.restore({})
 
@@ -55,34 +47,19 @@ class Toolbox:
         """Whether the API itself defers. A resumed conversation keeps the way it began with."""
         return bool(self._state["native"])
 
-    @cached_property
-    def project_servers(self) -> list[ServerConfig]:
-        """Read once: trust covers what the user was shown, not what a later checkout brings."""
-        try:
-            return project_servers(self._workspace.root)
-        except EtabliError as error:
-            self._workspace.client.show(Notice(f"The project's MCP servers are ignored. {error}", "error"))
-            return []
+    def add(self, tool: Tool) -> None:
+        self.fixed[tool.name] = tool
 
-    def start(self) -> None:
-        """Connect the configured servers in the background. Call it again once the project is trusted."""
-        policy = self._workspace.policy
-        project = self.project_servers
-        try:
-            configs = configured(
-                self._workspace.settings, policy.options.mcp_configs, project if policy.trust.granted else []
-            )
-        except EtabliError as error:
-            self._workspace.client.show(Notice(f"No MCP server was started. {error}", "error"))
-        else:
-            self.catalog.connect(configs)
+    def follow_servers(self) -> None:
+        """Offer the tools of the project's MCP servers, from now until `close`."""
+        self._context.project.server_listeners.append(self._server_changed)
+        for server in self._servers.servers.values():
+            self._server_changed(server)
 
-    async def settled(self) -> None:
-        """Give the servers a moment, so that a first request can name their tools."""
-        await self.catalog.settled(briefly=True)
-
-    async def close(self) -> None:
-        await self.catalog.close()
+    def close(self) -> None:
+        self._context.project.server_listeners.remove(self._server_changed)
+        for tool in self.builtins:
+            tool.close()
 
     def definitions(self) -> list[Json]:
         return [definition(tool) for tool in self.fixed.values()]
@@ -124,10 +101,10 @@ class Toolbox:
         if name == CallTool.name:
             name, arguments = _unwrapped(arguments)
         if tool := self.fixed.get(name):
-            return tool, tidied(arguments) if isinstance(tool, Artifact) else arguments
+            return tool, arguments
         prefix = split_name(name)[0]
         if prefix and name not in self.deferred:
-            await self.catalog.settled(prefix)
+            await self._servers.settled(prefix)
         if name not in self.deferred:
             raise EtabliError(f"{self.why_missing(name)} ToolSearch finds the tools that exist.")
         if name not in self._state["loaded"]:
@@ -135,23 +112,23 @@ class Toolbox:
         return self.deferred[name], arguments
 
     def why_missing(self, name: str) -> str:
-        for server in self.catalog.servers.values():
+        for server in self._servers.servers.values():
             if name.startswith(server.prefix) and server.state != "connected":
                 return str(server.unavailable())
         return f"There is no tool named {name}."
 
-    def news(self) -> str:
+    def reminder(self) -> str:
         """What the model has not yet been told about deferred tools."""
-        if not self._news_due:
+        if not self._reminder_due:
             return ""
-        if self.catalog.servers and not self.catalog.starting():
+        if self._servers.servers and not self._servers.starting():
             asyncio.get_running_loop().call_later(IDLE_SECONDS, self._indexing)
         state = self._state
         listings, announced = self._listing_changes()
         remarks = self._remarks()
-        reminder = [self._reminder()] if state["forgotten"] else []
+        reminder = [self._still_loaded()] if state["forgotten"] else []
         self._update(announced=announced, remarks=remarks, forgotten=False)
-        self._news_due = False
+        self._reminder_due = False
         return "\n".join([*listings, *reminder, *(each for each in remarks if each not in state["remarks"])])
 
     def state(self) -> Json:
@@ -161,7 +138,7 @@ class Toolbox:
         blank = {"loaded": {}, "announced": [], "remarks": [], "forgotten": False}
         self._state = {"native": self._starts_native} | blank | state
         self._declared = None
-        self._news_due = True
+        self._reminder_due = True
 
     def compacted(self) -> None:
         self._update(announced=[], remarks=[], forgotten=bool(self._state["loaded"]))
@@ -179,7 +156,7 @@ class Toolbox:
 
     def _listing_changes(self) -> tuple[list[str], list[str]]:
         """What to say of the tools that came and went, and the names that the model then knows."""
-        starting = {server.prefix for server in self.catalog.starting()}
+        starting = {server.prefix for server in self._servers.starting()}
         known = dict.fromkeys(self._state["announced"])
         new = [name for name in self.deferred if name not in known]
         gone = {name for name in known if name not in self.deferred and split_name(name)[0] not in starting}
@@ -194,10 +171,10 @@ class Toolbox:
         """Facts that hold now. Each is told once, for as long as it holds."""
         loaded = self._state["loaded"]
         in_use = {split_name(name)[0] for name in loaded}
-        on_servers = (_remark(server, server.prefix in in_use) for server in self.catalog.servers.values())
+        on_servers = (_remark(server, server.prefix in in_use) for server in self._servers.servers.values())
         return [remark for remark in (*map(self._change, loaded), *on_servers) if remark]
 
-    def _reminder(self) -> str:
+    def _still_loaded(self) -> str:
         """After a compaction: the loaded tools' names, with as many of the latest definitions as fit."""
         loaded = self._state["loaded"]
         lines = as_text(reversed(loaded.values()))[:REMINDER_LIMIT] + "\n"
@@ -211,18 +188,31 @@ class Toolbox:
         return "" if current == loaded else f"A loaded tool has changed, and is now: {as_text([current])}"
 
     def _server_changed(self, server: Server) -> None:
-        self._news_due = True
+        self._reminder_due = True
         if server.state == "connected":
-            tools = (McpTool(self._workspace, server, listed) for listed in server.tools)
+            tools = (McpTool(self._context, server, listed) for listed in server.tools)
             self._by_server[server.prefix] = [
-                tool for tool in tools if not self._workspace.policy.hides(tool.name)
+                tool for tool in tools if not self._context.policy.hides(tool.name)
             ]
             self.deferred = {
                 tool.name: tool for _, tools in sorted(self._by_server.items()) for tool in tools
             }
             self._declared = None
-        elif server.state != "starting":
-            self._workspace.client.show(Notice(f"MCP server {server.name} {server.status}", "warning"))
+
+
+class CallTool(Tool):
+    """Never runs: the toolbox swaps it for the tool it names, so that rules and hooks see that one."""
+
+    name = "CallTool"
+    automatic = False
+    description = "Call a tool that ToolSearch has loaded."
+    schema = parameters(
+        "name", name=parameter("string", "Its full name"), arguments=parameter("object", "Its input")
+    )
+
+
+def as_text(definitions: Iterable[Json]) -> str:
+    return "\n".join(json.dumps(each, ensure_ascii=False, separators=(",", ":")) for each in definitions)
 
 
 def definition(tool: Tool) -> Json:

@@ -40,7 +40,7 @@ def _servers(scratch: Path, servers: int, tools: int) -> tuple[Path, ...]:
 async def _converse(scratch: Path, files: tuple[Path, ...], script: list) -> tuple[int, list[float]]:
     """The bytes of the first request, and the seconds that each call took."""
     async with drive(scratch, script, answers=None, mcp_configs=files) as run:
-        await until(lambda: not run.session.toolbox.catalog.starting())
+        await until(lambda: not run.session.project.servers.starting())
         times = []
         run.show = lambda event: (
             isinstance(event, CallStarted | CallEnded) and times.append(time.perf_counter())

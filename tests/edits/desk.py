@@ -7,15 +7,14 @@ from types import SimpleNamespace
 
 from textual.app import App
 
-from etabli.core.changes.reads import ReadTracker
 from etabli.core.changes.review import Review
-from etabli.core.tools.base import Workspace
 from etabli.core.tools.edit import Edit
 from etabli.core.tools.read import Read
 from etabli.core.tools.write import Write
 from etabli.tui.display.themes import DARK, LIGHT
 from etabli.tui.panes.changes import ChangesPane
 from etabli.tui.widgets.footer import KeyBar
+from tests.support.context import tool_context
 from tests.support.driver import until
 from tests.support.picture import screen_text
 
@@ -27,12 +26,13 @@ def numbered_file(lines, **changed):
 
 class Desk:
     def __init__(self, root):
-        self.root, self.seen, self.events, self.recorded = root, ReadTracker(), [], []
-        self.workspace = Workspace(root, None, None, self.seen, SimpleNamespace(show=self.events.append))
+        self.root, self.events, self.recorded = root, [], []
+        self.context = tool_context(root, SimpleNamespace(show=self.events.append, can_ask=True))
+        self.seen = self.context.workspace.reads
         self.review, self.calls = Review(root, self.seen), 0
 
     def read(self, name, **range_):
-        return Read(self.workspace).read(self.root / name, **range_).content
+        return Read(self.context).read(self.root / name, **range_).content
 
     def given(self, name, content):
         """A file that the model knows."""
@@ -43,7 +43,7 @@ class Desk:
 
     def stage(self, tool, reviewed=True, **arguments):
         self.calls += 1
-        propose = partial(tool(self.workspace).propose, arguments)
+        propose = partial(tool(self.context).propose, arguments)
         path = self.root / arguments["file_path"]
         self.review.stage(f"call{self.calls}", path, propose, rewrites=tool.rewrites, needs_review=reviewed)
 

@@ -17,9 +17,7 @@ from tests.edits.desk import numbered_file
 
 async def test_a_range_is_numbered_and_says_how_to_go_on(desk):
     path = desk.given("f", numbered_file(5))
-    result = await Read(desk.workspace).run(
-        Call("1", {"file_path": "f", "offset": 2, "limit": 2}, None, None)
-    )
+    result = await Read(desk.context).run(Call("1", {"file_path": "f", "offset": 2, "limit": 2}, None, None))
     assert result.content == "2\tline 2\n3\tline 3\n[Lines 2-3 of 5. Continue with offset=4.]"
     assert desk.events == [FileRead(path)]
 

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 
 from etabli.core.disk import config_folder
-from etabli.core.mcp import catalog, index
+from etabli.core.mcp import servers as catalog
 from etabli.core.protocol.events import Approval, CallOutput, CallStarted, Notice
 from etabli.core.tools.mcp import TEXT_LIMIT
 from tests.support.driver import drive, until
@@ -50,7 +50,7 @@ def desk(tmp_path):
 async def test_loading_makes_a_tool_callable_and_changes_no_prefix(project, way, desk):
     script = [call(CLOSE, id=1), search(f"select:{CLOSE}, open_ticket,Nope"), call(CLOSE, id=1), "Done."]
     async with drive(project, script, **desk) as run:
-        await run.session.toolbox.catalog.settled()
+        await run.session.project.servers.settled()
         await run.say()
     early, found, late = run.api.results()
     assert early["is_error"] and f"select:{CLOSE}" in early["text"]
@@ -110,7 +110,7 @@ async def test_a_resume_straight_after_a_compaction_names_the_tools_again(projec
         run.session.compact()
         await run.session.wait()
     async with drive(project, resume=run.session.conversation.id, **desk) as run:
-        await run.session.toolbox.catalog.settled()
+        await run.session.project.servers.settled()
         await run.say()
     assert "Ends a ticket." in run.api.told() and "mcp__desk__*: close_ticket" in run.api.told()
 
@@ -175,15 +175,14 @@ async def test_a_tool_of_a_failed_server_is_not_said_not_to_exist(project, tmp_p
 async def test_a_projects_server_starts_only_once_it_is_trusted(project, tmp_path):
     configure(project / ".mcp.json", desk=stub(tmp_path, DESK))
     async with drive(project) as run:
-        toolbox = run.session.toolbox
-        assert not toolbox.catalog.servers
+        assert not run.session.project.servers.servers
         run.session.policy.trust.grant()
-        toolbox.start()
-        await toolbox.catalog.settled()
-        assert CLOSE in toolbox.deferred
+        run.session.start_servers()
+        await run.session.project.servers.settled()
+        assert CLOSE in run.session.toolbox.deferred
         configure(project / ".mcp.json", desk=stub(tmp_path, DESK), unseen={"command": "true"})
-        toolbox.start()
-        assert [server.state for server in toolbox.catalog.servers.values()] == ["connected"]
+        run.session.start_servers()
+        assert [server.state for server in run.session.project.servers.servers.values()] == ["connected"]
 
 
 async def test_a_claim_to_only_read_lifts_no_question_but_lets_plan_mode_ask(project, tmp_path):
@@ -201,7 +200,7 @@ async def test_two_hundred_tools_add_under_four_kilobytes(project, tmp_path):
     sizes = []
     for servers in ({}, {"big": stub(tmp_path, tools)}):
         async with drive(project, mcp_configs=configure(tmp_path / "mcp.json", **servers)) as run:
-            await run.session.toolbox.catalog.settled()
+            await run.session.project.servers.settled()
             await run.say()
         sizes.append(len(json.dumps(run.api.requests[0])))
     assert 2_000 < sizes[1] - sizes[0] < 4_000
@@ -248,7 +247,7 @@ async def test_the_official_servers(project, node_programs, tmp_path):
     set_user(deferral="native")
     script = [search("select:" + ",".join(each["name"] for each in calls)), calls]
     async with drive(project, script, mcp_configs=files, allowed_tools=("mcp__all,mcp__fs",)) as run:
-        await until(lambda: not run.session.toolbox.catalog.starting(), 90)
+        await until(lambda: not run.session.project.servers.starting(), 90)
         await run.say()
     _, total, image, weather, link, resource, slow, note, missing = run.api.results()
     assert "is 5" in total["text"] and image["content"][1]["type"] == "image"
@@ -296,9 +295,11 @@ async def test_an_exact_name_does_not_wait_for_another_server(project, tmp_path)
 
 async def test_the_index_is_built_before_it_is_asked_for_and_holds_up_no_exit(project, desk, monkeypatch):
     builders = []
-    monkeypatch.setattr(index, "Index", lambda definitions: builders.append(threading.current_thread()))
+    monkeypatch.setattr(
+        "etabli.core.tools.toolbox.Index", lambda definitions: builders.append(threading.current_thread())
+    )
     async with drive(project, answers=None, **desk) as run:
-        await run.session.toolbox.catalog.settled()
+        await run.session.project.servers.settled()
         await run.say()
         await until(lambda: builders)
     assert builders[0].daemon

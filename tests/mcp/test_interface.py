@@ -82,8 +82,8 @@ async def test_the_screens(project, tmp_path):
     (project / "CLAUDE.md").write_text("See @.env")
     (project / ".env").write_text("A=1")
     async with launch(project, size=(80, 24), mcp_configs=files) as user:
-        servers = user.app.session.toolbox.catalog.servers
-        await user.until(lambda: not user.app.session.toolbox.catalog.starting())
+        servers = user.app.session.project.servers.servers
+        await user.until(lambda: not user.app.session.project.servers.starting())
         await user.say("/context")
         await user.sees(
             "Instructions", "Messages", "known by name only", "CLAUDE.md", ".env was not included"

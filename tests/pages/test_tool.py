@@ -153,17 +153,14 @@ async def test_the_model_is_told_that_it_cannot_publish_a_font(host, project, re
 @pytest.mark.parametrize(
     ("given", "told"),
     [
-        (["shared_state"], "Capabilities: shared state."),
-        ({"sharedState": {}, "live": "n.txt"}, "Capabilities: live data from n.txt; shared state."),
-        ({"live_data": {"files": ["n.txt"]}, "state": False}, "Capabilities: live data from n.txt."),
-        ([], "Capabilities: none."),
-        (None, "Capabilities: none."),
-        (["live_data"], "live_data must name its files"),
+        ({"shared_state": True, "live_data": ["n.txt"]}, "Capabilities: live data from n.txt; shared state."),
+        ({}, "Capabilities: none."),
+        ({"sharedState": True}, "'sharedState' was unexpected"),
         ({"network": True}, "'network' was unexpected"),
         ({"shared_state": "false"}, "not of type 'boolean'"),
     ],
 )
-async def test_capabilities_in_other_shapes(host, project, report, given, told):
+async def test_capabilities_are_checked(host, project, report, given, told):
     (project / "n.txt").write_text("1")
     asked = call("Artifact", file_path="report.html", capabilities=given)
     _, (_, result) = await converse(project, READ, asked, answers=[YES])

@@ -11,14 +11,14 @@ import psutil
 import pytest
 
 from etabli.core.base import EtabliError
-from etabli.core.changes.reads import ReadTracker
 from etabli.core.policy.policy import Policy
 from etabli.core.protocol.events import FilesFound, Found
 from etabli.core.settings import Options, Settings
-from etabli.core.tools.base import Call, Workspace
+from etabli.core.tools.base import Call
 from etabli.core.tools.glob import Glob
 from etabli.core.tools.grep import Grep
 from etabli.core.tools.support import ripgrep
+from tests.support.context import tool_context
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 
@@ -28,9 +28,7 @@ class Searcher:
         self.root, self.events = root, []
         settings = Settings(root)
         policy = Policy(settings, Options(root, disallowed_tools=("Read(./private/**)",)))
-        self.workspace = Workspace(
-            root, settings, policy, ReadTracker(), SimpleNamespace(show=self.events.append)
-        )
+        self.context = tool_context(root, SimpleNamespace(show=self.events.append, can_ask=True), policy)
 
     def files(self, files):
         for name, data in files.items():
@@ -38,7 +36,7 @@ class Searcher:
             (self.root / name).write_bytes(data.encode() if isinstance(data, str) else data)
 
     async def run(self, kind, arguments):
-        tool = kind(self.workspace)
+        tool = kind(self.context)
         return (await tool.run(Call("1", arguments, await tool.intent(arguments), None))).content
 
     def glob(self, pattern, **more):
@@ -92,7 +90,7 @@ async def test_a_glob_never_overrides_ignore_rules_or_lists_git_data(search):
 
 
 async def test_a_pattern_that_leaves_the_project_is_a_read_outside_it(search):
-    assert (await Glob(search.workspace).intent({"pattern": "../*"})).reads == (search.root.parent,)
+    assert (await Glob(search.context).intent({"pattern": "../*"})).reads == (search.root.parent,)
 
 
 async def test_a_pattern_is_never_an_option_and_the_users_config_is_ignored(search, monkeypatch):

@@ -6,14 +6,14 @@ import os
 
 import pytest
 
-from etabli.core.changes.reads import ReadTracker
 from etabli.core.intents import Command, Intent
 from etabli.core.policy.policy import Policy
 from etabli.core.settings import Options, Settings
 from etabli.core.shell import sandbox
 from etabli.core.shell.running.runner import Shell
-from etabli.core.tools.base import Call, Workspace
+from etabli.core.tools.base import Call
 from etabli.core.tools.bash import Bash
+from tests.support.context import tool_context
 
 needs_sandbox = pytest.mark.skipif(not sandbox.works() and not os.environ.get("CI"), reason=sandbox.advice())
 
@@ -59,16 +59,18 @@ class Judge:
 class Bench(Judge):
     """Runs commands as the policy decides; it is its own client."""
 
+    can_ask = True
+
     def __init__(self, root, **options):
         super().__init__(root, **options)
         self.events, self.shell = [], Shell(root)
-        self.workspace = Workspace(root, self.settings, self.policy, ReadTracker(), self)
+        self.context = tool_context(root, self, self.policy, self.shell)
 
     def show(self, event):
         self.events.append(event)
 
     async def call(self, kind, **arguments):
-        tool = kind(self.workspace, self.shell)
+        tool = kind(self.context)
         intent = await tool.intent(arguments)
         decision = self.policy.decide(tool.name, arguments, intent)
         assert decision.outcome == "allow", decision.reason
@@ -82,7 +84,7 @@ class Bench(Judge):
         decision = self.bash(judged_as or {"read": "true", "check": "pytest"}[level])
         assert decision.confinement == level, decision
         intent = Intent(command=Command(command, self.root))
-        return await Bash(self.workspace, self.shell).run(Call("call", {}, intent, decision))
+        return await Bash(self.context).run(Call("call", {}, intent, decision))
 
 
 @contextlib.asynccontextmanager

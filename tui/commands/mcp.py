@@ -43,10 +43,10 @@ class ServerList(Picker):
 async def mcp(app: EtabliApp, argument: str) -> None:
     session = app.session
     session.settings.reload()
-    session.toolbox.start()  # a server added to the settings since launch needs no restart
-    servers = session.toolbox.catalog.servers
+    session.start_servers()  # a server added to the settings since launch needs no restart
+    servers = session.project.servers.servers
     empty = "No server is configured. Add one with `etabli mcp add` or `etabli mcp import`."
-    if not session.policy.trust.granted and (held_back := session.toolbox.project_servers):
+    if not session.policy.trust.granted and (held_back := session.project.own_servers):
         empty = f"{PROJECT_FILE} has {count(len(held_back), 'server')}, which /trust would start."
         if servers:
             app.notice(empty, "warning")

@@ -49,7 +49,7 @@ async def trust(app: EtabliApp, argument: str) -> None:
         app.notice("This project is trusted already.")
     elif await ask_for_trust(app):
         await app.router.find_custom()
-        app.session.toolbox.start()
+        app.session.start_servers()
         app.notice("This project is now trusted.")
 
 

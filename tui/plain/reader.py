@@ -175,7 +175,7 @@ class Reader:
                 self._lines.say("This project is trusted already.")
             case "/trust":
                 await self._offer_trust()
-                session.toolbox.start()
+                session.start_servers()
             case _ if word.startswith("!"):
                 session.run_shell(line[1:].strip())
             case _ if session.takes_as_message(line):

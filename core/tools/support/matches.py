@@ -12,7 +12,7 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError, Json
 from etabli.core.changes.text import decode
-from etabli.core.tools.base import Workspace
+from etabli.core.tools.base import ToolContext
 from etabli.core.tools.support import ripgrep
 from etabli.core.tools.support.patterns import GlobPattern
 
@@ -88,13 +88,13 @@ def _window(text: str, column: int) -> str:
 class Search:
     """Only the first `most` files that match are judged and returned: judging costs more than searching."""
 
-    def __init__(self, workspace: Workspace, target: Path, arguments: Json, most: int | None) -> None:
-        self.workspace = workspace
+    def __init__(self, context: ToolContext, target: Path, arguments: Json, most: int | None) -> None:
+        self.context = context
         self.arguments = arguments
         self.most = most
         self.one_file = not target.is_dir()
         self.folder = target.parent if self.one_file else target
-        self.folder_name = workspace.name(self.folder)
+        self.folder_name = context.workspace.name(self.folder)
         self.target = f"./{target.name}" if self.one_file else "."
         globs = re.findall(r"(?:\{[^}]*\}|[^\s,])+", arguments.get("glob", ""))
         self.wanted = [GlobPattern(glob) for glob in globs if glob[0] != "!"]
@@ -177,7 +177,7 @@ class Search:
             return False
         if any(pattern.matches(each) for pattern in self.unwanted for each in names):
             return False
-        return self.workspace.policy.may_read(self.folder / name)
+        return self.context.policy.may_read(self.folder / name)
 
     def _first_admitted(self, names: Iterable[str]) -> Iterator[str]:
         return islice(filter(self._admits, sorted(names, key=ripgrep.in_tree_order)), self.most)

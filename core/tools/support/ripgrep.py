@@ -15,7 +15,7 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError, Json, count
 from etabli.core.repository import records
-lazy from etabli.core.tools.base import Workspace
+lazy from etabli.core.workspace.workspace import Workspace
 
 SECONDS = 20.0
 MOST_BYTES = 16 << 20

@@ -1,0 +1,1 @@
+"""The files as one conversation sees them: the draft, merging and landing."""
