@@ -1,5 +1,6 @@
 """New text for a span of a file, or for all of it, in that file's own line endings and encoding."""
 
+import codecs
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -19,13 +20,19 @@ from etabli.core.changes.text import (
 
 ENDING = re.compile(r"(?>\r\n|(?<!\r)\n|\r)")
 ENDING_REACH = 1000  # characters
+# By the names that .editorconfig uses.
+NEW_FILE_MARKS = {
+    "utf-8-bom": codecs.BOM_UTF8,
+    "utf-16le": codecs.BOM_UTF16_LE,
+    "utf-16be": codecs.BOM_UTF16_BE,
+}
 MAX_REPLACEMENTS = 1_000_000
 MAX_LINES = 4_000_000  # the review holds each line of both versions
 
 
-def replace(data: bytes, old: str, new: str, every: bool = False) -> bytes:
+def replace(data: bytes, old: str, new: str, every: bool = False, declared: str = "") -> bytes:
     """`data` with `old` replaced. All other bytes are copied, never decoded and encoded again."""
-    text = decode(data)
+    text = decode(data, declared)
     if text.binary:
         raise EtabliError("This is a binary file, which Edit cannot change.")
     if count_lines(text.text) > MAX_LINES:
@@ -40,6 +47,8 @@ def replace(data: bytes, old: str, new: str, every: bool = False) -> bytes:
         raise EtabliError(f"old_string occurs more than {MAX_REPLACEMENTS:,} times. Use a command instead.")
     if len(data) + len(spans) * (len(new) - len(old)) > MAX_FILE_BYTES:
         raise EtabliError(f"The result would be over the limit of {size(MAX_FILE_BYTES)}.")
+
+    text.check_replacement(old, new)
 
     plain = new.replace("\r\n", "\n")
     usual = usual_ending(text.text)
@@ -60,9 +69,9 @@ def replace(data: bytes, old: str, new: str, every: bool = False) -> bytes:
     return b"".join([*pieces, data[offset:]])
 
 
-def rewrite(data: bytes | None, content: str) -> bytes:
+def rewrite(data: bytes | None, content: str, declared: str = "") -> bytes:
     """`content` as the new version of a file."""
-    text = decode(data or b"")
+    text = decode(data or NEW_FILE_MARKS.get(declared, b""), declared)
     if text.binary:
         text = decode(b"")
     if "\r" in text.text and "\r" not in content:
@@ -75,7 +84,12 @@ def rewrite(data: bytes | None, content: str) -> bytes:
 def encode_lines(new: str, text: Text, stored: Sequence[bytes]) -> list[bytes]:
     """A line that reads like one of the `stored` keeps its bytes, which encoding it again might not give."""
     known = {line.decode(text.encoding, "replace"): line for line in stored}
-    return [known.get(line) or text.encode(line) for line in split_lines(new)]
+    lines = split_lines(new)
+    if text.guessed:
+        kept = set(lines)
+        dropped = "".join(line for line in known if line not in kept)
+        text.check_replacement(dropped, "".join(line for line in lines if line not in known))
+    return [known.get(line) or text.encode(line) for line in lines]
 
 
 def with_endings(new: str, old: str, usual: str) -> str:

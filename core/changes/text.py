@@ -1,5 +1,6 @@
 """The one place where a file's bytes become text, and text becomes that file's bytes again."""
 
+import codecs
 import io
 import logging
 import os
@@ -7,7 +8,6 @@ import re
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 lazy from bs4.dammit import UnicodeDammit
@@ -22,11 +22,8 @@ NEVER_GUESSED = [
     *(f"{name}8859-{part}" for name in ("iso", "iso-") for part in (3, 4, 10, 13, 14, 16)),
     *("cp1006", "cp1125", "cp1258", "hp-roman8", "koi8-t", "kz1048", "ptcp154"),
 ]
-# A file that has none of these bytes may be read as ISO 8859 elsewhere, so an edit must not bring one in.
-WINDOWS_ONLY = re.compile(rb"[\x80-\x9f]")
-ISO_TWINS = {"windows-1252": "Latin-1 (ISO-8859-1)", "windows-1250": "Latin-2 (ISO-8859-2)"}
-DECLARATION = re.compile(rb"#.*coding[=:]|<\?xml.*encoding=|<meta.*charset=", re.IGNORECASE)
-ASCII_STRETCH = re.compile(rb"[\x01-\x7f]{20,}")
+NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+HOW_TO_DECLARE = "`charset = latin1` (or whichever it is) in an .editorconfig section for this file"
 
 logging.getLogger("bs4.dammit").disabled = True  # its warnings would be printed over the screen
 
@@ -36,6 +33,7 @@ class Text:
     text: str
     encoding: str
     bom: bytes
+    guessed: bool = False  # neither marked, nor UTF-8, nor declared
 
     @property
     def binary(self) -> bool:
@@ -47,50 +45,49 @@ class Text:
         return len("\n".encode(self.encoding)) > 1
 
     def encode(self, text: str) -> bytes:
-        """New text in this file's encoding, without the byte-order mark."""
+        """Text in this file's encoding, without the byte-order mark."""
         try:
-            data = text.encode(self.encoding)
+            return text.encode(self.encoding)
         except UnicodeEncodeError as error:
-            raise _lacking(self.encoding, text[error.start]) from None
-        twin = ISO_TWINS.get(self.encoding)
-        extra = twin and WINDOWS_ONLY.search(data)
-        if extra and not self._surely_windows:
-            raise _lacking(f"{self.encoding} or, for all its bytes show, {twin}", text[extra.start()])
-        return data
+            raise EtabliError(
+                f"The file is encoded in {self.encoding}, which has no {text[error.start]!r}. "
+                "Nothing was changed. Use an escape or another character, or convert the file first."
+            ) from None
 
-    @cached_property
-    def _surely_windows(self) -> bool:
-        return bool(WINDOWS_ONLY.search(self.text.encode(self.encoding, "replace")))
-
-
-def _lacking(encoding: str, character: str) -> EtabliError:
-    return EtabliError(
-        f"The file is encoded in {encoding}, which has no {character!r}. "
-        "Nothing was changed. Use an escape or another character, or convert the file first."
-    )
-
-
-def decode(data: bytes) -> Text:
-    sample = _sample(data)
-    found = UnicodeDammit(sample, user_encodings=["utf-8"], exclude_encodings=NEVER_GUESSED)
-    encoding = found.original_encoding or "utf-8"
-    start = len(sample) - len(found.markup)
-    return Text(data[start:].decode(encoding, "replace"), encoding, data[:start])
+    def check_replacement(self, old: str, new: str) -> None:
+        """Under a guess, `new` may keep non-ASCII text of `old`, whose bytes are known, but add none."""
+        if not self.guessed:
+            return
+        kept = iter(NOT_ASCII.findall(old))
+        if added := next((run for run in NOT_ASCII.findall(new) if run not in kept), None):
+            raise EtabliError(
+                f"The file is not UTF-8, and its encoding ({self.encoding}) is only a guess, so "
+                f"{added[:20]!r} could be written as the wrong bytes. Nothing was changed. "
+                f"Write only ASCII, or declare the encoding: {HOW_TO_DECLARE}. If unsure of it, ask the user."
+            )
 
 
-def _sample(data: bytes) -> bytes:
-    """The bytes that tell encodings apart. Amid pages of ASCII code, a Japanese comment passes for Western.
+def decode(data: bytes, declared: str = "") -> Text:
+    """A byte-order mark counts first, then valid UTF-8, then the `declared` encoding, then a guess."""
+    known = _known_encodings(data, declared)
+    found = UnicodeDammit(data, user_encodings=known, exclude_encodings=NEVER_GUESSED)
+    encoding = found.original_encoding or known[0]
+    bom = data[: len(data) - len(found.markup)]
+    guessed = not bom and (encoding not in known or found.contains_replacement_characters)
+    return Text(found.unicode_markup or "", encoding, bom, guessed)
 
-    Bytes are left out in fours, so that UTF-16 and UTF-32 stay in step.
-    """
-    if DECLARATION.search(data, 0, 1024):
-        return data
-    return ASCII_STRETCH.sub(_two_ends, data)
 
-
-def _two_ends(match: re.Match[bytes]) -> bytes:
-    stretch = match[0]
-    return stretch[: 8 + len(stretch) % 4] + stretch[-8:]
+def _known_encodings(data: bytes, declared: str) -> list[str]:
+    """ASCII is valid in UTF-8 and in a declared encoding alike; there the declaration decides."""
+    try:
+        name = codecs.lookup(declared).name
+        wide = len("\n".encode(name)) > 1
+    except LookupError, UnicodeError:
+        return ["utf-8"]
+    # UTF-16 would decode almost any bytes, and the names without a byte order add a mark to every piece.
+    if wide and (b"\0" not in data or not name.endswith(("-le", "-be"))):
+        return ["utf-8"]
+    return [name, "utf-8"] if data.isascii() else ["utf-8", name]
 
 
 def split_lines(text: str) -> list[str]:

@@ -39,8 +39,7 @@ JAPANESE = "# これは日本語のコメントです。髙橋さん ".encode("c
         (b"a\nb\n", "a\n", "a\r\n", b"a\r\nb\n"),
         (BOM + b"a\nb\n", "a", "x", BOM + b"x\nb\n"),
         (LATIN_1, "1", "2", LATIN_1.replace(b"1", b"2")),
-        (LATIN_1, "déjà", "été", "prix=1 # été\n".encode("latin-1")),
-        ("“déjà” 1".encode("cp1252"), "1", "1 €", "“déjà” 1 €".encode("cp1252")),
+        (LATIN_1, "1 # déjà", "2 # déjà vu", "prix=2 # déjà vu\n".encode("latin-1")),
         (JAPANESE, "x = 1", "x = 2", JAPANESE.replace(b"x = 1", b"x = 2")),
         ("é\r\nb\r\n".encode("utf-16"), "é\nb", "é\nü", "é\r\nü\r\n".encode("utf-16")),
         (b"\xfe\xff" + "a\nb".encode("utf-16-be"), "b", "😀", b"\xfe\xff" + "a\n😀".encode("utf-16-be")),
@@ -72,26 +71,6 @@ def test_any_edit_leaves_every_other_byte(form, around, new):
     before = bom + "<OLD>".encode(encoding).join(kept)
     assume("<OLD>" in decode(before).text)
     assert replace(before, "<OLD>", new, every=True) == bom + new.encode(encoding).join(kept)
-
-
-@pytest.mark.parametrize(
-    ("encoding", "comment", "added"),
-    [
-        ("shift_jis", "合計金額を計算する。表示は税込み", "消費税"),
-        ("gbk", "计算购物车的总金额，包括税", "税率"),
-        ("big5", "計算購物車的總金額，包括稅", "稅率"),
-        ("koi8-r", "Считаем общую сумму корзины", "налог"),
-        ("cp1250", "Příliš žluťoučký kůň úpěl", "daň"),
-        ("cp1252", "Copyright José", "été"),
-        ("utf-16", "慢" * 41 + "😀", "é"),  # both bytes of that character are ASCII
-    ],
-)
-def test_one_comment_amid_much_code_gives_the_encoding(desk, encoding, comment, added):
-    code = "def total(cart):\n    return sum(cart)\n" * 300
-    path = desk.given("f.py", f"{code}# {comment}\nrate = 1\n{code}".encode(encoding))
-    assert comment in desk.read("f.py")
-    assert desk.edit("f.py", "rate = 1", f"rate = 1  # {added}").whole
-    assert path.read_bytes() == f"{code}# {comment}\nrate = 1  # {added}\n{code}".encode(encoding)
 
 
 def test_write_and_amending_keep_the_bytes_of_the_lines_they_leave(desk):
@@ -126,8 +105,14 @@ def test_valid_utf8_always_reads_as_utf8(text):
 @pytest.mark.parametrize(
     ("before", "old", "new", "told"),
     [
-        (LATIN_1, "1", "1€", "Latin-1 (ISO-8859-1), which has no '€'"),
-        ("# Привет, мир\nx = 1\n".encode("cp1251"), "1", "é", "windows-1251, which has no 'é'"),
+        (LATIN_1, "1", "1€", "(windows-1252) is only a guess"),
+        (LATIN_1, "déjà", "été", ".editorconfig"),
+        (b"a\n\n\nfirst()\n\nsecond()\n", "first()\nsecond()", "x", "6\tsecond()\nLine 5 is blank"),
+        (b"a\n\n\nfirst()\nsecond()\n", "first()\n\nsecond()", "x", "blank line before line 5"),
+        (b"\n\n\n\nb = 1\n\nc = 2\n", "b = 1\n\nc = 3", "x", "Line 7 differs"),
+        (b"a\nfirst()\n  \nsecond()\n", "first()\n\nsecond()", "x", "Line 3 differs only in whitespace"),
+        (b"first()\nlog\nsecond()\n", "first()\nsecond()", "x", "Line 2 is missing from old_string"),
+        (b"one\ntwo", "two\n", "x", "does not end with a line break"),
         (b"def f():\n\treturn 1\n", "    return 1", "x", "only in whitespace (the file has tabs"),
         (b"def f():\n\treturn 1\n", "    return", "x", "only in whitespace (the file has tabs"),
         (b"one\ntwo\nthree\n", "one\ntoo\nthree", "x", "3\tthree\nLine 2 differs: the file has 'two'"),
@@ -255,3 +240,13 @@ def test_a_rewrite_in_place_that_cannot_be_undone_names_its_recovery_copy(desk, 
         write_file(path, b"two\n")
     [copy] = data_folder("recovery").iterdir()
     assert copy.read_text() == "one\n" and str(copy) in str(error.value)
+
+
+@given(st.integers(0, 39), st.integers(0, 3), st.integers(0, 2))
+def test_the_hint_finds_the_place_whatever_the_blank_lines(number, blanks, leading):
+    functions = "".join(f"def f{n}(x):\n    y = x\n\n    return y + {n}\n\n\n" for n in range(40))
+    old = "\n" * leading + f"def f{number}(x):\n    y = x\n" + "\n" * blanks + f"    return y - {number}"
+    with pytest.raises(EtabliError) as error:
+        replace(functions.encode(), old, "x")
+    assert f"\n{number * 6 + 1}\tdef f{number}(x):" in str(error.value)
+    assert f"\n{number * 6 + 4}\t    return y + {number}\n" in str(error.value)

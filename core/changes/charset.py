@@ -1,0 +1,44 @@
+"""The encoding that a file declares for itself, or that an .editorconfig declares for it."""
+
+import contextlib
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+lazy from editorconfig.exceptions import EditorConfigError
+lazy from editorconfig.ini import EditorConfigParser
+
+HEAD_BYTES = 1024  # where a declaration must stand
+_ANY_FILE = re.compile(
+    rb"""<\?xml[^>]*\sencoding\s*=\s*["']([-\w.]+)"""
+    rb"""|@charset "([-\w.]+)";"""
+    rb"""|(?:[^\r\n]*\r?\n)?[^\r\n]*-\*-[^\r\n]*\bcoding:\s*([-\w.]+?)(?:-unix|-dos|-mac)?[;\s]"""  # Emacs
+)
+_SCRIPT = re.compile(rb"(?:[ \t]*(?:#[^\r\n]*)?\r?\n)??[ \t]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")  # PEP 263
+_PAGE = re.compile(rb"""(?is).*?<meta[^>]*\bcharset\s*=\s*["']?([-\w.]+)""")
+# By suffix, since a <meta> tag in a program's string says nothing about the program's own encoding.
+_BY_SUFFIX = {
+    **dict.fromkeys(("", ".py", ".pyi", ".pyw", ".pyx", ".rb", ".rake"), _SCRIPT),
+    **dict.fromkeys((".html", ".htm", ".xhtml", ".shtml"), _PAGE),
+}
+
+
+def declared_encoding(path: Path, data: bytes, source: Callable[[Path], Path | None] = Path) -> str:
+    """The encoding's name, or "". `source` gives the file on disk that holds a path's content."""
+    for pattern in (_ANY_FILE, _BY_SUFFIX.get(path.suffix.lower())):
+        if pattern and (found := pattern.match(data, 0, HEAD_BYTES)):
+            return found[found.lastindex or 0].decode().lower()
+    for folder in path.parents:
+        config = source(folder / ".editorconfig")
+        if config is None or not os.path.isfile(config):
+            continue
+        # Sections match relative to the file that is parsed, which may be the draft's copy.
+        parser = EditorConfigParser(str(config.parent / path.relative_to(folder)))
+        with contextlib.suppress(EditorConfigError, UnicodeError, re.error):  # its sound lines count
+            parser.read(str(config))
+        if charset := parser.options.get("charset", "").lower():
+            return "" if charset == "unset" else charset
+        if parser.root_file:
+            break
+    return ""
