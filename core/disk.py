@@ -6,6 +6,8 @@ lazy import hashlib
 
 import platformdirs
 
+lazy from etabli.core.renames import follow_rename
+
 
 def config_folder() -> Path:
     return platformdirs.user_config_path("etabli")
@@ -22,8 +24,13 @@ def data_folder(*parts: str) -> Path:
 
 
 def project_folder(root: Path, *parts: str) -> Path:
-    """Like `data_folder`, for what belongs to one project."""
-    return data_folder("projects", hashlib.sha256(os.fsencode(root)).hexdigest()[:16], *parts)
+    """Like `data_folder`, for what belongs to one project. It follows the project's folder when renamed."""
+    follow_rename(root, _named_by_path)
+    return data_folder("projects", _named_by_path(root).name, *parts)
+
+
+def _named_by_path(root: Path) -> Path:
+    return data_folder("projects") / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
 
 
 def replace_file(path: Path, data: bytes, mode: int | None = 0o600) -> None:

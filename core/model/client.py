@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-import random
+import os
 import threading
 from collections.abc import Awaitable, Callable
 
@@ -12,26 +12,16 @@ lazy from anthropic import AsyncAnthropic
 from etabli.core.base import EFFORTS, EtabliError, Json
 from etabli.core.model import credentials
 from etabli.core.model.budget import Budget
-from etabli.core.model.encoding import RequestEncoder
-from etabli.core.model.failures import Transient, diagnosed
-from etabli.core.model.models import (
-    DEFAULT_MODEL,
-    Facts,
-    Price,
-    facts_in,
-    full_name,
-    prompt_tokens,
-    thinks_adaptively,
-)
+from etabli.core.model.encoding import encode
+from etabli.core.model.failures import Transient, Unavailable, diagnosed
+from etabli.core.model.models import Facts, Price, facts_in, prompt_tokens
+from etabli.core.model.names import DEFAULT_ALIAS, full_name, provider_id, thinks_adaptively
 from etabli.core.model.reply import Reply
-from etabli.core.model.request import Dialect, Request
+from etabli.core.model.request import Request, RequestBuilder
+from etabli.core.model.retries import Retries
 from etabli.core.model.stream import receive
-from etabli.core.protocol.events import Event, ReplyDiscarded, ReplyStarted, Waiting
+from etabli.core.protocol.events import Event, Notice, ReplyDiscarded, ReplyStarted
 from etabli.core.settings import Options, Settings
-
-ATTEMPTS = 9
-FIRST_DELAY = 0.5
-LONGEST_DELAY = 30.0
 
 
 class Model:
@@ -43,18 +33,18 @@ class Model:
         self._spent = spent
         self._client: AsyncAnthropic | None = None
         self._connecting = threading.Lock()
-        self._encoder = RequestEncoder()
         self._name = ""
-        self._dialects = {name: Dialect(name, told) for name, told in facts_in(settings).items()}
+        self._builders = {name: RequestBuilder(name, facts) for name, facts in facts_in(settings).items()}
         self._budget = Budget(options.max_budget_usd) if options.max_budget_usd else None
-        self.borrowed: str | None = None  # a custom command's model, for one turn
+        self.borrowed: str | None = None  # for one turn: a custom command's model, or a fallback
+        self.fallbacks: tuple[str, ...] = ()
         self.effort: str | None = None
         self.choose_effort(options.effort or settings.get("effort") or "auto")
 
     @property
     def name(self) -> str:
-        chosen = self.borrowed or self._name or self._options.model
-        return full_name(chosen or self._settings.get("model", DEFAULT_MODEL))
+        chosen = self.borrowed or self._name or self._options.model or os.environ.get("ANTHROPIC_MODEL")
+        return full_name(chosen or self._settings.get("model", "") or DEFAULT_ALIAS)
 
     @name.setter
     def name(self, name: str) -> None:
@@ -67,7 +57,7 @@ class Model:
 
     @property
     def facts(self) -> Facts:
-        return self._dialect().facts
+        return self._builder().facts
 
     @property
     def window(self) -> int | None:
@@ -96,9 +86,13 @@ class Model:
         with diagnosed(self.name, credentials.provider(self._settings)):
             try:
                 answer = await client.get(path, cast_to=object, options={"timeout": 5})
-            except anthropic.AuthenticationError, anthropic.APIConnectionError:
-                raise
-            except anthropic.AnthropicError:
+            except anthropic.AnthropicError as error:
+                # A gateway's key is often good for /v1/messages alone.
+                refused = isinstance(error, anthropic.AuthenticationError)
+                if isinstance(error, anthropic.APIConnectionError) or (
+                    refused and credentials.is_first_party(self._settings)
+                ):
+                    raise
                 return {}
         return answer if isinstance(answer, dict) else {}
 
@@ -110,48 +104,70 @@ class Model:
         call_ids: set[str] | None = None,
     ) -> Reply:
         """One whole reply. Each attempt is prepared afresh; if cancelled, `salvage` gets what had arrived."""
-        attempt = 0
+        fallbacks = [name for name in map(full_name, self.fallbacks) if name != self.name]
         while True:
-            request = await prepare()
-            dialect = self._dialect()
-            show(ReplyStarted())
-            reply = Reply(dialect.model, show, set() if call_ids is None else call_ids)
+            retries = Retries((credentials.address(self._settings), self.name), show)
             try:
-                async with self._budget.turn if self._budget else contextlib.nullcontext():
-                    await self._attempt(dialect, request, reply, show)
-                return reply
-            except asyncio.CancelledError:
-                salvage(reply)
-                raise
-            except Transient as failure:
-                show(ReplyDiscarded())
-                attempt += 1
-                await _wait_to_retry(failure, attempt, show)
-            except EtabliError as failure:
-                show(ReplyDiscarded())
-                if not dialect.adapt(failure, request, show):
+                with retries.pending():
+                    while True:
+                        await retries.wait_for_others()
+                        request = await prepare()
+                        reply = Reply(self.name, show, set() if call_ids is None else call_ids)
+                        try:
+                            if await self._try(request, reply, show, salvage):
+                                return reply
+                        except Transient as failure:
+                            if fallbacks and isinstance(failure, Unavailable):
+                                raise
+                            await retries.wait_after(failure)
+            except Unavailable as failure:
+                if not fallbacks:
                     raise
+                self.borrowed = fallbacks.pop(0)
+                show(Notice(f"{str(failure).rstrip('.')}. This turn goes on with {self.name}.", "warning"))
 
-    def _dialect(self) -> Dialect:
-        if self.name not in self._dialects:
-            self._dialects[self.name] = Dialect(self.name, Facts())
-        return self._dialects[self.name]
+    def _builder(self) -> RequestBuilder:
+        if self.name not in self._builders:
+            self._builders[self.name] = RequestBuilder(self.name, Facts())
+        return self._builders[self.name]
 
-    async def _attempt(
-        self, dialect: Dialect, request: Request, reply: Reply, show: Callable[[Event], None]
+    async def _try(
+        self, request: Request, reply: Reply, show: Callable[[Event], None], salvage: Callable[[Reply], None]
+    ) -> bool:
+        """False if the server refused a feature, which the next attempt leaves out."""
+        builder = self._builder()
+        show(ReplyStarted())
+        try:
+            async with self._budget.turn if self._budget else contextlib.nullcontext():
+                await self._send(builder, request, reply, show)
+        except asyncio.CancelledError:
+            salvage(reply)
+            raise
+        except EtabliError as failure:
+            show(ReplyDiscarded())
+            if not builder.adapt(failure, request, show):
+                raise
+            return False
+        return True
+
+    async def _send(
+        self, builder: RequestBuilder, request: Request, reply: Reply, show: Callable[[Event], None]
     ) -> None:
         client = self._client or await asyncio.to_thread(self.connect)
-        if not dialect.knows_limits:
-            dialect.learn(await self.get(f"/v1/models/{dialect.model}"))
-        body = dialect.body(request, self.effort)
-        price = dialect.facts.price
+        if not builder.knows_limits:
+            with contextlib.suppress(EtabliError):  # if the server is at fault, the request itself says so
+                builder.learn(await self.get(f"/v1/models/{builder.model}"))
+        body = builder.body(request, self.effort)
+        price = builder.facts.price
         if self._budget:
-            affordable = self._budget.longest_reply(request, dialect.model, price)
+            affordable = self._budget.longest_reply(request, builder.model, price)
             body["max_tokens"] = min(body["max_tokens"], affordable)
         provider = credentials.provider(self._settings)
-        encoded = self._encoder.encode(body) if provider == "anthropic" else None  # a cloud's client edits it
+        if provider != "anthropic" or credentials.is_first_party(self._settings):  # a gateway has its own ids
+            body["model"] = provider_id(builder.model, provider, getattr(client, "aws_region", ""))
+        encoded = encode(body) if provider == "anthropic" else None  # a cloud's client edits the body
         try:
-            with diagnosed(dialect.model, provider):
+            with diagnosed(builder.model, provider):
                 await receive(client, body, encoded, reply, show)
         finally:
             self._charge(request, reply, price)
@@ -168,12 +184,3 @@ class Model:
             if self._budget and dollars:
                 self._budget.spend(dollars)
             self._spent(entry, dollars if counted else None)
-
-
-async def _wait_to_retry(failure: Transient, attempt: int, show: Callable[[Event], None]) -> None:
-    if attempt >= ATTEMPTS:
-        raise EtabliError(f"{failure} (tried {attempt} times).") from failure
-    backoff = min(FIRST_DELAY * 2 ** (attempt - 1), LONGEST_DELAY) * random.uniform(0.75, 1)
-    delay = backoff if failure.wait is None else failure.wait
-    show(Waiting(f"{failure}; retry {attempt} of {ATTEMPTS - 1}", delay))
-    await asyncio.sleep(delay)

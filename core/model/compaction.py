@@ -7,7 +7,7 @@ from dataclasses import replace
 from etabli.core.base import EtabliError, Json
 from etabli.core.model.client import Model
 from etabli.core.model.failures import Invalid, TooLong
-from etabli.core.model.history import estimate_tokens, news_block, text_block, without
+from etabli.core.model.history import estimate_tokens, reminder_block, text_block, without
 from etabli.core.model.replay import plain_text
 from etabli.core.model.reply import FINISHED
 from etabli.core.model.request import Request
@@ -43,7 +43,7 @@ async def compact(
     latest = _latest_exchange(whole.messages, model.window)
     earlier = whole.messages[: len(whole.messages) - len(latest)]
     notes = await _summarise(model, instructions, "\n\n".join(map(_as_text, earlier)), show_waits)
-    summary = news_block(f"The conversation was compacted. These are your notes on it:\n\n{notes}")
+    summary = reminder_block(f"The conversation was compacted. These are your notes on it:\n\n{notes}")
     return [{"role": "user", "content": [summary, *request]}, *without("thinking", latest)]
 
 

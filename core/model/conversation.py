@@ -8,7 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from etabli.core.base import EtabliError, Json, count
-from etabli.core.model.history import History, news_block
+from etabli.core.model.history import MessageHistory, reminder_block
 from etabli.core.model.models import Spending
 from etabli.core.model.transcript import Transcript, as_line
 from etabli.core.protocol.events import Event, Notice
@@ -44,7 +44,7 @@ class Conversation:
         self.id = resume or str(uuid.uuid4())
         self.transcript = Transcript(root, self.id) if root else None
         self.records: list[Json] = []  # those that no rewind has taken back
-        self.history = History()
+        self.history = MessageHistory()
         self.spending = Spending()
         self.sent = False  # the last message has gone to the model
         self._show = show
@@ -57,19 +57,19 @@ class Conversation:
             fields["apart"] = True
         self.add_encoded(EncodedRecord.of(kind, **fields))
 
-    def add_encoded(self, sealed: EncodedRecord) -> None:
-        if sealed.record["kind"] in ("said", "news", "reply", "compaction", "rewind"):
+    def add_encoded(self, encoded: EncodedRecord) -> None:
+        if encoded.record["kind"] in ("said", "news", "reply", "compaction", "rewind"):
             self.sent = False
-        self._apply(sealed.record)
+        self._apply(encoded.record)
         if self.transcript:
-            if "typed" in sealed.record:
-                self.transcript.entitle(sealed.record["typed"])
-            self._save(self.transcript, sealed.line)
+            if "typed" in encoded.record:
+                self.transcript.entitle(encoded.record["typed"])
+            self._save(self.transcript, encoded.line)
 
     def add_reminder(self, text: str) -> None:
         """Something that etabli, not the user, has to tell the model."""
         if text.strip():
-            self.add("news", content=[news_block(text)])
+            self.add("news", content=[reminder_block(text)])
 
     def keep(self, key: str, value: object) -> None:
         """Of a mapping, only the entries that have changed are written again."""
@@ -122,7 +122,7 @@ class Conversation:
 
     def _go_back_to(self, turn_id: str) -> None:
         self.records = list(takewhile(lambda record: record.get("turn") != turn_id, self.records))
-        self.history = History()
+        self.history = MessageHistory()
         for record in self.records:
             self.history.apply(record)
 

@@ -31,7 +31,10 @@ NO_KEY = (
 
 
 def provider(settings: Settings) -> str:
-    name = str(settings.personal("provider", "anthropic"))
+    switched_on = (
+        name for name in CLOUD_CLIENTS if os.environ.get(f"CLAUDE_CODE_USE_{name.upper()}") in ("1", "true")
+    )
+    name = str(settings.personal("provider", next(switched_on, "anthropic")))
     if name != "anthropic" and name not in CLOUD_CLIENTS:
         known = ", ".join(["anthropic", *CLOUD_CLIENTS])
         raise EtabliError(f"{settings.user_file}: `provider` is {name!r}; it must be one of {known}.")
@@ -40,7 +43,7 @@ def provider(settings: Settings) -> str:
 
 def address(settings: Settings) -> str | None:
     """The server to use instead of Anthropic's own, if any."""
-    url = os.environ.get("ANTHROPIC_BASE_URL") or settings.personal("baseUrl")
+    url = _variable("BASE_URL") or settings.personal("baseUrl")
     return _checked(str(url)) if url else None
 
 
@@ -72,6 +75,9 @@ def use_local_server(settings: Settings, url: str, model: str) -> None:
 def connect(settings: Settings) -> AsyncAnthropic:
     """The SDK's client, with its own retries off: ours are visible and cover the whole stream."""
     import_on_demand()
+    for variable, value in list(os.environ.items()):
+        if variable.startswith(("ANTHROPIC_", "AWS_BEARER_TOKEN")) and not value.strip():
+            del os.environ[variable]  # the SDK would take an empty address or token for a real one
     if not has_credentials(settings):
         raise EtabliError(NO_KEY)
     name = provider(settings)
@@ -85,7 +91,7 @@ def connect(settings: Settings) -> AsyncAnthropic:
     try:
         if name in CLOUD_CLIENTS:
             return cast("AsyncAnthropic", getattr(anthropic, CLOUD_CLIENTS[name])(**options))
-        return anthropic.AsyncAnthropic(api_key=_key(settings), base_url=address(settings), **options)
+        return anthropic.AsyncAnthropic(base_url=address(settings), **_authentication(settings), **options)
     except (anthropic.AnthropicError, ValueError) as error:
         raise EtabliError(f"The {name} client cannot start: {error}") from error
 
@@ -98,18 +104,32 @@ def _checked(url: str) -> str:
     raise EtabliError(f"{url!r} is not a server's address; one looks like http://127.0.0.1:11434.")
 
 
-def _key(settings: Settings) -> str | None:
-    """None lets the SDK look for itself."""
-    if is_first_party(settings):
-        return None if _sdk_finds_credentials() else _stored_key()
-    # Anthropic's key goes to another server only when the environment names that server too.
-    return None if os.environ.get("ANTHROPIC_BASE_URL") and _sdk_finds_credentials() else "none"
+def _variable(name: str) -> str:
+    return os.environ.get(f"ANTHROPIC_{name}", "").strip()
+
+
+def _authentication(settings: Settings) -> Json:
+    """The client's arguments. With neither a key nor a token, the SDK looks for a profile."""
+    first_party = is_first_party(settings)
+    # The user's credentials go to another server only when the environment names that server too.
+    if not first_party and not (_variable("BASE_URL") and _sdk_finds_credentials()):
+        return {"api_key": "none"}
+    key = _variable("API_KEY") if _sdk_finds_credentials() else _stored_key()
+    token = _variable("AUTH_TOKEN")
+    headers = {}
+    if key and (token or not first_party):
+        headers["x-api-key"] = key  # the SDK sends only `Authorization`, which many gateways use for a token
+    if (key or token) and (workspace := _variable("WORKSPACE_ID")):
+        headers["anthropic-workspace-id"] = workspace
+    custom = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").lower()
+    headers = {name: value for name, value in headers.items() if name not in custom}
+    return ({"auth_token": token} if token else {"api_key": key or None}) | {"default_headers": headers}
 
 
 def _sdk_finds_credentials() -> bool:
     """Answered without importing the SDK, since the first screen depends on it."""
     profiles = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config/anthropic")
-    if any(os.environ.get(f"ANTHROPIC_{name}") for name in SDK_VARIABLES):
+    if any(map(_variable, SDK_VARIABLES)):
         return True
     return any((profiles / name).exists() for name in ("active_config", "configs/default.json"))
 

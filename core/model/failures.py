@@ -1,6 +1,7 @@
 """What a failed request means: try again, send less, or tell the user what to do."""
 
 import contextlib
+import os
 import re
 from collections.abc import Iterator
 
@@ -28,6 +29,18 @@ class Transient(EtabliError):
     def __init__(self, reason: str, wait: float | None = None) -> None:
         super().__init__(reason)
         self.wait = wait  # what the server asked for
+
+
+class RateLimited(Transient):
+    pass
+
+
+class Unavailable(EtabliError):
+    """This model cannot answer, though another might."""
+
+
+class Overloaded(Transient, Unavailable):
+    pass
 
 
 class TooLong(EtabliError):
@@ -96,27 +109,34 @@ def _to_retry(error: APIStatusError) -> EtabliError:
     seconds = float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else None
     if seconds and seconds > LONGEST_WAIT:
         return EtabliError(f"{reason}. Try again in {seconds / HOUR:.1f} hours.")
-    return Transient(reason, seconds)
+    if status == 429 or error.type == "rate_limit_error":
+        return RateLimited(reason, seconds)
+    overloaded = status in (503, 529) or error.type == "overloaded_error"
+    return (Overloaded if overloaded else Transient)(reason, seconds)
 
 
 def _lasting(error: APIStatusError, model: str) -> EtabliError:
     status = error.status_code
     said = _said(error)
     if status == 401:
+        if os.environ.get("ANTHROPIC_AUTH_TOKEN"):
+            return EtabliError(f"The token was refused ({said}). Correct or unset ANTHROPIC_AUTH_TOKEN.")
         return EtabliError(
             f"The key was refused ({said}). Correct ANTHROPIC_API_KEY, or enter another with /login."
         )
+    if status == 400 and "workspace" in said.lower():
+        return EtabliError(f"{said} ANTHROPIC_WORKSPACE_ID names the workspace.")
     if status == 403:
-        return EtabliError(f"This key may not do that ({said}). Check its workspace, or try another /model.")
+        return Unavailable(f"This key may not do that ({said}). Check its workspace, or try another /model.")
     if status == 404 and "/v1/v1/" in error.request.url.path:
         return EtabliError("The server's address must not end in /v1: etabli adds that.")
     if status == 404:
-        return EtabliError(
+        return Unavailable(
             f"{error.request.url.netloc.decode()} does not offer {model} ({said}). "
             "It may be retired or misspelt: choose another with /model or --model."
         )
     if "retention" in said:
-        return EtabliError(f"{said} Choose another model with /model or --model.")
+        return Unavailable(f"{said} Choose another model with /model or --model.")
     return Invalid(f"The API refused the request ({status}): {said}")
 
 

@@ -18,14 +18,21 @@ def text_block(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def news_block(text: str) -> Json:
+def reminder_block(text: str) -> Json:
     """From etabli, not the user. What it quotes, such as a command's output, cannot close the tag."""
     return text_block(f"<etabli>\n{OUR_TAG.sub('&lt;', text)}\n</etabli>")
 
 
 def result_block(record: Json) -> Json:
     block = {"type": "tool_result", "tool_use_id": record["call"], "content": record["content"]}
-    return block if record["status"] == "done" else block | {"is_error": True}
+    if record["status"] == "done":
+        return block
+    if isinstance(content := record["content"], list):  # the API refuses an error that holds anything else
+        block["content"] = [
+            each if each["type"] == "text" else text_block(f"[{each['type']} left out of this error]")
+            for each in content
+        ]
+    return block | {"is_error": True}
 
 
 def without(kind: str, messages: list[Json]) -> list[Json]:
@@ -58,7 +65,7 @@ def estimate_tokens(value: object) -> int:
     return len(text.encode(errors="replace")) // 4
 
 
-class History:
+class MessageHistory:
     def __init__(self) -> None:
         self.system = ""
         self.tools: list[Json] = []

@@ -1,22 +1,14 @@
 """What is known of each model: its limits, its prices, and what a reply therefore cost."""
 
-import re
 from dataclasses import dataclass
 
 from etabli.core.base import Json
+from etabli.core.model.names import full_name
 from etabli.core.settings import Settings
-
-DEFAULT_MODEL = "claude-opus-5-6"
-ALIASES = {
-    "opus": "claude-opus-5-6",
-    "sonnet": "claude-sonnet-5-6",
-    "fable": "claude-fable-5-2",
-    "haiku": "claude-haiku-5-5",
-}
-
 
 CACHE_WRITE_FACTOR = 1.25  # on the price of input
 LONG_PROMPT_TOKENS = 100_000
+WEB_SEARCH_DOLLARS = 0.01
 
 
 @dataclass(frozen=True)
@@ -33,7 +25,9 @@ class Price:
         read = usage.get("cache_read_input_tokens") or 0
         prompt = (usage.get("input_tokens") or 0) + CACHE_WRITE_FACTOR * written + self.cache_read * read
         dollars = (prompt * self.input + (usage.get("output_tokens") or 0) * self.output) / 1e6
-        return float(dollars * (self.long_prompt if prompt_tokens(usage) > LONG_PROMPT_TOKENS else 1))
+        factor = self.long_prompt if prompt_tokens(usage) > LONG_PROMPT_TOKENS else 1
+        searches = (usage.get("server_tool_use") or {}).get("web_search_requests") or 0
+        return float(dollars * factor + searches * WEB_SEARCH_DOLLARS)
 
 
 @dataclass(frozen=True)
@@ -43,12 +37,22 @@ class Facts:
     price: Price | None = None
 
 
+def _priced(price: Price, *models: str, window: int = 1_000_000, output: int = 128_000) -> dict[str, Facts]:
+    return {f"claude-{model}": Facts(window, output, price) for model in models}
+
+
 KNOWN = {
-    "claude-opus-5-6": Facts(1_000_000, 128_000, Price(4, 20, cache_read=0.05)),
-    "claude-sonnet-5-6": Facts(1_000_000, 128_000, Price(2, 10, cache_read=0.05)),
-    "claude-fable-5-2": Facts(1_000_000, 128_000, Price(8, 40)),
-    "claude-haiku-5-5": Facts(1_000_000, 128_000, Price(0.10, 0.50, long_prompt=5)),
-    "claude-haiku-4-5": Facts(200_000, 64_000),
+    **_priced(Price(8, 40, cache_read=0.025), "fable-5-2", "mythos-5-2"),
+    **_priced(Price(10, 50, cache_read=0.025), "fable-5-1", "mythos-5-1"),
+    **_priced(Price(10, 50), "fable-5", "mythos-5"),
+    **_priced(Price(4, 20, cache_read=0.05), "opus-5-6", "opus-5-5"),
+    **_priced(Price(5, 25), "opus-5", "opus-4-8", "opus-4-7", "opus-4-6"),
+    **_priced(Price(5, 25), "opus-4-5", window=200_000, output=64_000),
+    **_priced(Price(2, 10, cache_read=0.05), "sonnet-5-6", "sonnet-5-5"),
+    **_priced(Price(2, 10), "sonnet-5"),
+    **_priced(Price(3, 15), "sonnet-4-6"),
+    **_priced(Price(0.10, 0.50, long_prompt=5), "haiku-5-5"),
+    **_priced(Price(1, 5), "haiku-4-5", window=200_000, output=64_000),
 }
 
 
@@ -66,20 +70,6 @@ def facts_in(settings: Settings) -> dict[str, Facts]:
                 raise layer.error(("models", name), "a limit or a price cannot be negative")
             found[full_name(name)] = Facts(window or None, output or None, Price(*price) if price else None)
     return found
-
-
-def full_name(model: str) -> str:
-    return ALIASES.get(model.lower(), model)
-
-
-def plain_name(model: str) -> str:
-    """A Claude model's name without a cloud's prefix or a date; empty for any other model."""
-    found = re.search(r"claude-[a-z]+-\d(?:-\d(?!\d))?", model)
-    return found[0] if found else ""
-
-
-def thinks_adaptively(model: str) -> bool:
-    return tuple(re.findall(r"\d", plain_name(model))) >= ("4", "6")
 
 
 def prompt_tokens(usage: Json) -> int:

@@ -3,21 +3,21 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from etabli.core.base import EtabliError, Json
 from etabli.core.model.failures import Invalid, TooLong
 from etabli.core.model.history import estimate_tokens
-from etabli.core.model.models import KNOWN, Facts, plain_name, thinks_adaptively
+from etabli.core.model.models import KNOWN, Facts
+from etabli.core.model.names import plain_name, thinks_adaptively
 from etabli.core.protocol.events import Event, Notice
 
 USUAL_OUTPUT = 64_000
 UNKNOWN_OUTPUT = 16_000
 LEAST_OUTPUT = 1_024
-# What a compatible server may lack, after the word that its refusal would hold. One goes at a time:
-# some servers refuse only the cache mark on the whole request, and take one on its last block.
+# What a compatible server may lack, after the word that its refusal would hold. One is dropped at a time.
 OPTIONAL = (
     ("eager_input_streaming", "eager tool input"),
-    ("cache_control", "automatic caching"),
     ("output_config", "effort"),
     ("effort", "effort"),
     ("thinking", "thinking"),
@@ -47,13 +47,13 @@ class Request:
         return self
 
 
-class Dialect:
-    """How requests are spelt for one model, and what has been learnt of its limits."""
+class RequestBuilder:
+    """Builds request bodies for one model, within its limits and without what its server has refused."""
 
-    def __init__(self, model: str, told: Facts) -> None:
-        """What the user's settings have `told` beats what is known or learnt."""
+    def __init__(self, model: str, configured: Facts) -> None:
+        """The user's `configured` limits and price override the table and the Models API."""
         self.model = model
-        self.facts = told
+        self.facts = configured
         self.knows_limits = False
         self._lacking: set[str] = set()
         if known := KNOWN.get(plain_name(model)):
@@ -95,10 +95,7 @@ class Dialect:
             body["tools"] = [
                 tool | eager if tool["name"] in ("Edit", "Write") else tool for tool in request.tools
             ]
-            if "automatic caching" in self._lacking:
-                body["messages"] = _marked(request.messages, mark)
-            else:
-                body |= mark
+            body["messages"] = _marked(request.messages, mark)
         if thinks_adaptively(self.model):
             body |= self._unless_lacking("thinking", thinking={"type": "adaptive", "display": "summarized"})
         if effort:
@@ -108,10 +105,10 @@ class Dialect:
         return body
 
     def _complete(self, more: Facts) -> None:
-        told = self.facts
+        own = self.facts
         self.knows_limits = True
         self.facts = Facts(
-            told.window or more.window, told.max_output or more.max_output, told.price or more.price
+            own.window or more.window, own.max_output or more.max_output, own.price or more.price
         )
 
     def _output_limit(self, request: Request) -> int:
@@ -126,7 +123,18 @@ class Dialect:
 
 
 def _marked(messages: list[Json], mark: Json) -> list[Json]:
-    *earlier, last = messages
-    if last["role"] != "user":
-        return messages
-    return [*earlier, last | {"content": [*last["content"][:-1], last["content"][-1] | mark]}]
+    """Marks blocks, since gateways drop a mark on the whole request.
+
+    The server looks only 20 blocks back from a mark, so the end of the previous request is marked too.
+    """
+    marked = list(messages)
+    ends = (
+        index
+        for index in reversed(range(len(messages)))
+        if messages[index]["role"] == "user"
+        and (index == len(messages) - 1 or messages[index + 1]["role"] != "user")
+    )
+    for index in islice(ends, 2):
+        *earlier, last = messages[index]["content"]
+        marked[index] = messages[index] | {"content": [*earlier, last | mark]}
+    return marked

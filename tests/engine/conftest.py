@@ -3,4 +3,4 @@ import pytest
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("etabli.core.model.client.FIRST_DELAY", 0.0)
+    monkeypatch.setattr("etabli.core.model.retries.FIRST_DELAY", 0.0)

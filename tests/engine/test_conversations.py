@@ -43,7 +43,7 @@ async def test_a_resumed_conversation_sends_the_very_same_prefix(project):
     first, name, path = await recorded(project, [[thinking("Hm"), tasks], [thinking(), "Done."]], "Begin")
     second, _, _ = await recorded(project, [], "Go on", resume=name, append_system_prompt="Speak French.")
     before, after = first.api.requests[-1], second.api.requests[0]
-    assert after["messages"][: len(before["messages"])] == before["messages"]
+    assert second.api.messages(0)[: len(before["messages"])] == first.api.messages()
     assert after["system"] == before["system"] and "Speak French." in second.api.told()
     assert [event.text for event in shown(second, UserMessage)] == ["Begin"]
     assert second.of(TodosChanged)[0].tasks[0].content == "Look"

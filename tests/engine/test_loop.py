@@ -6,8 +6,6 @@ import threading
 
 import pytest
 
-from etabli.core.model.encoding import RequestEncoder
-from etabli.core.model.history import text_block
 from etabli.core.protocol.events import (
     Approval,
     CallEnded,
@@ -46,8 +44,8 @@ async def test_history_only_grows_and_thinking_returns_untouched(project):
         run.session.set_mode("plan")
         await run.say("Thanks")
     first, second, third = run.api.requests
-    for earlier, later in ((first, second), (second, third)):
-        assert later["messages"][: len(earlier["messages"])] == earlier["messages"]
+    for step, (earlier, later) in enumerate(((first, second), (second, third))):
+        assert run.api.messages(step + 1)[: len(earlier["messages"])] == run.api.messages(step)
         assert (later["system"], later["tools"]) == (earlier["system"], earlier["tools"])
     assert [block["type"] for block in third["messages"][1]["content"]] == [
         "thinking",
@@ -57,7 +55,11 @@ async def test_history_only_grows_and_thinking_returns_untouched(project):
     assert third["messages"][3]["content"][0]["thinking"] == ""
     assert "Plan mode" in run.api.told()
     assert first["thinking"] == {"type": "adaptive", "display": "summarized"}
-    assert first["cache_control"] == first["system"][0]["cache_control"] == {"type": "ephemeral"}
+    assert (
+        first["messages"][-1]["content"][-1]["cache_control"]
+        == first["system"][0]["cache_control"]
+        == {"type": "ephemeral"}
+    )
 
 
 async def test_the_first_request_is_small(project):
@@ -194,15 +196,6 @@ async def test_a_command_that_has_ended_keeps_its_result_through_an_interrupt(pr
     assert endings(run) == ["interrupted"]
 
 
-def test_a_message_that_has_grown_is_encoded_again():
-    encoder = RequestEncoder()
-    body = {"model": "m", "messages": [{"role": "user", "content": [text_block("Été")]}]}
-    for text in ("More", "Yet more"):
-        assert json.loads(encoder.encode(body)) == body
-        body["messages"][-1]["content"].append(text_block(text))
-        body["messages"].append({"role": "user", "content": [text_block(text)]})
-
-
 async def test_an_interrupt_withdraws_a_review(project):
     async with drive(project, [call("Write", file_path="a", content="x")], answers=[NEVER]) as run:
         run.session.send("Go")
@@ -276,7 +269,7 @@ async def test_what_a_server_lacks_is_left_out(project):
     async with drive(project, [picky] * 7, effort="high") as run:
         await run.say()
         await run.say()
-    assert len(run.api.requests) == 7 and endings(run) == ["finished"] * 2
+    assert len(run.api.requests) == 6 and endings(run) == ["finished"] * 2
 
 
 async def test_stale_thinking_is_dropped_for_good(project):

@@ -7,7 +7,7 @@ import resource
 import signal
 from dataclasses import dataclass
 
-import etabli.core.model.client
+import etabli.core.model.retries
 from etabli.core.protocol.events import Approval, Approve, CallEnded, Notice, TurnEnded
 from etabli.core.session import Session
 from etabli.core.settings import Options
@@ -88,5 +88,5 @@ def act(plan, report):
     os.environ.clear()
     os.environ.update(plan.environment)
     os.chdir(plan.root)
-    etabli.core.model.client.FIRST_DELAY = 0.001
+    etabli.core.model.retries.FIRST_DELAY = 0.001
     asyncio.run(Actor(plan, report).run())

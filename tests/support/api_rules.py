@@ -27,6 +27,10 @@ def nested(block):
     return blocks(block) if block["type"] == "tool_result" and "content" in block else []
 
 
+def unmarked(block):
+    return {name: value for name, value in block.items() if name != "cache_control"}
+
+
 class Prefix:
     """A running digest of all that a thinking signature is bound to."""
 
@@ -57,7 +61,7 @@ class Prefix:
                 self.last_thought = block["signature"].partition(".")[0]
             elif block["type"] not in THINKING:
                 loaded = [self.tools[b["tool_name"]] for b in nested(block) if b["type"] == "tool_reference"]
-                self.add(message["role"], {k: v for k, v in block.items() if k != "cache_control"}, loaded)
+                self.add(message["role"], unmarked(block), loaded)
 
 
 def check(body, betas="", paused=False):
@@ -116,5 +120,9 @@ def check_block(block, tools):
         require(len(block["source"]["data"]) <= 10 * 2**20, "image exceeds 10 MB maximum")
     kinds = {inner["type"] for inner in nested(block)}
     require("tool_reference" not in kinds or len(kinds) == 1, "tool_reference cannot be mixed with text")
+    require(
+        not block.get("is_error") or kinds <= {"text"},
+        "all content must be type `text` if `is_error` is true",
+    )
     for inner in nested(block):
         check_block(inner, tools)

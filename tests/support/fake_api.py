@@ -76,6 +76,13 @@ class FakeApi(ScriptedServer):
         messages = self.requests[request]["messages"]
         return [block for message in messages for block in api_rules.blocks(message) if block["type"] == kind]
 
+    def messages(self, request=-1):
+        """Without the cache marks, which move at every step."""
+        return [
+            message | {"content": list(map(api_rules.unmarked, api_rules.blocks(message)))}
+            for message in self.requests[request]["messages"]
+        ]
+
     def results(self, request=-1):
         """Every tool result of a request, in order, each with its content as `text`."""
         return [

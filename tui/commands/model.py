@@ -4,7 +4,8 @@ import contextlib
 
 from etabli.core.base import EFFORTS, EtabliError
 from etabli.core.model.credentials import key_is_overridden, store_key
-from etabli.core.model.models import ALIASES, KNOWN, plain_name
+from etabli.core.model.models import KNOWN
+from etabli.core.model.names import ALIASES, plain_name
 from etabli.tui.dialogs.picker import Picker, Row
 from etabli.tui.dialogs.simple import AskText
 lazy from etabli.tui.app.app import EtabliApp
