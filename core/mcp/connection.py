@@ -54,10 +54,10 @@ class Connection:
 
     async def run(self, stop: asyncio.Event) -> None:
         """Stay connected until `stop` is set, or raise why not."""
-        patience = _seconds("MCP_TIMEOUT", START_MS) + (SIGN_IN_SECONDS if self._open_url else 0)
+        timeout = _seconds("MCP_TIMEOUT", START_MS) + (SIGN_IN_SECONDS if self._open_url else 0)
         try:
             async with anyio.create_task_group() as group:
-                group.start_soon(self._serve, patience)
+                group.start_soon(self._serve, timeout)
                 await stop.wait()
                 group.cancel_scope.cancel()
         except Exception as error:
@@ -86,15 +86,15 @@ class Connection:
                     form.cancel()
         return result.model_dump(mode="json", by_alias=True, exclude_none=True)
 
-    async def _serve(self, patience: float) -> None:
-        with anyio.fail_after(patience) as starting:
+    async def _serve(self, timeout: float) -> None:
+        with anyio.fail_after(timeout) as starting:
             async with mcp.Client(
                 open_transport(self._server, self._entry, self._open_url, self._lose),
                 client_info=IDENTITY,
-                message_handler=self._hear,
+                message_handler=self._on_message,
                 elicitation_callback=self._elicit if self._server.may_ask else None,
                 elicitation_capabilities=FORMS_ONLY,
-                read_timeout_seconds=patience,
+                read_timeout_seconds=timeout,
                 validate_tool_results=False,  # the model can use a result that strays from its schema
                 middleware=[_adapt_listing],
             ) as self._client:
@@ -129,7 +129,7 @@ class Connection:
         ]
 
     async def _listen(self, first_tried: asyncio.Event) -> None:
-        """Newer servers tell of changes only when asked to; older ones just do, and `_hear` hears it."""
+        """Newer servers report changes only to a subscriber. Older ones notify `_on_message` unasked."""
         tools = self._client.server_capabilities.tools
         pause = RELISTEN_SECONDS
         while self._client.protocol_version in MODERN_PROTOCOL_VERSIONS and tools and tools.list_changed:
@@ -146,7 +146,7 @@ class Connection:
             pause = min(2 * pause, LONGEST_RELISTEN_SECONDS)
         first_tried.set()
 
-    async def _hear(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, mcp_types.ToolListChangedNotification):
             self._stale.set()
         elif isinstance(message, mcp_types.LoggingMessageNotification):

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from etabli.core.base import Json
 from etabli.core.mcp.names import split_name
-from etabli.core.mcp.words import synonyms, terms
+from etabli.core.mcp.words import terms
 
 FIELDS = {"name": 3.0, "server": 1.0, "first line": 1.0, "other lines": 0.7, "parameters": 0.3}
 SATURATION = 1.2  # BM25's k1
 LENGTH_DISCOUNT = 0.5  # BM25's b
-RELATED_WEIGHT = 0.7  # of a synonym, or a longer or shorter form of a word
+RELATED_WEIGHT = 0.7  # of a longer or shorter form of a word
 NAME_BONUS = 0.5  # when the query holds every word of the name
 # A task needs a server's basic tools, asked for or not. Those tend to be listed early.
 EARLY_BONUS = 0.2  # for the first tool
@@ -29,8 +29,8 @@ FULL_SCAN_BUDGET = 15_000  # postings; past it, the commoner terms only reorder 
 _Match = tuple[dict[int, float], float]  # a term's strength in each document, and its weight in the query
 
 
-class _Wanted(NamedTuple):
-    """A term of the query, and the others that may stand in for it."""
+class _QueryTerm(NamedTuple):
+    """A term of the query, and its longer and shorter forms."""
 
     term: str
     weight: float
@@ -64,7 +64,6 @@ class Index:
         self._servers = _Postings(
             [_server_strengths([strengths[tool] for tool in tools], usual_size) for tools in self._members]
         )
-        self._synonyms = synonyms()
         self._vocabulary = sorted(self._tools.by_term)
 
     def search(self, query: str, limit: int) -> list[str]:
@@ -74,7 +73,7 @@ class Index:
         ranked = sorted({*named, *scores}, key=lambda each: (each not in named, -scores.get(each, 0), each))
         return [self._names[tool] for tool in ranked[:limit]]
 
-    def _scores(self, wanted: list[_Wanted]) -> dict[int, float]:
+    def _scores(self, wanted: list[_QueryTerm]) -> dict[int, float]:
         """A task tends to need several tools of one server, so each gains what its server has earned."""
         credit = {other: RELATED_WEIGHT for each in wanted for other in each.related}
         credit |= {each.term: 1.0 for each in wanted}
@@ -93,12 +92,10 @@ class Index:
             for tool in (*own, *self._members[leader][:EARLY_TOOLS])
         }
 
-    def _wanted(self, words: list[str]) -> list[_Wanted]:
+    def _wanted(self, words: list[str]) -> list[_QueryTerm]:
         counts = dict(Counter(words).most_common(QUERY_TERMS))
         return [
-            _Wanted(
-                term, math.sqrt(times), {*self._synonyms.get(term, ()), *self._forms(term)} - counts.keys()
-            )
+            _QueryTerm(term, math.sqrt(times), set(self._forms(term)) - counts.keys())
             for term, times in counts.items()
         ]
 
@@ -123,8 +120,8 @@ class _Postings:
             for term, strength in strengths.items():
                 self.by_term[term][number] = strength
 
-    def shortlist(self, wanted: list[_Wanted]) -> dict[int, float]:
-        """Each term of the query counts once, by its best match, however many synonyms a document holds."""
+    def shortlist(self, wanted: list[_QueryTerm]) -> dict[int, float]:
+        """Each term of the query counts once, by the best of its forms that a document holds."""
         matches = [self._matches(each) for each in wanted]
         scores = dict.fromkeys(self._likeliest([match for group in matches for match in group]), 0.0)
         for group in matches:
@@ -137,8 +134,8 @@ class _Postings:
                 scores[number] += score
         return scores
 
-    def _matches(self, wanted: _Wanted) -> list[_Match]:
-        """A rare synonym of a common word says no more than that word, so it is held to the same rarity."""
+    def _matches(self, wanted: _QueryTerm) -> list[_Match]:
+        """A rare form of a common word counts as no rarer than that word."""
         own = self.by_term.get(wanted.term, {})
         matches = [(own, wanted.weight * self._rarity(len(own)))]
         for term in sorted(wanted.related):

@@ -1,16 +1,14 @@
 """One MCP server over its whole life: its state, its tools and its log."""
 
 import asyncio
-import importlib
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 from etabli.core.base import EtabliError, Json, count
 from etabli.core.mcp.config import ServerConfig
 from etabli.core.settings import Settings
-lazy from etabli.core.mcp.connection import Connection
 
 State = Literal["starting", "connected", "needs sign-in", "failed"]
 OpenUrl = Callable[[str], Awaitable[object]]  # sends the user to sign in
@@ -18,7 +16,7 @@ OpenUrl = Callable[[str], Awaitable[object]]  # sends the user to sign in
 Ask = Callable[[str, list[str], bool], Awaitable[tuple[str, ...] | None]]
 LOG_BYTES = 32_768
 RESTART_MARK = "--- connecting anew ---"
-COMPLAINT = re.compile(r"error|exception|fatal|not found|not set|missing|required|invalid", re.IGNORECASE)
+ERROR_LINE = re.compile(r"error|exception|fatal|not found|not set|missing|required|invalid", re.IGNORECASE)
 
 
 class SignInNeeded(EtabliError):
@@ -33,8 +31,18 @@ class Listed:
     name: str
     description: str
     schema: Json
-    destructive: bool  # the server's own claim, which may add a warning and never lifts one
-    read_only: bool  # its claim too: plan mode then treats the call like any other, rather than refuse it
+    destructive: bool  # the server's claim: it can add a warning, never remove one
+    read_only: bool  # the server's claim: plan mode then asks instead of refusing
+
+
+class ServerConnection(Protocol):
+    lost: bool
+
+    async def run(self, stop: asyncio.Event) -> None: ...
+
+    async def call(
+        self, tool: str, arguments: Json, show: Callable[[str], None], ask: Ask | None
+    ) -> Json: ...
 
 
 class Server:
@@ -46,6 +54,7 @@ class Server:
         spawning: asyncio.Lock,
         changed: Callable[[Server], None],
         may_ask: bool,
+        connector: Callable[[], Callable[[Server, Json, OpenUrl | None], ServerConnection]],
     ) -> None:
         self.config = config
         self.name = config.name
@@ -55,13 +64,14 @@ class Server:
         self.may_ask = may_ask  # whether a user is there to fill in its forms
         self.state: State = "starting"
         self.problem = ""
-        self._last_words = ""  # the lines of the log that best explain the problem
+        self._log_excerpt = ""  # the lines of the log that best explain the problem
         self.instructions = ""
         self.tools: list[Listed] = []  # kept when the server dies, since a call starts it again
         self.settled = asyncio.Event()
         self._changed = changed
+        self._connector = connector  # slow at first, since it imports the SDK
         self._log = bytearray()
-        self._connection: Connection | None = None
+        self._connection: ServerConnection | None = None
         self._task: asyncio.Task[None] | None = None
         self._stop = asyncio.Event()
 
@@ -73,7 +83,7 @@ class Server:
     def status(self) -> str:
         detail = count(len(self.tools), "tool") if self.state == "connected" else self.problem
         status = f"{self.state}: {detail}" if detail else self.state
-        return f"{status} ({self._last_words})" if self.state == "failed" and self._last_words else status
+        return f"{status} ({self._log_excerpt})" if self.state == "failed" and self._log_excerpt else status
 
     def unavailable(self) -> EtabliError:
         """For the model, so without the log, in which a server may have printed a secret."""
@@ -88,8 +98,8 @@ class Server:
         self._stop.set()
         self._stop = asyncio.Event()
         self._connection = None
-        self._enter("starting")
-        self._task = asyncio.create_task(self._live(self._task, self._stop, open_url))
+        self._set_state("starting")
+        self._task = asyncio.create_task(self._run(self._task, self._stop, open_url))
 
     async def close(self) -> None:
         self._stop.set()
@@ -106,7 +116,7 @@ class Server:
             raise self.unavailable()
         return await self._connection.call(tool, arguments, progress, ask)
 
-    async def _live(
+    async def _run(
         self, previous: asyncio.Task[None] | None, stop: asyncio.Event, open_url: OpenUrl | None
     ) -> None:
         if previous:
@@ -116,23 +126,23 @@ class Server:
             for name in self.config.unset_variables():
                 self.record(f"${{{name}}} is not set\n".encode())
             entry = self.config.checked()
-            module = await asyncio.to_thread(importlib.import_module, "etabli.core.mcp.connection")
+            connect = await asyncio.to_thread(self._connector)
             if not stop.is_set():
-                self._enter("starting")  # anew, so that the slow import is not counted against the server
-                self._connection = connection = module.Connection(self, entry, open_url)
+                self._set_state("starting")  # anew, so that the slow import is not counted against the server
+                self._connection = connection = connect(self, entry, open_url)
                 await connection.run(stop)
         except EtabliError as error:
             if not stop.is_set():
-                self._last_words = _last_words(self.log.rpartition(RESTART_MARK)[2])
-                self._enter("needs sign-in" if isinstance(error, SignInNeeded) else "failed", str(error))
+                self._log_excerpt = _log_excerpt(self.log.rpartition(RESTART_MARK)[2])
+                self._set_state("needs sign-in" if isinstance(error, SignInNeeded) else "failed", str(error))
 
-    def offer(self, connection: Connection, tools: list[Listed]) -> None:
+    def offer(self, connection: ServerConnection, tools: list[Listed]) -> None:
         """Take the current list of tools, unless it comes from a connection that is being replaced."""
         if connection is self._connection:
             self.tools = tools
-            self._enter("connected")
+            self._set_state("connected")
 
-    def _enter(self, state: State, problem: str = "") -> None:
+    def _set_state(self, state: State, problem: str = "") -> None:
         self.state = state
         self.problem = problem
         if state == "starting":
@@ -142,9 +152,9 @@ class Server:
         self._changed(self)
 
 
-def _last_words(log: str) -> str:
-    """The last complaint, which a stack trace may have buried, and the last line."""
+def _log_excerpt(log: str) -> str:
+    """The last error, which a stack trace may have buried, and the last line."""
     lines = [line.strip()[:200] for line in log.splitlines() if line.strip()]
     earlier = lines[:-1]
-    complaints = [line for line in earlier if COMPLAINT.search(line) and not line.startswith("at ")]
-    return "; ".join(dict.fromkeys((complaints or earlier)[-1:] + lines[-1:]))
+    errors = [line for line in earlier if ERROR_LINE.search(line) and not line.startswith("at ")]
+    return "; ".join(dict.fromkeys((errors or earlier)[-1:] + lines[-1:]))

@@ -1,4 +1,4 @@
-"""All the MCP servers of a session."""
+"""All the MCP servers of a project."""
 
 import asyncio
 import contextlib
@@ -10,9 +10,10 @@ from etabli.core.mcp.config import ServerConfig, configured, project_servers
 from etabli.core.mcp.names import server_prefix
 from etabli.core.mcp.server import OpenUrl, Server
 from etabli.core.settings import Options, Settings
+lazy from etabli.core.mcp.connection import Connection
 
 # Both count from the last time that any server changed state.
-PATIENCE_SECONDS = 15.0
+START_WAIT_SECONDS = 15.0
 BRIEF_SECONDS = 2.0
 
 
@@ -38,7 +39,13 @@ class McpServers:
             if server is None:
                 prefix = server_prefix(name, [other.prefix for other in self.servers.values()])
                 server = self.servers[name] = Server(
-                    config, prefix, self._settings, self._spawning, self._progress, self._may_ask
+                    config,
+                    prefix,
+                    self._settings,
+                    self._spawning,
+                    self._progress,
+                    self._may_ask,
+                    lambda: Connection,
                 )
             elif server.config == config:
                 continue
@@ -51,13 +58,15 @@ class McpServers:
     async def settled(self, prefix: str = "", briefly: bool = False) -> None:
         """Wait while servers keep coming up. One that hangs is waited for once, not at every search."""
         while waiting := self._awaited(prefix):
-            patience = self._progress_at + (BRIEF_SECONDS if briefly else PATIENCE_SECONDS) - time.monotonic()
-            if patience <= 0:
+            remaining = (
+                self._progress_at + (BRIEF_SECONDS if briefly else START_WAIT_SECONDS) - time.monotonic()
+            )
+            if remaining <= 0:
                 if not briefly:
                     self._overdue.update(waiting)
                 return
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(patience):
+                async with asyncio.timeout(remaining):
                     await waiting[0].settled.wait()
 
     async def close(self) -> None:
@@ -75,12 +84,12 @@ class McpServers:
 
 async def check(settings: Settings, options: Options, trusted: bool) -> list[tuple[str, bool, str]]:
     """Connect to every server once: its name, whether all is well, and the details."""
-    catalog = McpServers(settings)
+    mcp = McpServers(settings)
     try:
         project = project_servers(settings.root)
-        catalog.connect(configured(settings, options.mcp_configs, project if trusted else []))
-        await catalog.settled()
-        servers = catalog.servers.values()
+        mcp.connect(configured(settings, options.mcp_configs, project if trusted else []))
+        await mcp.settled()
+        servers = mcp.servers.values()
         rows = [(server.name, server.state == "connected", _outcome(server)) for server in servers]
         if not trusted:
             rows += [(config.name, True, "not started: the project is not trusted") for config in project]
@@ -88,7 +97,7 @@ async def check(settings: Settings, options: Options, trusted: bool) -> list[tup
     except EtabliError as error:
         return [("configuration", False, str(error))]
     finally:
-        await catalog.close()
+        await mcp.close()
 
 
 def _outcome(server: Server) -> str:

@@ -6,28 +6,23 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-import anyio
 import httpx2
-import mcp.client.stdio
-import mcp_types
-from anyio.streams.text import TextReceiveStream
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from etabli.core.base import EtabliError, Json
-from etabli.core.mcp.http import MESSAGE_BYTES, TOO_LARGE, http_client, tls_context
+from etabli.core.mcp.http import MESSAGE_BYTES, http_client, tls_context
 from etabli.core.mcp.oauth import authenticator
-from etabli.core.mcp.parsing import parse_leniently
+from etabli.core.mcp.sdk import on_oversized_line
 from etabli.core.mcp.server import OpenUrl, Server
 from etabli.core.shell.running.process import environment
 
 CLOSED = "the connection closed"
-# The SDK ends a server's process group only if the server itself outstays its welcome. This ends the group
+# The SDK ends a server's process group only if the server itself fails to exit. This ends the group
 # whenever the server ends, and soon after the lifeline closes, which it does even if etabli is killed.
 # A word on the lifeline asks the group to end at once.
 SUPERVISOR = """
@@ -41,29 +36,6 @@ lifeline=$1; shift
 (exec "$@"); echo "exited with status $?" >&2; kill -s KILL 0
 """
 Lost = Callable[[str], None]  # takes the reason
-_lost: ContextVar[Lost] = ContextVar("lost")  # reaches the task in which the SDK reads a server's output
-
-
-class _BoundedLines(TextReceiveStream):
-    """A server's output, which ends where a line passes the limit."""
-
-    _line_length = 0
-
-    async def receive(self) -> str:
-        chunk = await super().receive()
-        ending, newline, rest = chunk.partition("\n")
-        self._line_length += len(ending.encode())
-        if self._line_length > MESSAGE_BYTES:
-            _lost.get()(TOO_LARGE)
-            raise anyio.EndOfStream
-        if newline:
-            self._line_length = len(rest.rpartition("\n")[2].encode())
-        return chunk
-
-
-# The SDK gathers a line of any length, and has no setting for that or for its parser.
-mcp.client.stdio.TextReceiveStream = _BoundedLines  # type: ignore[attr-defined]
-mcp_types.jsonrpc_message_adapter.validate_json = parse_leniently  # type: ignore[method-assign,assignment]
 
 
 def open_transport(
@@ -85,7 +57,7 @@ async def _child(server: Server, entry: Json, lost: Lost) -> AsyncIterator[Any]:
     if not shutil.which(folder / command if "/" in command else command, path=env.get("PATH")):
         advice = '; its arguments belong in "args"' if " " in command else ""
         raise EtabliError(f"the command {command} was not found{advice}")
-    _lost.set(lost)
+    on_oversized_line.set(lost)
     async with AsyncExitStack() as stack:
         lifeline, descriptor = stack.enter_context(_lifeline())
         arguments = ["-c", SUPERVISOR, "etabli-mcp", lifeline, command, *map(str, entry.get("args", []))]
@@ -96,7 +68,9 @@ async def _child(server: Server, entry: Json, lost: Lost) -> AsyncIterator[Any]:
         try:
             yield streams
         finally:
-            if server.state == "starting" and not server.tools:  # it has no work to finish, and may be deaf
+            if (
+                server.state == "starting" and not server.tools
+            ):  # it has no work to finish, and may not be reading
                 os.write(descriptor, b"hurry\n")
 
 

@@ -4,8 +4,6 @@ import functools
 import itertools
 import re
 import unicodedata
-from collections import defaultdict
-from pathlib import Path
 
 import snowballstemmer  # type: ignore[import-untyped]
 
@@ -17,7 +15,7 @@ RUN = rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)"  
 ACCENTS = "[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]"
 ASCII_WORD = re.compile("[A-Za-z0-9]+")
 IDENTIFIER_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-REMEMBERED = 100_000
+CACHED_WORDS = 100_000
 FOREIGN_STEM = 5  # with no stemmer for a language, the start of a word stands in for its stem
 STOP_WORD = re.compile(
     "a|an|and|any|are|as|at|be|by|can|do|for|from|has|have|how|i|if|in|into|is|it|its|me|my|of|on|or|that|the"
@@ -29,38 +27,11 @@ def terms(text: str) -> list[str]:
     return list(itertools.chain.from_iterable(map(_piece_terms, text.split())))
 
 
-@functools.cache
-def synonyms() -> dict[str, set[str]]:
-    """For each term that has any, its whole group."""
-    related = defaultdict(set)
-    for group in map(terms, _lines("synonyms.txt")):
-        for term in group:
-            related[term].update(group)
-    return related
-
-
-def _translated(run: str) -> list[str]:
-    """The English for the Chinese words in it, so that a query in either language finds the other."""
-    pattern, english = _glossary()
-    return [term for word in pattern.findall(run) for term in _word_terms(english[word])]
-
-
-@functools.cache
-def _glossary() -> tuple[re.Pattern[str], dict[str, str]]:
-    english = {word: meaning for meaning, *words in map(str.split, _lines("chinese.txt")) for word in words}
-    return re.compile("|".join(sorted(english, key=len, reverse=True))), english
-
-
-def _lines(name: str) -> list[str]:
-    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
-    return [line for line in lines if not line.startswith("#")]
-
-
 def _pairs(run: str) -> list[str]:
     return [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
 
 
-@functools.lru_cache(maxsize=REMEMBERED)
+@functools.lru_cache(maxsize=CACHED_WORDS)
 def _piece_terms(piece: str) -> list[str]:
     """What stands between two spaces. Most pieces recur, so most of a text costs only a look-up."""
     if piece.isascii():
@@ -68,11 +39,11 @@ def _piece_terms(piece: str) -> list[str]:
     piece = unicodedata.normalize("NFC", re.sub(ACCENTS, "", unicodedata.normalize("NFKD", piece)))
     found: list[str] = []
     for unspaced, word in re.findall(RUN, piece):
-        found += _word_terms(word) if word else _pairs(unspaced) + _translated(unspaced)
+        found += _word_terms(word) if word else _pairs(unspaced)
     return found
 
 
-@functools.lru_cache(maxsize=REMEMBERED)
+@functools.lru_cache(maxsize=CACHED_WORDS)
 def _word_terms(word: str) -> tuple[str, ...]:
     if not word.isascii():
         return (word.casefold()[:FOREIGN_STEM],)

@@ -12,7 +12,7 @@ from etabli.core.settings import Settings
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """However slow the machine, a server that will come up is waited for."""
-    monkeypatch.setattr("etabli.core.mcp.servers.PATIENCE_SECONDS", 600)
+    monkeypatch.setattr("etabli.core.mcp.servers.START_WAIT_SECONDS", 600)
 
 
 @pytest.fixture
@@ -21,13 +21,13 @@ def connect(project):
 
     @contextlib.asynccontextmanager
     async def connected(entry, open_url=None):
-        catalog = McpServers(Settings(project), may_ask=True)
-        catalog.connect({"s": ServerConfig("s", project / ".mcp.json", entry)}, open_url)
+        servers = McpServers(Settings(project), may_ask=True)
+        servers.connect({"s": ServerConfig("s", project / ".mcp.json", entry)}, open_url)
         try:
-            await catalog.servers["s"].settled.wait()
-            yield catalog.servers["s"]
+            await servers.servers["s"].settled.wait()
+            yield servers.servers["s"]
         finally:
-            await catalog.close()
+            await servers.close()
 
     return connected
 
@@ -36,5 +36,5 @@ def connect(project):
 def node_programs():
     folder = Path(__file__).parent / "node/node_modules/.bin"
     if not folder.exists() and not os.environ.get("CI"):
-        pytest.skip("needs `npm ci` in tests/catalog/node")
+        pytest.skip("needs `npm ci` in tests/mcp/node")
     return folder

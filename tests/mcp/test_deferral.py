@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 
 from etabli.core.disk import config_folder
-from etabli.core.mcp import servers as catalog
+from etabli.core.mcp import servers as mcp_servers
 from etabli.core.protocol.events import Approval, CallOutput, CallStarted, Notice
 from etabli.core.tools.mcp import TEXT_LIMIT
 from tests.support.driver import drive, until
@@ -151,11 +151,11 @@ async def test_a_search_waits_for_a_slow_server_but_not_for_ever(project, tmp_pa
     os.mkfifo(gate := tmp_path / "gate")
     servers = {"desk": stub(tmp_path, DESK, gate=str(gate)), "broken": {"command": "false"}}
     configs = configure(tmp_path / "mcp.json", **servers)
-    monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(mcp_servers, "START_WAIT_SECONDS", 0.05)
     async with drive(project, [search("ticket")], mcp_configs=configs) as run:
         await run.say()
     assert "still starting: desk" in run.api.results()[0]["text"]
-    monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(mcp_servers, "START_WAIT_SECONDS", 60)
     async with drive(project, [search("ticket")], mcp_configs=configs) as run:
         run.session.send("Again")
         await until(lambda: run.of(CallStarted))

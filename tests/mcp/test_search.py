@@ -46,10 +46,8 @@ def index():
         ("closing tickets in batches", "close_ticket_batch"),
         ("github", "listRepositories"),
         ("repos", "listRepositories"),
-        ("delete folder", "remove_directory"),
+        ("removing directories", "remove_directory"),
         ("明天天气", "a"),
-        ("weather", "a"),
-        ("删除目录", "remove_directory"),
         ("圧縮", "b"),
         ("отправить сообщение", "c"),
         ("HOTEL", "d"),
@@ -71,13 +69,13 @@ def found(query, tools):
     return [name.removeprefix("mcp__") for name in index.search(query, 50)]
 
 
-def test_a_word_counts_once_however_many_of_its_synonyms_a_tool_holds():
-    tools = {"a__one": "Picture photo png jpg jpeg", "b__two": "Image of a clay pot, wet"}
+def test_a_word_counts_once_however_many_of_its_forms_a_tool_holds():
+    tools = {"a__one": "Imagery imaginary imagemagick", "b__two": "Image of a clay pot, wet"}
     assert found("image", tools) == ["b__two", "a__one"]
 
 
-def test_a_rare_synonym_does_not_outweigh_the_common_word_itself():
-    tools = {"rare__t": "Erase", **{f"s{n}__t": "Delete" for n in range(9)}}
+def test_a_rare_form_does_not_outweigh_the_common_word_itself():
+    tools = {"rare__t": "Deletemark", **{f"s{n}__t": "Delete" for n in range(9)}}
     assert found("delete", tools)[-1] == "rare__t"
 
 

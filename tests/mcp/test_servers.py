@@ -17,10 +17,10 @@ from mcp.server.mcpserver import Context, MCPServer
 from starlette.responses import JSONResponse, Response
 
 from etabli.core.base import EtabliError
-from etabli.core.mcp import servers as catalog
+from etabli.core.mcp import servers as mcp_servers
 from etabli.core.mcp.config import configured, project_servers
 from etabli.core.mcp.http import MESSAGE_BYTES
-from etabli.core.mcp.parsing import MOST_DEPTH, TOO_DEEP, parse_leniently
+from etabli.core.mcp.sdk import MOST_DEPTH, TOO_DEEP, parse_leniently
 from etabli.core.mcp.transports import SUPERVISOR
 from etabli.core.settings import Options, Settings
 from tests.support.driver import until
@@ -160,12 +160,12 @@ async def test_a_server_that_hangs_is_waited_for_once_and_asked_to_end_at_once(
         tmp_path / "mcp.json", hung={"command": "sh", "args": ["-c", script]}, s=stub(tmp_path, [])
     )
     monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 600)
-    monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 0)
-    servers = catalog.McpServers(Settings(project))
+    monkeypatch.setattr(mcp_servers, "START_WAIT_SECONDS", 0)
+    servers = mcp_servers.McpServers(Settings(project))
     servers.connect(configured(Settings(project), files, []))
     await until((project / "ready").exists)
     await servers.settled()
-    monkeypatch.setattr(catalog, "PATIENCE_SECONDS", 600)
+    monkeypatch.setattr(mcp_servers, "START_WAIT_SECONDS", 600)
     servers.servers["s"].start()
     await servers.settled()
     await servers.close()
@@ -219,7 +219,7 @@ async def test_precedence_trust_and_the_check(project, tmp_path):
         name: config.source for name, config in configured(settings, files, project_servers(project)).items()
     }
     assert sources == {"a": settings.user_file, "b": project / ".mcp.json", "c": files[0]}
-    rows = await catalog.check(settings, Options(project, mcp_configs=files), False)
+    rows = await mcp_servers.check(settings, Options(project, mcp_configs=files), False)
     assert [row[:2] for row in rows] == [("a", True), ("b", True), ("c", False), ("b", True), ("c", True)]
     assert "not trusted" in rows[-1][2] and not (project / "ran").exists()
 
@@ -331,7 +331,7 @@ async def test_a_mismatched_issuer_is_refused_with_the_way_out(connect):
 
 
 async def test_an_interrupt_is_not_lost_as_a_server_comes_up(project, tmp_path):
-    servers = catalog.McpServers(Settings(project))
+    servers = mcp_servers.McpServers(Settings(project))
     files = configure(tmp_path / "mcp.json", s=stub(tmp_path, [], mute=True))
     servers.connect(configured(Settings(project), files, []))
     server = servers.servers["s"]
