@@ -2,7 +2,8 @@
 
 from etabli.core.shell.sandbox.confinement import Confinement
 from etabli.core.shell.sandbox.layer import Layer
+from etabli.core.shell.sandbox.mount import Mount
 from etabli.core.shell.sandbox.sandbox import Sandbox
 from etabli.core.shell.sandbox.systems import advice, works
 
-__all__ = ["Confinement", "Layer", "Sandbox", "advice", "works"]
+__all__ = ["Confinement", "Layer", "Mount", "Sandbox", "advice", "works"]

@@ -49,8 +49,7 @@ def existing(paths: Iterable[Path | str]) -> list[Path]:
 
 def wrapper(layout: Layout) -> list[str]:
     """The words to put before a command."""
-    program = _program() or ""
-    return seatbelt(program, layout) if ON_MAC else bubblewrap(program, layout)
+    return seatbelt(program(), layout) if ON_MAC else bubblewrap(program(), layout)
 
 
 def advice() -> str:
@@ -65,7 +64,7 @@ def works() -> bool:
 @functools.cache
 def _probe(search_path: str | None) -> str:
     """What stands in the way of a sandbox, and the remedy. The answer is cached for each `search_path`."""
-    if not _program():
+    if not program():
         install = "Install it with `apt install bubblewrap` or `dnf install bubblewrap`."
         return "sandbox-exec is not on the PATH." if ON_MAC else f"bubblewrap was not found. {install}"
     problem = _try(Layout(Path("/")))
@@ -83,14 +82,17 @@ def can_discard_writes(folder: Path) -> bool:
     return not ON_MAC and not _try(Layout(Path("/"), discarded=[folder]))
 
 
-def _program() -> str | None:
-    return system_program("sandbox-exec" if ON_MAC else "bwrap")
+def program() -> str:
+    return system_program("sandbox-exec" if ON_MAC else "bwrap") or ""
 
 
 def _try(layout: Layout) -> str:
-    """Whether a system allows a layout is only known by running it. Returns the complaint, if any."""
+    return complaint([*wrapper(layout), "/bin/sh", "-c", ":"])
+
+
+def complaint(command: list[str]) -> str:
+    """What a system allows is only known by trying. Returns why the command failed, if it did."""
     try:
-        command = [*wrapper(layout), "/bin/sh", "-c", ":"]
         done = subprocess.run(  # out of reach of a Ctrl+C, which would be remembered as a failure
             command, input="", capture_output=True, errors="replace", timeout=5, start_new_session=True
         )
