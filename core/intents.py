@@ -22,6 +22,7 @@ class Action:
     read_only: bool = False  # may still ask in plan mode
     rememberable: bool = True  # "always" may be offered
     explicit: bool = False  # only a rule that spells the subject allows it, never the bare tool name
+    needs_project: bool = False  # may change the project's real files, as a local MCP server's tool can
 
 
 @dataclass(frozen=True)

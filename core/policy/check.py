@@ -10,15 +10,16 @@ from etabli.core.policy import command_rules
 from etabli.core.policy.command_findings import CommandExaminer
 from etabli.core.policy.decision import Decision, Outcome
 from etabli.core.policy.findings import Doubt, Findings, doubt_about
+from etabli.core.policy.placement import Placement, Situation, is_scratch
 from etabli.core.policy.places import Place
 from etabli.core.policy.rulebook import Rulebook
 from etabli.core.policy.rules import READERS, WRITERS, Rule, escape_command
-from etabli.core.policy.trust import Trust
 from etabli.core.shell.judge import judge
 from etabli.core.shell.sandbox import Sandbox
 
 PLAN_MODE = "Plan mode changes nothing: finish the plan and present it first."
 NEVER_ASKS = "No rule allows it, and dontAsk mode never asks."
+UNREVIEWED = "This would run outside the sandbox, on changes that you have not reviewed."
 
 
 class PermissionCheck:
@@ -64,10 +65,12 @@ class PermissionCheck:
         guarded = (path for path in rule.evident_paths() if path.exists())
         return any(path.is_relative_to(folder) for path in guarded for folder in removed)
 
-    def decide(self, mode: Mode, hook: str | None, trust: Trust, sandbox: Sandbox) -> Decision:
+    def decide(self, situation: Situation, hook: str | None, sandbox: Sandbox) -> Decision:
+        mode = situation.mode
         if rule := self._first_catch(self.book.of("deny")):
             return self._decision("deny", f"The rule {rule.text} denies this.", "rule")
-        findings = self._examine(mode, trust, sandbox)
+        placement = Placement(self.parts, self.book.places, situation)
+        findings = self._examine(placement, hook, sandbox)
         if mode == "plan" and (self.intent.change or not all(doubt.harmless for doubt in findings.doubts)):
             return self._decision("deny", PLAN_MODE, "mode")
 
@@ -75,20 +78,43 @@ class PermissionCheck:
         if rule := self._first_catch(self.book.of("ask")):
             doubts.append(Doubt(f"The rule {rule.text} asks first.", "rule"))
         doubts += (doubt for doubt in findings.doubts if doubt.firm or hook != "allow")
+        if findings.runs_unreviewed and not doubts:
+            doubts.append(Doubt(UNREVIEWED, "mode"))
         if doubts:
-            return self._ask(doubts, mode)
-        return replace(self._without_doubt(findings, mode, hook), confinement=findings.confinement)
+            decision = self._ask(doubts, mode)
+        else:
+            decision = replace(self._without_doubt(findings, mode, hook), confinement=findings.confinement)
+        return self._placed(decision, placement)
+
+    def _placed(self, decision: Decision, placement: Placement) -> Decision:
+        situation = placement.situation
+        if decision.outcome == "deny" or situation.mode == "bypassPermissions":
+            return decision
+        if self.intent.command:
+            runs_in = placement.location(confined=bool(decision.confinement), asked=decision.outcome == "ask")
+            return replace(
+                decision, runs_in=runs_in, needs_project=situation.drafts and placement.needs_project
+            )
+        action = self.intent.action
+        return replace(decision, needs_project=situation.drafts and bool(action and action.needs_project))
 
     def _first_catch(self, rules: Iterable[Rule]) -> Rule | None:
         return next(filter(self.is_caught_by, rules), None)
 
-    def _examine(self, mode: Mode, trust: Trust, sandbox: Sandbox) -> Findings:
+    def _examine(self, placement: Placement, hook: str | None, sandbox: Sandbox) -> Findings:
+        situation = placement.situation
+        mode = situation.mode
         findings = Findings()
         if command := self.intent.command:
-            findings = CommandExaminer(command, self.book, mode, trust, sandbox).examine(self.parts)
+            findings = CommandExaminer(
+                command, self.book, situation, placement, sandbox, hook == "allow"
+            ).examine()
         if mode == "bypassPermissions":
             return findings
         for place in self.places:
+            if is_scratch(place.real, self.book.places) and situation.allows_work:
+                findings.changes_scratch = place.writing
+                continue
             rule = self.book.places.rule_for(place, self.tool)
             if not rule and (doubt := doubt_about(place, self.book.places)):
                 findings.doubts.append(doubt)
@@ -113,7 +139,7 @@ class PermissionCheck:
         findings.doubts.append(doubt)
 
     def _ask(self, doubts: list[Doubt], mode: Mode) -> Decision:
-        gravest = max(doubts, key=lambda doubt: (doubt.firm, not doubt.trust, not doubt.routine))
+        gravest = max(doubts, key=lambda doubt: (doubt.firm, not doubt.trust, doubt.weight))
         if mode == "dontAsk":
             return self._decision("deny", f"{gravest.reason} {NEVER_ASKS}", "mode")
         decision = self._decision("ask", gravest.reason, gravest.by)
@@ -134,6 +160,8 @@ class PermissionCheck:
             return self._decision("allow", self.verdict.worst[0].reason, "verdict")
         if not self.intent.change:
             return self._decision("allow", "This changes no file.", "mode")
+        if findings.changes_scratch:
+            return self._decision("allow", "New files in /tmp are the conversation's scratch space.", "mode")
         if mode == "acceptEdits":
             return self._decision("allow", "Edits land at once in this mode.", "mode")
         if mode == "dontAsk":

@@ -4,14 +4,15 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from etabli.core.base import Mode, short_path
+from etabli.core.base import short_path
 from etabli.core.intents import Command
 from etabli.core.policy import command_rules
+from etabli.core.policy.decision import ConfinementLevel
 from etabli.core.policy.findings import Doubt, Findings, doubt_about
+from etabli.core.policy.placement import Placement, Situation
 from etabli.core.policy.places import Place
 from etabli.core.policy.rulebook import Rulebook
 from etabli.core.policy.rules import WRITERS, Rule
-from etabli.core.policy.trust import Trust
 from etabli.core.shell.sandbox import Sandbox, works
 from etabli.core.shell.verdict import LEVELS, Level, Part
 
@@ -23,35 +24,53 @@ LEAVES_SANDBOX = "The model asks to run this outside the sandbox."
 class CommandExaminer:
     command: Command
     book: Rulebook
-    mode: Mode
-    trust: Trust
+    situation: Situation
+    placement: Placement
     sandbox: Sandbox
+    hook_allows: bool
     findings: Findings = field(default_factory=Findings)
 
-    def examine(self, parts: list[tuple[Part, list[Place]]]) -> Findings:
-        if self.mode == "bypassPermissions":
+    def examine(self) -> Findings:
+        parts = self.placement.parts
+        if self.situation.mode == "bypassPermissions":
             return self._examine_bypassed([part for part, _ in parts])
         levels: list[Level] = ["read"]
         on_verdict: set[Level] = set()  # the levels of the parts that no rule allows
+        opens_guarded = any(self._opens_guarded(part, places) for part, places in parts)
+        confinable = self.placement.is_local and not opens_guarded and not self.command.unconfined
         for part, places in parts:
-            level = part.level_if_readable or part.level
-            rule = self._rule_for(part, level)
-            opened = [self._examine_place(place, part, rule) for place in places]
-            self.findings.allowed_by = self.findings.allowed_by or rule or next(filter(None, opened), None)
-            levels.append("ask" if any(opened) else level)  # the sandbox might hide what the rule names
+            level = _level(part)
+            levels.append(level)
+            is_work = level == "ask" and confinable and self.situation.trusted and self.situation.allows_work
+            rule = self._rule_for(part)
+            if is_work and any(self._is_unallowed_redirect(place, part) for place in places):
+                rule = None  # so the file goes into the draft, like an edit
+            self.findings.allowed_by = self.findings.allowed_by or rule
+            for place in places:
+                self._examine_place(place, part, rule)
             if not rule:
                 on_verdict.add(level)
+            if not rule and not is_work:
                 self._doubt_part(part, level)
 
         # Rules lift the sandbox only if they cover the gravest parts: `Bash(echo *)` frees no `pytest; echo`.
         gravest = max(levels, key=LEVELS.index)
         searching = [part for part, _ in parts if part.searches]
-        wants_sandbox = (gravest in on_verdict or searching) and not self.command.unconfined
-        if (gravest == "read" or gravest == "check") and wants_sandbox and works():
-            self.findings.confinement = gravest
+        if gravest in ("read", "check"):
+            wants_sandbox = gravest in on_verdict or bool(searching)
+        else:
+            wants_sandbox = "ask" in on_verdict and not self.hook_allows and self.situation.allows_work
+        if confinable and (wants_sandbox or self._would_run_unreviewed()) and works():
+            self.findings.confinement = _confinement([part for part, _ in parts])
         elif searching and (secret := self._within_reach(searching)):
             self._doubt_search(secret)
+        self.findings.runs_unreviewed = not self.findings.confinement and self._would_run_unreviewed()
         return self.findings
+
+    def _would_run_unreviewed(self) -> bool:
+        """Neither a rule nor a hook lets a command loose on changes that nobody has seen."""
+        placement = self.placement
+        return self.situation.waiting and placement.uses_files and not placement.needs_project
 
     def _examine_bypassed(self, parts: list[Part]) -> Findings:
         """Deny rules still bind, and a search would print a denied file without ever naming it."""
@@ -68,8 +87,9 @@ class CommandExaminer:
         reason = f"Outside the sandbox this could print {hidden}; the Grep tool leaves such files out."
         self.findings.doubts.append(Doubt(reason, "verdict", firm=True, harmless=True))
 
-    def _rule_for(self, part: Part, level: Level) -> Rule | None:
-        if self.mode == "plan" and (level in ("ask", "destructive") or self.command.unconfined):
+    def _rule_for(self, part: Part) -> Rule | None:
+        level = _level(part)
+        if self.situation.mode == "plan" and (level in ("ask", "destructive") or self.command.unconfined):
             return None
         rules = self.book.for_commands("allow")
         spelled = next((rule for rule in rules if command_rules.allows(rule, part, self.command)), None)
@@ -78,12 +98,13 @@ class CommandExaminer:
     def _doubt_part(self, part: Part, level: Level) -> None:
         if level == "ask" or level == "destructive":
             firm = level == "destructive"
-            doubt = Doubt(part.reason, "verdict", self._proposal(part), firm=firm, routine=part.routine)
+            weight = 0 if part.routine and part.reach == "local" else part.weight + 1
+            doubt = Doubt(part.reason, "verdict", self._proposal(part), firm=firm, weight=weight)
         elif self.command.unconfined and works():
             doubt = Doubt(LEAVES_SANDBOX, "mode", self._proposal(part))
-        elif level == "check" and not self.trust.granted:
+        elif level == "check" and not self.situation.trusted:
             # Trust is offered here only when it would enable nothing that the user has not seen.
-            offered = not self.trust.pending()
+            offered = not (self.situation.trust and self.situation.trust.pending())
             reason = UNTRUSTED if offered else f"{UNTRUSTED} /trust shows what trusting it would enable."
             doubt = Doubt(reason, "verdict", self._proposal(part), harmless=True, trust=offered)
         else:
@@ -94,26 +115,40 @@ class CommandExaminer:
         # A rule for `echo` would not settle `echo > file`, and one for the file would allow too much.
         return "" if part.redirects else command_rules.narrowest_rule(part, self.command.text)
 
-    def _examine_place(self, place: Place, part: Part, rule: Rule | None) -> Rule | None:
-        """Doubt a place that must not be touched unasked. Returns the rule that opens a guarded one."""
+    def _opens_guarded(self, part: Part, places: list[Place]) -> bool:
+        """Whether a rule lets the part at a place that the sandbox might hide."""
+        rule = self._rule_for(part)
+        return any(self._naming_rule(place, rule) and self._doubt_about(place) for place in places)
+
+    def _naming_rule(self, place: Place, rule: Rule | None) -> Rule | None:
         places = self.book.places
-        naming = places.rule_for(place, "Bash")
-        if not naming and rule and command_rules.names_place(rule, place, self.command.cwd, places):
-            naming = rule
-        doubt = doubt_about(place, places)
-        if naming:
-            return naming if doubt else None
-        if not doubt and rule and self._is_unallowed_redirect(place, part):
-            reason = f"It writes to {short_path(Path(place.given), places.root)}, which no rule allows."
-            doubt = Doubt(reason, "verdict", places.narrowest_rule(place), firm=part.level == "destructive")
-        if doubt:
+        if naming := places.rule_for(place, "Bash"):
+            return naming
+        return rule if rule and command_rules.names_place(rule, place, self.command.cwd, places) else None
+
+    def _doubt_about(self, place: Place) -> Doubt | None:
+        return None if self.placement.in_scratch(place) else doubt_about(place, self.book.places)
+
+    def _examine_place(self, place: Place, part: Part, rule: Rule | None) -> None:
+        """Doubt a place that must not be touched unasked."""
+        places = self.book.places
+        doubt = self._doubt_about(place)
+        if naming := self._naming_rule(place, rule):
+            self.findings.allowed_by = self.findings.allowed_by or (naming if doubt else None)
+        elif doubt:
             self.findings.doubts.append(doubt)
-        return None
+        elif rule and self._is_unallowed_redirect(place, part):
+            reason = f"It writes to {short_path(Path(place.given), places.root)}, which no rule allows."
+            firm = part.level == "destructive"
+            self.findings.doubts.append(Doubt(reason, "verdict", places.narrowest_rule(place), firm=firm))
 
     def _is_unallowed_redirect(self, place: Place, part: Part) -> bool:
         """A rule for a program says nothing of where its output goes: that is an edit."""
-        redirected = place.writing and place.given in map(os.path.normpath, part.redirects)
-        return redirected and self.mode != "acceptEdits" and not self.book.bare("allow", "Bash", *WRITERS)
+        if not place.writing or place.given not in map(os.path.normpath, part.redirects):
+            return False
+        if self.situation.mode == "acceptEdits" or self.book.bare("allow", "Bash", *WRITERS):
+            return False
+        return not (self.placement.in_scratch(place) or self._naming_rule(place, self._rule_for(part)))
 
     def _within_reach(self, parts: list[Part], *, denied_only: bool = False) -> str:
         """The name of a hidden file that these searches could print."""
@@ -131,3 +166,16 @@ class CommandExaminer:
             ):
                 return short_path(path, places.root)
         return ""
+
+
+def _level(part: Part) -> Level:
+    """Leaving aside where it reads, which is judged place by place."""
+    return part.level_if_readable or part.level
+
+
+def _confinement(parts: list[Part]) -> ConfinementLevel:
+    """Only checks see the project's secrets. `pytest > log` is still one."""
+    changing = [part for part in parts if _level(part) in ("ask", "destructive")]
+    if any(part.runs_check for part in parts) and all(part.saves_output for part in changing):
+        return "check"
+    return "work" if changing else "read"

@@ -108,7 +108,10 @@ def places_of(part: Part, command: Command) -> list[Place]:
     places += (Place.of(path, writing=True) for path in dict.fromkeys(part.writes + part.redirects))
     if part.level in ("ask", "destructive") and not part.level_if_readable:
         known = {place.given for place in places}
-        guessed = (Place.of(path, writing=True, guessed=True) for path in _likely_paths(part, command.cwd))
+        guessed = (
+            Place.of(path, writing=True, guessed=True)
+            for path in _likely_paths(part, part.folder or command.cwd)
+        )
         places += (place for place in guessed if place.given not in known)
     return places
 

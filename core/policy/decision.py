@@ -7,6 +7,9 @@ from etabli.core.shell.verdict import Verdict
 
 Outcome = Literal["allow", "review", "ask", "deny"]  # "review": a change that is shown as a diff first
 
+ConfinementLevel = Literal["read", "check", "work"]
+Location = Literal["draft", "project"]
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -14,6 +17,8 @@ class Decision:
     reason: str  # one plain sentence
     by: str  # who decided: "mode", "rule", "verdict", "hook", "user"
     verdict: Verdict | None = None  # for a command
-    confinement: Literal["read", "check"] | None = None  # the sandbox it runs in, when nobody was asked
+    confinement: ConfinementLevel | None = None  # the sandbox it runs in, when nobody was asked
     rules: tuple[str, ...] = ()  # what "always" would save; empty when it is not offered
     offers_trust: bool = False  # asked only because the project is not trusted yet
+    runs_in: Location = "project"  # for a command
+    needs_project: bool = False  # changes that wait in the draft must be reviewed before it runs

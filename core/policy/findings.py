@@ -1,8 +1,8 @@
 """What speaks for and against letting a call run unasked."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
+from etabli.core.policy.decision import ConfinementLevel
 from etabli.core.policy.places import Place, Places
 from etabli.core.policy.rules import Rule
 
@@ -16,7 +16,7 @@ class Doubt:
     rule: str = ""  # the allow rule that would settle it
     firm: bool = False  # a hook's allow does not settle it
     harmless: bool = False  # changes nothing, so plan mode may ask about it
-    routine: bool = False  # any other doubt says more about the call
+    weight: int = 2  # of several doubts, the approval names the heaviest
     trust: bool = False  # trusting the project would settle it
 
 
@@ -24,7 +24,9 @@ class Doubt:
 class Findings:
     doubts: list[Doubt] = field(default_factory=list)
     allowed_by: Rule | None = None
-    confinement: Literal["read", "check"] | None = None
+    confinement: ConfinementLevel | None = None
+    changes_scratch: bool = False
+    runs_unreviewed: bool = False  # unconfined, on changes that wait in the draft
 
 
 def doubt_about(place: Place, places: Places) -> Doubt | None:

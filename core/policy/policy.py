@@ -1,7 +1,8 @@
 """Who may do what: the mode, the rules in force and the project's trust, behind one object."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,7 @@ from etabli.core.intents import Intent
 from etabli.core.policy.check import PermissionCheck
 from etabli.core.policy.decision import Decision
 from etabli.core.policy.declared import Declared, Hook, read_declared
+from etabli.core.policy.placement import Situation, can_mount, is_in_git_folder, is_scratch
 from etabli.core.policy.places import Place
 from etabli.core.policy.rulebook import Rulebook
 from etabli.core.policy.rules import Rule
@@ -30,6 +32,7 @@ class Policy:
         self._stamps = self._current_stamps()
         self._trust_lapsed = False  # during this run, as opposed to being withheld from the start
         self._warnings: list[str] = []
+        self.can_mount: Callable[[], bool] = partial(can_mount, options.root)
         self.rules_file = settings.local_file
         self.trust = Trust(options.root, self._declared, self._rebuild)
         self.book = Rulebook(options, self._declared, self.trust, ())
@@ -76,11 +79,35 @@ class Policy:
         return warnings
 
     def decide(
-        self, tool: str, arguments: Json, intent: Intent, hook: Literal["allow", "ask"] | None = None
+        self,
+        tool: str,
+        arguments: Json,
+        intent: Intent,
+        hook: Literal["allow", "ask"] | None = None,
+        *,
+        waiting: bool = False,
     ) -> Decision:
-        return PermissionCheck(self.book, tool, arguments, intent).decide(
-            self.mode, hook, self.trust, self.sandbox
-        )
+        """`waiting` says that the conversation's draft holds changes that have not been reviewed."""
+        check = PermissionCheck(self.book, tool, arguments, intent)
+        return check.decide(self._situation(waiting), hook, self.sandbox)
+
+    def _situation(self, waiting: bool = False) -> Situation:
+        drafts = True
+        return Situation(self.mode, self.trust, self.can_mount, drafts, waiting and drafts)
+
+    def is_scratch(self, path: Path) -> bool:
+        """Whether the path stands for a file in the conversation's scratch folder."""
+        return is_scratch(os.path.realpath(path), self.book.places) and self._situation().allows_work
+
+    def hold(self, path: Path) -> Literal["denied", "guarded", ""]:
+        """Whether a change to this path never lands, or lands only when it is marked by itself."""
+        check = PermissionCheck(self.book, "Edit", {"file_path": str(path)}, Intent(change=path))
+        place = Place.of(path, writing=True)
+        places = self.book.places
+        if is_in_git_folder(place, places) or any(map(check.is_caught_by, self.book.of("deny"))):
+            return "denied"
+        asks = any(map(check.is_caught_by, self.book.of("ask")))
+        return "guarded" if asks or (places.guard(place) and not places.rule_for(place, "Edit")) else ""
 
     def catches(self, rule: Rule, tool: str, arguments: Json, intent: Intent) -> bool:
         """Whether a rule that is not in force, such as a hook's `if`, matches a call."""

@@ -81,7 +81,7 @@ def run(
         if call.words and call is calls[-1]:
             scope.follow(calls, effect)
         if _hides_command_in_index(call):
-            effect.raise_to("ask", MISREAD)
+            effect.raise_to("ask", MISREAD, reach="project")
         if effect.wraps and effect.nested and effect.level in ("read", "check"):
             outputs += _run_wrapped(call, effect, around)
             continue
@@ -138,6 +138,7 @@ def _nested(nested: Nested, outer: Call, effect: Effect, around: _Surroundings) 
         in_project_tool=context.in_project_tool or effect.level == "check",
         remote=context.remote or nested.remote,
         trusted_steps=context.trusted_steps or nested.trusted_steps,
+        serves=context.serves or nested.serves,
     )
     if spelling[0] not in _SAME_SHELL:
         # Which variables are exported is not tracked, so none keeps a known value.

@@ -1,5 +1,6 @@
 """Make the parts of a verdict from a simple command, its variables and its redirections."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from etabli.core.shell.programs import paths
 from etabli.core.shell.programs.call import Call, Effect
 from etabli.core.shell.programs.operands import Files
 from etabli.core.shell.tables import names
-from etabli.core.shell.verdict import Level, Loss, Part
+from etabli.core.shell.verdict import Level, Loss, Part, Reach
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Context:
     in_project_tool: bool = False  # under `uv run` or a task, where even `ls` may be the project's code
     remote: bool = False
     trusted_steps: bool = False
+    serves: bool = False  # in a task such as `dev`
     compound: bool = False  # the redirections of a loop or a group
 
 
@@ -31,7 +33,9 @@ def apply_assignment(effect: Effect, assignment: str, root: Path) -> None:
     relative = re.sub(f"(?<=[=:]){re.escape(str(root))}(?=[/:]|$)", ".", assignment)  # PYTHONPATH=$PWD
     if names.is_risky_assignment(relative):
         name = assignment.partition("=")[0]
-        effect.raise_to("ask", f"Setting {name} can change what programs do.", routine=name == "PATH")
+        reach: Reach = "unconfined" if names.names_live_target(assignment) else "local"
+        reason = f"Setting {name} can change what programs do."
+        effect.raise_to("ask", reason, routine=name == "PATH", reach=reach)
 
 
 def apply_redirect(effect: Effect, operator: str, target: Word, call: Call, context: Context) -> None:
@@ -39,7 +43,7 @@ def apply_redirect(effect: Effect, operator: str, target: Word, call: Call, cont
     if operator.endswith("&") and re.fullmatch(r"\d+-?|-", target.text):
         return
     if target.text.startswith(("/dev/tcp/", "/dev/udp/")):
-        effect.raise_to("ask", f"{target.text} opens a network connection.")
+        effect.raise_to("ask", f"{target.text} opens a network connection.", reach="outside")
     elif operator.startswith("<") and operator != "<>":
         files.read(target)
     elif not (target.literal and paths.STREAM.fullmatch(target.text)):
@@ -48,9 +52,13 @@ def apply_redirect(effect: Effect, operator: str, target: Word, call: Call, cont
         files.write(target, None if appends else "overwrite")
         effect.redirects += effect.writes[known:] or [call.folder / target.text]
         verb = "appends to" if appends else "writes"
+        effect.runs_check |= effect.level == "check"
+        only_cause = effect.level in ("read", "check") or effect.saves_output
         effect.raise_to("ask", f"`{operator}` {verb} {target.text}.", routine=True)
+        effect.saves_output = only_cause
         if names.DISK.match(target.text):
-            effect.raise_to("destructive", f"`{operator}` writes straight to the device {target.text}.")
+            reason = f"`{operator}` writes straight to the device {target.text}."
+            effect.raise_to("destructive", reason, reach="project")
         elif not (appends or context.compound) and _prints_nothing(call):
             effect.raise_to("destructive", f"`{operator}` empties {target.text}.")
 
@@ -67,7 +75,11 @@ def make_part(effect: Effect, call: Call, context: Context, span: tuple[int, int
         reason = f"{reason[:-1]} (through `{_brief(context.spellings[0])}`)."
 
     reads = [] if context.remote else list(dict.fromkeys(effect.reads))
-    if level == "check":  # as with a tool on the PATH, it does not matter where the environment lies
+    reach = _reach(effect, level, context)
+    runs_code = level != "read" and reach in ("local", "unconfined") and not effect.saves_output
+    runs_check = level == "check" or (effect.runs_check and effect.saves_output)
+    uses_files = runs_code or runs_check or (not context.remote and _names_project_files(effect, call))
+    if runs_code:  # as with a tool on the PATH, it does not matter where the environment lies
         reads = [path for path in reads if not holds_tools(path, call.root)]
     level_if_readable: Level | None = None
     if level in ("read", "check") and (objection := paths.objection(reads, call.root)):
@@ -93,12 +105,44 @@ def make_part(effect: Effect, call: Call, context: Context, span: tuple[int, int
         spellings=context.spellings,
         level_if_readable=level_if_readable,
         losses=tuple(_with_trees(loss, call) for loss in losses),
+        reach=reach,
+        uses_files=uses_files,
+        folder=call.folder,
+        saves_output=effect.saves_output,
+        runs_check=runs_check,
+        weight=int(reach != "local") if effect.weight is None else effect.weight,
     )
 
 
-def doubt(reason: str, context: Context, span: tuple[int, int], root: Path) -> Part:
-    """A part for something that is no command, but is reason enough to ask."""
-    part = make_part(Effect("ask", reason, routine=True), Call((), root, root), context, span)
+def _reach(effect: Effect, level: Level, context: Context) -> Reach:
+    if level in ("read", "check"):
+        return "local"
+    if context.remote:
+        return "project" if level == "destructive" else "outside"
+    if effect.reach == "outside" and context.in_project_tool:  # the draft may have changed the recipe
+        return "unconfined"
+    if effect.reach == "local" and context.serves and level == "ask":
+        return "unconfined"
+    return effect.reach
+
+
+def _names_project_files(effect: Effect, call: Call) -> bool:
+    """Secrets do not count: reading one is a look outside."""
+    if call.words[:1] in ((Word("cd"),), (Word("pushd"),)):
+        return False
+    read = [] if effect.history else [path for path in effect.reads if not paths.looks_secret(path)]
+    if effect.reads_input:
+        read = [path for path in read if not os.path.isdir(path)]
+    named = (path.is_relative_to(call.root) for path in (*read, *effect.writes))
+    return (effect.uses_files and not effect.history) or any(named)
+
+
+def doubt(reason: str, context: Context, span: tuple[int, int], root: Path, reach: Reach = "project") -> Part:
+    """A part for something that is no command, but is reason enough to ask.
+
+    By default the line may hold anything, `git commit` included, so it needs the real project.
+    """
+    part = make_part(Effect("ask", reason, routine=True, reach=reach), Call((), root, root), context, span)
     return replace(part, literal=False)
 
 

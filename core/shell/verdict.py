@@ -7,6 +7,16 @@ from typing import Literal
 Level = Literal["read", "check", "ask", "destructive"]
 LEVELS: tuple[Level, ...] = ("read", "check", "ask", "destructive")
 
+# What a command needs in order to work, which decides where it runs. The least comes first.
+Reach = Literal[
+    "local",  # only the project's files, so it can run confined in the draft
+    "outside",  # the network or the system, but nothing of the project
+    "repository",  # the real .git, but none of the project's files: `git fetch`
+    "unconfined",  # the project's files and more than the sandbox gives: a dev server
+    "project",  # the real project: its index, its installed packages, its database
+]
+REACHES: tuple[Reach, ...] = ("local", "outside", "repository", "unconfined", "project")
+
 LossKind = Literal[
     "remove",  # files and folders
     "overwrite",
@@ -57,6 +67,12 @@ class Part:
     losses: tuple[Loss, ...] = ()
     redirects: tuple[Path, ...] = ()  # those of `writes` that come from `>` and its kin
     routine: bool = False  # asks only because it builds something or is not understood
+    reach: Reach = "local"
+    uses_files: bool = False  # what it does may depend on the project's files
+    folder: Path | None = None  # where it runs
+    saves_output: bool = False  # asks only because it sends output to a file
+    runs_check: bool = False  # is a check, but for where its output goes
+    weight: int = 0  # of several parts that ask, the approval names the heaviest
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from etabli.core.shell.parsing.syntax import Simple, Stage, text_of
 from etabli.core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word, sole
 from etabli.core.shell.programs.call import Call, Effect
 from etabli.core.shell.scope import Scope
+from etabli.core.shell.verdict import Reach
 
 MAX_LOOP_VALUES = 24
 MAX_LOOP_ROUNDS = 3
@@ -74,9 +75,9 @@ class Walk:
         with self._subshell():
             return self._block(node)
 
-    def doubt(self, node: Node, reason: str, hidden: str = "") -> None:
+    def doubt(self, node: Node, reason: str, hidden: str = "", reach: Reach = "project") -> None:
         span = self._span(node.start_byte, node.end_byte)
-        self.tally.add(parts.doubt(reason, self.context, span, self.tally.root))
+        self.tally.add(parts.doubt(reason, self.context, span, self.tally.root, reach))
         if hidden:
             self._inner(node, hidden)
 
@@ -162,7 +163,7 @@ class Walk:
         elif kind in ("while_statement", "c_style_for_statement"):
             self._repeat(node)
         elif kind == "function_definition":
-            self.doubt(node, "A function can give a familiar name another meaning.")
+            self.doubt(node, "A function can give a familiar name another meaning.", reach="local")
             with self._subshell():
                 self._block(node)
         elif kind in ("compound_statement", "do_group"):
@@ -207,7 +208,7 @@ class Walk:
                 self._block(node)
             if (before.folders, before.variables) == (self.scope.folders, self.scope.variables):
                 return
-        self.doubt(node, "Where this loop ends up cannot be known beforehand.")
+        self.doubt(node, "Where this loop ends up cannot be known beforehand.", reach="local")
 
     def _test(self, node: Node) -> None:
         plain = node.children[0].type == "["
@@ -246,6 +247,7 @@ class Walk:
         words = [
             word for nodes in command.words if nodes[0] not in settings for word in expander.words(nodes)
         ]
+        words += [Word("-")] if command.ends_in_dash else []
         assignments = [self._setting(node, expander, lasts=declares or not words) for node in settings]
         stdin, redirects = self._redirections(command, expander)
         if declares and assignments:
@@ -294,7 +296,7 @@ class Walk:
         if alone:
             parts.apply_assignment(effect, f"{name}={value.text}", self.tally.root)
         if effect.reason or RUNS_AS_INDEX.search(value.text if value.literal else ""):
-            self.doubt(node, effect.reason or MISREAD)
+            self.doubt(node, effect.reason or MISREAD, reach=effect.reach if effect.reason else "project")
 
     def _heredoc(self, redirect: syntax.Redirect) -> Word:
         document = syntax.heredoc(redirect, self.source)

@@ -58,7 +58,11 @@ class McpTool(Tool):
         if not self._listed.read_only:
             warnings.append("Undo covers only what it changes in the project's files.")
         reason = f"It calls {self._listed.name} on the MCP server {self._server.name}."
-        return Intent(action=Action(reason, details, tuple(warnings), read_only=self._listed.read_only))
+        read_only = self._listed.read_only
+        needs_project = self._server.config.transport == "stdio" and not read_only
+        return Intent(
+            action=Action(reason, details, tuple(warnings), read_only=read_only, needs_project=needs_project)
+        )
 
     async def endangered(self, call: Call) -> list[Path] | None:
         if self._listed.read_only:

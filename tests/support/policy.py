@@ -45,9 +45,9 @@ class Judge:
             self.settings, Options(root, allowed_tools=(allow,), disallowed_tools=(deny,), **options)
         )
 
-    def bash(self, command, hook=None, unconfined=False):
+    def bash(self, command, hook=None, unconfined=False, waiting=False):
         intent = Intent(command=Command(command, self.root, unconfined))
-        return self.policy.decide("Bash", {"command": command}, intent, hook)
+        return self.policy.decide("Bash", {"command": command}, intent, hook, waiting=waiting)
 
     def read(self, path, hook=None, tool="Read"):
         return self.policy.decide(tool, {}, Intent(reads=(self.root / path,)), hook)

@@ -3,7 +3,7 @@
 import asyncio
 
 from etabli.core.base import EtabliError
-from etabli.core.shell.explanation import as_text
+from etabli.core.policy.explanation import Explainer
 from etabli.tui.dialogs.consequences import prose
 from etabli.tui.dialogs.simple import ShowText
 from etabli.tui.display.text import visible
@@ -15,7 +15,7 @@ _COLOURS = {"read": "$success", "check": "$success", "ask": "$warning", "destruc
 async def explain(app: EtabliApp, argument: str) -> None:
     if not argument.strip():
         raise EtabliError("Give a command to explain, as in /explain git reset --hard")
-    text = await asyncio.to_thread(as_text, argument, app.session.shell.cwd, app.session.root)
+    text = await asyncio.to_thread(Explainer(app.session.root).as_text, argument, app.session.shell.cwd)
     content = prose(visible(text, strict=True))
     for level, colour in _COLOURS.items():
         content = content.highlight_regex(rf"(?m)^(  )?{level}(?=:|  )", style=f"bold {colour}")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from etabli.core.base import EtabliError, size
-from etabli.core.shell.explanation import as_json, as_text
+from etabli.core.policy.explanation import Explainer
 from etabli.tui.display.text import visible
 
 MAX_LINE_BYTES = 16 * 2**20
@@ -33,11 +33,12 @@ def main(argv: list[str]) -> int:
     if not words:
         parser.error("give a command to explain")
     root = Path.cwd()
+    explainer = Explainer(root)
     for command in _commands(words):
         if options.json:
-            print(json.dumps(as_json(command, root, root)), flush=True)
+            print(json.dumps(explainer.as_json(command, root)), flush=True)
         else:
-            print(visible(as_text(command, root, root), strict=True), flush=True)
+            print(visible(explainer.as_text(command, root), strict=True), flush=True)
     return 0
 
 

@@ -14,6 +14,7 @@ from tree_sitter import Node
 from etabli.core.shell.parsing.syntax import text_of
 from etabli.core.shell.parsing.words import BREAK, LISTED, UNKNOWN, Origin, Word, finish, quote, unquote
 from etabli.core.shell.secrets import is_secret_variable
+from etabli.core.shell.verdict import Reach
 
 MISREAD = "Part of this line cannot be read with certainty."
 # Bash evaluates an array index wherever it takes text for a number or a variable's name.
@@ -32,7 +33,7 @@ class Reader(Protocol):
     def lookup(self, name: str) -> Word | None: ...
     def forget(self, name: str, value: Word) -> None: ...
     def substitute(self, node: Node) -> Word: ...
-    def doubt(self, node: Node, reason: str, hidden: str = "") -> None: ...
+    def doubt(self, node: Node, reason: str, hidden: str = "", reach: Reach = "project") -> None: ...
 
 
 class Expander:
@@ -75,7 +76,9 @@ class Expander:
                 pending += node.children
                 continue
             if value.origin is Origin.UNKNOWN or (value.literal and "[" in value.text):
-                self.reader.doubt(node, "Arithmetic on unknown text can run commands hidden in it.")
+                self.reader.doubt(
+                    node, "Arithmetic on unknown text can run commands hidden in it.", reach="local"
+                )
 
     def _array(self, node: Node) -> Word:
         children = [child for child in node.named_children if child.type != "comment"]
@@ -148,7 +151,9 @@ class Expander:
             return LISTED
         match = re.fullmatch(r"\$\{?([#!]?)(\w+|[@*?$#!-])(.*?)\}?", text_of(node).strip(), re.DOTALL)
         if not match or match[1] == "!" or match[3].startswith("@"):
-            self.reader.doubt(node, "An indirect expansion can print any variable or run hidden commands.")
+            self.reader.doubt(
+                node, "An indirect expansion can print any variable or run hidden commands.", reach="outside"
+            )
             return UNKNOWN
         length, name, operation = match.groups()
         value = LISTED if length else self._variable(node, name)
@@ -165,7 +170,7 @@ class Expander:
     def _look_through(self, node: Node, name: str, operation: str) -> None:
         """Whatever follows the name, as in `${name:-$(command)}`, may run or assign."""
         if operation.startswith(("=", ":=")):
-            self.reader.doubt(node, f"This expansion assigns to {name}.")
+            self.reader.doubt(node, f"This expansion assigns to {name}.", reach="local")
         counts = re.match(r"\[(?![@*]\])|:(?![-=+?])", operation)
         for child in node.named_children:
             if counts and child.type not in ("variable_name", "special_variable_name"):
@@ -183,7 +188,7 @@ class Expander:
         if name in ("HOME", "PWD"):
             return Word(str(Path.home() if name == "HOME" else self.folder))
         if is_secret_variable(name):
-            self.reader.doubt(node, f"${name} looks like a credential.")
+            self.reader.doubt(node, f"${name} looks like a credential.", reach="outside")
         if name in _NUMBERS:
             return LISTED
         return UNKNOWN if _SET_BY_BASH.fullmatch(name) else Word(name, Origin.INHERITED)

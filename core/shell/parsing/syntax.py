@@ -40,6 +40,7 @@ class Simple:
     words: list[list[Node]] = field(default_factory=list)
     redirects: list[Redirect] = field(default_factory=list)
     misread: bool = False
+    ends_in_dash: bool = False  # the tree leaves out the `-` of `python - <<EOF`
 
 
 def parse(source: bytes) -> Node:
@@ -103,7 +104,11 @@ def simple_commands(nodes: list[Node], source: bytes) -> list[Simple]:
             awaited = None
         command = commands[-1]
         command.end = end
-        command.misread |= not _BLANK.fullmatch(gap)
+        if node.type == "heredoc_redirect" and command.words and re.fullmatch(rb"[ \t]+-[ \t]+", gap):
+            command.ends_in_dash = True
+            command.misread |= bool(awaited)
+        else:
+            command.misread |= not _BLANK.fullmatch(gap)
         if node.type in _REDIRECTS:
             operator = next((child.type for child in node.children if not child.is_named), "")
             command.redirects.append(Redirect(node, operator, []))
@@ -119,6 +124,7 @@ def simple_commands(nodes: list[Node], source: bytes) -> list[Simple]:
             awaited = None
             word.append(node)
         else:
+            command.misread |= command.ends_in_dash
             word = [node]
             command.words.append(word)
     return commands

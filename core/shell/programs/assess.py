@@ -30,10 +30,14 @@ def assess(call: Call) -> Effect:
         effect = _apply(match, call, Effect(match.rule.level, f"`{match.name}` {match.rule.does}."))
     else:
         effect = _unknown(match, call)
+    if effect.reach == "local" and (flag := match.arguments.match(match.traits.get("online", ""))):
+        effect.raise_to("ask", f"`{match.name} {flag}` uses the network.", routine=True, reach="unconfined")
+    effect.history = match.traits.get("history", False)
     if not first.literal or first.glob:
         effect.raise_to("ask", f"Which program {first.text} is cannot be known beforehand.", routine=True)
     elif by_path:
         effect.reads.append(paths.locate(os.path.dirname(first.text), call.folder))
+        effect.uses_files = True
         if match.rule and names.TOOL_PATH.fullmatch(first.text):
             effect.raise_to("check", f"{first.text} is a program in the project.")
         elif match.rule:
@@ -69,6 +73,10 @@ def _only_describes_itself(match: Match, words: Sequence[Word]) -> bool:
 def _apply(match: Match, call: Call, effect: Effect) -> Effect:
     traits = match.traits
     effect.routine = traits.get("routine", False)
+    effect.saves_output = traits.get("saves_output", False)
+    effect.weight = traits.get("weight")
+    if effect.level in ("ask", "destructive"):
+        effect.reach = traits["reach"]
     for word in match.moved_to:
         folder = Word(str(match.folder)) if word.literal else UNKNOWN
         operands.Files(effect, match.name, call.folder).read(folder, content=False)
@@ -81,7 +89,8 @@ def _apply(match: Match, call: Call, effect: Effect) -> Effect:
     if analysis:
         _ANALYSES[analysis](match, call, effect)
     if effect.level == "check" and not effect.wraps and (flag := operands.more_than_checking(match.words)):
-        effect.raise_to("ask", f"`{match.name} {flag}` does more than check.")
+        reason = f"`{match.name} {flag}` does more than check."
+        effect.raise_to("ask", reason, reach=operands.reach_of_flags(match.words))
     if kind := traits.get("loses"):
         effect.losses.append(_loss(kind, match))
     return effect
@@ -130,7 +139,9 @@ def _unknown(match: Match, call: Call) -> Effect:
         name.partition(" ")[0] in PROGRAMS and match.arguments.operands
     ):  # it is the subcommand that is unknown
         name += f" {match.arguments.operands[0].text}"
-    effect = Effect("ask", f"What `{name}` does is not known.", routine=True)
+    program = PROGRAMS.get(name.partition(" ")[0])
+    reach = program.traits.get("reach", "local") if program else "local"
+    effect = Effect("ask", f"What `{name}` does is not known.", routine=True, reach=reach)
     operands.record(match, effect)
     verbs.of_program(match, call, effect)
     return effect
@@ -155,7 +166,7 @@ _ANALYSES: dict[Analysis, Callable[[Match, Call, Effect], None]] = {
     "sql": languages.sql,
     "sqlite": languages.sqlite,
     "task": tasks.task,
-    "verbs": verbs.of_program,
+    "verbs": verbs.of_service,
     "xargs": wrapping.xargs,
 }
 _OWN_OPERANDS = {"fd", "find", "task", *WRAPPING}

@@ -80,9 +80,11 @@ def sql(match: Match, call: Call, effect: Effect) -> None:
         # Words inside string values destroy nothing, unless a command quotes the whole statement.
         if statement := names.DESTRUCTIVE_QUERY.search(re.sub(r"(?i)(=|like|\(|,)\s*'[^']*'", "", text)):
             said = statement[0].split()[0].strip(".(")
-            effect.raise_to("destructive", f"`{match.name}` is given {said}, which destroys data.")
+            reason = f"`{match.name}` is given {said}, which destroys data."
+            effect.raise_to("destructive", reason, reach="project")
         elif text.endswith(".sql") and names.is_destructive_word(os.path.basename(text)):
-            effect.raise_to("destructive", f"`{match.name}` runs {text}, which looks like it destroys data.")
+            reason = f"`{match.name}` runs {text}, which looks like it destroys data."
+            effect.raise_to("destructive", reason, reach="project")
 
 
 def sqlite(match: Match, call: Call, effect: Effect) -> None:
@@ -92,7 +94,7 @@ def sqlite(match: Match, call: Call, effect: Effect) -> None:
     for query in queries or [call.stdin]:
         statements = filter(str.strip, re.split(r";|\n(?=\s*\.)|(?<=\.tables)\n", query.text))
         if not query.literal or not all(map(names.READING_QUERY.fullmatch, statements)):
-            effect.raise_to("ask", f"`{match.name}` may change the database.")
+            effect.raise_to("ask", f"`{match.name}` may change the database.", reach="project")
     if effect.level == "destructive":
         effect.losses.clear()
         Files(effect, match.name, match.folder).write(database, "overwrite")
@@ -104,7 +106,9 @@ def inline_code(match: Match, call: Call, effect: Effect) -> None:
     for word in (*match.words, call.stdin):
         if found := names.DESTRUCTIVE_CODE.search(word.text):
             said = " ".join(re.findall(r"[\w-]+(?:\.\w+)?", found[0]))
-            effect.raise_to("destructive", f"The code given to `{match.name}` calls {said}, which destroys.")
+            reason = f"The code given to `{match.name}` calls {said}, which destroys."
+            only_files = not names.DESTROYS_MORE_THAN_FILES.search(word.text)
+            effect.raise_to("destructive", reason, reach="local" if only_files else "project")
             effect.losses.append(Loss("unknown", match.folder))
             return
 

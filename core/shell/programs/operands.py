@@ -12,9 +12,9 @@ from etabli.core.shell.programs import paths
 from etabli.core.shell.programs.arguments import listed, split
 from etabli.core.shell.programs.call import Effect
 from etabli.core.shell.programs.lookup import Match
-from etabli.core.shell.tables.names import NOT_ONLY_CHECKING
+from etabli.core.shell.tables.names import NOT_ONLY_CHECKING, ONLINE_FLAGS
 from etabli.core.shell.tables.rule import Role
-from etabli.core.shell.verdict import Loss, LossKind
+from etabli.core.shell.verdict import Loss, LossKind, Reach
 
 _AT_A_REVISION = re.compile(r"(?::\d|[\w.@^~{}/-]*):([^/(!^].*)")  # but not a pathspec such as `:!docs`
 
@@ -31,6 +31,7 @@ class Files:
         stays_put = ".." not in word.text.split("/") and word.text[:1] != "/"
         if word.origin is Origin.PROGRAM and stays_put and not content:
             return  # that a program is installed, and how, is a fact about the system
+        self.effect.uses_files |= not word.literal
         if word.origin is Origin.LISTED and stays_put:
             self.effect.searches |= content
             if paths.looks_secret(Path(word.text)):
@@ -49,9 +50,11 @@ class Files:
         if word.literal and len(word.text) < 1024 and "\n" not in word.text:
             named = self._named(replace(word, text=word.text.removeprefix("@"))) or []
             self.effect.reads += [path for path in named if os.path.lexists(path) and not paths.is_free(path)]
+            self.effect.uses_files |= word.text.startswith("@")  # the file may exist only in a draft
 
     def write(self, word: Word, loses: LossKind | None = None) -> None:
         named = self._named(word)
+        self.effect.uses_files |= named is None
         if named is not None:
             named = [path for path in named if not paths.STREAM.fullmatch(str(path))]
             self.effect.writes += named
@@ -71,6 +74,15 @@ def more_than_checking(words: Sequence[Word]) -> str:
     """A flag such as `--fix`, wherever it stands: after `--` it goes to the tool behind this one."""
     switched_on = [word for word in words if word.text != "--" and not word.text.endswith("=false")]
     return split(switched_on, {}).match(NOT_ONLY_CHECKING)
+
+
+def reach_of_flags(words: Sequence[Word]) -> Reach:
+    """A check that is given `--fix` is local work, and one that is given `--upload` is not."""
+    return (
+        "unconfined"
+        if split([word for word in words if word.text != "--"], {}).match(ONLINE_FLAGS)
+        else "local"
+    )
 
 
 def record(match: Match, effect: Effect) -> None:
@@ -95,6 +107,8 @@ def record(match: Match, effect: Effect) -> None:
             _apply(role, word, files)
     if role != "text" and not operands:
         effect.reads.append(match.folder)
+        walks = "*" if role in ("names", "objects") else traits.get("walks", "")
+        effect.reads_input = walks != "*" and not arguments.match(walks)
 
     for word in plain:
         _record_plain(word, match, files, role)

@@ -51,11 +51,14 @@ def task(match: Match, call: Call, effect: Effect) -> None:
         effect.nested.append(Nested(match.folder, tuple(given)))
         return
     operands.record(replace(match, arguments=replace(match.arguments, operands=passed)), effect)
-    if not tasks:
+    if not tasks and match.name in _ALSO_RUN_PROGRAMS:  # `yarn` alone installs
+        effect.raise_to("ask", f"`{match.name}` may install packages.", routine=True, reach="project")
+    elif not tasks:
         effect.raise_to("ask", f"`{match.name}` runs its default task.", routine=True)
     _judge_options(match, own, effect)
     if extra := operands.more_than_checking(match.words) or _changing(passed):
-        effect.raise_to("ask", f"With {extra}, `{name} {first}` does more than check.")
+        reason = f"With {extra}, `{name} {first}` does more than check."
+        effect.raise_to("ask", reason, reach=operands.reach_of_flags(match.words))
     _judge_tasks(name, tasks, passed, folder, recipes, effect)
     if effect.level == "check":
         effect.reason = f"`{name} {first}` checks the project."
@@ -98,13 +101,17 @@ def _judge_tasks(
             level = "ask"  # `clean build` makes again what it removes
         lines = _lines(word.text, recipes, passed)
         for line in lines:
-            effect.nested.append(Nested(folder, line=line, trusted_steps=level == "check"))
+            serves = names.task_serves(word.text)
+            effect.nested.append(Nested(folder, line=line, trusted_steps=level == "check", serves=serves))
         if any(TOO_LONG in line for line in lines):
             effect.raise_to("ask", f"A line of `{name} {word.text}` has variables too long to judge.")
         if lines and (level != "destructive" or "clean" in word.text):
             effect.wraps = True
         else:
-            effect.raise_to(level, f"`{name} {word.text}` {_DOES[level]}.", routine=level == "ask")
+            reach = "local" if level == "check" else names.task_reach(word.text)
+            effect.raise_to(
+                level, f"`{name} {word.text}` {_DOES[level]}.", routine=level == "ask", reach=reach
+            )
             if level == "destructive" and "clean" in word.text:
                 effect.losses.append(Loss("unknown", folder))
 
@@ -140,5 +147,7 @@ def check_script(script: Word, words: Sequence[Word], call: Call) -> Effect:
     for word in (*arguments.operands, *(value for _, value in arguments.values)):
         operands.Files(effect, script.text, call.folder).read(word)
     if flag := operands.more_than_checking(words) or _changing(words):
-        effect.raise_to("ask", f"`{script.text} {flag}` does more than check.")
+        effect.raise_to(
+            "ask", f"`{script.text} {flag}` does more than check.", reach=operands.reach_of_flags(words)
+        )
     return effect

@@ -19,6 +19,18 @@ def of_program(match: Match, call: Call, effect: Effect) -> None:
     _listen(match.name.split(), split(match.words, {**match.traits, "values": values}), effect)
 
 
+def of_service(match: Match, call: Call, effect: Effect) -> None:
+    """`aws s3 ls` and `docker compose logs` only look, so the changes in a draft can go on waiting."""
+    of_program(match, call, effect)
+    subcommands = (word.text for word in match.arguments.operands[:3])
+    if (
+        effect.level == "ask"
+        and effect.reach == "project"
+        and any(map(names.LOOKING_VERB.fullmatch, subcommands))
+    ):
+        effect.reach = "outside"
+
+
 def of_script(script: Word, words: Sequence[Word], effect: Effect) -> None:
     _listen([os.path.basename(script.text)], split(words, {"values": names.NAMING_OPTIONS}), effect)
 
@@ -31,9 +43,13 @@ def _listen(command: list[str], arguments: Arguments, effect: Effect) -> None:
     for text in takewhile(lambda text: text not in names.HARMLESS_VERBS, (*command, *given)):
         said.append(text)
         if names.is_destructive_word(text):
-            effect.raise_to("destructive", f"`{' '.join(said)}` looks like it destroys something.")
+            _destroys(said, effect)
             return
     for flag in arguments.flags:
         if "=" not in flag and names.is_destructive_word(flag):
-            effect.raise_to("destructive", f"`{' '.join(command)} {flag}` looks like it destroys something.")
+            _destroys([*command, flag], effect)
             return
+
+
+def _destroys(words: list[str], effect: Effect) -> None:
+    effect.raise_to("destructive", f"`{' '.join(words)}` looks like it destroys something.", reach="project")

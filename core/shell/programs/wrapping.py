@@ -35,7 +35,7 @@ def command(match: Match, call: Call, effect: Effect) -> None:
         does = (
             "prints the environment, which may hold secrets" if match.name == "env" else "is given no command"
         )
-        effect.raise_to("ask", f"`{match.name}` {does}.")
+        effect.raise_to("ask", f"`{match.name}` {does}.", reach="outside")
 
 
 def lookup(match: Match, call: Call, effect: Effect) -> None:
@@ -53,7 +53,10 @@ def package(match: Match, call: Call, effect: Effect) -> None:
         given[0] = replace(given[0], text=PACKAGES.get(given[0].text, given[0].text))
     command(match, call, effect)
     if given and not _is_known_package(name := given[0].text):
-        effect.raise_to("ask", f"`{match.name} {name}` may download a package and run it.", routine=True)
+        folders = (match.folder, *match.folder.parents)
+        installed = any(os.path.exists(f"{folder}/node_modules/.bin/{name}") for folder in folders)
+        reason = f"`{match.name} {name}` may download a package and run it."
+        effect.raise_to("ask", reason, routine=True, reach="local" if installed else "unconfined")
 
 
 def _is_known_package(name: str) -> bool:

@@ -3,9 +3,22 @@
 Whatever is a check stops being one with a flag from `names.NOT_ONLY_CHECKING`, such as `--fix`.
 """
 
-from etabli.core.shell.tables.rule import ask, build, check, destructive, fact, options, read
+from etabli.core.shell.tables.rule import (
+    ask,
+    build,
+    check,
+    destructive,
+    fact,
+    options,
+    read,
+    removal,
+    service,
+    unconfined,
+    work,
+)
 
 _FORMATS = "rewrites source files"
+_SERVES = "starts a server, which nobody could reach in the sandbox"
 _PYTHON_FORMATTERS = "black|isort|usort|ufmt|autoflake|docformatter|mdformat|djlint|blue"
 _GO_LINTERS = "golangci-lint staticcheck gotestsum govulncheck"
 _GO_RUNS = "-exec -toolexec -vettool -overlay -mod=mod"
@@ -24,7 +37,7 @@ RULES = [
     fact("gcc|g++|cc|clang", when="-dumpversion -dumpmachine", at_most=0, unless="-[!d]*"),
 
     # Python.
-    destructive("pytest|py.test", "empties the folder it is given", when="--basetemp", loses="unknown"),
+    removal("pytest|py.test", "empties the folder it is given", when="--basetemp", loses="unknown"),
     check("pytest|py.test", values="-k -m -p -n -W -o --deselect --tb", unless="--pastebin"),
     check("""unittest|doctest|nose2|nosetests|trial|behave|ward|stestr|mypy|pyright|basedpyright|pyre|pytype|
           flake8|pylint|pyflakes|pycodestyle|pydocstyle|pep8|bandit|vulture|radon|xenon|deptry|interrogate|
@@ -33,16 +46,16 @@ RULES = [
     check("ty|pyrefly|zuban|tach|twine check, dmypy run|check, coverage report|json|xml|html|lcov|combine"),
     read("json.tool", at_most=1),
     fact("site|sysconfig|platform", at_most=0),
-    ask("ruff, ruff check", "rewrites source files", when="--fix-only --add-noqa"),
+    work("ruff, ruff check", "rewrites source files", when="--fix-only --add-noqa"),
     check("ruff check, ruff analyze"),
     fact("ruff rule|linter|version|config"),
     check(f"ruff format, {_PYTHON_FORMATTERS}", when="--check --check-only --diff --lint"),
     check("isort", when="-c"),
     check("yapf|autopep8", unless="-i --in-place"),
-    ask(f"ruff format, {_PYTHON_FORMATTERS}|yapf|autopep8|pyupgrade", _FORMATS),
+    work(f"ruff format, {_PYTHON_FORMATTERS}|yapf|autopep8|pyupgrade", _FORMATS),
     check("ruff", unless="clean server"),
     options("tox|nox", values="-e -s -m -k -t --session --sessions"),
-    ask("tox|nox", "runs a session that does more than check",
+    unconfined("tox|nox", "runs a session that does more than check",
         when="""-[es]=*fix* -[es]=*format* -[es]=*fmt* -[es]=*publish* -[es]=*release* -[es]=*deploy*
         -[es]=*doc* -[es]=*clean* -[es]=*build* -[es]=*dev* --session*=* exec e devenv d -x --override"""),
     check("tox|nox"),
@@ -52,11 +65,14 @@ RULES = [
     destructive("manage.py|django-admin|django flush|reset_db|reset_schema", "empties the database"),
     destructive("manage.py|django-admin|django migrate", "drops an application's tables", when="zero"),
     destructive("setup.py upload", "publishes a package"),
+    unconfined("manage.py|django-admin|django runserver|runserver_plus|testserver", _SERVES),
+    work("manage.py|django-admin|django makemigrations|makemessages|compilemessages|startapp|collectstatic",
+         "writes files", analysis="manage"),
     ask("manage.py|django-admin|django", "may change the database", analysis="manage"),
-    ask("pre-commit|prek|lefthook|lint-staged", "runs hooks, which often rewrite files"),
+    unconfined("pre-commit|prek|lefthook|lint-staged", "runs hooks, which often rewrite files"),
 
     # JavaScript and the web.
-    ask("jest|vitest|ava|tap, vitest run, playwright|bun test, react-scripts|ng test", "rewrites snapshots",
+    work("jest|vitest|ava|tap, vitest run, playwright|bun test, react-scripts|ng test", "rewrites snapshots",
         when="-u"),
     check("""jest|vitest|mocha|ava|tap|tape|jasmine|uvu|karma|cucumber-js|tsd,
           vitest run|related|list|typecheck""",
@@ -68,24 +84,24 @@ RULES = [
     check("tsc|vue-tsc|tsgo", when="--noEmit --noemit --showConfig --listFilesOnly",
           values="--pretty --incremental --composite --skipLibCheck --strict", unless="false -w --init"),
     build("tsc|vue-tsc|tsgo", "writes compiled files"),
-    ask("markdownlint", _FORMATS, when="-f"),
+    work("markdownlint", _FORMATS, when="-f"),
     check("sort-package-json", when="--check"),
     check("""eslint|eslint_d|oxlint|tslint|stylelint|jshint|standard|xo|svelte-check|knip|depcheck|madge|
           publint|attw|htmlhint|html-validate|ts-prune|flow|markdownlint|markdownlint-cli2|cspell|
           type-coverage""",
           unless="--init init --suppress* --prune-suppressions --image"),
-    ask("prettier", _FORMATS, when="-w --write"),
+    work("prettier", _FORMATS, when="-w --write"),
     check("prettier"),
     check("deno fmt, oxfmt", when="--check"),
     check("dprint check"),
-    ask("deno|dprint fmt, oxfmt", _FORMATS),
+    work("deno|dprint fmt, oxfmt", _FORMATS),
     check("node|nodejs|tsx", when="--test --check -c", skip=0, inputs="--import --require -r --loader",
           unless="-e -p --eval --print"),
 
     # Go.
     options("go", folder="-C"),
     options("go test|vet|list|build, gcc|g++|cc|c++|clang|clang++|xcodebuild", one_dash=True),
-    ask("go test|vet|list", "runs another program or writes files", when=f"{_GO_RUNS} -c -o -fuzz"),
+    work("go test|vet|list", "runs another program or writes files", when=f"{_GO_RUNS} -c -o -fuzz"),
     check("go test|vet", values="-run -bench -skip -tags -count -timeout -coverpkg"),
     fact("go list", unless="-u -f -json", prints="names"),
     fact("go version|doc|help, go list, go mod graph|why|verify", unless="-u -http"),
@@ -93,30 +109,36 @@ RULES = [
     check("go mod tidy", when="-diff"),
     check("go tool cover", when="-func"),
     check("go tool", "runs one of the module's tools", analysis="command", when=_GO_LINTERS),
-    destructive("go clean", "deletes build results or caches", loses="unknown"),
-    build("go run, cargo run|r, dotnet run", analysis="verbs"),
+    removal("go clean", "deletes build results or caches", loses="unknown"),
+    build("go run, cargo run|r, dotnet run", analysis="verbs", online="*.*/*@*"),
     build("go build|generate|tool"),
-    ask("go fmt|fix", _FORMATS),
-    ask("gofmt|goimports|gofumpt|golines|shfmt", _FORMATS, when="-w --write"),
+    work("go fmt|fix", _FORMATS),
+    work("gofmt|goimports|gofumpt|golines|shfmt", _FORMATS, when="-w --write"),
     check("gofmt|goimports|gofumpt|golines|shfmt|staticcheck|golint|revive|gosec|errcheck|gotestsum|deadcode|"
           "govulncheck|gocyclo|ineffassign, golangci-lint run|linters|version, golangci-lint config verify"),
     check("ginkgo", unless="bootstrap generate unfocus"),
 
     # Rust.
     options("cargo", harmless="+* -q -v --quiet --verbose --locked --offline --frozen"),
-    ask("cargo test|check|clippy", "can be made to run another program", when="--config"),
+    work("cargo test|check|clippy", "can be made to run another program", when="--config"),
     check("""cargo test|t|check|c|clippy|llvm-cov|tarpaulin|machete|udeps, cargo nextest run|list,
           cargo miri test, cargo deny check, cargo insta test, cargo hack check|test|clippy,
           cross|wasm-pack test""",
           values="-p --package --features -E", unless="--review clean"),
     check("cargo fmt, rustfmt", when="--check"),
     check("cargo fmt", when="[-]-check"),  # as an operand, after `--`
-    ask("cargo fmt|fix, rustfmt", _FORMATS),
+    work("cargo fmt|fix, rustfmt", _FORMATS),
     check("cargo tree|metadata|pkgid|verify-project|locate-project", "resolves the project's dependencies"),
     fact("cargo", when="--list", at_most=0),
     fact("cargo version, rustup show, rustup toolchain|target|component list"),
     fact("rustc", when="--print", values="--print", at_most=0, unless="-o --print=*=*"),
+    work("cargo new|init|expand, go mod init|edit, go work init|use|edit", "writes or expands source files"),
     build("cargo build|b|bench|doc, rustc"),
+
+    destructive("dotnet remove", "removes a dependency or a reference"),
+    service("dotnet add|restore|tool|workload, dart|flutter pub, swift package,"
+            "deno install|add|cache, mix deps.get|deps.update, playwright|cypress install",
+            "changes what is installed, or contacts a registry"),
 
     # The JVM, .NET, and Apple's and Google's toolchains. Gradle and Maven are task runners.
     check("ktlint|detekt|checkstyle|pmd|clj-kondo", unless="-F --format --auto-correct"),
@@ -133,7 +155,7 @@ RULES = [
     check("zig build", when="test", at_most=1),
     check("clojure|clj", when="-[MX]:test", at_most=0, unless="-e"),
     options("cmake", values="-t --target --build"),
-    destructive("cmake", "deletes build results", when="-t=clean --target=clean", loses="unknown"),
+    removal("cmake", "deletes build results", when="-t=clean --target=clean", loses="unknown"),
     check("dotnet format", when="--verify-no-changes"),
     fact("dotnet", when="--info --list-sdks --list-runtimes", at_most=0),
     check("dart format", when="--output=none -o=none", values="-o --output"),
@@ -144,10 +166,10 @@ RULES = [
     check("xcodebuild", when="test analyze", unless="archive install"),
 
     # Ruby, PHP, Elixir, Lua, Perl, R.
-    ask("rubocop|standardrb|erblint", _FORMATS, when="-a -A -x --auto-gen-config"),
+    work("rubocop|standardrb|erblint", _FORMATS, when="-a -A -x --auto-gen-config"),
     check("rspec|rubocop|standardrb|erblint|reek|brakeman|cucumber|minitest, srb tc, steep check, rails test",
           values="-e", unless="--init"),
-    ask("phpstan", "writes a baseline", when="-b"),
+    work("phpstan", "writes a baseline", when="-b"),
     check("phpunit|pest|paratest|phpstan|psalm|phpcs|phpmd|behat|phan, artisan test, codecept run,"
           "composer validate", unless="--alter --set-baseline --init"),
     check("php-cs-fixer fix|check, rector, pint", when="--dry-run --test"),
@@ -160,11 +182,19 @@ RULES = [
     # C and C++.
     check("gcc|g++|cc|c++|clang|clang++", when="-fsyntax-only", unless="-wrapper -fplugin* -B*"),
     check("clang-format", unless="-i"),
-    destructive("ccache|latexmk", "deletes build results or caches", when="-C -c --clear", loses="unknown"),
+    removal("ccache|latexmk", "deletes build results or caches", when="-C -c --clear", loses="unknown"),
     check("clang-tidy|cppcheck|cpplint"),
+    unconfined("vite", _SERVES, at_most=0, routine=True),
     build("""gcc|g++|cc|c++|clang|clang++|javac|kotlinc|cmake|configure|protoc|esbuild|webpack|rollup|vite|
           tsup|swc|babel|sphinx-build|mkdocs|xcodebuild|meson|zig,
           dotnet|swift|bazel|dune|cabal|stack build"""),
+
+    # Servers.
+    unconfined("""uvicorn|gunicorn|hypercorn|daphne|nodemon|http-server|live-server|webpack-dev-server|
+               http.server, flask|streamlit run, fastapi dev|run, jupyter lab|notebook,
+               vite|next|nuxt|nuxi|astro|remix dev|serve|start|preview, react-scripts|expo start,
+               webpack|ng|mkdocs|hugo|jekyll|vue-cli-service|artisan serve, hugo server, rails server|s,
+               mix phx.server""", _SERVES, routine=True),
 
     # Shell, configuration and prose.
     check("bash|sh|zsh|dash|ksh", "only checks the syntax", when="-n", skip=0, unless="-c -i +*"),

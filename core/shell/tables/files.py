@@ -1,15 +1,17 @@
 """Files, text and archives."""
 
-from etabli.core.shell.tables.rule import ask, build, destructive, fact, options, read
+from etabli.core.shell.tables.rule import ask, build, destructive, fact, options, read, removal, work
 
 _RECURSIVE = "-r -R --recursive --dereference-recursive -d --directories"
 
 # fmt: off
 RULES = [
+    options("xmllint|xmlwf|gron|glow|identify|ffprobe|mediainfo", online="http://* https://*"),
+
     # Looking at names and sizes.
     read("ls|dir|vdir|eza|exa|lsd", operands="names", prints="names",
          values="-I --ignore --ignore-glob --hide --sort --level", harmless="-[!-]* --color --sort"),
-    ask("tree", "writes files", when="-o -R", outputs="-o"),
+    work("tree", "writes files", when="-o -R", outputs="-o"),
     read("tree", operands="names", values="-L -I -P --filelimit --charset"),
     read("du|dust|ncdu", operands="names", values="-d -B -t --max-depth --exclude", unless="-o",
          prints="labelled", inputs="--files0-from"),
@@ -26,7 +28,7 @@ RULES = [
     read("cat|tac", prints="input"),
     read("head|tail", values="-n -c --lines --bytes", prints="input"),
     read("wc", prints="names"),
-    ask("sort", "writes a file", when="-o --output", outputs="-o --output", values="-k -t -S -T"),
+    work("sort", "writes a file", when="-o --output", outputs="-o --output", values="-k -t -S -T"),
     read("sort", values="-k -t -S --key --field-separator", unless="--compress-program", prints="input"),
     read("uniq", values="-f -s -w", at_most=1, prints="input"),
     read("shuf", values="-n -i", unless="-o --output", prints="input"),
@@ -61,13 +63,14 @@ RULES = [
     fact("tr", prints="input"),
     read("tee", at_most=0),
     read("tee", when="/dev/null /dev/stderr /dev/stdout /dev/tty", at_most=1),
-    build("tee", "appends to files", when="-a --append", operands="written"),
-    build("tee", "writes files", operands="overwritten"),
+    build("tee", "appends to files", when="-a --append", operands="written", saves_output=True),
+    build("tee", "writes files", operands="overwritten", saves_output=True),
 
     # Searching.
     options("grep|egrep|fgrep|zgrep|zegrep|bzgrep|xzgrep|ggrep|rgrep|pcregrep|pcre2grep|zipgrep",
             operands="pattern", values="-e -A -B -C -m -d -D --regexp --exclude --exclude-dir --label",
-            inputs="-f --file --include"),
+            inputs="-f --file --include", walks=_RECURSIVE),
+    options("rg|rgrep|ag|ack|ack-grep|ast-grep|fd|fdfind|tokei|scc", walks="*"),
     read("grep|egrep|fgrep|ggrep", when="-l -L -c -q --files-with-matches", prints="names"),
     read("grep|egrep|fgrep|ggrep", when="-n --line-number", prints="labelled", searches=_RECURSIVE),
     read("grep|egrep|fgrep|zgrep|zegrep|bzgrep|xzgrep|ggrep", prints="input", searches=_RECURSIVE),
@@ -75,7 +78,7 @@ RULES = [
     options("rg", operands="pattern", inputs="-f --file -g --glob --iglob --ignore-file",
             values="""-e -A -B -C -m -t -T -r -j -M -E -d --regexp --type --type-not --replace --max-depth
             --sort"""),
-    ask("rg", "runs another program", when="--pre --hostname-bin"),
+    work("rg", "runs another program", when="--pre --hostname-bin"),
     read("rg", when="--files", operands="names", prints="names"),
     read("rg", when="-l --files-with-matches", prints="names"),
     read("rg", when="-n --line-number", prints="labelled", searches="*"),
@@ -87,22 +90,22 @@ RULES = [
 
     # Small languages.
     options("sed|gsed", operands="pattern", values="-e --expression -l", inputs="-f --file", analysis="sed"),
-    ask("sed|gsed", "edits files in place", when="-i -I --in-place"),
-    ask("sed|gsed|awk|gawk|mawk|nawk", "runs a program from a file", when="-f --file"),
+    work("sed|gsed", "edits files in place", when="-i -I --in-place"),
+    work("sed|gsed|awk|gawk|mawk|nawk", "runs a program from a file", when="-f --file"),
     read("sed|gsed", prints="lines"),
     options("awk|gawk|mawk|nawk", operands="pattern", values="-F -v -e --source --assign --field-separator",
             inputs="-f --file", analysis="awk"),
-    ask("awk|gawk|mawk|nawk", "may write files or load code",
+    work("awk|gawk|mawk|nawk", "may write files or load code",
         when="-i -l -E -o -p -d -D -W --include --load --exec --pretty-print --profile --dump-variables"),
     read("awk|gawk|mawk|nawk", prints="field"),
-    ask("yq|tomlq|xq|jq|gojq|jaq", "edits files in place", when="-i --inplace --in-place --split-exp"),
+    work("yq|tomlq|xq|jq|gojq|jaq", "edits files in place", when="-i --inplace --in-place --split-exp"),
     read("jq|gojq|jaq", operands="pattern", values="--arg --argjson --indent", analysis="jq",
          unless="-f --from-file"),
     read("yq|tomlq|xq", values="-o -p -I", unless="-s --from-file", analysis="jq"),
 
     # Archives.
     options("tar|gtar|bsdtar", inputs="-f --file -T", values="--exclude"),
-    destructive("tar|gtar|bsdtar", "removes files", when="--remove-files --delete --recursive-unlink"),
+    removal("tar|gtar|bsdtar", "removes files", when="--remove-files --delete --recursive-unlink"),
     read("tar|gtar|bsdtar", when="-t --list tf tvf tzf tzvf tvzf ztf ztvf tjf tjvf tvjf tJf tvJf",
          unless="""-x -c -r -u -I -F [cxru]f [cxru]?f [cxru]??f --to-* --use-* --checkpoint* --rsh-*
          --index-file --*-script *:* -f=*:*"""),
@@ -111,7 +114,7 @@ RULES = [
     read("gzip|gunzip|bzip2|bunzip2|xz|unxz|zstd|pigz|pbzip2|lz4|lzma",
          when="-c -l -t --stdout --list --test", unless="-o --rm"),
     read("7z|7za|unrar l|t, jar tf|tvf, ar t"),
-    destructive("zip", "removes files", when="-m -d --move --delete"),
+    removal("zip", "removes files", when="-m -d --move --delete"),
     build("tar|gtar|bsdtar|zip|unzip|gzip|gunzip|bzip2|bunzip2|xz|unxz|zstd|pigz|7z|7za|unrar|jar|ar|cpio",
           "packs or unpacks files"),
 
@@ -120,28 +123,31 @@ RULES = [
     build("touch", "creates files or changes their dates", operands="written", values="-d -t -r"),
     build("mktemp|mkfifo|split|csplit", "creates files"),
     options("cp|mv|install|gcp", values="-t --target-directory -m -o -g -S"),
-    destructive("cp", "empties a file", when="/dev/null", operands="copied"),
+    removal("cp", "empties a file", when="/dev/null", operands="copied"),
     build("cp|install|gcp", "copies files", operands="copied"),
-    destructive("mv", "throws files away", when="/dev/null"),
-    ask("mv", "moves files", operands="moved"),
-    ask("ln", "replaces files with links", when="-f --force", operands="copied"),
-    ask("ln|link", "creates links", operands="written"),
-    ask("chmod|chown|chgrp|chattr|setfacl|xattr|chflags", "changes who may use files", operands="written"),
-    ask("dos2unix|unix2dos|sponge", "rewrites files", operands="written"),
-    ask("patch|rename|mmv|sd|ed|ex|vi|vim|nvim|nano|emacs|code|mogrify", "changes files"),
+    removal("mv", "throws files away", when="/dev/null"),
+    work("mv", "moves files", operands="moved"),
+    work("ln", "replaces files with links", when="-f --force", operands="copied"),
+    work("ln|link", "creates links", operands="written"),
+    work("chmod", "changes who may use files", operands="written"),
+    ask("chown|chgrp|chattr|setfacl|xattr|chflags", "changes who may use files", operands="written"),
+    work("dos2unix|unix2dos|sponge", "rewrites files", operands="written"),
+    work("patch|rename|mmv|sd|ed|ex|vi|vim|nvim|nano|emacs|mogrify", "changes files"),
+    ask("code", "opens an editor"),
     destructive("rsync", "deletes files that the source lacks, or the source itself",
                 when="--del --delete* --remove-source-files --remove-sent-files", unless="-n --dry-run",
                 loses="unknown"),
+    work("rsync", "copies files", unless="*:* -e --rsh"),
     ask("rsync|scp|sftp|ftp", "copies files, perhaps to another machine"),
 
     # Destroying files.
-    destructive("rm|unlink|rmdir|rimraf|del-cli|grm", "deletes files", operands="removed"),
+    removal("rm|unlink|rmdir|rimraf|del-cli|grm", "deletes files", operands="removed"),
     destructive("shred|srm|wipe", "destroys files for good", operands="removed", values="-n -s"),
     destructive("trash|trash-put", "moves files to the trash", operands="removed"),
-    destructive("truncate", "cuts files short", operands="overwritten", values="-s --size -r"),
+    removal("truncate", "cuts files short", operands="overwritten", values="-s --size -r"),
     destructive("dd|dcfldd|dc3dd", "overwrites its target", when="of=*", unless="of=/dev/null",
                 analysis="dd"),
-    destructive("fdupes|jdupes|rdfind", "deletes duplicates", when="-d --delete -deleteduplicates",
+    removal("fdupes|jdupes|rdfind", "deletes duplicates", when="-d --delete -deleteduplicates",
                 loses="unknown"),
     destructive("trash-empty|trash-rm|tmpwatch|tmpreaper|bleachbit|npkill|pyclean", "deletes files",
                 loses="unknown"),

@@ -1,6 +1,6 @@
 """git, the other version control systems, and the forges."""
 
-from etabli.core.shell.tables.rule import ask, check, destructive, fact, options, read, service
+from etabli.core.shell.tables.rule import ask, check, destructive, fact, options, outside, read, service, work
 
 _LOG_VALUES = """-n -S -G -L -U --grep --author --committer --since --until --after --before --format --pretty
     --date --max-count --skip --diff-filter --sort --word-diff-regex --exclude --glob --line-prefix"""
@@ -16,14 +16,17 @@ _NOT_LISTING = (
 
 # fmt: off
 RULES = [
-    options("git", folder="-C", values="-c --git-dir --work-tree --namespace --config-env",
+    options("git", reach="project", folder="-C", values="-c --git-dir --work-tree --namespace --config-env",
             harmless="""-P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects -c=color.*
             -c=core.quote[pP]ath=* -c=core.pager=cat -c=core.pager= -c=pager.*=false -c=log.date=*
             -c=diff.renames=* -c=diff.algorithm=* -c=diff.noprefix=* -c=status.*"""),
 
     # Reading.
+    options("git log|show|rev-parse|rev-list|shortlog|reflog|merge-base|cat-file|ls-tree|show-ref|"
+            "for-each-ref|symbolic-ref|name-rev|cherry|range-diff", history=True),
+    options("git grep", walks="*"),
     options("git show|diff|cat-file", operands="objects"),
-    ask("git log|show|diff|whatchanged|diff-tree|diff-index|diff-files|range-diff|shortlog|rev-list|blame,"
+    work("git log|show|diff|whatchanged|diff-tree|diff-index|diff-files|range-diff|shortlog|rev-list|blame,"
         "git stash list|show, git reflog show, git reflog",
         "writes a file or runs another program", when="--output --ext-diff", outputs="--output"),
     read("git diff|diff-tree|diff-index|diff-files", when="--name-only", prints="names", values=_LOG_VALUES),
@@ -53,7 +56,7 @@ RULES = [
     fact("git help", unless="-w --web"),
     read("git fsck", unless="--lost-found"),
     read("git hash-object", unless="-w"),
-    ask("git grep", "runs another program", when="-O --open-files-in-pager"),
+    work("git grep", "runs another program", when="-O --open-files-in-pager"),
     options("git grep", operands="pattern", values="-e -A -B -C -m", inputs="-f"),
     read("git grep", when="-l --name-only --files-with-matches", prints="names"),
     read("git grep", searches="--no-index --untracked --no-exclude-standard"),
@@ -73,9 +76,9 @@ RULES = [
          unless="-i -p -e --interactive"),
     read("git add|rm|mv|prune, git worktree prune", when="-n", operands="names", unless="-i -p -e"),
     options("git config", inputs="-f --file", values="--type --default"),
-    ask("git config, git config get|list", "may print credentials",
+    outside("git config, git config get|list", "may print credentials",
         when="*credential* *token* *password* *extra[hH]eader* http.*"),
-    ask("git config, git config list", "lists settings from outside the project",
+    outside("git config, git config list", "lists settings from outside the project",
         when="--global --system", also="-l --list"),
     fact("git config", when="-l --list --get --get-all --get-regexp --get-urlmatch", unless=_CONFIGURING),
     fact("git config", at_most=1, unless=_CONFIGURING),
@@ -141,35 +144,46 @@ RULES = [
     destructive("git update-ref", "overwrites or deletes references"),
     destructive("git remote remove|rm, git notes remove|prune", "deletes references"),
     destructive("git sparse-checkout clean", "deletes files", unless="-n --dry-run", loses="unknown"),
-    ask("git rebase", "rewrites the commits of a branch"),
-    ask("git commit", "replaces the last commit", when="--amend", operands="text"),
-    ask("git commit", "makes a commit", operands="text", inputs="-F --file"),
-    ask("git add|stage|mv|update-index", "changes the index"),
-    ask("git merge|cherry-pick|revert|am|apply|bisect|stash|worktree|submodule|sparse-checkout",
+    ask("git rebase", "rewrites the commits of a branch", weight=2),
+    ask("git commit", "replaces the last commit", when="--amend", operands="text", weight=2),
+    ask("git commit", "makes a commit", operands="text", inputs="-F --file", weight=2),
+    work("git mv", "moves files"),
+    work("git apply", "changes files", unless="--index --cached -3 --3way -N --intent-to-add"),
+    work("git format-patch|archive", "writes files", unless="--remote"),
+    ask("git add|stage|update-index", "changes the index", weight=0),
+    ask("git merge|cherry-pick|revert|am", "makes commits and changes the files in the work tree", weight=2),
+    ask("git apply|bisect|stash|worktree|submodule|sparse-checkout",
         "changes the files in the work tree"),
     ask("git init|gc|repack|maintenance|remote|notes|lfs", "changes the repository"),
 
     # Other machines.
     options("git push", values="-o --push-option --repo --receive-pack --exec"),
-    ask("git push", "contacts the remote", when="-n --dry-run", unless="--no-dry-run"),
+    outside("git push", "contacts the remote", when="-n --dry-run", unless="--no-dry-run"),
     destructive("git push", "overwrites history on the remote", loses="push",
                 when="-f --force --force-with-lease --mirror +*"),
     destructive("git push", "deletes from the remote", when="-d --delete --prune :?*", loses="push"),
-    ask("git push", "publishes commits"),
+    ask("git push", "publishes commits", weight=3),
     destructive("git fetch|pull", "overwrites a local branch", when="+*:*", unless="*:refs/remotes/*"),
-    ask("git fetch|pull|clone|ls-remote, git remote show|update|prune", "contacts a remote"),
+    outside("git ls-remote, git remote show", "contacts a remote"),
+    ask("git fetch, git remote update|prune", "contacts a remote", reach="repository"),
+    ask("git pull|clone", "contacts a remote", weight=2),
 
-    service("gh|glab|hub|tea", "acts on a forge with your account",
+    service("gh|glab|hub|tea", "acts on a forge with your account", reach="outside",
+            inputs="--body-file --input",
             values="-R --repo -t --title -b --body -S --search -l --label -q --jq -n --notes"),
-    ask("gh pr|issue edit", "changes what others see on a forge"),
-    ask("gh search", "searches a forge with your account"),
+    ask("gh pr create, glab mr create", "opens a pull request", weight=3),
+    service("gh|glab repo clone|create|fork, gh|glab release upload|download, gh run download",
+            "moves files between the project and a forge"),
+    outside("gh pr|issue edit", "changes what others see on a forge", inputs="--body-file"),
+    outside("gh search", "searches a forge with your account"),
     destructive("gh api, glab api", "deletes through the API", values="-X --method",
                 when="-X=DELETE -X=delete --method=DELETE --method=delete"),
     destructive("gh pr merge, glab mr merge", "merges into a shared branch"),
     destructive("gh|glab release create, gh|glab repo archive|transfer", "changes what everyone sees"),
     destructive("gh repo sync", "overwrites a branch", when="--force"),
+    ask("gh repo sync", "updates a branch from a forge"),
     destructive("gh repo edit", "changes who can see the repository", when="--visibility"),
-    ask("gh auth token", "prints a credential"),
+    outside("gh auth token", "prints a credential"),
 
     read("hg|sl status|st|log|diff|annotate|id|summary|branches|root, svn status|st|diff|info,"
          "jj status|st|log|diff|show", unless="--config* --diff-cmd --tool *://*"),

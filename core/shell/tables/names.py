@@ -1,8 +1,9 @@
 """What names give away: of tasks, scripts, flags, variables and the verbs of unknown programs."""
 
 import re
+from functools import partial
 
-from etabli.core.shell.verdict import Level
+from etabli.core.shell.verdict import Level, Reach
 
 
 def _either(words: str) -> str:
@@ -30,6 +31,9 @@ HARMLESS_VERBS = {  # after these come names
     *("list", "ls", "get", "describe", "view", "show", "status", "search", "help"),
     *("checkout", "create", "new", "generate", "revision", "comment", "set"),
 }
+LOOKING_VERB = re.compile(  # given to a service, these change nothing
+    r"(list|ls|get|describe|view|show|status|search|logs?|ps|info|inspect|whoami|history|capture-pane)(-.*)?"
+)
 NAMING_OPTIONS = "--name --message --title"
 _DESTRUCTIVE_VERB = _either("""
     delete del rm rmi rmr rmdir remove destroy drop purge prune wipe erase terminate truncate reset nuke
@@ -63,6 +67,7 @@ NOT_ONLY_CHECKING = """
     --watch --watchAll=true --ui --open --pdb
     --install* --publish --deploy --upload --delete* --clean --clearCache
 """
+ONLINE_FLAGS = "--install* --publish --deploy --upload --*-record --record --pastebin --ui --open *://*"
 CHANGING_WORD = re.compile(_either("-u fix format update write deploy publish release clean install"))
 
 # Tasks and scripts.
@@ -80,6 +85,11 @@ _DESTROYS = _either("""
     clean distclean clobber mrproper purge prune reset drop destroy delete remove rm nuke wipe teardown
     uninstall publish release deploy rollback truncate unpublish flush erase retire yank
 """)
+_SERVES = _either("dev serve server start preview storybook")
+_LEAVES = _either(
+    "install setup bootstrap migrate seed db docker up down upload push pull deploy publish release"
+)
+_BUILDS = _either("build compile assemble test tests lint check")
 CHECK_SCRIPT = re.compile(
     r"(run[-_]?)?(all[-_]|unit[-_]|integration[-_])?(tests?|lint|checks?|typecheck)([-_](all|unit))?|doctest"
 )
@@ -94,13 +104,28 @@ RISKY_TASK_SETTING = re.compile(
 )
 
 
+def _has_word(name: str, kind: str) -> bool:
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return any(re.fullmatch(kind, word) for word in words)
+
+
+def task_serves(name: str) -> bool:
+    """`dev` and `docs:serve` start a server, and `build:dev` does not."""
+    return _has_word(name, _SERVES) and not _has_word(name, _BUILDS)
+
+
+def task_reach(name: str) -> Reach:
+    """For a task whose recipe cannot be read: `db:migrate` needs the project, and `clean` only its files."""
+    if _has_word(name, _LEAVES) and (_has_word(name, "docker") or not _has_word(name, _BUILDS)):
+        return "project"
+    if task_level(name) == "destructive" and "clean" not in name.lower():
+        return "project"
+    return "unconfined" if task_serves(name) else "local"
+
+
 def task_level(name: str) -> Level:
     """`test:unit` and `spotlessCheck` check; `lint:fix` and `build` ask; `db:drop` destroys."""
-    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-    def has(kind: str) -> bool:
-        return any(re.fullmatch(kind, word) for word in words)
-
+    has = partial(_has_word, name)
     if re.fullmatch(r"(.*:)?(test|lint)(Debug|Release)\w*", name):  # Android's build variants
         return "check"
     if name.endswith(("db:schema:load", "db:structure:load", "db:seed:replant", "db:migrate:redo")):
@@ -133,8 +158,12 @@ _LIVE_TARGET = re.compile(r"(?i)\w*(ENV|STAGE)=prod|.*://(?!([^/]*@)?(localhost|
 def is_risky_assignment(assignment: str) -> bool:
     if _HARMLESS_ASSIGNMENT.fullmatch(assignment):
         return False
-    name = assignment.partition("=")[0]
-    return bool(_RISKY_VARIABLE.fullmatch(name) or (name.isupper() and _LIVE_TARGET.match(assignment)))
+    return bool(_RISKY_VARIABLE.fullmatch(assignment.partition("=")[0])) or names_live_target(assignment)
+
+
+def names_live_target(assignment: str) -> bool:
+    """As `STAGE=prod` and `API_URL=https://example.com` do."""
+    return assignment.partition("=")[0].isupper() and bool(_LIVE_TARGET.match(assignment))
 
 
 # Redirections.
@@ -171,6 +200,7 @@ READING_QUERY = re.compile(
     r"((select|with|explain)\b.*|pragma\s+(\w+_(info|list|check)(\(.*\))?|user_version)\s*"
     r"|\.(tables|schema|indexes|indices|databases|dump|headers?|mode)\b[^\n]*\s*)"
 )
+DESTROYS_MORE_THAN_FILES = re.compile(r"\b(git|DROP|DELETE|TRUNCATE|\w+_all|deleteMany)\b|\.delete\(\)")
 DESTRUCTIVE_CODE = re.compile(
     r"\b(rmtree|os\.remove|os\.rmdir|removedirs|unlink(Sync)?|rmSync|rmdirSync|rm_rf?|File\.delete|drop_all"
     r"|(delete|destroy)_all|deleteMany)\b|\.(delete|rmdir)\(\)|\bfs\.(promises\.)?rm\("

@@ -1,6 +1,16 @@
 """Package managers and task runners."""
 
-from etabli.core.shell.tables.rule import ask, check, destructive, fact, options, read, service
+from etabli.core.shell.tables.rule import (
+    ask,
+    check,
+    destructive,
+    fact,
+    options,
+    outside,
+    read,
+    removal,
+    service,
+)
 
 _TASK = "runs a task"
 _QUIET = "-s -q --silent --quiet --verbose --no-color --color"
@@ -37,13 +47,15 @@ RULES = [
     check("uv|poetry lock", when="--check --locked"),
 
     # Installing and removing. What a manager installed, it can install again.
+    outside("npm|pnpm|yarn|bun outdated|info|view|audit, npm search|whoami, pip index, cargo|gem search",
+            "contacts the registry", unless="fix --fix"),
     ask("""npm|pnpm|yarn|bun install|i|ci|add|remove|rm|uninstall|un|update|upgrade|up|link|dedupe|prune|
         rebuild|init|create|version|pack|audit|outdated|info|view|config|set|login|dlx""",
         "changes dependencies or contacts the registry"),
     destructive("uv venv, venv|virtualenv", "empties an environment", when="--clear", loses="unknown"),
     ask("pip|pipx|uv|poetry|pdm|pipenv|rye|hatch|cargo|go|gem|bundle|rustup|pod|venv|virtualenv|corepack",
         "changes what is installed, or contacts a registry"),
-    destructive("cargo|dotnet|flutter|bazel|stack|cabal|dune|swift|hatch|ruff|conda clean, coverage erase",
+    removal("cargo|dotnet|flutter|bazel|stack|cabal|dune|swift|hatch|ruff|conda clean, coverage erase",
                 "deletes build results", loses="unknown"),
     destructive("npm|yarn|uv|pip|poetry|pnpm|go cache clean|clear|purge|prune, pnpm store prune,"
                 "conda|mamba|micromamba|poetry env remove", "deletes a cache or an environment"),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypedDict, Unpack
 
-from etabli.core.shell.verdict import Level, LossKind
+from etabli.core.shell.verdict import Level, LossKind, Reach
 
 Role = Literal[
     "text",  # not files at all
@@ -60,6 +60,12 @@ class Traits(TypedDict, total=False):
     task: str  # the task that it stands for
     remote: bool  # the wrapped command sees other files than ours
     routine: bool  # an ordinary step of a test script, such as compiling
+    reach: Reach  # what it needs when it asks; in `options`, what the program needs when no rule applies
+    online: str  # flags with which local work needs the network
+    walks: str  # flags with which it reads the folder it runs in, given no files; `*` for always
+    history: bool  # reads commits and references, never the work tree
+    saves_output: bool  # only copies its input to files
+    weight: int  # how much it matters in an approval, from 0 to 3; 1 unless it is local work
 
 
 @dataclass(frozen=True)
@@ -91,18 +97,39 @@ def check(commands: str, does: str = "checks the project", **traits: Unpack[Trai
 
 
 def ask(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
-    return Rule("ask", commands, does, traits)
+    """Needs the real project, unless `reach` says that less will do."""
+    return Rule("ask", commands, does, {"reach": "project", **traits})
+
+
+def work(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+    """Local work: it changes nothing but the project's files."""
+    return Rule("ask", commands, does, {"reach": "local", **traits})
+
+
+def outside(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+    """Uses the network or the system, and does not depend on the changes that wait in a draft."""
+    return Rule("ask", commands, does, {"reach": "outside", **traits})
+
+
+def unconfined(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+    """Works on the project's files, but is of no use in the sandbox."""
+    return Rule("ask", commands, does, {"reach": "unconfined", **traits})
 
 
 def build(commands: str, does: str = "builds or runs code", **traits: Unpack[Traits]) -> Rule:
-    """Asks by itself, but not as a step of the project's own test script."""
-    return Rule("ask", commands, does, {"routine": True, **traits})
+    """Local work that counts as a check when it is a step of the project's own test script."""
+    return Rule("ask", commands, does, {"routine": True, "reach": "local", **traits})
 
 
 def service(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
-    """A program with too many subcommands to list: it asks, and a verb such as `delete` is destructive."""
-    return Rule("ask", commands, does, {"analysis": "verbs", **traits})
+    """A program with too many subcommands to list: `delete` is destructive, and `get` only looks."""
+    return Rule("ask", commands, does, {"analysis": "verbs", "reach": "project", **traits})
 
 
 def destructive(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
-    return Rule("destructive", commands, does, traits)
+    return Rule("destructive", commands, does, {"reach": "project", **traits})
+
+
+def removal(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+    """Destructive, but only to files, so a draft can hold the result."""
+    return Rule("destructive", commands, does, {"reach": "local", **traits})

@@ -1,6 +1,6 @@
 """Containers, clusters, clouds, databases and the network. Even reading asks: they are not the project."""
 
-from etabli.core.shell.tables.rule import ask, destructive, options, service
+from etabli.core.shell.tables.rule import ask, destructive, options, outside, service, unconfined
 
 _ENGINES = "docker|podman|nerdctl"
 _COMPOSE = "docker|podman compose{0}, docker-compose|podman-compose{0}"
@@ -21,7 +21,8 @@ RULES = [
         "runs a command in a container", analysis="command", skip=1, remote=True, harmless="*",
         values=f"{_INSIDE} -v --volume -p --publish --name --network --mount --platform --entrypoint"),
     destructive(f"{_ENGINES} push, {_ENGINES} image push", "publishes an image, replacing any with its tag"),
-    ask(f"{_ENGINES} build|logs|ps|images|inspect|pull", "talks to the container engine"),
+    ask(f"{_ENGINES} build", "talks to the container engine"),
+    outside(f"{_ENGINES} logs|ps|images|inspect|pull", "talks to the container engine"),
     service(f"{_ENGINES}|buildah|skopeo|crictl|ctr|lxc|incus|vagrant|multipass|colima|limactl|virsh|"
             f"VBoxManage|vboxmanage|qm|pct, {_COMPOSE.format('')}", "manages containers or machines"),
     destructive("virsh undefine, VBoxManage|vboxmanage unregistervm, docker swarm leave",
@@ -34,7 +35,7 @@ RULES = [
     destructive("kubectl|oc|k drain, kubeadm reset", "evicts what is running"),
     destructive("kubectl|oc|k replace|apply", "deletes resources", when="--force --prune"),
     destructive("kubectl|oc|k scale", "stops every replica", when="--replicas=0", values="--replicas"),
-    ask("kubectl|oc|k get|describe|logs|top|explain|auth|diff", "talks to a cluster"),
+    outside("kubectl|oc|k get|describe|logs|top|explain|auth|diff", "talks to a cluster"),
     destructive("helm uninstall|un|del", "deletes a release"),
     service("kubectl|oc|k|helm|helmfile|kind|k3d|minikube|eksctl|kops|kubeadm|argocd|flux|istioctl|skaffold|"
             "velero|nomad|consul|vault|etcdctl", "acts on a cluster", values=_KUBE),
@@ -84,7 +85,7 @@ RULES = [
             drizzle-kit|artisan|mysqladmin|mongorestore|pg_restore|createdb|rabbitmqctl|kafka-topics|
             kafka-topics.sh|wp|drush""",
             "may change a database"),
-    ask("pg_dump|pg_dumpall|mysqldump|mongodump|pg_isready", "talks to a database"),
+    outside("pg_dump|pg_dumpall|mysqldump|mongodump|pg_isready", "talks to a database"),
 
     # The network.
     options("curl", values="-X --request -H --header -u -A -w", outputs="-o --output"),
@@ -92,6 +93,8 @@ RULES = [
                 when="-X=DELETE --request=DELETE -X=delete */_delete_by_query*"),
     destructive("http|https|xh|httpie", "asks a server to delete something", when="DELETE delete"),
     destructive("wget", "asks a server to delete something", when="--method=DELETE"),
-    ask("curl|wget|http|https|xh|httpie|nc|ncat|netcat|socat|telnet|ping|ping6|dig|nslookup|host|whois|"
-        "traceroute|mtr|nmap|mail|sendmail|http.server|ssh-keyscan|ssh-copy-id|lynx", "uses the network"),
+    unconfined("curl", "downloads files", when="-O --remote-name --remote-name-all"),
+    unconfined("wget", "downloads files", unless="--spider -O- -qO- -O=- [-]"),
+    outside("curl|wget|http|https|xh|httpie|nc|ncat|netcat|socat|telnet|ping|ping6|dig|nslookup|host|whois|"
+        "traceroute|mtr|nmap|mail|sendmail|ssh-keyscan|ssh-copy-id|lynx", "uses the network"),
 ]
