@@ -206,6 +206,7 @@ class History:
                 self._root / step.name, step.now if step.name in outcome.left else step.target
             )
         outcome.done = [step for step in moving if step.name not in outcome.left]
+        outcome.paths = tuple(self._root / step.name for step in outcome.done if not step.is_folder)
         doubted = {step.name for step in plan.steps if step.doubted}
         if outcome.done or doubted.issuperset(outcome.left):
             self._turn_over(plan, [step for step in steps if step.name not in outcome.left])

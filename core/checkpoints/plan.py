@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 
 from etabli.core.base import clip, count
 from etabli.core.checkpoints.states import only_folders
@@ -77,6 +78,11 @@ class Plan:
     def moving(self) -> list[Step]:
         return [step for step in self.steps if step.now != step.target]
 
+    @property
+    def is_empty(self) -> bool:
+        """There is nothing to preview."""
+        return not (self.moving or self.warnings())
+
     @cached_property
     def conflicts(self) -> list[Step]:
         return [step for step in self.listed if step.conflict]
@@ -105,6 +111,11 @@ class Outcome:
     plan: Plan
     left: dict[str, str]  # paths that were left as they are, and why
     done: list[Step] = field(default_factory=list)
+    paths: tuple[Path, ...] = ()  # of the files that changed
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.done)
 
     def report(self) -> list[str]:
         files = sum(not step.is_folder for step in self.done)

@@ -26,16 +26,37 @@ from etabli.core.lock import ProcessLock
 
 
 class Checkpoints:
-    """Nothing is opened until it is needed. Methods block unless they are async or say otherwise."""
+    """What the conversations of a project share. Nothing is opened until it is needed."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self.storage = Storage(root)
+        self.watcher = Watcher(self.storage)
+        self.restoring = threading.Lock()
+
+    def recorder(self) -> Recorder:
+        return Recorder(self)
+
+    async def close(self) -> None:
+        await self.watcher.close()
+        if self.storage.is_open:
+            await asyncio.to_thread(self._close)
+
+    def _close(self) -> None:
+        with self.restoring:
+            self.storage.close()
+
+
+class Recorder:
+    """One session's handle on the checkpoints. Methods block unless they are async or say otherwise."""
+
+    def __init__(self, checkpoints: Checkpoints) -> None:
+        self.root = checkpoints.storage.root
+        self._storage = checkpoints.storage
+        self._watcher = checkpoints.watcher
+        self._restoring = checkpoints.restoring
         self._turn = Turn("", "", "")
         self._conversations: set[str] = set()  # those whose unreviewed changes are listed
         self._resumed = False
-        self._storage = Storage(root)
-        self._watcher = Watcher(self._storage)
-        self._restoring = threading.Lock()
 
     def warm(self) -> None:
         """Take the first snapshot at the next pause, so that no command need wait for it. Returns at once."""
@@ -161,12 +182,3 @@ class Checkpoints:
 
     def _news_file(self, conversation_id: str) -> Path:
         return project_folder(self.root, "checkpoints") / f"news-{conversation_id}"
-
-    async def close(self) -> None:
-        await self._watcher.close()
-        if self._storage.is_open:
-            await asyncio.to_thread(self._close)
-
-    def _close(self) -> None:
-        with self._restoring:
-            self._storage.close()

@@ -21,7 +21,7 @@ class CallAuthorizer:
     def __init__(self, context: ToolContext, hooks: HookRunner) -> None:
         self._context = context
         self._hooks = hooks
-        self._checkpoints = context.project.checkpoints
+        self._checkpoints = context.checkpoints
 
     async def authorize(self, tool: Tool, pending: PendingCall) -> Call:
         """The call as it may run, or `Refused`. An input that the user edits starts again from the hooks."""

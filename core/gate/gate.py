@@ -36,7 +36,7 @@ class Gate:
         self.context = context
         self.toolbox = toolbox
         self.hooks = hooks
-        self.checkpoints = context.project.checkpoints
+        self.checkpoints = context.checkpoints
         self.authorizer = CallAuthorizer(context, hooks)
 
     async def run(self, batch: list[PendingCall], finished: Callable[[PendingCall], None]) -> None:

@@ -54,7 +54,7 @@ class Session:
         self._owns_project = project is None
         self.project = project or Project(options, client)
         self.settings = self.project.settings
-        self.checkpoints = self.project.checkpoints
+        self.checkpoints = self.project.checkpoints.recorder()
         self.policy = Policy(self.settings, options)
         self.hooks = Hooks(self.settings, self.policy)
         self.shell = Shell(self.root, self._announce)
@@ -65,6 +65,7 @@ class Session:
         self.context = ToolContext(
             self.project,
             self.workspace,
+            self.checkpoints,
             self.policy,
             Relay(client, self._show),
             self.shell,

@@ -8,6 +8,7 @@ from pathlib import Path
 lazy import jsonschema
 
 from etabli.core.base import EtabliError, Json, Mode
+from etabli.core.checkpoints import Recorder
 from etabli.core.instructions import Instructions
 from etabli.core.intents import Intent
 from etabli.core.policy.decision import Decision
@@ -45,6 +46,7 @@ class ToolContext:
 
     project: Project
     workspace: Workspace
+    checkpoints: Recorder
     policy: Policy
     client: Client
     shell: Shell

@@ -53,7 +53,7 @@ def checkpoints(scratch):
         start = time.perf_counter()
         agent.undo()
         figures["undo_ms"] = [time.perf_counter() - start]
-        await agent.checkpoints.close()
+        await agent.close()
         return {figure: median_ms(seconds) for figure, seconds in figures.items()}
 
     return asyncio.run(measure())

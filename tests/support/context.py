@@ -13,5 +13,6 @@ from etabli.core.workspace.workspace import Workspace
 def tool_context(root, client, policy=None, shell=None):
     project = Project(policy.options if policy else Options(root), client)
     policy = policy or Policy(project.settings, project.options)
-    parts = (Workspace(root), policy, client, shell or Shell(root), Instructions(root, policy), Reminders())
-    return ToolContext(project, *parts, keep=None, set_mode=None, run_subagent=None)
+    files = (Workspace(root), project.checkpoints.recorder())
+    parts = (policy, client, shell or Shell(root), Instructions(root, policy), Reminders())
+    return ToolContext(project, *files, *parts, keep=None, set_mode=None, run_subagent=None)

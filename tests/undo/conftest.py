@@ -25,7 +25,7 @@ async def start():
 
     yield started
     for agent in agents:
-        await agent.checkpoints.close()
+        await agent.close()
 
 
 @pytest.fixture

@@ -31,10 +31,14 @@ async def shell(root, script):
 
 
 class Agent:
-    def __init__(self, root, conversation="talk"):
+    def __init__(self, root, conversation="talk", shared=None):
         self.root, self.conversation = root, conversation
-        self.checkpoints = Checkpoints(root)
+        self.shared = shared or Checkpoints(root)
+        self.checkpoints = self.shared.recorder()
         self.turn("first")
+
+    async def close(self):
+        await self.shared.close()
 
     def turn(self, name):
         self.checkpoints.begin_turn(self.conversation, name, f"Prompt {name}")

@@ -56,7 +56,7 @@ async def test_what_changed_until_etabli_closed_is_on_record(project):
     later = Agent(project)
     assert later.undo(overwrite=True).plan.warnings() == []
     assert not picture(project)
-    await later.checkpoints.close()
+    await later.close()
 
 
 async def test_the_users_edits_beside_a_server_are_never_the_agents(project, agent, job):

@@ -149,7 +149,7 @@ async def test_only_the_shallowest_of_many_ignored_files_are_copied(project, sta
         agent = start(project)
         watch = await agent.run(f"echo {version} | tee a/*.js > z.js")
         assert watch.changed == (project / "a/1.js", project / "z.js")
-        await agent.checkpoints.close()
+        await agent.close()
 
 
 async def test_an_ignored_file_that_a_command_spells_out_comes_back(project, agent):

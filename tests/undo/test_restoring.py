@@ -78,7 +78,7 @@ def test_any_series_of_edits_and_commands_undone_gives_the_starting_tree(turns):
         else:
             assert last == first
         assert picture(root) == last
-        await agent.checkpoints.close()
+        await agent.close()
 
     def writable(path):
         nearest = next(folder for folder in (path, *path.parents) if os.path.lexists(folder))

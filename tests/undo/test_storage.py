@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from etabli.core.base import EtabliError
-from etabli.core.checkpoints import named, pruning, snapshot, states, store, watcher
+from etabli.core.checkpoints import endangered, pruning, snapshot, states, store, watcher
 from etabli.core.disk import project_folder
 from etabli.tui.subcommands import undo
 from tests.support.driver import drive, until
@@ -28,7 +28,7 @@ KILLED = """
 import asyncio, os, pathlib
 from etabli.core.checkpoints import Checkpoints
 async def main():
-    checkpoints = Checkpoints(root := pathlib.Path.cwd())
+    checkpoints = Checkpoints(root := pathlib.Path.cwd()).recorder()
     async with checkpoints.around_command("make", [root / ".env"]):
         os.system("rm .env a; echo 2 > b; echo new > c")
         os.kill(os.getpid(), 9)
@@ -54,7 +54,7 @@ def stored(root):
 async def test_the_command_line_previews_undoes_and_redoes_after_a_restart(project, agent):
     await shell(project, "echo 1 > a; echo 1 > b")
     await agent.run("echo 2 > a; echo 2 > b")
-    await agent.checkpoints.close()
+    await agent.close()
     (project / "b").write_text("user\n")
     asked = etabli("undo")
     assert asked.returncode and "restore  a" in asked.stdout and "--yes" in asked.stderr
@@ -112,6 +112,15 @@ async def test_two_processes_each_undo_their_own_work(project, start):
     assert not picture(project)
 
 
+async def test_conversations_of_one_process_each_undo_their_own_work(project, agent):
+    other = Agent(project, "other", agent.shared)
+    agent.edit("first", b"1")
+    other.edit("second", b"2")
+    await agent.run("touch third")
+    agent.undo()
+    assert sorted(picture(project)) == ["second"]
+
+
 async def test_commands_that_overlap_in_one_process_lose_nothing(project, agent):
     async with agent.checkpoints.around_command("outer"):
         (project / "a").touch()
@@ -142,7 +151,7 @@ async def test_a_huge_sparse_dataset_is_not_copied(project, agent):
 
 
 async def test_named_paths_that_do_not_fit_are_left_out_largest_first(project, agent, monkeypatch):
-    monkeypatch.setattr(named, "MOST_BYTES", 100)
+    monkeypatch.setattr(endangered, "MOST_BYTES", 100)
     await shell(project, "echo 1 > small; head -c 99 /dev/zero > large")
     assert agent.checkpoints.coverage([project / "large", project / "small"])[1] == ("large",)
 
@@ -211,7 +220,7 @@ async def test_closing_waits_for_the_scans_that_an_interrupt_left(project, agent
     command.cancel()
     await asyncio.wait([command])
     asyncio.get_running_loop().call_soon(may_go_on.set)
-    await agent.checkpoints.close()
+    await agent.close()
     assert agent.checkpoints.history().is_empty()
 
 
@@ -254,7 +263,7 @@ async def test_old_turns_and_abandoned_projects_are_pruned(project, tmp_path, st
     (other := tmp_path.resolve() / "other").mkdir()
     for root in (project, other):
         (agent := start(root)).edit("old", b"old")
-        await agent.checkpoints.close()
+        await agent.close()
     abandoned, later = stored(other), time.time() + 31 * pruning.DAY
     monkeypatch.setattr(time, "time", lambda: later)
     (agent := start(project)).edit("new", b"new")
@@ -300,7 +309,7 @@ def test_ctrl_c_does_not_stop_an_undo_halfway(project, monkeypatch):
         undo.main(["undo", "--yes"])
     assert picture(project) == {}
     assert len(agent.redo().done) == 2
-    asyncio.run(agent.checkpoints.close())
+    asyncio.run(agent.close())
 
 
 async def test_a_slow_checkpoint_is_explained(agent, monkeypatch):

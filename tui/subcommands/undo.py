@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from etabli.core.base import EtabliError, count
-from etabli.core.checkpoints import Checkpoints
+from etabli.core.checkpoints import Checkpoints, Recorder
 from etabli.core.repository import top_folder
 from etabli.tui.display.text import one_line
 from etabli.tui.subcommands import agrees
@@ -26,10 +26,10 @@ def main(argv: list[str]) -> int:
 
 
 @contextmanager
-def _opened(root: Path) -> Iterator[Checkpoints]:
+def _opened(root: Path) -> Iterator[Recorder]:
     checkpoints = Checkpoints(root)
     try:
-        yield checkpoints
+        yield checkpoints.recorder()
     finally:
         asyncio.run(checkpoints.close())
 
@@ -45,7 +45,7 @@ def _project(here: Path) -> Path:
     return here
 
 
-def _restore(checkpoints: Checkpoints, undoing: bool, yes: bool) -> None:
+def _restore(checkpoints: Recorder, undoing: bool, yes: bool) -> None:
     history = checkpoints.history()
     plan = history.undo() if undoing else history.redo()
     _say([plan.title, f"{plan.origin} in {checkpoints.root}."])
