@@ -12,7 +12,11 @@ class Agent(Tool):
         "questions; several in one reply run in parallel. It sees only your prompt and cannot edit."
     )
     schema = parameters("prompt", description=parameter("string", "A few words."), prompt=parameter("string"))
+    unlisted = {"subagent_type": parameter("string"), "model": parameter("string")}
     concurrent = True
+
+    def without_effect(self, arguments: Json) -> dict[str, str]:
+        return dict.fromkeys(self.unlisted.keys() & arguments, "there is one kind of subagent")
 
     def subject(self, arguments: Json) -> str:
         return str(arguments.get("description") or arguments["prompt"])

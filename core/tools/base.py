@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-lazy import jsonschema
-
 from etabli.core.base import EtabliError, Json, Mode
 from etabli.core.checkpoints import Recorder
 from etabli.core.instructions import Instructions
@@ -18,6 +16,7 @@ from etabli.core.protocol.events import Client, FileRead
 from etabli.core.reminders import Reminders
 from etabli.core.settings import Settings
 from etabli.core.shell.running.runner import Shell
+from etabli.core.tools.support.arguments import checked
 from etabli.core.workspace.workspace import Workspace
 
 
@@ -72,6 +71,7 @@ class Tool:
     name: str
     description: str
     schema: Json
+    unlisted: dict[str, Json] = {}  # parameters that models know from other agents; taken, but not sent
     deferred = False  # listed by name only until ToolSearch loads it
     concurrent = False  # changes nothing, so it may run beside its neighbours in a reply
     for_subagents = False
@@ -83,13 +83,16 @@ class Tool:
 
     def validate(self, arguments: Json) -> Json:
         """The input to go on with, or an error that names what is wrong with it."""
-        problems = [
-            f"{'.'.join(map(str, error.path)) or 'input'}: {error.message[:200]}"
-            for error in jsonschema.Draft202012Validator(self.schema).iter_errors(arguments)
-        ]
-        if problems:
-            raise EtabliError(f"Invalid input for {self.name}. " + "; ".join(problems[:5]))
+        schema = self.schema | {"properties": self.unlisted | self.schema["properties"]}
+        arguments, labels = checked(self.name, schema, arguments)
+        unused = dict.fromkeys(labels, "there is no such parameter") | self.without_effect(arguments)
+        for name, reason in unused.items():
+            self.context.reminders.add(f"In your {self.name} call, {name} had no effect: {reason}.")
         return arguments
+
+    def without_effect(self, arguments: Json) -> dict[str, str]:
+        """The parameters given that change nothing in this call, each with the reason. The model is told."""
+        return {}
 
     def subject(self, arguments: Json) -> str:
         """What the call is about, for its line in the conversation."""
