@@ -1,30 +1,24 @@
-"""What to tell the model when its search text, or its path, does not name exactly one thing."""
+"""What to tell the model when its search text does not match exactly once."""
 
 import bisect
 import itertools
-import os
 import re
 import unicodedata
 from collections import Counter
-from pathlib import Path
 
 lazy from rapidfuzz import fuzz, process
 lazy from rapidfuzz.distance import Indel
 
-from etabli.core.base import short_path
 from etabli.core.changes.listing import numbered, quote
 from etabli.core.changes.text import split_lines
 
 MAX_NAMED_MATCHES = 10
-MAX_NEIGHBOURS = 20_000
 COMPARED_CHARACTERS = 300  # of each line, when looking for the nearest
 COMPARED_LINES = 100
 SKIPPED_LINES = 5
 VOTING_LINES = 5
 VOTES_A_LINE = 10
 # Likeness, from 0 to 100.
-CLOSE_NAME = 65
-NEARLY_AS_CLOSE = 15  # how far a name may fall behind the closest
 CLOSE_LINE = 60
 CONTAINING_LINE = 70  # what a line scores for holding the one sought, however much else it holds
 
@@ -59,27 +53,6 @@ def explain_none(text: str, old: str) -> str:
     if old.endswith("\n") and span.stop >= len(lines) and not text.endswith(("\n", "\r")):
         return f"{message}\nThe file does not end with a line break, and old_string does."
     return message
-
-
-def explain_missing(path: Path, root: Path) -> str:
-    """Names close to the first part of `path` that does not exist, with invisible characters spelled out."""
-    shown = short_path(path, root)
-    if path.is_symlink():
-        return f"{shown} is a link to {path.readlink()}, which does not exist."
-    folder = next(parent for parent in path.parents if os.path.isdir(parent))
-    name, *rest = path.relative_to(folder).parts
-    with os.scandir(folder) as entries:
-        names = [entry.name for entry in itertools.islice(entries, MAX_NEIGHBOURS)]
-    # A shared extension alone makes short names look alike.
-    stem = _stem(name)
-    names = [near for near in names if fuzz.ratio(stem, _stem(near)) >= CLOSE_NAME]
-    close = process.extract(
-        name, names, scorer=fuzz.ratio, processor=_folded, limit=3, score_cutoff=CLOSE_NAME
-    )
-    best = close[0][1] if close else 0
-    paths = [folder.joinpath(near, *rest) for near, score, _ in close if score >= best - NEARLY_AS_CLOSE]
-    offers = ", ".join(_spelled(short_path(near, root), shown) for near in paths if os.path.exists(near))
-    return f"{shown} does not exist." + (f" Did you mean {offers}?" if offers else " Use Glob to find it.")
 
 
 def _nearest(lines: list[str], wanted: list[str]) -> slice | None:
@@ -146,17 +119,13 @@ def _difference(line: str, sought: str) -> str:
         kind = "differs only in whitespace"
         if ("\t" in line) != ("\t" in sought):
             kind += " (the file has tabs, not spaces)" if "\t" in line else " (the file has spaces, not tabs)"
-    return f"{kind}: the file has {_spelled(line, sought)} where old_string has {_spelled(sought, line)}."
+    return f"{kind}: the file has {spelled(line, sought)} where old_string has {spelled(sought, line)}."
 
 
-def _stem(name: str) -> str:
-    return _folded(name).lstrip(".").partition(".")[0]
-
-
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
-def _spelled(text: str, beside: str) -> str:
+def spelled(text: str, beside: str) -> str:
     """`text` in quotes, with escapes for what the eye would miss when it stands beside the other."""
-    return ascii(text) if _folded(text) == _folded(beside) else repr(text)
+    return ascii(text) if folded(text) == folded(beside) else repr(text)

@@ -8,6 +8,7 @@ from etabli.core.intents import Intent
 from etabli.core.protocol.events import FilesFound, Found
 from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
 from etabli.core.tools.support import ripgrep
+from etabli.core.tools.support.folder_view import check_searchable, view_folder
 from etabli.core.tools.support.patterns import GlobPattern
 
 MOST_FILES = 200
@@ -32,20 +33,19 @@ class Glob(Tool):
 
     async def run(self, call: Call) -> Result:
         base = self.workspace.locate(call.arguments.get("path", ""))
-        ripgrep.check_searchable(base, self.workspace.name(base))
-        if not base.is_dir():
+        if not check_searchable(self.workspace, base):
             raise EtabliError(f"{self.workspace.name(base)} is a file; path must be a folder.")
         folder, rest = self._split(call.arguments)
-        if not folder.is_dir():
+        if not self.workspace.source(folder).is_dir():
             return Result(f"No files match: there is no folder {self.workspace.name(folder)}.", "no files")
-        ripgrep.check_searchable(folder, self.workspace.name(folder))
+        check_searchable(self.workspace, folder)
         pattern = GlobPattern(rest)
         everything = call.arguments.get("include_ignored", False)
-        names, notes = await _find(folder, pattern, ripgrep.SECONDS, ignored_too=everything)
+        names, notes = await self._find(folder, pattern, ripgrep.FULL, ignored_too=everything)
         if not names:
             hidden: list[str] = []
             if not everything:
-                hidden, _ = await _find(folder, pattern, ripgrep.GLANCE_SECONDS, ignored_too=True)
+                hidden, _ = await self._find(folder, pattern, ripgrep.GLANCE, ignored_too=True)
             notes += ripgrep.only_ignored([self.workspace.name(folder / name) for name in hidden])
             summary = "only ignored files" if hidden else "no files"
             return Result("\n".join(["No files match.", *notes]), summary)
@@ -70,19 +70,19 @@ class Glob(Tool):
             return base, pattern
         return ripgrep.tidy(base / Path(start[0]).expanduser()), "/" + (pattern[start.end() :] or "**")
 
+    async def _find(
+        self, folder: Path, pattern: GlobPattern, limits: ripgrep.Limits, *, ignored_too: bool
+    ) -> tuple[list[str], list[str]]:
+        """The names that match, and what the model should know about the search."""
+        arguments = ["--files", *pattern.prefilter]
+        if ignored_too:
+            arguments.append("--no-ignore")
+        if pattern.deepest:
+            arguments.append(f"--max-depth={pattern.deepest}")
+        view = await view_folder(self.workspace, folder, ignored_too=ignored_too)
+        output = await view.walk(arguments, limits)
 
-async def _find(
-    folder: Path, pattern: GlobPattern, seconds: float, *, ignored_too: bool
-) -> tuple[list[str], list[str]]:
-    """The names that match, and what the model should know about the search."""
-    arguments = ["--files", *pattern.prefilter]
-    if ignored_too:
-        arguments.append("--no-ignore")
-    if pattern.deepest:
-        arguments.append(f"--max-depth={pattern.deepest}")
-    output = await ripgrep.run(folder, arguments, seconds)
+        def choose() -> list[str]:
+            return sorted(filter(pattern.matches, view.files(output.paths())), key=ripgrep.in_tree_order)
 
-    def choose() -> list[str]:
-        return sorted((path for path in output.paths() if pattern.matches(path)), key=ripgrep.in_tree_order)
-
-    return await ripgrep.digest(output, choose), output.caveats()
+        return await ripgrep.digest([output], choose), output.caveats()

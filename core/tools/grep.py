@@ -43,6 +43,19 @@ class Grep(Tool):
     )
     concurrent = for_subagents = True
 
+    def validate(self, arguments: Json) -> Json:
+        arguments = super().validate(arguments)
+        return {"output_mode": "content"} | arguments if _line_options(arguments) else arguments
+
+    def without_effect(self, arguments: Json) -> dict[str, str]:
+        unused = {}
+        if arguments.get("output_mode", "content") != "content":
+            unused = dict.fromkeys(_line_options(arguments), "output_mode is not content")
+        filters = [name for name in ("glob", "type") if arguments.get(name)]
+        if filters and self.workspace.source(self.workspace.locate(arguments.get("path", ""))).is_file():
+            unused |= dict.fromkeys(filters, "path names one file")
+        return unused
+
     def subject(self, arguments: Json) -> str:
         return ripgrep.subject(self.workspace, arguments)
 
@@ -51,7 +64,6 @@ class Grep(Tool):
 
     async def run(self, call: Call) -> Result:
         target = ripgrep.tidy(call.intent.reads[0])
-        ripgrep.check_searchable(target, self.workspace.name(target))
         search = Search(self.context, target, call.arguments, _files_needed(call.arguments))
         hits, notes = await search.run()
         if not hits:
@@ -104,6 +116,11 @@ class Grep(Tool):
                         place = f"{name}{mark}{number}" if arguments.get("-n", True) else name
                         yield hit, f"{place}{mark}{text}" if number else text
             skip = max(0, skip - length)
+
+
+def _line_options(arguments: Json) -> list[str]:
+    """The parameters given that only mean something where lines are shown."""
+    return [name for name in ("-A", "-B", "-C", "-n") if arguments.get(name)]
 
 
 def _limit(arguments: Json) -> int:

@@ -7,7 +7,8 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
-lazy from etabli.core.tools.support.ripgrep import list_files
+lazy from etabli.core.tools.support.folder_view import list_files
+lazy from etabli.core.workspace.workspace import Workspace
 
 _CHUNK = 1_000  # paths searched in one go
 _SLICE = 0.003  # seconds of searching, after which waiting keys get their turn
@@ -48,7 +49,7 @@ class FileIndex:
         return True
 
     def _list(self) -> None:
-        self.load(list_files(self._root))
+        self.load(list_files(Workspace(self._root)))
 
     def load(self, files: list[str]) -> None:
         folders = set()

@@ -5,21 +5,31 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
 from etabli.core.base import EtabliError, Json
-from etabli.core.changes.text import decode
+from etabli.core.changes.charset import decode_file
 from etabli.core.tools.base import ToolContext
 from etabli.core.tools.support import ripgrep
+from etabli.core.tools.support.folder_view import (
+    FolderView,
+    Outputs,
+    Places,
+    check_searchable,
+    view_file,
+    view_folder,
+)
 from etabli.core.tools.support.patterns import GlobPattern
+from etabli.core.workspace.workspace import Workspace
 
 LINE_WIDTH = 400
 MOST_NUMBERS = 1_000  # line numbers of one file that are passed on to the preview
 NUMBERS_BYTES = 256 << 10  # of output that is wanted only for those numbers
 GLANCE_BYTES = 50_000
+GLANCE_FILES = 1_000  # of the draft
 MOST_LEGACY_FILES = 500
 LEGACY_BYTES = 2 << 20
 
@@ -37,6 +47,7 @@ _MATCHING = re.compile(rb"^(\d+):", re.MULTILINE)
 
 @dataclass
 class Hit:
+    workspace: Workspace
     folder: Path
     name: str
     printed: bytes  # rows of `number:column:text` for a match, `number-text` for context, `--` for a gap
@@ -71,9 +82,9 @@ class Hit:
     @cached_property
     def _encoding(self) -> str:
         try:
-            with self.path.open("rb") as file:
-                return decode(file.read(LEGACY_BYTES)).encoding
-        except OSError, EtabliError:
+            with self.workspace.source(self.path).open("rb") as file:
+                return decode_file(self.path, file.read(LEGACY_BYTES), self.workspace.source).encoding
+        except OSError:
             return "utf-8"
 
 
@@ -92,7 +103,8 @@ class Search:
         self.context = context
         self.arguments = arguments
         self.most = most
-        self.one_file = not target.is_dir()
+        self.workspace = context.workspace
+        self.one_file = not check_searchable(self.workspace, target)
         self.folder = target.parent if self.one_file else target
         self.folder_name = context.workspace.name(self.folder)
         self.target = f"./{target.name}" if self.one_file else "."
@@ -104,8 +116,23 @@ class Search:
 
     async def run(self) -> tuple[list[Hit], list[str]]:
         """The files that match, in order, and what the model should know about the search."""
-        files = self._file_options(self.arguments.get("include_ignored", False))
-        output, hits = await self._search(self.folder, files)
+        ignored_too = self.arguments.get("include_ignored", False)
+        view = await self._view(ignored_too)
+        async with view.linked() as links:
+            return await self._run(Places(view, links), self._file_options(ignored_too))
+
+    async def _view(self, ignored_too: bool) -> FolderView:
+        if self.one_file:
+            return view_file(self.workspace, self.folder / self.target)
+        return await view_folder(self.workspace, self.folder, ignored_too=ignored_too)
+
+    async def _run(self, places: Places, files: list[str]) -> tuple[list[Hit], list[str]]:
+        outputs, hits = await self._search(places, files)
+        output = ripgrep.Output(
+            b"".join(each.data[:GLANCE_BYTES] for each in outputs),
+            any(each.cut for each in outputs),
+            next((each.complaint for each in outputs if each.complaint), ""),
+        )
         # Trouble with a file starts with its path; anything else is about the request.
         if not output.data and output.complaint and not output.complaint.startswith("rg: ./"):
             cause, _, advice = output.complaint.removeprefix("rg: ").partition("\n\nConsider enabling ")
@@ -117,30 +144,35 @@ class Search:
         pattern = self.arguments["pattern"]
         misread = {hit.name for hit in hits if _LONE_CR.search(hit.printed)}
         if not pattern.isascii() or (not hits and _WILDCARD.search(pattern)):
-            misread.update(await self._legacy_files(files))
+            misread.update(await self._legacy_files(places, files))
         if misread:
             converted = await self._in_plain_copies(sorted(misread)[:MOST_LEGACY_FILES])
             by_name = {hit.name: hit for hit in (*hits, *converted)}
             hits = [by_name[name] for name in sorted(by_name, key=ripgrep.in_tree_order)[: self.most]]
         return hits, output.caveats()
 
-    async def _search(self, folder: Path, files: list[str]) -> tuple[ripgrep.Output, list[Hit]]:
+    async def _search(self, places: Places, files: list[str]) -> tuple[Outputs, list[Hit]]:
         """When too many lines match to list their numbers, they are only counted."""
         options = [*self._match_options(), *files]
         wants_lines = self.arguments.get("output_mode") == "content"
-        most_bytes = ripgrep.MOST_BYTES if wants_lines else NUMBERS_BYTES
-        output = await ripgrep.run(folder, options, most_bytes=most_bytes)
+        limits = ripgrep.FULL if wants_lines else ripgrep.Limits(most_bytes=NUMBERS_BYTES)
+        outputs = await places.search(options, limits)
         read = self._hits
-        if not wants_lines and len(output.data) > most_bytes:
-            output = await ripgrep.run(folder, ["--count", *options])
+        if not wants_lines and any(len(output.data) > NUMBERS_BYTES for output in outputs):
+            outputs = await places.search(["--count", *options], ripgrep.FULL)
             read = self._counts
-        return output, await ripgrep.digest(output, partial(read, output))
+        return outputs, await ripgrep.digest(outputs, partial(read, places, outputs))
 
     async def glance_at_ignored(self) -> list[Hit]:
         if self.one_file or self.arguments.get("include_ignored"):
             return []
         options = [*self._match_options(), "--max-count=1", *self._file_options(ignored_too=True)]
-        return self._hits(await ripgrep.run(self.folder, options, ripgrep.GLANCE_SECONDS, GLANCE_BYTES))
+        view = await self._view(ignored_too=True)
+        async with view.linked(most=GLANCE_FILES) as links:
+            places = Places(view, links)
+            return self._hits(
+                places, await places.search(options, replace(ripgrep.GLANCE, most_bytes=GLANCE_BYTES))
+            )
 
     def _match_options(self) -> list[str]:
         arguments = self.arguments
@@ -182,42 +214,56 @@ class Search:
     def _first_admitted(self, names: Iterable[str]) -> Iterator[str]:
         return islice(filter(self._admits, sorted(names, key=ripgrep.in_tree_order)), self.most)
 
-    def _hits(self, output: ripgrep.Output) -> list[Hit]:
-        """Each file is its path, a NUL and its rows; an empty line comes before the next."""
-        printed = {}
-        path, *pieces = output.data.split(b"\0")
-        for piece in pieces:
-            rows, _, following = piece.partition(b"\n\n")
-            if rows := rows.removesuffix(b"\n"):
-                printed[os.fsdecode(path).removeprefix("./")] = rows
-            path = following
+    def _hits(self, places: Places, outputs: Outputs) -> list[Hit]:
+        printed = places.merge(outputs, _rows_by_file)
         return [
-            Hit(self.folder, name, printed[name], len(_MATCHING.findall(printed[name])))
+            Hit(self.workspace, self.folder, name, printed[name], len(_MATCHING.findall(printed[name])))
             for name in self._first_admitted(printed)
         ]
 
-    def _counts(self, output: ripgrep.Output) -> list[Hit]:
-        counts = {os.fsdecode(found[1]): int(found[2]) for found in _COUNT.finditer(output.data)}
-        return [Hit(self.folder, name, b"", counts[name]) for name in self._first_admitted(counts)]
+    def _counts(self, places: Places, outputs: Outputs) -> list[Hit]:
+        counts = places.merge(outputs, _counts_by_file)
+        return [
+            Hit(self.workspace, self.folder, name, b"", counts[name]) for name in self._first_admitted(counts)
+        ]
 
-    async def _legacy_files(self, files: list[str]) -> Iterator[str]:
+    async def _legacy_files(self, places: Places, files: list[str]) -> Iterator[str]:
         listing = ["--files-with-matches", f"--max-filesize={LEGACY_BYTES}", "--regexp", _NOT_UTF8, *files]
-        return filter(self._admits, (await ripgrep.run(self.folder, listing)).paths())
+        outputs = await places.search(listing, ripgrep.FULL)
+        return filter(self._admits, places.merge(outputs, lambda output: dict.fromkeys(output.paths())))
 
     async def _in_plain_copies(self, names: list[str]) -> list[Hit]:
         """ripgrep reads UTF-8 and marked UTF-16, in lines that end with LF. Others are converted first."""
         with tempfile.TemporaryDirectory(prefix="etabli-", ignore_cleanup_errors=True) as copies:
             await asyncio.to_thread(self._copy_as_utf8, names, Path(copies))
-            _, hits = await self._search(Path(copies), ["--no-ignore", "."])
+            _, hits = await self._search(Places(FolderView(None), Path(copies)), ["."])
         return hits
 
     def _copy_as_utf8(self, names: list[str], copies: Path) -> None:
         for name in names:
+            path = self.folder / name
+            source = self.workspace.source(path)
             try:
-                if (self.folder / name).stat().st_size > LEGACY_BYTES:
+                if source.stat().st_size > LEGACY_BYTES:
                     continue
-                text = decode((self.folder / name).read_bytes()).text
-            except OSError, EtabliError:
+                text = decode_file(path, source.read_bytes(), self.workspace.source).text
+            except OSError:
                 continue
             (copies / name).parent.mkdir(parents=True, exist_ok=True)
             (copies / name).write_bytes(re.sub(r"\r\n?", "\n", text).encode(errors="replace"))
+
+
+def _rows_by_file(output: ripgrep.Output) -> dict[str, bytes]:
+    """Each file is its path, a NUL and its rows; an empty line comes before the next."""
+    printed = {}
+    path, *pieces = output.data.split(b"\0")
+    for piece in pieces:
+        rows, _, following = piece.partition(b"\n\n")
+        if rows := rows.removesuffix(b"\n"):
+            printed[os.fsdecode(path).removeprefix("./")] = rows
+        path = following
+    return printed
+
+
+def _counts_by_file(output: ripgrep.Output) -> dict[str, int]:
+    return {os.fsdecode(found[1]): int(found[2]) for found in _COUNT.finditer(output.data)}

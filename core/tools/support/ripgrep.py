@@ -14,14 +14,11 @@ from functools import cache
 from pathlib import Path
 
 from etabli.core.base import EtabliError, Json, count
-from etabli.core.repository import records
+from etabli.core.repository import records, top_folder
 lazy from etabli.core.workspace.workspace import Workspace
 
-SECONDS = 20.0
-MOST_BYTES = 16 << 20
 SMALL_BYTES = 50_000
-GLANCE_SECONDS = 0.5  # for a look at ignored files, which may be very many
-_ALWAYS = ("--no-config", "--hidden", "--no-require-git", "--no-ignore-messages", "--null", "--glob=!.git")
+_ALWAYS = ("--no-config", "--hidden", "--no-ignore-messages", "--null", "--glob=!.git")
 
 # Ending ripgrep can reap it before asyncio does, whose warning about that would reach the terminal.
 logging.getLogger("asyncio").setLevel(logging.ERROR)
@@ -36,6 +33,16 @@ def program() -> str:
 
 
 @dataclass(frozen=True)
+class Limits:
+    seconds: float = 20.0
+    most_bytes: int = 16 << 20
+
+
+FULL = Limits()
+GLANCE = Limits(seconds=0.5)  # for a look at ignored files, which may be very many
+
+
+@dataclass(frozen=True)
 class Output:
     data: bytes
     cut: bool  # ripgrep was stopped, for time or for size
@@ -47,6 +54,9 @@ class Output:
     def caveats(self) -> list[str]:
         notes = ["The search was stopped early, so these results are partial. Narrow it."] if self.cut else []
         return notes + ([f"Not everything could be read: {self.complaint}"] if self.complaint else [])
+
+
+NOTHING = Output(b"", False, "")
 
 
 class _Collector(asyncio.SubprocessProtocol):
@@ -67,18 +77,19 @@ class _Collector(asyncio.SubprocessProtocol):
         self.exited.set()
 
 
-async def run(
-    folder: Path, arguments: Sequence[str], seconds: float = SECONDS, most_bytes: int = MOST_BYTES
-) -> Output:
+async def run(folder: Path, arguments: Sequence[str], limits: Limits = FULL) -> Output:
     """Run ripgrep in `folder`. It is ended at either limit, and on cancellation."""
     if any("\0" in argument for argument in arguments):
         raise EtabliError(r"A NUL character cannot be passed to ripgrep; in a pattern, write \x00.")
+    # Inside a repository this option would also bring in the .gitignore files above it.
+    anywhere = () if top_folder(folder.resolve()) else ("--no-require-git",)
+    command = (program(), *_ALWAYS, *anywhere, *arguments)
     transport, collector = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _Collector(most_bytes), program(), *_ALWAYS, *arguments, cwd=folder, stdin=subprocess.DEVNULL
+        lambda: _Collector(limits.most_bytes), *command, cwd=folder, stdin=subprocess.DEVNULL
     )
     try:
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(limits.seconds):
                 await collector.enough.wait()
         cut = not collector.exited.is_set()
     finally:
@@ -90,23 +101,10 @@ async def run(
     return Output(bytes(collector.streams[1]), cut, complaint)
 
 
-async def digest[T](output: Output, work: Callable[[], T]) -> T:
-    """Work on an output: at once if it is small, else off the event loop."""
-    return work() if len(output.data) < SMALL_BYTES else await asyncio.to_thread(work)
-
-
-def list_files(root: Path, most_bytes: int = MOST_BYTES) -> list[str]:
-    """The files of a project that are not ignored, relative and sorted. Blocking: call it in a thread."""
-    return sorted(asyncio.run(run(root, ["--files"], most_bytes=most_bytes)).paths())
-
-
-def check_searchable(path: Path, name: str) -> None:
-    if not path.exists():
-        raise EtabliError(f"{name} does not exist.")
-    if ".git" in path.resolve().parts:
-        raise EtabliError(f"{name} is git's own data, which is never searched. Use git commands.")
-    if not (path.is_dir() or path.is_file()):
-        raise EtabliError(f"{name} is neither a file nor a folder.")
+async def digest[T](outputs: Sequence[Output], work: Callable[[], T]) -> T:
+    """Work on outputs: at once if they are small, else off the event loop."""
+    small = sum(len(output.data) for output in outputs) < SMALL_BYTES
+    return work() if small else await asyncio.to_thread(work)
 
 
 def tidy(path: Path) -> Path:

@@ -30,7 +30,8 @@ from etabli.core.protocol.events import (
 from etabli.tui.display.text import one_line
 from etabli.tui.panes.files.tree import FileTree
 from etabli.tui.widgets.workers import restart
-lazy from etabli.core.tools.support.ripgrep import list_files
+lazy from etabli.core.tools.support.folder_view import list_files
+lazy from etabli.core.workspace.workspace import Workspace
 
 REDRAW_SECONDS = 0.25
 GIT_SECONDS = 0.6  # of quiet before git is asked, which takes a scan of the project
@@ -280,7 +281,9 @@ class FilesPane(ScrollView, can_focus=True):
 
     async def _list_project(self) -> None:
         try:
-            tree = await asyncio.to_thread(lambda: FileTree(list_files(self._root), open_at_first=False))
+            tree = await asyncio.to_thread(
+                lambda: FileTree(list_files(Workspace(self._root)), open_at_first=False)
+            )
         except (EtabliError, OSError) as error:
             self.notify(str(error), severity="error", markup=False)
             tree = self._found

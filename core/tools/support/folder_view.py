@@ -1,0 +1,164 @@
+"""A folder as a search sees it with no mount: the disk's files, corrected by the draft's changes."""
+
+import asyncio
+import contextlib
+import os
+import stat
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from etabli.core.base import EtabliError
+from etabli.core.tools.support import ripgrep
+from etabli.core.tools.support.ignore_rules import IGNORE_FILES, IgnoreRules, only_adds_rules
+lazy from etabli.core.workspace.workspace import Workspace
+
+
+@dataclass
+class FolderView:
+    """Names are relative to the folder."""
+
+    disk: Path | None  # where ripgrep walks; None for a folder that only the draft has
+    changed: frozenset[str] = frozenset()  # what ripgrep finds under these names is out of date
+    added: dict[str, Path] = field(default_factory=dict)  # files that its walk misses, with their sources
+    new_rules: IgnoreRules | None = None  # set if the draft changes an ignore file
+
+    def keeps(self, name: str) -> bool:
+        """Whether a file that ripgrep found on the disk counts."""
+        return name not in self.changed and not (self.new_rules and self.new_rules.ignores(name))
+
+    async def walk(self, arguments: Sequence[str], limits: ripgrep.Limits) -> ripgrep.Output:
+        return await ripgrep.run(self.disk, arguments, limits) if self.disk else ripgrep.NOTHING
+
+    def files(self, found: Iterable[str]) -> list[str]:
+        return [*(filter(self.keeps, found) if self.changed or self.new_rules else found), *self.added]
+
+    @contextlib.asynccontextmanager
+    async def linked(self, most: int | None = None) -> AsyncIterator[Path | None]:
+        """A folder of links to the added files. ripgrep skips types and binary files only as it walks."""
+        if not self.added:
+            yield None
+            return
+        links = tempfile.TemporaryDirectory(prefix="etabli-", ignore_cleanup_errors=True)
+        try:
+            await asyncio.to_thread(_link, islice(self.added.items(), most), links.name)
+            yield Path(links.name)
+        finally:
+            await asyncio.to_thread(links.cleanup)
+
+
+class Outputs(NamedTuple):
+    disk: ripgrep.Output
+    added: ripgrep.Output
+
+
+@dataclass(frozen=True)
+class Places:
+    """The two folders that a search of contents walks, side by side."""
+
+    view: FolderView
+    added: Path | None
+
+    async def search(self, arguments: Sequence[str], limits: ripgrep.Limits) -> Outputs:
+        if self.added is None:
+            return Outputs(await self.view.walk(arguments, limits), ripgrep.NOTHING)
+        in_added = ripgrep.run(self.added, ["--follow", "--no-ignore", *arguments], limits)
+        return Outputs(*await asyncio.gather(self.view.walk(arguments, limits), in_added))
+
+    def merge[T](self, outputs: Outputs, by_name: Callable[[ripgrep.Output], dict[str, T]]) -> dict[str, T]:
+        on_disk = {name: found for name, found in by_name(outputs.disk).items() if self.view.keeps(name)}
+        return on_disk | by_name(outputs.added)
+
+
+async def view_folder(workspace: Workspace, folder: Path, *, ignored_too: bool = False) -> FolderView:
+    folder = Path(os.path.realpath(folder))
+    view, unignores = await asyncio.to_thread(_view, workspace, folder, ignored_too)
+    if unignores and view.disk:
+        everything, walked = await asyncio.gather(
+            ripgrep.run(view.disk, ["--files", "--no-ignore"]), ripgrep.run(view.disk, ["--files"])
+        )
+        missed = set(everything.paths()).difference(walked.paths())
+        view.added |= await asyncio.to_thread(
+            lambda: {name: folder / name for name in filter(view.keeps, missed)}
+        )
+    return view
+
+
+def view_file(workspace: Workspace, path: Path) -> FolderView:
+    """The folder of one file, for a search that names that file alone."""
+    source = workspace.source(path)
+    return FolderView(path.parent) if source == path else FolderView(None, added={path.name: source})
+
+
+def list_files(workspace: Workspace) -> list[str]:
+    """The project's files that are not ignored, relative and sorted. Blocking: call it in a thread."""
+
+    async def names() -> list[str]:
+        view = await view_folder(workspace, workspace.root)
+        return view.files((await view.walk(["--files"], ripgrep.FULL)).paths())
+
+    return sorted(asyncio.run(names()))
+
+
+def check_searchable(workspace: Workspace, path: Path) -> bool:
+    """True for a folder and False for a file. Anything else raises."""
+    name = workspace.name(path)
+    source = workspace.source(path)
+    if not source.exists():
+        raise EtabliError(f"{name} does not exist.")
+    if ".git" in path.resolve().parts:
+        raise EtabliError(f"{name} is git's own data, which is never searched. Use git commands.")
+    if not (source.is_dir() or source.is_file()):
+        raise EtabliError(f"{name} is neither a file nor a folder.")
+    return source.is_dir()
+
+
+def _view(workspace: Workspace, folder: Path, ignored_too: bool) -> tuple[FolderView, bool]:
+    """Also says whether the draft's ignore files may bring back files that the disk's hide."""
+    start = len(os.path.join(folder, ""))
+    changes = {str(path)[start:]: source for path, source in workspace.changed_below(folder).items()}
+    view = FolderView(folder if os.path.isdir(folder) else None, frozenset(changes))
+    rule_files = {} if ignored_too else _changed_rule_files(workspace, folder, changes)
+    if not changes and not rule_files:
+        return view, False
+    rules = IgnoreRules(folder, workspace.source)
+    for name, source in changes.items():
+        if (
+            source
+            and "/.git/" not in f"/{name}/"
+            and (ignored_too or not rules.ignores(name))
+            and _regular(source)
+        ):
+            view.added[name] = source
+    view.new_rules = rules if rule_files else None
+    return view, not all(only_adds_rules(*file) for file in rule_files.items())
+
+
+def _changed_rule_files(
+    workspace: Workspace, folder: Path, changes: dict[str, Path | None]
+) -> dict[Path, Path | None]:
+    files = {
+        folder / name: source for name, source in changes.items() if name.rpartition("/")[2] in IGNORE_FILES
+    }
+    for file in (parent / name for parent in folder.parents for name in IGNORE_FILES):
+        if (source := workspace.source(file)) != file and (os.path.exists(source) or os.path.exists(file)):
+            files[file] = source
+    return files
+
+
+def _regular(path: Path) -> bool:
+    """Not a link either, since searches follow none."""
+    try:
+        return stat.S_ISREG(path.lstat().st_mode)
+    except OSError:
+        return False
+
+
+def _link(files: Iterable[tuple[str, Path]], folder: str) -> None:
+    for name, source in files:
+        link = os.path.join(folder, name)
+        os.makedirs(os.path.dirname(link), exist_ok=True)
+        os.symlink(source, link)
