@@ -9,6 +9,8 @@ from pathlib import Path
 lazy from editorconfig.exceptions import EditorConfigError
 lazy from editorconfig.ini import EditorConfigParser
 
+from etabli.core.changes.text import Text, decode
+
 HEAD_BYTES = 1024  # where a declaration must stand
 _ANY_FILE = re.compile(
     rb"""<\?xml[^>]*\sencoding\s*=\s*["']([-\w.]+)"""
@@ -22,6 +24,17 @@ _BY_SUFFIX = {
     **dict.fromkeys(("", ".py", ".pyi", ".pyw", ".pyx", ".rb", ".rake"), _SCRIPT),
     **dict.fromkeys((".html", ".htm", ".xhtml", ".shtml"), _PAGE),
 }
+
+
+def decode_file(path: Path, data: bytes, source: Callable[[Path], Path | None] = Path) -> Text:
+    return decode(data, declared_encoding(path, data, source))
+
+
+def encoding_to_write(path: Path, before: bytes | None, new_head: str, source: Callable[[Path], Path]) -> str:
+    """ASCII binds a file to no encoding, so there the declaration counts as the change leaves it."""
+    if before and not before.isascii():
+        return declared_encoding(path, before, source)
+    return declared_encoding(path, new_head[:HEAD_BYTES].encode(errors="replace"), source)
 
 
 def declared_encoding(path: Path, data: bytes, source: Callable[[Path], Path | None] = Path) -> str:

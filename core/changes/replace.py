@@ -1,6 +1,5 @@
 """New text for a span of a file, or for all of it, in that file's own line endings and encoding."""
 
-import codecs
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -20,12 +19,8 @@ from etabli.core.changes.text import (
 
 ENDING = re.compile(r"(?>\r\n|(?<!\r)\n|\r)")
 ENDING_REACH = 1000  # characters
-# By the names that .editorconfig uses.
-NEW_FILE_MARKS = {
-    "utf-8-bom": codecs.BOM_UTF8,
-    "utf-16le": codecs.BOM_UTF16_LE,
-    "utf-16be": codecs.BOM_UTF16_BE,
-}
+# The charsets of .editorconfig under which a new file starts with a byte-order mark.
+MARKED_CHARSETS = {"utf-8-bom": "utf-8", "utf-16le": "utf-16-le", "utf-16be": "utf-16-be"}
 MAX_REPLACEMENTS = 1_000_000
 MAX_LINES = 4_000_000  # the review holds each line of both versions
 
@@ -71,7 +66,9 @@ def replace(data: bytes, old: str, new: str, every: bool = False, declared: str 
 
 def rewrite(data: bytes | None, content: str, declared: str = "") -> bytes:
     """`content` as the new version of a file."""
-    text = decode(data or NEW_FILE_MARKS.get(declared, b""), declared)
+    text = decode(data or b"", declared)
+    if not data and (encoding := MARKED_CHARSETS.get(declared)):
+        text = Text("", encoding, "\ufeff".encode(encoding))
     if text.binary:
         text = decode(b"")
     if "\r" in text.text and "\r" not in content:

@@ -115,14 +115,15 @@ def usual_ending(text: str) -> str:
     return max(counts, key=counts.__getitem__)
 
 
-def regular_file(path: Path) -> os.stat_result:
+def regular_file(path: Path, name: str = "") -> os.stat_result:
     """The status of a file that can be opened without hanging."""
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
-        raise EtabliError(f"{path} is a folder, not a file. Use Glob to list it.")
+        raise EtabliError(f"{name or path} is a folder, not a file. Use Glob to list it.")
     if not stat.S_ISREG(status.st_mode):
         kinds = {stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
-        raise EtabliError(f"{path} is {kinds.get(stat.S_IFMT(status.st_mode), 'a device')}, not a file.")
+        kind = kinds.get(stat.S_IFMT(status.st_mode), "a device")
+        raise EtabliError(f"{name or path} is {kind}, not a file.")
     return status
 
 

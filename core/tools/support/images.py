@@ -83,3 +83,14 @@ def without_damaged_chunks(image: bytes) -> bytes:
             kept.append(chunk)
         start += len(chunk)
     return b"".join(kept)
+
+
+def merged_text(blocks: list[Json]) -> str | list[Json]:
+    """The text between two images as one block, and as a plain string where there is no image."""
+    merged: list[Json] = []
+    for block in blocks:
+        if merged and "text" in block and "text" in merged[-1]:
+            merged[-1] = block | {"text": f"{merged[-1]['text']}\n\n{block['text']}"}
+        else:
+            merged.append(block)
+    return merged[0]["text"] if len(merged) == 1 and "text" in merged[0] else merged
