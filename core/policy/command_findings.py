@@ -17,6 +17,7 @@ from etabli.core.shell.sandbox import Sandbox, works
 from etabli.core.shell.verdict import LEVELS, Level, Part
 
 UNTRUSTED = "This runs the project's own code, and the project is not trusted yet."
+TRUST_WOULD_ALLOW = "After /trust, such work runs in the draft without asking."
 LEAVES_SANDBOX = "The model asks to run this outside the sandbox."
 
 
@@ -41,17 +42,18 @@ class CommandExaminer:
         for part, places in parts:
             level = _level(part)
             levels.append(level)
-            is_work = level == "ask" and confinable and self.situation.trusted and self.situation.allows_work
+            is_local_work = level == "ask" and confinable and self.situation.allows_work
+            runs_unasked = is_local_work and self.situation.trusted
             rule = self._rule_for(part)
-            if is_work and any(self._is_unallowed_redirect(place, part) for place in places):
+            if runs_unasked and any(self._is_unallowed_redirect(place, part) for place in places):
                 rule = None  # so the file goes into the draft, like an edit
             self.findings.allowed_by = self.findings.allowed_by or rule
             for place in places:
                 self._examine_place(place, part, rule)
             if not rule:
                 on_verdict.add(level)
-            if not rule and not is_work:
-                self._doubt_part(part, level)
+            if not rule and not runs_unasked:
+                self._doubt_part(part, level, is_local_work=is_local_work)
 
         # Rules lift the sandbox only if they cover the gravest parts: `Bash(echo *)` frees no `pytest; echo`.
         gravest = max(levels, key=LEVELS.index)
@@ -95,11 +97,12 @@ class CommandExaminer:
         spelled = next((rule for rule in rules if command_rules.allows(rule, part, self.command)), None)
         return spelled or (self.book.bare("allow", "Bash") if level != "destructive" else None)
 
-    def _doubt_part(self, part: Part, level: Level) -> None:
+    def _doubt_part(self, part: Part, level: Level, *, is_local_work: bool) -> None:
         if level == "ask" or level == "destructive":
             firm = level == "destructive"
             weight = 0 if part.routine and part.reach == "local" else part.weight + 1
-            doubt = Doubt(part.reason, "verdict", self._proposal(part), firm=firm, weight=weight)
+            reason = f"{part.reason} {TRUST_WOULD_ALLOW}" if is_local_work else part.reason
+            doubt = Doubt(reason, "verdict", self._proposal(part), firm=firm, weight=weight)
         elif self.command.unconfined and works():
             doubt = Doubt(LEAVES_SANDBOX, "mode", self._proposal(part))
         elif level == "check" and not self.situation.trusted:

@@ -117,7 +117,7 @@ class Placement:
         return [path for part in parts for path in part.writes] if parts else None
 
     def _reach(self, part: Part, named: list[Place]) -> Reach:
-        if part.reach in ("project", "repository") and self._runs_in_scratch(part):
+        if part.reach in ("project", "repository") and self._stays_in_scratch(part, named):
             return "unconfined"  # `git init` there has nothing to do with the project
         written = [place for place in named if place.writing and not place.guessed]
         if any(is_in_git_folder(place, self.places) for place in written):
@@ -126,7 +126,9 @@ class Placement:
             return "project"
         return part.reach
 
-    def _runs_in_scratch(self, part: Part) -> bool:
+    def _stays_in_scratch(self, part: Part, named: list[Place]) -> bool:
+        if any(self.places.contain(place.real) for place in named):
+            return False
         return is_scratch(str(part.folder), self.places) and self.situation.allows_work
 
     def _draft_holds(self, place: Place) -> bool:

@@ -11,7 +11,7 @@ from etabli.core.shell.parts import Context, apply_assignment, apply_redirect, m
 from etabli.core.shell.programs.assess import assess
 from etabli.core.shell.programs.call import Call, Effect, Nested
 from etabli.core.shell.scope import Scope
-from etabli.core.shell.verdict import Loss, Part
+from etabli.core.shell.verdict import REACHES, Loss, Part
 
 MAX_DEPTH = 40
 MAX_COMMANDS = 2_000
@@ -138,7 +138,7 @@ def _nested(nested: Nested, outer: Call, effect: Effect, around: _Surroundings) 
         in_project_tool=context.in_project_tool or effect.level == "check",
         remote=context.remote or nested.remote,
         trusted_steps=context.trusted_steps or nested.trusted_steps,
-        serves=context.serves or nested.serves,
+        reach=max(context.reach, nested.reach, key=REACHES.index),
     )
     if spelling[0] not in _SAME_SHELL:
         # Which variables are exported is not tracked, so none keeps a known value.

@@ -25,7 +25,7 @@ class Context:
     in_project_tool: bool = False  # under `uv run` or a task, where even `ls` may be the project's code
     remote: bool = False
     trusted_steps: bool = False
-    serves: bool = False  # in a task such as `dev`
+    reach: Reach = "local"  # the least that the names of those tasks call for
     compound: bool = False  # the redirections of a loop or a group
 
 
@@ -121,9 +121,7 @@ def _reach(effect: Effect, level: Level, context: Context) -> Reach:
         return "project" if level == "destructive" else "outside"
     if effect.reach == "outside" and context.in_project_tool:  # the draft may have changed the recipe
         return "unconfined"
-    if effect.reach == "local" and context.serves and level == "ask":
-        return "unconfined"
-    return effect.reach
+    return context.reach if effect.reach == "local" and level == "ask" else effect.reach
 
 
 def _names_project_files(effect: Effect, call: Call) -> bool:

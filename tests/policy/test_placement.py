@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from etabli.core.intents import Action, Intent
+from etabli.core.policy import explanation
 from tests.support.labelled import labelled
 from tests.support.policy import Judge, needs_sandbox, user_settings, write
 
@@ -51,7 +52,13 @@ KINDS = {
         ),
         *("node -e 'console.log(1)'", "for f in $(cat list); do cat $f; done", "f() { ls; }; f"),
         *("mkdir build && cd build && cmake ..", f"python x.py > {NEW}.log", f"cp a.py {NEW}"),
-        *("PYTHONPATH=/opt/x python x.py", "python manage.py makemigrations", "tar xf a.tar"),
+        *(
+            "PYTHONPATH=/opt/x python x.py",
+            "python manage.py makemigrations",
+            "tar xf a.tar",
+            "terraform fmt",
+            "sed -i '' '/^a/d' a.py",
+        ),
     ],
     "ask draft": [
         *(
@@ -97,9 +104,34 @@ def test_each_kind_of_command_while_changes_wait(project, expected):
 
 def test_a_task_goes_by_its_recipe(project):
     scripts = {"gen": "node gen.js", "ship": "node gen.js && git push", "dev": "node server.js"}
+    scripts["migrate"] = "node migrate.js"
     write(project / "package.json", {"scripts": scripts})
     found = [summary(judge(project).bash(f"npm run {name}")) for name in scripts]
-    assert found == ["allow draft work", "ask project reviewed", "ask draft"]
+    assert found == ["allow draft work", "ask project reviewed", "ask draft", "ask project reviewed"]
+
+
+def test_a_repository_in_scratch_space_is_not_the_project(project):
+    made = judge(project)
+    assert summary(made.bash(f"cd {NEW} && git commit")) == "ask draft"
+    assert summary(made.bash(f"cd {NEW} && git -C {project} commit")) == "ask project reviewed"
+
+
+def test_a_folder_option_is_not_a_flag_of_the_subcommand(project):
+    verdicts = [judge(project).bash(f"git -C . switch {flag} a").verdict.level for flag in ("-c", "-C")]
+    assert verdicts == ["ask", "destructive"]
+
+
+def test_explain_answers_as_the_policy_does(project, monkeypatch):
+    write(project / "a.py")
+    write(project / ".env")
+    for mount in (True, False):
+        monkeypatch.setattr(explanation, "can_mount", lambda root, mount=mount: mount)
+        explainer, made = explanation.Explainer(project), judge(project, mount=mount)
+        for command in (command for commands in KINDS.values() for command in commands[::4]):
+            answer, decision = explainer.as_json(command, project), made.bash(command, waiting=True)
+            assert answer["asks"] == (decision.outcome == "ask"), command
+            assert answer["needs_project"] == decision.needs_project, command
+    assert explainer.as_text("make", project).startswith("ask: asks first, then runs in the project, once")
 
 
 def test_a_removal_runs_in_the_project_when_nothing_waits(project):

@@ -26,7 +26,7 @@ class Nested:
     assignments: tuple[str, ...] = ()
     remote: bool = False  # on another machine or in a container
     trusted_steps: bool = False  # part of the project's own test script, whose routine steps need no asking
-    serves: bool = False  # part of a task such as `dev`
+    reach: Reach = "local"  # what the name of its task says: `dev` serves, whatever its recipe looks like
 
 
 @dataclass

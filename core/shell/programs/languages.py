@@ -71,7 +71,8 @@ def awk(match: Match, call: Call, effect: Effect) -> None:
 def jq(match: Match, call: Call, effect: Effect) -> None:
     for word in match.arguments.operands:
         if re.search(_JQ_READS_MORE, word.text):
-            effect.raise_to("ask", f"This `{match.name}` filter reads the environment or other files.")
+            reason = f"This `{match.name}` filter reads the environment or other files."
+            effect.raise_to("ask", reason, reach="outside")
 
 
 def sql(match: Match, call: Call, effect: Effect) -> None:

@@ -102,11 +102,12 @@ def _descend(program: str, words: Sequence[Word]) -> list[_Step]:
         before = split(step.words, traits, stop_after=0)
         if not before.operands or (subcommand := before.operands[0].text) not in step.entry.below:
             break
+        folders = traits.get("folder", "").split()  # git's -C is not the -C of `git switch`
         step = _Step(
             step.entry.below[subcommand],
             f"{step.name} {subcommand}",
             before.operands[1:],
-            step.flags + before.flags,
+            step.flags + [flag for flag in before.flags if flag.partition("=")[0] not in folders],
             step.moved_to + before.values_of(traits.get("folder", "")),
             step.strange or strange_option(before, traits),
         )

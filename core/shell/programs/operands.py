@@ -95,6 +95,8 @@ def record(match: Match, effect: Effect) -> None:
     # The words that name no file, but whose expansion could.
     plain = [word for word in match.words if word.text.startswith("-") and _is_whole_flag(word, match)]
     plain += _record_values(match, files, role, unasked)
+    if traits.get("analysis") == "sed" and arguments.match("-i"):
+        operands = [word for word in operands if word.text]  # BSD's `-i ''` is not the script
     if role == "pattern" and not arguments.match("-e -f --regexp --file --expression --from-file"):
         plain = plain + operands[:1]
         operands = operands[1:]

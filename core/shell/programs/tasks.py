@@ -99,16 +99,15 @@ def _judge_tasks(
         level = names.task_level(word.text) if word.literal else "ask"
         if level == "destructive" and word.text == "clean" and len(tasks) > 1:
             level = "ask"  # `clean build` makes again what it removes
+        reach = "local" if level == "check" else names.task_reach(word.text)
         lines = _lines(word.text, recipes, passed)
         for line in lines:
-            serves = names.task_serves(word.text)
-            effect.nested.append(Nested(folder, line=line, trusted_steps=level == "check", serves=serves))
+            effect.nested.append(Nested(folder, line=line, trusted_steps=level == "check", reach=reach))
         if any(TOO_LONG in line for line in lines):
             effect.raise_to("ask", f"A line of `{name} {word.text}` has variables too long to judge.")
         if lines and (level != "destructive" or "clean" in word.text):
             effect.wraps = True
         else:
-            reach = "local" if level == "check" else names.task_reach(word.text)
             effect.raise_to(
                 level, f"`{name} {word.text}` {_DOES[level]}.", routine=level == "ask", reach=reach
             )

@@ -31,11 +31,10 @@ def command(match: Match, call: Call, effect: Effect) -> None:
         )
     for word in match.arguments.values_of("-S --split-string --command --call"):
         run_line(match, effect, word)
-    if not effect.nested:
-        does = (
-            "prints the environment, which may hold secrets" if match.name == "env" else "is given no command"
-        )
-        effect.raise_to("ask", f"`{match.name}` {does}.", reach="outside")
+    if not effect.nested and match.name == "env":
+        effect.raise_to("ask", "`env` prints the environment, which may hold secrets.", reach="outside")
+    elif not effect.nested:
+        effect.raise_to("ask", f"`{match.name}` is given no command.")
 
 
 def lookup(match: Match, call: Call, effect: Effect) -> None:

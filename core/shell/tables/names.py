@@ -86,9 +86,7 @@ _DESTROYS = _either("""
     uninstall publish release deploy rollback truncate unpublish flush erase retire yank
 """)
 _SERVES = _either("dev serve server start preview storybook")
-_LEAVES = _either(
-    "install setup bootstrap migrate seed db docker up down upload push pull deploy publish release"
-)
+_LEAVES = _either("install setup bootstrap migrate seed db up down upload push pull deploy publish release")
 _BUILDS = _either("build compile assemble test tests lint check")
 CHECK_SCRIPT = re.compile(
     r"(run[-_]?)?(all[-_]|unit[-_]|integration[-_])?(tests?|lint|checks?|typecheck)([-_](all|unit))?|doctest"
@@ -109,18 +107,14 @@ def _has_word(name: str, kind: str) -> bool:
     return any(re.fullmatch(kind, word) for word in words)
 
 
-def task_serves(name: str) -> bool:
-    """`dev` and `docs:serve` start a server, and `build:dev` does not."""
-    return _has_word(name, _SERVES) and not _has_word(name, _BUILDS)
-
-
 def task_reach(name: str) -> Reach:
-    """For a task whose recipe cannot be read: `db:migrate` needs the project, and `clean` only its files."""
-    if _has_word(name, _LEAVES) and (_has_word(name, "docker") or not _has_word(name, _BUILDS)):
+    """`db:migrate` needs the real project and `dev` starts a server, while `build:dev` is local work."""
+    builds = _has_word(name, _BUILDS)
+    if _has_word(name, "docker") or (_has_word(name, _LEAVES) and not builds):
         return "project"
     if task_level(name) == "destructive" and "clean" not in name.lower():
         return "project"
-    return "unconfined" if task_serves(name) else "local"
+    return "unconfined" if _has_word(name, _SERVES) and not builds else "local"
 
 
 def task_level(name: str) -> Level:
