@@ -61,6 +61,8 @@ class Explainer:
 def _summary(waiting: Decision, idle: Decision) -> str:
     """From the decisions with and without changes that wait."""
     opening = "asks first, then runs" if waiting.outcome == "ask" else "runs without asking,"
+    if waiting.outcome != "ask" and waiting.verdict and waiting.verdict.level == "ask":
+        opening = f"local work, so it {opening}"
     confined = " confined" if waiting.confinement else ""
     if waiting.needs_project:
         return f"{opening}{confined} in the project, once the changes that wait are reviewed"

@@ -131,7 +131,8 @@ def test_explain_answers_as_the_policy_does(project, monkeypatch):
             answer, decision = explainer.as_json(command, project), made.bash(command, waiting=True)
             assert answer["asks"] == (decision.outcome == "ask"), command
             assert answer["needs_project"] == decision.needs_project, command
-    assert explainer.as_text("make", project).startswith("ask: asks first, then runs in the project, once")
+        opening = "local work, so it runs without asking" if mount else "asks first, then runs in the project"
+        assert explainer.as_text("make", project).startswith(f"ask: {opening}")
 
 
 def test_a_removal_runs_in_the_project_when_nothing_waits(project):
