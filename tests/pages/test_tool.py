@@ -155,9 +155,9 @@ async def test_the_model_is_told_that_it_cannot_publish_a_font(host, project, re
     [
         ({"shared_state": True, "live_data": ["n.txt"]}, "Capabilities: live data from n.txt; shared state."),
         ({}, "Capabilities: none."),
-        ({"sharedState": True}, "'sharedState' was unexpected"),
-        ({"network": True}, "'network' was unexpected"),
-        ({"shared_state": "false"}, "not of type 'boolean'"),
+        ({"sharedState": True}, "Capabilities: shared state."),
+        ({"network": True}, "no parameter 'capabilities.network'"),
+        ({"shared_state": "maybe"}, "not of type 'boolean'"),
     ],
 )
 async def test_capabilities_are_checked(host, project, report, given, told):
