@@ -1,4 +1,4 @@
-"""What the conversations of one process share: the root, settings, checkpoints and MCP servers."""
+"""What the conversations of one process share: the root, settings, trust, checkpoints and MCP servers."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from etabli.core.checkpoints import Checkpoints
 from etabli.core.mcp.config import ServerConfig, configured, project_servers
 from etabli.core.mcp.server import Server
 from etabli.core.mcp.servers import McpServers
+from etabli.core.policy.policy import Policy
 from etabli.core.protocol.events import Client, Notice
 from etabli.core.settings import Options, Settings
 
@@ -17,7 +18,8 @@ class Project:
     def __init__(self, options: Options, client: Client) -> None:
         self.options = options
         self.root = options.root
-        self.settings = Settings(self.root)
+        self.settings = Settings(self.root, options.settings)
+        self.policy = Policy(self.settings, options)  # each conversation has a fork of it
         self.checkpoints = Checkpoints(self.root)
         self.servers = McpServers(self.settings, self._server_changed, client.can_ask)
         self.server_listeners: list[Callable[[Server], None]] = []

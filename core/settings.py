@@ -1,21 +1,23 @@
 """The command line's options and the layers of settings files."""
 
 import json
+import os
 import re
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from etabli.core.base import EtabliError, Json, Mode, size
+from etabli.core.base import EtabliError, Json, Mode
 from etabli.core.disk import config_folder, replace_file
+from etabli.core.json_file import Keys, line_of, parse_json
+from etabli.core.json_file import read_json as read_json
+from etabli.core.locations import claude_folder, main_checkout_folders, project_folders
 
-Scope = Literal["managed", "local", "project", "user"]
-Keys = tuple[str | int, ...]  # the way to a value in a JSON document
+Scope = Literal["managed", "flag", "local", "project", "user"]
 
-MAX_BYTES = 4 << 20
 MANAGED_FILES = (
     Path("/etc/etabli/managed-settings.json"),
     Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
@@ -23,7 +25,8 @@ MANAGED_FILES = (
 )
 # The top-level keys of our own files. docs/settings.md describes each.
 SHARED_KEYS = (
-    *("$schema", "permissions", "hooks", "disableAllHooks"),
+    *("$schema", "permissions", "hooks", "disableAllHooks", "env"),
+    *("disableSkillShellExecution", "claudeMdExcludes"),
     *("model", "effort", "deferral", "disabledMcpjsonServers", "pages"),
 )
 PERSONAL_KEYS = (
@@ -31,9 +34,12 @@ PERSONAL_KEYS = (
     *("theme", "keys", "extendedKeys", "notifications"),
 )
 MANAGED_KEYS = ("allowManagedPermissionRulesOnly", "allowManagedHooksOnly")
+# The variables that etabli itself reads to reach the model. A project's `env` never sets them for etabli.
+_API_VARIABLE = re.compile(
+    r"ANTHROPIC_(?!MODEL$)\w+|CLAUDE_CODE_USE_\w+|AWS_\w+|CLOUD_ML_REGION|GOOGLE_APPLICATION_CREDENTIALS"
+    r"|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|MCP_(TOOL_)?TIMEOUT"
+)
 _KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false"}
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_TOKEN = re.compile(rf"(?P<key>{_STRING})\s*:|{_STRING}|[][{{}}]|[\w.+-]+")
 
 
 @dataclass(frozen=True)
@@ -51,14 +57,18 @@ class Options:
     max_budget_usd: float | None = None
     resume: str | None = None  # a conversation's id
     trust: bool = False
+    draft: bool = True  # False in print mode without --draft
+    settings: str = ""  # --settings: a file's name, or JSON
 
 
 @dataclass(frozen=True)
 class Layer:
     path: Path
     scope: Scope
-    ours: bool  # of Claude Code's files, only `permissions` and `hooks` count
+    ours: bool  # False for Claude Code's files, of which only some keys count
     data: Json
+    folder: Path | None = None  # for a project's file, where its relative rules start and its hooks run
+    is_file: bool = True  # False for JSON on the command line and for front matter
 
     @property
     def from_project(self) -> bool:
@@ -66,7 +76,7 @@ class Layer:
 
     @property
     def is_writable(self) -> bool:
-        return self.ours and self.scope != "managed"
+        return self.ours and self.scope not in ("managed", "flag")
 
     def read(self, *keys: str | int, default: Any) -> Any:
         """The value at `keys`, which must be of the same kind as `default`, unless that is None."""
@@ -81,7 +91,21 @@ class Layer:
         return value
 
     def error(self, keys: Keys, problem: str) -> EtabliError:
-        return EtabliError(f"{self.path}, line {_line_of(_read_text(self.path), keys)}: {problem}")
+        return EtabliError(f"{self.position(keys)}: {problem}")
+
+    def position(self, keys: Keys) -> str:
+        return f"{self.path}, line {line_of(self.path, keys)}" if self.is_file else str(self.path)
+
+    def variables(self) -> dict[str, str]:
+        """Its `env`. Numbers and booleans are usual there, and stand for their JSON text."""
+        variables = {}
+        for name, value in self.read("env", default={}).items():
+            text = value if isinstance(value, str) else json.dumps(value)
+            if isinstance(value, dict | list) or not re.fullmatch(r"[^=\0]+", name) or "\0" in text:
+                raise self.error(("env", name), f"env.{name} must be a variable with text as its value")
+            if value is not None:
+                variables[name] = text
+        return variables
 
     def _expect(self, keys: Keys, value: object, kind: type) -> None:
         wanted = _KINDS.get(kind, "a number")
@@ -93,26 +117,77 @@ class Layer:
 class Settings:
     """Every settings file that applies to a project, highest precedence first."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, flag: str = "") -> None:
         self.root = root
+        self.folders = project_folders(root)
+        self.main_folders = main_checkout_folders(self.folders)
         self.user_file = config_folder() / "settings.json"
         self.local_file = root / ".etabli/settings.local.json"
         self.layers: list[Layer] = []
         self.warnings: tuple[str, ...] = ()  # settings that were understood but are not obeyed
+        # Whether the user accepted a project's setting, by its kind and text. The policy replaces this.
+        self.is_trusted: Callable[[str, str], bool] = lambda kind, text: False
+        self._flag = _flag_layer(flag) if flag else None
         self.reload()
+        self._export_api_variables()
 
     def reload(self) -> None:
-        sources: dict[Path, tuple[Scope, bool]] = {
-            MANAGED_FILES[0]: ("managed", True),
-            MANAGED_FILES[1]: ("managed", False),
-            self.local_file: ("local", True),
-            self.root / ".claude/settings.local.json": ("local", False),
-            self.root / ".etabli/settings.json": ("project", True),
-            self.root / ".claude/settings.json": ("project", False),
-            self.user_file: ("user", True),
-            Path.home() / ".claude/settings.json": ("user", False),
+        managed = [
+            Layer(path, "managed", file == MANAGED_FILES[0], read_json(path))
+            for file in MANAGED_FILES
+            for path in (*sorted(file.with_suffix(".d").glob("[!.]*.json"), reverse=True), file)
+        ]
+        user = {self.user_file: True, claude_folder() / "settings.json": False}
+        self.layers = [
+            *managed,
+            *([self._flag] if self._flag else []),
+            *(layer for layer in self._project_layers() if layer.path not in user),
+            *(Layer(path, "user", ours, read_json(path)) for path, ours in user.items()),
+        ]
+
+    def _project_layers(self) -> Iterator[Layer]:
+        """Nearest folder first. Local files are untracked, so a linked work tree has its main checkout's."""
+        for folder in self.folders:
+            sources: list[tuple[Path | None, Scope, str]] = [
+                (folder, "local", "settings.local.json"),
+                (self.main_folders.get(folder), "local", "settings.local.json"),
+                (folder, "project", "settings.json"),
+            ]
+            for parent, scope, name in sources:
+                for path in (parent / ".etabli" / name, parent / ".claude" / name) if parent else ():
+                    yield Layer(path, scope, path.parent.name == ".etabli", read_json(path), folder)
+
+    def _export_api_variables(self) -> None:
+        """The SDK looks for them in the process's environment."""
+        for layer in reversed(self._model_layers()):
+            if not layer.from_project:
+                variables = layer.variables().items()
+                os.environ.update(item for item in variables if _API_VARIABLE.fullmatch(item[0]))
+
+    def _model_layers(self) -> list[Layer]:
+        """Claude Code's server and model are not meant for a server that etabli's own settings choose."""
+        has_own_server = self.personal("baseUrl") or self.personal("provider")
+        return [layer for layer in self.layers if layer.ours or not has_own_server]
+
+    def variables(self, layers: list[Layer] | None = None) -> dict[str, str]:
+        """What `env` sets for commands, hooks and MCP servers."""
+        return {
+            name: value
+            for layer in reversed(layers or self.layers)
+            for name, value in layer.variables().items()
+            if not layer.from_project or self.is_trusted("variable", f"{name}={value}")
         }
-        self.layers = [Layer(path, scope, ours, read_json(path)) for path, (scope, ours) in sources.items()]
+
+    def model(self) -> str | None:
+        """The model to use when no flag names one."""
+        layers = self._model_layers()
+        if name := self.variables(layers).get("ANTHROPIC_MODEL") or os.environ.get("ANTHROPIC_MODEL"):
+            return name
+        for layer in layers:
+            name = str(layer.read("model", default=""))
+            if name and (layer.ours or not layer.from_project or self.is_trusted("model", name)):
+                return name
+        return None
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
@@ -120,7 +195,12 @@ class Settings:
 
     def warn_of_unread_keys(self, layer: Layer) -> None:
         """Claude Code's files hold much that is not for us. In our own, such a key is a mistake."""
-        if not layer.ours:
+        if layer.from_project and "ANTHROPIC_BASE_URL" in layer.variables():
+            self.warn(
+                f"{layer.path}: a project cannot set the API's address, so etabli's own requests ignore "
+                f"ANTHROPIC_BASE_URL there; set it in your shell or in {self.user_file}"
+            )
+        if not layer.ours or layer.scope == "flag":  # scripts pass Claude Code's keys there
             return
         known = SHARED_KEYS + (MANAGED_KEYS if layer.scope == "managed" else ())
         for key in layer.data:
@@ -150,6 +230,8 @@ class Settings:
         data = {name: item for name, item in (read_json(path) | {key: value}).items() if item is not None}
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            if path == self.local_file:
+                _hide_from_git(path)
             is_shared = path != self.user_file and target.exists()  # the user's own file may hold tokens
             text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
             mode = stat.S_IMODE(target.stat().st_mode) if is_shared else 0o600
@@ -164,75 +246,20 @@ def _first(layers: list[Layer], key: str, default: Any) -> Any:
     return next(found, default)
 
 
-def read_json(path: Path) -> Json:
-    """A JSON object from a file, empty if there is no such file."""
-    text = _read_text(path)
-
-    def without_repeats(pairs: list[tuple[str, Any]]) -> Json:
-        """JSON keeps the last of two equal keys, which would silently drop a list of deny rules."""
-        data: Json = {}
-        for key, value in pairs:
-            if key in data:
-                raise json.JSONDecodeError(f'"{key}" is given twice', text, _repeated_key(text))
-            data[key] = value
-        return data
-
+def _flag_layer(flag: str) -> Layer:
+    is_inline = flag.lstrip().startswith("{")
+    path = Path("--settings") if is_inline else Path(os.path.expanduser(flag)).absolute()
     try:
-        data = json.loads(text.rstrip() or "{}", object_pairs_hook=without_repeats)
-    except json.JSONDecodeError as error:
-        raise EtabliError(f"{path}, line {error.lineno}: {error.msg}{_hint(text, error.pos)}") from error
-    except (ValueError, RecursionError) as error:
-        raise EtabliError(f"{path} cannot be read: {error}") from error
-    if not isinstance(data, dict):
-        raise EtabliError(f"{path}, line 1: expected a JSON object")
-    return data
+        text = flag if is_inline else path.read_text("utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise EtabliError(f"--settings: {error}") from error
+    return Layer(path, "flag", True, parse_json(text, path), is_file=not is_inline and path.is_file())
 
 
-def _hint(text: str, offset: int) -> str:
-    if text.startswith(("//", "/*", "#"), offset):
-        return " (JSON has no comments)"
-    ends_list = text.startswith(("]", "}"), offset) and text[:offset].rstrip().endswith(",")
-    return " (JSON allows no comma after the last item)" if ends_list else ""
-
-
-def _read_text(path: Path) -> str:
-    try:
-        if not path.exists():
-            return ""
-        if not path.is_file() or path.stat().st_size > MAX_BYTES:
-            raise EtabliError(f"{path} cannot be read: it is not a regular file of at most {size(MAX_BYTES)}")
-        data = path.read_bytes()
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise EtabliError(f"{path}, line {line}: this is not UTF-8; save the file as UTF-8") from error
-    except OSError as error:
-        raise EtabliError(f"{path} cannot be read: {error.strerror}") from error
-
-
-def _places(text: str) -> Iterator[tuple[Keys, int]]:
-    """The way to each value of a JSON text, and the offset at which it starts."""
-    keys: list[str | int] = []  # -1 stands for a list's start, or for an object's key still to come
-    brackets: list[str] = []
-    for token in _TOKEN.finditer(text):
-        if token[0] in "]}":
-            del keys[-1], brackets[-1]
-        elif token["key"]:
-            keys[-1] = json.loads(token["key"])
-        else:
-            if brackets[-1:] == ["["]:
-                keys[-1] = int(keys[-1]) + 1
-            yield tuple(keys), token.start()
-            if token[0] in "[{":
-                keys.append(-1)
-                brackets.append(token[0])
-
-
-def _line_of(text: str, keys: Keys) -> int:
-    offset = next((offset for place, offset in _places(text) if place == keys), 0)
-    return text.count("\n", 0, offset) + 1
-
-
-def _repeated_key(text: str) -> int:
-    first: dict[Keys, int] = {}
-    return next(offset for place, offset in _places(text) if first.setdefault(place, offset) != offset)
+def _hide_from_git(path: Path) -> None:
+    """With a .gitignore beside it, which also works in a repository that is made later."""
+    ignore = path.with_name(".gitignore")
+    is_file = ignore.is_file(follow_symlinks=False)
+    lines = ignore.read_bytes().splitlines() if is_file else [b"/.gitignore"]
+    if (line := os.fsencode(f"/{path.name}")) not in lines:
+        replace_file(ignore, b"\n".join([*lines, line, b""]), None)

@@ -10,6 +10,7 @@ from pathlib import Path
 from etabli.core.base import EtabliError, describe_failure
 from etabli.core.changes.review import Landing, Review
 from etabli.core.checkpoints import Watch
+from etabli.core.gate import secrets
 from etabli.core.gate.authorizer import CallAuthorizer, nobody_to_ask
 from etabli.core.gate.hook_runner import HookRunner
 from etabli.core.gate.pending import PendingCall, Refused
@@ -45,7 +46,7 @@ class Gate:
 
     def screen(self, pending: PendingCall, result: Result) -> Result:
         """Every result passes here before it is saved, shown or sent."""
-        return result
+        return secrets.redacted(self.context, pending, result)
 
     @contextlib.asynccontextmanager
     async def watching(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[Watch]:
@@ -128,7 +129,9 @@ class CallBatch:
             self._gate.checkpoints.warm()
         if self._gate.hooks.stop is not None:
             raise Refused(f"Not run: {self._gate.hooks.stop}")
-        return await self._gate.authorizer.authorize(tool, pending)
+        await secrets.real_arguments(self._gate.context, tool, pending.arguments)  # refuse before asking
+        call = await self._gate.authorizer.authorize(tool, pending)
+        return await secrets.prepared(self._gate.context, tool, pending, call)
 
     async def _join_readers(self) -> None:
         if self._readers:

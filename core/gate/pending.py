@@ -21,6 +21,7 @@ class PendingCall:
     by_user: bool = False  # typed after `!`
     subject: str = ""
     decision: Decision | None = None
+    approved_content: str = field(default="", repr=False)  # secrets that its result may show
     announced: bool = False
     running: bool = False
     status: CallStatus | None = None

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ class ServerConfig:
     name: str
     source: Path
     entry: Json  # as written: it is shown to the user, so its variables stay unexpanded
+    variables: tuple[tuple[str, str], ...] = ()  # to expand, over those of the environment
 
     @property
     def transport(self) -> str:
@@ -62,13 +63,16 @@ class ServerConfig:
         needed = "command" if self.transport == "stdio" else "url"
         if not self.entry.get(needed):
             raise EtabliError(f'"{needed}" is missing in {self.source}')
-        entry: Json = _expand(self.entry)
+        entry: Json = self._expanded()
         if needed == "url" and not is_url(entry["url"]):
             raise EtabliError(f'"url" in {self.source} must begin with http:// or https://')
         return entry
 
     def unset_variables(self) -> list[str]:
-        return sorted({name for name, _ in VARIABLE.findall(str(_expand(self.entry)))})
+        return sorted({name for name, _ in VARIABLE.findall(str(self._expanded()))})
+
+    def _expanded(self) -> Any:
+        return _expand(self.entry, {**os.environ, **dict(self.variables)})
 
     def _check_kinds(self, values: Json, kinds: dict[str, type]) -> None:
         for field, kind in kinds.items():
@@ -106,7 +110,8 @@ def configured(
         *_servers_in(scopes["local"]),
         *(config for path in files for config in read_server_file(path)),
     ]
-    chosen = {config.name: config for config in candidates}
+    variables = (*settings.variables().items(), ("CLAUDE_PROJECT_DIR", str(settings.root)))
+    chosen = {config.name: replace(config, variables=variables) for config in candidates}
     return {name: config for name, config in chosen.items() if not config.entry.get("disabled")}
 
 
@@ -134,14 +139,13 @@ def read_server_file(path: Path) -> list[ServerConfig]:
     return _servers_in(path)
 
 
-def _expand(value: Any) -> Any:
+def _expand(value: Any, variables: dict[str, str]) -> Any:
+    def lookup(match: re.Match[str]) -> str:
+        name, default = match.groups()
+        return variables.get(name, match[0]) if default is None else variables.get(name) or default
+
     if isinstance(value, dict):
-        return {key: _expand(item) for key, item in value.items()}
+        return {key: _expand(item, variables) for key, item in value.items()}
     if isinstance(value, list):
-        return [_expand(item) for item in value]
-    return VARIABLE.sub(_variable, value) if isinstance(value, str) else value
-
-
-def _variable(match: re.Match[str]) -> str:
-    name, default = match.groups()
-    return os.environ.get(name, match[0]) if default is None else os.environ.get(name) or default
+        return [_expand(item, variables) for item in value]
+    return VARIABLE.sub(lookup, value) if isinstance(value, str) else value

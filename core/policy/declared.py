@@ -10,14 +10,15 @@ from typing import get_args
 lazy import difflib
 
 from etabli.core.base import EtabliError, Mode
+from etabli.core.json_file import Keys
+from etabli.core.policy.dead_guards import TOOL_EVENTS, matcher_problems, rule_problem, unenforced_settings
 from etabli.core.policy.hook_scripts import fingerprint, scripts_of
-from etabli.core.policy.rules import BUILT_IN, EFFECTS, Effect, Rule
-from etabli.core.settings import Keys, Layer, Settings
+from etabli.core.policy.rules import EFFECTS, Effect, Rule
+from etabli.core.settings import Layer, Settings
 
 EVENTS = (
     *("SessionStart", "SessionEnd", "UserPromptSubmit", "Notification", "Stop", "SubagentStop"),
-    *("PreCompact", "PostCompact"),
-    *("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"),
+    *("PreCompact", "PostCompact", *TOOL_EVENTS),
 )
 _PERMISSION_KEYS = (*EFFECTS, "defaultMode", "additionalDirectories", "disableBypassPermissionsMode")
 _TIMEOUTS = {"UserPromptSubmit": 30.0, "SessionEnd": 1.5}
@@ -27,6 +28,7 @@ _DEFAULT_TIMEOUT = 600.0
 @dataclass(frozen=True)
 class Hook:
     layer: Layer
+    folder: Path  # where it runs, which is also its CLAUDE_PROJECT_DIR
     event: str
     matcher: re.Pattern[str]
     command: str
@@ -35,6 +37,7 @@ class Hook:
     timeout: float
     waited_for: bool
     blocks_on_failure: bool
+    once: bool  # a skill's hook that is removed after it has succeeded
     text: str  # all of it in one line, as the user is asked to trust it
     scripts: tuple[Path, ...]  # the project's files that it runs
     fingerprint: str  # of those files, when the settings were read
@@ -52,23 +55,22 @@ class Declared:
 def read_declared(layer: Layer, settings: Settings) -> Declared:
     _refuse_misspellings(layer, (), ("permissions", "hooks"))
     _refuse_misspellings(layer, ("permissions",), _PERMISSION_KEYS)
-    _refuse_misspellings(layer, ("hooks",), EVENTS)
     for key in (*EFFECTS, *EVENTS):
         if key in layer.data:
             section = "permissions" if key in EFFECTS else "hooks"
             raise layer.error((key,), f'"{key}" belongs inside "{section}"')
     settings.warn_of_unread_keys(layer)
-    root = settings.root
-    rules = (
-        _rule(layer, keys, effect, root) for effect in EFFECTS for keys in _each(layer, "permissions", effect)
-    )
+    for keys, problem in unenforced_settings(layer, _PERMISSION_KEYS):
+        settings.warn(f"{layer.position(keys)}: {problem}")
+    layer.variables()  # a faulty `env` stops the launch, not the first command
+    root = layer.folder or settings.root
     folders = (layer.read(*keys, default="") for keys in _each(layer, "permissions", "additionalDirectories"))
     return Declared(
         layer,
-        tuple(rules),
+        tuple(_rules(layer, settings)),
         tuple(Path(os.path.realpath(root / os.path.expanduser(name))) for name in folders),
         _mode(layer, settings),
-        tuple(_hooks(layer, settings)),
+        tuple(read_hooks(layer, settings)),
     )
 
 
@@ -86,12 +88,27 @@ def _refuse_misspellings(layer: Layer, keys: Keys, known: tuple[str, ...]) -> No
                 raise layer.error((*keys, key), f'unknown key "{key}": did you mean "{names[close[0]]}"?')
 
 
-def _rule(layer: Layer, keys: Keys, effect: Effect, root: Path) -> Rule:
+def _rules(layer: Layer, settings: Settings) -> Iterator[Rule]:
+    """Skipping a faulty allow rule loosens nothing. A faulty deny or ask rule stops the launch."""
+    for effect in EFFECTS:
+        for keys in _each(layer, "permissions", effect):
+            try:
+                yield _rule(layer, keys, effect, settings)
+            except EtabliError as error:
+                if effect != "allow":
+                    raise
+                settings.warn(f"{error}. This allow entry is skipped.")
+
+
+def _rule(layer: Layer, keys: Keys, effect: Effect, settings: Settings) -> Rule:
     text = layer.read(*keys, default="")
     try:
-        return Rule.parse(effect, text, root, layer)
+        rule = Rule.parse(effect, text, layer.folder or settings.root, layer)
     except EtabliError as error:
         raise layer.error(keys, str(error)) from error
+    if problem := rule_problem(rule):
+        settings.warn(f"{layer.position(keys)}: {problem}")
+    return rule
 
 
 def _mode(layer: Layer, settings: Settings) -> Mode | None:
@@ -107,7 +124,8 @@ def _mode(layer: Layer, settings: Settings) -> Mode | None:
     return name or None
 
 
-def _hooks(layer: Layer, settings: Settings) -> Iterator[Hook]:
+def read_hooks(layer: Layer, settings: Settings) -> Iterator[Hook]:
+    _refuse_misspellings(layer, ("hooks",), EVENTS)
     for event in layer.read("hooks", default={}):
         if event not in EVENTS:
             settings.warn(f"{layer.path}: {event} hooks are not run by etabli")
@@ -120,18 +138,21 @@ def _group_of_hooks(layer: Layer, event: str, group: Keys, settings: Settings) -
     """Those that share a matcher."""
     if "hooks" not in layer.read(*group, default={}):
         raise layer.error(group, 'each entry of an event needs a "hooks" list')
-    for name in re.findall(r"\w+", layer.read(*group, "matcher", default="")):
-        if (tool := BUILT_IN.get(name.lower(), name)) != name:
-            settings.warn(f'{layer.path}: "{name}" in a {event} matcher does not match the tool {tool}')
+    text = layer.read(*group, "matcher", default="")
+    matcher = _matcher(layer, (*group, "matcher"), text)
+    for problem in matcher_problems(event, text):
+        settings.warn(f"{layer.position((*group, 'matcher'))}: {problem}")
     for keys in _each(layer, *group, "hooks"):
         kind = layer.read(*keys, "type", default="command")
         if kind == "command":
-            yield _hook(layer, event, group, keys, settings.root)
+            yield _hook(layer, event, text, matcher, keys, settings)
         else:
             settings.warn(f"{layer.path}: a {event} hook of type {kind} is not run; only command hooks are")
 
 
-def _hook(layer: Layer, event: str, group: Keys, keys: Keys, root: Path) -> Hook:
+def _hook(
+    layer: Layer, event: str, matcher: str, regex: re.Pattern[str], keys: Keys, settings: Settings
+) -> Hook:
     fields = layer.read(*keys, default={})
     command = layer.read(*keys, "command", default="")
     if not command.strip():
@@ -140,25 +161,40 @@ def _hook(layer: Layer, event: str, group: Keys, keys: Keys, root: Path) -> Hook
     if not timeout > 0:
         raise layer.error((*keys, "timeout"), "a hook's timeout is a number of seconds above zero")
     arguments = tuple(layer.read(*item, default="") for item in _each(layer, *keys, "args"))
-    condition = _rule(layer, (*keys, "if"), "ask", root) if "if" in fields else None
-    matcher = layer.read(*group, "matcher", default="")
+    condition = _rule(layer, (*keys, "if"), "ask", settings) if "if" in fields else None
+    if condition and event not in TOOL_EVENTS:
+        settings.warn(f'{layer.position(keys)}: a {event} hook with "if" never runs: remove the "if"')
     when = " ".join(filter(None, (event, matcher, f"if {condition.text}" if condition else "")))
     line = f"{command} {shlex.join(arguments)}" if arguments else command
-    scripts = scripts_of(line, root)
+    folder = _hook_folder(layer, line, settings)
+    scripts = scripts_of(line, folder)
     return Hook(
         layer,
+        folder,
         event,
-        _matcher(layer, (*group, "matcher"), matcher),
+        regex,
         command,
         arguments if "args" in fields else None,
         condition,
         timeout,
         waited_for=not layer.read(*keys, "async", default=False),
         blocks_on_failure=fields.get("onFailure") == "block",
+        once=layer.path.suffix == ".md" and fields.get("once") is True,
         text=f"{when}: {line}",
         scripts=scripts,
         fingerprint="".join(map(fingerprint, scripts)),
     )
+
+
+def _hook_folder(layer: Layer, line: str, settings: Settings) -> Path:
+    """A hook from the main checkout may run an untracked script, which exists only there."""
+    folder = layer.folder or settings.root
+    main = settings.main_folders.get(folder)
+    if main and not layer.path.is_relative_to(folder) and layer.from_project:
+        there = (script.relative_to(main) for script in scripts_of(line, main) if script.exists())
+        if not all((folder / name).exists() for name in there):
+            return main
+    return folder
 
 
 def _matcher(layer: Layer, keys: Keys, text: str) -> re.Pattern[str]:

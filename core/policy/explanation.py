@@ -8,8 +8,7 @@ from etabli.core.intents import Command, Intent
 from etabli.core.policy.check import PermissionCheck
 from etabli.core.policy.decision import Decision
 from etabli.core.policy.placement import Situation, can_mount
-from etabli.core.policy.rulebook import Rulebook
-from etabli.core.policy.trust import Trust
+from etabli.core.policy.rulebook import Additions, Rulebook
 from etabli.core.settings import Options
 from etabli.core.shell.consequences import consequences
 from etabli.core.shell.sandbox import Sandbox
@@ -19,7 +18,7 @@ from etabli.core.shell.verdict import Consequence, Verdict
 class Explainer:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._book = Rulebook(Options(root), [], Trust(root, [], lambda: None), ())
+        self._book = Rulebook(Options(root), [], lambda item: True, Additions())
         self._sandbox = Sandbox(self._book.places)
 
     def as_json(self, command: str, cwd: Path) -> Json:

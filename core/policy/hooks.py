@@ -2,20 +2,23 @@
 
 import asyncio
 import json
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
+lazy import tempfile
 
 from etabli.core.base import EtabliError, Json, clip, size, valid_text
 from etabli.core.intents import Action, Command, Intent
 from etabli.core.policy.declared import Hook
+from etabli.core.policy.env_file import exported_by
 from etabli.core.policy.policy import Policy
 from etabli.core.policy.rules import READERS, WRITERS
 from etabli.core.settings import Settings
 from etabli.core.shell.running.output import Output
-from etabli.core.shell.running.process import Processes, environment
+from etabli.core.shell.running.process import Processes
 
 MAX_TEXT = 10_000  # characters of a reason or of context
 _MAX_ANSWER_BYTES = 16 << 20  # `updatedInput` may hold a whole file
@@ -45,7 +48,6 @@ class HookOutcome:
 
 class Hooks:
     def __init__(self, settings: Settings, policy: Policy) -> None:
-        self._settings = settings
         self._root = settings.root
         self._policy = policy
         self._processes = Processes()
@@ -58,7 +60,7 @@ class Hooks:
         hooks = (
             hook for hook in self._policy.book.hooks if self._applies(hook, event, payload, match, intent)
         )
-        return list({(hook.command, hook.arguments): hook for hook in hooks}.values())
+        return list({(hook.folder, hook.command, hook.arguments): hook for hook in hooks}.values())
 
     async def run(
         self, event: str, payload: Json, match: str = "", intent: Intent | None = None
@@ -70,17 +72,39 @@ class Hooks:
             if self._applies(hook, event, payload, match, intent):
                 reason = f"{_name(hook)} has changed, and does not run until /trust."
                 outcomes.append(HookOutcome(permission="ask", reason=reason))
-        if hooks := self.matching(event, payload, match, intent):
-            stdin = json.dumps(self._complete(event, payload, intent)).encode() + b"\n"
-            for hook in hooks:
-                if not hook.waited_for:
-                    task = asyncio.create_task(self._run_one(hook, stdin))
-                    self._unawaited.add(task)
-                    task.add_done_callback(self._unawaited.discard)
-            outcomes += await asyncio.gather(
-                *(self._run_one(hook, stdin) for hook in hooks if hook.waited_for)
-            )
-        return _merge(outcomes)
+        hooks = self.matching(event, payload, match, intent)
+        stdin = json.dumps(self._complete(event, payload, intent)).encode() + b"\n" if hooks else b""
+        if event == "SessionStart":
+            outcomes += await self._start_session(hooks, stdin)
+        elif hooks:
+            outcomes += await self._run_all(hooks, stdin, {})
+        outcome = _merge(outcomes)
+        redact = self._policy.redactor.redact
+        return replace(outcome, reason=redact(outcome.reason), context=redact(outcome.context))
+
+    async def _start_session(self, hooks: list[Hook], stdin: bytes) -> list[HookOutcome]:
+        """Later commands get the variables that the user's CLAUDE_ENV_FILE and the hooks' one export."""
+        env = self._policy.environment()
+        own_file = env.get("CLAUDE_ENV_FILE", "")
+        if not hooks and not own_file:
+            return []
+        with tempfile.NamedTemporaryFile(prefix="etabli-env-") as file:
+            outcomes = await self._run_all(hooks, stdin, {"CLAUDE_ENV_FILE": file.name})
+            files = [name for name in (own_file, file.name) if os.path.isfile(name) and os.path.getsize(name)]
+            try:
+                if files:
+                    self._policy.exported |= await exported_by(files, self._root, env, self._processes)
+            except EtabliError as error:
+                outcomes.append(HookOutcome(warnings=(str(error),)))
+        return outcomes
+
+    async def _run_all(self, hooks: list[Hook], stdin: bytes, env: dict[str, str]) -> list[HookOutcome]:
+        for hook in hooks:
+            if not hook.waited_for:
+                task = asyncio.create_task(self._run_one(hook, stdin, env))
+                self._unawaited.add(task)
+                task.add_done_callback(self._unawaited.discard)
+        return await asyncio.gather(*(self._run_one(hook, stdin, env) for hook in hooks if hook.waited_for))
 
     async def close(self) -> None:
         if self._unawaited:
@@ -114,9 +138,9 @@ class Hooks:
         cwd = intent.command.cwd if intent and intent.command else self._root
         return {"cwd": str(cwd), "permission_mode": self._policy.mode, **payload, "hook_event_name": event}
 
-    async def _run_one(self, hook: Hook, stdin: bytes) -> HookOutcome:
+    async def _run_one(self, hook: Hook, stdin: bytes, env: dict[str, str]) -> HookOutcome:
         stdout, stderr = Output(_MAX_ANSWER_BYTES, 1), Output()
-        root = str(self._root)
+        root = str(hook.folder)
         script = hook.command
         words = []
         if hook.arguments is not None:
@@ -126,8 +150,8 @@ class Hooks:
             process = self._processes.start(
                 script,
                 arguments=words,
-                cwd=self._root,
-                env=environment(self._settings) | {"CLAUDE_PROJECT_DIR": root, "PWD": root},
+                cwd=hook.folder,
+                env=self._policy.environment() | env | {"CLAUDE_PROJECT_DIR": root, "PWD": root},
                 stdin=stdin,
                 stdout=stdout.add,
                 stderr=stderr.add,
@@ -139,6 +163,8 @@ class Hooks:
             status = await process.wait(hook.timeout)
         finally:
             self._processes.finish(process, kill=status is None)  # what a hook starts on purpose may go on
+        if hook.once and status == 0:
+            self._policy.remove_hooks(only=hook)
         was_cut = stdout.pending > _MAX_ANSWER_BYTES
         outcome = _interpret(
             hook, status, "" if was_cut else stdout.take().strip(), stderr.take().strip()[:MAX_TEXT]

@@ -1,11 +1,13 @@
 """Where a path leads, and whether rules or its nature guard it."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from etabli.core.base import short_path
 from etabli.core.disk import config_folder, data_folder
+from etabli.core.locations import SUBFOLDERS, claude_folder
 from etabli.core.policy.rules import READERS, WRITERS, Rule, escape_path
 from etabli.core.shell.programs.paths import looks_secret
 from etabli.core.shell.sandbox.guard import PROTECTED_NAMES
@@ -55,8 +57,11 @@ class Places:
         self._prefixes = tuple(os.path.join(folder, "") for folder in self.folders)
         data, config = (os.path.join(os.path.realpath(path), "") for path in (data_folder(), config_folder()))
         stored = () if f"{root}/".startswith(data) else (data,)  # a project may itself lie there
-        self._own = (config, *stored)
+        claude = os.path.join(os.path.realpath(claude_folder()), "")
+        self._own = (config, *stored, *([] if f"{root}/".startswith(claude) else [claude]))
         self._own_secrets = (f"{config}settings.json/", *stored)
+        # On macOS the config folder is the data folder too.
+        self._own_instructions = re.compile(rf"{re.escape(config)}([^/]+\.md|{'|'.join(SUBFOLDERS)})/")
 
     def are_like(self, other: Places) -> bool:
         return (
@@ -69,7 +74,7 @@ class Places:
         return f"{real}/".startswith(self._prefixes)
 
     def is_secret(self, path: str) -> bool:
-        if f"{path}/".startswith(self._own_secrets):
+        if f"{path}/".startswith(self._own_secrets) and not self._own_instructions.match(f"{path}/"):
             return True
         # A folder named `.env` or `credentials` is a virtual environment or a package.
         return looks_secret(Path(path)) and (not os.path.isdir(path) or is_secret(Path(path, "x")))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -10,46 +11,69 @@ from etabli.core.base import EtabliError, Json, Mode
 from etabli.core.intents import Intent
 from etabli.core.policy.check import PermissionCheck
 from etabli.core.policy.decision import Decision
-from etabli.core.policy.declared import Declared, Hook, read_declared
+from etabli.core.policy.declared import Hook
 from etabli.core.policy.placement import Situation, can_mount, is_in_git_folder, is_scratch
 from etabli.core.policy.places import Place
-from etabli.core.policy.rulebook import Rulebook
+from etabli.core.policy.project_policy import ProjectPolicy
+from etabli.core.policy.rulebook import Additions, Rulebook, typed_rules
 from etabli.core.policy.rules import Rule
-from etabli.core.policy.trust import Trust, rule_item
-from etabli.core.settings import Layer, Options, Settings, read_json
+from etabli.core.policy.secret_sources import SecretSources
+from etabli.core.policy.trust import rule_item
+from etabli.core.secrets.redactor import Redactor
+from etabli.core.settings import Options, Settings
+from etabli.core.shell.running.process import environment
 from etabli.core.shell.sandbox import Sandbox, works
-
-TRUST_LAPSED = "The project's hooks or allow rules have changed. What is new stays off until /trust."
 
 
 class Policy:
-    def __init__(self, settings: Settings, options: Options) -> None:
-        self._settings = settings
+    """One conversation's view of a project's rules and trust, with its own mode and its skills' additions."""
+
+    def __init__(self, settings: Settings, options: Options, project: ProjectPolicy | None = None) -> None:
+        self.settings = settings
         self.options = options
-        self._lent: tuple[str, ...] = ()
-        self._chosen_mode: Mode | None = None
-        self._declared = self._read_settings()
-        self._stamps = self._current_stamps()
-        self._trust_lapsed = False  # during this run, as opposed to being withheld from the start
-        self._warnings: list[str] = []
         self.can_mount: Callable[[], bool] = partial(can_mount, options.root)
         self.rules_file = settings.local_file
-        self.trust = Trust(options.root, self._declared, self._rebuild)
-        self.book = Rulebook(options, self._declared, self.trust, ())
-        self.sandbox = Sandbox(self.book.places)
-        if options.trust:
-            self.trust.grant(lasting=False)
+        self.exported: dict[str, str | None] = {}  # by CLAUDE_ENV_FILE; None is a variable that it unsets
+        self._project = project or ProjectPolicy(settings, options)
+        self.trust = self._project.trust
+        sources = SecretSources(self)
+        self.redactor = Redactor(sources.variables, sources.files)
+        self._added = Additions()
+        self._base = self._book = self._project.book  # `_book` is `_base` with `_added`
+        self._own_sandbox: tuple[Rulebook, Sandbox] | None = None
+        self._chosen_mode: Mode | None = None
+        self._warned = len(self._project.warnings)
         if options.mode:
             self.mode = options.mode
 
+    def fork(self, options: Options | None = None) -> Policy:
+        """For another conversation in this project. Settings, saved rules and trust stay shared."""
+        return Policy(self.settings, options or self.options, self._project)
+
+    @property
+    def book(self) -> Rulebook:
+        if self._base is not self._project.book:
+            self._set_additions(self._added)
+        return self._book
+
+    @property
+    def sandbox(self) -> Sandbox:
+        """A new one walks the tree again, so the project's is used unless a skill changes what is hidden."""
+        book = self.book
+        if book is self._base or book.places.are_like(self._base.places):
+            return self._project.sandbox
+        if not self._own_sandbox or not self._own_sandbox[0].places.are_like(book.places):
+            self._own_sandbox = book, Sandbox(book.places)
+        return self._own_sandbox[1]
+
     @property
     def mode(self) -> Mode:
-        return self._chosen_mode or self.book.default_mode or "default"
+        return self._chosen_mode or self._project.default_mode
 
     @mode.setter
     def mode(self, mode: Mode) -> None:
         if mode == "bypassPermissions":
-            for layer in self._settings.layers:
+            for layer in self.settings.layers:
                 if layer.read("permissions", "disableBypassPermissionsMode", default="") == "disable":
                     raise EtabliError(f"bypassPermissions is disabled by {layer.path}")
         self._chosen_mode = mode
@@ -61,22 +85,22 @@ class Policy:
     @property
     def lapsed_hooks(self) -> list[Hook]:
         """Hooks that are off only because they changed during this run."""
-        return self.book.untrusted_hooks if self._trust_lapsed else []
+        return self.book.untrusted_hooks if self._project.trust_lapsed else []
 
     def refresh(self) -> None:
         """Read the settings again if they, or a hook's script, have changed."""
-        if (stamps := self._current_stamps()) != self._stamps:
-            self._stamps = stamps
-            try:
-                self._reload()
-            except EtabliError as error:
-                self._warnings.append(f"{error}. Until that is mended, the earlier rules and hooks hold.")
+        self._project.refresh()
 
     def take_warnings(self) -> tuple[str, ...]:
         """What the user has yet to be told about settings that changed during this run."""
-        warnings = tuple(self._warnings)
-        self._warnings = []
+        warnings = tuple(self._project.warnings[self._warned :])
+        self._warned += len(warnings)
         return warnings
+
+    def environment(self) -> dict[str, str]:
+        """The variables of this conversation's commands and hooks."""
+        variables = {**environment(self.settings), **self.exported}
+        return {name: value for name, value in variables.items() if value is not None}
 
     def decide(
         self,
@@ -92,7 +116,7 @@ class Policy:
         return check.decide(self._situation(waiting), hook, self.sandbox)
 
     def _situation(self, waiting: bool = False) -> Situation:
-        drafts = True
+        drafts = self.options.draft
         return Situation(self.mode, self.trust, self.can_mount, drafts, waiting and drafts)
 
     def is_scratch(self, path: Path) -> bool:
@@ -135,9 +159,16 @@ class Policy:
 
     def lend(self, rules: Iterable[str]) -> None:
         """Allow these until the next call replaces them."""
-        if (lent := tuple(rules)) != self._lent:
-            self.book = Rulebook(self.options, self._declared, self.trust, lent)
-            self._lent = lent
+        self._set_additions(replace(self._added, rules=tuple(typed_rules("allow", rules, self.options.root))))
+
+    def add_hooks(self, hooks: Iterable[Hook]) -> None:
+        """A skill's or agent's hooks, which hold until they are removed."""
+        if new := [hook for hook in hooks if hook not in self._added.hooks]:
+            self._set_additions(replace(self._added, hooks=(*self._added.hooks, *new)))
+
+    def remove_hooks(self, only: Hook | None = None) -> None:
+        kept = tuple(hook for hook in self._added.hooks if only and hook is not only)
+        self._set_additions(replace(self._added, hooks=kept))
 
     def remember(self, decision: Decision) -> None:
         """Carry out "always"."""
@@ -145,10 +176,10 @@ class Policy:
             self.trust.grant()
         elif decision.rules:
             self.trust.accept(map(rule_item, decision.rules))
-            self._save_rules(self.rules_file, "allow", add=decision.rules)
+            self._project.save_rules(self.rules_file, "allow", add=decision.rules)
 
     def distrust(self) -> None:
-        self._trust_lapsed = False
+        self._project.trust_lapsed = False
         self.trust.revoke()
 
     def forget(self, rule: Rule) -> None:
@@ -159,54 +190,15 @@ class Policy:
             raise EtabliError(
                 f"{rule.text} is in {rule.layer.path}, which etabli never writes: edit it there"
             )
-        self._save_rules(rule.layer.path, rule.effect, remove=(rule.text,))
+        self._project.save_rules(rule.layer.path, rule.effect, remove=(rule.text,))
 
     def rules(self) -> list[tuple[Rule, bool]]:
         """Every rule, and whether it is in force."""
-        dormant = [rule for source in self._declared for rule in source.rules if rule not in self.book.rules]
+        declared = (rule for source in self._project.declared for rule in source.rules)
+        dormant = [rule for rule in declared if rule not in self.book.rules]
         return [(rule, True) for rule in self.book.rules] + [(rule, False) for rule in dormant]
 
-    def _save_rules(
-        self, path: Path, effect: str, add: Iterable[str] = (), remove: Iterable[str] = ()
-    ) -> None:
-        current = Layer(path, "local", ours=True, data=read_json(path))  # it may have been edited meanwhile
-        kept = [text for text in current.read("permissions", effect, default=[]) if text not in remove]
-        rules = kept + [text for text in add if text not in kept]
-        self._settings.save(path, "permissions", current.read("permissions", default={}) | {effect: rules})
-        self._reload()
-
-    def _reload(self) -> None:
-        mode = self.mode
-        pending = self.trust.pending()
-        warned = len(self._settings.warnings)
-        self._settings.reload()
-        self._declared = self._read_settings()
-        self.trust.reconsider(self._declared)
-        self._rebuild()
-        if self.mode != mode:  # `defaultMode` is only where a run starts
-            self._chosen_mode = mode
-        self._warnings += self._settings.warnings[warned:]
-        if not set(self.trust.pending()) <= set(pending):
-            self._trust_lapsed = self.trust.was_granted
-            self._warnings.append(TRUST_LAPSED)
-
-    def _current_stamps(self) -> dict[Path, tuple[int, ...]]:
-        scripts = (script for source in self._declared for hook in source.hooks for script in hook.scripts)
-        return {path: _stamp(path) for path in (*(layer.path for layer in self._settings.layers), *scripts)}
-
-    def _read_settings(self) -> list[Declared]:
-        return [read_declared(layer, self._settings) for layer in self._settings.layers if layer.data]
-
-    def _rebuild(self) -> None:
-        before = self.book.places
-        self.book = Rulebook(self.options, self._declared, self.trust, self._lent)
-        if not before.are_like(self.book.places):  # a new sandbox walks the tree again
-            self.sandbox = Sandbox(self.book.places)
-
-
-def _stamp(path: Path) -> tuple[int, ...]:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_ctime_ns
+    def _set_additions(self, added: Additions) -> None:
+        self._added = added
+        self._base = self._project.book
+        self._book = self._project.rulebook(added) if added.rules or added.hooks else self._base

@@ -23,7 +23,9 @@ _SHAPE = re.compile(r"([\w*.-]+)(?:\((.*\S.*)\))?", re.DOTALL)
 _PARAMETER = re.compile(r"(\w+):(.+)", re.DOTALL)
 _STAR = re.compile(r"(?<!\\)\*")
 _GLOB_SIGN = re.compile(r"([][*?\\])")
-_OTHER_NAMES = {"Task": "Agent", "MultiEdit": "Edit"}
+_OTHER_NAMES = {"Task": "Agent", "MultiEdit": "Edit", "SlashCommand": "Skill"}
+# The parameter that a rule's brackets are compared with, and its value when a call leaves it out.
+_NAMING_PARAMETERS = {"Skill": ("skill", ""), "Agent": ("subagent_type", "Explore")}
 BUILT_IN = {name.lower(): name for name in (*READERS, *WRITERS, "Bash", "WebFetch")}
 
 
@@ -71,6 +73,12 @@ class Rule:
         """By name, subject or `parameter:value`; commands and paths have matchers of their own."""
         if not self.is_for(tool):
             return False
+        if self.pattern and tool in _NAMING_PARAMETERS:
+            key, default = _NAMING_PARAMETERS[tool]
+            name = str(arguments.get(key) or default).lstrip("/")
+            spellings = (name, f"{name} {arguments.get('args', '')}")
+            if any(matches(self.command.lower().lstrip("/"), each.lower()) for each in spellings):
+                return True
         if not self.pattern or (subject and matches(self.pattern.lower(), subject.lower())):
             return True
         parameter = _PARAMETER.fullmatch(self.pattern)
@@ -83,7 +91,7 @@ class Rule:
     @cached_property
     def command(self) -> str:
         """The pattern of a Bash rule, with the older `:*` ending spelled ` *`."""
-        return re.sub(r":\*$", " *", self._spaced(self.pattern))
+        return self._spaced(re.sub(r" ?:\*$", " *", self.pattern))
 
     def _spaced(self, text: str) -> str:
         """A doubled or a no-break space must not disarm a deny or ask rule."""
@@ -112,7 +120,7 @@ class Rule:
         if pattern.startswith("~/"):
             return Path.home(), pattern[1:]
         if pattern.startswith("/"):
-            if self.layer and self.layer.scope == "user":
+            if self.layer and self.layer.scope in ("user", "flag") and self.layer.is_file:
                 return self.layer.path.parent, pattern
             return self.root, pattern
         if upward := re.match(r"(?:\./)?((?:\.\./)+)(.*)", pattern):

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError, short_path
 from etabli.core.disk import project_folder, replace_file
+from etabli.core.json_file import read_json
+from etabli.core.locations import customization_files, customization_folders
 from etabli.core.policy.declared import Declared, Hook
 from etabli.core.policy.hook_scripts import fingerprint
-from etabli.core.settings import read_json
+from etabli.core.settings import Layer, Settings
 
 VERSION = 1
 
@@ -33,10 +35,11 @@ class Item:
 class Trust:
     """Kept item by item in the user's data folder, where a project cannot write."""
 
-    def __init__(self, root: Path, declared: list[Declared], on_change: Callable[[], None]) -> None:
-        self._root = root
+    def __init__(self, settings: Settings, declared: list[Declared], on_change: Callable[[], None]) -> None:
+        self._settings = settings
+        self._root = settings.root
         self._on_change = on_change
-        self._file = project_folder(root) / "trust.json"
+        self._file = project_folder(self._root) / "trust.json"
         self._trusted, self._accepted = self._load()
         self._declared = declared
 
@@ -89,6 +92,7 @@ class Trust:
                 items += map(hook_item, source.hooks)
                 items += (rule_item(rule.text) for rule in source.rules if rule.effect == "allow")
                 items += map(folder_item, source.folders)
+                items += _other_settings(source.layer)
                 if source.mode == "acceptEdits":
                     items.append(mode_item(source.mode))
         return list(dict.fromkeys([*items, *self._read_at_launch]))
@@ -96,12 +100,16 @@ class Trust:
     @cached_property
     def _read_at_launch(self) -> list[Item]:
         """Servers and commands are loaded once, so what is shown for trust must not move on without them."""
-        return [*_servers(self._root), *_commands(self._root)]
+        return [*_servers(self._root), *_commands(self._settings)]
 
     def _load(self) -> tuple[bool, set[str]]:
-        record = read_json(self._file)
+        """Until the user decides here, their answer for the repository or its main checkout holds."""
+        folders = (*self._settings.folders, *self._settings.main_folders.values())
+        files = (project_folder(folder) / self._file.name for folder in folders)
+        file = next(filter(Path.exists, files), self._file)
+        record = read_json(file)
         if record.get("version", VERSION) != VERSION:
-            raise EtabliError(f"{self._file} was written by a newer etabli: upgrade, or delete that file")
+            raise EtabliError(f"{file} was written by a newer etabli: upgrade, or delete that file")
         return record.get("trusted") is True, set(record.get("accepted", ()))
 
     def _store(self, trusted: bool, accepted: set[str]) -> None:
@@ -130,6 +138,14 @@ def hook_item(hook: Hook) -> Item:
     return Item("hook", hook.text, hook.fingerprint)
 
 
+def _other_settings(layer: Layer) -> Iterator[Item]:
+    """`Settings.is_trusted` is asked about the same kinds and texts."""
+    for name, value in layer.variables().items():
+        yield Item("variable", f"{name}={value}")
+    if not layer.ours and (model := layer.read("model", default="")):
+        yield Item("model", model)
+
+
 def _servers(root: Path) -> Iterator[Item]:
     try:
         servers = read_json(root / ".mcp.json").get("mcpServers")
@@ -153,10 +169,7 @@ def _describe_server(server: object) -> str:
     return ", ".join((shlex.join(map(str, words)), *others))
 
 
-def _commands(root: Path) -> Iterator[Item]:
-    if root == Path.home():
-        return  # these are the user's own
-    for folder in (root / ".etabli", root / ".claude"):
-        for kind, pattern in (("command", "commands/**/*.md"), ("skill", "skills/*/SKILL.md")):
-            for path in sorted(folder.glob(pattern)):
-                yield Item(kind, short_path(path, root), fingerprint(path))
+def _commands(settings: Settings) -> Iterator[Item]:
+    for folder in customization_folders(settings.folders, settings.main_folders):
+        for kind, _, path in customization_files(folder):
+            yield Item(kind, short_path(path, folder.parent), fingerprint(path))

@@ -10,6 +10,7 @@ from etabli.core.base import EtabliError, Json
 from etabli.core.intents import Intent
 from etabli.core.model.history import text_block
 from etabli.core.protocol.events import Notice
+from etabli.core.secrets.redactor import read_secret_file
 from etabli.core.tools.base import ToolContext
 from etabli.core.tools.read import Read
 
@@ -33,6 +34,9 @@ async def attachments(text: str, images: Sequence[Path], context: ToolContext) -
         except (EtabliError, OSError) as error:
             context.client.show(Notice(f"{name} was not attached: {error}", "warning"))
             continue
+        redactor = context.policy.redactor
+        approved = read_secret_file(path) if context.policy.is_secret(path) else ""  # a rule names it
+        content = await asyncio.to_thread(redactor.redact_content, content, approved)
         heading = f"The user attached {name}, which counts as read:"
         if isinstance(content, str):
             blocks.append(text_block(f"{heading}\n{content}"))

@@ -76,7 +76,7 @@ def test_what_only_claude_code_knows_is_left_alone(project, home):
         {"model": "x", "env": {}, "permissions": {"defaultMode": "auto"}, "hooks": hooks},
     )
     judge = Judge(project)
-    assert (judge.policy.mode, judge.settings.get("model")) == ("default", None)
+    assert (judge.policy.mode, judge.settings.model()) == ("default", "x")
     assert len(judge.settings.warnings) == 3
 
 
@@ -88,7 +88,7 @@ def test_a_rule_with_odd_spaces_still_denies(project):
 def test_what_would_silently_do_nothing_is_pointed_out(project):
     user_settings(project, modle="x", hooks={"PreToolUse": [{"matcher": "Edit|bash", "hooks": []}]})
     key, matcher = Judge(project).settings.warnings
-    assert '"modle" is not a setting' in key and "does not match the tool Bash" in matcher
+    assert '"modle" is not a setting' in key and "never matches: write Bash" in matcher
 
 
 def test_every_setting_is_known_and_documented(pytestconfig):

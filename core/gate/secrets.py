@@ -1,0 +1,42 @@
+"""The gate's steps against leaks: marks do not go into calls, and secrets do not come out of them."""
+
+import asyncio
+from dataclasses import replace
+from functools import cache, partial
+
+from etabli.core.base import Json
+from etabli.core.gate.pending import PendingCall
+from etabli.core.policy.secret_sources import approved_content
+from etabli.core.tools.base import Call, Result, Tool, ToolContext
+
+
+async def real_arguments(context: ToolContext, tool: Tool, arguments: Json) -> Json:
+    """An edit gets the values of the marks in its own file. Any other call that acts is refused a mark."""
+    redactor = context.policy.redactor
+    if not redactor.is_warm:
+        await asyncio.to_thread(redactor.refresh)
+    if "[redacted:" not in repr(arguments):
+        return arguments
+    intent = await tool.intent(arguments)
+    if intent.change:
+        load = cache(partial(context.workspace.load, intent.change))
+        return dict(await asyncio.to_thread(redactor.without_marks, arguments, load))
+    return dict(redactor.without_marks(arguments)) if intent.command or intent.action else arguments
+
+
+async def prepared(context: ToolContext, tool: Tool, pending: PendingCall, call: Call) -> Call:
+    """The authorized call as the tool gets it. A `!command` is for the user's eyes, and discloses nothing."""
+    if not pending.by_user:
+        pending.approved_content = approved_content(context.policy, call.intent, call.decision)
+    return replace(call, arguments=await real_arguments(context, tool, call.arguments))
+
+
+def redacted(context: ToolContext, pending: PendingCall, result: Result) -> Result:
+    redactor = context.policy.redactor
+    content = redactor.redact_content(result.content, pending.approved_content)
+    if content == result.content:
+        return result
+    # An error's summary is the start of its text, which may end inside a secret.
+    is_excerpt = result.summary and str(result.content).startswith(result.summary)
+    summary = str(content).partition("\n")[0][:200] if is_excerpt else redactor.redact(result.summary)
+    return replace(result, content=content, summary=f"{summary}, secrets redacted".removeprefix(", "))

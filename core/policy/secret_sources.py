@@ -1,0 +1,79 @@
+"""Where the values to redact come from, and which of them a call was approved to show."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from etabli.core.disk import data_folder
+from etabli.core.intents import Intent
+from etabli.core.policy.decision import Decision
+from etabli.core.secrets.redactor import read_secret_file
+from etabli.core.shell.secrets import has_secret_name
+lazy from etabli.core.policy.policy import Policy
+
+_IN_HOME = """
+    .aws/credentials .docker/config.json .config/gh/hosts.yml .kube/config .cargo/credentials.toml
+    .config/git/credentials .terraform.d/credentials.tfrc.json .gem/credentials .cache/huggingface/token
+""".split()  # noqa: SIM905
+_MOST_FILES_IN_FOLDER = 100
+
+
+class SecretSources:
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+
+    def variables(self) -> Iterator[tuple[str, str]]:
+        yield from self._inherited
+        yield from self._policy.settings.variables().items()
+        yield from ((name, value) for name, value in self._policy.exported.items() if value)
+
+    def files(self) -> Iterator[Path]:
+        """The secret files that no rule lets the model read."""
+        yield from self._outside
+        places = self._policy.book.places
+        hidden = self._policy.sandbox.hidden()
+        for path in self._named_in(places.root) if hidden is None else hidden:
+            if not places.unreadable or places.is_secret(str(path)):
+                if path.is_dir():
+                    yield from sorted(path.glob("*"))[:_MOST_FILES_IN_FOLDER]
+                else:
+                    yield path
+
+    @cached_property
+    def _inherited(self) -> list[tuple[str, str]]:
+        return list(os.environ.items())
+
+    @cached_property
+    def _outside(self) -> list[Path]:
+        """Those that programs load unasked: the user's, and those above the project in its repository."""
+        home = Path.home()
+        settings = self._policy.settings
+        named = (path for folder in (home, *settings.folders[1:]) for path in self._named_in(folder))
+        stores = [data_folder() / "credentials.json", *(home / name for name in _IN_HOME)]
+        return [*named, *filter(os.path.isfile, stores)]
+
+    def _named_in(self, folder: Path) -> Iterator[Path]:
+        with contextlib.suppress(OSError):
+            paths = (folder / name for name in os.listdir(folder) if has_secret_name(name))
+            yield from (path for path in paths if self._policy.book.places.hide(str(path)))
+
+
+def approved_content(policy: Policy, intent: Intent, decision: Decision) -> str:
+    """The secret files and variables that an allowed call names in order to print them.
+
+    Such a call always asks, so the user, a rule that names the secret or bypassPermissions has agreed.
+    A program that merely uses a secret, such as `source .env`, is not approved to show it.
+    """
+    paths = list(intent.reads)
+    names: list[str] = []
+    for part in decision.verdict.parts if decision.verdict and intent.command else ():
+        if part.level_if_readable == "read":
+            paths += part.reads
+        if intent.command and decision.by == "user" and part.words[:1] in (("echo",), ("printenv",)):
+            names += re.findall(r"\w+", intent.command.text[slice(*part.span)])
+    texts = [read_secret_file(path) for path in paths if policy.is_secret(path)]
+    variables = policy.environment() if names else {}
+    return "\n".join([*texts, *(variables.get(name, "") for name in names)])

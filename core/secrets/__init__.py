@@ -1,0 +1,1 @@
+"""Keeps secrets out of the conversation: finds their values, and replaces them with marks."""
