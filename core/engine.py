@@ -7,7 +7,7 @@ from etabli.core.base import EtabliError, Json, count
 from etabli.core.gate.gate import Gate
 from etabli.core.gate.pending import PendingCall
 from etabli.core.model.client import Model
-from etabli.core.model.compaction import compact
+from etabli.core.model.compaction import Kept, compact
 from etabli.core.model.conversation import Conversation, EncodedRecord
 from etabli.core.model.failures import Invalid, TooLong
 from etabli.core.model.history import text_block, without
@@ -71,8 +71,12 @@ class Engine:
         hooks = self.gate.hooks
         await hooks.fire("PreCompact", trigger, trigger=trigger, custom_instructions=focus)
         before = history.tokens
-        unanswered = history.request if trigger == "auto" else []
-        messages = await compact(self.model, self._request(), unanswered, focus, self._show)
+        reminders = self.gate.context.reminders.kept()
+        if trigger == "auto":
+            kept = Kept(history.earlier_requests, reminders, history.request)
+        else:
+            kept = Kept(history.user_texts(), reminders, [])
+        messages = await compact(self.model, self._request(), kept, focus, self._show)
         self.gate.toolbox.compacted()
         self.conversation.keep("toolbox", self.gate.toolbox.state())
         self.conversation.add("compaction", messages=messages)

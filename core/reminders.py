@@ -9,6 +9,7 @@ class Reminders:
     def __init__(self) -> None:
         self._queue: list[str] = []
         self._sources: list[Callable[[], str]] = []
+        self._kept: list[Callable[[], str]] = []
 
     def add(self, text: str) -> None:
         if text:
@@ -17,6 +18,13 @@ class Reminders:
     def poll(self, source: Callable[[], str]) -> None:
         """Ask `source` before each request, for state that only matters as it is then."""
         self._sources.append(source)
+
+    def keep_through_compaction(self, source: Callable[[], str]) -> None:
+        """Ask `source` at each compaction. Its text follows the summary, whatever that says."""
+        self._kept.append(source)
+
+    def kept(self) -> list[str]:
+        return [text for source in self._kept if (text := source())]
 
     def take(self) -> str:
         polled = [source() for source in self._sources]

@@ -1,8 +1,9 @@
 """Facts about the user's git repository, asked without writing to it or running anything it names."""
 
 import os
+import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 lazy from git import Git, GitCommandNotFound
@@ -41,8 +42,7 @@ def git(root: Path, *arguments: str) -> str:
 # Through `Git.execute`: GitPython's `Repo` refuses any git before 2.52.
 def git_bytes(root: Path, *arguments: str, feed: bytes = b"", fine: Iterable[int] = (0,)) -> bytes:
     """The exact output of a git command that reads `feed` and may end with any status in `fine`."""
-    settings = [*_HARMLESS, *(_without_filters(root) if _RUN_FILTERS.intersection(arguments) else ())]
-    command = ["git", "-C", str(root), *(word for item in settings for word in ("-c", item)), *arguments]
+    command = _command(root, arguments, lambda *listing: os.fsdecode(git_bytes(root, *listing, fine=(0, 1))))
     with tempfile.TemporaryFile() if feed else open(os.devnull, "r+b") as stdin:
         stdin.write(feed)
         stdin.seek(0)
@@ -64,16 +64,32 @@ def git_bytes(root: Path, *arguments: str, feed: bytes = b"", fine: Iterable[int
     return bytes(output)
 
 
+def quick_git(root: Path, *arguments: str, fine: Iterable[int] = (0,)) -> str:
+    """For the first request: importing GitPython takes longer than the commands do."""
+    command = _command(root, arguments, lambda *listing: quick_git(root, *listing, fine=(0, 1)))
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, env=os.environ | _ENVIRONMENT
+        )
+    except OSError as error:
+        raise GitError("git is not installed") from error
+    if done.returncode not in fine:
+        raise GitError(f"git: {os.fsdecode(done.stderr).strip()}")
+    return os.fsdecode(done.stdout)
+
+
 def records(output: str) -> list[str]:
     """The items of an output in which each ends with a NUL, as `-z` asks."""
     return output.split("\0")[:-1]
 
 
-def _without_filters(root: Path) -> list[str]:
-    """Settings that switch off the filter programs of a repository, which may have come in an archive."""
-    listing = ("config", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
-    lines = os.fsdecode(git_bytes(root, *listing, fine=(0, 1))).splitlines()
-    return [f"{line.split(None, 1)[1]}=" for line in lines if line.startswith(("local", "worktree"))]
+def _command(root: Path, arguments: tuple[str, ...], run: Callable[..., str]) -> list[str]:
+    """It switches off the repository's filter programs, since the repository may have come in an archive."""
+    settings = list(_HARMLESS)
+    if _RUN_FILTERS.intersection(arguments):
+        lines = run("config", "--show-scope", "--name-only", "--get-regexp", r"^filter\.").splitlines()
+        settings += (f"{line.split(None, 1)[1]}=" for line in lines if line.startswith(("local", "worktree")))
+    return ["git", "-C", str(root), *(word for item in settings for word in ("-c", item)), *arguments]
 
 
 def top_folder(path: Path) -> Path | None:

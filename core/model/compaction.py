@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from etabli.core.base import EtabliError, Json
 from etabli.core.model.client import Model
@@ -23,11 +23,34 @@ RESULT_CHARACTERS = 4_000
 LARGEST_PIECE = 1_200_000  # characters summarised in one request
 SMALLEST_PIECE = 2_000
 KEPT_TOKENS = 20_000
+MOST_KEPT_TOKENS = 50_000
+SHORTEST_KEPT = 200  # characters
 SHORTEST_CUT_NOTES = 3_000  # characters; a small window may never let the notes end
 
 
+@dataclass(frozen=True)
+class Kept:
+    """What follows the summary word for word, as far as there is room."""
+
+    user_texts: list[str]  # those already answered
+    reminders: list[str]
+    request: list[Json]  # the message that is being worked on, if any
+
+    def blocks(self, room: int) -> list[Json]:
+        """The request may take `room` tokens, and each of the other two half as many."""
+        characters = 3 * min(room // 2, MOST_KEPT_TOKENS)
+        blocks: list[Json] = []
+        if texts := _sharing(self.user_texts, characters):
+            blocks += map(text_block, ["The user's earlier messages, already answered:", *texts])
+        if reminders := _sharing(self.reminders, characters):
+            blocks.append(reminder_block("\n\n".join(reminders)))
+        if self.request:
+            blocks += [text_block("The user's current request:"), *_fitted(self.request, room)]
+        return blocks
+
+
 async def compact(
-    model: Model, whole: Request, unanswered: list[Json], focus: str, show: Callable[[Event], None]
+    model: Model, whole: Request, kept: Kept, focus: str, show: Callable[[Event], None]
 ) -> list[Json]:
     """The messages that stand in for the history. They hold no thinking, whose signatures would be void."""
 
@@ -36,15 +59,15 @@ async def compact(
 
     instructions = f"{SUMMARISER}\nThe user adds: {focus}" if focus else SUMMARISER
     room = model.window // 4 if model.window else max(KEPT_TOKENS, whole.tokens // 4)
-    request = [text_block("The user's current request:"), *_fitted(unanswered, room)] if unanswered else []
+    verbatim = kept.blocks(room)
     if model.compacts_on_server and (blocks := await _ask_server(model, whole, instructions, show_waits)):
-        kept = [{"role": "assistant", "content": blocks}, {"role": "user", "content": request}]
-        return [message for message in kept if message["content"]]
+        messages = [{"role": "assistant", "content": blocks}, {"role": "user", "content": verbatim}]
+        return [message for message in messages if message["content"]]
     latest = _latest_exchange(whole.messages, model.window)
     earlier = whole.messages[: len(whole.messages) - len(latest)]
     notes = await _summarise(model, instructions, "\n\n".join(map(_as_text, earlier)), show_waits)
     summary = reminder_block(f"The conversation was compacted. These are your notes on it:\n\n{notes}")
-    return [{"role": "user", "content": [summary, *request]}, *without("thinking", latest)]
+    return [{"role": "user", "content": [summary, *verbatim]}, *without("thinking", latest)]
 
 
 async def _ask_server(
@@ -64,7 +87,21 @@ def _fitted(request: list[Json], room: int) -> list[Json]:
     if estimate_tokens(request) <= room:
         return request
     texts = [block["text"] for block in request if block["type"] == "text"] or ["[Images]"]
-    return [text_block(_clipped(text, 3 * room // len(texts))) for text in texts]
+    return list(map(text_block, _sharing(texts, 3 * room)))
+
+
+def _sharing(texts: list[str], characters: int) -> list[str]:
+    """The longest are shortened until all fit. If that is not enough, the first and the latest stay."""
+    if sum(min(len(text), SHORTEST_KEPT) for text in texts) > characters:
+        latest = max(characters // SHORTEST_KEPT - 1, 1)
+        texts = texts[:1] + texts[1:][-latest:]
+    limit = left = characters
+    for done, length in enumerate(sorted(map(len, texts))):
+        limit = left // (len(texts) - done)
+        if length > limit:
+            break
+        left -= length
+    return [_clipped(text, limit) for text in texts]
 
 
 def _latest_exchange(messages: list[Json], window: int | None) -> list[Json]:

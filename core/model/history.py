@@ -72,6 +72,8 @@ class MessageHistory:
         self.messages: list[Json] = []
         self.open_calls: dict[str, int] = {}  # the calls without a result yet, and their place in the reply
         self.request: list[Json] = []  # what the user has said in the last turn
+        self.earlier_requests: list[str] = []  # the user's messages before that, without attachments
+        self._request_texts: list[str] = []
         self.state: Json = {}  # what other parts keep with the conversation
         self.told: Json = {}  # what the messages already say, until a compaction
         self.compacted_to = 0  # tokens, just after the last compaction
@@ -93,9 +95,7 @@ class MessageHistory:
                 self.system = record["system"]
                 self.tools = record["tools"]
             case "said":
-                earlier = [] if "turn" in record else self.request
-                self.request = [*earlier, *record["content"]]
-                self._user_content(record).extend(record["content"])
+                self._add_said(record)
             case "news":
                 self._user_content(record).extend(record["content"])
             case "reply":
@@ -124,6 +124,18 @@ class MessageHistory:
             self.messages.append({"role": "user", "content": []})
         content: list[Json] = self.messages[-1]["content"]
         return content
+
+    def user_texts(self) -> list[str]:
+        return self.earlier_requests + self._request_texts
+
+    def _add_said(self, record: Json) -> None:
+        if "turn" in record:
+            self.earlier_requests += self._request_texts
+            self.request, self._request_texts = [], []
+        self.request = [*self.request, *record["content"]]
+        # Attachments come first, and the model can read those again.
+        self._request_texts += (block["text"] for block in record["content"][-1:] if block["type"] == "text")
+        self._user_content(record).extend(record["content"])
 
     def _add_reply(self, record: Json) -> None:
         self.messages.append({"role": "assistant", "content": record["content"]})

@@ -9,9 +9,10 @@ from etabli.core.engine import Engine
 from etabli.core.gate.pending import PendingCall
 from etabli.core.model.conversation import Conversation
 from etabli.core.model.history import estimate_tokens, text_block
-from etabli.core.model.prompt import INIT, MODES, SYSTEM, system_prompt
+from etabli.core.model.prompt import INIT, MODES, SYSTEM, project_line, system_prompt
 from etabli.core.model.replay import plain_text
 from etabli.core.protocol.events import Ending, Notice, UserMessage
+from etabli.core.session.git_context import GitContext
 from etabli.core.session.jobs import Jobs, Message
 from etabli.core.session.mentions import attachments
 
@@ -30,7 +31,12 @@ class Turns:
         self._hooks = engine.gate.hooks
         self._policy = engine.gate.context.policy
         self._show = engine.gate.context.client.show
+        # Nobody types in print mode, so git can run while the SDK loads without its answer going stale.
+        prefetch = not engine.gate.context.client.can_ask and "git" not in engine.conversation.history.told
+        self._git = GitContext(self._options.root) if prefetch else None
+        self._git_is_unsent = prefetch
         self._reminders.poll(self._briefing)
+        self._reminders.poll(lambda: self._git.take() if self._git else "")
         self._reminders.poll(lambda: self._gate.checkpoints.take_reminders(engine.conversation.id))
         self._reminders.poll(self._gate.toolbox.reminder)
 
@@ -77,6 +83,7 @@ class Turns:
     async def compact(self, focus: str) -> Ending:
         if len(self._engine.conversation.history.messages) < 2:
             raise EtabliError("There is nothing to compact yet.")
+        self._gate.toolbox.follow(self._engine.conversation.history.tools)
         await self._engine.compact("manual", focus)
         return "finished"
 
@@ -86,12 +93,13 @@ class Turns:
         if not conversation.history.system:
             system, tools = self.setup()
             conversation.add("setup", system=system, tools=tools)
+        self._gate.toolbox.follow(conversation.history.tools)
         self._gate.checkpoints.begin_turn(conversation.id, turn, label)
         return turn
 
     async def _catch_up(self) -> None:
         await self._jobs.steer(self._take_in)
-        self._add_reminders()
+        await self._add_reminders()
 
     async def _take_in(self, message: Message, turn: str | None = None) -> bool:
         hooked = await self._hooks.fire("UserPromptSubmit", prompt=message.whole)
@@ -109,7 +117,7 @@ class Turns:
             raise EtabliError(
                 f"This message does not fit: it is about {tokens:,} tokens, and the model takes {window:,}."
             )
-        self._add_reminders()
+        await self._add_reminders()
         opens_turn = {"turn": turn} if turn else {}
         self._engine.conversation.add("said", typed=message.whole, content=content, **opens_turn)
         return True
@@ -131,7 +139,13 @@ class Turns:
         output = plain_text(pending.result.content)
         return output if pending.running else f"[`{command}` was not run: {output}]"
 
-    def _add_reminders(self) -> None:
+    async def _add_reminders(self) -> None:
+        if "git" not in self._engine.conversation.history.told:
+            if not (self._git and self._git_is_unsent):
+                self._git = GitContext(self._options.root)
+            await self._git.wait()
+            self._git_is_unsent = False
+            self._engine.conversation.remind_once("git", True)
         self._engine.conversation.add_reminder(self._reminders.take())
         self._engine.conversation.keep("toolbox", self._gate.toolbox.state())
 
@@ -148,6 +162,10 @@ class Turns:
                 conversation.remind_once("instruction_tokens", estimate_tokens(opening))
                 parts.append(opening)
             parts += (tool.briefing(history.state) for tool in self._gate.toolbox.builtins)
+        place = project_line(self._options.root)
+        if history.told.get("place", place if place in history.system else "") != place:
+            conversation.remind_once("place", place)
+            parts.append(f"The project's folder has moved. {place}")
         if addition not in history.system and conversation.remind_once("addition", addition):
             parts.append(addition)
         if self._policy.mode != history.told.get("mode", "default"):

@@ -43,6 +43,7 @@ CAPABILITIES = {
 
 class Artifact(FileTool):
     name = "Artifact"
+    deferred = True
 
     def __init__(self, context: ToolContext) -> None:
         super().__init__(context)

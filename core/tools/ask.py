@@ -22,6 +22,9 @@ class AskUserQuestion(Tool):
     schema = parameters("questions", questions=parameter("array", items=QUESTION, minItems=1))
     deferred = True
 
+    def is_likely_needed(self) -> bool:
+        return self.context.client.can_ask
+
     def subject(self, arguments: Json) -> str:
         return str(arguments["questions"][0]["question"])
 

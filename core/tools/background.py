@@ -13,7 +13,7 @@ class BashOutput(ShellTool):
         bash_id=parameter("string"),
         timeout=parameter("number", "Milliseconds to wait for it to end first; default 0"),
     )
-    deferred = concurrent = True
+    concurrent = True
 
     async def run(self, call: Call) -> Result:
         job = self.shell.job(call.arguments["bash_id"])
@@ -25,7 +25,6 @@ class KillShell(ShellTool):
     name = "KillShell"
     description = "Stop a background command and everything that it started."
     schema = parameters("shell_id", shell_id=parameter("string"))
-    deferred = True
 
     async def run(self, call: Call) -> Result:
         job = self.shell.job(call.arguments["shell_id"])

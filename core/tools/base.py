@@ -119,6 +119,10 @@ class Tool:
         """The fields that hooks written for Claude Code look for."""
         return {"success": True, "stdout": output, "stderr": "", "interrupted": False}
 
+    def is_likely_needed(self) -> bool:
+        """True sends a deferred tool anyway. Asked once, as a conversation begins."""
+        return False
+
     def start(self) -> None:
         """Called once the session has started. Must return at once."""
 

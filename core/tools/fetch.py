@@ -35,7 +35,6 @@ class WebFetch(Tool):
     schema = parameters(
         "url", url=parameter("string"), offset=parameter("integer", "The character to start from", minimum=0)
     )
-    deferred = True
     concurrent = True
 
     def __init__(self, context: ToolContext) -> None:

@@ -2,7 +2,7 @@
 
 from etabli.core.base import EtabliError, Json
 from etabli.core.protocol.events import ApprovePlan
-from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
+from etabli.core.tools.base import Call, Result, Tool, ToolContext, parameter, parameters
 
 
 class ExitPlanMode(Tool):
@@ -12,6 +12,17 @@ class ExitPlanMode(Tool):
         "plan", plan=parameter("string", "Markdown: the changes, file by file, and how to verify them.")
     )
     deferred = True
+
+    def __init__(self, context: ToolContext) -> None:
+        super().__init__(context)
+        self._approved = ""
+        context.reminders.keep_through_compaction(lambda: self._approved)
+
+    def is_likely_needed(self) -> bool:
+        return self.context.client.can_ask
+
+    def restore(self, state: Json) -> None:
+        self._approved = state.get("plan", "")
 
     def subject(self, arguments: Json) -> str:
         return str(arguments["plan"]).strip().partition("\n")[0].lstrip("# ")
@@ -29,4 +40,6 @@ class ExitPlanMode(Tool):
             text = f"The user refused the plan, so plan mode goes on.{comment}{amended}"
             return Result(text, "refused", is_error=True)
         self.context.set_mode(verdict.mode)
+        self._approved = f"The plan that the user last approved:\n\n{verdict.plan}{comment}"
+        self.context.keep("plan", self._approved)
         return Result(f"The user approved the plan.{comment}{amended}", "amended" if amended else "approved")

@@ -32,11 +32,12 @@ class Toolbox:
         self._servers = context.project.servers
         self._context = context
         self.builtins = list(builtins)
-        shown = [tool for tool in builtins if not context.policy.hides(tool.name)]
-        self.fixed = {tool.name: tool for tool in shown if not tool.deferred}
-        self._by_server: dict[str, list[Tool]] = {"": [tool for tool in shown if tool.deferred]}
+        self._shown = [tool for tool in builtins if not context.policy.hides(tool.name)]
+        self.fixed = {tool.name: tool for tool in self._shown if not tool.deferred}
+        self._by_server: dict[str, list[Tool]] = {"": [tool for tool in self._shown if tool.deferred]}
         self.deferred = {tool.name: tool for tool in self._by_server[""]}  # replaced at each change
         self._index: tuple[dict[str, Tool], Future[Index]] | None = None
+        self._added: list[Tool] = []
         self._declared: list[Json] | None = None
         self._reminder_due = True
         self._state: Json = {}
@@ -48,6 +49,7 @@ class Toolbox:
         return bool(self._state["native"])
 
     def add(self, tool: Tool) -> None:
+        self._added.append(tool)
         self.fixed[tool.name] = tool
 
     def follow_servers(self) -> None:
@@ -62,7 +64,18 @@ class Toolbox:
             tool.close()
 
     def definitions(self) -> list[Json]:
-        return [definition(tool) for tool in self.fixed.values()]
+        """What a conversation that begins now is sent."""
+        sent = [tool for tool in self._shown if not tool.deferred or tool.is_likely_needed()]
+        return [definition(tool) for tool in (*sent, *self._added)]
+
+    def follow(self, sent: list[Json]) -> None:
+        """Defer the built-in tools that this conversation was not given when it began."""
+        names = {each["name"] for each in sent}
+        self.fixed = {tool.name: tool for tool in self._shown if tool.name in names}
+        self.fixed |= {tool.name: tool for tool in self._added}
+        deferred = [tool for tool in self._shown if tool.name not in names]
+        if deferred != self._by_server[""]:
+            self._offer("", deferred)
 
     def deferred_definitions(self) -> list[Json]:
         """A loaded tool keeps the definition it was loaded with: the history that refers to it is signed."""
@@ -107,7 +120,8 @@ class Toolbox:
             await self._servers.settled(prefix)
         if name not in self.deferred:
             raise EtabliError(f"{self.why_missing(name)} ToolSearch finds the tools that exist.")
-        if name not in self._state["loaded"]:
+        # Models know the built-in tools by heart, and a wrong guess at the input is refused anyway.
+        if prefix and name not in self._state["loaded"]:
             raise EtabliError(f'{name} is not loaded. Call ToolSearch with the query "select:{name}" first.')
         return self.deferred[name], arguments
 
@@ -191,13 +205,13 @@ class Toolbox:
         self._reminder_due = True
         if server.state == "connected":
             tools = (McpTool(self._context, server, listed) for listed in server.tools)
-            self._by_server[server.prefix] = [
-                tool for tool in tools if not self._context.policy.hides(tool.name)
-            ]
-            self.deferred = {
-                tool.name: tool for _, tools in sorted(self._by_server.items()) for tool in tools
-            }
-            self._declared = None
+            self._offer(server.prefix, [tool for tool in tools if not self._context.policy.hides(tool.name)])
+
+    def _offer(self, prefix: str, deferred: list[Tool]) -> None:
+        self._by_server[prefix] = deferred
+        self.deferred = {tool.name: tool for _, tools in sorted(self._by_server.items()) for tool in tools}
+        self._declared = None
+        self._reminder_due = True
 
 
 class CallTool(Tool):

@@ -65,7 +65,7 @@ async def test_loading_makes_a_tool_callable_and_changes_no_prefix(project, way,
         assert "no tool named Nope" in run.api.told()
     else:
         assert found["text"].startswith(f"Loaded: {CLOSE}, {OPEN}.") and '"id":{"type"' in found["text"]
-        assert not {CLOSE, "WebFetch"} & set(declared) and "no tool named Nope" in found["text"]
+        assert not {CLOSE, "Artifact"} & set(declared) and "no tool named Nope" in found["text"]
 
 
 async def test_rules_hooks_and_the_dialog_see_through_the_dispatcher(project, desk):
@@ -278,9 +278,9 @@ async def test_a_tool_is_found_as_its_server_spells_it(project, tmp_path):
 
 
 async def test_a_search_for_a_fixed_tool_says_to_call_it(project):
-    async with drive(project, [search("Artifact")]) as run:
+    async with drive(project, [search("Grep")]) as run:
         await run.say()
-    assert run.api.results()[0]["text"] == "Artifact needs no loading: call it directly."
+    assert run.api.results()[0]["text"] == "Grep needs no loading: call it directly."
 
 
 async def test_an_exact_name_does_not_wait_for_another_server(project, tmp_path):

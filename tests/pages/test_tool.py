@@ -137,7 +137,7 @@ async def test_a_capability_that_is_switched_off_is_neither_offered_nor_given(ho
     publish(project, "report.html", "a", shared_state=True)
     (project / ".etabli").mkdir()
     (project / ".etabli/settings.json").write_text('{"pages": {"sharedState": false}}')
-    run, (_, result) = await converse(project, READ, PUBLISH)
+    run, (*_, result) = await converse(project, call("ToolSearch", query="select:Artifact"), READ, PUBLISH)
     told = json.dumps(run.api.requests[-1])
     assert "etabli.live(" in told and "etabli.state" not in told
     assert result["is_error"] and "shared_state capability is switched off" in result["text"]

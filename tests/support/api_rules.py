@@ -100,6 +100,9 @@ def check_tools(tools):
     require(not tools or not all(tool.get("defer_loading") for tool in tools), "tools: all are deferred")
     for tool in tools:
         require(re.fullmatch(r"[a-zA-Z0-9_-]{1,128}", tool["name"]), f"tools: bad name {tool['name']!r}")
+        if tool.get("type", "").startswith("web_search_"):
+            require(not {"allowed_domains", "blocked_domains"} <= set(tool), "tools: one domain list only")
+            continue
         schema = tool["input_schema"]
         require(schema.get("type") == "object", "tools: input_schema must be of type object")
         require(not {"oneOf", "anyOf", "allOf"} & set(schema), "tools: no oneOf, allOf or anyOf at the top")

@@ -1,0 +1,69 @@
+"""What the first message says about git. Threads gather it, and the request never waits long."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+
+from etabli.core.base import clip
+from etabli.core.repository import GitError, quick_git, records, top_folder
+
+WAIT_SECONDS = 0.3
+COMMITS = 3
+SUBJECT_LENGTH = 70
+MOST_FILES = 20
+
+
+class GitContext:
+    def __init__(self, root: Path) -> None:
+        parts = (_history, _changes) if top_folder(root) else ()
+        self._pending = [_in_thread(part, root) for part in parts]
+
+    async def wait(self) -> None:
+        if running := [asyncio.wrap_future(part) for part in self._pending if not part.done()]:
+            await asyncio.wait(running, timeout=WAIT_SECONDS)
+
+    def take(self) -> str:
+        """What is ready. In a huge repository, the changed files come a step later."""
+        ready = [part for part in self._pending if part.done()]
+        self._pending = [part for part in self._pending if part not in ready]
+        return "\n".join(filter(None, (part.result() for part in ready)))
+
+
+def _in_thread(part: Callable[[Path], str], root: Path) -> Future[str]:
+    future: Future[str] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(part(root))
+        except GitError:
+            future.set_result("")
+
+    threading.Thread(target=run, daemon=True).start()  # a daemon, so that the exit never waits for git
+    return future
+
+
+def _history(root: Path) -> str:
+    branch = quick_git(root, "branch", "--show-current").strip() or "none (detached)"
+    lines = [f"Git branch: {branch}"]
+    with contextlib.suppress(GitError):  # no commit yet
+        commits = records(quick_git(root, "log", "-z", f"-{COMMITS}", "--format=%h %s"))
+        lines += ["Last commits:", *(clip(commit, SUBJECT_LENGTH) for commit in commits)]
+    return "\n".join(lines)
+
+
+def _changes(root: Path) -> str:
+    """Paths are relative to `root`, as the tools take them."""
+    options = (
+        "--short",
+        "--no-branch",
+        "--no-renames",
+        "--ignore-submodules=dirty",
+        "--untracked-files=normal",
+    )
+    lines = quick_git(root, "-c", "status.relativePaths=true", "status", *options).split("\n")[:-1]
+    lines.sort(key=lambda line: line.startswith("??"))
+    more = [f"and {len(lines) - MOST_FILES:,} more"] if len(lines) > MOST_FILES else []
+    return "\n".join(["Uncommitted:", *lines[:MOST_FILES], *more]) if lines else "Nothing uncommitted."
