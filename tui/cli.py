@@ -9,7 +9,7 @@ lazy from importlib import import_module
 lazy from etabli.core.base import EtabliError
 lazy from etabli.core.model.sdk import postpone_imports_in
 lazy from etabli.tui import crash, plain, printing
-lazy from etabli.tui.app import app
+lazy from etabli.tui.app import frame, terminal
 lazy from etabli.tui.arguments import parse
 lazy from etabli.tui.display.text import visible
 
@@ -58,11 +58,11 @@ def _dispatch(argv: list[str]) -> int:
         gc.enable()
         module, _ = SUBCOMMANDS[argv[0]]
         return int(import_module(f"etabli.tui.subcommands.{module}").main(argv))
-    wish = parse(argv, {name: about for name, (_, about) in SUBCOMMANDS.items()})
-    if wish.way == "print":
+    arguments = parse(argv, {name: about for name, (_, about) in SUBCOMMANDS.items()})
+    if arguments.way == "print":
         postpone_imports_in("etabli.core")  # no key can be held up here, and a short run needs little of it
-        return printing.run(wish.options, wish.prompt, wish.output_format, wish.verbose)
-    if wish.way == "plain":
-        return plain.run(wish.options, wish.prompt, wish.pick_conversation)
-    status = app.run(wish.options, wish.prompt, wish.pick_conversation)
-    return _dispatch(["demo"]) if status == app.WANTS_DEMO else status
+        return printing.run(arguments.options, arguments.prompt, arguments.output_format, arguments.verbose)
+    if arguments.way == "plain":
+        return plain.run(arguments.options, arguments.prompt, arguments.pick_conversation)
+    status = terminal.run(arguments.options, arguments.prompt, arguments.pick_conversation)
+    return _dispatch(["demo"]) if status == frame.WANTS_DEMO else status

@@ -9,11 +9,8 @@ import signal
 import sys
 import time
 
-from etabli.core.base import EtabliError, Json, size, slash_command
+from etabli.core.base import EtabliError, Json, size
 from etabli.core.changes.text import decode
-from etabli.core.model.history import result_block
-from etabli.core.model.models import Spending
-from etabli.core.model.replay import final_answer
 from etabli.core.protocol.events import (
     CallEnded,
     CallStarted,
@@ -24,9 +21,10 @@ from etabli.core.protocol.events import (
     TurnEnded,
     Waiting,
 )
-from etabli.core.session import Session
+from etabli.core.protocol.operations import Describe, Preload, SessionInfo, Start, Submit, WaitUntilIdle
+from etabli.core.protocol.scripting import FollowMessages, GetReport, MessageSaved, RunReport, WaitForServers
+from etabli.core.session.connect import connect
 from etabli.core.settings import Options
-from etabli.tui.commands import COMMANDS
 from etabli.tui.display.text import one_line, visible
 
 LARGEST_INPUT = 10 * 2**20
@@ -44,7 +42,7 @@ def run(options: Options, prompt: str | None, output_format: str, verbose: bool)
         text, quoted = (prompt, _piped()) if prompt and prompt.strip() else (_piped(), "")
         if not text.strip():
             raise EtabliError("--print needs a prompt, as an argument or on standard input.")
-        return asyncio.run(Printer(options, output_format, verbose).converse(text, quoted))
+        return asyncio.run(Printer(output_format, verbose).converse(options, Submit(text, quoted=quoted)))
     except EtabliError as error:
         if output_format.endswith("json"):
             print(json.dumps({"type": "result", "subtype": FAILED, "is_error": True, "result": str(error)}))
@@ -66,7 +64,7 @@ def _piped() -> str:
 class Printer:
     can_ask = False
 
-    def __init__(self, options: Options, output_format: str, verbose: bool) -> None:
+    def __init__(self, output_format: str, verbose: bool) -> None:
         self._format = output_format
         self._verbose = verbose
         self._started = time.monotonic()
@@ -76,34 +74,31 @@ class Printer:
         self._error = ""
         self._signal = 0
         self._task: asyncio.Task[object] | None = None
-        self._session = Session(options, self)
-        self._first_record = self._streamed = len(self._session.conversation.records)
-        self._session.conversation.spending = Spending()  # this run's, without that of earlier ones
+        self._conversation_id = ""
 
-    async def converse(self, text: str, quoted: str) -> int:
-        session = self._session
+    async def converse(self, options: Options, message: Submit) -> int:
+        session = await connect(options, self)
+        self._conversation_id = (await session.request(Describe())).conversation_id
         self._task = asyncio.current_task()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, self._stop, number)
         try:
-            if session.policy.trust.pending():
-                self._report(
-                    "This project is not trusted, so its hooks, allow rules and servers are off (--trust)."
-                )
-            await session.start()
-            await asyncio.to_thread(session.connect)
+            await session.request(Start())
+            await session.request(Preload(calls=False))
             gc.freeze()
             gc.enable()
-            await session.project.servers.settled(briefly=True)
-            self._emit_start()
-            self._send(text, quoted)
-            await session.wait()
+            await session.request(WaitForServers())
+            if self._format == "stream-json":
+                self._emit_start(await session.request(Describe()))
+                await session.request(FollowMessages())
+            await session.request(message)
+            await session.request(WaitUntilIdle())
         except asyncio.CancelledError:
             self._ending = "interrupted"
         finally:
             self._task = None  # a signal from here on would only cut the tidying short
             await session.close()
-        self._emit_result()
+        self._emit_result(await session.request(GetReport()))
         if self._signal:
             return 128 + self._signal  # as a shell reports it
         return 0 if self._ending == "finished" else 1
@@ -122,22 +117,11 @@ class Printer:
                 self._report(f"{reason}, in {seconds:.1f} s")
             case TurnEnded(ending):
                 self._ending = ending
-        if self._format == "stream-json" and isinstance(event, CallStarted | CallEnded | TurnEnded):
-            self._emit_messages()
+            case MessageSaved(message):
+                self._emit(message["role"], message=message, parent_tool_use_id=None)
 
     async def ask[Answer](self, question: Question[Answer]) -> Answer | None:
         return None
-
-    def _send(self, text: str, quoted: str) -> None:
-        name, argument = slash_command(text)
-        if name == "compact":
-            self._session.compact(argument)
-        elif self._session.takes_as_message(text):
-            self._session.send(text, quoted=quoted)
-        elif name in COMMANDS:
-            raise EtabliError(f"/{name} works only in the full-screen app.")
-        else:
-            raise EtabliError(f"There is no command /{name}.")
 
     def _stop(self, number: int) -> None:
         if self._task and not self._signal:
@@ -157,39 +141,17 @@ class Printer:
 
     def _emit(self, kind: str, **fields: object) -> None:
         try:
-            print(
-                json.dumps({"type": kind, **fields, "session_id": self._session.conversation.id}), flush=True
-            )
+            print(json.dumps({"type": kind, **fields, "session_id": self._conversation_id}), flush=True)
         except BrokenPipeError:  # the reader has left, as `head` does
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             self._stop(signal.SIGPIPE)
 
-    def _emit_start(self) -> None:
-        session = self._session
-        if self._format == "stream-json":
-            tools = [*session.toolbox.fixed, *session.toolbox.deferred]
-            facts = {
-                "cwd": str(session.root),
-                "model": session.model.name,
-                "permissionMode": session.policy.mode,
-            }
-            self._emit("system", subtype="init", tools=tools, **facts)
+    def _emit_start(self, info: SessionInfo) -> None:
+        facts = {"cwd": str(info.root), "model": info.model, "permissionMode": info.mode}
+        self._emit("system", subtype="init", tools=info.tools, **facts)
 
-    def _emit_messages(self) -> None:
-        records = self._session.conversation.records
-        for record in records[self._streamed :]:
-            if record["kind"] == "reply":
-                message = {"role": "assistant", "model": record["model"], "content": record["content"]}
-                self._emit("assistant", message=message, parent_tool_use_id=None)
-            elif record["kind"] == "result" and "parent" not in record:
-                content = [{"is_error": False} | result_block(record)]
-                self._emit("user", message={"role": "user", "content": content}, parent_tool_use_id=None)
-        self._streamed = len(records)
-
-    def _emit_result(self) -> None:
-        session = self._session
-        answer = final_answer(session.conversation.records[self._first_record :])
-        dollars = session.conversation.spending.dollars
+    def _emit_result(self, report: RunReport) -> None:
+        answer, dollars = report.answer, report.dollars
         if self._format == "text":
             if answer:
                 print(visible(answer) if sys.stdout.isatty() else answer, flush=True)
@@ -199,9 +161,9 @@ class Printer:
             subtype=SUBTYPES.get(self._ending, FAILED),
             is_error=self._ending != "finished",
             result=answer if self._ending == "finished" else self._error or answer,
-            num_turns=session.engine.steps,
+            num_turns=report.steps,
             duration_ms=round((time.monotonic() - self._started) * 1000),
             total_cost_usd=None if dollars is None else round(dollars, 8),
-            usage=session.conversation.spending.tokens,
+            usage=report.tokens,
             permission_denials=self._denials,
         )

@@ -3,15 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import replace
-from functools import partial
 
-from etabli.core.base import Json
+from etabli.core.base import Json, describe_failure
 from etabli.core.checkpoints.wording import IN_BACKGROUND
 from etabli.core.gate.hook_runner import HookRunner
 from etabli.core.gate.pending import PendingCall, Refused
 from etabli.core.intents import Intent
 from etabli.core.policy.decision import Decision, Outcome
-from etabli.core.protocol.events import Approve, Question
+from etabli.core.protocol.events import Approve, Question, QuestionUpdated
 from etabli.core.shell.consequences import consequences, endangered, is_open_ended
 from etabli.core.shell.verdict import Consequence, Verdict
 from etabli.core.tools.base import Call, Tool, ToolContext
@@ -81,11 +80,13 @@ class CallAuthorizer:
         if not self._context.client.can_ask:
             return replace(decision, outcome="deny", reason=f"{decision.reason} {nobody_to_ask(decision)}")
         background = bool(pending.arguments.get("run_in_background"))
-        effects = partial(self._consequences, decision.verdict, background) if decision.verdict else None
-        question = Approve(
-            pending.id, tool.name, pending.subject, intent, decision, policy.rules_file, effects
-        )
-        answer = await self.ask(question, f"{tool.name} {pending.subject}")
+        question = Approve(pending.id, tool.name, pending.subject, intent, decision, policy.rules_file)
+        question = replace(question, assessing=decision.verdict is not None)
+        assessing = asyncio.create_task(self._assess(question, background))
+        try:
+            answer = await self.ask(question, f"{tool.name} {pending.subject}")
+        finally:
+            assessing.cancel()
         if answer is None or answer.choice == "refuse":
             why = f" They say: {answer.text}" if answer and answer.text else ""
             return Decision("deny", f"The user refused this call.{why}", "user")
@@ -101,6 +102,20 @@ class CallAuthorizer:
         # An edit that was asked about for its place is still shown as a diff before it lands.
         outcome: Outcome = "review" if intent.change and policy.mode == "default" else "allow"
         return replace(decision, outcome=outcome, by="user", confinement=None)
+
+    async def _assess(self, question: Approve, background: bool) -> None:
+        """Add the consequences to the open question, as they are worked out."""
+        if not (verdict := question.decision.verdict):
+            return
+        show = self._context.client.show
+        found: tuple[Consequence, ...] = ()
+        try:
+            async for consequence in self._consequences(verdict, background):
+                found += (consequence,)
+                show(QuestionUpdated(replace(question, consequences=found)))
+        except Exception as error:
+            found += (Consequence(f"What else it would do is unknown: {describe_failure(error)}"),)
+        show(QuestionUpdated(replace(question, consequences=found, assessing=False)))
 
     async def _consequences(self, verdict: Verdict, background: bool) -> AsyncIterator[Consequence]:
         root = self._context.project.root

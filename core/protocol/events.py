@@ -1,18 +1,17 @@
-"""All that passes between the engine and a client: events to show, and questions to answer."""
+"""What a conversation sends its client: events to show, and the engine's questions to answer."""
 
 import itertools
-from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from etabli.core.base import Json, Mode
+from etabli.core.intents import Intent
+from etabli.core.policy.decision import Decision
+from etabli.core.shell.verdict import Consequence as Consequence
 
 if TYPE_CHECKING:
     from etabli.core.changes.review import Review
-    from etabli.core.intents import Intent
-    from etabli.core.policy.decision import Decision
-    from etabli.core.shell.verdict import Consequence
 
 CallStatus = Literal["done", "failed", "refused", "interrupted"]
 Ending = Literal["finished", "interrupted", "failed", "max_turns", "max_budget"]
@@ -138,6 +137,13 @@ class StatusChanged(Event):
     mode: Mode
     context_share: float | None  # from 0 to 1; None is unknown
     cost_usd: float | None
+    conversation_id: str = ""
+    title: str = ""  # empty until the first message
+
+
+@dataclass(frozen=True)
+class JobsChanged(Event):
+    running: int  # background commands
 
 
 @dataclass(frozen=True)
@@ -158,6 +164,45 @@ class Notice(Event):
 
 
 @dataclass(frozen=True)
+class Toast(Event):
+    """A passing message, which need not stay in the conversation."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class CopyText(Event):
+    """The user asked for this on their clipboard."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class PromptReturned(Event):
+    """A line that the user may want to edit and send again."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class CommandInfo:
+    name: str
+    description: str
+    argument: str = ""  # what may follow the name: a one-word label takes one word, a longer label any text
+    exclusive: bool = False  # it changes what a message would meet, so lines sent after it must wait for it
+    custom: bool = False
+
+    def accepts(self, argument: str) -> bool:
+        """If not, the line is a sentence, such as `/login returns 500`."""
+        return " " in self.argument or len(argument.split()) <= bool(self.argument)
+
+
+@dataclass(frozen=True)
+class CommandsChanged(Event):
+    commands: tuple[CommandInfo, ...]
+
+
+@dataclass(frozen=True)
 class Replayed(Event):
     """The conversation is now this one: after a resume, a rewind or a fresh start."""
 
@@ -171,6 +216,13 @@ _question_ids = itertools.count(1)
 class Question[Answer]:
     call_id: str
     id: int = field(default_factory=lambda: next(_question_ids), kw_only=True)
+
+
+@dataclass(frozen=True)
+class QuestionUpdated(Event):
+    """Replaces the open question that has the same id."""
+
+    question: Question[Any]
 
 
 @dataclass(frozen=True)
@@ -188,7 +240,16 @@ class Approve(Question[Approval]):
     intent: Intent
     decision: Decision
     rules_file: Path  # where "always" would save `decision.rules`
-    consequences: Callable[[], AsyncIterator[Consequence]] | None = None  # the last is about undo
+    consequences: tuple[Consequence, ...] = ()  # the last is about undo
+    assessing: bool = False  # more consequences are on their way, each in a `QuestionUpdated`
+
+    @property
+    def destructive(self) -> bool:
+        return self.decision.verdict is not None and self.decision.verdict.level == "destructive"
+
+    @property
+    def offers_always(self) -> bool:
+        return not self.destructive and bool(self.decision.rules or self.decision.offers_trust)
 
 
 @dataclass(frozen=True)
@@ -229,4 +290,4 @@ class Client(Protocol):
         """Must return at once: update a model, draw later."""
 
     async def ask[Answer](self, question: Question[Answer]) -> Answer | None:
-        """None means no. One question comes at a time; cancelling the task withdraws it."""
+        """None means no; cancelling withdraws it. The engine asks one at a time; a form may come beside."""

@@ -1,5 +1,5 @@
-"""What a client holds: every part put together, behind a few commands."""
+"""One conversation, with every part put together. Clients reach it through `connect`."""
 
-from etabli.core.session.session import Session
+lazy from etabli.core.session.session import Session
 
 __all__ = ["Session"]

@@ -1,14 +1,11 @@
-"""Puts the parts together, and is all that a client talks to."""
+"""One conversation: puts its parts together, and is the `Connection` that its client holds."""
 
 import asyncio
-import contextlib
-import importlib
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from etabli.core.base import EtabliError, Json, Mode, describe_failure, slash_command
+from etabli.core.base import EtabliError, Json, Mode, describe_failure
 from etabli.core.engine import Engine
 from etabli.core.gate.gate import Gate
 from etabli.core.gate.hook_runner import HookRunner
@@ -18,20 +15,26 @@ from etabli.core.model.conversation import Conversation, Turn
 from etabli.core.model.credentials import is_first_party
 from etabli.core.model.failures import OverBudget
 from etabli.core.model.history import estimate_tokens
+from etabli.core.model.models import Spending
 from etabli.core.model.prompt import INTERRUPTED
-from etabli.core.model.replay import replay, write_markdown
+from etabli.core.model.replay import replay
 from etabli.core.policy.hooks import Hooks
 from etabli.core.policy.policy import Policy
-from etabli.core.project import Project
 from etabli.core.protocol.events import (
+    CallEnded,
     Client,
+    CommandInfo,
     Ending,
     Event,
+    JobsChanged,
     Notice,
     Replayed,
     StatusChanged,
 )
+from etabli.core.protocol.operations import Operation
 from etabli.core.reminders import Reminders
+from etabli.core.session.dispatch import find_handler
+from etabli.core.session.group import SessionGroup
 from etabli.core.session.jobs import Job, Jobs, Message
 from etabli.core.session.relay import Relay
 from etabli.core.session.subagent import explore
@@ -42,17 +45,21 @@ from etabli.core.tools.base import ToolContext
 from etabli.core.tools.builtin import full_toolbox
 from etabli.core.workspace.workspace import Workspace
 
-STILL_WORKING = "The model is still working. Press Esc to stop it first."
+STILL_WORKING = "The model is still working. Interrupt it, or let it finish."
 
 
 class Session:
-    def __init__(self, options: Options, client: Client, project: Project | None = None) -> None:
-        """Without a `project` to share, the session opens one and closes it again."""
+    def __init__(self, options: Options, client: Client, group: SessionGroup[Session] | None = None) -> None:
         self.options = options
         self.root = options.root
-        self._client = client
-        self._owns_project = project is None
-        self.project = project or Project(options, client)
+        self.client = client
+        self.client_commands: tuple[CommandInfo, ...] = ()
+        self.observers: list[Callable[[Event], None]] = []  # see each event after the client
+        self.restoring = asyncio.Lock()  # no turn starts on a half-restored tree
+        self.spending = Spending()  # since this session was opened, unlike the conversation's
+        self._background: set[asyncio.Task[None]] = set()  # the ends of running background commands
+        self.group = group or SessionGroup(options, client.can_ask)
+        self.project = self.group.project
         self.settings = self.project.settings
         self.checkpoints = self.project.checkpoints.recorder()
         self.policy = Policy(self.settings, options)
@@ -67,7 +74,7 @@ class Session:
             self.workspace,
             self.checkpoints,
             self.policy,
-            Relay(client, self._show),
+            Relay(client, self.show),
             self.shell,
             self.instructions,
             self.reminders,
@@ -76,11 +83,13 @@ class Session:
             run_subagent=lambda call: explore(self.engine, options.max_turns, call),
         )
         self.toolbox = full_toolbox(self.context, native=is_first_party(self.settings))
-        self._hooks = HookRunner(self.hooks, self._identity, self._show, self.reminders)
+        self._hooks = HookRunner(self.hooks, self._identity, self.show, self.reminders)
         gate = Gate(self.context, self.toolbox, self._hooks)
-        self.engine = Engine(self.model, Conversation(self.root, self._show, options.resume), gate)
-        self._jobs = Jobs(self._perform, self._show)
+        self.engine = Engine(self.model, Conversation(self.root, self.show, options.resume), gate)
+        self._jobs = Jobs(self._perform, self.show)
         self._turns = Turns(self.engine, self._jobs)
+        self.first_record = len(self.conversation.records)
+        self.group.join(self, client)
 
     @property
     def conversation(self) -> Conversation:
@@ -90,15 +99,16 @@ class Session:
     def busy(self) -> bool:
         return self._jobs.busy
 
-    def connect(self) -> None:
-        """Import the SDK and make its client. It blocks, so it belongs in a thread."""
-        with contextlib.suppress(EtabliError):  # the first request reports it
-            self.model.connect()
+    @property
+    def modes(self) -> list[Mode]:
+        """Those on offer. One that only a flag can choose stays on offer in the run that began in it."""
+        modes: list[Mode] = ["default", "acceptEdits", "plan"]
+        return list(dict.fromkeys([*modes, self.options.mode or "default"]))
 
-    def preload(self) -> None:
-        """Like `connect`, and also what the first call would wait for."""
-        self.connect()
-        importlib.import_module("jsonschema")
+    async def request[Result](self, operation: Operation[Result]) -> Result:
+        handler = await find_handler(type(operation))
+        result: Result = await handler(self, operation)
+        return result
 
     async def start(self) -> None:
         self.start_servers()
@@ -112,11 +122,12 @@ class Session:
         self.project.start_servers(self.policy.trust.granted)
 
     async def close(self) -> None:
-        await self._jobs.close()
+        async with self.restoring:
+            await self._jobs.close()
         await self._hooks.fire("SessionEnd", "other", reason="other")
         self.toolbox.close()
         closing = [self.shell.close(), self.hooks.close(), self.model.close()]
-        await asyncio.gather(*closing, *([self.project.close()] if self._owns_project else []))
+        await asyncio.gather(*closing, self.group.leave(self))
         self._leave_conversation()
 
     def send(self, text: str, images: Sequence[Path] = (), quoted: str = "") -> None:
@@ -124,11 +135,6 @@ class Session:
         if text.strip() or images:
             message = Message(text, tuple(images), quoted)
             self._jobs.add(Job(text, partial(self._turns.converse, message), message))
-
-    def takes_as_message(self, text: str) -> bool:
-        """False for an unknown `/command`, unless it names a path, as `/tmp` does."""
-        name, _ = slash_command(text)
-        return name in ("", "init") or name in self.instructions.commands() or os.path.lexists(f"/{name}")
 
     def run_shell(self, command: str) -> None:
         self._jobs.add(Job(f"!{command}", partial(self._turns.run_own_command, command)))
@@ -145,16 +151,6 @@ class Session:
     async def wait(self) -> None:
         await self._jobs.wait()
 
-    def tell(self, text: str) -> None:
-        """Queue a reminder for the model."""
-        self.reminders.add(text)
-
-    def remind_of_undo(self, conversation_id: str, news: str) -> None:
-        """The conversation whose turn it was hears of it too, once it is resumed."""
-        self.tell(news)
-        if news and conversation_id != self.conversation.id:
-            self.checkpoints.leave_reminder(conversation_id, news)
-
     def set_mode(self, mode: Mode) -> None:
         self.policy.mode = mode
         self.show_status()
@@ -164,16 +160,18 @@ class Session:
 
     async def rewind(self, turn_id: str) -> None:
         """Take the conversation, not the files, back to just before that turn."""
-        self._require_idle()
+        self.require_idle()
         self.conversation.rewind(turn_id)
         self._take_up_conversation(replaying=True)
 
     async def switch(self, conversation_id: str | None) -> None:
         """Go on with an earlier conversation, or with None start a new one."""
-        self._require_idle()
+        self.require_idle()
         if conversation_id == self.conversation.id:
             return
-        conversation = await asyncio.to_thread(Conversation, self.root, self._show, conversation_id)
+        if any(other.conversation.id == conversation_id for other in self.group.sessions):
+            raise EtabliError("That conversation is open in another task.")
+        conversation = await asyncio.to_thread(Conversation, self.root, self.show, conversation_id)
         await self._hooks.fire("SessionEnd", "clear", reason="clear")
         if self.busy:  # with a message that came meanwhile
             conversation.close()
@@ -181,12 +179,6 @@ class Session:
         self._leave_conversation()
         self.engine.conversation = conversation
         await self._enter("resume" if conversation_id else "clear")
-
-    async def export(self, name: str) -> str:
-        """Write the conversation as Markdown, to a new file whose name is returned."""
-        path = self.workspace.locate(name or f"conversation-{self.conversation.id[:8]}.md")
-        await asyncio.to_thread(write_markdown, list(self.conversation.records), path)
-        return self.workspace.name(path)
 
     def context_parts(self) -> dict[str, int]:
         """Estimated tokens, of what would be sent now."""
@@ -201,8 +193,11 @@ class Session:
         window = self.model.window
         tokens = self.conversation.history.tokens
         dollars = self.conversation.spending.dollars if self.model.facts.price else None
-        self._show(
-            StatusChanged(self.model.name, self.policy.mode, tokens / window if window else None, dollars)
+        share = tokens / window if window else None
+        title = next((record["typed"] for record in self.conversation.records if "typed" in record), "")
+        title = " ".join(title[:200].split())
+        self.show(
+            StatusChanged(self.model.name, self.policy.mode, share, dollars, self.conversation.id, title)
         )
 
     async def _enter(self, source: str) -> None:
@@ -212,7 +207,7 @@ class Session:
         self._take_up_conversation(replaying=source != "startup")
         replies = (record for record in reversed(self.conversation.records) if record["kind"] == "reply")
         if (last := next(replies, {}).get("model", self.model.name)) != self.model.name:
-            self._show(Notice(f"This conversation was with {last}, and goes on with {self.model.name}."))
+            self.show(Notice(f"This conversation was with {last}, and goes on with {self.model.name}."))
         await self._hooks.fire("SessionStart", source, source=source)
 
     def _leave_conversation(self) -> None:
@@ -228,7 +223,7 @@ class Session:
         self.workspace.reads.forget()
         self.instructions.forget()
         if replaying:
-            self._client.show(Replayed(tuple(replay(self.conversation.records))))
+            self.client.show(Replayed(tuple(replay(self.conversation.records))))
             for tool in self.toolbox.builtins:
                 tool.restore(state)
         self.show_status()
@@ -236,10 +231,12 @@ class Session:
     async def _perform(self, job: Job) -> Ending:
         self._hooks.stop = None
         try:
+            async with self.restoring:
+                pass
             return await job.run()
         except asyncio.CancelledError:
             if job.message:
-                self.tell(INTERRUPTED)
+                self.reminders.add(INTERRUPTED)
                 self.conversation.add("notice", text="Interrupted.", severity="info")
             return "interrupted"
         except Exception as error:
@@ -248,22 +245,35 @@ class Session:
         finally:
             self.show_status()
 
-    def _require_idle(self) -> None:
+    def require_idle(self) -> None:
         if self.busy:
             raise EtabliError(STILL_WORKING)
 
-    def _show(self, event: Event) -> None:
-        self._client.show(event)
+    def show(self, event: Event) -> None:
+        self.client.show(event)
+        for observer in self.observers:
+            observer(event)
+        if isinstance(event, CallEnded):
+            self._count_background()
+
+    def _count_background(self) -> None:
+        running = {job.ended for job in self.shell.jobs.values() if not job.ended.done()}
+        for ended in running - self._background:
+            ended.add_done_callback(lambda _: self._count_background())
+        if running != self._background:
+            self._background = running
+            self.show(JobsChanged(len(running)))
 
     def _warn(self, text: str) -> None:
-        self._show(Notice(text, "warning"))
+        self.show(Notice(text, "warning"))
 
     def _announce(self, text: str) -> None:
         """To the user and the model alike."""
-        self._show(Notice(text))
-        self.tell(text)
+        self.show(Notice(text))
+        self.reminders.add(text)
 
     def _spent(self, usage: Json, dollars: float | None) -> None:
+        self.spending.add(usage, dollars)
         self.conversation.add("spent", usage=usage, dollars=dollars)
         asyncio.get_running_loop().call_soon(self.show_status)  # once the reply is in the history
 

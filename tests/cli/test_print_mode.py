@@ -143,7 +143,7 @@ def test_plain_mode_resumes_exports_trusts_and_sets_the_effort(project):
     with FakeApi() as api:
         done = etabli("--plain", feed=lines.replace("; ", "\n"))
     assert [block["text"] for block in api.blocks("text")[-3:]] == ["/tmp is full", "Done.", "Mend it"]
-    assert api.requests[-1]["output_config"] == {"effort": "low"} and "no /fix-ti" in done.stdout
+    assert api.requests[-1]["output_config"] == {"effort": "low"} and "Did you mean /fix-it?" in done.stdout
     assert "/tmp is full" in next(project.glob("conversation-*.md")).read_text()
 
 
@@ -206,7 +206,7 @@ def test_piped_text_mentions_nothing_and_a_resumed_run_reports_its_own_cost(proj
 
 def test_a_command_of_the_app_is_refused_as_a_result(project):
     done = etabli("-p", "/cost", "--output-format", "json")
-    assert done.returncode == 1 and "full-screen" in json.loads(done.stdout)["result"]
+    assert done.returncode == 1 and "interactive" in json.loads(done.stdout)["result"]
 
 
 def test_in_plain_mode_a_line_typed_meanwhile_steers_and_answers_nothing(project):

@@ -150,9 +150,9 @@ async def test_the_users_own_command_asks_only_when_it_destroys(project):
 
 
 async def test_the_question_on_an_unknown_program_says_what_undo_covers(project):
-    async with drive(project, [call("Bash", command="./deploy.sh")]) as run:
+    async with drive(project, [call("Bash", command="./deploy.sh")], answers=[lambda _: None]) as run:
         await run.say()
-        headlines = [each.headline async for each in run.questions[0].consequences()]
+        headlines = [each.headline for each in run.questions[0].consequences]
     assert headlines[-1].startswith("Undo covers only")
 
 
@@ -208,7 +208,7 @@ async def test_a_custom_command_typed_meanwhile_lends_nothing_to_the_running_tur
 
 async def test_bad_input_names_the_parameter(project):
     async with drive(
-        project, [[call("Read", file_path=3), call("Edit", file_path="a"), call("Nope")]]
+        project, [[call("Read", file_path=[3]), call("Edit", file_path="a"), call("Nope")]]
     ) as run:
         await run.say()
     wrong_type, missing, unknown = (result["text"] for result in run.api.results())

@@ -213,7 +213,7 @@ async def test_a_subagent_sees_the_edit_before_it_and_its_calls_are_saved_at_onc
 async def test_news_not_yet_told_waits_for_a_resume(project):
     async with drive(project) as run:
         await run.say()
-        run.session.tell("The user undid it.")
+        run.session.reminders.add("The user undid it.")
     async with drive(project, resume=run.session.conversation.id, model="sonnet") as run:
         await run.say()
     assert "undid it" in run.api.told() and "goes on with claude-sonnet" in run.of(Notice)[0].text

@@ -8,9 +8,11 @@ from textual import events
 from etabli.core.base import EtabliError
 from etabli.core.disk import config_folder, data_folder
 from etabli.core.settings import Options
-from etabli.tui.app.app import WANTS_DEMO, EtabliApp
+from etabli.tui.app.app import EtabliApp
+from etabli.tui.app.commands import SCREEN_COMMANDS, load_command
+from etabli.tui.app.frame import WANTS_DEMO
 from etabli.tui.app.layout import Panes
-from etabli.tui.commands import COMMANDS, comfort, load_command
+from etabli.tui.commands import screen
 from tests.support.fake_api import Reply, call
 from tests.support.git import commit, git
 from tests.support.pilot import launch, personal
@@ -163,9 +165,9 @@ async def test_an_unsent_draft_outlives_the_run(project):
         await user.sees("half a thought")
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", SCREEN_COMMANDS)
 def test_every_listed_command_exists(name):
-    assert callable(load_command(COMMANDS[name].target))
+    assert callable(load_command(name))
 
 
 async def test_the_palette_chooses_a_theme_which_is_remembered(project):
@@ -202,7 +204,7 @@ async def test_a_bug_in_a_command_leaves_a_log_without_the_key_and_the_app_runni
     async def broken(app, argument):
         raise ValueError(f"bad header {os.environ['ANTHROPIC_API_KEY']}, sk-ant-{'x' * 20}")
 
-    monkeypatch.setattr(comfort, "find", broken)
+    monkeypatch.setattr(screen, "find", broken)
     async with launch(project) as user:
         await user.say("/find")
         await user.sees("etabli hit a bug")

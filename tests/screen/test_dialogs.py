@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from dataclasses import replace
 
 import pytest
 from textual.app import App
@@ -9,13 +10,14 @@ from textual.app import App
 from etabli.core.intents import Action, Intent
 from etabli.core.policy.decision import Decision
 from etabli.core.protocol.events import Approval, Approve, ApprovePlan, Choose, PlanVerdict
+from etabli.core.protocol.forms import PickerRow
 from etabli.core.shell.verdict import Consequence
 from etabli.tui.desktop.clipboard import copy
 from etabli.tui.desktop.editor import edit
 from etabli.tui.dialogs.approval import ApprovalDialog
 from etabli.tui.dialogs.base import show_dialog
 from etabli.tui.dialogs.choice import ChoiceDialog
-from etabli.tui.dialogs.picker import Picker, Row
+from etabli.tui.dialogs.picker import Picker
 from etabli.tui.dialogs.plan import PlanDialog
 from etabli.tui.widgets.base import GuardedApp
 from tests.support.driver import until
@@ -87,16 +89,12 @@ async def test_a_plan_is_approved_as_amended_or_refused_with_a_reason(monkeypatc
 
 
 async def test_an_action_shows_details_warnings_and_consequences_as_they_come(tmp_path):
-    go_on = asyncio.Event()
-
-    async def consequences():
-        yield Consequence("First [/fact]", ("an item",))
-        await go_on.wait()
-        yield Consequence("Second fact")
-
+    first, second = Consequence("First [/fact]", ("an item",)), Consequence("Second fact")
     action = Action("", (("Audience", "you alone"),), ("It holds a token",))
     decision = Decision("ask", "Publishing asks.", "mode")
-    question = Approve("call", "Artifact", "a.html", Intent(action=action), decision, tmp_path, consequences)
+    question = Approve(
+        "call", "Artifact", "a.html", Intent(action=action), decision, tmp_path, (first,), True
+    )
     async with showing(ApprovalDialog(question, tmp_path)) as (pilot, result):
         await until(lambda: "First [/fact]" in screen_text(pilot.app))
         text = screen_text(pilot.app)
@@ -104,14 +102,14 @@ async def test_an_action_shows_details_warnings_and_consequences_as_they_come(tm
             part in text for part in ("Audience  you alone", "! It holds a token", "an item", "a.html")
         )
         assert not any(part in text for part in ("Second fact", "always", "e edit"))
-        go_on.set()
+        pilot.app.screen.update_question(replace(question, consequences=(first, second), assessing=False))
         await until(lambda: "Second fact" in screen_text(pilot.app))
         await pilot.press("escape")
         assert await result == Approval("refuse")
 
 
 async def test_a_picker_searches_and_reports_the_key():
-    rows = [Row(str(number), f"row [{number}", "junk" if number % 2 else "") for number in range(2000)]
+    rows = [PickerRow(str(number), f"row [{number}", "junk" if number % 2 else "") for number in range(2000)]
     assert await answered(Picker("Rows", rows[:5], {"enter": "open", "d": "delete"}), "j", "d") == ("d", "1")
     searchable = Picker("Rows", rows, {"enter": "open"}, searchable=True)
     assert await answered(searchable, *"junk 199", "down", "enter") == ("enter", "1199")

@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import inspect
 
+from etabli.core.protocol.events import QuestionUpdated
 from etabli.core.session import Session
 from etabli.core.settings import Options
 from tests.support.fake_api import FakeApi
@@ -45,8 +46,17 @@ class Run:
         answer = self.answers.pop(0) if self.answers else None
         if answer is NEVER:
             await asyncio.Event().wait()
+        if callable(answer):  # it gets the question with all its consequences
+            question = self.questions[-1] = await until(lambda: self._complete(question))
         answer = answer(question) if callable(answer) else answer
         return await answer if inspect.isawaitable(answer) else answer
+
+    def _complete(self, question):
+        forms = [question, *(each.question for each in self.of(QuestionUpdated))]
+        complete = (
+            each for each in forms if each.id == question.id and not getattr(each, "assessing", False)
+        )
+        return next(complete, None)
 
     def of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]

@@ -1,82 +1,98 @@
-"""The full-screen app: it wires the prompt, the panes, the keys and the session together."""
+"""The full-screen app: its start, and what the keys and the widgets' messages do."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from time import monotonic
 
-from textual.app import ComposeResult
-from textual.screen import Screen
-from textual.widget import Widget
-
-from etabli.core.base import short_path
-from etabli.core.settings import Options, Settings
-from etabli.tui.app.header import Header
-from etabli.tui.app.layout import Panes
-from etabli.tui.app.routing import Router
-from etabli.tui.app.startup import start
-from etabli.tui.desktop.notifications import Notifier
-from etabli.tui.display.themes import wear_saved_theme
+from etabli.core.base import EtabliError, short_path
+from etabli.core.settings import Options
+from etabli.tui.app.frame import Frame
+from etabli.tui.app.router import Router
 from etabli.tui.prompt.prompt import Prompt
-from etabli.tui.widgets.base import GuardedApp
-from etabli.tui.widgets.footer import KeyBar
 from etabli.tui.widgets.keys import APP_KEYS, chosen_keys
 from etabli.tui.widgets.workers import restart
-lazy from etabli.core.protocol.events import Event, Severity
-lazy from etabli.core.session import Session
-lazy from etabli.tui.app.client import ScreenClient
-lazy from etabli.tui.app.terminal import run_on_terminal
-lazy from etabli.tui.dialogs.base import show_dialog
+lazy from etabli.core.protocol.events import Replayed, Severity
+lazy from etabli.core.protocol.operations import Connection, CycleMode, Interrupt, TakeBackQueued
+lazy from etabli.core.protocol.pages import OpenLatestPage
+lazy from etabli.core.session.connect import recent_events
+lazy from etabli.tui.app import keymap
+lazy from etabli.tui.app.tasks import Tasks
 lazy from etabli.tui.panes.changes import ChangesPane
 lazy from etabli.tui.panes.conversation import ConversationPane
 lazy from etabli.tui.panes.files import FilesPane
 
-WANTS_DEMO = -1  # returned by `run` in place of an exit status
 QUIT_WINDOW = 2  # seconds within which a second Ctrl+C quits
+AFTER_FIRST_FRAME = ("etabli.tui.app.tasks", "etabli.tui.panes.files", "etabli.tui.panes.preview")
 
 
-class EtabliApp(GuardedApp, inherit_bindings=False):
+class EtabliApp(Frame, inherit_bindings=False):
     CSS_PATH = "app.tcss"
     BINDINGS = [*APP_KEYS]
-    client: ScreenClient  # this and the session come after the first frame: wait for `ready`
-    session: Session
+    tasks: Tasks  # from when the panes are loaded
 
     def __init__(self, options: Options, prompt: str | None = None, pick_conversation: bool = False) -> None:
-        super().__init__()
-        self.options = options
-        self.settings = Settings(options.root)
+        super().__init__(options)
         self.keymap = chosen_keys(self.settings)
-        self.ready = asyncio.Event()
-        self.notifier = Notifier(self, self.settings)
-        self.router = Router(self)
+        self.ready = asyncio.Event()  # the first task's session has started
+        self._first_router = Router(self)
         self._pick_conversation = pick_conversation
+        self._early_actions: list[Callable[[], None]] = []  # keys pressed before there were tasks
         self._stopped_at = 0.0
-        wear_saved_theme(self, self.settings)
         if prompt:
             self.router.submit(prompt)
-
-    def compose(self) -> ComposeResult:
-        root = self.options.root
-        self.header, self.panes, self.prompt = Header(root), Panes(), Prompt(root)
-        yield from (self.header, self.panes, self.prompt, KeyBar())
 
     def on_mount(self) -> None:
         self.set_keymap(self.keymap)
         self.screen.set_focus(self.prompt)  # at once, for the keys typed before the first frame
-        self.call_after_refresh(lambda: self.run_worker(start(self, self._pick_conversation)))
+        self.call_after_refresh(self.run_worker, self._start)
+
+    async def _start(self) -> None:
+        """All that follows the first frame, while the user can already type."""
+        recent = await asyncio.to_thread(self._load)
+        self.tasks = Tasks(self, self._first_router)
+        for action in self._early_actions:
+            action()
+        await self.tasks.show_first(recent)
+        if self.keymap:
+            self.set_keymap(await asyncio.to_thread(self._checked_keys))
+        await self.tasks.start_first(self.ready, self._pick_conversation)
+
+    def _load(self) -> Replayed | None:
+        for module in AFTER_FIRST_FRAME:
+            import_module(module)
+        if self.options.resume:
+            import_module("etabli.tui.markdown.render")
+        return recent_events(self.options)
+
+    def _checked_keys(self) -> dict[str, str]:
+        try:
+            return keymap.checked(self.keymap)
+        except EtabliError as error:
+            raise EtabliError(f"{self.settings.user_file}: {error}") from None
 
     def window_focus_changed(self, focused: bool) -> None:
         self.notifier.window_focused = focused
         if focused and self.ready.is_set():
-            self.refresh_changes()  # the user may have committed or switched branch elsewhere
+            self.tasks.current.refresh_changes()  # the user may have committed or switched branch elsewhere
 
     def on_exit_app(self) -> None:
         self.prompt.discard()  # into the history
 
     async def on_unmount(self) -> None:
-        if hasattr(self, "session"):
-            await self.session.close()
+        if hasattr(self, "tasks"):
+            await self.tasks.close()
 
-    # For the slash commands
+    # The task in front
+
+    @property
+    def session(self) -> Connection:
+        return self.tasks.current.session
+
+    @property
+    def router(self) -> Router:
+        return self.tasks.current.router if hasattr(self, "tasks") else self._first_router
 
     @property
     def conversation(self) -> ConversationPane:
@@ -86,25 +102,9 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
     def changes(self) -> ChangesPane:
         return self.panes.changes
 
-    def show(self, event: Event) -> None:
-        self.client.show(event)
-
     def notice(self, text: str, severity: Severity = "info") -> None:
         """A line that stays in the conversation. `notify` is for those that pass."""
-        self.client.notice(text, severity)
-
-    async def dialog[Result](self, screen: Screen[Result]) -> Result | None:
-        return await show_dialog(self, screen)
-
-    def bring_forward(self, widget: Widget) -> None:
-        """Show and focus a pane, or the prompt."""
-        self.panes.put_in_front(self.panes.name_of(widget) or "conversation")
-        family = widget.walk_children(Widget, with_self=True)
-        widget.screen.set_focus(next((member for member in family if member.can_focus), None))
-
-    def refresh_changes(self) -> None:
-        """Look again at the changes that await review, and at the branch."""
-        self.client.refresh_changes()
+        self.tasks.current.notice(text, severity)
 
     # Messages from the widgets
 
@@ -115,8 +115,9 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
             self.conversation.follow()
         self.router.submit(message.text, message.images)
 
-    def on_prompt_wants_queued(self) -> None:
-        self.prompt.insert(self.router.take_back())
+    async def on_prompt_wants_queued(self) -> None:
+        queued = await self.session.request(TakeBackQueued()) if self._is_busy else ()
+        self.prompt.insert(self.router.take_back(queued))
 
     async def on_files_pane_preview(self, message: FilesPane.Preview) -> None:
         self.panes.previewing = True
@@ -137,7 +138,7 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "interrupt":
-            return self._is_busy or self.router.has_held
+            return self._is_busy or bool(self.router.held)
         if action == "back":
             in_review = self.panes.reviewing and self.panes.front == "changes"
             return self.focused is not self.prompt and not in_review
@@ -151,13 +152,13 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
 
     @property
     def _is_busy(self) -> bool:
-        return self.ready.is_set() and self.session.busy
+        return self.ready.is_set() and self.tasks.current.busy
 
-    def action_interrupt(self) -> None:
+    async def action_interrupt(self) -> None:
         if self._is_busy:
-            self.session.interrupt()
+            await self.session.request(Interrupt())
         else:
-            self.on_prompt_wants_queued()
+            await self.on_prompt_wants_queued()
 
     async def action_back(self) -> None:
         panes = self.panes
@@ -187,35 +188,37 @@ class EtabliApp(GuardedApp, inherit_bindings=False):
     def action_page(self, direction: int) -> None:
         self.conversation.action_page(direction)
 
-    def action_command(self, target: str) -> None:
-        self.router.run(target)
+    def action_open_page(self) -> None:
+        self._when_ready(lambda: self.tasks.request(OpenLatestPage()))
 
     def action_help(self) -> None:
-        self.router.run("screen_commands:help")
+        self._when_ready(lambda: self.tasks.run_screen_command("help"))
 
     async def action_palette(self) -> None:
-        self.router.run("screen_commands:palette")
+        self._when_ready(lambda: self.tasks.run_screen_command("palette"))
         await asyncio.sleep(0)  # it opens now, before the next key is looked at
 
     def action_next_mode(self) -> None:
-        self.router.run("screen_commands:next_mode")
+        self._when_ready(lambda: self.tasks.request(CycleMode()))
+
+    def _when_ready(self, action: Callable[[], None]) -> None:
+        if hasattr(self, "tasks"):
+            action()  # which waits for the session itself
+        else:
+            self._early_actions.append(action)
 
     def action_leave(self) -> None:
         self.exit()
 
-    def action_stop(self) -> None:
+    async def action_stop(self) -> None:
         if self.panes.loaded and self.conversation.selection:
             self.conversation.copy_selection()
         elif self.focused is self.prompt and self.prompt.text:
             self.prompt.discard()
         elif self.check_action("interrupt", ()):
-            self.action_interrupt()
+            await self.action_interrupt()
         elif monotonic() - self._stopped_at < QUIT_WINDOW:
             self.exit()
         else:
             self._stopped_at = monotonic()
             self.notify("Press Ctrl+C again to quit.", timeout=QUIT_WINDOW)
-
-
-def run(options: Options, prompt: str | None = None, pick_conversation: bool = False) -> int:
-    return run_on_terminal(EtabliApp(options, prompt, pick_conversation))

@@ -1,117 +1,239 @@
-"""The app as the engine sees it: it shows events, and puts questions to the user."""
+"""One task on the screen: the client of one conversation, with panes of its own."""
 
 import asyncio
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal
 
-from etabli.core.protocol.events import (
-    Approve,
-    ApprovePlan,
-    Choose,
-    Event,
-    FilesChanged,
-    Notice,
-    Question,
-    Replayed,
-    ReviewChanges,
-    Severity,
-    StatusChanged,
-    TurnEnded,
-    TurnStarted,
-)
-from etabli.tui.app.asking import ask_with_dialog, attention
-from etabli.tui.app.unreviewed import reload
-from etabli.tui.dialogs.approval import ApprovalDialog
-from etabli.tui.dialogs.choice import ChoiceDialog
-from etabli.tui.dialogs.plan import PlanDialog
-from etabli.tui.dialogs.simple import AskText
+from etabli.core.protocol import events
+from etabli.core.protocol.events import CommandInfo, Event, Question, Severity
+from etabli.core.protocol.forms import ChooseModelSource, Form
+from etabli.core.protocol.operations import Connection, GetBranch
+from etabli.tui.app.frame import WANTS_DEMO, Frame
+from etabli.tui.app.questions import dialog_for, is_unprompted
+from etabli.tui.app.router import Router
+from etabli.tui.app.unreviewed import follow_unreviewed
+from etabli.tui.dialogs.base import Dialog
+from etabli.tui.panes.changes import ChangesPane
+from etabli.tui.panes.conversation import ConversationPane
 from etabli.tui.panes.diff.preloading import prepare
 from etabli.tui.widgets.workers import restart
-lazy from etabli.tui.app.app import EtabliApp
 
+State = Literal["idle", "working", "needs you", "review", "failed"]
 CATCH_UP_DELAY = 0.15  # seconds; a burst of events costs one layout and one look at the disk
 
 
-class ScreenClient:
+class TaskClient:
     can_ask = True
+    session: Connection  # wait for `ready`
 
-    def __init__(self, app: EtabliApp) -> None:
-        self._app = app
-        self._catching_up = False
-        self._files_changed = False
-        self._jobs: set[asyncio.Task[None]] = set()  # the ends of the background commands that are running
+    def __init__(self, frame: Frame, router: Router, on_change: Callable[[], None]) -> None:
+        self._frame = frame
+        self._on_change = on_change
+        self.router = router
+        self.conversation = ConversationPane()
+        self.changes = ChangesPane(frame.options.root)
+        self.ready = asyncio.Event()
+        self.in_front = False
+        self.label = ""  # names the task in its questions, while there are several
+        self.unsent = ""  # the prompt's text, while another task is in front
+        self.busy = False
+        self.jobs = 0
+        self.status: events.StatusChanged | None = None
+        self.commands: dict[str, CommandInfo] = {}
+        self._failed = False
+        self._queued: tuple[str, ...] = ()  # in the session
+        self._held: tuple[str, ...] = ()  # in the router
+        self._questions: dict[int, Question[Any]] = {}  # the open ones, as last updated
+        self._dialogs: dict[int, Dialog[Any]] = {}
+        self._moved = asyncio.Event()  # set and replaced when `in_front` changes
+        self._catching_up = self._files_changed = False
+        router.on_held = self._show_held
+
+    @property
+    def state(self) -> State:
+        if (self._questions and not self.in_front) or any(map(is_unprompted, self._questions.values())):
+            return "needs you"
+        if self.busy:
+            return "working"
+        if self._failed:
+            return "failed"
+        return "review" if self.changes.has_content else "idle"
+
+    def move(self, in_front: bool) -> None:
+        self.in_front = in_front
+        self._moved.set()
+        self._moved = asyncio.Event()
+        if in_front:
+            self._show_shared_parts()
+            self._show_queue()
+
+    def notice(self, text: str, severity: Severity = "info") -> None:
+        """A line that stays in the conversation."""
+        self.show(events.Notice(text, severity))
 
     def show(self, event: Event) -> None:
-        app = self._app
-        if not app.is_running:
+        frame = self._frame
+        if not frame.is_running:
             return
-        app.panes.show(event)
-        app.prompt.show(event)
-        if isinstance(event, StatusChanged):
-            app.header.show_status(event)
-        elif isinstance(event, TurnStarted | TurnEnded):
-            app.refresh_bindings()
-        if isinstance(event, TurnEnded) and event.ending != "interrupted":
-            app.notifier.call("the turn has ended", app.guard.idle_seconds)
-        self._files_changed |= isinstance(event, FilesChanged | TurnEnded | Replayed)
+        if isinstance(event, events.QueueChanged):
+            self._queued = event.texts
+            self._show_queue()
+            return
+        self.conversation.show(event)
+        self.changes.show(event)
+        if self.in_front:
+            frame.panes.files.show(event)
+            frame.prompt.show(event)
+        self._track(event)
+        self._files_changed |= isinstance(event, events.FilesChanged | events.TurnEnded | events.Replayed)
         if not self._catching_up:
             self._catching_up = True
             asyncio.get_running_loop().call_later(CATCH_UP_DELAY, self._catch_up)
 
+    def _track(self, event: Event) -> None:
+        frame = self._frame
+        match event:
+            case events.StatusChanged():
+                self.status = event
+            case events.JobsChanged():
+                self.jobs = event.running
+            case events.CommandsChanged():
+                self.commands = {command.name: command for command in event.commands}
+            case events.TurnStarted():
+                self.busy, self._failed = True, False
+                frame.refresh_bindings()
+            case events.TurnEnded(ending):
+                self.busy, self._failed = False, ending not in ("finished", "interrupted")
+                frame.refresh_bindings()
+                if ending != "interrupted":
+                    frame.notifier.call("the turn has ended", frame.guard.idle_seconds)
+            case _:
+                self._act_on(event)
+                return
+        if self.in_front:
+            self._show_shared_parts()
+        self._on_change()
+
+    def _act_on(self, event: Event) -> None:
+        frame = self._frame
+        match event:
+            case events.QuestionUpdated(question) if question.id in self._questions:
+                self._questions[question.id] = question
+                if dialog := self._dialogs.get(question.id):
+                    dialog.update_question(question)
+            case events.Notice(text, severity) if self.in_front and not self.conversation.display:
+                frame.notify(text, severity="information" if severity == "info" else severity)
+            case events.Toast(text):
+                frame.notify(text)
+            case events.CopyText(text):
+                frame.copy_to_clipboard(text)
+            case events.PromptReturned(text) if not self.in_front:
+                self.unsent = self.unsent or text
+            case events.PromptReturned(text) if not frame.prompt.text:
+                frame.prompt.set_text(text)
+
+    def _show_shared_parts(self) -> None:
+        frame = self._frame
+        frame.header.jobs = self.jobs
+        frame.prompt.set_commands({name: command.description for name, command in self.commands.items()})
+        if self.status:
+            frame.header.show_status(self.status)
+
+    def _show_held(self, texts: tuple[str, ...]) -> None:
+        if texts != self._held:
+            self._held = texts
+            self._show_queue()
+
+    def _show_queue(self) -> None:
+        queue = events.QueueChanged(self._queued + self._held)
+        self.conversation.show(queue)
+        if self.in_front:
+            self._frame.prompt.show(queue)
+
     async def ask(self, question: Question[Any]) -> Any:
-        if not self._app.is_running:
+        """A question shows only while its task is in front, and is put again when the task comes back."""
+        self._questions[question.id] = question
+        self._on_change()
+        try:
+            while self._frame.is_running:
+                if not self.in_front:
+                    self._frame.notifier.call(f"{self.label} needs you", self._frame.guard.idle_seconds)
+                    await self._moved.wait()
+                    continue
+                asking = asyncio.create_task(self._put(question))
+                moved = asyncio.create_task(self._moved.wait())
+                try:
+                    await asyncio.wait([asking, moved], return_when=asyncio.FIRST_COMPLETED)
+                finally:
+                    moved.cancel()
+                    asking.cancel()
+                    await asyncio.wait([asking])
+                if not asking.cancelled():
+                    return asking.result()
             return None
-        with self._app.conversation.awaiting(question):
-            return await self._put(question)
+        finally:
+            del self._questions[question.id]
+            self._on_change()
 
     async def _put(self, question: Question[Any]) -> Any:
-        app = self._app
-        match question:
-            case ReviewChanges():
+        if not is_unprompted(question):
+            return await self._show_dialog(question.id)
+        if isinstance(question, Form):
+            async with self._frame.attention():
+                answer = await self._show_dialog(question.id)
+            if isinstance(question, ChooseModelSource) and answer in (None, "demo"):
+                self._frame.exit(WANTS_DEMO if answer else 0)
+                return None
+            return answer
+        with self.conversation.awaiting(question):
+            if isinstance(question, events.ReviewChanges):
                 return await self._review(question)
-            case Approve():
-                return await ask_with_dialog(app, ApprovalDialog(question, app.options.root))
-            case Choose(options=()):
-                words = await ask_with_dialog(app, AskText(question.text))
-                return (words,) if words else None
-            case Choose():
-                return await ask_with_dialog(app, ChoiceDialog(question))
-            case ApprovePlan():
-                return await ask_with_dialog(app, PlanDialog(question))
+            async with self._frame.attention():
+                answer = await self._show_dialog(question.id)
+        if isinstance(question, events.Choose) and not question.options:
+            return (answer,) if answer else None
+        return answer
 
-    async def _review(self, question: ReviewChanges) -> bool:
-        app = self._app
-        await asyncio.to_thread(lambda: prepare(question.review.files))  # so that it shows as keys go deaf
-        async with attention(app):
-            app.panes.reviewing = True
+    async def _show_dialog(self, question_id: int) -> Any:
+        dialog = self._dialogs[question_id] = dialog_for(
+            self._questions[question_id], self._frame.options.root
+        )
+        dialog.asker = self.label
+        try:
+            return await self._frame.dialog(dialog)
+        finally:
+            del self._dialogs[question_id]
+
+    async def _review(self, question: events.ReviewChanges) -> bool:
+        frame = self._frame
+        await asyncio.to_thread(lambda: prepare(question.review.files))  # before keys are ignored
+        async with frame.attention():
+            frame.panes.reviewing = True
             try:
-                app.bring_forward(app.changes)
-                return await app.changes.review(question.review)
+                frame.bring_forward(self.changes)
+                return await self.changes.review(question.review)
             finally:
-                app.panes.reviewing = False
-
-    def notice(self, text: str, severity: Severity) -> None:
-        self.show(Notice(text, severity))
-        if not self._app.conversation.display:
-            self._app.notify(text, severity="information" if severity == "info" else severity)
+                frame.panes.reviewing = False
 
     def refresh_changes(self) -> None:
+        """Look again at the changes that await review, the preview and the branch."""
         self._files_changed = False
-        restart(self._app, "unreviewed", partial(reload, self._app))
+        if self.ready.is_set():
+            restart(self.conversation, "refresh", self._reload)
+
+    async def _reload(self) -> None:
+        frame = self._frame
+        follow_unreviewed(self.session, self.changes, frame.panes.arrange_panes)
+        if self.in_front and frame.panes.previewing:
+            await frame.panes.preview.reload()
+        if self.in_front and not (self.busy and frame.header.branch):  # asking git scans the project
+            frame.header.branch = await self.session.request(GetBranch())
 
     def _catch_up(self) -> None:
         self._catching_up = False
-        if self._app.is_running:
-            self._app.panes.arrange_panes()
-            self._count_jobs()
+        if self._frame.is_running and self.conversation.is_attached:
+            if self.in_front:
+                self._frame.panes.arrange_panes()
             if self._files_changed:
                 self.refresh_changes()
-
-    def _count_jobs(self) -> None:
-        if not self._app.ready.is_set():
-            return
-        running = {job.ended for job in self._app.session.shell.jobs.values() if not job.ended.done()}
-        for ended in running - self._jobs:
-            ended.add_done_callback(lambda _: self._count_jobs())  # one that is stopped sends no event
-        self._jobs = running
-        self._app.header.jobs = len(running)
+            self._on_change()

@@ -26,6 +26,7 @@ PLACES = {  # by the first part of a key's name
     "choice": "Choosing an answer",
 }
 ELSEWHERE = "Other dialogs"
+_BORROWERS = ("etabli.tui.dialogs", "etabli.tui.commands", "etabli.tui.app.restore")
 MODIFIERS = {"ctrl", "shift", "alt", "super", "meta", "hyper"}
 
 
@@ -35,7 +36,7 @@ def keys_by_place() -> dict[str, dict[str, Binding]]:
     named: set[str] = set()
     for module, group in _groups():
         for name, binding in group:
-            prefix = "" if module.startswith("etabli.tui.commands") else name.partition(".")[0]
+            prefix = "" if module.startswith(_BORROWERS[1:]) else name.partition(".")[0]
             if name not in named:
                 places[PLACES.get(prefix, ELSEWHERE)][name] = binding
                 named.add(name)
@@ -79,6 +80,7 @@ def _is_key(key: str) -> bool:
 def _groups() -> list[tuple[str, list[tuple[str, Binding]]]]:
     """The named bindings of each of our widgets, with its module."""
     import_module("etabli.tui.app.app")
+    import_module("etabli.tui.app.tasks")
     for package in map(import_module, ("etabli.tui.panes", "etabli.tui.dialogs", "etabli.tui.commands")):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             import_module(module.name)
@@ -93,7 +95,7 @@ def _named_bindings(kind: type) -> list[tuple[str, Binding]]:
 def _basics_first(kind: type) -> tuple[bool, str, str]:
     """A dialog may borrow the name of a key from the prompt or a pane."""
     return (
-        kind.__module__.startswith(("etabli.tui.dialogs", "etabli.tui.commands")),
+        kind.__module__.startswith(_BORROWERS),
         kind.__module__,
         kind.__name__,
     )

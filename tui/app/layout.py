@@ -5,19 +5,12 @@ from pathlib import Path
 from textual.containers import Horizontal
 from textual.widget import Widget
 
-lazy from etabli.core.protocol.events import Event
 lazy from etabli.tui.panes.changes import ChangesPane
 lazy from etabli.tui.panes.conversation import ConversationPane
 lazy from etabli.tui.panes.files import FilesPane
 lazy from etabli.tui.panes.preview import PreviewPane
 
 TWO_PANES, THREE_PANES, ROOMY = 100, 120, 150  # terminal widths
-PANE_MODULES = (
-    "etabli.tui.panes.conversation",
-    "etabli.tui.panes.changes",
-    "etabli.tui.panes.files",
-    "etabli.tui.panes.preview",
-)
 TITLES = {"files": "Files", "conversation": "Conversation", "changes": "Changes", "preview": "Preview"}
 
 
@@ -44,10 +37,9 @@ class Panes(Horizontal):
         self.hides_changes = False  # there are some, in a pane that is folded away
         self._zoomed = False
 
-    async def load(self, root: Path) -> None:
+    async def load(self, root: Path, conversation: ConversationPane, changes: ChangesPane) -> None:
         self.files = FilesPane(root)
-        self.conversation = ConversationPane()
-        self.changes = ChangesPane(root)
+        self.conversation, self.changes = conversation, changes
         self.preview = PreviewPane()
         real = (self.files, self.conversation, self.changes, self.preview)
         self._panes = {name: _framed(pane, name) for name, pane in zip(TITLES, real, strict=True)}
@@ -57,10 +49,18 @@ class Panes(Horizontal):
             await self.mount_all(real)
         self.loaded = True
 
-    def show(self, event: Event) -> None:
-        self.conversation.show(event)
-        self.changes.show(event)
-        self.files.show(event)
+    async def add_task(self, conversation: ConversationPane, changes: ChangesPane) -> None:
+        """Each task has these two panes of its own, hidden until `show_task`."""
+        conversation.display = changes.display = False
+        await self.mount_all(
+            [_framed(conversation, "conversation"), _framed(changes, "changes")], before=self.preview
+        )
+
+    def show_task(self, conversation: ConversationPane, changes: ChangesPane) -> None:
+        self.conversation.display = self.changes.display = False
+        self.conversation = self._panes["conversation"] = conversation
+        self.changes = self._panes["changes"] = changes
+        self.arrange_panes()
 
     def named(self, name: str) -> Widget:
         return self._panes[name]

@@ -11,19 +11,21 @@ import termios
 from textual import constants, screen
 
 from etabli.core.base import EtabliError
-lazy from etabli.tui.app.app import EtabliApp
+from etabli.core.settings import Options
+from etabli.tui.app.app import EtabliApp
 lazy from etabli.tui.crash import report
 
 LOCAL_MODES = 3  # their place in the list that termios gives
 
 
-def run_on_terminal(app: EtabliApp) -> int:
-    """The exit status, or what the app chose to return."""
+def run(options: Options, prompt: str | None = None, pick_conversation: bool = False) -> int:
+    """The exit status, or `WANTS_DEMO`."""
+    app = EtabliApp(options, prompt, pick_conversation)
     if not app.settings.personal("extendedKeys", True):
         constants.DISABLE_KITTY_KEY = True  # type: ignore[misc]
     screen.UPDATE_PERIOD = 1 / 500  # type: ignore[misc]  # panes pace themselves; a key waits for no frame
     sys.setswitchinterval(0.0005)  # a key passes through three threads, while others import or scan
-    gc.disable()  # until all is loaded: see etabli.tui.app.startup
+    gc.disable()  # until all is loaded: see `Tasks.start_first`
     if message := _lines_typed_ahead():
         app.router.submit(message)
     asyncio.run(_run(app))

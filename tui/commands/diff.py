@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -11,12 +12,13 @@ from textual.content import Content
 from etabli.core.base import EtabliError, count
 from etabli.core.changes.change import FileChange
 from etabli.core.changes.uncommitted import MOST_FILES, uncommitted
+from etabli.tui.app.app import EtabliApp
+from etabli.tui.app.restore import ReadOnlyDiff
 from etabli.tui.dialogs.base import Dialog
 from etabli.tui.dialogs.simple import paragraph
 from etabli.tui.display.text import visible
 from etabli.tui.panes.diff import DiffView
 from etabli.tui.widgets.workers import restart
-lazy from etabli.tui.app.app import EtabliApp
 
 SCOPES = {
     "turn": "Changes of the last turn",
@@ -25,25 +27,16 @@ SCOPES = {
 }
 
 
-class ReadOnlyDiff(DiffView):
-    """With no hunk to choose, j and k scroll."""
-
-    BINDINGS = [
-        Binding("j", "lines(1)", "scroll", key_display="j/k", id="diff.scroll_down", tooltip="Scroll down"),
-        Binding("k", "lines(-1)", "scroll up", show=False, id="diff.scroll_up"),
-    ]
-
-
 async def diff(app: EtabliApp, argument: str) -> None:
     scope = next((name for name in SCOPES if name.startswith(argument.strip().lower())), None)
     if scope is None:
         raise EtabliError("/diff takes turn, conversation or head.")
-    session = app.session
+    session: Any = app.session
 
     def changes(scope: str) -> list[FileChange]:
         if scope == "head":
             return uncommitted(session.root)
-        return session.checkpoints.changes(session.conversation.id, last_turn_only=scope == "turn")
+        return list(session.checkpoints.changes(session.conversation.id, last_turn_only=scope == "turn"))
 
     await app.dialog(DiffDialog(ReadOnlyDiff(session.root), scope, changes))
 

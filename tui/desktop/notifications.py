@@ -6,6 +6,7 @@ from textual.app import App
 
 from etabli.core.base import EtabliError
 from etabli.core.settings import Settings
+from etabli.tui.display.internals import write_to_terminal
 
 AWAY_AFTER = 10  # seconds without a key; not every terminal reports losing the focus
 
@@ -22,6 +23,6 @@ class Notifier:
         app = self._app
         if self._how == "off" or (self.window_focused and idle_seconds < AWAY_AFTER):
             return
-        if self._how == "desktop" and app._driver:
-            app._driver.write(f"\x1b]9;etabli: {why}\a")
+        if self._how == "desktop":
+            write_to_terminal(app, f"\x1b]9;etabli: {why}\a")
         app.bell()

@@ -13,7 +13,6 @@ from textual.content import Content
 from textual.widget import Widget
 
 from etabli.core.base import count, short_path
-from etabli.core.policy.command_findings import LEAVES_SANDBOX
 from etabli.core.protocol.events import Approval, Approve
 from etabli.tui.dialogs.base import Dialog, Scroller, show_dialog
 from etabli.tui.dialogs.consequences import Consequences, prose
@@ -44,14 +43,13 @@ class ApprovalDialog(Dialog[Approval]):
     ]
 
     def __init__(self, question: Approve, root: Path) -> None:
-        verdict = question.decision.verdict
-        self._destructive = verdict is not None and verdict.level == "destructive"
+        self._destructive = question.destructive
         what = "Run this destructive command?" if self._destructive else "Run this command?"
         super().__init__(what if question.intent.command else f"Allow {question.tool}?")
         self.set_class(self._destructive, "destructive")
         self._question = question
         self._root = root
-        self._consequences = Consequences()
+        self._consequences = Consequences(question)
 
     def body(self) -> ComposeResult:
         question = self._question
@@ -82,7 +80,7 @@ class ApprovalDialog(Dialog[Approval]):
         if command:
             if command.cwd != self._root:
                 details.append(("Folder", short_path(command.cwd, self._root)))
-            if command.unconfined and LEAVES_SANDBOX not in self._reasons():
+            if command.unconfined and "sandbox" not in self._question.decision.reason:
                 warnings.append("It would run outside the sandbox.")
             if visible(command.text, strict=True) != command.text:
                 warnings.append("It holds hidden characters, shown here as signs.")
@@ -91,7 +89,7 @@ class ApprovalDialog(Dialog[Approval]):
             yield paragraph(Content.styled(lines, "bold $warning"), "apart")
         if details:
             yield columns(details, "apart")
-        if question.consequences:
+        if question.consequences or question.assessing:
             yield self._consequences
 
     def _reasons(self) -> list[str]:
@@ -103,7 +101,7 @@ class ApprovalDialog(Dialog[Approval]):
         return [decision.reason]
 
     def foot(self) -> Iterator[Widget]:
-        if not self._offers_always:
+        if not self._question.offers_always:
             return
         decision = self._question.decision
         if decision.offers_trust:
@@ -113,11 +111,6 @@ class ApprovalDialog(Dialog[Approval]):
             place = one_line(short_path(self._question.rules_file, self._root))
             offer = Content.assemble("Always saves ", rules, f" in {place}")
         yield paragraph(offer, "muted")
-
-    @property
-    def _offers_always(self) -> bool:
-        decision = self._question.decision
-        return not self._destructive and bool(decision.rules or decision.offers_trust)
 
     @property
     def _risky_style(self) -> str:
@@ -146,13 +139,8 @@ class ApprovalDialog(Dialog[Approval]):
                 content = content.stylize(self._risky_style, moved[start], moved[end])
         return content
 
-    @work
-    async def on_mount(self) -> None:
-        if self._question.consequences is None:
-            return
-        async for consequence in self._question.consequences():
-            self._consequences.add(consequence)
-        self._consequences.finish()
+    def update_question(self, question: Approve) -> None:
+        self._consequences.show(question)
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -160,7 +148,7 @@ class ApprovalDialog(Dialog[Approval]):
             return self._consequences.is_shortened
         if action == "edit":
             return self._question.intent.command is not None
-        return parameters != ("always",) or self._offers_always
+        return parameters != ("always",) or self._question.offers_always
 
     def action_choose(self, choice: Literal["once", "always", "refuse"]) -> None:
         self.answer(Approval(choice))

@@ -1,7 +1,7 @@
 """The frame that every dialog shares, and the way to await one."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from textual.app import App, ComposeResult
@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen, Screen
 from textual.widget import Widget
 
+from etabli.tui.display.internals import as_the_app, own_bindings
 from etabli.tui.display.text import one_line
 from etabli.tui.widgets.footer import KeyBar
 
@@ -23,6 +24,7 @@ class Dialog[Result](ModalScreen[Result | None]):
     Dialog > #frame {
         width: 88; max-width: 100%; height: auto; max-height: 100%; padding: 1 2 0 2;
         background: $surface; border: round $primary; border-title-style: bold;
+        border-subtitle-style: bold;
     }
     Dialog #foot { dock: bottom; height: auto; padding-top: 1; }
     Dialog .muted { color: $text-muted; }
@@ -42,6 +44,12 @@ class Dialog[Result](ModalScreen[Result | None]):
     def __init__(self, title: str) -> None:
         super().__init__()
         self._heading = title
+        self.asker = ""  # the task that asks, while there are several
+
+    def bind_choices(self, action: str, labels: Mapping[str, str]) -> None:
+        """Each key runs `action_<action>(key)`."""
+        for key, label in labels.items():
+            own_bindings(self).bind(key, f"{action}({key!r})", label, priority=True)
 
     def body(self) -> ComposeResult:
         yield from ()
@@ -53,8 +61,12 @@ class Dialog[Result](ModalScreen[Result | None]):
     def compose(self) -> ComposeResult:
         with Vertical(id="frame") as frame:
             frame.border_title = Content(one_line(self._heading))
+            frame.border_subtitle = Content(one_line(self.asker))
             yield from self.body()
             yield Vertical(*self.foot(), KeyBar(wraps=True), id="foot")
+
+    def update_question(self, question: Any) -> None:
+        """For a dialog whose question can change while it is open."""
 
     def answer(self, result: Result | None) -> None:
         """Close with this result. A second key, already on its way, finds the dialog gone."""
@@ -97,7 +109,7 @@ async def show_dialog[Result](app: App[Any], dialog: Screen[Result]) -> Result |
         closed.set()
 
     # Pushed by the app itself: Textual hands the result to the pusher, who could be busy or gone.
-    with app._context():
+    with as_the_app(app):
         app.push_screen(dialog, keep)
     try:
         await closed.wait()

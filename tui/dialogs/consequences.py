@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from textual.content import Content
 from textual.widgets import Static
 
-from etabli.core.shell.verdict import Consequence
+from etabli.core.protocol.events import Approve, Consequence
 from etabli.tui.display.text import one_line, visible
 
 ROWS_AROUND = 12  # the dialog's frame, command, reason and keys
@@ -18,17 +18,14 @@ class Consequences(Static):
 
     DEFAULT_CSS = "Consequences { height: auto; margin-top: 1; }"
 
-    def __init__(self) -> None:
+    def __init__(self, question: Approve) -> None:
         super().__init__()
-        self._found: list[Consequence] = []
-        self._finished = self._unfolded = False
+        self._unfolded = False
+        self.show(question)
 
-    def add(self, consequence: Consequence) -> None:
-        self._found.append(consequence)
-        self.refresh(layout=True)
-
-    def finish(self) -> None:
-        self._finished, self.display = True, bool(self._found)
+    def show(self, question: Approve) -> None:
+        self._found, self._finished = question.consequences, not question.assessing
+        self.display = bool(self._found) or question.assessing
         self.refresh(layout=True)
 
     def unfold(self) -> None:

@@ -1,7 +1,6 @@
 """A list to pick a row from, with a key for each thing that can be done to it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -9,19 +8,13 @@ from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
+from etabli.core.protocol.forms import Pick, PickerRow
 from etabli.tui.dialogs.base import Dialog
 from etabli.tui.dialogs.simple import paragraph, text_field
 from etabli.tui.display.text import one_line
 
 MOST_ROWS = 500  # searching reaches the others
 WIDEST_LABEL = 48  # a longer label pushes its own detail aside, not the whole column
-
-
-@dataclass(frozen=True)
-class Row:
-    id: str
-    label: str
-    detail: str = ""
 
 
 class Picker(Dialog[tuple[str, str]]):
@@ -43,7 +36,7 @@ class Picker(Dialog[tuple[str, str]]):
     def __init__(
         self,
         title: str,
-        rows: Sequence[Row],
+        rows: Sequence[PickerRow],
         actions: Mapping[str, str],
         searchable: bool = False,
         empty: str = "",
@@ -51,13 +44,12 @@ class Picker(Dialog[tuple[str, str]]):
         super().__init__(title)
         self._rows, self._actions, self._searchable = rows, actions, searchable
         self.set_class(searchable, "searchable")
-        self._shown: Sequence[Row] = ()
+        self._shown: Sequence[PickerRow] = ()
         self._field, self._query = text_field(placeholder="Type to search"), ""
         self._list = OptionList(id="rows")
         self._list.can_focus = False
         self._empty = paragraph(empty or "Nothing here.", "muted")
-        for key, label in actions.items():
-            self._bindings.bind(key, f"pick({key!r})", label, priority=True)
+        self.bind_choices("pick", actions)
 
     def body(self) -> ComposeResult:
         if self._searchable and self._rows:
@@ -67,6 +59,12 @@ class Picker(Dialog[tuple[str, str]]):
 
     def on_mount(self) -> None:
         self._show(self._rows)
+
+    def update_question(self, question: Pick) -> None:
+        highlighted = self._list.highlighted
+        self._rows = question.rows
+        self._show(question.rows)
+        self._list.highlighted = highlighted
 
     def on_input_changed(self) -> None:
         if self._query == self._field.value:
@@ -81,7 +79,7 @@ class Picker(Dialog[tuple[str, str]]):
         self._empty.update("Nothing matches.")
         self._show(sorted(found, key=lambda row: not holds(row.label)))
 
-    def _show(self, rows: Sequence[Row]) -> None:
+    def _show(self, rows: Sequence[PickerRow]) -> None:
         self._shown = rows[:MOST_ROWS] if self._searchable else rows
         labels = [Content(one_line(row.label)) for row in self._shown]
         column = min(WIDEST_LABEL, max((label.cell_length for label in labels), default=0))
@@ -98,7 +96,7 @@ class Picker(Dialog[tuple[str, str]]):
         self.refresh_bindings()
 
     @property
-    def highlighted(self) -> Row | None:
+    def highlighted(self) -> PickerRow | None:
         index = self._list.highlighted
         return None if index is None else self._shown[index]
 

@@ -3,11 +3,9 @@
 from textual.app import ComposeResult
 from textual.content import Content
 
-from etabli.tui.app.asking import ask_with_dialog
 from etabli.tui.dialogs.base import Scroller
 from etabli.tui.dialogs.simple import Confirm, columns, paragraph
 from etabli.tui.display.text import visible
-lazy from etabli.tui.app.app import EtabliApp
 
 ENABLES = "Trusting it enables what it brings along, which can run programs as you:"
 CHANGED = "You trusted it before. This is new or has changed since, and can run programs as you:"
@@ -30,13 +28,3 @@ class TrustDialog(Confirm):
                 yield paragraph(CHANGED if self._again else ENABLES, "apart")
                 yield columns(self._pending, "apart")
             yield paragraph(EITHER_WAY, "apart muted")
-
-
-async def ask_for_trust(app: EtabliApp) -> bool:
-    trust = app.session.policy.trust
-    dialog = TrustDialog(str(app.options.root), trust.pending(), again=trust.was_granted)
-    trusted = await ask_with_dialog(app, dialog)
-    if trusted:
-        trust.grant()
-        app.session.show_status()  # the project may choose the mode
-    return bool(trusted)

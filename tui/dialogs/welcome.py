@@ -6,13 +6,9 @@ from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from etabli.core.base import EtabliError
-from etabli.core.model.credentials import store_key, use_local_server
-from etabli.tui.app.asking import ask_with_dialog
 from etabli.tui.dialogs.base import Dialog
-from etabli.tui.dialogs.simple import AskText, paragraph
+from etabli.tui.dialogs.simple import paragraph
 from etabli.tui.display.text import visible
-lazy from etabli.tui.app.app import WANTS_DEMO, EtabliApp
 
 WAYS = {
     "key": ("k", "Enter an Anthropic API key", "from console.anthropic.com; stored for you alone"),
@@ -53,32 +49,3 @@ class WelcomeDialog(Dialog[str]):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.answer(event.option_id)
-
-
-async def welcome(app: EtabliApp) -> bool:
-    """True once there is a model to talk to; otherwise the app is on its way out."""
-    problem = ""
-    while (way := await ask_with_dialog(app, WelcomeDialog(problem))) in ("key", "local"):
-        try:
-            if await (_take_key(app) if way == "key" else _take_server(app)):
-                return True
-            problem = ""
-        except (EtabliError, OSError) as error:
-            problem = str(error)
-    app.exit(WANTS_DEMO if way == "demo" else 0)
-    return False
-
-
-async def _take_key(app: EtabliApp) -> bool:
-    key = (await app.dialog(AskText("Anthropic API key", secret=True)) or "").strip()
-    if key:
-        store_key(key)
-    return bool(key)
-
-
-async def _take_server(app: EtabliApp) -> bool:
-    url = await app.dialog(AskText("The server's address", "http://localhost:11434"))
-    model = url and (await app.dialog(AskText("The model's name on that server")) or "").strip()
-    if url and model:
-        use_local_server(app.settings, url.strip(), model)
-    return bool(model)

@@ -3,12 +3,12 @@
 import os
 from typing import Any
 
-from rich.color import ColorSystem
 from textual.app import App
 from textual.theme import Theme
 
 from etabli.core.base import EtabliError
 from etabli.core.settings import Settings
+from etabli.tui.display.internals import set_colour_filter, use_256_colours
 lazy from etabli.tui.display.monochrome import SHADES, WithoutColour
 
 
@@ -65,7 +65,7 @@ LIGHT = Theme(
 )
 
 
-def wear_saved_theme(app: App[Any], settings: Settings) -> None:
+def apply_saved_theme(app: App[Any], settings: Settings) -> None:
     """Call before the app runs. Assigning `app.theme` would style the first frame twice."""
     app.register_theme(DARK)
     app.register_theme(LIGHT)
@@ -73,12 +73,12 @@ def wear_saved_theme(app: App[Any], settings: Settings) -> None:
     if not isinstance(name, str) or name not in theme_names(app):
         raise EtabliError(f'{settings.user_file}: "theme" must be one of {", ".join(theme_names(app))}')
     if app.console.color_system == "standard":  # `TERM=xterm`, as in a container: it nearly always has 256
-        app.console._color_system = ColorSystem.EIGHT_BIT
+        use_256_colours(app)
     app.no_color = bool(os.environ.get("NO_COLOR"))  # Textual would also obey an empty one
-    app._filters = app._filters[:1]  # ...and turn colours into greys, which are still colours
+    set_colour_filter(app, WithoutColour() if app.no_color else None)  # its greys are still colours
     if app.no_color:
         app.register_theme(SHADES)
-        app._filters, name = [WithoutColour()], SHADES.name
+        name = SHADES.name
     app.set_reactive(App.theme, name)
     app.stylesheet.set_variables(app.get_css_variables())
 

@@ -12,7 +12,6 @@ from rich.style import Style
 from etabli.tui.display.highlight import highlight
 from etabli.tui.markdown.lines import Line, Row, shortened, shown
 from etabli.tui.markdown.palette import Palette
-lazy from etabli.tui.markdown.render import render
 
 BLOCK_SIZE = 4_000  # characters at most
 
@@ -78,14 +77,6 @@ class Code(Block):
     def colour(self, texts: list[str], palette: Palette) -> list[list[Segment]]:
         language = self.language if palette.can_colour(self.language) else ""
         return highlight("\n".join(texts), language, palette.dark)
-
-
-@dataclass(frozen=True)
-class Prose(Block):
-    table_head: str = field(default="", kw_only=True)  # of the table that this block continues
-
-    def lines(self, width: int, palette: Palette) -> list[Line]:
-        return render(self.table_head + self.text, self.gutter, width, palette)
 
 
 def plain_blocks(first: Block) -> Iterator[Block]:

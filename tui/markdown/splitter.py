@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from etabli.tui.markdown.blocks import BLOCK_SIZE, Block, Code, Prose, cut_point
+from etabli.tui.markdown.blocks import BLOCK_SIZE, Block, Code, cut_point
+from etabli.tui.markdown.prose import Prose
 
 _MARKER = r"(?:[-*+]|\d{1,9}[.)]) +"
 _FENCE = rf"( *(?:{_MARKER})?)(`{{3,}}(?![^\n]*`)|~{{3,}})"

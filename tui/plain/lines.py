@@ -5,7 +5,7 @@ import contextlib
 import sys
 import termios
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from etabli.tui.display.text import visible
 
@@ -28,16 +28,17 @@ class Lines:
         new_line = "\n" if self._mid_line else ""
         self.write(new_line + "".join(f"{line}\n" for line in lines if line))
 
-    async def read(self, prompt: str) -> str | None:
+    async def read(self, prompt: str, secret: bool = False) -> str | None:
         """None once the input has ended."""
         self.say()
         self.write(f"{prompt} ")
         self._reading = True
         try:
-            line = await self._typed.get()
+            with _without_echo() if secret and sys.stdin.isatty() else contextlib.nullcontext():
+                line = await self._typed.get()
         finally:
             self._reading = False
-        self._mid_line = line is None or not sys.stdin.isatty()
+        self._mid_line = line is None or secret or not sys.stdin.isatty()
         if line is None:
             self._typed.put_nowait(None)
         return line
@@ -61,3 +62,13 @@ class Lines:
                 for line in source:
                     loop.call_soon_threadsafe(self._take, line.decode(errors="replace").strip())
             loop.call_soon_threadsafe(self._typed.put_nowait, None)
+
+
+@contextlib.contextmanager
+def _without_echo() -> Iterator[None]:
+    before = termios.tcgetattr(sys.stdin)
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, [*before[:3], before[3] & ~termios.ECHO, *before[4:]])
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, before)

@@ -1,12 +1,9 @@
 """Each of the engine's questions, put in words."""
 
-import asyncio
-
 from etabli.core.base import short_path
 from etabli.core.changes.choices import Choices
 from etabli.core.changes.review import Review
 from etabli.core.protocol.events import Approval, Approve, ApprovePlan, Choose, PlanVerdict
-from etabli.core.session import Session
 from etabli.tui.display.text import visible
 from etabli.tui.plain.lines import Lines
 
@@ -22,13 +19,12 @@ async def approve(lines: Lines, question: Approve) -> Approval | None:
     lines.say(f"Allow {question.tool}?", visible(subject, strict=True), decision.reason)
     if action:
         lines.say(*(f"{label}: {value}" for label, value in action.details), *action.warnings)
-    if question.consequences:
-        async for consequence in question.consequences():
-            lines.say(consequence.headline, *consequence.items)
+    for consequence in question.consequences:
+        lines.say(consequence.headline, *consequence.items)
     always = ""
-    if decision.offers_trust:
+    if question.offers_always and decision.offers_trust:
         always = "a trust this project, "
-    elif decision.rules:
+    elif question.offers_always:
         always = f"a always, saving {', '.join(decision.rules)} in {question.rules_file}, "
     answer = await lines.read(f"y once, {always}n refuse, or type a reason to refuse:")
     word = (answer or "").lower()
@@ -77,18 +73,6 @@ async def approve_plan(lines: Lines, question: ApprovePlan) -> PlanVerdict:
     if answer in ("y", "yes"):
         return PlanVerdict("default", question.plan)
     return PlanVerdict(None, question.plan, _reason(answer))
-
-
-async def undo(lines: Lines, session: Session, undoing: bool) -> None:
-    history = await asyncio.to_thread(session.checkpoints.history)
-    plan = await asyncio.to_thread(history.undo if undoing else history.redo, session.conversation.id)
-    lines.say(plan.title, f"{plan.origin}.", *plan.listing(), *plan.warnings())
-    overwrite = "o overwrite the files in conflict too, " if plan.conflicts else ""
-    answer = await lines.read(f"y go ahead, {overwrite}n cancel:")
-    if answer == "y" or (answer == "o" and overwrite):
-        outcome = await asyncio.to_thread(history.apply, plan, answer == "o")
-        session.remind_of_undo(plan.conversation, outcome.news())
-        lines.say(*outcome.report())
 
 
 def _reason(answer: str) -> str:

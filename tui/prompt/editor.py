@@ -1,7 +1,6 @@
 """The text area under the prompt: it grows with its text, and has a sign in its gutter."""
 
 import re
-from collections.abc import Sequence
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -13,17 +12,16 @@ from textual.color import Color
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widgets import TextArea
-from textual.widgets.text_area import Edit
 
+from etabli.tui.display.internals import GrowingTextArea, own_bindings
 from etabli.tui.display.text import visible
 from etabli.tui.prompt.attachments import LABEL
 
-MOST_ROWS = 10
 _MARKED = re.compile(rf'{LABEL.pattern}|(?<!\S)@(?:"(?:[^"\\]|\\.)*"|\S+)')
 _LEFT_TO_THE_APP = ("ctrl+z", "pageup", "pagedown", "f6", "f7")
 
 
-class Editor(TextArea):
+class Editor(GrowingTextArea):
     DEFAULT_CSS = """
     Editor, Editor:focus {
         height: 1; border: none; padding: 0; background: transparent; scrollbar-size: 0 0;
@@ -44,7 +42,7 @@ class Editor(TextArea):
         self.cursor_blink = self.match_cursor_bracket = self.auto_links = False
         self.disable_messages(self.Changed, self.SelectionChanged)  # nobody listens, and each key sends both
         for key in _LEFT_TO_THE_APP:
-            del self._bindings.key_to_bindings[key]
+            del own_bindings(self).key_to_bindings[key]
 
     def sign(self) -> tuple[str, str, str]:
         """The gutter's character, its colour's name, and a hint for the end of the first row."""
@@ -54,24 +52,10 @@ class Editor(TextArea):
     def gutter_width(self) -> int:
         return 3
 
-    def _refresh_size(self) -> None:
-        """An automatic height would cost a layout pass for every key."""
-        super()._refresh_size()
-        self.styles.height = max(1, min(self.wrapped_document.height, MOST_ROWS))
-
-    def _undo_batch(self, edits: Sequence[Edit]) -> None:
-        """One at a time: after several, Textual wraps the wrong lines again, and crashes drawing them."""
-        for edit in reversed(edits):
-            super()._undo_batch([edit])
-
-    def _redo_batch(self, edits: Sequence[Edit]) -> None:
-        for edit in edits:
-            super()._redo_batch([edit])
-
     def on_resize(self) -> None:
         self.call_after_refresh(self.scroll_cursor_visible)
 
-    async def _on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         """Textual runs bindings after later keys have been inserted, which garbles fast typing."""
         if event.is_printable and not event.key.startswith("alt+"):
             return
@@ -93,8 +77,7 @@ class Editor(TextArea):
         super().notify_style_update()
         self._base = None
 
-    def _set_theme(self, theme: str) -> None:
-        super()._set_theme(theme)
+    def colours_changed(self) -> None:
         self._base = None
 
     def render_lines(self, crop: Region) -> list[Strip]:

@@ -18,7 +18,7 @@ from etabli.tui.widgets.keys import NEW_LINE, named_key
 lazy from etabli.core.protocol.events import Event, FilesChanged, QueueChanged
 lazy from etabli.tui.desktop.editor import edit
 
-LONGEST_DRAFT = 10_000  # characters; a longer text is folded like a paste
+LONGEST_TEXT = 10_000  # characters; a longer text is folded like a paste
 
 
 class Prompt(Editor):
@@ -31,7 +31,7 @@ class Prompt(Editor):
         named_key("prompt.newer", "down", "newer", "The line below, or a later message"),
         named_key("prompt.complete", "tab", "complete", "Take the suggestion"),
         named_key("prompt.close_menu", "escape", "close_menu", "Close the suggestions"),
-        named_key("prompt.undo", "ctrl+underscore", "undo", "Undo the last edit of the draft"),
+        named_key("prompt.undo", "ctrl+underscore", "undo", "Undo the last edit of the prompt"),
     ]
 
     @dataclass
@@ -40,7 +40,7 @@ class Prompt(Editor):
         images: tuple[Path, ...]
 
     class WantsQueued(Message):
-        """The user wants the queued messages back in the draft."""
+        """The user wants the queued messages back in the prompt."""
 
     def __init__(self, root: Path) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ class Prompt(Editor):
         self._sent = History(root)
         self._completion = Completion(self, root)
         self._has_queue = False
-        self._recalled: list[str] = []  # while walking the history: the draft, then earlier messages
+        self._recalled: list[str] = []  # while walking the history: the unsent text, then earlier messages
         self._recalled_index = 0
 
     def set_commands(self, commands: dict[str, str]) -> None:
@@ -62,7 +62,7 @@ class Prompt(Editor):
 
     @property
     def message(self) -> str:
-        """The draft, with its pastes in full."""
+        """The unsent text, with its pastes in full."""
         message = self._attachments.unfold(self.text)
         # A paste that starts with `!` shows no `$`, so it must not be taken for a shell command.
         return f" {message}" if message.startswith("!") and not self._is_shell else message
@@ -78,7 +78,7 @@ class Prompt(Editor):
         self._type(f"{'' if apart else ' '}{mention(path)} ")
 
     def discard(self) -> None:
-        """Empty the draft; the history keeps it."""
+        """Empty the unsent text; the history keeps it."""
         if self.text.strip():
             try:
                 self._sent.add(self.message)
@@ -105,13 +105,13 @@ class Prompt(Editor):
 
     # Typing and pasting.
 
-    async def _on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         if event.character == "?" and not self.text and not self._completion.is_open:
             event.stop()
             event.prevent_default()
             await self.run_action("app.help")
 
-    async def _on_paste(self, event: events.Paste) -> None:
+    async def on_paste(self, event: events.Paste) -> None:
         event.stop()
         event.prevent_default()
         text = re.sub(r"\r\n?", "\n", event.text)  # tmux sends newlines as returns
@@ -125,7 +125,7 @@ class Prompt(Editor):
         start, end = sorted((edit.from_location, edit.to_location))
         edit.to_location = self._outside_label(end, forward=True)
         edit.from_location = edit.to_location if start == end else self._outside_label(start, forward=False)
-        if len(edit.text) > LONGEST_DRAFT:
+        if len(edit.text) > LONGEST_TEXT:
             edit.text = self._attachments.fold(edit.text)
         return super().edit(edit)
 
@@ -169,14 +169,14 @@ class Prompt(Editor):
         self.discard()
 
     def action_open_editor(self) -> None:
-        async def edit_draft() -> None:
+        async def edit_text() -> None:
             if (text := await edit(self.app, self.message)) is not None:
-                self.set_draft(text.removesuffix("\n"))
+                self.set_text(text.removesuffix("\n"))
 
-        self.run_worker(edit_draft())
+        self.run_worker(edit_text())
 
-    def set_draft(self, text: str) -> None:
-        """Replace the draft, without opening the suggestions."""
+    def set_text(self, text: str) -> None:
+        """Replace the unsent text, without opening the suggestions."""
         self.replace(text, (0, 0), self.document.end)
         self.move_cursor(self.document.end)
         self._completion.close()
@@ -195,7 +195,7 @@ class Prompt(Editor):
         chosen = await completion.chosen()
         if completion.searching_history:
             if chosen is not None:
-                self.set_draft(chosen)
+                self.set_text(chosen)
             return True
         if chosen is None or (unless_typed and chosen.strip() == completion.word):
             return False
@@ -240,7 +240,7 @@ class Prompt(Editor):
             self._recalled, self._recalled_index = [self.message, *self._earlier()], 0
         if self._recalled_index + step < len(self._recalled):
             self._recalled_index += step
-            self.set_draft(self._recalled[self._recalled_index])
+            self.set_text(self._recalled[self._recalled_index])
 
     def _earlier(self) -> list[str]:
         try:

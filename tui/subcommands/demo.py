@@ -8,7 +8,7 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError
 from etabli.core.settings import Options
-from etabli.tui.app import app
+from etabli.tui.app import terminal
 from etabli.tui.demo.project import create_shop
 from etabli.tui.demo.script import FIRST_MESSAGE, MODEL, DemoServer
 
@@ -25,4 +25,4 @@ def main(argv: list[str]) -> int:
         os.environ.update(HOME=str(home), ANTHROPIC_BASE_URL=server.url, NO_PROXY="127.0.0.1")
         root = create_shop(home / "shop")
         os.chdir(root)
-        return app.run(Options(root, model=MODEL, trust=True), FIRST_MESSAGE)
+        return terminal.run(Options(root, model=MODEL, trust=True), FIRST_MESSAGE)

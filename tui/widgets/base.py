@@ -1,17 +1,15 @@
-"""Textual's app and screen, with those of their ways changed that are unsafe or slow here."""
+"""Textual's app and screen, changed where their behaviour is unsafe or slow here."""
 
 import asyncio
 from typing import Any
 
 from textual import events
-from textual.app import App
 from textual.binding import Binding
 from textual.screen import Screen
 
+from etabli.tui.display import internals
 from etabli.tui.display.text import visible
-from etabli.tui.prompt.editor import Editor
 from etabli.tui.widgets.compositor import LeanCompositor
-from etabli.tui.widgets.driver import TerminalDriver
 from etabli.tui.widgets.guard import KeyGuard, takes_text
 from etabli.tui.widgets.keys import MOVE_FOCUS
 lazy from etabli.tui.desktop.clipboard import copy
@@ -38,15 +36,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
         event.refresh_styles = False  # a new theme restyles it at once, even under a dialog
 
 
-class GuardedApp(App[int], inherit_bindings=False):
+class GuardedApp(internals.QuietApp, inherit_bindings=False):
     """Every key passes the guard, in order. No text is taken for markup, and a crash prints nothing."""
 
     ENABLE_COMMAND_PALETTE = False  # ours is a Picker
 
     def __init__(self) -> None:
-        super().__init__(TerminalDriver)
+        super().__init__(internals.TerminalDriver)
         self.guard = KeyGuard()
-        self.crash: BaseException | None = None
         self.animation_level = "none"
 
     def get_default_screen(self) -> Screen[None]:
@@ -61,8 +58,7 @@ class GuardedApp(App[int], inherit_bindings=False):
         self.action_redraw()  # after `fg` the terminal is blank, and Textual draws only what changes
 
     def action_redraw(self) -> None:
-        if self._driver:
-            self._driver.write(CLEAR_SCREEN)
+        internals.write_to_terminal(self, CLEAR_SCREEN)
         self.refresh(layout=True)
 
     def window_focus_changed(self, focused: bool) -> None:
@@ -71,17 +67,12 @@ class GuardedApp(App[int], inherit_bindings=False):
     def notify(self, message: str, **options: Any) -> None:
         """What is on the screen already is not stacked up again."""
         message = visible(message)
-        if all(shown.message != message for shown in self._notifications):
+        if message not in internals.shown_notifications(self):
             options["markup"] = False
             super().notify(message, **options)
 
     def copy_to_clipboard(self, text: str) -> None:
         self.run_worker(copy(self, text))
-
-    def _fatal_error(self) -> None:
-        """Textual would print every local variable, the key among them."""
-        self.crash = getattr(self._exception, "error", self._exception)  # a worker's failure wraps its cause
-        self.panic()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.AppBlur | events.AppFocus):
@@ -91,7 +82,9 @@ class GuardedApp(App[int], inherit_bindings=False):
             await super().on_event(event)
         elif self.is_running and self.guard.admits(event, self.focused):
             if self.screen.is_modal:
-                await self.screen._mounted_event.wait()  # a dialog that is still opening would drop the key
+                await internals.until_mounted(
+                    self.screen
+                )  # a dialog that is still opening would drop the key
             if not await self._act_at_once(event):
                 await super().on_event(event)
 
@@ -101,14 +94,14 @@ class GuardedApp(App[int], inherit_bindings=False):
             return False
         if takes_text(self.focused) and not await self._leaves_prompt(event):
             return False
-        if await self._check_bindings(event.key, priority=True) or await self._check_bindings(event.key):
+        if await internals.run_binding(self, event.key):
             await asyncio.sleep(0)  # a dialog that it opens gets the next key
             return True
         return False
 
     async def _leaves_prompt(self, event: events.Key) -> bool:
         """Whether this key moves the focus away. If so, the prompt first gets the keys before it."""
-        if event.is_printable or not isinstance(prompt := self.focused, Editor):
+        if event.is_printable or not isinstance(prompt := self.focused, internals.GrowingTextArea):
             return False
         active = self.screen.active_bindings.get(event.key)
         if not active or active.binding.id not in MOVE_FOCUS:

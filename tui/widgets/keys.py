@@ -32,9 +32,9 @@ APP_KEYS = [
     named_key("app.page_up", "pageup", "page(-1)", "Scroll the conversation up"),
     named_key("app.page_down", "pagedown", "page(1)", "Scroll the conversation down"),
     named_key("app.find", "ctrl+f", "find", "Search the conversation"),
-    named_key("app.open_page", "ctrl+o", "command('pages:open_latest')", "Open the latest published page"),
+    named_key("app.open_page", "ctrl+o", "open_page", "Open the latest published page"),
     named_key(
-        "app.stop", "ctrl+c", "stop", "Copy the selection, clear the draft or interrupt; twice to quit"
+        "app.stop", "ctrl+c", "stop", "Copy the selection, clear the prompt or interrupt; twice to quit"
     ),
     named_key("app.redraw", "ctrl+l", "redraw", "Draw the screen again", first=True),
     named_key("app.suspend", "ctrl+z", "suspend_process", "Suspend to the shell", first=True),

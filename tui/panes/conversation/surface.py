@@ -8,9 +8,9 @@ from typing import NamedTuple
 from rich.segment import Segment
 from textual.geometry import Region, Spacing
 from textual.strip import Strip
-from textual.widget import Widget
 
 from etabli.tui.display import highlight
+from etabli.tui.display.internals import CachingWidget
 from etabli.tui.markdown.blocks import Block
 from etabli.tui.markdown.lines import Line, Mark, Row
 from etabli.tui.markdown.palette import Palette
@@ -30,7 +30,7 @@ class Look(NamedTuple):
     thumb: bool = False
 
 
-class Surface(Widget):
+class Surface(CachingWidget):
     """It has no virtual size and no child widgets, so nothing that happens in it needs a layout pass."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
@@ -173,10 +173,8 @@ class Surface(Widget):
     def render_line(self, y: int) -> Strip:
         return Strip.blank(self.size.width, self.palette.plain)
 
-    def _set_dirty(self, *regions: Region) -> None:
-        super()._set_dirty(*regions)
-        if not regions:
-            self._frame = []
+    def drop_cache(self) -> None:
+        self._frame = []
 
     def _strip(self, look: Look, gutter: Spacing) -> Strip:
         if strip := self._strips.get(look):

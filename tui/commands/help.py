@@ -1,13 +1,15 @@
-"""Every key and command."""
+"""/help: every key and command."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 
+from etabli.core.protocol.events import CommandInfo
 from etabli.tui.app import keymap
-from etabli.tui.commands import COMMANDS
+from etabli.tui.app.app import EtabliApp
+from etabli.tui.app.layout import TITLES
 from etabli.tui.dialogs.base import Dialog, Scroller
 from etabli.tui.dialogs.simple import columns, paragraph
 
@@ -19,19 +21,27 @@ FIRST_CHARACTERS = {
 }
 
 
+async def help(app: EtabliApp, argument: str) -> None:
+    if not app.screen.is_modal:  # the key may have been pressed twice
+        place = TITLES.get(app.panes.name_of(app.focused) or "", "Prompt")
+        await app.dialog(HelpDialog(place, app.keymap, app.tasks.current.commands.values()))
+
+
 class HelpDialog(Dialog[None]):
     """`first` is the title of the place that has the focus, which leads the list."""
 
     DEFAULT_CSS = "HelpDialog > #frame { width: 100; }"
     BINDINGS = [Binding("question_mark,f1,q,enter", "cancel", show=False)]
 
-    def __init__(self, first: str, chosen_keys: Mapping[str, str]) -> None:
+    def __init__(self, first: str, chosen_keys: Mapping[str, str], commands: Iterable[CommandInfo]) -> None:
         super().__init__("Help")
         places = keymap.keys_by_place()
         del places[keymap.ELSEWHERE]  # they show their few keys themselves
         self._sections = {title: _rows(places[title], chosen_keys) for title in (first, *places)}
         self._sections["Prompt"] |= FIRST_CHARACTERS
-        self._sections["Commands"] = {f"/{name}": item.description for name, item in COMMANDS.items()}
+        self._sections["Commands"] = {
+            f"/{each.name}": each.description for each in commands if not each.custom
+        }
 
     def body(self) -> ComposeResult:
         with Scroller():

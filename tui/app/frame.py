@@ -1,0 +1,67 @@
+"""What all tasks share on the screen: the header, the panes, the prompt and the user's attention."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+from textual.widget import Widget
+
+from etabli.core.settings import Options, Settings
+from etabli.tui.app.header import Header
+from etabli.tui.app.layout import Panes
+from etabli.tui.desktop.notifications import Notifier
+from etabli.tui.display.themes import apply_saved_theme
+from etabli.tui.prompt.prompt import Prompt
+from etabli.tui.widgets.base import GuardedApp
+from etabli.tui.widgets.footer import KeyBar
+lazy from etabli.tui.dialogs.base import show_dialog
+
+WANTS_DEMO = -1  # what the app returns in place of an exit status
+WAITING = "waiting for you"
+
+
+class Frame(GuardedApp, inherit_bindings=False):
+    def __init__(self, options: Options) -> None:
+        super().__init__()
+        self.options = options
+        self.settings = Settings(options.root)
+        self.notifier = Notifier(self, self.settings)
+        apply_saved_theme(self, self.settings)
+
+    def compose(self) -> ComposeResult:
+        root = self.options.root
+        self.header, self.panes, self.prompt = Header(root), Panes(), Prompt(root)
+        yield from (self.header, self.panes, self.prompt, KeyBar())
+
+    async def dialog[Result](self, screen: Screen[Result]) -> Result | None:
+        return await show_dialog(self, screen)
+
+    def bring_forward(self, widget: Widget) -> None:
+        """Show and focus a pane, or the prompt."""
+        self.panes.put_in_front(self.panes.name_of(widget) or "conversation")
+        family = widget.walk_children(Widget, with_self=True)
+        widget.screen.set_focus(next((member for member in family if member.can_focus), None))
+
+    @asynccontextmanager
+    async def attention(self) -> AsyncIterator[None]:
+        """For what the user did not call for: wait for a pause in typing, and ignore the first keys."""
+        self.header.alert = WAITING
+        self.notifier.call(WAITING, self.guard.idle_seconds)
+        try:
+            while self.guard.is_typing or self.screen.is_modal:
+                await asyncio.sleep(0.05)
+            self.clear_notifications()  # they would cover what is asked
+            self.guard.go_deaf()
+            self.call_after_refresh(self.guard.listen_soon)
+            self.guard.asking = True
+            try:
+                yield
+            finally:
+                self.guard.asking = False
+                self.guard.listen_soon()
+                if self.is_running:
+                    self.bring_forward(self.prompt)
+        finally:
+            self.header.alert = ""
