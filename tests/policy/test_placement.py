@@ -215,6 +215,14 @@ def test_modes_trust_and_machines(project, options, expected):
     assert ", ".join(summary(made.bash(command, waiting=True)) for command in commands) == expected
 
 
+def test_print_mode_without_a_draft_allows_only_what_needs_no_review(project):
+    made = judge(project, "Bash(make),Bash(git commit *)", draft=False)
+    commands = ("python x.py", "pytest", "make", "git commit -m x", f"cat {NEW}")
+    found = [summary(made.bash(command, waiting=True)) for command in commands]
+    assert found == ["ask draft", "allow draft check", "allow project", "allow project", "ask project"]
+    assert made.edit(NEW).outcome == "ask"
+
+
 def test_only_what_is_new_in_tmp_is_scratch(project):
     made = judge(project)
     assert [made.edit(f"{NEW}/a").outcome, made.read(f"{NEW}/a").outcome] == ["allow", "allow"]
