@@ -1,9 +1,9 @@
-"""The lock by which processes that share a project's checkpoints tell whether one another is alive."""
+"""Locks between etabli's processes."""
 
 import contextlib
 import fcntl
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 HEARTBEAT_SECONDS = 0.2
@@ -30,3 +30,15 @@ class ProcessLock:
 
     def close(self) -> None:
         os.close(self.descriptor)
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Waits for other processes and threads. It needs no file, so nothing is left in the folder."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # NFS cannot lock a folder
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

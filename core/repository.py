@@ -109,6 +109,18 @@ def git_folders(top: Path) -> tuple[Path, Path]:
     return own.resolve(), shared.resolve()
 
 
+def current_branch(root: Path) -> str:
+    """Empty outside a repository and on a detached HEAD. Starts no process, except under reftable."""
+    if (top := top_folder(root)) is None:
+        return ""
+    try:
+        text = os.fsdecode((git_folders(top)[0] / "HEAD").read_bytes()).strip()
+        name = text.removeprefix("ref: refs/heads/") if text.startswith("ref: ") else ""
+        return git(root, "branch", "--show-current") if name == ".invalid" else name
+    except OSError, GitError:
+        return ""
+
+
 def rule_files(top: Path) -> list[Path]:
     """A work tree's index and private ignore rules. A linked work tree or submodule keeps them elsewhere."""
     own, shared = git_folders(top)

@@ -2,15 +2,13 @@
 
 import hashlib
 import itertools
-import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from etabli.core.base import EtabliError
 from etabli.core.changes.hunks import Run
-from etabli.core.changes.text import load
 
 NAMED_RANGES = 5
 
@@ -22,14 +20,16 @@ class _Knowledge:
 
 
 class ReadTracker:
-    """`wrote` and `require` take a path whose links are resolved, as a review has it."""
+    """`wrote`, `knows` and `require_whole` take a path whose links are resolved."""
 
-    def __init__(self) -> None:
+    def __init__(self, resolve: Callable[[Path], Path], load: Callable[[Path], bytes | None]) -> None:
+        self._resolve = resolve
+        self._load = load
         self._files: dict[Path, _Knowledge] = {}
 
     def saw(self, path: Path, data: bytes, line_count: int = 0, lines: Iterable[int] = ()) -> None:
         """Record that these lines of `line_count`, counted from 0, were shown; by default the whole file."""
-        path = Path(os.path.realpath(path))
+        path = self._resolve(path)
         known = self._current(path, data)
         if known is None or not line_count:
             known = _Knowledge(_digest(data), bytearray(b"\1" * line_count))
@@ -46,14 +46,17 @@ class ReadTracker:
             for run in reversed(runs):
                 known.unread[run.start : run.end] = bytes(len(run.lines))
 
-    def require(self, path: Path, data: bytes, *, whole: bool) -> None:
-        """Refuse a change to a file that the model does not know as it is now."""
+    def knows(self, path: Path, data: bytes) -> bool:
+        return self._current(path, data) is not None
+
+    def require_whole(self, path: Path, data: bytes) -> None:
+        """Refuse to replace a file unless the model knows all of it as it is now."""
         if path not in self._files:
             raise EtabliError(f"{path} exists and has not been read. Read it first.")
         known = self._current(path, data)
         if known is None:
             raise EtabliError(f"{path} has changed since you read it. Read it again first.")
-        if whole and (unread := _name_lines(known.unread)):
+        if unread := _name_lines(known.unread):
             raise EtabliError(
                 f"Write replaces all of {path}, and you have not read {unread}. Read on, or use Edit."
             )
@@ -61,10 +64,10 @@ class ReadTracker:
     def unread(self, path: Path) -> str | None:
         """None if the model knows all of the file as it is now; else a phrase for what it does not."""
         try:
-            data = load(path)
+            data = self._load(path)
         except EtabliError, OSError:
             data = None
-        known = None if data is None else self._current(Path(os.path.realpath(path)), data)
+        known = None if data is None else self._current(self._resolve(path), data)
         return "the whole file" if known is None else _name_lines(known.unread)
 
     def forget(self) -> None:

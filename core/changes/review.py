@@ -85,8 +85,8 @@ class Review:
             if before is not None and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
                 raise EtabliError(f"{path} is read-only.")
             staged = _Staged(FileChange(path, before, before))
-        if staged.change.before is not None:
-            self._seen.require(path, staged.change.before, whole=rewrites)
+        if staged.change.before is not None and rewrites:
+            self._seen.require_whole(path, staged.change.before)
         after = propose(staged.change.after)
         if len(after) > MAX_FILE_BYTES:
             raise EtabliError(f"The result would be over the limit of {size(MAX_FILE_BYTES)}.")

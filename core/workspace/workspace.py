@@ -1,53 +1,148 @@
 """The files as one conversation sees them. Tools reach files only through this."""
 
 import copy
+import errno
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
 from etabli.core.base import EtabliError, short_path
 from etabli.core.changes.reads import ReadTracker
 from etabli.core.changes.text import load
+from etabli.core.checkpoints.store import status_of
 from etabli.core.disk import project_folder
+from etabli.core.workspace.changes import DraftChange, Guard
+from etabli.core.workspace.draft import Draft
+from etabli.core.workspace.scan import output_files
+from etabli.core.workspace.tree import is_folder
+lazy from etabli.core.workspace import landing, rejected
+
+MOST_LINKS = 40
+_TEMPORARY = Path(os.path.realpath("/tmp"))
 
 
 class Workspace:
-    def __init__(self, root: Path) -> None:
+    def __init__(
+        self,
+        root: Path,
+        guard: Guard = lambda path: "",
+        is_scratch: Callable[[Path], bool] = lambda path: False,
+    ) -> None:
         self.root = root
-        self.reads = ReadTracker()
-        self._conversation_id = "unnamed"
+        self.reads = ReadTracker(self.resolve, self.load)
+        self.draft = Draft(root, "unnamed", guard)
+        self._is_scratch = is_scratch
 
     def open(self, conversation_id: str) -> None:
-        self._conversation_id = conversation_id
+        """Go on with that conversation's draft. The one before stays saved."""
+        if any(project_folder(self.root, "landings").iterdir()):
+            landing.finish_interrupted(self.root)
+        draft = Draft(self.root, conversation_id, self.draft.guard)
+        if not draft.is_empty:
+            draft.acquire()
+        self.draft.close()
+        self.draft = draft
+
+    def close(self) -> None:
+        self.draft.close()
 
     def for_subagent(self) -> Self:
         """The same files. What a subagent reads does not count as read by its parent."""
         twin = copy.copy(self)
-        twin.reads = ReadTracker()
+        twin.reads = ReadTracker(self.resolve, self.load)
         return twin
 
     @property
     def scratch(self) -> Path:
         """The folder that stands for /tmp in this conversation."""
-        return project_folder(self.root, "drafts", self._conversation_id, "tmp")
+        return project_folder(self.root, "drafts", self.draft.id, "tmp")
+
+    def in_scratch(self, path: Path) -> bool:
+        return (
+            path.is_relative_to(_TEMPORARY) and not path.is_relative_to(self.root) and self._is_scratch(path)
+        )
 
     def locate(self, path: str) -> Path:
-        """The absolute form of a path from the model."""
+        """The absolute form of a path from the model. Links that only the draft has are followed.
+
+        The policy follows the project's links by itself, but cannot see those.
+        """
         if "\0" in path:
             raise EtabliError("A path cannot hold a NUL character.")
-        return self.root / os.path.expanduser(path)
+        given = self.root / os.path.expanduser(path)
+        real = self.resolve(given)
+        return given if str(real) == os.path.realpath(given) else real
 
     def name(self, path: Path) -> str:
         return short_path(path, self.root)
 
+    def resolve(self, path: Path) -> Path:
+        """Like `realpath`, for what this conversation sees."""
+        if self.draft.is_empty and not (self.draft.folder / "tmp").exists():
+            return Path(os.path.realpath(path))
+        real = Path("/")
+        parts = [*reversed(path.parts[1:])]
+        links = 0
+        while parts:
+            part = parts.pop()
+            real = real.parent if part == ".." else real / part
+            if os.path.islink(source := self._find(real)):
+                if (links := links + 1) > MOST_LINKS:
+                    raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), str(path))
+                target = real.parent / os.readlink(source)
+                real = Path("/")
+                parts += reversed(target.parts[1:])
+        return real
+
     def source(self, path: Path) -> Path:
         """Where on disk to find what this conversation sees at `path`. It may not exist."""
-        return path
+        real = self.resolve(path)
+        source = self._find(real)
+        return path if source == real and str(real) == os.path.realpath(path) else source
 
     def load(self, path: Path) -> bytes | None:
         """All of a file, or None if there is none."""
         return load(self.source(path))
 
-    def changed_below(self, folder: Path) -> dict[Path, Path | None]:
-        """The files below `folder` that differ from the disk's: the source of each, or None if deleted."""
-        return {}
+    def changed_below(self, folder: Path, ignored: bool = False) -> dict[Path, Path | None]:
+        """The files below `folder` that differ from the disk's: the source of each, or None if deleted.
+
+        Ignored build output, which can be very large, is left out unless `ignored`.
+        """
+        draft = self.draft
+        with draft.lock:
+            changed = {
+                path: draft.tree.upper(path) if file.entry and not file.entry.is_folder else None
+                for path, file in draft.files.items()
+                if path.is_relative_to(folder)
+                and any(each and not each.is_folder for each in (file.entry, file.project))
+            }
+            for top in draft.outputs if ignored else ():
+                if top.is_relative_to(folder) or folder.is_relative_to(top):
+                    paths = output_files(draft.tree, max(top, folder))
+                    changed |= {
+                        path: draft.tree.find(path) for path in paths if not is_folder(status_of(path))
+                    }
+        return changed
+
+    def land(
+        self, changes: Sequence[DraftChange], contents: landing.Contents | None = None, by_user: bool = True
+    ) -> list[Path]:
+        """Write these to the project: whole, or as `contents` says. Raises `Outdated` if one is old."""
+        return landing.land(self.draft, changes, contents or {}, by_user)
+
+    def drop(self, changes: Sequence[DraftChange]) -> None:
+        """Take these out of the draft. `bring_back` returns them."""
+        rejected.drop(self.draft, changes)
+
+    def bring_back(self) -> list[Path]:
+        return rejected.bring_back(self.draft)
+
+    def _find(self, path: Path) -> Path:
+        """A link at `path` itself is not followed."""
+        if self.in_scratch(path):
+            return self.draft.folder / "tmp" / path.relative_to(_TEMPORARY)
+        if self.draft.is_empty:
+            return path
+        return self.draft.tree.find(path) or self.draft.folder / "deleted" / path.name

@@ -1,0 +1,285 @@
+"""One conversation's changes that have not landed. Every method may block on the disk."""
+
+import fcntl
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+lazy import hashlib
+
+from etabli.core import repository
+from etabli.core.base import EtabliError, short_path
+from etabli.core.checkpoints.store import Change, Entry, dump, status_of
+from etabli.core.disk import project_folder
+from etabli.core.shell.sandbox.layer import Layer
+from etabli.core.shell.sandbox.mount import Mount
+from etabli.core.workspace.baseline import Baseline, last_change
+from etabli.core.workspace.changes import DraftChange, Guard, file_change, output_changes
+from etabli.core.workspace.ignored import IgnoreRules
+from etabli.core.workspace.manifest import UNKNOWN, DraftFile, Origin, stamp
+from etabli.core.workspace.scan import Scan, drop_stale_output, output_files, prune
+from etabli.core.workspace.state import DraftState
+from etabli.core.workspace.tree import folders_above, remove
+
+Changes = list[tuple[Path, Change]]  # their content is in `Draft.store`
+
+
+class DraftBusy(EtabliError):
+    """Another process holds the draft."""
+
+
+class Draft(DraftState):
+    """Until `acquire`, it only reads, and merges in memory: it can be shown while another process has it."""
+
+    def __init__(self, root: Path, conversation_id: str, guard: Guard = lambda path: "") -> None:
+        super().__init__(root, project_folder(root, "drafts") / conversation_id)
+        self.id = conversation_id
+        self.guard = guard
+        self.lock = threading.RLock()
+        self.extra_folders: Sequence[Path] = ()
+        self.on_change: Callable[[Changes], None] = lambda changes: None  # by the agent
+        self.on_land: Callable[[Changes, bool], None] = lambda changes, by_user: None  # before any write
+        self._descriptor: int | None = None
+        self._baseline: Baseline | None = None
+        self._ignored: dict[Path, bool] = {}
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those that commands see with the draft laid over them, the root first."""
+        extra = {*self.extra_folders, *map(Path, self.manifest.facts.get("folders", ()))}
+        tops = {
+            each for each in extra if extra.isdisjoint(each.parents) and not each.is_relative_to(self.root)
+        }
+        return [self.root, *sorted(tops)]
+
+    @property
+    def layers(self) -> list[Layer]:
+        with self.lock:
+            self.acquire()
+            for folder in self.folders:
+                self.tree.open_folder(folder)
+            return [
+                Layer(folder, self.tree.upper(folder), self.folder / f"work{number}")
+                for number, folder in enumerate(self.folders)
+            ]
+
+    @property
+    def mount(self) -> Mount:
+        with self.lock:
+            if not self._mount or [layer.lower for layer in self._mount.layers] != self.folders:
+                self._mount = Mount(self.layers)
+            return self._mount
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.files or self.manifest.facts.get("outputs") or self.manifest.facts.get("since"))
+
+    @property
+    def waiting(self) -> bool:
+        """Whether there is something to stop the user for. Ignored output alone is not."""
+        return any(file.changed and self.guard(path) != "denied" for path, file in list(self.files.items()))
+
+    @property
+    def other_branch(self) -> str:
+        """The branch that the draft was made on, if the project is now on another."""
+        made_on = self.manifest.facts.get("branch", "") if self.waiting else ""
+        return made_on if made_on != repository.current_branch(self.root) else ""
+
+    def digest(self) -> str:
+        """Equal for drafts whose changed files hold the same bytes."""
+        files = sorted((path, dump(file.entry)) for path, file in list(self.files.items()) if file.changed)
+        return hashlib.sha256(ascii(files).encode()).hexdigest()[:16]
+
+    def acquire(self) -> None:
+        """Take the draft for this process, and finish what a killed one left."""
+        with self.lock:
+            if self._descriptor is not None:
+                return
+            self.folder.mkdir(0o700, exist_ok=True)
+            descriptor = os.open(self.folder / "lock", os.O_CREAT | os.O_RDWR, 0o600)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                os.close(descriptor)
+                raise DraftBusy(
+                    "That draft is open in another etabli. Use it there, or close that one."
+                ) from None
+            self._descriptor = descriptor
+            self.manifest.read_only = False
+            self.manifest.load()
+            self.save({path: file for path, file in self.files.items() if not file.written}, rewrite=True)
+            if self.manifest.facts.get("since"):
+                self.absorb()
+
+    def close(self) -> None:
+        with self.lock:
+            if self._descriptor is not None:
+                os.close(self._descriptor)
+                self._descriptor = None
+                self.manifest.read_only = True
+
+    def changes(self, with_output: bool = True) -> list[DraftChange]:
+        """Sorted by path, ignored output last. A folder is listed only if no file implies it."""
+        with self.lock:
+            self.refresh()
+            changed = {path: file for path, file in self.files.items() if file.changed}
+            implied = folders_above(changed)
+            listed = [
+                file_change(path, file, self.tree, self.store, self.guard)
+                for path, file in sorted(changed.items())
+                if not (path in implied and only_adds_or_removes_folder(file))
+            ]
+            approved = self.manifest.facts.get("approved", ())
+            for top in sorted(self.outputs) if with_output else ():
+                is_approved = short_path(top, self.root) in approved
+                listed += output_changes(
+                    top, self.tree, self.store, self.guard, self.files.__contains__, is_approved
+                )
+            return listed
+
+    def refresh(self, paths: Iterable[Path] | None = None) -> None:
+        """Merge in what the user has saved: to these paths, or to any."""
+        with self.lock:
+            if self.is_mounted:
+                self.absorb()
+            updates: dict[Path, DraftFile | None] = {}
+            for path in list(self.files) if paths is None else paths:
+                if (file := self.files.get(path)) and (now := stamp(status_of(path))) != (
+                    file.project_stamp or None
+                ):
+                    updates |= self._merge(path, replace(file, project_stamp=now))
+            self.save(updates)
+            outputs = self.outputs if paths is None and not self.manifest.read_only else []
+            if [top for top in outputs if drop_stale_output(self.tree, top, self.files)]:
+                self.refresh_mount()
+
+    def begin_command(self) -> None:
+        """Call it before a command starts in the draft, and `absorb` once it has ended."""
+        with self.lock:
+            self.acquire()
+            self.refresh()
+            since = time.time_ns()
+            self.manifest.update(
+                {}, since=since, folders=[str(each) for each in self.folders if each != self.root]
+            )
+            self._baseline = Baseline(self.folders, since)
+
+    def absorb(self, origin: Origin = "unasked", is_rescan: bool = False) -> list[Path]:
+        """Record what commands have changed since `begin_command`, and return those paths."""
+        with self.lock:
+            if not (since := self.manifest.facts.get("since")) or self.manifest.read_only:
+                return []
+            started = time.time_ns()
+            mounted = self.is_mounted
+            if self._baseline and not mounted:
+                self._baseline.cancel()
+            changes: Changes = []
+            rewritten = dict(self._rewritten(origin, changes))
+            self.manifest.update(rewritten)
+            scan = Scan(
+                self.tree, self.files, IgnoreRules(self.tree, self.folders, self._ignored), self.guard, since
+            )
+            scan.run(self.folders)
+            found = {path: self._found(path, ignored, origin, since) for path, ignored in scan.found.items()}
+            changes += ((path, Change(file.base, file.entry)) for path, file in found.items())
+            approved = {top for top in scan.outputs if origin == "approved" and self.tree.find(top) is None}
+            self.manifest.update(
+                found,
+                branch=self._branch(),
+                outputs=self._names(scan.outputs),
+                approved=sorted(
+                    {*self._names(approved), *self.manifest.facts.get("approved", ())}
+                    & {*self._names(scan.outputs)}
+                ),
+                since=started if mounted else 0,
+            )
+            updates: dict[Path, DraftFile | None] = {}
+            for path, file in (*found.items(), *rewritten.items()):
+                updates |= self._merge(path, file, may_include=path in found)
+            self.save(updates)
+            self.tidy()
+            if not is_rescan and any(path.name == ".gitignore" for path, _ in changes):
+                self.rescan()
+            if changes := [(path, change) for path, change in changes if change.before != change.after]:
+                known = [
+                    (path, Change(found[path].project, change.after) if change.before == UNKNOWN else change)
+                    for path, change in changes
+                ]
+                self.on_change(known)
+            return [path for path, _ in changes]
+
+    def rescan(self) -> None:
+        """Sort out again what is ignored output, as when the draft's own rules have changed."""
+        with self.lock:
+            rules = IgnoreRules(self.tree, self.folders, self._ignored)
+            made = [
+                path
+                for path, file in self.files.items()
+                if file.origin != "edit" and not (file.project or file.ignored)
+            ]
+            self.manifest.update(
+                dict.fromkeys(rules.among(made)), since=self.manifest.facts.get("since") or time.time_ns()
+            )
+            self.absorb(is_rescan=True)
+
+    def put(
+        self,
+        entries: Mapping[Path, Entry | None],
+        rebase: bool = False,
+        bases: Mapping[Path, Entry | None] | None = None,
+    ) -> None:
+        """Make the conversation see exactly these. With `rebase`, each starts from the project as it is."""
+        with self.lock:
+            self.acquire()
+            updates: dict[Path, DraftFile | None] = {}
+            for path, entry in entries.items():
+                file = self.files.get(path)
+                if file is None or rebase:
+                    project = bases[path] if bases and path in bases else self.store.capture(path)
+                    file = DraftFile(project, project, entry, "edit")
+                updates[path] = replace(file, entry=entry, origin="edit")
+            self.save(updates, rewrite=True)
+
+    def tidy(self) -> None:
+        if not self.is_mounted:
+            outputs = {top for top in self.outputs if next(output_files(self.tree, top), None)}
+            for top in {*self.outputs} - outputs:
+                if top not in self.files and not status_of(top):
+                    remove(self.tree.upper(top))
+            self.manifest.update({}, outputs=self._names(outputs))
+            self.save({path: None for path, file in self.files.items() if not (file.changed or outputs)})
+            for folder in self.folders:
+                prune(self.tree, folder, lambda path: path in outputs or path in self.files)
+
+    def _rewritten(self, origin: Origin, changes: Changes) -> Iterator[tuple[Path, DraftFile]]:
+        """The tracked paths that a command may have changed again."""
+        for path, file in self.files.items():
+            now = stamp(status_of(self.tree.upper(path)))
+            if now != (file.draft_stamp or None):
+                if (entry := self.capture(path)) != file.entry:
+                    changes.append((path, Change(file.entry, entry)))
+                    file = replace(
+                        file, entry=entry, origin=file.origin if entry and file.origin == "edit" else origin
+                    )
+                yield path, replace(file, draft_stamp=now)
+
+    def _found(self, path: Path, ignored: bool, origin: Origin, since: int) -> DraftFile:
+        stamps = stamp(status_of(path)), stamp(status_of(self.tree.upper(path)))
+        base = project = self.store.capture(path)
+        entry = self.capture(path)
+        only_folders = all(each.is_folder for each in (project, entry) if each)
+        if last_change(path) > since and not only_folders:
+            base = self._baseline.base_of(path, self.store) if self._baseline and not ignored else UNKNOWN
+            if base == UNKNOWN and project is None:
+                base = None
+        return DraftFile(base, project, entry, origin, ignored, *stamps)
+
+    def _names(self, paths: Iterable[Path]) -> list[str]:
+        return sorted(short_path(path, self.root) for path in paths)
+
+
+def only_adds_or_removes_folder(file: DraftFile) -> bool:
+    entries = [entry for entry in (file.project, file.entry) if entry]
+    return len(entries) == 1 and entries[0].is_folder
