@@ -32,6 +32,7 @@ class Engine:
         self.conversation = conversation
         self.gate = gate
         self.steps = 0  # replies since the caller last set it
+        self.on_stream_event: Callable[[Json], None] | None = None
         self._show = gate.context.client.show
         self._parent = parent
         # A subagent's calls are shown and saved among those of its parent's step, so their ids must differ.
@@ -79,7 +80,7 @@ class Engine:
         messages = await compact(self.model, self._request(), kept, focus, self._show)
         self.gate.toolbox.compacted()
         self.conversation.keep("toolbox", self.gate.toolbox.state())
-        self.conversation.add("compaction", messages=messages)
+        self.conversation.add("compaction", messages=messages, trigger=trigger, tokens_before=before)
         self.gate.context.workspace.reads.forget()
         self.note(f"Compacted from about {before:,} tokens to {history.tokens:,}.")
         await hooks.fire("PostCompact", trigger, trigger=trigger)
@@ -103,7 +104,9 @@ class Engine:
 
         while True:
             try:
-                reply = await self.model.ask(prepare, self._show, self._keep_text, self._call_ids)
+                reply = await self.model.ask(
+                    prepare, self._show, self._keep_text, self._call_ids, self.on_stream_event
+                )
             except TooLong as error:
                 if compacted or len(self.conversation.history.messages) < 2:
                     raise EtabliError(
@@ -188,7 +191,13 @@ def _whole(reply: Reply) -> EncodedRecord:
 
 def _encoded(reply: Reply, content: list[Json], tokens: int) -> EncodedRecord:
     return EncodedRecord.of(
-        "reply", content=content, tokens=tokens, model=reply.model, stop=reply.stop_reason
+        "reply",
+        content=content,
+        tokens=tokens,
+        model=reply.model,
+        stop=reply.stop_reason,
+        id=reply.id,
+        usage=reply.usage,
     )
 
 

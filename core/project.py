@@ -38,7 +38,12 @@ class Project:
         """Connect in the background. Call it again once the project is trusted."""
         own = self.own_servers
         try:
-            configs = configured(self.settings, self.options.mcp_configs, own if trusted else [])
+            configs = configured(
+                self.settings,
+                self.options.mcp_configs,
+                own if trusted else [],
+                self.options.strict_mcp_config,
+            )
         except EtabliError as error:
             self._show(Notice(f"No MCP server was started. {error}", "error"))
         else:

@@ -61,7 +61,7 @@ def _dispatch(argv: list[str]) -> int:
     arguments = parse(argv, {name: about for name, (_, about) in SUBCOMMANDS.items()})
     if arguments.way == "print":
         postpone_imports_in("etabli.core")  # no key can be held up here, and a short run needs little of it
-        return printing.run(arguments.options, arguments.prompt, arguments.output_format, arguments.verbose)
+        return printing.run(arguments)
     if arguments.way == "plain":
         return plain.run(arguments.options, arguments.prompt, arguments.pick_conversation)
     status = terminal.run(arguments.options, arguments.prompt, arguments.pick_conversation)

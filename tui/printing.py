@@ -1,6 +1,7 @@
-"""Print mode: one message in, the answer out. Nothing is ever asked."""
+"""Print mode: messages in, answers out. Nothing is ever asked."""
 
 import asyncio
+import contextlib
 import gc
 import json
 import os
@@ -8,9 +9,9 @@ import select
 import signal
 import sys
 import time
+import uuid
 
 from etabli.core.base import EtabliError, Json, size
-from etabli.core.changes.text import decode
 from etabli.core.protocol.events import (
     CallEnded,
     CallStarted,
@@ -18,18 +19,29 @@ from etabli.core.protocol.events import (
     Event,
     Notice,
     Question,
+    StatusChanged,
     TurnEnded,
     Waiting,
 )
-from etabli.core.protocol.operations import Describe, Preload, SessionInfo, Start, Submit, WaitUntilIdle
-from etabli.core.protocol.scripting import FollowMessages, GetReport, MessageSaved, RunReport, WaitForServers
+from etabli.core.protocol.operations import Connection, Describe, Preload, Start, Submit, WaitUntilIdle
+from etabli.core.protocol.scripting import (
+    FollowMessages,
+    GetInitMessage,
+    GetReport,
+    RunReport,
+    StreamMessage,
+    WaitForServers,
+)
 from etabli.core.session.connect import connect
-from etabli.core.settings import Options
+from etabli.tui.arguments import CliArguments
 from etabli.tui.display.text import one_line, visible
+lazy from etabli.core.changes.text import decode
+lazy from etabli.tui import stream_input
 
 LARGEST_INPUT = 10 * 2**20
 QUIET_INPUT_SECONDS = 3
 FAILED = "error_during_execution"
+SCHEMA_FAILED = "error_max_structured_output_retries"
 SUBTYPES: dict[Ending, str] = {
     "finished": "success",
     "max_turns": "error_max_turns",
@@ -37,16 +49,23 @@ SUBTYPES: dict[Ending, str] = {
 }
 
 
-def run(options: Options, prompt: str | None, output_format: str, verbose: bool) -> int:
+def run(arguments: CliArguments) -> int:
+    printer = Printer(arguments)
     try:
-        text, quoted = (prompt, _piped()) if prompt and prompt.strip() else (_piped(), "")
-        if not text.strip():
-            raise EtabliError("--print needs a prompt, as an argument or on standard input.")
-        return asyncio.run(Printer(output_format, verbose).converse(options, Submit(text, quoted=quoted)))
+        return asyncio.run(printer.converse(_first_message(arguments)))
     except EtabliError as error:
-        if output_format.endswith("json"):
-            print(json.dumps({"type": "result", "subtype": FAILED, "is_error": True, "result": str(error)}))
+        printer.emit_failure(str(error))
         raise
+
+
+def _first_message(arguments: CliArguments) -> Submit | None:
+    prompt = arguments.prompt if arguments.prompt and arguments.prompt.strip() else ""
+    if arguments.stream_input:
+        return Submit(prompt) if prompt else None
+    text, quoted = (prompt, _piped()) if prompt else (_piped(), "")
+    if not text.strip():
+        raise EtabliError("--print needs a prompt, as an argument or on standard input.")
+    return Submit(text, quoted=quoted)
 
 
 def _piped() -> str:
@@ -64,11 +83,12 @@ def _piped() -> str:
 class Printer:
     can_ask = False
 
-    def __init__(self, output_format: str, verbose: bool) -> None:
-        self._format = output_format
-        self._verbose = verbose
+    def __init__(self, arguments: CliArguments) -> None:
+        self._arguments = arguments
+        self._format = arguments.output_format
         self._started = time.monotonic()
-        self._ending: Ending = "failed"
+        self._ending: Ending = "finished"
+        self._result_due = False
         self._calls: dict[str, CallStarted] = {}
         self._denials: list[Json] = []
         self._error = ""
@@ -76,8 +96,8 @@ class Printer:
         self._task: asyncio.Task[object] | None = None
         self._conversation_id = ""
 
-    async def converse(self, options: Options, message: Submit) -> int:
-        session = await connect(options, self)
+    async def converse(self, first: Submit | None) -> int:
+        session = await connect(self._arguments.options, self)
         self._conversation_id = (await session.request(Describe())).conversation_id
         self._task = asyncio.current_task()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -89,19 +109,26 @@ class Printer:
             gc.enable()
             await session.request(WaitForServers())
             if self._format == "stream-json":
-                self._emit_start(await session.request(Describe()))
-                await session.request(FollowMessages())
-            await session.request(message)
-            await session.request(WaitUntilIdle())
+                await session.request(FollowMessages(self._arguments.partial_messages))
+            if first:
+                await self._take_turn(session, first)
+            if self._arguments.stream_input:
+                await self._follow_input(session)
         except asyncio.CancelledError:
-            self._ending = "interrupted"
+            self._ending, self._result_due = "interrupted", True
         finally:
             self._task = None  # a signal from here on would only cut the tidying short
             await session.close()
-        self._emit_result(await session.request(GetReport()))
+        await self._emit_result(session)
         if self._signal:
             return 128 + self._signal  # as a shell reports it
         return 0 if self._ending == "finished" else 1
+
+    def emit_failure(self, error: str) -> None:
+        if self._format != "text":
+            self._ending, self._error = "failed", error
+            nothing = {"input_tokens": 0, "output_tokens": 0}
+            self._emit(self._result(RunReport("", False, False, None, 0, 0, 0, nothing, {})))
 
     def show(self, event: Event) -> None:
         match event:
@@ -117,11 +144,27 @@ class Printer:
                 self._report(f"{reason}, in {seconds:.1f} s")
             case TurnEnded(ending):
                 self._ending = ending
-            case MessageSaved(message):
-                self._emit(message["role"], message=message, parent_tool_use_id=None)
+            case StatusChanged():
+                self._conversation_id = event.conversation_id
+            case StreamMessage(message):
+                self._emit(message)
 
     async def ask[Answer](self, question: Question[Answer]) -> Answer | None:
         return None
+
+    async def _follow_input(self, session: Connection) -> None:
+        await self._emit_result(session)
+        async with contextlib.aclosing(stream_input.messages(session, self._emit)) as messages:
+            async for message in messages:
+                await self._take_turn(session, message)
+                await self._emit_result(session)
+
+    async def _take_turn(self, session: Connection, message: Submit) -> None:
+        self._ending, self._result_due = "finished", True
+        if self._format == "stream-json":
+            self._emit(await session.request(GetInitMessage()))
+        await session.request(message)
+        await session.request(WaitUntilIdle())
 
     def _stop(self, number: int) -> None:
         if self._task and not self._signal:
@@ -133,37 +176,48 @@ class Printer:
             self._denials.append(
                 {"tool_name": call.tool, "tool_use_id": call.call_id, "tool_input": call.arguments}
             )
-        if self._format == "text" and (self._verbose or end.status == "refused"):
+        if self._format == "text" and (self._arguments.verbose or end.status == "refused"):
             self._report(one_line(f"{call.tool} {call.subject[:200]}: {end.status}. {end.summary}"))
 
     def _report(self, text: str) -> None:
         print(f"etabli: {visible(text)}", file=sys.stderr, flush=True)
 
-    def _emit(self, kind: str, **fields: object) -> None:
+    def _emit(self, message: Json) -> None:
+        ids = {"session_id": self._conversation_id, "uuid": str(uuid.uuid4())}
         try:
-            print(json.dumps({"type": kind, **fields, "session_id": self._conversation_id}), flush=True)
+            print(json.dumps(message | ids), flush=True)
         except BrokenPipeError:  # the reader has left, as `head` does
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             self._stop(signal.SIGPIPE)
 
-    def _emit_start(self, info: SessionInfo) -> None:
-        facts = {"cwd": str(info.root), "model": info.model, "permissionMode": info.mode}
-        self._emit("system", subtype="init", tools=info.tools, **facts)
-
-    def _emit_result(self, report: RunReport) -> None:
-        answer, dollars = report.answer, report.dollars
-        if self._format == "text":
-            if answer:
-                print(visible(answer) if sys.stdout.isatty() else answer, flush=True)
+    async def _emit_result(self, session: Connection) -> None:
+        if not self._result_due:
             return
-        self._emit(
-            "result",
-            subtype=SUBTYPES.get(self._ending, FAILED),
-            is_error=self._ending != "finished",
-            result=answer if self._ending == "finished" else self._error or answer,
-            num_turns=report.steps,
-            duration_ms=round((time.monotonic() - self._started) * 1000),
-            total_cost_usd=None if dollars is None else round(dollars, 8),
-            usage=report.tokens,
-            permission_denials=self._denials,
-        )
+        report = await session.request(GetReport())
+        if self._format != "text":
+            self._emit(self._result(report))
+        elif report.answer:
+            print(visible(report.answer) if sys.stdout.isatty() else report.answer, flush=True)
+        self._result_due, self._error, self._denials, self._started = False, "", [], time.monotonic()
+
+    def _result(self, report: RunReport) -> Json:
+        failed = self._ending != "finished"
+        result: Json = {
+            "type": "result",
+            "subtype": SCHEMA_FAILED if report.schema_failed else SUBTYPES.get(self._ending, FAILED),
+            "is_error": failed,
+            "result": self._error or report.answer if failed else report.answer,
+            "stop_reason": report.stop_reason,
+            "num_turns": report.steps,
+            "duration_ms": round((time.monotonic() - self._started) * 1000),
+            "duration_api_ms": round(report.api_seconds * 1000),
+            "total_cost_usd": None if report.dollars is None else round(report.dollars, 8),
+            "usage": report.usage,
+            "modelUsage": report.by_model,
+            "permission_denials": self._denials,
+        }
+        if failed:
+            result["errors"] = [self._error] if self._error else []
+        if report.structured:
+            result["structured_output"] = json.loads(report.answer)
+        return result

@@ -9,7 +9,8 @@ from typing import Any
 
 from etabli.core.base import EtabliError, Json
 from etabli.core.disk import project_folder
-from etabli.core.settings import Settings, read_json
+from etabli.core.json_file import parse_json, read_json
+from etabli.core.settings import Settings
 
 PROJECT_FILE = ".mcp.json"
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
@@ -94,22 +95,20 @@ def scope_files(settings: Settings) -> dict[str, Path]:
 
 
 def configured(
-    settings: Settings, files: tuple[Path, ...], project: list[ServerConfig]
+    settings: Settings, files: tuple[Path | str, ...], project: list[ServerConfig], strict: bool = False
 ) -> dict[str, ServerConfig]:
     """The servers that count. For one name, `--mcp-config` wins, then the narrowest scope."""
     for path in files:
-        if not path.exists():
+        if isinstance(path, Path) and not path.exists():
             raise EtabliError(f"--mcp-config: {path} does not exist")
     declined = [
         name for layer in settings.layers for name in layer.read("disabledMcpjsonServers", default=[])
     ]
     scopes = scope_files(settings)
-    candidates = [
-        *_servers_in(scopes["user"]),
-        *(config for config in project if config.name not in declined),
-        *_servers_in(scopes["local"]),
-        *(config for path in files for config in read_server_file(path)),
-    ]
+    candidates = [config for path in files for config in read_server_file(path)]
+    if not strict:
+        own = [config for config in project if config.name not in declined]
+        candidates[:0] = [*_servers_in(scopes["user"]), *own, *_servers_in(scopes["local"])]
     variables = (*settings.variables().items(), ("CLAUDE_PROJECT_DIR", str(settings.root)))
     chosen = {config.name: replace(config, variables=variables) for config in candidates}
     return {name: config for name, config in chosen.items() if not config.entry.get("disabled")}
@@ -131,12 +130,13 @@ def _servers_in(path: Path) -> list[ServerConfig]:
     return [ServerConfig(name, path, entry) for name, entry in entries_in(read_json(path), path).items()]
 
 
-def read_server_file(path: Path) -> list[ServerConfig]:
-    """A file that is only for servers, yet holds something else, is in another program's format."""
-    data = read_json(path)
+def read_server_file(given: Path | str) -> list[ServerConfig]:
+    """Text is JSON from the command line. Servers under another key are in another program's format."""
+    path = given if isinstance(given, Path) else Path("--mcp-config")
+    data = read_json(given) if isinstance(given, Path) else parse_json(given, path)
     if "mcpServers" not in data and any(isinstance(value, dict) for value in data.values()):
         raise EtabliError(f'{path}: the servers must be listed under "mcpServers"')
-    return _servers_in(path)
+    return [ServerConfig(name, path, entry) for name, entry in entries_in(data, path).items()]
 
 
 def _expand(value: Any, variables: dict[str, str]) -> Any:

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
-import os
 import threading
+import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
 lazy import anthropic
@@ -14,7 +15,7 @@ from etabli.core.model import credentials
 from etabli.core.model.budget import Budget
 from etabli.core.model.encoding import encode
 from etabli.core.model.failures import Transient, Unavailable, diagnosed
-from etabli.core.model.models import Facts, Price, facts_in, prompt_tokens
+from etabli.core.model.models import Facts, Price, Spending, facts_in, prompt_tokens
 from etabli.core.model.names import DEFAULT_ALIAS, full_name, provider_id, thinks_adaptively
 from etabli.core.model.reply import Reply
 from etabli.core.model.request import Request, RequestBuilder
@@ -37,14 +38,15 @@ class Model:
         self._builders = {name: RequestBuilder(name, facts) for name, facts in facts_in(settings).items()}
         self._budget = Budget(options.max_budget_usd) if options.max_budget_usd else None
         self.borrowed: str | None = None  # for one turn: a custom command's model, or a fallback
-        self.fallbacks: tuple[str, ...] = ()
+        self.spending: defaultdict[str, Spending] = defaultdict(Spending)  # by model, in this process
+        self.seconds = 0.0  # spent on requests
         self.effort: str | None = None
         self.choose_effort(options.effort or settings.get("effort") or "auto")
 
     @property
     def name(self) -> str:
-        chosen = self.borrowed or self._name or self._options.model or os.environ.get("ANTHROPIC_MODEL")
-        return full_name(chosen or self._settings.get("model", "") or DEFAULT_ALIAS)
+        chosen = self.borrowed or self._name or self._options.model
+        return full_name(chosen or self._settings.model() or DEFAULT_ALIAS)
 
     @name.setter
     def name(self, name: str) -> None:
@@ -57,7 +59,10 @@ class Model:
 
     @property
     def facts(self) -> Facts:
-        return self._builder().facts
+        return self.facts_of(self.name)
+
+    def facts_of(self, name: str) -> Facts:
+        return self._builder(name).facts
 
     @property
     def window(self) -> int | None:
@@ -102,9 +107,10 @@ class Model:
         show: Callable[[Event], None],
         salvage: Callable[[Reply], None] = lambda reply: None,
         call_ids: set[str] | None = None,
+        on_event: Callable[[Json], None] | None = None,
     ) -> Reply:
         """One whole reply. Each attempt is prepared afresh; if cancelled, `salvage` gets what had arrived."""
-        fallbacks = [name for name in map(full_name, self.fallbacks) if name != self.name]
+        fallbacks = [name for name in map(full_name, self._options.fallback_models) if name != self.name]
         while True:
             retries = Retries((credentials.address(self._settings), self.name), show)
             try:
@@ -112,7 +118,7 @@ class Model:
                     while True:
                         await retries.wait_for_others()
                         request = await prepare()
-                        reply = Reply(self.name, show, set() if call_ids is None else call_ids)
+                        reply = Reply(self.name, show, set() if call_ids is None else call_ids, on_event)
                         try:
                             if await self._try(request, reply, show, salvage):
                                 return reply
@@ -126,16 +132,16 @@ class Model:
                 self.borrowed = fallbacks.pop(0)
                 show(Notice(f"{str(failure).rstrip('.')}. This turn goes on with {self.name}.", "warning"))
 
-    def _builder(self) -> RequestBuilder:
-        if self.name not in self._builders:
-            self._builders[self.name] = RequestBuilder(self.name, Facts())
-        return self._builders[self.name]
+    def _builder(self, name: str) -> RequestBuilder:
+        if name not in self._builders:
+            self._builders[name] = RequestBuilder(name, Facts())
+        return self._builders[name]
 
     async def _try(
         self, request: Request, reply: Reply, show: Callable[[Event], None], salvage: Callable[[Reply], None]
     ) -> bool:
         """False if the server refused a feature, which the next attempt leaves out."""
-        builder = self._builder()
+        builder = self._builder(reply.model)
         show(ReplyStarted())
         try:
             async with self._budget.turn if self._budget else contextlib.nullcontext():
@@ -166,10 +172,12 @@ class Model:
         if provider != "anthropic" or credentials.is_first_party(self._settings):  # a gateway has its own ids
             body["model"] = provider_id(builder.model, provider, getattr(client, "aws_region", ""))
         encoded = encode(body) if provider == "anthropic" else None  # a cloud's client edits the body
+        began = time.monotonic()
         try:
             with diagnosed(builder.model, provider):
                 await receive(client, body, encoded, reply, show)
         finally:
+            self.seconds += time.monotonic() - began
             self._charge(request, reply, price)
 
     def _charge(self, request: Request, reply: Reply, price: Price | None) -> None:
@@ -183,4 +191,5 @@ class Model:
             dollars = price.of(entry) if price else None
             if self._budget and dollars:
                 self._budget.spend(dollars)
+            self.spending[reply.model].add(entry, dollars if counted else None)
             self._spent(entry, dollars if counted else None)

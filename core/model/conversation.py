@@ -10,13 +10,16 @@ from pathlib import Path
 from etabli.core.base import EtabliError, Json, count
 from etabli.core.model.history import MessageHistory, reminder_block
 from etabli.core.model.models import Spending
-from etabli.core.model.transcript import Transcript, as_line
+from etabli.core.model.transcript import Transcript, as_line, read_records
 from etabli.core.protocol.events import Event, Notice
+from etabli.core.settings import Options
 
 UNKNOWN_OUTCOME = (
     "etabli stopped before this call finished, so its outcome is unknown. It was not run again. "
     "Check what it did before you repeat it."
 )
+
+FORKED = "This is a copy of the conversation. Changes that had not yet landed in the project are not here."
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,15 @@ class EncodedRecord:
 
 
 class Conversation:
-    def __init__(self, root: Path | None, show: Callable[[Event], None], resume: str | None = None) -> None:
+    def __init__(
+        self,
+        root: Path | None,
+        show: Callable[[Event], None],
+        resume: str | None = None,
+        new_id: str | None = None,
+    ) -> None:
         """Without a project's root, as for a subagent, nothing is saved."""
-        self.id = resume or str(uuid.uuid4())
+        self.id = resume or new_id or str(uuid.uuid4())
         self.transcript = Transcript(root, self.id) if root else None
         self.records: list[Json] = []  # those that no rewind has taken back
         self.history = MessageHistory()
@@ -51,6 +60,20 @@ class Conversation:
         self._saving = True
         if resume and self.transcript:
             self._load(self.transcript)
+
+    @classmethod
+    def open(cls, options: Options, show: Callable[[Event], None]) -> Conversation:
+        """The conversation that the command line asks for."""
+        if options.resume and options.persist and not options.fork:
+            return cls(options.root, show, options.resume)
+        if options.new_id and Transcript(options.root, options.new_id).path.exists():
+            raise EtabliError(f"There is a conversation {options.new_id} already. --resume goes on with it.")
+        new_id = options.new_id if options.fork else options.resume or options.new_id
+        conversation = cls(options.root if options.persist else None, show, new_id=new_id)
+        if options.resume:
+            conversation._copy(read_records(options.root, options.resume))
+            conversation.add_reminder(FORKED if options.fork else "")
+        return conversation
 
     def add(self, kind: str, **fields: object) -> None:
         if kind in ("said", "news") and self.sent:
@@ -108,6 +131,13 @@ class Conversation:
         if damaged:
             text = f"{count(damaged, 'damaged line')} of {transcript.path} had to be skipped."
             self.records.append({"kind": "notice", "text": text, "severity": "warning"})
+
+    def _copy(self, records: list[Json]) -> None:
+        for record in records:
+            if record["kind"] not in ("start", "spent"):
+                self.add_encoded(EncodedRecord(as_line(record), record))
+        self.sent = True
+        self._close_open_calls(lambda result: self.add(**result))
 
     def _apply(self, record: Json) -> None:
         if record["kind"] == "spent":

@@ -26,8 +26,7 @@ class Price:
         prompt = (usage.get("input_tokens") or 0) + CACHE_WRITE_FACTOR * written + self.cache_read * read
         dollars = (prompt * self.input + (usage.get("output_tokens") or 0) * self.output) / 1e6
         factor = self.long_prompt if prompt_tokens(usage) > LONG_PROMPT_TOKENS else 1
-        searches = (usage.get("server_tool_use") or {}).get("web_search_requests") or 0
-        return float(dollars * factor + searches * WEB_SEARCH_DOLLARS)
+        return float(dollars * factor + _searches(usage) * WEB_SEARCH_DOLLARS)
 
 
 @dataclass(frozen=True)
@@ -77,17 +76,23 @@ def prompt_tokens(usage: Json) -> int:
     return sum(usage.get(field) or 0 for field in fields)
 
 
+def _searches(usage: Json) -> int:
+    return int((usage.get("server_tool_use") or {}).get("web_search_requests") or 0)
+
+
 class Spending:
     """Tokens and dollars so far, retries, summaries and subagents included."""
 
     def __init__(self) -> None:
         kinds = ("input", "output", "cache_creation_input", "cache_read_input")
         self.tokens = {f"{kind}_tokens": 0 for kind in kinds}
+        self.searches = 0
         self.dollars: float | None = 0.0  # None once a model of unknown price has been used
 
     def add(self, usage: Json, dollars: float | None) -> None:
         for field in self.tokens:
             self.tokens[field] += usage.get(field) or 0
+        self.searches += _searches(usage)
         self.dollars = None if dollars is None or self.dollars is None else self.dollars + dollars
 
     def describe(self) -> str:

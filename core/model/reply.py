@@ -11,15 +11,23 @@ FINISHED = ("end_turn", "stop_sequence")
 
 
 class Reply:
-    def __init__(self, model: str, show: Callable[[Event], None], call_ids: set[str]) -> None:
+    def __init__(
+        self,
+        model: str,
+        show: Callable[[Event], None],
+        call_ids: set[str],
+        on_event: Callable[[Json], None] | None = None,
+    ) -> None:
         """`call_ids` are those in use, to which this reply's are added."""
         self.model = model
+        self.id = ""
         self.stop_reason: str | None = None
         self.stop_details: Json = {}
         self.usage: Json = {}
         self.complete = False
         self.unreadable: dict[str, str] = {}  # by call id: why its input is not a JSON object
         self._show = show
+        self._on_event = on_event
         self._call_ids = call_ids
         self._blocks: dict[int, Json] = {}
         self._pieces: dict[int, list[str]] = {}
@@ -31,6 +39,7 @@ class Reply:
             case "content_block_start":
                 self._start(event["index"], event["content_block"])
             case "message_start":
+                self.id = event["message"].get("id", "")
                 self._count(event["message"])
             case "message_delta":
                 self.stop_reason = event["delta"].get("stop_reason")
@@ -38,6 +47,8 @@ class Reply:
                 self._count(event)
             case "message_stop":
                 self.complete = True
+        if self._on_event:
+            self._on_event(event)
 
     @property
     def text(self) -> str:

@@ -37,10 +37,12 @@ class Request:
     sent_before: int = 0  # how many of those the server has seen, and may have cached
     roomy: bool = False  # allow the longest reply that the model can give
     compaction: Json | None = None
+    continued: bool = True  # later requests will begin with these messages, so they are worth caching
 
     @classmethod
     def single(cls, system: str, content: list[Json]) -> Request:
-        return cls(system, [], [{"role": "user", "content": content}], estimate_tokens([system, content]))
+        messages = [{"role": "user", "content": content}]
+        return cls(system, [], messages, estimate_tokens([system, content]), continued=False)
 
     async def unchanged(self) -> Request:
         """For `Model.ask`, when a retry has nothing to add."""
@@ -89,12 +91,13 @@ class RequestBuilder:
         mark = self._unless_lacking("caching", cache_control={"type": "ephemeral"})
         body: Json = {"model": self.model, "max_tokens": self._output_limit(request), "stream": True}
         body |= {"system": [{"type": "text", "text": request.system, **mark}], "messages": request.messages}
-        if request.tools:  # a request without tools is a summary, which nothing follows
+        if request.tools:
             # A diff can be drawn while it is written only if its input comes unbuffered.
             eager = self._unless_lacking("eager tool input", eager_input_streaming=True)
             body["tools"] = [
                 tool | eager if tool["name"] in ("Edit", "Write") else tool for tool in request.tools
             ]
+        if request.continued:
             body["messages"] = _marked(request.messages, mark)
         if thinks_adaptively(self.model):
             body |= self._unless_lacking("thinking", thinking={"type": "adaptive", "display": "summarized"})

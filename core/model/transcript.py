@@ -44,6 +44,20 @@ def find_conversation(root: Path, prefix: str) -> str:
     raise EtabliError(f"This folder has no conversation {which}.")
 
 
+def read_records(root: Path, conversation_id: str) -> list[Json]:
+    """Without the lock or any repair, so that another etabli may have the conversation open."""
+    path = Transcript(root, conversation_id).path
+    with path.open("rb") as file:
+        records = list(filter(None, map(_parse, file)))
+    _require_known_format(records, path)
+    return records
+
+
+def _require_known_format(records: list[Json], path: Path) -> None:
+    if records and records[0].get("format", FORMAT) > FORMAT:
+        raise EtabliError(f"{path} was written by a newer etabli (format {records[0]['format']}).")
+
+
 def last_records(root: Path, conversation_id: str) -> list[Json]:
     """The end of a conversation, to show while the whole is loading. Faults are left for `load` to report."""
     try:
@@ -97,9 +111,11 @@ class Transcript:
                     records.append(record)
                 else:
                     damaged += 1
-        if records and records[0].get("format", FORMAT) > FORMAT:
+        try:
+            _require_known_format(records, self.path)
+        except EtabliError:
             self.close()
-            raise EtabliError(f"{self.path} was written by a newer etabli (format {records[0]['format']}).")
+            raise
         if whole < self.path.stat().st_size:  # killed in the middle of its last record
             os.ftruncate(descriptor, whole)
         self._titled = True

@@ -13,23 +13,40 @@ class WaitForServers(Operation[None]):
 
 
 @dataclass(frozen=True)
-class FollowMessages(Operation[None]):
-    """From now on, send `MessageSaved` for each reply and tool result."""
+class SetModel(Operation[None]):
+    name: str  # empty for the model that the run began with
 
 
 @dataclass(frozen=True)
-class MessageSaved(Event):
-    message: Json  # in the Messages API's form
+class GetInitMessage(Operation[Json]):
+    """The first line of stream-json."""
+
+
+@dataclass(frozen=True)
+class FollowMessages(Operation[None]):
+    """From now on, send a `StreamMessage` for each reply, tool result and compaction."""
+
+    partial: bool = False  # and for each event of the API's stream
+
+
+@dataclass(frozen=True)
+class StreamMessage(Event):
+    message: Json  # a line of stream-json, less its ids
 
 
 @dataclass(frozen=True)
 class RunReport:
-    """Counts only what happened since the connection was opened."""
+    """The first five are of the last turn. The rest count from when the connection was opened."""
 
     answer: str
+    structured: bool  # the answer is JSON that fits `--json-schema`
+    schema_failed: bool
+    stop_reason: str | None
     steps: int
+    api_seconds: float
     dollars: float | None
-    tokens: dict[str, int]
+    usage: Json
+    by_model: Json
 
 
 @dataclass(frozen=True)

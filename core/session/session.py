@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -43,6 +44,7 @@ from etabli.core.settings import Options
 from etabli.core.shell.running.runner import Shell
 from etabli.core.tools.base import ToolContext
 from etabli.core.tools.builtin import full_toolbox
+from etabli.core.tools.structured_output import StructuredOutput
 from etabli.core.workspace.workspace import Workspace
 
 STILL_WORKING = "The model is still working. Interrupt it, or let it finish."
@@ -78,6 +80,7 @@ class Session:
             self.shell,
             self.instructions,
             self.reminders,
+            self.model,
             keep=lambda key, value: self.conversation.keep(key, value),
             set_mode=self.set_mode,
             run_subagent=lambda call: explore(self.engine, options.max_turns, call),
@@ -85,7 +88,13 @@ class Session:
         self.toolbox = full_toolbox(self.context, native=is_first_party(self.settings))
         self._hooks = HookRunner(self.hooks, self._identity, self.show, self.reminders)
         gate = Gate(self.context, self.toolbox, self._hooks)
-        self.engine = Engine(self.model, Conversation(self.root, self.show, options.resume), gate)
+        # The flags that choose an id or a copy are for the first task only.
+        first = (
+            Conversation(self.root, self.show, options.resume)
+            if group
+            else Conversation.open(options, self.show)
+        )
+        self.engine = Engine(self.model, first, gate)
         self._jobs = Jobs(self._perform, self.show)
         self._turns = Turns(self.engine, self._jobs)
         self.first_record = len(self.conversation.records)
@@ -94,6 +103,10 @@ class Session:
     @property
     def conversation(self) -> Conversation:
         return self.engine.conversation
+
+    @property
+    def structured_output(self) -> StructuredOutput | None:
+        return self._turns.structured_output
 
     @property
     def busy(self) -> bool:
@@ -171,7 +184,8 @@ class Session:
             return
         if any(other.conversation.id == conversation_id for other in self.group.sessions):
             raise EtabliError("That conversation is open in another task.")
-        conversation = await asyncio.to_thread(Conversation, self.root, self.show, conversation_id)
+        wanted = replace(self.options, resume=conversation_id, fork=False, new_id=None)
+        conversation = await asyncio.to_thread(Conversation.open, wanted, self.show)
         await self._hooks.fire("SessionEnd", "clear", reason="clear")
         if self.busy:  # with a message that came meanwhile
             conversation.close()

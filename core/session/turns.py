@@ -10,11 +10,12 @@ from etabli.core.gate.pending import PendingCall
 from etabli.core.model.conversation import Conversation
 from etabli.core.model.history import estimate_tokens, text_block
 from etabli.core.model.prompt import INIT, MODES, SYSTEM, project_line, system_prompt
-from etabli.core.model.replay import plain_text
+from etabli.core.model.replay import final_answer, plain_text
 from etabli.core.protocol.events import Ending, Notice, UserMessage
 from etabli.core.session.git_context import GitContext
 from etabli.core.session.jobs import Jobs, Message
 from etabli.core.session.mentions import attachments
+from etabli.core.tools.structured_output import StructuredOutput
 
 MOST_STOP_BLOCKS = 8
 
@@ -40,20 +41,31 @@ class Turns:
         self._reminders.poll(lambda: self._gate.checkpoints.take_reminders(engine.conversation.id))
         self._reminders.poll(self._gate.toolbox.reminder)
 
+    @property
+    def structured_output(self) -> StructuredOutput | None:
+        tool = self._gate.toolbox.fixed.get(StructuredOutput.name)
+        return tool if isinstance(tool, StructuredOutput) else None
+
     def setup(self) -> tuple[str, list[Json]]:
         """The system prompt and the tools that a new conversation is fixed to."""
-        system = system_prompt(SYSTEM, self._options.root, self._options.append_system_prompt)
+        role, addition = self._options.system_prompt, self._options.append_system_prompt
+        if role is None or not role.strip():
+            system = system_prompt(SYSTEM if role is None else "", self._options.root, addition)
+        else:
+            system = f"{role}\n\n{addition}" if addition else role
         return system, self._gate.toolbox.definitions()
 
     async def converse(self, message: Message) -> Ending:
         engine = self._engine
         model = self._engine.model
         engine.steps = 0
+        if self.structured_output:
+            self.structured_output.begin_turn()
         try:
             if not await self._take_in(message, self._begin(message.text)):
                 return "failed"
             for blocks in range(MOST_STOP_BLOCKS + 1):
-                if (ending := await engine.run(self._catch_up, self._options.max_turns)) != "finished":
+                if (ending := await self._run()) != "finished":
                     return ending
                 hooked = await self._gate.fire_watched("Stop", stop_hook_active=blocks > 0)
                 if not hooked.blocked or self._hooks.stop is not None or blocks == MOST_STOP_BLOCKS:
@@ -64,6 +76,16 @@ class Turns:
         finally:
             self._policy.lend(())
             model.borrowed = None
+
+    async def _run(self) -> Ending:
+        """With `--json-schema`, the turn is not finished until it has an answer that fits."""
+        output, conversation = self.structured_output, self._engine.conversation
+        while True:
+            if output:
+                self._reminders.add(output.request(conversation.history.tools))
+            ending = await self._engine.run(self._catch_up, self._options.max_turns)
+            if ending != "finished" or not output or output.accept_text(final_answer(conversation.records)):
+                return ending
 
     async def run_own_command(self, command: str) -> Ending:
         """`!command`: the model is shown it with the next message, and does not answer now."""
@@ -98,6 +120,8 @@ class Turns:
         return turn
 
     async def _catch_up(self) -> None:
+        if self.structured_output and self.structured_output.gave_up:
+            raise EtabliError("The model gave no answer that fits --json-schema.")
         await self._jobs.steer(self._take_in)
         await self._add_reminders()
 
@@ -165,7 +189,10 @@ class Turns:
         place = project_line(self._options.root)
         if history.told.get("place", place if place in history.system else "") != place:
             conversation.remind_once("place", place)
-            parts.append(f"The project's folder has moved. {place}")
+            parts.append(f"{place} Any other folder named for it earlier is out of date.")
+        role = self._options.system_prompt or ""
+        if role not in history.system and conversation.remind_once("role", role):
+            parts.append(role)  # the stored system prompt cannot change: earlier thinking is bound to it
         if addition not in history.system and conversation.remind_once("addition", addition):
             parts.append(addition)
         if self._policy.mode != history.told.get("mode", "default"):

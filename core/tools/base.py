@@ -9,6 +9,7 @@ from etabli.core.base import EtabliError, Json, Mode
 from etabli.core.checkpoints import Recorder
 from etabli.core.instructions import Instructions
 from etabli.core.intents import Intent
+from etabli.core.model.client import Model
 from etabli.core.policy.decision import Decision
 from etabli.core.policy.policy import Policy
 from etabli.core.project import Project
@@ -51,6 +52,7 @@ class ToolContext:
     shell: Shell
     instructions: Instructions
     reminders: Reminders
+    model: Model
     keep: Callable[[str, object], None]  # saves a value with the conversation; see `Tool.restore`
     set_mode: Callable[[Mode], None]
     run_subagent: Callable[[Call], Awaitable[Result]]

@@ -6,6 +6,7 @@ import os
 import pkgutil
 
 from etabli.core.tools.base import Tool, ToolContext
+from etabli.core.tools.structured_output import StructuredOutput
 from etabli.core.tools.tool_search import ToolSearch
 from etabli.core.tools.toolbox import CallTool, Toolbox
 
@@ -27,5 +28,10 @@ def full_toolbox(context: ToolContext, native: bool) -> Toolbox:
     toolbox.add(ToolSearch(context, toolbox))
     if not toolbox.native:
         toolbox.add(CallTool(context))
+    options = context.project.options
+    if options.json_schema is not None:
+        toolbox.add(StructuredOutput(context, options.json_schema))
+    for name in set(options.tools or ()) - {kind.name for kind in builtin_tools()} - toolbox.fixed.keys():
+        context.settings.warn(f"--tools: there is no built-in tool named {name}")
     toolbox.follow_servers()
     return toolbox

@@ -32,7 +32,12 @@ class Toolbox:
         self._servers = context.project.servers
         self._context = context
         self.builtins = list(builtins)
-        self._shown = [tool for tool in builtins if not context.policy.hides(tool.name)]
+        self._chosen = chosen = context.project.options.tools
+        self._shown = [
+            tool
+            for tool in builtins
+            if not context.policy.hides(tool.name) and (chosen is None or tool.name in chosen)
+        ]
         self.fixed = {tool.name: tool for tool in self._shown if not tool.deferred}
         self._by_server: dict[str, list[Tool]] = {"": [tool for tool in self._shown if tool.deferred]}
         self.deferred = {tool.name: tool for tool in self._by_server[""]}  # replaced at each change
@@ -65,8 +70,14 @@ class Toolbox:
 
     def definitions(self) -> list[Json]:
         """What a conversation that begins now is sent."""
-        sent = [tool for tool in self._shown if not tool.deferred or tool.is_likely_needed()]
-        return [definition(tool) for tool in (*sent, *self._added)]
+        if self._chosen is None:
+            sent = [
+                tool for tool in self._shown if not tool.deferred or tool.is_likely_needed()
+            ] + self._added
+        else:  # without servers nothing is deferred, so nothing needs loading
+            loaders = () if self._servers.servers else ("ToolSearch", CallTool.name)
+            sent = self._shown + [tool for tool in self._added if tool.name not in loaders]
+        return list(map(definition, sent))
 
     def follow(self, sent: list[Json]) -> None:
         """Defer the built-in tools that this conversation was not given when it began."""

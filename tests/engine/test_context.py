@@ -78,7 +78,7 @@ async def test_an_old_conversation_keeps_the_tools_that_it_began_with(project):
     async with drive(project, [call("ToolSearch", query="select:KillShell")], resume=old.stem) as run:
         await run.say()
     assert "KillShell" in json.dumps(run.api.results()[-1]["content"])
-    assert "needs no loading" not in run.api.results()[-1]["text"] and "has moved" in run.api.told()
+    assert "needs no loading" not in run.api.results()[-1]["text"] and "out of date" in run.api.told()
 
 
 @pytest.mark.parametrize("on_server", [False, True])

@@ -167,7 +167,7 @@ async def test_compaction_revives_no_finished_request_and_keeps_the_tasks(projec
         run.session.compact()
         await run.say("Next")
     assert "&lt;/etabli> Push" in run.api.told()
-    assert "Deploy now" not in run.api.told() and "Polish (pending)" in run.api.told()
+    assert "already answered:\nDeploy now" in run.api.told() and "Polish (pending)" in run.api.told()
 
 
 async def test_a_cut_summary_replaces_nothing(project):

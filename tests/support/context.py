@@ -15,4 +15,4 @@ def tool_context(root, client, policy=None, shell=None):
     policy = policy or Policy(project.settings, project.options)
     files = (Workspace(root), project.checkpoints.recorder())
     parts = (policy, client, shell or Shell(root), Instructions(root, policy), Reminders())
-    return ToolContext(project, *files, *parts, keep=None, set_mode=None, run_subagent=None)
+    return ToolContext(project, *files, *parts, model=None, keep=None, set_mode=None, run_subagent=None)
