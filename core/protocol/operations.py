@@ -12,11 +12,13 @@ class Operation[Result]:
     """`DoThing` in `protocol/topic.py` is carried out by `do_thing` in `session/handlers/topic.py`."""
 
 
-class Connection(Protocol):
-    """One conversation, as its client holds it."""
-
+class Requester(Protocol):
     async def request[Result](self, operation: Operation[Result]) -> Result:
-        """An expected failure is an `EtabliError`. Requests may overlap."""
+        """An expected failure is an `EtabliError` or `OSError`. Requests may overlap."""
+
+
+class Connection(Requester, Protocol):
+    """One conversation, as its client holds it."""
 
     async def close(self) -> None: ...
 

@@ -10,8 +10,10 @@ from textual.app import App
 
 from etabli.core.changes.change import FileChange
 from etabli.core.protocol.events import CallEnded, CallStarted
+from etabli.core.session import Session
+from etabli.core.settings import Options
 from etabli.tui.panes.files import FilesPane
-from tests.support.driver import drive, until
+from tests.support.driver import Run, drive, until
 from tests.support.fake_api import call
 from tests.support.git import git
 from tests.undo.support import Agent
@@ -86,7 +88,8 @@ def search(scratch):
 
 def files_pane(scratch):
     async def measure():
-        app, pane = App(), FilesPane(scratch)
+        session = Session(Options(scratch), Run(None, None))
+        app, pane = App(), FilesPane(scratch, session)
         async with app.run_test():
             await app.mount(pane)
             start = last = time.perf_counter()

@@ -1,11 +1,14 @@
 """The conversation pane and the prompt in a bare app, fed with events by hand."""
 
+import asyncio
 import contextlib
 
 from textual import events
 from textual.app import App
 
 from etabli.core.protocol.events import CallEnded, CallStarted, ReplyStarted, TextDelta, UserMessage
+from etabli.core.tools.support.folder_view import list_files
+from etabli.core.workspace.workspace import Workspace
 from etabli.tui.display.themes import DARK, LIGHT
 from etabli.tui.panes.conversation import ConversationPane
 from etabli.tui.prompt.prompt import Prompt
@@ -20,7 +23,10 @@ class Stage(App):
 
     def __init__(self, root):
         super().__init__()
-        self.pane, self.prompt = ConversationPane(), Prompt(root)
+        self.pane, self.prompt = (
+            ConversationPane(),
+            Prompt(root, lambda: asyncio.to_thread(list_files, Workspace(root))),
+        )
         self.sent, self.copied, self.asked_for = [], [], []
         self.pane.copy = self.copied.append
         for theme in (DARK, LIGHT):

@@ -139,7 +139,7 @@ async def test_mentions_are_fuzzy_quoted_and_see_new_files(app, project):
 
 
 async def test_the_best_path_comes_first(tmp_path):
-    index = FileIndex(tmp_path)
+    index = FileIndex(None)
     filler = [f"pkg{n // 50}/file{n}.js" for n in range(5_000)]
     index.load(
         [*filler, "a/query_set.py", "a/b/Query.py", "subquery.py", "query/x.py", "q/u/ery.py", "İ/a[1].py"]

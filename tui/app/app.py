@@ -14,7 +14,7 @@ from etabli.tui.prompt.prompt import Prompt
 from etabli.tui.widgets.keys import APP_KEYS, chosen_keys
 from etabli.tui.widgets.workers import restart
 lazy from etabli.core.protocol.events import Replayed, Severity
-lazy from etabli.core.protocol.operations import Connection, CycleMode, Interrupt, TakeBackQueued
+lazy from etabli.core.protocol.operations import Connection, CycleMode, Interrupt, Operation, TakeBackQueued
 lazy from etabli.core.protocol.pages import OpenLatestPage
 lazy from etabli.core.session.connect import recent_events
 lazy from etabli.tui.app import keymap
@@ -35,11 +35,11 @@ class EtabliApp(Frame, inherit_bindings=False):
     def __init__(self, options: Options, prompt: str | None = None, pick_conversation: bool = False) -> None:
         super().__init__(options)
         self.keymap = chosen_keys(self.settings)
-        self.ready = asyncio.Event()  # the first task's session has started
         self._first_router = Router(self)
         self._pick_conversation = pick_conversation
         self._early_actions: list[Callable[[], None]] = []  # keys pressed before there were tasks
         self._stopped_at = 0.0
+        self.quitting = False  # the user is being asked to confirm it
         if prompt:
             self.router.submit(prompt)
 
@@ -57,7 +57,7 @@ class EtabliApp(Frame, inherit_bindings=False):
         await self.tasks.show_first(recent)
         if self.keymap:
             self.set_keymap(await asyncio.to_thread(self._checked_keys))
-        await self.tasks.start_first(self.ready, self._pick_conversation)
+        await self.tasks.start_first(self._pick_conversation)
 
     def _load(self) -> Replayed | None:
         for module in AFTER_FIRST_FRAME:
@@ -75,10 +75,14 @@ class EtabliApp(Frame, inherit_bindings=False):
     def window_focus_changed(self, focused: bool) -> None:
         self.notifier.window_focused = focused
         if focused and self.ready.is_set():
-            self.tasks.current.refresh_changes()  # the user may have committed or switched branch elsewhere
+            self.tasks.refresh()  # the user may have committed, switched branch or left a draft elsewhere
 
     def on_exit_app(self) -> None:
         self.prompt.discard()  # into the history
+        for task in self.tasks.all if hasattr(self, "tasks") else ():
+            if task.unsent:
+                self.prompt.swap(task.unsent)
+                self.prompt.discard()
 
     async def on_unmount(self) -> None:
         if hasattr(self, "tasks"):
@@ -102,6 +106,11 @@ class EtabliApp(Frame, inherit_bindings=False):
     def changes(self) -> ChangesPane:
         return self.panes.changes
 
+    async def request[Result](self, operation: Operation[Result]) -> Result:
+        task = self.tasks.current
+        await task.ready.wait()
+        return await task.session.request(operation)
+
     def notice(self, text: str, severity: Severity = "info") -> None:
         """A line that stays in the conversation. `notify` is for those that pass."""
         self.tasks.current.notice(text, severity)
@@ -113,7 +122,7 @@ class EtabliApp(Frame, inherit_bindings=False):
             self.guard.typing_ended()
         if self.panes.loaded:
             self.conversation.follow()
-        self.router.submit(message.text, message.images)
+        (message.recipient or self._first_router).submit(message.text, message.images)
 
     async def on_prompt_wants_queued(self) -> None:
         queued = await self.session.request(TakeBackQueued()) if self._is_busy else ()
@@ -144,6 +153,9 @@ class EtabliApp(Frame, inherit_bindings=False):
             return self.focused is not self.prompt and not in_review
         if action == "to_review":
             return self.panes.hides_changes or (self.panes.reviewing and self.panes.front != "changes")
+        if action in ("new_task", "next_task"):
+            several = action == "new_task" or (self.ready.is_set() and len(self.tasks.all) > 1)
+            return several and self.ready.is_set() and self.tasks.can_switch
         if action == "palette":
             return not self.screen.is_modal
         if action == "leave":
@@ -207,8 +219,23 @@ class EtabliApp(Frame, inherit_bindings=False):
         else:
             self._early_actions.append(action)
 
-    def action_leave(self) -> None:
-        self.exit()
+    async def action_new_task(self) -> None:
+        await self.tasks.open()
+
+    def action_next_task(self) -> None:
+        self.tasks.switch(self.tasks.next_to_attend())
+
+    def action_tasks(self) -> None:
+        self._when_ready(lambda: self.tasks.run_screen_command("tasks"))
+
+    async def action_quit(self) -> None:
+        if self.ready.is_set() and self.tasks.running_elsewhere and not self.quitting:
+            self.tasks.run_screen_command("quit")
+        else:
+            self.exit()
+
+    async def action_leave(self) -> None:
+        await self.action_quit()
 
     async def action_stop(self) -> None:
         if self.panes.loaded and self.conversation.selection:
@@ -218,7 +245,7 @@ class EtabliApp(Frame, inherit_bindings=False):
         elif self.check_action("interrupt", ()):
             await self.action_interrupt()
         elif monotonic() - self._stopped_at < QUIT_WINDOW:
-            self.exit()
+            await self.action_quit()
         else:
             self._stopped_at = monotonic()
             self.notify("Press Ctrl+C again to quit.", timeout=QUIT_WINDOW)

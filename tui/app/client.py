@@ -1,8 +1,9 @@
 """One task on the screen: the client of one conversation, with panes of its own."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 from etabli.core.protocol import events
 from etabli.core.protocol.events import CommandInfo, Event, Question, Severity
@@ -11,14 +12,16 @@ from etabli.core.protocol.operations import Connection, GetBranch
 from etabli.tui.app.frame import WANTS_DEMO, Frame
 from etabli.tui.app.questions import dialog_for, is_unprompted
 from etabli.tui.app.router import Router
+from etabli.tui.app.strip import State
 from etabli.tui.app.unreviewed import follow_unreviewed
 from etabli.tui.dialogs.base import Dialog
 from etabli.tui.panes.changes import ChangesPane
 from etabli.tui.panes.conversation import ConversationPane
 from etabli.tui.panes.diff.preloading import prepare
+from etabli.tui.prompt.prompt import Unsent
 from etabli.tui.widgets.workers import restart
 
-State = Literal["idle", "working", "needs you", "review", "failed"]
+MOST_FILE_EVENTS = 2_000
 CATCH_UP_DELAY = 0.15  # seconds; a burst of events costs one layout and one look at the disk
 
 
@@ -35,7 +38,7 @@ class TaskClient:
         self.ready = asyncio.Event()
         self.in_front = False
         self.label = ""  # names the task in its questions, while there are several
-        self.unsent = ""  # the prompt's text, while another task is in front
+        self.unsent: Unsent | None = None  # the prompt's text, while another task is in front
         self.busy = False
         self.jobs = 0
         self.status: events.StatusChanged | None = None
@@ -46,6 +49,7 @@ class TaskClient:
         self._questions: dict[int, Question[Any]] = {}  # the open ones, as last updated
         self._dialogs: dict[int, Dialog[Any]] = {}
         self._moved = asyncio.Event()  # set and replaced when `in_front` changes
+        self._file_events: deque[Event] = deque(maxlen=MOST_FILE_EVENTS)  # to rebuild the shared file tree
         self._catching_up = self._files_changed = False
         router.on_held = self._show_held
 
@@ -63,9 +67,25 @@ class TaskClient:
         self.in_front = in_front
         self._moved.set()
         self._moved = asyncio.Event()
-        if in_front:
-            self._show_shared_parts()
-            self._show_queue()
+        frame = self._frame
+        if not in_front:
+            self.unsent = frame.prompt.swap(None)
+            return
+        if self.unsent:
+            frame.prompt.swap(self.unsent)
+        frame.prompt.recipient, self.unsent = self.router, None
+        for event in (events.Replayed(()), *self._file_events):
+            frame.panes.files.show(event)
+        self._show_shared_parts()
+        self._show_queue()
+        self.refresh_changes()
+
+    @property
+    def title(self) -> str:
+        return self.status.title if self.status and self.status.title else "new task"
+
+    def shows(self, screen: object) -> bool:
+        return screen in self._dialogs.values()
 
     def notice(self, text: str, severity: Severity = "info") -> None:
         """A line that stays in the conversation."""
@@ -84,6 +104,10 @@ class TaskClient:
         if self.in_front:
             frame.panes.files.show(event)
             frame.prompt.show(event)
+        if isinstance(event, events.Replayed):
+            self._file_events.clear()
+        if isinstance(event, events.FileRead | events.FilesFound | events.FilesChanged):
+            self._file_events.append(event)
         self._track(event)
         self._files_changed |= isinstance(event, events.FilesChanged | events.TurnEnded | events.Replayed)
         if not self._catching_up:
@@ -127,9 +151,7 @@ class TaskClient:
                 frame.notify(text)
             case events.CopyText(text):
                 frame.copy_to_clipboard(text)
-            case events.PromptReturned(text) if not self.in_front:
-                self.unsent = self.unsent or text
-            case events.PromptReturned(text) if not frame.prompt.text:
+            case events.PromptReturned(text) if self.in_front and not frame.prompt.text:
                 frame.prompt.set_text(text)
 
     def _show_shared_parts(self) -> None:

@@ -13,6 +13,10 @@ COMMANDS = {
         CommandInfo("find", "Search the conversation", "any text"),
         CommandInfo("copy", "Copy the last reply"),
         CommandInfo("theme", "Choose the colours", "name"),
+    ],
+    "tasks": [
+        CommandInfo("tasks", "List the tasks and the drafts that wait"),
+        CommandInfo("close", "Close this task, keeping its conversation and draft"),
         CommandInfo("quit", "Leave etabli"),
     ],
     "help": [CommandInfo("help", "Show the keys and commands")],

@@ -11,11 +11,14 @@ from textual.widget import Widget
 from etabli.core.settings import Options, Settings
 from etabli.tui.app.header import Header
 from etabli.tui.app.layout import Panes
+from etabli.tui.app.strip import TaskStrip
 from etabli.tui.desktop.notifications import Notifier
 from etabli.tui.display.themes import apply_saved_theme
 from etabli.tui.prompt.prompt import Prompt
 from etabli.tui.widgets.base import GuardedApp
 from etabli.tui.widgets.footer import KeyBar
+lazy from etabli.core.protocol.files import ListFiles
+lazy from etabli.core.protocol.operations import Operation
 lazy from etabli.tui.dialogs.base import show_dialog
 
 WANTS_DEMO = -1  # what the app returns in place of an exit status
@@ -26,14 +29,24 @@ class Frame(GuardedApp, inherit_bindings=False):
     def __init__(self, options: Options) -> None:
         super().__init__()
         self.options = options
-        self.settings = Settings(options.root)
+        self.settings = Settings(options.root, options.settings)
+        self.ready = asyncio.Event()  # the first task's session has started
         self.notifier = Notifier(self, self.settings)
         apply_saved_theme(self, self.settings)
 
     def compose(self) -> ComposeResult:
         root = self.options.root
-        self.header, self.panes, self.prompt = Header(root), Panes(), Prompt(root)
-        yield from (self.header, self.panes, self.prompt, KeyBar())
+        self.header, self.panes, self.prompt = Header(root), Panes(), Prompt(root, self._list_files)
+        self.strip = TaskStrip()
+        yield from (self.header, self.strip, self.panes, self.prompt, KeyBar())
+
+    async def request[Result](self, operation: Operation[Result]) -> Result:
+        """Of the task in front, once it is ready."""
+        raise NotImplementedError
+
+    async def _list_files(self) -> tuple[str, ...]:
+        await self.ready.wait()
+        return await self.request(ListFiles())
 
     async def dialog[Result](self, screen: Screen[Result]) -> Result | None:
         return await show_dialog(self, screen)

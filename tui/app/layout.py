@@ -5,6 +5,7 @@ from pathlib import Path
 from textual.containers import Horizontal
 from textual.widget import Widget
 
+lazy from etabli.core.protocol.operations import Requester
 lazy from etabli.tui.panes.changes import ChangesPane
 lazy from etabli.tui.panes.conversation import ConversationPane
 lazy from etabli.tui.panes.files import FilesPane
@@ -37,10 +38,12 @@ class Panes(Horizontal):
         self.hides_changes = False  # there are some, in a pane that is folded away
         self._zoomed = False
 
-    async def load(self, root: Path, conversation: ConversationPane, changes: ChangesPane) -> None:
-        self.files = FilesPane(root)
+    async def load(
+        self, root: Path, session: Requester, conversation: ConversationPane, changes: ChangesPane
+    ) -> None:
+        self.files = FilesPane(root, session)
         self.conversation, self.changes = conversation, changes
-        self.preview = PreviewPane()
+        self.preview = PreviewPane(session)
         real = (self.files, self.conversation, self.changes, self.preview)
         self._panes = {name: _framed(pane, name) for name, pane in zip(TITLES, real, strict=True)}
         self.arrange_panes()

@@ -6,7 +6,15 @@ from etabli.tui.app.app import EtabliApp
 from etabli.tui.dialogs.picker import Picker
 from etabli.tui.widgets.keys import APP_KEYS
 
-PALETTE_KEYS = ("app.mode", "app.files", "app.conversation", "app.changes", "app.zoom", "app.open_page")
+PALETTE_KEYS = (
+    "app.new_task",
+    "app.mode",
+    "app.files",
+    "app.conversation",
+    "app.changes",
+    "app.zoom",
+    "app.open_page",
+)
 
 
 async def palette(app: EtabliApp, argument: str) -> None:

@@ -9,10 +9,6 @@ from etabli.tui.dialogs.picker import Picker
 from etabli.tui.display.themes import theme_names
 
 
-async def quit(app: EtabliApp, argument: str) -> None:
-    app.exit()
-
-
 async def find(app: EtabliApp, argument: str) -> None:
     app.action_find(argument)
 

@@ -13,8 +13,9 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from etabli.core.base import EtabliError, count, size
-from etabli.core.changes.text import decode, load, split_lines
+from etabli.core.base import EtabliError, count
+from etabli.core.protocol.files import ReadLines
+from etabli.core.protocol.operations import Requester
 from etabli.tui.display.highlight import highlight
 from etabli.tui.display.text import one_line, visible
 
@@ -23,7 +24,7 @@ WIDEST = 1_000  # characters of a line
 
 
 class Reading(NamedTuple):
-    lines: list[str]
+    lines: Sequence[str]
     widest: int = 0
     message: str = ""  # why there are no lines
 
@@ -50,26 +51,36 @@ class PreviewPane(ScrollView, can_focus=True):
         Binding("G", "scroll_end", "bottom", show=False, id="preview.bottom"),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, session: Requester) -> None:
         super().__init__()
+        self._session = session
         self._path: Path | None = None
         self._name_shown = self._message = ""
-        self._lines: list[str] = []
+        self._lines: Sequence[str] = []
         self._matches: Sequence[int] = ()
         self._current = 0
         self._coloured: dict[tuple[int, bool], list[list[Segment]]] = {}  # by block and theme
 
     async def open(self, path: Path, lines: Sequence[int]) -> None:
         """Show a file at the first of these lines, which count from 1."""
-        self._take(path, await asyncio.to_thread(_read, path), lines)
+        self._take(path, await self._read(path), lines)
         self.scroll_to(0, 0, animate=False, immediate=True)
 
     async def reload(self) -> None:
         """A file that has changed is shown anew in place, without its matches, which may have moved."""
         if path := self._path:
-            reading = await asyncio.to_thread(_read, path)
+            reading = await self._read(path)
             if path == self._path and reading.lines != self._lines:
                 self._take(path, reading, ())
+
+    async def _read(self, path: Path) -> Reading:
+        try:
+            lines = await self._session.request(ReadLines(path))
+        except (EtabliError, OSError) as error:
+            return Reading((), message=str(error))
+        if not lines:
+            return Reading((), message="This file is empty.")
+        return Reading(lines, len(_printable(max(lines, key=len))))
 
     def _take(self, path: Path, reading: Reading, matches: Sequence[int]) -> None:
         self._path = path
@@ -136,22 +147,6 @@ class PreviewPane(ScrollView, can_focus=True):
         name = self._name_shown
         into += await asyncio.to_thread(lambda: highlight("\n".join(map(_printable, lines)), name, dark))
         self.refresh()
-
-
-def _read(path: Path) -> Reading:
-    try:
-        data = load(path)
-    except (EtabliError, OSError) as error:
-        return Reading([], message=str(error))
-    if data is None:
-        return Reading([], message="This file no longer exists.")
-    text = decode(data)
-    if text.binary:
-        return Reading([], message=f"A binary file of {size(len(data))}.")
-    lines = [line.rstrip("\r\n") for line in split_lines(text.text)]
-    if not lines:
-        return Reading([], message="This file is empty.")
-    return Reading(lines, len(_printable(max(lines, key=len))))
 
 
 def _printable(line: str) -> str:

@@ -3,12 +3,11 @@
 import asyncio
 import re
 from itertools import islice
-from pathlib import Path
 
 from textual.widgets import TextArea
 
 from etabli.core.base import EtabliError
-from etabli.tui.prompt.files import FileIndex, mention, mentioned_path
+from etabli.tui.prompt.files import FileIndex, ListFiles, mention, mentioned_path
 lazy from etabli.tui.prompt.menu import Menu, Suggestion
 
 MOST_SUGGESTIONS = 50
@@ -21,9 +20,9 @@ Offer = tuple[str, str, str]  # the text to insert, a label and a detail
 
 
 class Completion:
-    def __init__(self, editor: TextArea, root: Path) -> None:
+    def __init__(self, editor: TextArea, list_files: ListFiles) -> None:
         self.commands: dict[str, str] = {}
-        self.files = FileIndex(root)
+        self.files = FileIndex(list_files)
         self.word = ""  # what a suggestion would replace
         self.is_open = False
         self._editor = editor
@@ -40,7 +39,7 @@ class Completion:
         self.update()
 
     def update(self) -> None:
-        """Follow the draft. A menu that was closed stays so until the word changes."""
+        """Follow the text. A menu that was closed stays so until the word changes."""
         word = self._word_at_cursor()
         if word == self.word:
             return

@@ -4,15 +4,14 @@ import asyncio
 import re
 import time
 import unicodedata
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
-
-lazy from etabli.core.tools.support.folder_view import list_files
-lazy from etabli.core.workspace.workspace import Workspace
 
 _CHUNK = 1_000  # paths searched in one go
 _SLICE = 0.003  # seconds of searching, after which waiting keys get their turn
 _FRESH = 15.0  # seconds for which a listing is trusted, unless files are known to have changed
+
+ListFiles = Callable[[], Awaitable[Sequence[str]]]
 
 
 class Chunk(NamedTuple):
@@ -24,8 +23,8 @@ class Chunk(NamedTuple):
 
 
 class FileIndex:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, list_files: ListFiles) -> None:
+        self._list_files = list_files
         self._chunks: list[Chunk] = []
         self._listing: asyncio.Task[None] | None = None
         self._expires = 0.0
@@ -40,7 +39,7 @@ class FileIndex:
             if time.monotonic() < self._expires:
                 return False
             self._expires = time.monotonic() + _FRESH
-            self._listing = asyncio.create_task(asyncio.to_thread(self._list))
+            self._listing = asyncio.create_task(self._list())
         try:
             await asyncio.shield(self._listing)
         except Exception:
@@ -48,10 +47,10 @@ class FileIndex:
             raise
         return True
 
-    def _list(self) -> None:
-        self.load(list_files(Workspace(self._root)))
+    async def _list(self) -> None:
+        await asyncio.to_thread(self.load, await self._list_files())
 
-    def load(self, files: list[str]) -> None:
+    def load(self, files: Sequence[str]) -> None:
         folders = set()
         for path in files:
             while (path := path.rpartition("/")[0]) and f"{path}/" not in folders:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from textual import events
 from textual.message import Message
@@ -12,13 +13,19 @@ from etabli.core.base import EtabliError
 from etabli.tui.prompt.attachments import Attachments
 from etabli.tui.prompt.completion import Completion
 from etabli.tui.prompt.editor import Editor
-from etabli.tui.prompt.files import mention
+from etabli.tui.prompt.files import ListFiles, mention
 from etabli.tui.prompt.history import History
 from etabli.tui.widgets.keys import NEW_LINE, named_key
 lazy from etabli.core.protocol.events import Event, FilesChanged, QueueChanged
 lazy from etabli.tui.desktop.editor import edit
 
 LONGEST_TEXT = 10_000  # characters; a longer text is folded like a paste
+
+
+@dataclass(frozen=True)
+class Unsent:
+    text: str
+    attachments: Attachments
 
 
 class Prompt(Editor):
@@ -38,15 +45,18 @@ class Prompt(Editor):
     class Submitted(Message):
         text: str
         images: tuple[Path, ...]
+        recipient: Any  # as it was at that moment: the message is handled after later keys
 
     class WantsQueued(Message):
         """The user wants the queued messages back in the prompt."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, list_files: ListFiles) -> None:
         super().__init__()
+        self._root = root
         self._attachments = Attachments(root)
         self._sent = History(root)
-        self._completion = Completion(self, root)
+        self._completion = Completion(self, list_files)
+        self.recipient: Any = None
         self._has_queue = False
         self._recalled: list[str] = []  # while walking the history: the unsent text, then earlier messages
         self._recalled_index = 0
@@ -88,6 +98,17 @@ class Prompt(Editor):
         self._completion.close()
         self._attachments.clear_pastes()
         self.load_text("")
+
+    def swap(self, unsent: Unsent | None) -> Unsent:
+        """Show another task's unsent text, with its pastes and images, and return the present one."""
+        before = Unsent(self.text, self._attachments)
+        self._attachments = unsent.attachments if unsent else Attachments(self._root)
+        self._recalled = []
+        self.load_text(unsent.text if unsent else "")
+        self.move_cursor(self.document.end)
+        self._completion.close()
+        self._completion.files.expire()
+        return before
 
     def sign(self) -> tuple[str, str, str]:
         if self._completion.searching_history:
@@ -165,7 +186,7 @@ class Prompt(Editor):
                 self.action_delete_left()
             self.action_new_line()
             return
-        self.post_message(self.Submitted(self.message, self._attachments.images(self.text)))
+        self.post_message(self.Submitted(self.message, self._attachments.images(self.text), self.recipient))
         self.discard()
 
     def action_open_editor(self) -> None:

@@ -28,6 +28,10 @@ APP_KEYS = [
     named_key("app.next_pane", "tab", "next_pane", "Go to the next pane", "panes"),
     named_key("app.mode", "shift+tab", "next_mode", "Change mode: review, accept edits, plan", "mode"),
     named_key("app.palette", "ctrl+p", "palette", "Search the commands", "commands", first=True),
+    named_key("app.new_task", "ctrl+t", "new_task", "Start another task beside this one", first=True),
+    # The footer shows this one while there are several tasks.
+    named_key("app.next_task", "f6", "next_task", "Go to the next task that needs you", "next task", True),
+    named_key("app.tasks", "f7", "tasks", "List the tasks and the drafts that wait"),
     named_key("app.zoom", "f5", "zoom", "Give one pane the whole width, or give it back"),
     named_key("app.page_up", "pageup", "page(-1)", "Scroll the conversation up"),
     named_key("app.page_down", "pagedown", "page(1)", "Scroll the conversation down"),
@@ -43,7 +47,15 @@ APP_KEYS = [
     # The prompt passes `?` on when it is empty, which Textual cannot know.
     Binding("question_mark,f1", "help", "help", key_display="?", tooltip="Show this help", id="app.help"),
 ]
-MOVE_FOCUS = {"app.files", "app.conversation", "app.changes", "app.next_pane", "app.find"}
+MOVE_FOCUS = {
+    "app.files",
+    "app.conversation",
+    "app.changes",
+    "app.next_pane",
+    "app.find",
+    "app.new_task",
+    "app.next_task",
+}
 
 
 def key_label(binding: Binding) -> str:

@@ -31,6 +31,11 @@ COMMANDS = {
         CommandInfo("export", "Write the conversation as Markdown", "file name"),
         CommandInfo("init", "Write instructions for this project", "extra instructions", exclusive=True),
     ],
+    "resolve": [
+        CommandInfo(
+            "resolve", "Have the model settle this draft's overlaps", "extra instructions", exclusive=True
+        )
+    ],
     "context": [CommandInfo("context", "Show what fills the context")],
     "explain": [
         CommandInfo("explain", "Show how a command would be judged, without running it", "shell command")

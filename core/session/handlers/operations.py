@@ -11,6 +11,7 @@ from etabli.core.session.session import Session
 lazy from etabli.core import repository
 lazy from etabli.core.session.commands.table import announce_commands, run_command
 lazy from etabli.core.session.commands.trust import ask_for_trust
+lazy from etabli.core.session.neighbours import OverlapWatcher
 
 UNTRUSTED = "This project is not trusted, so its hooks, allow rules and servers are off (--trust)."
 
@@ -26,6 +27,7 @@ async def start(session: Session, operation: operations.Start) -> None:
     await session.start()
     if session.client.can_ask:
         await announce_commands(session)
+        session.observers.append(await asyncio.to_thread(lambda: OverlapWatcher(session)))
 
 
 async def preload(session: Session, operation: operations.Preload) -> None:

@@ -15,7 +15,6 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from etabli.core import repository
 from etabli.core.base import EtabliError, short_path
 from etabli.core.protocol.events import (
     CallEnded,
@@ -27,11 +26,11 @@ from etabli.core.protocol.events import (
     Replayed,
     TurnEnded,
 )
+from etabli.core.protocol.files import GetGitStatus, ListFiles
+from etabli.core.protocol.operations import Requester
 from etabli.tui.display.text import one_line
 from etabli.tui.panes.files.tree import FileTree
 from etabli.tui.widgets.workers import restart
-lazy from etabli.core.tools.support.folder_view import list_files
-lazy from etabli.core.workspace.workspace import Workspace
 
 REDRAW_SECONDS = 0.25
 GIT_SECONDS = 0.6  # of quiet before git is asked, which takes a scan of the project
@@ -90,10 +89,11 @@ class FilesPane(ScrollView, can_focus=True):
     class Mention(Message):
         path: Path
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, session: Requester) -> None:
         super().__init__()
+        self._session = session
         self._root = root
-        self._news: list[Event] = []
+        self._pending: list[Event] = []
         self._marks: dict[str, Marks] = {}
         self._git: dict[str, str] = {}
         self._git_is_stale = True
@@ -104,19 +104,19 @@ class FilesPane(ScrollView, can_focus=True):
 
     def show(self, event: Event) -> None:
         if isinstance(event, FilesFound | FileRead | FilesChanged | Replayed | TurnEnded):
-            if not self._news:
+            if not self._pending:
                 asyncio.get_running_loop().call_later(REDRAW_SECONDS, self.call_later, self._catch_up)
-            self._news.append(event)
+            self._pending.append(event)
 
     def _catch_up(self) -> None:
-        news = self._news
-        self._news = []
-        for event in news:
-            self._take_in(event)
+        pending = self._pending
+        self._pending = []
+        for event in pending:
+            self._apply(event)
         self._lay_out()
         self._ask_git_soon()
 
-    def _take_in(self, event: Event) -> None:
+    def _apply(self, event: Event) -> None:
         if isinstance(event, FilesFound):
             for found in event.files:
                 marks = self._marks_of(found.path)
@@ -162,12 +162,12 @@ class FilesPane(ScrollView, can_focus=True):
         self._cursor = max(0, min(self._cursor, len(self._rows) - 1))
         self.virtual_size = Size(0, len(self._rows))
         found = f" · {len(self._marks):,}" if self._marks else ""
-        self._entitle(f"Files{found}" if self._tree is self._found else "Files · all")
+        self._set_title(f"Files{found}" if self._tree is self._found else "Files · all")
         self.refresh()
         if self.has_focus:
             self.refresh_bindings()
 
-    def _entitle(self, title: str) -> None:
+    def _set_title(self, title: str) -> None:
         if str(self.border_title) != title:
             self.border_title = Content(title)
 
@@ -192,7 +192,7 @@ class FilesPane(ScrollView, can_focus=True):
 
     def _ask_git(self) -> None:
         async def ask() -> None:
-            self._git = await asyncio.to_thread(repository.status, self._root)
+            self._git = await self._session.request(GetGitStatus())
             self.refresh()
 
         self._git_is_stale = False
@@ -274,16 +274,15 @@ class FilesPane(ScrollView, can_focus=True):
 
     def action_whole(self) -> None:
         if self._tree is self._found:
-            self._entitle("Files · listing…")
+            self._set_title("Files · listing…")
             restart(self, "listing", self._list_project)
         else:
             self._switch_to(self._found)
 
     async def _list_project(self) -> None:
         try:
-            tree = await asyncio.to_thread(
-                lambda: FileTree(list_files(Workspace(self._root)), open_at_first=False)
-            )
+            files = await self._session.request(ListFiles())
+            tree = await asyncio.to_thread(FileTree, files, open_at_first=False)
         except (EtabliError, OSError) as error:
             self.notify(str(error), severity="error", markup=False)
             tree = self._found
