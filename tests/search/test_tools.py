@@ -5,50 +5,16 @@ import codecs
 import json
 import os
 import sys
-from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from etabli.core.base import EtabliError
-from etabli.core.policy.policy import Policy
 from etabli.core.protocol.events import FilesFound, Found
-from etabli.core.settings import Options, Settings
-from etabli.core.tools.base import Call
 from etabli.core.tools.glob import Glob
-from etabli.core.tools.grep import Grep
 from etabli.core.tools.support import ripgrep
-from tests.support.context import tool_context
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
-
-
-class Searcher:
-    def __init__(self, root):
-        self.root, self.events = root, []
-        settings = Settings(root)
-        policy = Policy(settings, Options(root, disallowed_tools=("Read(./private/**)",)))
-        self.context = tool_context(root, SimpleNamespace(show=self.events.append, can_ask=True), policy)
-
-    def files(self, files):
-        for name, data in files.items():
-            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_bytes(data.encode() if isinstance(data, str) else data)
-
-    async def run(self, kind, arguments):
-        tool = kind(self.context)
-        return (await tool.run(Call("1", arguments, await tool.intent(arguments), None))).content
-
-    def glob(self, pattern, **more):
-        return self.run(Glob, {"pattern": pattern, **more})
-
-    def grep(self, pattern, output_mode="content", **more):
-        return self.run(Grep, {"pattern": pattern, "output_mode": output_mode, **more})
-
-
-@pytest.fixture
-def search(project):
-    return Searcher(project)
 
 
 @pytest.mark.parametrize(

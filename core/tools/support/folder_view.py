@@ -76,6 +76,10 @@ class Places:
 async def view_folder(workspace: Workspace, folder: Path, *, ignored_too: bool = False) -> FolderView:
     folder = Path(os.path.realpath(folder))
     view, unignores = await asyncio.to_thread(_view, workspace, folder, ignored_too)
+    if folder == Path(os.path.realpath("/tmp")):  # the real one, with the conversation's own files in it
+        scratch = workspace.scratch
+        names = (await ripgrep.run(scratch, ["--files", "--no-ignore"])).paths()
+        view.added |= {name: scratch / name for name in names if workspace.in_scratch(folder / name)}
     if unignores and view.disk:
         everything, walked = await asyncio.gather(
             ripgrep.run(view.disk, ["--files", "--no-ignore"]), ripgrep.run(view.disk, ["--files"])
@@ -118,13 +122,23 @@ def check_searchable(workspace: Workspace, path: Path) -> bool:
 
 def _view(workspace: Workspace, folder: Path, ignored_too: bool) -> tuple[FolderView, bool]:
     """Also says whether the draft's ignore files may bring back files that the disk's hide."""
+    if workspace.in_scratch(folder):
+        return FolderView(workspace.source(folder)), False
+    if workspace.draft.is_empty:
+        return FolderView(folder), False
     start = len(os.path.join(folder, ""))
-    changes = {str(path)[start:]: source for path, source in workspace.changed_below(folder).items()}
+    rules = IgnoreRules(folder, workspace.draft.tree.find)
+    # Ignored build output can be very large, so it is listed only if this search can reach some.
+    with_output = ignored_too or any(
+        folder.is_relative_to(top)
+        or (top.is_relative_to(folder) and not rules.ignores_either(str(top)[start:]))
+        for top in workspace.draft.outputs
+    )
+    changes = {
+        str(path)[start:]: source for path, source in workspace.changed_below(folder, with_output).items()
+    }
     view = FolderView(folder if os.path.isdir(folder) else None, frozenset(changes))
     rule_files = {} if ignored_too else _changed_rule_files(workspace, folder, changes)
-    if not changes and not rule_files:
-        return view, False
-    rules = IgnoreRules(folder, workspace.source)
     for name, source in changes.items():
         if (
             source
@@ -144,8 +158,8 @@ def _changed_rule_files(
         folder / name: source for name, source in changes.items() if name.rpartition("/")[2] in IGNORE_FILES
     }
     for file in (parent / name for parent in folder.parents for name in IGNORE_FILES):
-        if (source := workspace.source(file)) != file and (os.path.exists(source) or os.path.exists(file)):
-            files[file] = source
+        if file in workspace.draft.files:
+            files[file] = workspace.draft.tree.find(file)
     return files
 
 

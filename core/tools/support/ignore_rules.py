@@ -24,7 +24,7 @@ class IgnoreRule(NamedTuple):
 class IgnoreRules:
     """For names relative to `folder`. As in ripgrep, the folder itself is never ignored."""
 
-    def __init__(self, folder: Path, source: Callable[[Path], Path]) -> None:
+    def __init__(self, folder: Path, source: Callable[[Path], Path | None]) -> None:
         self._folder = folder
         self._source = source
         self._in_repository = repository.top_folder(folder) is not None
@@ -34,6 +34,10 @@ class IgnoreRules:
 
     def ignores(self, name: str) -> bool:
         return self._ignores_folder(name.rpartition("/")[0]) or self._matches(name, is_folder=False)
+
+    def ignores_either(self, name: str) -> bool:
+        """For a name that may be a file's or a folder's."""
+        return self._ignores_folder(name) or self.ignores(name)
 
     def _ignores_folder(self, name: str) -> bool:
         if name not in self._folders:
@@ -78,14 +82,14 @@ class IgnoreRules:
 def only_adds_rules(file: Path, source: Path | None) -> bool:
     """Whether the draft's version of an ignore file ignores at least what the disk's does."""
     old = _content(file).splitlines()
-    new = _content(source).splitlines() if source else []
+    new = _content(source).splitlines()
     known = set(old)
     return [line for line in new if line in known or line.startswith(b"!")] == old
 
 
-def _content(file: Path) -> bytes:
+def _content(file: Path | None) -> bytes:
     try:
-        return file.read_bytes() if os.path.isfile(file) else b""
+        return file.read_bytes() if file and os.path.isfile(file) else b""
     except OSError:
         return b""
 
