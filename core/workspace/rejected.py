@@ -12,7 +12,7 @@ from etabli.core.disk import replace_file
 from etabli.core.workspace.changes import DraftChange
 from etabli.core.workspace.draft import Draft
 from etabli.core.workspace.manifest import DraftFile
-from etabli.core.workspace.tree import names_in, remove
+from etabli.core.workspace.tree import folders_above, names_in, remove
 
 
 def drop(draft: Draft, changes: Sequence[DraftChange]) -> None:
@@ -24,7 +24,7 @@ def drop(draft: Draft, changes: Sequence[DraftChange]) -> None:
             for change in changes
             if not change.files and change.path in draft.files
         }
-        files |= _emptied_folders(draft, files)
+        files |= _emptied_folders(draft, files) | _deleted_folders(draft, files)
         output = [file for change in changes for file in change.files]
         batch = {path: Change(file.entry, file.project) for path, file in files.items()}
         batch |= {file.path: Change(*reversed(file.entries)) for file in output}
@@ -113,6 +113,13 @@ def _emptied_folders(draft: Draft, dropped: Mapping[Path, DraftFile]) -> dict[Pa
             gone.add(folder)
             emptied[folder] = file
     return emptied
+
+
+def _deleted_folders(draft: Draft, dropped: Mapping[Path, DraftFile]) -> dict[Path, DraftFile]:
+    """Those that the project's files need again."""
+    above = folders_above(path for path, file in dropped.items() if file.project)
+    files = ((folder, file) for folder in above if (file := draft.files.get(folder)))
+    return {folder: file for folder, file in files if not (file.entry and file.entry.is_folder)}
 
 
 def _last_number(draft: Draft) -> int:
