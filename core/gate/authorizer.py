@@ -3,23 +3,37 @@
 import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from typing import Literal
 
-from etabli.core.base import Json, describe_failure
+from etabli.core.base import Json, count, describe_failure
 from etabli.core.checkpoints.wording import IN_BACKGROUND
+from etabli.core.gate.effects import Effects
 from etabli.core.gate.hook_runner import HookRunner
 from etabli.core.gate.pending import PendingCall, Refused
 from etabli.core.intents import Intent
 from etabli.core.policy.decision import Decision, Outcome
-from etabli.core.protocol.events import Approve, Question, QuestionUpdated
+from etabli.core.protocol.events import Approve, Question, QuestionUpdated, ReviewChanges
 from etabli.core.shell.consequences import consequences, endangered, is_open_ended
 from etabli.core.shell.verdict import Consequence, Verdict
 from etabli.core.tools.base import Call, Tool, ToolContext
 
+AFTER_FAILED_EDIT = "Not run: an earlier edit in this reply failed. Read its result first."
+NOT_ALL_ACCEPTED = (
+    "Not run: it needs the real project, and the user did not accept all of your draft. "
+    "Deal with their review first."
+)
+NOBODY_TO_REVIEW = (
+    "Not run: it needs the real project, where your draft has not landed, and nobody can review the draft "
+    "in this run. Finish the rest, and say what is left to run once it has landed."
+)
+MOST_NAMED = 8
+
 
 class CallAuthorizer:
-    def __init__(self, context: ToolContext, hooks: HookRunner) -> None:
+    def __init__(self, context: ToolContext, hooks: HookRunner, effects: Effects) -> None:
         self._context = context
         self._hooks = hooks
+        self._effects = effects
         self._checkpoints = context.checkpoints
 
     async def authorize(self, tool: Tool, pending: PendingCall) -> Call:
@@ -33,17 +47,26 @@ class CallAuthorizer:
             if hooked.updated_input is not None:
                 self._change_input(tool, pending, hooked.updated_input, "A hook")
             intent = await tool.intent(pending.arguments)
-            decision = self._context.policy.decide(tool.name, pending.arguments, intent, hooked.permission)
+            decision = self._decide(pending, intent, hooked.permission)
             if decision.by == "hook" and hooked.reason:
                 decision = replace(decision, reason=hooked.reason)
             if pending.by_user or edited:
                 decision = _typed_by_user(decision)
+            if pending.by_user:
+                decision = replace(decision, runs_in="project", needs_project=False)
+            if pending.follows_failed_edit and not _is_safe_after_failed_edit(intent, decision):
+                raise Refused(AFTER_FAILED_EDIT)
+            if decision.outcome != "deny" and decision.needs_project and self._effects.draft.waiting:
+                await self._review_first(pending, decision)
             if decision.outcome == "ask":
                 answered = await self._approve(tool, pending, intent, decision)
                 if answered is None:
                     edited = True
                     continue
                 decision = answered
+            if decision.outcome == "review" and not self._context.project.options.draft:
+                reason = f"This edit needs the user's review. {nobody_to_ask(decision)}"
+                decision = replace(decision, outcome="deny", reason=reason)
             if decision.outcome == "deny":
                 raise self._refuse(pending, decision)
             pending.decision = decision
@@ -57,6 +80,26 @@ class CallAuthorizer:
             return await self._context.client.ask(question)
         finally:
             notifying.cancel()
+
+    async def review(self, pending: PendingCall, reason: str) -> bool:
+        """Whether the user accepted all that was waiting."""
+        if not self._context.client.can_ask:
+            return False
+        accepted = await self.ask(ReviewChanges(pending.id, reason), "changes to review")
+        return bool(accepted) and not self._effects.draft.waiting
+
+    async def _review_first(self, pending: PendingCall, decision: Decision) -> None:
+        """The approval follows at once, so that the user is stopped only once."""
+        if not self._context.client.can_ask or self._context.policy.mode == "dontAsk":
+            raise self._refuse(pending, Decision("deny", NOBODY_TO_REVIEW, "mode", decision.verdict))
+        if not await self.review(pending, f"{pending.name} {pending.subject}"):
+            raise self._refuse(pending, Decision("deny", NOT_ALL_ACCEPTED, "user", decision.verdict))
+
+    def _decide(
+        self, pending: PendingCall, intent: Intent, hook: Literal["allow", "ask"] | None = None
+    ) -> Decision:
+        waiting = bool(intent.command or intent.action) and self._effects.draft.waiting
+        return self._context.policy.decide(pending.name, pending.arguments, intent, hook, waiting=waiting)
 
     def hook_fields(self, tool: Tool, pending: PendingCall) -> Json:
         arguments = tool.hook_input(pending.arguments)
@@ -74,7 +117,7 @@ class CallAuthorizer:
             return Decision("deny", f"Blocked by a hook: {hooked.reason}", "hook")
         if hooked.permission == "allow":
             # Accept this hook's allow only if a PreToolUse allow would have sufficed.
-            allowed = policy.decide(tool.name, pending.arguments, intent, "allow")
+            allowed = self._decide(pending, intent, "allow")
             if allowed.outcome == "allow" and hooked.updated_input is None:
                 return allowed
         if not self._context.client.can_ask:
@@ -96,10 +139,10 @@ class CallAuthorizer:
         if answer.choice == "always":
             policy.remember(decision)
             if decision.offers_trust:
-                trusted = policy.decide(tool.name, pending.arguments, intent)
+                trusted = self._decide(pending, intent)
                 if trusted.outcome == "allow":
                     return replace(trusted, by="user")  # confined, like the checks after it
-        # An edit that was asked about for its place is still shown as a diff before it lands.
+        # An edit that was asked about for its place still goes into the draft.
         outcome: Outcome = "review" if intent.change and policy.mode == "default" else "allow"
         return replace(decision, outcome=outcome, by="user", confinement=None)
 
@@ -109,21 +152,32 @@ class CallAuthorizer:
             return
         show = self._context.client.show
         found: tuple[Consequence, ...] = ()
+        in_draft = question.decision.runs_in == "draft"
+        if in_draft and (names := self._effects.changed_names()):
+            headline = (
+                f"Runs on the draft, with {count(len(names), 'changed file')} that you have not reviewed"
+            )
+            found = (Consequence(headline, tuple(names[:MOST_NAMED])),)
         try:
-            async for consequence in self._consequences(verdict, background):
+            async for consequence in self._consequences(verdict, background, in_draft):
                 found += (consequence,)
                 show(QuestionUpdated(replace(question, consequences=found)))
         except Exception as error:
             found += (Consequence(f"What else it would do is unknown: {describe_failure(error)}"),)
         show(QuestionUpdated(replace(question, consequences=found, assessing=False)))
 
-    async def _consequences(self, verdict: Verdict, background: bool) -> AsyncIterator[Consequence]:
+    async def _consequences(
+        self, verdict: Verdict, background: bool, in_draft: bool
+    ) -> AsyncIterator[Consequence]:
         root = self._context.project.root
         beyond_undo = False
         found = consequences(verdict, root)
         while consequence := await asyncio.to_thread(next, found, None):
             beyond_undo |= consequence.beyond_undo
             yield consequence
+        if in_draft:
+            yield Consequence("What it changes in the project's files waits in the draft for your review.")
+            return
         paths = await asyncio.to_thread(endangered, verdict, root)
         changes = any(
             part.level in ("ask", "destructive") and not part.level_if_readable for part in verdict.parts
@@ -160,12 +214,19 @@ def nobody_to_ask(decision: Decision) -> str:
     if decision.offers_trust:
         way = "--trust"
     elif decision.outcome == "review":
-        way = "--permission-mode acceptEdits"
+        way = "--draft or --permission-mode acceptEdits"
     elif decision.verdict and decision.verdict.level == "destructive":
         way = "a rule that spells the command out"
     else:
         way = "--allowedTools or a rule"
     return f"Nobody can be asked in this run; the user can allow it with {way}."
+
+
+def _is_safe_after_failed_edit(intent: Intent, decision: Decision) -> bool:
+    """Reads and other edits go on. A test or a commit would act on half of the change."""
+    if intent.action:
+        return intent.action.read_only
+    return not decision.verdict or decision.verdict.level == "read"
 
 
 def _typed_by_user(decision: Decision) -> Decision:

@@ -22,6 +22,8 @@ class PendingCall:
     subject: str = ""
     decision: Decision | None = None
     approved_content: str = field(default="", repr=False)  # secrets that its result may show
+    is_edit: bool = False
+    follows_failed_edit: bool = False  # the files are not as the model expected when it wrote this call
     announced: bool = False
     running: bool = False
     status: CallStatus | None = None

@@ -3,15 +3,12 @@
 import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from etabli.core.base import Json, Mode
 from etabli.core.intents import Intent
 from etabli.core.policy.decision import Decision
 from etabli.core.shell.verdict import Consequence as Consequence
-
-if TYPE_CHECKING:
-    from etabli.core.changes.review import Review
 
 CallStatus = Literal["done", "failed", "refused", "interrupted"]
 Ending = Literal["finished", "interrupted", "failed", "max_turns", "max_budget"]
@@ -121,6 +118,18 @@ class FileRead(Event):
 @dataclass(frozen=True)
 class FilesChanged(Event):
     paths: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class DraftChanged(Event):
+    draft_id: str
+
+
+@dataclass(frozen=True)
+class DraftReady(Event):
+    """The turn is over, and changes wait for a review."""
+
+    draft_id: str
 
 
 @dataclass(frozen=True)
@@ -254,9 +263,9 @@ class Approve(Question[Approval]):
 
 @dataclass(frozen=True)
 class ReviewChanges(Question[bool]):
-    """The client records its choices in `review`, then answers True."""
+    """The draft must be reviewed before the turn goes on. True means that all of it was accepted."""
 
-    review: Review
+    reason: str  # the call that needs the real project; empty for the review after each reply
 
 
 @dataclass(frozen=True)

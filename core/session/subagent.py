@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from etabli.core.base import count
 from etabli.core.engine import Engine
-from etabli.core.gate.gate import Gate, to_the_end
+from etabli.core.gate.effects import to_the_end
+from etabli.core.gate.gate import Gate
 from etabli.core.gate.hook_runner import HookRunner
 from etabli.core.instructions import Instructions
 from etabli.core.model.conversation import Conversation
@@ -15,6 +16,7 @@ from etabli.core.protocol.events import (
     CallEnded,
     CallOutput,
     CallStarted,
+    DraftChanged,
     Event,
     FileRead,
     FilesChanged,
@@ -31,7 +33,17 @@ from etabli.core.tools.toolbox import Toolbox
 
 MOST_STEPS = 60
 NO_ANSWER = "The subagent stopped before it had an answer. Ask a narrower question."
-PASSED_ON = (CallStarted, CallOutput, CallEnded, FileRead, FilesFound, FilesChanged, Notice, Waiting)
+PASSED_ON = (
+    DraftChanged,
+    CallStarted,
+    CallOutput,
+    CallEnded,
+    FileRead,
+    FilesFound,
+    FilesChanged,
+    Notice,
+    Waiting,
+)
 
 
 async def explore(parent: Engine, most_steps: int | None, call: Call) -> Result:
@@ -66,6 +78,7 @@ class _Subagent:
             ending = await self._engine.run(self._catch_up, self._most_steps)
         finally:
             await to_the_end(self._context.shell.close())
+            await to_the_end(self._engine.gate.effects.close())
         if self._hooks.stop is not None:
             self._parent.gate.hooks.stop = self._hooks.stop
         await self._hooks.fire("SubagentStop", stop_hook_active=False)

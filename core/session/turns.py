@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from etabli.core.base import EtabliError, Json, slash_command
 from etabli.core.engine import Engine
+from etabli.core.gate.effects import to_the_end
 from etabli.core.gate.pending import PendingCall
 from etabli.core.model.conversation import Conversation
 from etabli.core.model.history import estimate_tokens, text_block
@@ -62,6 +63,7 @@ class Turns:
         if self.structured_output:
             self.structured_output.begin_turn()
         try:
+            await self._gate.effects.refresh()
             if not await self._take_in(message, self._begin(message.text)):
                 return "failed"
             for blocks in range(MOST_STOP_BLOCKS + 1):
@@ -76,6 +78,7 @@ class Turns:
         finally:
             self._policy.lend(())
             model.borrowed = None
+            await to_the_end(self._gate.effects.end_turn())
 
     async def _run(self) -> Ending:
         """With `--json-schema`, the turn is not finished until it has an answer that fits."""

@@ -76,6 +76,7 @@ class Tool:
     unlisted: dict[str, Json] = {}  # parameters that models know from other agents; taken, but not sent
     deferred = False  # listed by name only until ToolSearch loads it
     concurrent = False  # changes nothing, so it may run beside its neighbours in a reply
+    edits = False  # is never interrupted halfway, and if it fails the reply's commands are not run
     for_subagents = False
     automatic = True  # False for a tool that other code constructs
 
@@ -160,18 +161,6 @@ class FileTool(Tool):
     def hook_response(self, arguments: Json, output: str) -> Json:
         named = {"filePath": str(self.path(arguments))} if self.path_parameter in arguments else {}
         return super().hook_response(arguments, output) | named
-
-
-class ChangingTool(FileTool):
-    """Proposes new bytes for its file. It never writes: the workspace does."""
-
-    rewrites = False  # replaces the whole file, so all of it must have been read
-
-    async def intent(self, arguments: Json) -> Intent:
-        return Intent(change=self.path(arguments))
-
-    def propose(self, arguments: Json, before: bytes | None) -> bytes:
-        raise NotImplementedError
 
 
 def parameters(required: str = "", **properties: Json) -> Json:

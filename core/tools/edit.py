@@ -6,7 +6,8 @@ from etabli.core.base import EtabliError, Json
 from etabli.core.changes.charset import HEAD_BYTES, encoding_to_write
 from etabli.core.changes.replace import replace, rewrite
 from etabli.core.changes.text import decode
-from etabli.core.tools.base import ChangingTool, parameter, parameters
+from etabli.core.tools.base import parameter, parameters
+from etabli.core.tools.changing import ChangingTool
 from etabli.core.tools.support.near_paths import explain_missing
 lazy from etabli.core.changes.notebook import Notebook
 

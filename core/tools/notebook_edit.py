@@ -1,7 +1,8 @@
 """NotebookEdit: replace, insert or delete one cell of a Jupyter notebook."""
 
 from etabli.core.base import EtabliError, Json
-from etabli.core.tools.base import ChangingTool, parameter, parameters
+from etabli.core.tools.base import parameter, parameters
+from etabli.core.tools.changing import ChangingTool
 from etabli.core.tools.support.near_paths import explain_missing
 lazy from etabli.core.changes.notebook import Notebook
 

@@ -3,7 +3,8 @@
 from etabli.core.base import EtabliError, Json
 from etabli.core.changes.charset import encoding_to_write
 from etabli.core.changes.replace import rewrite
-from etabli.core.tools.base import ChangingTool, parameter, parameters
+from etabli.core.tools.base import parameter, parameters
+from etabli.core.tools.changing import ChangingTool
 
 
 class Write(ChangingTool):

@@ -43,6 +43,9 @@ class Draft(DraftState):
         self.on_land: Callable[[Changes, bool], None] = lambda changes, by_user: None  # before any write
         self._descriptor: int | None = None
         self._baseline: Baseline | None = None
+        self._running = 0  # commands
+        self._absorbed: dict[Path, None] = {}
+        self._origin: Origin = "unasked"
         self._ignored: dict[Path, bool] = {}
 
     @property
@@ -111,7 +114,7 @@ class Draft(DraftState):
             self.manifest.load()
             self.save({path: file for path, file in self.files.items() if not file.written}, rewrite=True)
             if self.manifest.facts.get("since"):
-                self.absorb()
+                self._absorb()
 
     def close(self) -> None:
         with self.lock:
@@ -142,8 +145,8 @@ class Draft(DraftState):
     def refresh(self, paths: Iterable[Path] | None = None) -> None:
         """Merge in what the user has saved: to these paths, or to any."""
         with self.lock:
-            if self.is_mounted:
-                self.absorb()
+            if self._running:
+                self._absorb()
             updates: dict[Path, DraftFile | None] = {}
             for path in list(self.files) if paths is None else paths:
                 if (file := self.files.get(path)) and (now := stamp(status_of(path))) != (
@@ -155,29 +158,47 @@ class Draft(DraftState):
             if [top for top in outputs if drop_stale_output(self.tree, top, self.files)]:
                 self.refresh_mount()
 
-    def begin_command(self) -> None:
-        """Call it before a command starts in the draft, and `absorb` once it has ended."""
+    def begin_command(self, origin: Origin = "unasked") -> None:
+        """Call it before anything may write to the mount. `end_command` must follow, even if it raised."""
         with self.lock:
-            self.acquire()
-            self.refresh()
+            try:
+                self.acquire()
+                self.refresh()
+            finally:
+                self._running += 1
+            self._origin = origin
             since = time.time_ns()
             self.manifest.update(
                 {}, since=since, folders=[str(each) for each in self.folders if each != self.root]
             )
             self._baseline = Baseline(self.folders, since)
 
-    def absorb(self, origin: Origin = "unasked", is_rescan: bool = False) -> list[Path]:
-        """Record what commands have changed since `begin_command`, and return those paths."""
+    def end_command(self) -> list[Path]:
+        """Returns the paths that have changed since a command last ended."""
+        with self.lock:
+            self._running -= 1
+            self._absorb()
+            self._origin = "unasked"
+            paths, self._absorbed = [*self._absorbed], {}
+            return paths
+
+    def revert_denied(self, paths: Iterable[Path]) -> list[Path]:
+        """They could never land, and later commands must not run on them as if they would."""
+        with self.lock:
+            denied = [path for path in paths if path in self.files and self.guard(path) == "denied"]
+            self.put({path: self.files[path].project for path in denied}, rebase=True)
+            return denied
+
+    def _absorb(self, is_rescan: bool = False) -> None:
+        """Record what commands have put in the upper tree."""
         with self.lock:
             if not (since := self.manifest.facts.get("since")) or self.manifest.read_only:
-                return []
-            started = time.time_ns()
-            mounted = self.is_mounted
-            if self._baseline and not mounted:
+                return
+            origin = self._origin
+            if self._baseline and not self._running:
                 self._baseline.cancel()
             changes: Changes = []
             rewritten = dict(self._rewritten(origin, changes))
-            self.manifest.update(rewritten)
             scan = Scan(
                 self.tree, self.files, IgnoreRules(self.tree, self.folders, self._ignored), self.guard, since
             )
@@ -186,14 +207,14 @@ class Draft(DraftState):
             changes += ((path, Change(file.base, file.entry)) for path, file in found.items())
             approved = {top for top in scan.outputs if origin == "approved" and self.tree.find(top) is None}
             self.manifest.update(
-                found,
+                found | rewritten,
                 branch=self._branch(),
                 outputs=self._names(scan.outputs),
                 approved=sorted(
                     {*self._names(approved), *self.manifest.facts.get("approved", ())}
                     & {*self._names(scan.outputs)}
                 ),
-                since=started if mounted else 0,
+                since=since if self._running else 0,
             )
             updates: dict[Path, DraftFile | None] = {}
             for path, file in (*found.items(), *rewritten.items()):
@@ -208,7 +229,7 @@ class Draft(DraftState):
                     for path, change in changes
                 ]
                 self.on_change(known)
-            return [path for path, _ in changes]
+            self._absorbed |= dict.fromkeys(path for path, _ in changes)
 
     def rescan(self) -> None:
         """Sort out again what is ignored output, as when the draft's own rules have changed."""
@@ -222,7 +243,7 @@ class Draft(DraftState):
             self.manifest.update(
                 dict.fromkeys(rules.among(made)), since=self.manifest.facts.get("since") or time.time_ns()
             )
-            self.absorb(is_rescan=True)
+            self._absorb(is_rescan=True)
 
     def put(
         self,
@@ -243,7 +264,7 @@ class Draft(DraftState):
             self.save(updates, rewrite=True)
 
     def tidy(self) -> None:
-        if not self.is_mounted:
+        if not (self._running or self.is_mounted):
             outputs = {top for top in self.outputs if next(output_files(self.tree, top), None)}
             for top in {*self.outputs} - outputs:
                 if top not in self.files and not status_of(top):

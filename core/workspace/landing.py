@@ -88,7 +88,11 @@ def finish_interrupted(root: Path) -> None:
                     Step(root / name, *map(parse, rest)) for name, *rest in json.loads(plan.read_bytes())
                 ]
                 steps = [step for step in steps if _is_on_its_way(draft, step)]
-                due = [step for step in steps if (step.after and step.after.is_folder) or not _holds(draft, step.path, step.after)]
+                due = [
+                    step
+                    for step in steps
+                    if (step.after and step.after.is_folder) or not _holds(draft, step.path, step.after)
+                ]
                 _write(draft, due, [], strict=False)
                 _settle(draft, [step for step in steps if _holds(draft, step.path, step.after)])
                 plan.unlink()
@@ -246,7 +250,7 @@ def _write(draft: Draft, steps: list[Step], begun: list[Step], strict: bool) -> 
     for step in reversed(steps):
         if step.before and not (step.after and step.after.kind == step.before.kind != stat.S_IFLNK):
             with attempt(step):
-                states.make_way(step.path, step.before if _holds(draft, step.path, step.before) else None, step.after)
+                states.make_way(step.path, step.before if status_of(step.path) else None, step.after)
                 cleared.add(step.path)
     may_link = not draft.is_mounted  # a running command could write to the project through the link
     for step in steps:

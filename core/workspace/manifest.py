@@ -37,6 +37,10 @@ class DraftFile:
         return self.entry != self.project
 
     @property
+    def is_folder(self) -> bool:
+        return all(entry.is_folder for entry in (self.project, self.entry) if entry)
+
+    @property
     def overlaps(self) -> bool:
         """Whether some of what the user saved could not be merged."""
         return self.base != self.project

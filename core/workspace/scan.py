@@ -69,7 +69,8 @@ class Scan:
         if ignored and not file and (not lower or is_by_product(path, top)) and not self._is_guarded(path):
             self.outputs.add(ignored)
             return
-        if is_folder(seen) or (is_folder(lower) and not (file and file.base and file.base.is_folder)):
+        was_deleted = file and not (file.entry and file.entry.is_folder)
+        if is_folder(seen) or (is_folder(lower) and not was_deleted):
             yield path, ignored or (path if file and file.ignored else None)
         if file or not (seen or lower):
             return

@@ -58,15 +58,15 @@ class Bench:
 
         return editing.edit(self.workspace, self.root / name, propose, rewrites=False, record=None)
 
-    def start(self, script):
-        self.draft.begin_command()
+    def start(self, script, origin="unasked"):
+        self.draft.begin_command(origin)
         command = [*self.draft.mount.wrapper(self.root), "/bin/sh", "-ec", script]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def run(self, script, origin="unasked"):
-        with self.start(script) as process:
+        with self.start(script, origin) as process:
             output = process.communicate()[0]
-        self.draft.absorb(origin)
+        self.draft.end_command()
         assert process.returncode == 0, script
         return output
 

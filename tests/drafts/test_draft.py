@@ -66,7 +66,7 @@ def test_a_save_during_the_command_that_changes_the_file(bench, project, name, r
         bench.draft._baseline.base_of(project / "b.txt", bench.draft.store)  # waits until it is taken
         save(project / name, lines(_3="user"))
         process.communicate("\n")
-    bench.draft.absorb()
+    bench.draft.end_command()
     assert bench.listed() == {name} and bench.read(name) == lines(_2="agent", _3="user")
 
 
@@ -180,7 +180,7 @@ def test_an_edit_reaches_a_running_command(bench):
         bench.edit("src/deep/d.txt", "line 1", "one")
         bench.edit("src/deep/e.txt", "", "new")
         assert process.communicate("\n")[0] == "one\nnew"
-    bench.draft.absorb()
+    bench.draft.end_command()
     assert bench.listed() == {"src/deep/d.txt", "src/deep/e.txt"}
 
 

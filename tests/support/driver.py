@@ -15,11 +15,7 @@ from etabli.core.settings import Options
 from tests.support.fake_api import FakeApi
 
 NEVER = object()  # an answer that does not come
-
-
-def accept_all(question):
-    question.review.decide_all(True)
-    return True
+ACCEPT_ALL = object()  # the answer to a review
 
 
 async def until(condition, timeout=30):
@@ -48,6 +44,7 @@ class Run:
             await asyncio.Event().wait()
         if callable(answer):  # it gets the question with all its consequences
             question = self.questions[-1] = await until(lambda: self._complete(question))
+        answer = self.accept_all if answer is ACCEPT_ALL else answer
         answer = answer(question) if callable(answer) else answer
         return await answer if inspect.isawaitable(answer) else answer
 
@@ -57,6 +54,12 @@ class Run:
             each for each in forms if each.id == question.id and not getattr(each, "assessing", False)
         )
         return next(complete, None)
+
+    def accept_all(self, question=None):
+        """Land the draft, as a user who accepts everything does. It also serves as an answer."""
+        workspace = self.session.workspace
+        workspace.land([change for change in workspace.draft.changes() if not change.hold])
+        return True
 
     def of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
@@ -71,7 +74,7 @@ async def drive(root, script=(), *, answers=(), window=None, **options):
     """A started session over a fake API. With `answers=None` it cannot ask, like print mode."""
     with FakeApi(script, window=window) as api:
         run = Run(api, answers)
-        run.session = Session(Options(root, **options), run)
+        run.session = Session(Options(root, **{"draft": answers is not None} | options), run)
         await run.session.start()
         try:
             yield run

@@ -1,0 +1,181 @@
+"""Where a call's changes go, in the draft or in the project, and what the mode does with them afterwards."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Sequence
+from pathlib import Path
+
+from etabli.core.base import EtabliError, count, short_path
+from etabli.core.changes.listing import quote
+from etabli.core.checkpoints import Watch
+from etabli.core.protocol.events import DraftChanged, DraftReady, FilesChanged, Notice
+from etabli.core.tools.base import ToolContext
+from etabli.core.workspace.changes import DraftChange
+from etabli.core.workspace.draft import Draft
+from etabli.core.workspace.manifest import Origin
+from etabli.core.workspace.merge import overlapping_runs
+
+MOST_NAMED = 30
+MOST_QUOTED_LINES = 20
+
+
+class Effects:
+    def __init__(self, context: ToolContext) -> None:
+        self._context = context
+        self._workspace = context.workspace
+        self._show = context.client.show
+        self._following: set[asyncio.Task[None]] = set()
+        context.reminders.poll(self._overlaps)
+        context.reminders.keep_through_compaction(self._listing)
+
+    @property
+    def draft(self) -> Draft:
+        return self._workspace.draft
+
+    async def refresh(self) -> None:
+        """Let the next call see what the user has saved."""
+        self.draft.extra_folders = self._context.policy.book.places.folders[1:]
+        if not self.draft.is_empty:
+            await asyncio.to_thread(self.draft.refresh)
+
+    @contextlib.asynccontextmanager
+    async def in_project(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[Watch]:
+        """What changes on disk inside the block is shown, and can be undone."""
+        watch = None
+        show = self._show
+        try:
+            async with self._context.checkpoints.around_command(
+                label, also, lambda text: show(Notice(text))
+            ) as watch:
+                yield watch
+        finally:
+            self.draft.refresh_mount()
+            if watch:
+                for warning in watch.warnings:
+                    show(Notice(warning, "warning"))
+                if watch.changed:
+                    show(FilesChanged(watch.changed))
+
+    @contextlib.asynccontextmanager
+    async def in_draft(self, origin: Origin) -> AsyncIterator[Watch]:
+        """What is written to the draft's mount inside the block, or until `goes_on` ends, joins the draft."""
+        draft = self.draft
+        watch = Watch()
+        earlier = {path for path, file in list(draft.files.items()) if file.changed}
+        try:
+            await to_the_end(asyncio.to_thread(draft.begin_command, origin))
+            yield watch
+        finally:
+            if watch.goes_on:
+                following = asyncio.create_task(self._follow(watch.goes_on, draft, earlier))
+                self._following.add(following)
+                following.add_done_callback(self._following.discard)
+            else:
+                await to_the_end(self._collect(draft, earlier))
+
+    def report(self, paths: Sequence[Path]) -> None:
+        self._show(FilesChanged(tuple(paths)))
+        if not self.draft.is_empty:
+            self._show(DraftChanged(self.draft.id))
+
+    async def end_turn(self) -> None:
+        """Bring the review up, or say where the changes wait if nobody is there to see it."""
+        await self.refresh()
+        if not self.draft.waiting:
+            return
+        self._show(DraftReady(self.draft.id))
+        if not self._context.client.can_ask:
+            files = count(len(self.changed_names()), "changed file")
+            how = f"`etabli drafts diff {self.draft.id}` shows it, and `etabli drafts accept` lands it"
+            self._show(
+                Notice(
+                    f"A draft with {files} was left, and the project is as it was there: {how}.", "warning"
+                )
+            )
+
+    async def close(self) -> None:
+        """Call it once the background commands have been stopped."""
+        await asyncio.gather(*self._following, return_exceptions=True)
+
+    def changed_names(self) -> list[str]:
+        files = sorted(self.draft.files.copy().items())
+        return [self._workspace.name(path) for path, file in files if file.changed and not file.is_folder]
+
+    async def _follow(self, command: asyncio.Task[None], draft: Draft, earlier: set[Path]) -> None:
+        await asyncio.wait([command])
+        await self._collect(draft, earlier)
+
+    async def _collect(self, draft: Draft, earlier: set[Path]) -> None:
+        paths = await asyncio.to_thread(draft.end_command)
+        if draft is not self.draft or not (paths or draft.outputs):
+            return
+        if denied := await asyncio.to_thread(draft.revert_denied, paths):
+            names = _few([self._workspace.name(path) for path in denied])
+            self._announce(f"A rule denies changes to {names}, so what the command did there was taken back.")
+        if self._context.policy.mode == "acceptEdits" or not self._context.project.options.draft:
+            try:
+                await asyncio.to_thread(self._land_unreviewed, earlier)
+            except (EtabliError, OSError) as error:
+                self._announce(f"The command's changes stay in the draft. {error}")
+        if paths:
+            self.report(paths)
+
+    def _land_unreviewed(self, earlier: set[Path]) -> None:
+        """acceptEdits lands what this call changed; print mode without --draft, only new ignored output."""
+        draft = self.draft
+        lands_files = self._context.project.options.draft
+        changes = draft.changes()
+        # Rules that wait in the draft could pass any new file off as ignored.
+        rules_wait = any(change.path.name == ".gitignore" and not change.files for change in changes)
+
+        def lands(change: DraftChange) -> bool:
+            if change.hold or change.needs_review or change.path in earlier:
+                return False
+            return (lands_files or not rules_wait) if change.files else lands_files
+
+        if landing := [change for change in changes if lands(change)]:
+            self._workspace.land(landing, by_user=False)
+
+    def _announce(self, text: str) -> None:
+        self._show(Notice(text, "warning"))
+        self._context.reminders.add(text)
+
+    def _listing(self) -> str:
+        names = self.changed_names()
+        return f"Changed in your draft, and not yet reviewed: {_few(names, 200)}" if names else ""
+
+    def _overlaps(self) -> str:
+        draft = self.draft
+        parts = []
+        while draft.new_overlaps:
+            path = draft.new_overlaps.pop()
+            if not ((file := draft.files.get(path)) and file.overlaps):
+                continue
+            text = (
+                f"{short_path(path, draft.root)} was also changed in the project, where your change overlaps."
+            )
+            runs = overlapping_runs(file, draft.store) if self._context.policy.may_read(path) else []
+            for run, lines in runs[:MOST_NAMED]:
+                shown = [line.decode(errors="replace") for line in lines[:MOST_QUOTED_LINES]]
+                text += (
+                    f"\nThe project has:\n{quote(shown, run.start + 1)}"
+                    if shown
+                    else "\nLines were removed there."
+                )
+            mend = "Edit those lines to combine both" if runs else "The user will choose between the two"
+            parts.append(f"{text}\nYour draft keeps your version. {mend}.")
+        return self._context.policy.redactor.redact("\n\n".join(parts)) if parts else ""
+
+
+def _few(names: Sequence[str], most: int = MOST_NAMED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+async def to_the_end[T](work: Awaitable[T]) -> T:
+    """An interrupt waits for work that must not stop halfway."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await task
+        raise
