@@ -101,7 +101,7 @@ class Effects:
         files = sorted(self.draft.files.copy().items())
         return [self._workspace.name(path) for path, file in files if file.changed and not file.is_folder]
 
-    async def _follow(self, command: asyncio.Task[None], draft: Draft, earlier: set[Path]) -> None:
+    async def _follow(self, command: asyncio.Future[None], draft: Draft, earlier: set[Path]) -> None:
         await asyncio.wait([command])
         await self._collect(draft, earlier)
 

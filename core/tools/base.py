@@ -17,7 +17,7 @@ from etabli.core.protocol.events import Client, FileRead
 from etabli.core.reminders import Reminders
 from etabli.core.settings import Settings
 from etabli.core.shell.running.runner import Shell
-from etabli.core.tools.support.arguments import checked
+from etabli.core.tools.arguments import checked
 from etabli.core.workspace.workspace import Workspace
 
 

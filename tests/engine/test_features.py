@@ -21,7 +21,7 @@ from etabli.core.protocol.events import (
     PlanVerdict,
     TextDelta,
 )
-from tests.support.driver import accept_all, drive, until
+from tests.support.driver import drive, until
 from tests.support.fake_api import call
 
 
@@ -110,7 +110,7 @@ async def test_mentions_attach_files_and_images_but_no_secret(project):
     Image.new("RGB", (4, 4)).save(picture, "PNG")
     (project / "shot.png").write_bytes(picture.getvalue())
     edit = call("Edit", file_path="a b.txt", old_string="spaced", new_string="edited")
-    async with drive(project, [edit], answers=[accept_all]) as run:
+    async with drive(project, [edit]) as run:
         await run.say('See @"a b.txt", @.env and @shot.png, not me@example.com')
     assert "spaced" in run.api.told(0) and "hush" not in run.api.told(0) and run.api.blocks("image", 0)
     assert (project / "a b.txt").read_text() == "edited\n"

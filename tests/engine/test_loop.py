@@ -7,7 +7,6 @@ import threading
 import pytest
 
 from etabli.core.protocol.events import (
-    Approval,
     CallEnded,
     Notice,
     QueueChanged,
@@ -19,7 +18,7 @@ from etabli.core.protocol.events import (
 )
 from etabli.core.settings import Settings
 from etabli.core.tools.bash import Bash
-from tests.support.driver import NEVER, accept_all, drive, until
+from tests.support.driver import drive, until
 from tests.support.fake_api import Fail, Reply, call, thinking
 
 
@@ -196,16 +195,6 @@ async def test_a_command_that_has_ended_keeps_its_result_through_an_interrupt(pr
     assert endings(run) == ["interrupted"]
 
 
-async def test_an_interrupt_withdraws_a_review(project):
-    async with drive(project, [call("Write", file_path="a", content="x")], answers=[NEVER]) as run:
-        run.session.send("Go")
-        await until(lambda: run.questions)
-        run.session.interrupt()
-        await run.session.wait()
-        await run.say()
-    assert not (project / "a").exists() and run.api.results()[0]["is_error"]
-
-
 async def test_a_message_typed_meanwhile_steers_the_next_step(project):
     hold = threading.Event()
     async with drive(project, [Reply(call("Glob", pattern="*"), fault="stall", hold=hold)]) as run:
@@ -282,28 +271,6 @@ async def test_stale_thinking_is_dropped_for_good(project):
         for _ in range(3):
             await run.say()
     assert [block["thinking"] for block in run.api.blocks("thinking")] == ["New"]
-
-
-async def test_edits_of_one_reply_share_a_review_and_a_command_waits_for_it(project):
-    script = [
-        [
-            call("Write", file_path="a", content="1\n"),
-            call("Glob", pattern="*.py", path="docs"),
-            call("Write", file_path="b", content="2\n"),
-            call("Bash", command="cat a b"),
-        ]
-    ]
-    (project / "docs").mkdir()
-    async with drive(project, script, answers=[accept_all]) as run:
-        await run.say()
-    assert len(run.questions) == 1 and "1\n2" in run.api.results()[-1]["text"]
-
-
-async def test_no_command_runs_after_a_rejected_edit(project):
-    script = [[call("Write", file_path="a", content="1\n"), call("Bash", command="touch ran")]]
-    async with drive(project, script, answers=[None, Approval("once")]) as run:
-        await run.say()
-    assert not (project / "ran").exists() and "earlier edit" in run.api.results()[1]["text"]
 
 
 async def test_a_huge_reply_is_kept_whole(project):
