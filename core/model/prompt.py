@@ -38,7 +38,7 @@ MODES: dict[Mode, str] = {
         "with ExitPlanMode."
     ),
     "dontAsk": "Nobody will be asked: whatever no rule allows is refused.",
-    "bypassPermissions": "There is no draft now: every call acts on the project unasked. The care is all yours.",
+    "bypassPermissions": "No draft now: every call acts on the project unasked, so the care is all yours.",
 }
 
 CUT_OFF = (

@@ -68,7 +68,7 @@ async def test_subagents_run_together_and_their_questions_reach_the_user(project
         both_started.wait()
         return [call("Read", file_path="a.txt"), call("Bash", command="rm a.txt")]
 
-    edit = call("Edit", file_path="a.txt", old_string="needle", new_string="x")
+    edit = call("Write", file_path="a.txt", content="x")
     script = [[call("Agent", prompt="One"), call("Agent", prompt="Two")], *[answer] * 4, edit]
     async with drive(project, script) as run:
         await run.say()
@@ -109,9 +109,10 @@ async def test_mentions_attach_files_and_images_but_no_secret(project):
     picture = io.BytesIO()
     Image.new("RGB", (4, 4)).save(picture, "PNG")
     (project / "shot.png").write_bytes(picture.getvalue())
-    edit = call("Edit", file_path="a b.txt", old_string="spaced", new_string="edited")
+    edit = call("Write", file_path="a b.txt", content="edited\n")
     async with drive(project, [edit]) as run:
         await run.say('See @"a b.txt", @.env and @shot.png, not me@example.com')
+        run.accept_all()
     assert "spaced" in run.api.told(0) and "hush" not in run.api.told(0) and run.api.blocks("image", 0)
     assert (project / "a b.txt").read_text() == "edited\n"
     told = [notice.text[:21] for notice in run.of(Notice)]

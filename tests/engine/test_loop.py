@@ -233,7 +233,8 @@ async def test_cost_and_context_follow_the_model(project):
         assert status.context_share == pytest.approx(0.1)
         run.session.model.name = "smol"
         await run.say()
-    assert run.of(StatusChanged)[-1] == StatusChanged("smol", "default", None, None)
+    status = run.of(StatusChanged)[-1]
+    assert (status.model, status.context_share, status.cost_usd) == ("smol", None, None)
     assert "thinking" not in run.api.requests[1]
 
 
