@@ -29,7 +29,7 @@ TIMED = "client-sse-retry-timing"  # fails on a busy machine
 
 
 def runner_command(programs):
-    return ["node", "--import", programs.parents[1] / "old-node.mjs", programs / "conformance", "client"]
+    return ["node", programs / "conformance", "client"]
 
 
 def oauth_settings(scenario, context, folder):
