@@ -9,7 +9,6 @@ from textual.screen import Screen
 
 from etabli.tui.display import internals
 from etabli.tui.display.text import visible
-from etabli.tui.widgets.compositor import LeanCompositor
 from etabli.tui.widgets.guard import KeyGuard, takes_text
 from etabli.tui.widgets.keys import MOVE_FOCUS
 lazy from etabli.tui.desktop.clipboard import copy
@@ -25,7 +24,6 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def __init__(self) -> None:
         super().__init__(id="main")
-        self._compositor = LeanCompositor()
 
     def action_copy_text(self) -> None:
         """The selection goes once copied, so that the next Ctrl+C interrupts."""
