@@ -23,6 +23,7 @@ class Picker(Dialog[tuple[str, str]]):
     DEFAULT_CSS = """
     Picker.searchable { align-vertical: top; }  /* so the field stays put as rows come and go */
     Picker.searchable > #frame { margin: 2 0; max-height: 90%; }
+    Picker.wide > #frame { width: 140; }
     Picker Input { dock: top; margin-bottom: 1; }
     Picker #rows { max-height: 100%; text-wrap: nowrap; text-overflow: ellipsis; }
     """
@@ -44,6 +45,7 @@ class Picker(Dialog[tuple[str, str]]):
         super().__init__(title)
         self._rows, self._actions, self._searchable = rows, actions, searchable
         self.set_class(searchable, "searchable")
+        self.set_class(any(len(row.label) > WIDEST_LABEL for row in rows[:MOST_ROWS]), "wide")
         self._shown: Sequence[PickerRow] = ()
         self._field, self._query = text_field(placeholder="Type to search"), ""
         self._list = OptionList(id="rows")

@@ -5,10 +5,11 @@ import time
 
 from etabli.core.base import clip
 from etabli.core.model.replay import write_markdown
-from etabli.core.model.transcript import Saved, find_conversation, saved_conversations
+from etabli.core.model.transcript import find_conversation, saved_conversations
 from etabli.core.protocol.events import Notice
 from etabli.core.protocol.forms import Pick, PickerRow
 from etabli.core.session.session import Session
+from etabli.core.session.titles import Summary, summarise
 
 
 async def clear(session: Session, argument: str) -> None:
@@ -20,7 +21,9 @@ async def resume(session: Session, argument: str) -> None:
         await session.switch(await asyncio.to_thread(find_conversation, session.root, argument))
         return
     saved = await asyncio.to_thread(saved_conversations, session.root)
-    rows = tuple(_row(each) for each in saved if each.id != session.conversation.id)
+    open_here = {each.conversation.id for each in session.group.sessions}
+    others = [each for each in saved if each.id not in open_here]
+    rows = tuple(map(_row, await asyncio.to_thread(summarise, session.root, others)))
     form = Pick("Resume", rows, {"enter": "resume"}, searchable=True, empty="No earlier conversation here.")
     if picked := await session.client.ask(form):
         await session.switch(picked[1])
@@ -44,6 +47,8 @@ async def init(session: Session, argument: str) -> None:
     session.send(f"/init {argument}".strip())
 
 
-def _row(saved: Saved) -> PickerRow:
+def _row(summary: Summary) -> PickerRow:
+    saved = summary.saved
     changed = time.strftime("%b %d %H:%M", time.localtime(saved.changed))
-    return PickerRow(saved.id, f"{changed}  {clip(saved.title, 60)}", saved.id[:8])
+    details = [", ".join(summary.files), summary.latest and f"last: {clip(summary.latest, 60)}", saved.id[:8]]
+    return PickerRow(saved.id, f"{changed}  {summary.title}", " · ".join(filter(None, details)))

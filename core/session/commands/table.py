@@ -80,7 +80,8 @@ async def run_command(session: Session, text: str) -> bool:
         return False
     fitting = [command.name for command in known.values() if command.accepts(argument)]
     is_sentence = len(argument.split()) > 1
-    close = get_close_matches(name, fitting, n=1, cutoff=0.8 if is_sentence else 0.6)
+    close = get_close_matches(name, fitting, cutoff=0.8 if is_sentence else 0.6)
+    close.sort(key=lambda each: sorted(each) != sorted(name))  # swapped letters are the likeliest slip
     if is_sentence and not close:
         return False
     problem = f"There is no command /{name}." + (f" Did you mean /{close[0]}?" if close else "")
