@@ -47,17 +47,17 @@ def main_checkout_folders(folders: list[Path]) -> dict[Path, Path]:
     return {folder: main / folder.relative_to(folders[-1]) for folder in folders} if main else {}
 
 
-def customization_folders(folders: list[Path], main_folders: dict[Path, Path]) -> list[Path]:
-    """A project's folders of commands, skills, agents and rules, lowest precedence first.
+def customization_folders(folders: list[Path], main_folders: dict[Path, Path]) -> dict[Path, Path]:
+    """The folders of commands, skills, agents and rules, and the project's folder that each is for.
 
-    A linked work tree that has none of them, because they are untracked, uses its main checkout's.
+    Later ones win. A linked work tree that has none, as they are untracked, uses its main checkout's.
     """
-    found = []
+    found = {}
     for folder in reversed(folders):
         for name in (".claude", ".etabli"):
             has_own = any(os.path.isdir(folder / name / subfolder) for subfolder in SUBFOLDERS)
-            found.append((folder if has_own else main_folders.get(folder, folder)) / name)
-    return [folder for folder in found if folder not in personal_folders()]
+            found[(folder if has_own else main_folders.get(folder, folder)) / name] = folder
+    return {folder: owner for folder, owner in found.items() if folder not in personal_folders()}
 
 
 def customization_files(folder: Path) -> Iterator[tuple[Kind, str, Path]]:

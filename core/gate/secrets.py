@@ -13,8 +13,6 @@ from etabli.core.tools.base import Call, Result, Tool, ToolContext
 async def real_arguments(context: ToolContext, tool: Tool, arguments: Json) -> Json:
     """An edit gets the values of the marks in its own file. Any other call that acts is refused a mark."""
     redactor = context.policy.redactor
-    if not redactor.is_warm:
-        await asyncio.to_thread(redactor.refresh)
     if "[redacted:" not in repr(arguments):
         return arguments
     intent = await tool.intent(arguments)
@@ -26,6 +24,10 @@ async def real_arguments(context: ToolContext, tool: Tool, arguments: Json) -> J
 
 async def prepared(context: ToolContext, tool: Tool, pending: PendingCall, call: Call) -> Call:
     """The authorized call as the tool gets it. A `!command` is for the user's eyes, and discloses nothing."""
+    sources = context.policy.secret_sources
+    if (call.intent.command or call.intent.action) and not sources.is_thorough:
+        sources.is_thorough = True
+        await asyncio.to_thread(context.policy.redactor.refresh)
     if not pending.by_user:
         pending.approved_content = approved_content(context.policy, call.intent, call.decision)
     return replace(call, arguments=await real_arguments(context, tool, call.arguments))

@@ -1,27 +1,15 @@
 """Reads Markdown files on the model's behalf, never beyond the folder that their author controls."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-lazy import yaml
-
-from etabli.core.base import EtabliError, Json, size
-from etabli.core.disk import config_folder
+from etabli.core.base import EtabliError, size
+from etabli.core.policy.policy import Policy
+from etabli.core.policy.trust import linked_item
 lazy from etabli.core.changes.text import decode
 
-if TYPE_CHECKING:
-    from etabli.core.policy.policy import Policy
-
 FILE_LIMIT = 200 * 1024
-FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
-
-
-def personal_folders() -> tuple[Path, Path]:
-    """Where the user's own instructions, commands and skills are, lowest precedence first."""
-    return Path.home() / ".claude", config_folder()
 
 
 @dataclass(frozen=True)
@@ -30,16 +18,20 @@ class InstructionFolder:
 
     policy: Policy
     boundary: Path | None  # None for the user's own files
+    awaits_trust: bool = False  # what it reads is used only once the project is trusted
 
     def read(self, path: Path) -> str:
         return as_text(self.read_bytes(path))
 
     def read_bytes(self, path: Path) -> bytes:
         real = Path(os.path.realpath(path))
-        within_reach = self.policy.book.places.contain(str(real))
-        if self.boundary and not real.is_relative_to(self.boundary) and not within_reach:
-            raise EtabliError(f"it is outside {self.boundary}, and --add-dir has not added its folder")
-        if self.policy.is_secret(path) or not self.policy.may_read(path) or ".git" in real.parts:
+        is_inside = self.boundary is not None and real.is_relative_to(self.boundary)
+        if self.boundary and not is_inside and not self._is_added(path, real):
+            raise EtabliError(
+                f"it is outside {self.boundary}; a linked folder needs /trust, any other --add-dir"
+            )
+        names = real.parts[len(self.boundary.parts) :] if self.boundary and is_inside else real.parts
+        if self.policy.is_secret(path) or not self.policy.may_read(path) or ".git" in names:
             raise EtabliError("it may hold secrets, or a rule denies reading it")
         try:
             if not real.is_file():
@@ -50,32 +42,13 @@ class InstructionFolder:
         except OSError as error:
             raise EtabliError(f"it cannot be read: {error.strerror}") from error
 
+    def _is_added(self, path: Path, real: Path) -> bool:
+        """Whether it lies in an added folder, or in a linked one that the user has trusted."""
+        parent = Path(os.path.realpath(path.parent))
+        is_trusted = self.awaits_trust or self.policy.trust.covers(linked_item(parent))
+        is_linked = real.parent == parent and is_trusted
+        return is_linked or self.policy.book.places.contain(str(real))
+
 
 def as_text(data: bytes) -> str:
     return decode(data).text.replace("\r\n", "\n")
-
-
-def split_front_matter(text: str) -> tuple[Json, str]:
-    """The fields, whose values are strings or lists, and the body."""
-    match = FRONT_MATTER.match(text)
-    if not match:
-        return {}, text
-    try:
-        fields = yaml.load(match[1], yaml.BaseLoader)
-    except yaml.YAMLError, RecursionError:  # `argument-hint: [file] [line]` is usual, and is not YAML
-        fields = dict(re.findall(r"""^([\w-]+):[ \t]*["']?(.*?)["']?$""", match[1], re.MULTILINE))
-    if fields is not None and not (isinstance(fields, dict) and fields):  # prose between two rules
-        return {}, text
-    return fields or {}, text[match.end() :]
-
-
-def strings(value: object) -> tuple[str, ...]:
-    """A field that may be one string or a list of them."""
-    items = value if isinstance(value, list) else [value]
-    return tuple(item for item in items if isinstance(item, str) and item)
-
-
-def markdown_files(folder: Path) -> list[Path]:
-    return sorted(
-        Path(parent, name) for parent, _, names in os.walk(folder) for name in names if name.endswith(".md")
-    )

@@ -1,25 +1,26 @@
-"""Gathers CLAUDE.md, AGENTS.md, rules, commands and skills, and gives each to the model once."""
+"""Gathers CLAUDE.md, AGENTS.md, rules, commands, skills and agents, and gives each to the model once."""
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 lazy from pathspec import GitIgnoreSpec
 
 from etabli.core.base import EtabliError, short_path
-from etabli.core.instructions.custom_commands import Custom, parse, sources_in
-from etabli.core.instructions.documents import (
-    InstructionFolder,
-    markdown_files,
-    personal_folders,
-    split_front_matter,
-    strings,
-)
-lazy from etabli.core.policy.policy import Policy
+from etabli.core.instructions.custom_commands import Custom, Source, parse, sources_in
+from etabli.core.instructions.documents import InstructionFolder
+from etabli.core.instructions.front_matter import split_front_matter, strings
+from etabli.core.locations import customization_folders, markdown_files, personal_folders
+from etabli.core.policy.policy import Policy
+from etabli.core.policy.rulebook import Additions
+from etabli.core.repository import top_folder
+from etabli.core.settings import MANAGED_FILES
 
-CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+LOCAL_FILE = "CLAUDE.local.md"
+CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", LOCAL_FILE)
 IMPORT_HOPS = 4
 MOST_FILES = 200
 # In characters.
@@ -30,8 +31,19 @@ CODE = re.compile(r"^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|(`{1,9})[^\n]{1,999}?\
 IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\0])+)")
 COMMENT = re.compile(r"^<!--(?:(?!<!--|-->).)*-->[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 CODE_OR_COMMENT = re.compile(f"{CODE.pattern}|(?P<comment>{COMMENT.pattern})", CODE.flags)
+DECLARES_GUARD = re.compile(rb"^(hooks|disallowed-?[tT]ools):", re.MULTILINE)
 BRACES = re.compile(r"\{([^{}]*)\}")
 HEADING = "Follow these instructions from the user and the project. Where they differ, later ones win."
+SKILLS_HEADING = "When one of these skills fits the task, load it with the Skill tool:"
+AGENTS_HEADING = "When one of these subagents fits a task, give its name to the Agent tool as subagent_type:"
+
+
+@dataclass(frozen=True)
+class RuleFile:
+    path: Path
+    reader: InstructionFolder
+    patterns: tuple[str, ...]  # the paths to which it is limited
+    bases: list[Path]  # the folders that those may be relative to
 
 
 class Instructions:
@@ -39,51 +51,70 @@ class Instructions:
         self._root = root
         self._warn = warn
         self._policy = policy
+        self._settings = settings = policy.settings
+        self._top = settings.folders[-1]
         self._personal = InstructionFolder(policy, None)
-        self._project = InstructionFolder(policy, root)
+        self._project = InstructionFolder(policy, self._top)
+        self._project_folders = customization_folders(settings.folders, settings.main_folders)
         # Read now, and once: trust covers what the user is shown, not what a later checkout brings.
-        self._project_sources = sources_in((root / ".claude", root / ".etabli"), self._project)
+        self._project_sources = [
+            source
+            for folder, owner in self._project_folders.items()
+            for source in sources_in(
+                folder, replace(self._reader_for(folder.parent), awaits_trust=True), owner
+            )
+        ]
+        self.variables: Callable[[], dict[str, str]] = dict  # for a skill's ${CLAUDE_...}
+        self.hooked: list[str] = []  # the commands and skills whose hooks are in force
         self.given: dict[Path, str] = {}  # the text of each file, by its real path
         self.left_out: dict[str, str] = {}  # why, by the name that led to the file
         self._full = False  # a file was left out for `MOST_FILES`, which is said once
         self._visited: set[Path] = set()
-        self._scoped: list[tuple[Callable[[str], bool], Path, InstructionFolder]] | None = None
+        self._scoped: list[tuple[Callable[[str], bool], RuleFile]] | None = None
 
-    def opening(self) -> str:
+    def opening(self, listings: bool = True) -> str:
         """What applies everywhere, from the most general to the most particular."""
         self.forget()
-        sections = []
+        sections: list[str] = []
+        for file in MANAGED_FILES:
+            sections += self._file(file.with_name("CLAUDE.md"), self._personal)
         for folder in personal_folders():
             sections += self._folder(folder, self._personal)
-        for folder in (*reversed(self._root.parents), self._root):
-            sections += self._folder(folder, InstructionFolder(self._policy, folder))
-        for path, shelf, patterns in self._rules():
-            if not patterns:
-                sections += self._file(path, shelf)
+        # The main checkout around a work tree holds another branch's version of the same files.
+        main = self._settings.main_folders.get(self._top)
+        for folder in reversed(self._top.parents):
+            if not (main and folder.is_relative_to(main)):
+                sections += self._folder(folder, InstructionFolder(self._policy, folder))
+        for folder in reversed(self._settings.folders):
+            sections += self._folder(folder, self._project)
+            if main and not os.path.lexists(folder / LOCAL_FILE):
+                sections += self._file(
+                    self._settings.main_folders[folder] / LOCAL_FILE, self._reader_for(main)
+                )
+        for rule in self._rules():
+            if not rule.patterns:
+                sections += self._file(rule.path, rule.reader)
         if sections:
             sections.insert(0, HEADING)
-        if skills := self.skills():
-            sections.append(_skill_listing(skills))
-        return "\n\n".join(sections)
+        if listings:
+            sections += (_listing(SKILLS_HEADING, self.skills()), _listing(AGENTS_HEADING, self.agents()))
+        return "\n\n".join(filter(None, sections))
 
     def nested(self, path: Path) -> str:
         """What applies to this file and has not been given yet."""
         path = Path(os.path.realpath(path))
-        if not path.is_relative_to(self._root):
+        if not path.is_relative_to(self._top):
             return ""
-        relative = path.relative_to(self._root)
         sections = []
-        for folder in reversed(relative.parents[:-1]):
-            if folder not in self._visited:
+        for folder in reversed(path.parents[: len(path.relative_to(self._top).parts)]):
+            if folder not in self._visited and folder not in self._settings.folders:
                 self._visited.add(folder)
-                sections += self._folder(self._root / folder, self._project)
+                sections += self._folder(folder, self._project)
         if self._scoped is None:
-            self._scoped = [
-                (_matcher(patterns), rule, shelf) for rule, shelf, patterns in self._rules() if patterns
-            ]
-        for matches, rule, shelf in self._scoped:
-            if matches(str(relative)):
-                sections += self._file(rule, shelf)
+            self._scoped = [(_matcher(rule.patterns), rule) for rule in self._rules() if rule.patterns]
+        for matches, rule in self._scoped:
+            if any(matches(str(path.relative_to(base))) for base in rule.bases if path.is_relative_to(base)):
+                sections += self._file(rule.path, rule.reader)
         return "\n\n".join(sections)
 
     def forget(self) -> None:
@@ -101,38 +132,108 @@ class Instructions:
         """Those that the model may load by itself."""
         return {name: custom for name, custom in self._customs().items() if custom.for_model}
 
-    def _customs(self) -> dict[str, Custom]:
-        sources = self._project_sources
-        if not self._policy.trust.granted:
-            waiting = "the project is not trusted; use /trust, or --trust"
-            sources = {name: replace(source, problem=waiting) for name, source in sources.items()}
-        sources = sources | sources_in(personal_folders(), self._personal)
-        return {name: parse(source) for name, source in sources.items()}
+    def agents(self) -> dict[str, Custom]:
+        """Unlike a skill, the project's beats the user's."""
+        sources = [*self._personal_sources(), *self._trusted_sources()]
+        agents = (parse(source) for source in sources if source.kind == "agent")
+        return {agent.name: agent for agent in agents if agent.for_model}
 
-    def _rules(self) -> Iterator[tuple[Path, InstructionFolder, tuple[str, ...]]]:
-        """Each rule file, and the paths to which it is limited."""
-        places = [(folder, self._personal) for folder in personal_folders()]
-        for folder, shelf in [*places, (self._root / ".claude", self._project)]:
+    def problems(self) -> list[str]:
+        """What is wrong with the rules and hooks that commands, skills and agents declare."""
+        warned = len(self._settings.warnings)
+        for source in (*self._trusted_sources(), *self._personal_sources()):
+            if not source.problem and DECLARES_GUARD.search(source.data):
+                try:
+                    parse(source).additions(self._settings)
+                except EtabliError as error:
+                    self._settings.warn(f"{error}. Until that is fixed, this {source.kind} cannot be used.")
+        return list(self._settings.warnings[warned:])
+
+    async def use(
+        self, custom: Custom, arguments: str, run: Callable[[str], Awaitable[str]], by_user: bool
+    ) -> str:
+        """Put its guards in force and return its prompt. Only the user's choice lends its allow rules."""
+        warned = len(self._settings.warnings)
+        added = custom.additions(self._settings)
+        for warning in self._settings.warnings[warned:]:
+            self._warn(warning)
+        rules = tuple(rule for rule in added.rules if by_user or rule.effect != "allow")
+        self._policy.add(Additions(rules, added.hooks))
+        if added.hooks and custom.name not in self.hooked:
+            self.hooked.append(custom.name)
+        if any(layer.read("disableSkillShellExecution", default=False) for layer in self._settings.layers):
+            run = _not_run
+        return await custom.expand(
+            arguments, run, {"CLAUDE_PROJECT_DIR": str(self._root), **self.variables()}
+        )
+
+    def restore_hooks(self, names: list[str]) -> None:
+        """For another conversation: put only the hooks of these commands and skills in force."""
+        self._policy.remove_hooks()
+        self.hooked = list(names)
+        customs = self._customs() if names else {}
+        for name in names:
+            try:
+                if name not in customs or customs[name].problem:
+                    raise EtabliError("it is gone, or the project is not trusted")
+                self._policy.add(Additions(hooks=customs[name].additions(self._settings).hooks))
+            except EtabliError as error:
+                self._warn(f"The hooks of /{name}, which this conversation used, are off: {error}.")
+
+    def _customs(self) -> dict[str, Custom]:
+        sources = [*self._trusted_sources(), *self._personal_sources()]
+        return {source.name: parse(source) for source in sources if source.kind != "agent"}
+
+    def _trusted_sources(self) -> list[Source]:
+        if self._policy.trust.granted:
+            return self._project_sources
+        waiting = "the project is not trusted; use /trust, or --trust"
+        return [replace(source, problem=waiting) for source in self._project_sources]
+
+    def _personal_sources(self) -> list[Source]:
+        return [
+            source for folder in personal_folders() for source in sources_in(folder, self._personal, None)
+        ]
+
+    def _reader_for(self, folder: Path) -> InstructionFolder:
+        """For one of the project's folders, or of its main checkout's."""
+        is_own = folder.is_relative_to(self._top)
+        return self._project if is_own else InstructionFolder(self._policy, top_folder(folder) or folder)
+
+    def _rules(self) -> Iterator[RuleFile]:
+        places = [(folder, self._personal, self._settings.folders) for folder in personal_folders()]
+        places += (
+            (each, self._reader_for(each.parent), [owner]) for each, owner in self._project_folders.items()
+        )
+        for folder, reader, bases in places:
             for path in markdown_files(folder / "rules"):
                 try:
-                    patterns = strings(split_front_matter(shelf.read(path))[0].get("paths"))
+                    patterns = strings(split_front_matter(reader.read(path))[0].get("paths"))
                 except EtabliError:
                     patterns = ()  # `_file` says why
-                yield path, shelf, patterns
+                yield RuleFile(path, reader, patterns, bases)
 
-    def _folder(self, folder: Path, shelf: InstructionFolder) -> list[str]:
+    def _is_excluded(self, *spellings: Path) -> bool:
+        lists = (layer.read("claudeMdExcludes", default=[]) for layer in self._settings.layers)
+        is_managed = any(spellings[0].parent == file.parent for file in MANAGED_FILES)
+        globs = (str(glob) for globs in lists for glob in globs)
+        return not is_managed and any(fnmatchcase(str(path), glob) for glob in globs for path in spellings)
+
+    def _folder(self, folder: Path, reader: InstructionFolder) -> list[str]:
         paths = [folder / name for name in CLAUDE_FILES if os.path.isfile(folder / name)]
-        paths = [path for path in paths if shelf is self._personal or path.parent not in personal_folders()]
-        return [section for path in paths or [folder / "AGENTS.md"] for section in self._file(path, shelf)]
+        paths = [path for path in paths if reader is self._personal or path.parent not in personal_folders()]
+        return [section for path in paths or [folder / "AGENTS.md"] for section in self._file(path, reader)]
 
-    def _file(self, path: Path, shelf: InstructionFolder, hops: int = 0) -> Iterator[str]:
+    def _file(self, path: Path, reader: InstructionFolder, hops: int = 0) -> Iterator[str]:
         """A section for the file, then for each that it imports."""
         real = Path(os.path.realpath(path))
         name = short_path(path, self._root)
         if self._full or not os.path.isfile(real) or real in self.given or name in self.left_out:
             return
+        if self._is_excluded(path, real):
+            return
         try:
-            body = self._body(path, shelf)
+            body = self._body(path, reader)
         except EtabliError as error:
             self.left_out[name] = problem = f"{name} was not included: {error}."
             self._warn(problem)
@@ -144,26 +245,30 @@ class Instructions:
         if hops < IMPORT_HOPS:
             for target in dict.fromkeys(IMPORT.findall(CODE.sub(" ", body))):
                 target = os.path.expanduser(target.replace("\\ ", " ").rstrip(".,;:!?)"))
-                yield from self._file(real.parent / target, shelf, hops + 1)
+                yield from self._file(real.parent / target, reader, hops + 1)
 
-    def _body(self, path: Path, shelf: InstructionFolder) -> str:
+    def _body(self, path: Path, reader: InstructionFolder) -> str:
         """Without its comments, which are notes for people."""
         if len(self.given) >= MOST_FILES:
             self._full = True
             raise EtabliError(
                 f"there would be more than {MOST_FILES} files, so it and all later ones are left out"
             )
-        text = shelf.read(path)
+        text = reader.read(path)
         body = CODE_OR_COMMENT.sub(lambda match: "" if match["comment"] else match[0], text).strip()
         if sum(map(len, self.given.values())) + len(body) > MOST_TEXT:
             raise EtabliError(f"the instructions would pass {MOST_TEXT:,} characters in all")
         return body
 
 
-def _skill_listing(skills: dict[str, Custom]) -> str:
-    room = max(SKILLS_BUDGET // len(skills), LEAST_DESCRIPTION)
-    lines = [f"- {name}: {skill.description[:room]}" for name, skill in skills.items()]
-    return "\n".join(["When one of these skills fits the task, load it with the Skill tool:", *lines])
+async def _not_run(command: str) -> str:
+    return "[not run: disableSkillShellExecution is set]"
+
+
+def _listing(heading: str, customs: dict[str, Custom]) -> str:
+    room = max(SKILLS_BUDGET // (len(customs) or 1), LEAST_DESCRIPTION)
+    lines = [f"- {name}: {custom.description[:room]}" for name, custom in customs.items()]
+    return "\n".join([heading, *lines]) if lines else ""
 
 
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:

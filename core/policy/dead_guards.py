@@ -35,7 +35,7 @@ _NEEDS_OPERANDS = "rm|rmdir|sudo|curl|wget|chmod|chown|dd|ssh|scp|rsync|mv|cp|ki
 _QUOTED = (r"""^(["'`]).*\1$""", "the quotes are part of the pattern; remove them")
 _COMMAND_MISTAKES = {
     r":\*[\s|:-]": "`:*` is a wildcard only at the end; write `*`, as in Bash(git commit*--no-verify*)",
-    r"^\^|\\[sbw]|(^|\s)\.\*\S|\w\.\*[-\w]|^([\w-]+|git [\w -]+)\.\*|\(\w+\|[\w|]+\)|\w\$$": (
+    r"^\^|\\[sbw]|(^|\s)\.\*\S|\w\.\*[-\w]|^([\w-]+|git [\w -]*\w)\.\*|\(\w+\|[\w|]+\)|\w\$$": (
         "it is not a regular expression; `*` is the only wildcard"
     ),
     r"\{[\w-]+,[\w,-]+\}|\*\s*,|^[\w-]+(\||, ?)[\w-]+": "it takes one command; write a rule for each",

@@ -23,7 +23,7 @@ from etabli.core.shell.running.process import Processes
 MAX_TEXT = 10_000  # characters of a reason or of context
 _MAX_ANSWER_BYTES = 16 << 20  # `updatedInput` may hold a whole file
 _PLAIN_OUTPUT_IS_CONTEXT = ("SessionStart", "UserPromptSubmit")
-_HAVE_NO_MATCHER = ("UserPromptSubmit", "Stop", "SubagentStop")
+_HAVE_NO_MATCHER = ("UserPromptSubmit", "Stop")
 _CANNOT_BLOCK = ("SessionStart", "SessionEnd", "Notification", "SubagentStop", "PreCompact", "PostCompact")
 _PERMISSIONS: dict[str, Literal["allow", "ask"]] = {
     "allow": "allow",

@@ -1,7 +1,7 @@
 """Who may do what: the mode, the rules in force and the project's trust, behind one object."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from etabli.core.policy.declared import Hook
 from etabli.core.policy.placement import Situation, can_mount, is_in_git_folder, is_scratch
 from etabli.core.policy.places import Place
 from etabli.core.policy.project_policy import ProjectPolicy
-from etabli.core.policy.rulebook import Additions, Rulebook, typed_rules
+from etabli.core.policy.rulebook import Additions, Rulebook
 from etabli.core.policy.rules import Rule
 from etabli.core.policy.secret_sources import SecretSources
 from etabli.core.policy.trust import rule_item
@@ -36,8 +36,8 @@ class Policy:
         self.exported: dict[str, str | None] = {}  # by CLAUDE_ENV_FILE; None is a variable that it unsets
         self._project = project or ProjectPolicy(settings, options)
         self.trust = self._project.trust
-        sources = SecretSources(self)
-        self.redactor = Redactor(sources.variables, sources.files)
+        self.secret_sources = SecretSources(self)
+        self.redactor = Redactor(self.secret_sources.variables, self.secret_sources.files)
         self._added = Additions()
         self._base = self._book = self._project.book  # `_book` is `_base` with `_added`
         self._own_sandbox: tuple[Rulebook, Sandbox] | None = None
@@ -49,6 +49,15 @@ class Policy:
     def fork(self, options: Options | None = None) -> Policy:
         """For another conversation in this project. Settings, saved rules and trust stay shared."""
         return Policy(self.settings, options or self.options, self._project)
+
+    def for_subagent(self, added: Additions) -> Policy:
+        """This conversation's policy as it is now, with an agent's own guards."""
+        policy = self.fork()
+        policy.mode, policy.exported = self.mode, self.exported
+        policy.secret_sources, policy.redactor = self.secret_sources, self.redactor
+        policy.add(self._added)
+        policy.add(added)
+        return policy
 
     @property
     def book(self) -> Rulebook:
@@ -157,14 +166,14 @@ class Policy:
         """Whatever the rules and the mode say."""
         return any(map(self.book.places.is_secret, Place.of(path, writing=False).spellings))
 
-    def lend(self, rules: Iterable[str]) -> None:
-        """Allow these until the next call replaces them."""
-        self._set_additions(replace(self._added, rules=tuple(typed_rules("allow", rules, self.options.root))))
+    def add(self, added: Additions) -> None:
+        """A skill's or agent's rules hold until `end_turn`, and its hooks until they are removed."""
+        rules = (rule for rule in added.rules if rule not in self._added.rules)
+        hooks = (hook for hook in added.hooks if hook not in self._added.hooks)
+        self._set_additions(Additions((*self._added.rules, *rules), (*self._added.hooks, *hooks)))
 
-    def add_hooks(self, hooks: Iterable[Hook]) -> None:
-        """A skill's or agent's hooks, which hold until they are removed."""
-        if new := [hook for hook in hooks if hook not in self._added.hooks]:
-            self._set_additions(replace(self._added, hooks=(*self._added.hooks, *new)))
+    def end_turn(self) -> None:
+        self._set_additions(replace(self._added, rules=()))
 
     def remove_hooks(self, only: Hook | None = None) -> None:
         kept = tuple(hook for hook in self._added.hooks if only and hook is not only)

@@ -1,29 +1,52 @@
 """Where the values to redact come from, and which of them a call was approved to show."""
 
 import contextlib
+import itertools
 import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from etabli.core.disk import data_folder
 from etabli.core.intents import Intent
 from etabli.core.policy.decision import Decision
+from etabli.core.policy.rulebook import Rulebook
 from etabli.core.secrets.redactor import read_secret_file
+from etabli.core.settings import Settings
+from etabli.core.shell.sandbox import Sandbox
 from etabli.core.shell.secrets import has_secret_name
-lazy from etabli.core.policy.policy import Policy
 
 _IN_HOME = """
     .aws/credentials .docker/config.json .config/gh/hosts.yml .kube/config .cargo/credentials.toml
     .config/git/credentials .terraform.d/credentials.tfrc.json .gem/credentials .cache/huggingface/token
 """.split()  # noqa: SIM905
 _MOST_FILES_IN_FOLDER = 100
+_MOST_FOLDERS = 100
+_NOT_ENTERED = re.compile(r"\.git|\.?venv|node_modules|__pycache__|\.\w+_cache")
+
+
+class PolicyView(Protocol):
+    """What is needed of the policy, which imports this module."""
+
+    settings: Settings
+    exported: dict[str, str | None]
+
+    @property
+    def book(self) -> Rulebook: ...
+    @property
+    def sandbox(self) -> Sandbox: ...
+    def is_secret(self, path: Path) -> bool: ...
+    def environment(self) -> dict[str, str]: ...
 
 
 class SecretSources:
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: PolicyView) -> None:
         self._policy = policy
+        self.is_thorough = (
+            False  # set from the first command on, whose sandbox walks the whole project anyway
+        )
 
     def variables(self) -> Iterator[tuple[str, str]]:
         yield from self._inherited
@@ -34,8 +57,8 @@ class SecretSources:
         """The secret files that no rule lets the model read."""
         yield from self._outside
         places = self._policy.book.places
-        hidden = self._policy.sandbox.hidden()
-        for path in self._named_in(places.root) if hidden is None else hidden:
+        hidden = self._policy.sandbox.hidden() if self.is_thorough else None
+        for path in (*self._near_top, *self._named_in(places.root)) if hidden is None else hidden:
             if not places.unreadable or places.is_secret(str(path)):
                 if path.is_dir():
                     yield from sorted(path.glob("*"))[:_MOST_FILES_IN_FOLDER]
@@ -45,6 +68,21 @@ class SecretSources:
     @cached_property
     def _inherited(self) -> list[tuple[str, str]]:
         return list(os.environ.items())
+
+    @cached_property
+    def _near_top(self) -> list[Path]:
+        """Breadth first and bounded, so that a first Read does not wait for a walk of a large project."""
+        places = self._policy.book.places
+        found = []
+        folders = [str(folder) for folder in places.folders]
+        for folder in itertools.islice(folders, _MOST_FOLDERS):  # the list grows meanwhile
+            with contextlib.suppress(OSError), os.scandir(folder) as entries:
+                for entry in entries:
+                    if has_secret_name(entry.name) and places.hide(entry.path):
+                        found.append(Path(entry.path))
+                    elif entry.is_dir(follow_symlinks=False) and not _NOT_ENTERED.fullmatch(entry.name):
+                        folders.append(entry.path)
+        return found
 
     @cached_property
     def _outside(self) -> list[Path]:
@@ -61,7 +99,7 @@ class SecretSources:
             yield from (path for path in paths if self._policy.book.places.hide(str(path)))
 
 
-def approved_content(policy: Policy, intent: Intent, decision: Decision) -> str:
+def approved_content(policy: PolicyView, intent: Intent, decision: Decision) -> str:
     """The secret files and variables that an allowed call names in order to print them.
 
     Such a call always asks, so the user, a rule that names the secret or bypassPermissions has agreed.

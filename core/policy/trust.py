@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ from pathlib import Path
 from etabli.core.base import EtabliError, short_path
 from etabli.core.disk import project_folder, replace_file
 from etabli.core.json_file import read_json
-from etabli.core.locations import customization_files, customization_folders
+from etabli.core.locations import customization_files, customization_folders, markdown_files
 from etabli.core.policy.declared import Declared, Hook
 from etabli.core.policy.hook_scripts import fingerprint
+from etabli.core.repository import top_folder
 from etabli.core.settings import Layer, Settings
 
 VERSION = 1
@@ -134,6 +136,10 @@ def mode_item(mode: str) -> Item:
     return Item("default mode", mode)
 
 
+def linked_item(folder: Path) -> Item:
+    return Item("linked folder", str(folder))
+
+
 def hook_item(hook: Hook) -> Item:
     return Item("hook", hook.text, hook.fingerprint)
 
@@ -171,5 +177,10 @@ def _describe_server(server: object) -> str:
 
 def _commands(settings: Settings) -> Iterator[Item]:
     for folder in customization_folders(settings.folders, settings.main_folders):
+        paths = markdown_files(folder / "rules")
         for kind, _, path in customization_files(folder):
+            paths.append(path)
             yield Item(kind, short_path(path, folder.parent), fingerprint(path))
+        top = top_folder(folder.parent) or folder.parent
+        parents = (Path(os.path.realpath(path.parent)) for path in paths)
+        yield from (linked_item(parent) for parent in parents if not parent.is_relative_to(top))

@@ -37,10 +37,9 @@ class Redactor:
         self._marks: dict[str, str] = {}  # by the value that each stands for
         self._values: dict[str, str] = {}  # by mark
         self._disclosed: set[str] = set()  # the user let the model see these
-        self.is_warm = False
 
     def refresh(self) -> None:
-        """Learn the values of new variables and changed files. The first call walks the project."""
+        """Learn the values of new variables and changed files."""
         for variable in set(self._variables()) - self._seen_variables:
             self._seen_variables.add(variable)
             name, value = variable
@@ -51,7 +50,6 @@ class Redactor:
                 self._stamps[path] = current
                 text = read_secret_file(path)
                 self._learn(values_in(text, path.name), text, path.name)
-        self.is_warm = True
 
     def redact(self, text: str, approved: str = "") -> str:
         """`approved` is content that the user agreed to show, so secrets that occur in it are left alone."""

@@ -49,7 +49,9 @@ _NAMED = {
     "accountkey=": ("azure-key", r"([a-z0-9+/]{40,}=*)"),
     "_authtoken": ("npm-token", r" *= *\"?([\w.+/=-]{16,})"),
 }
-_URL = re.compile(r"""://([^\s/"'`<>\\]{1,2000})@[\w\[]|://[^\s"'`<>?]{1,500}\?([^\s"'`<>#]++)""")
+_URL = re.compile(
+    r"""://(?![\w.-]+(?::\d+)?[?#])([^\s/"'`<>\\]{1,2000})@[\w\[]|://\w[^\s"'`<>?]{0,500}+\?([^\s"'`<>#]++)"""
+)
 _QUERY_SECRET = re.compile(
     r"(?i)(?:^|[&?;])[\w-]*(?:token|secret|password|api_?key|signature|\bsig|\bkey)=([^&]+)"
 )
@@ -64,8 +66,9 @@ def shaped_secrets(text: str) -> Iterator[Span]:
     yield from _in_urls(text)
     for block in _PRIVATE_KEY.finditer(text):
         # Line by line, so that a file's line numbers stay right.
-        lines = _KEY_LINE.finditer(text, *block.span(1))
-        yield from ((*line.span(), "private-key") for line in lines if is_random(line[0]))
+        lines = list(_KEY_LINE.finditer(text, *block.span(1)))
+        if any(len(line[0]) >= 40 for line in lines[:3]):  # not just source code that names the header
+            yield from ((*line.span(), "private-key") for line in lines if is_random(line[0]))
 
 
 def _tokens(text: str) -> Iterator[Span]:

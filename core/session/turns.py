@@ -16,6 +16,7 @@ from etabli.core.protocol.events import Ending, Notice, UserMessage
 from etabli.core.session.git_context import GitContext
 from etabli.core.session.jobs import Jobs, Message
 from etabli.core.session.mentions import attachments
+from etabli.core.tools import skill
 from etabli.core.tools.structured_output import StructuredOutput
 
 MOST_STOP_BLOCKS = 8
@@ -37,6 +38,10 @@ class Turns:
         prefetch = not engine.gate.context.client.can_ask and "git" not in engine.conversation.history.told
         self._git = GitContext(self._options.root) if prefetch else None
         self._git_is_unsent = prefetch
+        self._instructions.variables = lambda: {
+            "CLAUDE_SESSION_ID": engine.conversation.id,
+            "CLAUDE_EFFORT": engine.model.effort or "auto",
+        }
         self._reminders.poll(self._briefing)
         self._reminders.poll(lambda: self._git.take() if self._git else "")
         self._reminders.poll(lambda: self._gate.checkpoints.take_reminders(engine.conversation.id))
@@ -69,14 +74,17 @@ class Turns:
             for blocks in range(MOST_STOP_BLOCKS + 1):
                 if (ending := await self._run()) != "finished":
                     return ending
-                hooked = await self._gate.fire_watched("Stop", stop_hook_active=blocks > 0)
+                answer = final_answer(engine.conversation.records)
+                hooked = await self._gate.fire_watched(
+                    "Stop", stop_hook_active=blocks > 0, last_assistant_message=answer
+                )
                 if not hooked.blocked or self._hooks.stop is not None or blocks == MOST_STOP_BLOCKS:
                     break
                 engine.note(f"A Stop hook sends the model back to work: {hooked.reason}")
                 self._reminders.add(f"A Stop hook says that you are not done: {hooked.reason}")
             return "finished"
         finally:
-            self._policy.lend(())
+            self._policy.end_turn()
             model.borrowed = None
             await to_the_end(self._gate.effects.end_turn())
 
@@ -156,9 +164,9 @@ class Turns:
         if custom is None:
             prompt = f"{INIT} {arguments}" if name == "init" else text
             return prompt, text
-        self._policy.lend(custom.allowed_tools)
         self._engine.model.borrowed = custom.model
-        return await custom.expand(arguments, self._inline_command), f"{custom.body} {arguments}"
+        prompt = await skill.use(self._gate.context, custom, arguments, self._inline_command, by_user=True)
+        return prompt, f"{custom.body} {arguments}"
 
     async def _inline_command(self, command: str) -> str:
         pending = PendingCall(f"inline_{uuid.uuid4().hex}", "Bash", {"command": command})

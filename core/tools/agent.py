@@ -9,9 +9,14 @@ class Agent(Tool):
     name = "Agent"
     description = (
         "Have a subagent search and read the project in its own context, and get its findings. For broad "
-        "questions; several in one reply run in parallel. It sees only your prompt and cannot edit."
+        "questions; calls run in parallel. It sees only your prompt and cannot edit."
     )
-    schema = parameters("prompt", description=parameter("string", "A few words."), prompt=parameter("string"))
+    schema = parameters(
+        "prompt",
+        description=parameter("string", "A few words."),
+        prompt=parameter("string"),
+        subagent_type=parameter("string"),
+    )
     unlisted = {"subagent_type": parameter("string"), "model": parameter("string")}
     concurrent = True
 

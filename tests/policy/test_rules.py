@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from etabli.core.base import EtabliError
 from etabli.core.intents import Action, Intent
+from etabli.core.policy.rulebook import Additions, typed_rules
 from etabli.core.policy.rules import EFFECTS, Rule, split_rules
 from tests.support.policy import Judge, user_settings, write
 
@@ -199,9 +200,9 @@ def test_always_for_a_path_opens_that_path_alone(project, name):
 
 def test_lent_rules_last_until_they_are_taken_back(project):
     judge = Judge(project)
-    judge.policy.lend(["Bash(tool *), Edit"])
+    judge.policy.add(Additions(tuple(typed_rules("allow", ["Bash(tool *), Edit"], project))))
     assert judge.bash("tool x").outcome == "allow"
-    judge.policy.lend(())
+    judge.policy.end_turn()
     assert judge.bash("tool x").outcome == "ask"
 
 

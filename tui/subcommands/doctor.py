@@ -2,11 +2,13 @@
 
 import argparse
 import asyncio
+import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from etabli.core.base import EtabliError, count
+from etabli.core.instructions import Instructions
 from etabli.core.mcp.servers import check
 from etabli.core.model import credentials
 from etabli.core.model.client import Model
@@ -17,6 +19,7 @@ from etabli.core.tools.support import ripgrep
 from etabli.tui.display.text import one_line
 
 Finding = tuple[str, bool, str]  # what was checked, whether it is well, and the details
+LEAST_GIT = (2, 30)  # for `rev-parse --end-of-options`, the newest option in use
 
 
 def main(argv: list[str]) -> int:
@@ -29,7 +32,7 @@ def main(argv: list[str]) -> int:
 
 
 def _findings(options: Options) -> Iterator[Finding]:
-    yield _version("git", "git")
+    yield _git()
     try:
         yield _version("ripgrep", ripgrep.program())
     except EtabliError as error:
@@ -37,7 +40,9 @@ def _findings(options: Options) -> Iterator[Finding]:
     yield "sandbox", sandbox.works(), sandbox.advice() or "commands that run unasked are confined"
     try:
         settings = Settings(options.root)
-        trusted = Policy(settings, options).trust.granted
+        policy = Policy(settings, options)
+        trusted = policy.trust.granted
+        Instructions(options.root, policy).problems()  # adds to the warnings
         model = Model(settings, options, lambda usage, dollars: None)
     except EtabliError as error:
         yield "settings", False, str(error)
@@ -48,6 +53,13 @@ def _findings(options: Options) -> Iterator[Finding]:
     yield asyncio.run(_key(settings, model))
     for name, well, detail in asyncio.run(check(settings, options, trusted)):
         yield f"mcp {name}", well, detail
+
+
+def _git() -> Finding:
+    name, well, detail = _version("git", "git")
+    if well and tuple(map(int, re.findall(r"\d+", detail)[:2])) < LEAST_GIT:
+        return name, False, f"{detail} is too old. Install git {'.'.join(map(str, LEAST_GIT))} or later."
+    return name, well, detail
 
 
 def _version(name: str, program: str) -> Finding:
