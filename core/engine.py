@@ -92,15 +92,15 @@ class Engine:
         self._show(Notice(text, severity))
 
     async def _ask(self, catch_up: Callable[[], Awaitable[None]]) -> Reply:
-        """One reply, after mending what can be: too long a history, a refused block, too little room."""
-        compacted = roomy = False
+        """One reply, after recovering from too long a history, a refused block or too low a limit."""
+        compacted = full_length = False
 
         async def prepare() -> Request:
             await catch_up()
             self.conversation.sent = True
             if not self._parent:
                 self._call_ids.clear()
-            return self._request(roomy)
+            return self._request(full_length)
 
         while True:
             try:
@@ -117,10 +117,10 @@ class Engine:
             except Invalid as error:
                 self._drop_refused_blocks(error)
             else:
-                if roomy or reply.stop_reason != "max_tokens" or not reply.has_calls:
+                if full_length or reply.stop_reason != "max_tokens" or not reply.has_calls:
                     return reply
                 self._show(ReplyDiscarded())
-                roomy = True
+                full_length = True
 
     def _drop_refused_blocks(self, error: Invalid) -> None:
         """Otherwise every later message would be refused too."""
@@ -140,10 +140,12 @@ class Engine:
             return False
         return history.tokens > max(COMPACT_AT * window, REGROWTH * history.compacted_to)
 
-    def _request(self, roomy: bool = False) -> Request:
+    def _request(self, full_length: bool = False) -> Request:
         history = self.conversation.history
         tools = history.tools + self.gate.toolbox.deferred_definitions()
-        return Request(history.system, tools, history.messages, history.tokens, history.tokens_sent, roomy)
+        return Request(
+            history.system, tools, history.messages, history.tokens, history.tokens_sent, full_length
+        )
 
     async def _keep(self, reply: Reply) -> list[PendingCall]:
         try:

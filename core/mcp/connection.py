@@ -24,7 +24,7 @@ from etabli.core.mcp.http import TOO_LARGE
 from etabli.core.mcp.names import NAME_LIMIT, tool_aliases
 from etabli.core.mcp.oauth import SIGN_IN_SECONDS
 from etabli.core.mcp.schemas import adapt_tool
-from etabli.core.mcp.server import Ask, Listed, OpenUrl, Server, SignInNeeded
+from etabli.core.mcp.server import Ask, ListedTool, OpenUrl, Server, SignInNeeded
 from etabli.core.mcp.transports import CLOSED, open_transport
 
 START_MS = 60_000
@@ -110,7 +110,7 @@ class Connection:
                         self._stale.clear()
                     raise EtabliError(self._why_lost)
 
-    async def _list_tools(self) -> list[Listed]:
+    async def _list_tools(self) -> list[ListedTool]:
         tools: dict[str, mcp_types.Tool] = {}
         cursors: set[str | None] = set()
         cursor = None
@@ -210,14 +210,14 @@ async def _adapt_listing(message: MCPMessage[mcp.ClientSession], send: SendNext)
     return result | {"tools": await asyncio.to_thread(list, map(adapt_tool, named))}
 
 
-def _listed(alias: str, tool: mcp_types.Tool) -> Listed:
+def _listed(alias: str, tool: mcp_types.Tool) -> ListedTool:
     hints = tool.annotations or mcp_types.ToolAnnotations()
     destructive = bool(hints.destructive_hint)
     read_only = bool(hints.read_only_hint) and not destructive
     description = tool.description or ""
     if not tool.name.isascii():  # the alias has lost its letters, which the model and the search need
         description = f"{tool.name[:NAME_LIMIT]}: {description}"
-    return Listed(alias, tool.name, description, tool.input_schema, destructive, read_only)
+    return ListedTool(alias, tool.name, description, tool.input_schema, destructive, read_only)
 
 
 def _seconds(variable: str, default_ms: int) -> float:

@@ -24,7 +24,7 @@ class SignInNeeded(EtabliError):
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedTool:
     """A tool as its server lists it, made fit for the API."""
 
     alias: str
@@ -66,7 +66,7 @@ class Server:
         self.problem = ""
         self._log_excerpt = ""  # the lines of the log that best explain the problem
         self.instructions = ""
-        self.tools: list[Listed] = []  # kept when the server dies, since a call starts it again
+        self.tools: list[ListedTool] = []  # kept when the server dies, since a call starts it again
         self.settled = asyncio.Event()
         self._changed = changed
         self._connector = connector  # slow at first, since it imports the SDK
@@ -136,7 +136,7 @@ class Server:
                 self._log_excerpt = _log_excerpt(self.log.rpartition(RESTART_MARK)[2])
                 self._set_state("needs sign-in" if isinstance(error, SignInNeeded) else "failed", str(error))
 
-    def offer(self, connection: ServerConnection, tools: list[Listed]) -> None:
+    def offer(self, connection: ServerConnection, tools: list[ListedTool]) -> None:
         """Take the current list of tools, unless it comes from a connection that is being replaced."""
         if connection is self._connection:
             self.tools = tools

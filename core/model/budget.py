@@ -15,7 +15,7 @@ class Budget:
     def __init__(self, dollars: float) -> None:
         self._given = self._left = dollars
         self._last_spent = float("-inf")
-        self.turn = asyncio.Lock()  # requests side by side would each count on the whole remainder
+        self.lock = asyncio.Lock()  # concurrent requests would each count on the whole remainder
 
     def longest_reply(self, request: Request, model: str, price: Price | None) -> int:
         """In tokens, once the input is paid for."""

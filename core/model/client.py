@@ -14,8 +14,8 @@ from etabli.core.base import EFFORTS, EtabliError, Json
 from etabli.core.model import credentials
 from etabli.core.model.budget import Budget
 from etabli.core.model.encoding import encode
-from etabli.core.model.failures import Transient, Unavailable, diagnosed
-from etabli.core.model.models import Facts, Price, Spending, facts_in, prompt_tokens
+from etabli.core.model.failures import Unavailable, translating_errors
+from etabli.core.model.models import ModelSpec, Price, Spending, configured_models, prompt_tokens
 from etabli.core.model.names import DEFAULT_ALIAS, full_name, provider_id, thinks_adaptively
 from etabli.core.model.reply import Reply
 from etabli.core.model.request import Request, RequestBuilder
@@ -35,7 +35,9 @@ class Model:
         self._client: AsyncAnthropic | None = None
         self._connecting = threading.Lock()
         self._name = ""
-        self._builders = {name: RequestBuilder(name, facts) for name, facts in facts_in(settings).items()}
+        self._builders = {
+            name: RequestBuilder(name, facts) for name, facts in configured_models(settings).items()
+        }
         self._budget = Budget(options.max_budget_usd) if options.max_budget_usd else None
         self.borrowed: str | None = None  # for one turn: a custom command's model, or a fallback
         self.spending: defaultdict[str, Spending] = defaultdict(Spending)  # by model, in this process
@@ -58,10 +60,10 @@ class Model:
         self.effort = None if level == "auto" else level
 
     @property
-    def facts(self) -> Facts:
+    def facts(self) -> ModelSpec:
         return self.facts_of(self.name)
 
-    def facts_of(self, name: str) -> Facts:
+    def facts_of(self, name: str) -> ModelSpec:
         return self._builder(name).facts
 
     @property
@@ -88,7 +90,7 @@ class Model:
     async def get(self, path: str) -> Json:
         """What the Models API says, or nothing where the server has none."""
         client = self._client or await asyncio.to_thread(self.connect)
-        with diagnosed(self.name, credentials.provider(self._settings)):
+        with translating_errors(self.name, credentials.provider(self._settings)):
             try:
                 answer = await client.get(path, cast_to=object, options={"timeout": 5})
             except anthropic.AnthropicError as error:
@@ -111,21 +113,16 @@ class Model:
     ) -> Reply:
         """One whole reply. Each attempt is prepared afresh; if cancelled, `salvage` gets what had arrived."""
         fallbacks = [name for name in map(full_name, self._options.fallback_models) if name != self.name]
+
+        async def attempt() -> Reply | None:
+            request = await prepare()
+            reply = Reply(self.name, show, set() if call_ids is None else call_ids, on_event)
+            return reply if await self._try(request, reply, show, salvage) else None
+
         while True:
             retries = Retries((credentials.address(self._settings), self.name), show)
             try:
-                with retries.pending():
-                    while True:
-                        await retries.wait_for_others()
-                        request = await prepare()
-                        reply = Reply(self.name, show, set() if call_ids is None else call_ids, on_event)
-                        try:
-                            if await self._try(request, reply, show, salvage):
-                                return reply
-                        except Transient as failure:
-                            if fallbacks and isinstance(failure, Unavailable):
-                                raise
-                            await retries.wait_after(failure)
+                return await retries.run(attempt, give_up_if_unavailable=bool(fallbacks))
             except Unavailable as failure:
                 if not fallbacks:
                     raise
@@ -134,7 +131,7 @@ class Model:
 
     def _builder(self, name: str) -> RequestBuilder:
         if name not in self._builders:
-            self._builders[name] = RequestBuilder(name, Facts())
+            self._builders[name] = RequestBuilder(name, ModelSpec())
         return self._builders[name]
 
     async def _try(
@@ -144,7 +141,7 @@ class Model:
         builder = self._builder(reply.model)
         show(ReplyStarted())
         try:
-            async with self._budget.turn if self._budget else contextlib.nullcontext():
+            async with self._budget.lock if self._budget else contextlib.nullcontext():
                 await self._send(builder, request, reply, show)
         except asyncio.CancelledError:
             salvage(reply)
@@ -174,7 +171,7 @@ class Model:
         encoded = encode(body) if provider == "anthropic" else None  # a cloud's client edits the body
         began = time.monotonic()
         try:
-            with diagnosed(builder.model, provider):
+            with translating_errors(builder.model, provider):
                 await receive(client, body, encoded, reply, show)
         finally:
             self.seconds += time.monotonic() - began

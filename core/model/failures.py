@@ -22,7 +22,12 @@ REFUSED_BLOCKS = {
 }
 HOUR = 3_600
 LONGEST_WAIT = HOUR
-LASTING_STREAM_ERRORS = ("invalid_request_error", "authentication_error", "permission_error", "billing_error")
+PERMANENT_STREAM_ERRORS = (
+    "invalid_request_error",
+    "authentication_error",
+    "permission_error",
+    "billing_error",
+)
 
 
 class Transient(EtabliError):
@@ -61,7 +66,7 @@ class OverBudget(EtabliError):
 
 
 @contextlib.contextmanager
-def diagnosed(model: str, provider: str) -> Iterator[None]:
+def translating_errors(model: str, provider: str) -> Iterator[None]:
     """Turns the SDK's errors into ours."""
     try:
         yield
@@ -69,8 +74,8 @@ def diagnosed(model: str, provider: str) -> Iterator[None]:
         raise
     except anthropic.APIError as error:
         if provider != "anthropic" and isinstance(error, anthropic.AuthenticationError):
-            raise EtabliError(f"{provider} refused the credentials ({_said(error)}).") from error
-        raise _diagnose(error, model) from error
+            raise EtabliError(f"{provider} refused the credentials ({_server_message(error)}).") from error
+        raise _translate(error, model) from error
     except Exception as error:
         if provider == "anthropic" and not isinstance(error, anthropic.AnthropicError):
             raise
@@ -78,33 +83,33 @@ def diagnosed(model: str, provider: str) -> Iterator[None]:
         raise EtabliError(f"The {provider} client cannot send the request: {error}") from error
 
 
-def _diagnose(error: APIError, model: str) -> EtabliError:
+def _translate(error: APIError, model: str) -> EtabliError:
     if not isinstance(error, anthropic.APIStatusError):
         return Transient(f"No answer from {error.request.url.netloc.decode()}: {error.message}")
     status = error.status_code
-    said = _said(error)
+    said = _server_message(error)
     if "spend_limit_reached" in (error.error_code or "") or status == 402 or "credit balance" in said:
         return EtabliError(
             f"The account cannot spend more ({said}). Raise its limit or add credit, then retry."
         )
     if status == 413 or (status != 429 and TOO_LONG.search(said)):
         return TooLong(said)
-    return _to_retry(error) if _may_pass(error) else _lasting(error, model)
+    return _to_retry(error) if _is_transient(error) else _permanent(error, model)
 
 
-def _may_pass(error: APIStatusError) -> bool:
+def _is_transient(error: APIStatusError) -> bool:
     status = error.status_code
     if (advice := error.response.headers.get("x-should-retry")) in ("true", "false"):
         return advice == "true"
     if status == 200:  # an error inside a stream arrives with the stream's own status
-        return error.type not in LASTING_STREAM_ERRORS
+        return error.type not in PERMANENT_STREAM_ERRORS
     return status in (408, 409, 429) or status >= 500
 
 
 def _to_retry(error: APIStatusError) -> EtabliError:
     status = error.status_code
     kind = {429: "Rate limited", 200: "The API failed"}.get(status, f"API error {status}")
-    reason = f"{kind}: {_said(error)}"
+    reason = f"{kind}: {_server_message(error)}"
     wait = error.response.headers.get("retry-after", "")
     seconds = float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else None
     if seconds and seconds > LONGEST_WAIT:
@@ -115,9 +120,9 @@ def _to_retry(error: APIStatusError) -> EtabliError:
     return (Overloaded if overloaded else Transient)(reason, seconds)
 
 
-def _lasting(error: APIStatusError, model: str) -> EtabliError:
+def _permanent(error: APIStatusError, model: str) -> EtabliError:
     status = error.status_code
-    said = _said(error)
+    said = _server_message(error)
     if status == 401:
         if os.environ.get("ANTHROPIC_AUTH_TOKEN"):
             return EtabliError(f"The token was refused ({said}). Correct or unset ANTHROPIC_AUTH_TOKEN.")
@@ -147,6 +152,6 @@ def require_events(response: Response) -> None:
         raise EtabliError(f"{host} answered with {kind}, not a stream of events. Is it a Messages API?")
 
 
-def _said(error: APIError) -> str:
+def _server_message(error: APIError) -> str:
     detail = error.body.get("error", error.body) if isinstance(error.body, dict) else error.message
     return str(detail.get("message", detail) if isinstance(detail, dict) else detail)[:600]

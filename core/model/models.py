@@ -30,14 +30,16 @@ class Price:
 
 
 @dataclass(frozen=True)
-class Facts:
+class ModelSpec:
     window: int | None = None
     max_output: int | None = None
     price: Price | None = None
 
 
-def _priced(price: Price, *models: str, window: int = 1_000_000, output: int = 128_000) -> dict[str, Facts]:
-    return {f"claude-{model}": Facts(window, output, price) for model in models}
+def _priced(
+    price: Price, *models: str, window: int = 1_000_000, output: int = 128_000
+) -> dict[str, ModelSpec]:
+    return {f"claude-{model}": ModelSpec(window, output, price) for model in models}
 
 
 KNOWN = {
@@ -55,7 +57,7 @@ KNOWN = {
 }
 
 
-def facts_in(settings: Settings) -> dict[str, Facts]:
+def configured_models(settings: Settings) -> dict[str, ModelSpec]:
     """What the user's `models` setting says."""
     found = {}
     for layer in reversed(settings.personal_layers):
@@ -67,7 +69,9 @@ def facts_in(settings: Settings) -> dict[str, Facts]:
                 raise layer.error(("models", name, "price"), "a price is two numbers, as in [0.5, 1.5]")
             if min(window, output, *price) < 0:
                 raise layer.error(("models", name), "a limit or a price cannot be negative")
-            found[full_name(name)] = Facts(window or None, output or None, Price(*price) if price else None)
+            found[full_name(name)] = ModelSpec(
+                window or None, output or None, Price(*price) if price else None
+            )
     return found
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 from etabli.core.base import EtabliError, Json
 from etabli.core.model.failures import Invalid, TooLong
 from etabli.core.model.history import estimate_tokens
-from etabli.core.model.models import KNOWN, Facts
+from etabli.core.model.models import KNOWN, ModelSpec
 from etabli.core.model.names import plain_name, thinks_adaptively
 from etabli.core.protocol.events import Event, Notice
 
@@ -35,7 +35,7 @@ class Request:
     messages: list[Json]
     tokens: int  # estimated
     sent_before: int = 0  # how many of those the server has seen, and may have cached
-    roomy: bool = False  # allow the longest reply that the model can give
+    full_length: bool = False  # allow the longest reply that the model can give
     compaction: Json | None = None
     continued: bool = True  # later requests will begin with these messages, so they are worth caching
 
@@ -52,18 +52,18 @@ class Request:
 class RequestBuilder:
     """Builds request bodies for one model, within its limits and without what its server has refused."""
 
-    def __init__(self, model: str, configured: Facts) -> None:
+    def __init__(self, model: str, configured: ModelSpec) -> None:
         """The user's `configured` limits and price override the table and the Models API."""
         self.model = model
         self.facts = configured
         self.knows_limits = False
-        self._lacking: set[str] = set()
+        self._unsupported: set[str] = set()
         if known := KNOWN.get(plain_name(model)):
             self._complete(known)
 
     def learn(self, description: Json) -> None:
         """From the Models API."""
-        self._complete(Facts(description.get("max_input_tokens"), description.get("max_tokens")))
+        self._complete(ModelSpec(description.get("max_input_tokens"), description.get("max_tokens")))
 
     def adapt(self, failure: EtabliError, request: Request, show: Callable[[Event], None]) -> bool:
         """Ask for less of what the server's refusal names; say whether there was any such thing."""
@@ -81,48 +81,48 @@ class RequestBuilder:
         named = [feature for word, feature in OPTIONAL if word in refusal]
         if not named and UNNAMED.search(refusal):
             named = [feature for _, feature in OPTIONAL]
-        if feature := next((feature for feature in named if feature not in self._lacking), None):
-            self._lacking.add(feature)
+        if feature := next((feature for feature in named if feature not in self._unsupported), None):
+            self._unsupported.add(feature)
         if feature in ("caching", "effort", "thinking"):
             show(Notice(f"This server does not take {feature}, so etabli goes without."))
         return feature is not None
 
     def body(self, request: Request, effort: str | None) -> Json:
-        mark = self._unless_lacking("caching", cache_control={"type": "ephemeral"})
+        mark = self._if_supported("caching", cache_control={"type": "ephemeral"})
         body: Json = {"model": self.model, "max_tokens": self._output_limit(request), "stream": True}
         body |= {"system": [{"type": "text", "text": request.system, **mark}], "messages": request.messages}
         if request.tools:
             # A diff can be drawn while it is written only if its input comes unbuffered.
-            eager = self._unless_lacking("eager tool input", eager_input_streaming=True)
+            eager = self._if_supported("eager tool input", eager_input_streaming=True)
             body["tools"] = [
                 tool | eager if tool["name"] in ("Edit", "Write") else tool for tool in request.tools
             ]
         if request.continued:
             body["messages"] = _marked(request.messages, mark)
         if thinks_adaptively(self.model):
-            body |= self._unless_lacking("thinking", thinking={"type": "adaptive", "display": "summarized"})
+            body |= self._if_supported("thinking", thinking={"type": "adaptive", "display": "summarized"})
         if effort:
-            body |= self._unless_lacking("effort", output_config={"effort": effort})
+            body |= self._if_supported("effort", output_config={"effort": effort})
         if request.compaction:
             body["compaction"] = request.compaction
         return body
 
-    def _complete(self, more: Facts) -> None:
+    def _complete(self, more: ModelSpec) -> None:
         own = self.facts
         self.knows_limits = True
-        self.facts = Facts(
+        self.facts = ModelSpec(
             own.window or more.window, own.max_output or more.max_output, own.price or more.price
         )
 
     def _output_limit(self, request: Request) -> int:
-        most = self.facts.max_output or UNKNOWN_OUTPUT * (2 if request.roomy else 1)
-        limit = most if request.roomy else min(most, USUAL_OUTPUT)
+        most = self.facts.max_output or UNKNOWN_OUTPUT * (2 if request.full_length else 1)
+        limit = most if request.full_length else min(most, USUAL_OUTPUT)
         if window := self.facts.window:  # some servers want the input and the limit to fit together
             return min(limit, max(LEAST_OUTPUT, window - request.tokens * 5 // 4))
         return limit
 
-    def _unless_lacking(self, feature: str, **fields: object) -> Json:
-        return {} if feature in self._lacking else fields
+    def _if_supported(self, feature: str, **fields: object) -> Json:
+        return {} if feature in self._unsupported else fields
 
 
 def _marked(messages: list[Json], mark: Json) -> list[Json]:

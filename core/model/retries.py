@@ -1,15 +1,14 @@
 """When a failed request is sent again. Requests of one process to one model share their rate limit."""
 
 import asyncio
-import contextlib
 import random
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from etabli.core.base import EtabliError
-from etabli.core.model.failures import LONGEST_WAIT, RateLimited, Transient
+from etabli.core.model.failures import LONGEST_WAIT, RateLimited, Transient, Unavailable
 from etabli.core.protocol.events import Event, Waiting
 
 ATTEMPTS = 9
@@ -37,25 +36,34 @@ class Retries:
         self._failures = 0
         self._counted = 0
 
-    @contextlib.contextmanager
-    def pending(self) -> Iterator[None]:
-        """Around all attempts. Leaving it without an error counts as a success."""
+    async def run[Result](
+        self, attempt: Callable[[], Awaitable[Result | None]], give_up_if_unavailable: bool
+    ) -> Result:
+        """An attempt that returns None is repeated at once."""
         self._limit.requests += 1
         try:
-            yield
-            self._limit.succeeded_at = time.monotonic()
+            while True:
+                await self._wait_for_others()
+                try:
+                    if (result := await attempt()) is not None:
+                        self._limit.succeeded_at = time.monotonic()
+                        return result
+                except Transient as failure:
+                    if give_up_if_unavailable and isinstance(failure, Unavailable):
+                        raise
+                    await self._wait_after(failure)
         finally:
             self._limit.requests -= 1
             if not self._limit.requests:
                 self._limit.paused_until = 0
 
-    async def wait_for_others(self) -> None:
+    async def _wait_for_others(self) -> None:
         """A request sent while another waits out a rate limit would only be refused too."""
         while (delay := self._limit.paused_until - time.monotonic()) > 0:
             self._show(Waiting("Rate limited", delay))
             await asyncio.sleep(delay + random.uniform(0, FIRST_DELAY))
 
-    async def wait_after(self, failure: Transient) -> None:
+    async def _wait_after(self, failure: Transient) -> None:
         """Raises once the attempts are used up."""
         limit, now = self._limit, time.monotonic()
         # Our own other requests may have used up the limit. That slows this one, and must not fail it.

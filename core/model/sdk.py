@@ -27,9 +27,9 @@ def import_on_demand() -> None:
     postpone_imports_in("anthropic")
 
 
-def postpone_imports_in(package: str) -> None:
-    """What the package's modules import is loaded only when it is first used."""
-    _postponing.add(f"{package}.")
+def postpone_imports_in(*packages: str) -> None:
+    """What the packages' modules import is loaded only when it is first used."""
+    _postponing.update(f"{package}." for package in packages)
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
 

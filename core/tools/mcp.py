@@ -11,7 +11,7 @@ from pathlib import Path
 from etabli.core.base import EtabliError, Json, count
 from etabli.core.checkpoints.endangered import mentioned
 from etabli.core.intents import Action, Intent
-from etabli.core.mcp.server import Listed, Server
+from etabli.core.mcp.server import ListedTool, Server
 from etabli.core.model.history import text_block
 from etabli.core.protocol.events import CallOutput, Choose
 from etabli.core.tools.base import Call, Result, Tool, ToolContext
@@ -25,7 +25,7 @@ class McpTool(Tool):
     deferred = True
     automatic = False
 
-    def __init__(self, context: ToolContext, server: Server, listed: Listed) -> None:
+    def __init__(self, context: ToolContext, server: Server, listed: ListedTool) -> None:
         super().__init__(context)
         self.name = listed.alias
         self.description = listed.description

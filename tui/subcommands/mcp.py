@@ -197,15 +197,15 @@ async def _login(settings: Settings, config: ServerConfig) -> int:
         print(f"Sign in at {url}", flush=True)
         await asyncio.to_thread(open_in_browser, url)
 
-    catalog = McpServers(settings)
-    catalog.connect({config.name: config}, open_url)
-    server = catalog.servers[config.name]
+    servers = McpServers(settings)
+    servers.connect({config.name: config}, open_url)
+    server = servers.servers[config.name]
     try:
         await server.settled.wait()
         print(one_line(f"{server.name}: {server.status}"))
         return 0 if server.state == "connected" else 1
     finally:
-        await catalog.close()
+        await servers.close()
 
 
 async def _logout(config: ServerConfig) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from etabli.core.base import count, short_path
 from etabli.core.mcp.config import PROJECT_FILE
-from etabli.core.mcp.server import Listed, Server
+from etabli.core.mcp.server import ListedTool, Server
 from etabli.core.pages.browser import open_in_browser
 from etabli.core.protocol.events import Notice
 from etabli.core.protocol.forms import Pick, PickerRow, Styled
@@ -55,7 +55,7 @@ async def _browse_tools(session: Session, server: Server) -> None:
         await show_text(session, picked[1], *_details(tools[picked[1]]))
 
 
-def _details(tool: Listed) -> Iterator[str | Styled]:
+def _details(tool: ListedTool) -> Iterator[str | Styled]:
     yield f"{tool.description or 'It has no description.'}\n"
     for name, parameter in tool.schema["properties"].items():
         kind = parameter.get("type", [])
