@@ -1,12 +1,17 @@
 """Where etabli keeps its files, and how any file is replaced without ever being half written."""
 
+import contextlib
 import os
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 lazy import hashlib
 
 import platformdirs
 
 lazy from etabli.core.renames import follow_rename
+
+TEMPORARY = ".etabli-*.tmp"
 
 
 def config_folder() -> Path:
@@ -33,17 +38,49 @@ def _named_by_path(root: Path) -> Path:
     return data_folder("projects") / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
 
 
-def replace_file(path: Path, data: bytes, mode: int | None = 0o600) -> None:
-    """Give `path` this content, whole or not at all. A `mode` of None leaves it to the umask."""
-    temporary = path.with_name(f".etabli-{os.urandom(6).hex()}.tmp")
-    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if mode is None else 0o600)
+def replace_file(
+    path: Path, data: bytes | Iterable[bytes], mode: int | None = 0o600, sync: bool = True
+) -> None:
+    """Give `path` this content, whole or not at all. A `mode` of None leaves it to the umask.
+
+    Without `sync` it survives a kill, but perhaps not a power cut.
+    """
+    folder = os.path.dirname(path) or os.curdir
+    temporary = os.path.join(folder, TEMPORARY.replace("*", os.urandom(6).hex()))
+    permissions = 0o666 if mode is None else 0o600
+    unnamed = _open_unnamed(folder, permissions)
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    descriptor = os.open(temporary, flags, permissions) if unnamed is None else unnamed
     try:
         with open(descriptor, "wb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             if mode is not None:
                 os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+            if sync:
+                os.fsync(descriptor)
+            if unnamed is not None:
+                temporary = _link(descriptor, temporary)
+        os.replace(temporary, path)
+    except BaseException:
+        Path(temporary).unlink(missing_ok=True)
+        raise
+
+
+def _open_unnamed(folder: str, permissions: int) -> int | None:
+    """A file that vanishes if the process is killed, where the system has such files."""
+    if sys.platform == "linux" and os.path.exists("/proc/self/fd"):
+        with contextlib.suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, permissions)
+    return None
+
+
+def _link(descriptor: int, beside: str) -> str:
+    """Only a named file can replace another. Name it in the data folder, if that is on the same mount."""
+    source = f"/proc/self/fd/{descriptor}"
+    elsewhere = os.path.join(platformdirs.user_data_dir("etabli"), os.path.basename(beside))
+    with contextlib.suppress(OSError):
+        os.link(source, elsewhere, follow_symlinks=True)
+        return elsewhere
+    os.link(source, beside, follow_symlinks=True)
+    return beside

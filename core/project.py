@@ -12,6 +12,7 @@ from etabli.core.mcp.servers import McpServers
 from etabli.core.policy.policy import Policy
 from etabli.core.protocol.events import Client, Notice
 from etabli.core.settings import Options, Settings
+from etabli.core.workspace.undo import open_draft
 
 
 class Project:
@@ -20,7 +21,7 @@ class Project:
         self.root = options.root
         self.settings = Settings(self.root, options.settings)
         self.policy = Policy(self.settings, options)  # each conversation has a fork of it
-        self.checkpoints = Checkpoints(self.root)
+        self.checkpoints = Checkpoints(self.root, open_draft)
         self.servers = McpServers(self.settings, self._server_changed, client.can_ask)
         self.server_listeners: list[Callable[[Server], None]] = []
         self._show = client.show

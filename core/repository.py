@@ -1,4 +1,4 @@
-"""Facts about the user's git repository, asked without writing to it or running anything it names."""
+"""Runs git without anything that the repository names. Asking for a fact writes nothing to it."""
 
 import os
 import subprocess
@@ -40,7 +40,9 @@ def git(root: Path, *arguments: str) -> str:
 
 
 # Through `Git.execute`: GitPython's `Repo` refuses any git before 2.52.
-def git_bytes(root: Path, *arguments: str, feed: bytes = b"", fine: Iterable[int] = (0,)) -> bytes:
+def git_bytes(
+    root: Path, *arguments: str, feed: bytes = b"", fine: Iterable[int] = (0,), index: Path | None = None
+) -> bytes:
     """The exact output of a git command that reads `feed` and may end with any status in `fine`."""
     command = _command(root, arguments, lambda *listing: os.fsdecode(git_bytes(root, *listing, fine=(0, 1))))
     with tempfile.TemporaryFile() if feed else open(os.devnull, "r+b") as stdin:
@@ -51,7 +53,7 @@ def git_bytes(root: Path, *arguments: str, feed: bytes = b"", fine: Iterable[int
                 command,
                 allow_unsafe_options=True,  # its check takes operands after --end-of-options for options
                 istream=stdin,
-                env=_ENVIRONMENT,
+                env=_ENVIRONMENT | ({"GIT_INDEX_FILE": str(index)} if index else {}),
                 with_extended_output=True,
                 with_exceptions=False,
                 stdout_as_string=False,
@@ -125,17 +127,6 @@ def rule_files(top: Path) -> list[Path]:
     """A work tree's index and private ignore rules. A linked work tree or submodule keeps them elsewhere."""
     own, shared = git_folders(top)
     return [own / "index", shared / "info/exclude"]
-
-
-def head(root: Path) -> str:
-    """Where HEAD stands, as in `main at 1a2b3c4`, or "" if that cannot be told."""
-    if top_folder(root) is None:
-        return ""
-    try:
-        commit, name = git(root, "rev-parse", "HEAD", "--abbrev-ref", "HEAD").splitlines()
-    except GitError:  # no commit yet
-        return ""
-    return commit[:7] if name == "HEAD" else f"{name} at {commit[:7]}"
 
 
 def create_bare(folder: Path) -> None:

@@ -5,6 +5,7 @@ import itertools
 import os
 import stat
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from etabli.core.base import EtabliError
@@ -12,7 +13,9 @@ from etabli.core.changes.text import regular_file
 from etabli.core.disk import data_folder, replace_file
 
 
-def write_file(path: Path, data: bytes | None, mode: int | None = None) -> None:
+def write_file(
+    path: Path, data: bytes | Iterable[bytes] | None, mode: int | None = None, sync: bool = True
+) -> None:
     """Give `path` this content, whole or not at all, keeping its links, its owner and by default its mode.
 
     None removes it. A symbolic link is followed for a write, and itself removed by a removal.
@@ -24,25 +27,25 @@ def write_file(path: Path, data: bytes | None, mode: int | None = None) -> None:
     try:
         status = regular_file(path)
     except FileNotFoundError:
-        _create(path, data, mode)
+        _create(path, data, mode, sync)
         return
     ours = (status.st_uid, status.st_gid) == (os.geteuid(), os.getegid())
     replaceable = (
         status.st_nlink == 1 and ours and os.access(path.parent, os.W_OK) and not _has_attributes(path)
     )
     if replaceable or not os.access(path, os.W_OK):
-        replace_file(path, data, stat.S_IMODE(status.st_mode) if mode is None else mode)
+        replace_file(path, data, stat.S_IMODE(status.st_mode) if mode is None else mode, sync)
         return
-    _rewrite_in_place(path, data)
+    _rewrite_in_place(path, data if isinstance(data, bytes) else b"".join(data))
     if mode is not None and mode != stat.S_IMODE(status.st_mode):
         path.chmod(mode)
 
 
-def _create(path: Path, data: bytes, mode: int | None) -> None:
+def _create(path: Path, data: bytes | Iterable[bytes], mode: int | None, sync: bool) -> None:
     missing = list(itertools.takewhile(lambda folder: not folder.exists(), path.parents))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, data, mode)
+        replace_file(path, data, mode, sync)
     except OSError:
         for folder in missing:
             with contextlib.suppress(OSError):

@@ -2,24 +2,28 @@
 
 import contextlib
 import itertools
+import json
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from etabli.core import repository
 from etabli.core.base import EtabliError, short_path
 from etabli.core.checkpoints import endangered as named
-from etabli.core.checkpoints.journal import Journal, Turn
+from etabli.core.checkpoints.databases import is_sidecar
+from etabli.core.checkpoints.git_tracker import GitTracker
+from etabli.core.checkpoints.journal import GitChange, Journal, Turn
 from etabli.core.checkpoints.moves import file_clock, moved_in
-from etabli.core.checkpoints.snapshot import Snapshot, TooLarge
+from etabli.core.checkpoints.scanner import Scanner
+from etabli.core.checkpoints.snapshot import LARGEST_FILE
 from etabli.core.checkpoints.states import same_content
 from etabli.core.checkpoints.store import UNSEEN, Change, Store, status_of
 from etabli.core.checkpoints.wording import IGNORED, few
 from etabli.core.lock import HEARTBEAT_SECONDS, ProcessLock
 
 BACKGROUND = "changed while a background command ran, perhaps by you"
+MOVED = "moved here from a place that undo does not cover"
 STOPPED = "changed after etabli was stopped"
 
 
@@ -34,7 +38,9 @@ class Running:
     began: float = field(default_factory=file_clock)
     background: bool = False  # so the user is at work too, and whose a change is cannot be told
     killed_at: float | None = None
-    head: str = ""  # of the user's repository, when the command began
+    git: dict[str, str] = field(default_factory=dict)  # by work tree, its state when the command began
+    checked_out: set[str] = field(default_factory=set)  # the changed files that git wrote
+    doubted: set[str] = field(default_factory=set)  # the changed files that undo leaves unless told
     warnings: list[str] = field(default_factory=list)
     changes: list[tuple[str, Change]] = field(default_factory=list)
 
@@ -51,9 +57,9 @@ class Commands:
         self._closing = closing
         self.slot = slot
         self._lock = threading.Lock()
-        self._snapshot: Snapshot | None = None
+        self.scanner = Scanner(root, store, journal, slot.number)
+        self._git = GitTracker(root, store)
         self._running: list[Running] = []
-        self.no_snapshot = why_no_snapshot(root)
 
     @classmethod
     def open(cls, root: Path, store: Store, journal: Journal, closing: threading.Event) -> Commands:
@@ -69,42 +75,44 @@ class Commands:
 
     def close(self) -> None:
         with self._lock:
-            self._drop_snapshot()
+            self.scanner.drop()
             self.slot.close()
 
     def warm(self) -> None:
         with self._lock:
-            if self._snapshot is None and not self._running:
-                self._scan(self._closing)
-                with self._with_snapshot():
+            if not (self.scanner.has_scanned or self._running):
+                self.scanner.scan(self._closing)
+                with self.scanner.recording():
                     pass  # the scan is all there is to write
+                self._git.read(self.scanner.work_trees)
 
     def begin(self, turn: Turn, label: str, also: Sequence[Path], edited: Iterable[str]) -> Running:
         """Files that were `edited` or that the label spells out are saved too, if the snapshot lacks them."""
         with self._lock:
             position = self._journal.position()
-            changes, failure = self._scan(self._closing)
+            changes, failure = self.scanner.scan(self._closing)
             if self._closing.is_set():
                 raise EtabliError("etabli is closing")
             likely = (*edited, *named.spelled_in(label, self._root))
-            uncovered = (path for path in likely if not (self._snapshot and self._snapshot.covers(path)))
+            uncovered = (path for path in likely if not self.scanner.covers(path))
             files = (self._root / path for path in uncovered if not os.path.isdir(self._root / path))
             survey = named.survey([*also, *files], self._store)
             saved = named.EndangeredPaths.save(survey, self._store)
-            with self._with_snapshot():
+            git = self._git.read(self.scanner.work_trees)
+            with self.scanner.recording():
                 if self._running:  # otherwise, these changes are the user's
                     self._record(self._likeliest(), changes)
                     position = self._running[0].since
                 command = Running(
                     0, self._journal.enter(turn), label, since=position, scanned=not failure, named=saved
                 )
-                command.head = repository.head(self._root)
+                command.git = git
                 command.id = self._enter(command)
                 if failure:
                     self._warn(command, f"Undo does not cover all that commands change here: {failure}.")
                 if survey.left_out:
                     names = few([short_path(Path(path), self._root) for path in survey.left_out])
-                    command.warnings.append(f"Too large or out of reach for a checkpoint: {names}.")
+                    command.warnings.append(f"No checkpoint of {names}: {survey.reason}.")
             self._running.append(command)
             os.utime(self.slot.descriptor)
             return command
@@ -128,14 +136,18 @@ class Commands:
                 self._collect(command)
             finally:
                 self._forget(command)
-        lost = [path for path, (old, _) in command.changes if old and old.mode and not old.saved]
+        lost = {path: old.size for path, (old, _) in command.changes if old and old.mode and not old.saved}
         if lost:
-            command.warnings.append(f"Undo cannot restore {few(lost)}: too large, or unreadable.")
+            reason = "too large, or unreadable"
+            if (smallest := min(lost.values())) <= LARGEST_FILE:
+                reason = self._store.why_unsaved(smallest, reason)
+            command.warnings.append(f"Undo cannot restore {few([*lost])}: {reason}.")
 
     def _collect(self, command: Running) -> None:
-        changes, failure = self._scan(None) if command.scanned else ({}, "")
+        changes, failure = self.scanner.scan(None, resuming=True) if command.scanned else ({}, "")
         named_changes = command.named.changes(self._root, self._store)
-        with self._with_snapshot():
+        git_changes = self._git_changes(command)
+        with self.scanner.recording():
             if command.background and self._running and not (likeliest := self._likeliest()).background:
                 self._record(likeliest, changes)
                 changes = {}
@@ -144,7 +156,9 @@ class Commands:
                     changes[path] = change
             self._record(command, changes)
             self._note_rewritten(command)
-            self._note_moved_head(command)
+            self._record_git(command, git_changes)
+            if changes and (uncovered := self.scanner.uncovered()):
+                self._journal.note(command.turn, uncovered)
             if failure:
                 self._warn(command, f"What a command changed could not be recorded: {failure}.")
             if command.killed_at and changes:
@@ -164,44 +178,39 @@ class Commands:
         """Complete the record of commands that the last owner of this slot left running."""
         killed_at = os.fstat(self.slot.descriptor).st_mtime + 2 * HEARTBEAT_SECONDS
         sql = (
-            "SELECT running.id, turn, label, since, scanned, named, time, background FROM running"
+            "SELECT running.id, turn, label, since, scanned, named, time, background, git FROM running"
             " JOIN turns ON turns.id = turn WHERE slot = ? ORDER BY background, running.id"
         )
         for row in self._journal.query(sql, self.slot.number):
-            number, turn, label, since, scanned, saved, began, background = row
+            number, turn, label, since, scanned, saved, began, background, git = row
             paths = named.EndangeredPaths.parse(saved)
-            self.end(Running(number, turn, label, since, scanned, paths, began, background, killed_at))
+            self.end(
+                Running(
+                    number, turn, label, since, scanned, paths, began, background, killed_at, json.loads(git)
+                )
+            )
+            self.scanner.drop()
 
     def _enter(self, command: Running) -> int:
         """Put on record all that `finish_killed` would need."""
         return self._journal.insert(
-            "INSERT INTO running VALUES (NULL, ?, ?, ?, ?, ?, ?, 0)",
+            "INSERT INTO running VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?)",
             command.turn,
             self.slot.number,
             ascii(command.label[:60]),
             command.since,
             command.scanned,
             command.named.dump(),
+            json.dumps(command.git),
         )
-
-    def _scan(self, stop: threading.Event | None) -> tuple[dict[str, Change], str]:
-        """The changes since the last scan, or why they are not known."""
-        if self.no_snapshot:
-            return {}, self.no_snapshot
-        try:
-            if self._snapshot is None:
-                self._snapshot = Snapshot(self._root, self._store, self._journal, self.slot.number)
-            return self._snapshot.scan(stop), ""
-        except (OSError, EtabliError) as error:
-            self._drop_snapshot()
-            self.no_snapshot = str(error) if isinstance(error, TooLarge) else ""
-            return {}, str(error)
 
     def _record(self, command: Running, changes: dict[str, Change]) -> None:
         """Record as the command's what no edit, undo or other process has accounted for meanwhile."""
         others = self._journal.since(command.since)
         own: list[tuple[str, Change]] = []
-        for path, change in sorted((changes | moved_in(self._root, changes, command.began)).items()):
+        for path, change in sorted(changes.items()):
+            if is_sidecar(self._root, path, changes):
+                continue  # what it holds is part of the database's entry
             if change.before and not change.before.saved and self._has_named_copy(path):
                 continue  # the command that saved it records the change, with that copy
             if change.after and not command.background and self._is_log_of_another(command, path):
@@ -211,12 +220,13 @@ class Commands:
                 own += ((path, gap) for gap in gaps if not same_content(*gap))
             else:
                 own.append((path, change))
-        if command.background:
-            self._journal.add_doubts(command.turn, own, BACKGROUND)
-        else:
-            late = {path for path, change in own if self._came_late(command, path, change)}
-            self._journal.add(command.turn, (each for each in own if each[0] not in late))
-            self._journal.add_doubts(command.turn, (each for each in own if each[0] in late), STOPPED)
+        moved = moved_in(self._root, changes, command.began)
+        for path, change in own:
+            late = STOPPED if self._came_late(command, path, change) else ""
+            if doubt := BACKGROUND if command.background else MOVED if path in moved else late:
+                self._journal.add_doubts(command.turn, [(path, change)], doubt)
+                command.doubted.add(path)
+        self._journal.add(command.turn, (each for each in own if each[0] not in command.doubted))
         command.changes += own
         for running in self._running:  # the snapshot has caught up with all of that
             if running.background and running.named.tops:
@@ -236,16 +246,31 @@ class Commands:
 
     def _note_rewritten(self, command: Running) -> None:
         """Ignored files that changed without having been named, and so without a copy."""
-        rewritten = self._snapshot.rewritten if self._snapshot else []
-        if lost := [path for path in rewritten if str(self._root / path) not in command.named.entries]:
+        unnamed = (
+            path for path in self.scanner.rewritten if str(self._root / path) not in command.named.entries
+        )
+        if lost := [path for path in unnamed if not is_sidecar(self._root, path)]:
             self._journal.note(command.turn, f"Cannot restore {few(lost)}: {IGNORED}.")
 
-    def _note_moved_head(self, command: Running) -> None:
-        if command.background:
-            return  # the commit is as likely the user's
-        if command.head and (head := repository.head(self._root)) not in ("", command.head):
-            moved = f"HEAD went from {command.head} to {head}"
-            self._journal.note(command.turn, f"{moved}. Undo leaves commits and branches alone.")
+    def _git_changes(self, command: Running) -> list[GitChange]:
+        """Nothing for a background command, whose commit cannot be told from the user's."""
+        others = [other for other in self._running if other is not command and not other.background]
+        if command.background or (
+            "git" not in command.label and any("git" in other.label for other in others)
+        ):
+            return []
+        states = self._git.read(self.scanner.work_trees)
+        for other in others:
+            other.git = states
+        return self._git.changes(command.git, states, command.began)
+
+    def _record_git(self, command: Running, changes: list[GitChange]) -> None:
+        for change in changes:
+            if command.killed_at and self._git.moved_since(change, command.killed_at):
+                self._journal.note(command.turn, f"git's state {STOPPED}, so undo leaves it alone.")
+            else:
+                self._journal.add_git_change(command.turn, change)
+                command.checked_out.update(change.files)
 
     def _forget(self, command: Running) -> None:
         self._running = [other for other in self._running if other is not command]
@@ -262,24 +287,3 @@ class Commands:
     def _warn(self, command: Running, text: str) -> None:
         command.warnings.append(text)
         self._journal.note(command.turn, text)
-
-    @contextlib.contextmanager
-    def _with_snapshot(self) -> Iterator[None]:
-        """Write to the journal, the last scan included. If that fails, go back to the journal's snapshot."""
-        try:
-            with self._journal.together():
-                yield
-                if self._snapshot:
-                    self._snapshot.write()
-        except BaseException:
-            self._drop_snapshot()
-            raise
-
-    def _drop_snapshot(self) -> None:
-        if self._snapshot:
-            self._snapshot.close()
-        self._snapshot = None
-
-
-def why_no_snapshot(root: Path) -> str:
-    return "a home folder is not copied" if Path.home().resolve().is_relative_to(root) else ""

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from etabli.core.base import Json, short_path, size
+from etabli.core.checkpoints import databases
 from etabli.core.checkpoints.ignores import BY_PRODUCTS
 from etabli.core.checkpoints.store import (
     LARGEST_FILE,
@@ -42,6 +43,7 @@ class Survey:
     tops: list[str]
     listing: Listing
     left_out: list[str]
+    reason: str = f"out of reach, or over {LIMITS}"  # for leaving them out
 
 
 def survey(paths: Iterable[Path], store: Store) -> Survey:
@@ -64,6 +66,8 @@ def survey(paths: Iterable[Path], store: Store) -> Survey:
         new = {path: status for path, status in listings[top].items() if path not in found.listing}
         if _weight(new) > max(room, 0) or len(found.listing) + len(new) > MOST_PATHS:
             found.left_out.append(top)
+            if _weight(new) <= MOST_BYTES:
+                found.reason = store.why_unsaved(_weight(new) + _weight(found.listing), found.reason)
             continue
         room -= _weight(new)
         found.tops.append(top)
@@ -130,27 +134,30 @@ def mentioned(arguments: Json, root: Path) -> list[Path]:
 
 
 def spelled_in(command: str, root: Path) -> list[str]:
-    """The project's small files that a command spells out, as in `perl -pi ... build/config`."""
+    """The small files and databases that a command spells out, as in `perl -pi ... build/config`."""
     found = []
     for word in islice(dict.fromkeys(_WORD.findall(command)), MOST_WORDS):
         path = Path(os.path.normpath(root / word))
-        if word.endswith(BY_PRODUCTS):
+        if word.endswith(BY_PRODUCTS) or not (path.is_relative_to(root) or word.startswith("../")):
             continue
         with contextlib.suppress(OSError):
             status = path.lstat()
-            is_small = stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_SPELLED
-            if is_small and path.is_relative_to(root) and ".git" not in path.parts and is_direct(path):
-                found.append(str(path.relative_to(root)))
+            largest = LARGEST_FILE if databases.is_database(path) else LARGEST_SPELLED
+            is_small = stat.S_ISREG(status.st_mode) and status.st_size <= largest
+            if is_small and ".git" not in path.parts and is_direct(path):
+                found.append(short_path(path, root))
     return found
 
 
 def _real(paths: Iterable[Path]) -> list[str]:
-    """Each path with the links above it resolved, and a link's target too, which a write would change."""
+    """Each path with the links above it resolved, and what a write would change: a target, or a database."""
     real: dict[str, None] = {}
     for path in paths:
         real[os.path.normpath(os.path.join(os.path.realpath(path.parent), path.name))] = None
         if os.path.isfile(path):
-            real[os.path.realpath(path)] = None
+            real[target := os.path.realpath(path)] = None
+            if databases.is_sidecar(path.parent, target):
+                real[databases.main_file(target)] = None
     return [path for path in real if not path.startswith(("/dev/", "/proc/", "/sys/"))]
 
 

@@ -1,10 +1,13 @@
 """Which paths a snapshot leaves out: those that git ignores, by the rules of their own repository."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
+from etabli.core.checkpoints.databases import SIDECARS, is_database
 from etabli.core.disk import data_folder, replace_file
 from etabli.core.repository import GitError, create_bare, git, git_bytes, records, top_folder
 
@@ -17,20 +20,47 @@ BY_PRODUCTS = (
     *(".pyc", ".o", ".obj", ".d", ".class", ".map", ".aux", ".tsbuildinfo", "cache"),
     *(".log", ".coverage", "coverage.xml", "junit.xml", ".pid", ".tmp", ".swp", ".swo", "~", ".DS_Store"),
 )
-# A program may have one open, and putting back one file of it would corrupt it.
-_DATABASES = (".db", ".sqlite", ".sqlite3", "-wal", "-shm", "-journal", ".duckdb", ".rdb")
-LARGEST_PRECIOUS = 1 << 20
+_BUILD_FOLDER = re.compile(
+    r"node_modules|\.?venv|target|build|_build|dist|out|obj|coverage|htmlcov|__pycache__|.*[._-]cache"
+    r"|.*\.egg-info|\.(tox|nox|gradle|next|nuxt|turbo|svelte-kit|hypothesis|nyc_output|dart_tool|build)"
+)
+_TOOL_FOLDER = re.compile(r"\..*|vendor|deps|Pods|bin|logs?|cache")
+_TOOL_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg")
+# A program may have one open, and putting back one file of it would corrupt it. SQLite's are understood.
+_OTHER_DATABASES = (".db", ".duckdb", ".rdb", ".wal", ".mdb", ".ldb", ".sst", ".wt", ".ibd", *SIDECARS)
+_DATABASE_MARKERS = ("PG_VERSION", "ibdata1", "WiredTiger", "CURRENT")
+LARGEST_PRECIOUS = 8 << 20
+LARGEST_PRECIOUS_FOLDER = 1_000  # entries
+
+
+def is_build_folder(name: str) -> bool:
+    return bool(_BUILD_FOLDER.fullmatch(name))
 
 
 def is_precious(path: str) -> bool:
-    """Whether an ignored file may be the only copy of someone's settings or notes, as `.env` is."""
-    if path.endswith((*BY_PRODUCTS, *_DATABASES, "/.git")):
-        return False
+    """Whether something ignored may be the only copy of someone's settings or data, as `.env` is."""
+    name = os.path.basename(path)
     try:
         status = os.lstat(path)
+        if stat.S_ISDIR(status.st_mode):
+            return not (is_build_folder(name) or _TOOL_FOLDER.fullmatch(name)) and _holds_plain_files(path)
     except OSError:
         return False
-    return stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFLNK) and status.st_size <= LARGEST_PRECIOUS
+    if name.endswith(BY_PRODUCTS) or stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFLNK):
+        return False
+    return (status.st_size <= LARGEST_PRECIOUS and not name.endswith(_OTHER_DATABASES)) or is_database(path)
+
+
+def _holds_plain_files(folder: str) -> bool:
+    with os.scandir(folder) as listing:
+        names = {item.name for item in islice(listing, LARGEST_PRECIOUS_FOLDER + 1)}
+    return len(names) <= LARGEST_PRECIOUS_FOLDER and names.isdisjoint((*_TOOL_MARKERS, *_DATABASE_MARKERS))
+
+
+def enclosing_work_tree(root: Path) -> Path | None:
+    """A project that an outer repository ignores, as one of dotfiles does, is not part of it."""
+    top = top_folder(root)
+    return top if top == root or (top and not _check(root.parent, [root.name])) else None
 
 
 class Ignores:
@@ -66,9 +96,7 @@ class Ignores:
     def _ask(self, owner: str, names: list[str]) -> set[str]:
         folder = self._root / owner
         try:
-            top = top_folder(folder)
-            # A project that an outer repository ignores, as one of dotfiles does, is not part of it.
-            if top == folder or (top and not _check(folder.parent, [folder.name])):
+            if enclosing_work_tree(folder):
                 ignored = _check(folder, names)
                 return ignored and ignored - self._tracked_anyway(owner)
         except GitError:

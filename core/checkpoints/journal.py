@@ -1,26 +1,31 @@
 """The SQLite journal of a project's checkpoints, shared by every etabli that runs in it."""
 
 import fcntl
+import json
 import os
+import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from etabli.core.base import EtabliError, valid_text
-from etabli.core.checkpoints.store import Change, dump, parse
+from etabli.core.checkpoints.store import PIECE, Change, dump, parse
 
-FORMAT = 1
+FORMAT = 2
 UNDONE = 1  # marks a change that an undo took back
 OVERWRITTEN = 2  # the same, if it took the user's work with it
 
+# Where a change was made. What a conversation sees changes with DIRECT and DRAFT ones; the project, with
+# DIRECT and LANDED ones.
+DIRECT, DRAFT, LANDED = range(3)
+
 # Paths are bytes, relative to the project if inside it. Entries are as `store.dump` writes them.
-_SCHEMA = f"""
-BEGIN;
+_FORMAT_1 = """
 CREATE TABLE turns (  -- `undone` numbers the undo that took the turn back
     id INTEGER PRIMARY KEY AUTOINCREMENT, conversation, name, prompt, time, undone);
 CREATE TABLE changes (
@@ -38,17 +43,42 @@ CREATE TABLE snapshots (slot, path, stamp, entry, PRIMARY KEY (slot, path)) WITH
 CREATE TABLE running (  -- commands under way, with all that is needed to finish their record after a kill
     id INTEGER PRIMARY KEY, turn REFERENCES turns ON DELETE CASCADE,
     slot, label, since, scanned, named, background);
-PRAGMA user_version = {FORMAT};
-COMMIT;
 """
+_FORMAT_2 = """
+ALTER TABLE turns ADD kind DEFAULT '';
+ALTER TABLE changes ADD place DEFAULT 0;
+ALTER TABLE running ADD git DEFAULT '{}';  -- by work tree, its state when the command began
+CREATE TABLE git_changes (  -- `before` and `after` name a GitState in the store
+    id INTEGER PRIMARY KEY, turn REFERENCES turns ON DELETE CASCADE, work_tree, before, after, files);
+CREATE INDEX git_changes_by_turn ON git_changes (turn);
+CREATE TABLE restoring (  -- the writes of an undo or redo that has not finished
+    turn REFERENCES turns ON DELETE CASCADE, path, before, after);
+CREATE TABLE snapshot_tops (slot PRIMARY KEY, top);  -- from the project; with no row, the project itself
+INSERT INTO doubts
+    SELECT NULL, turn, path, '', after, 'moved here from a place that undo does not cover'
+    FROM changes WHERE before LIKE '0,?moved,%' AND turn IS NOT NULL;
+DELETE FROM changes WHERE before LIKE '0,?moved,%';
+DELETE FROM unreviewed WHERE before LIKE '0,?moved,%';
+"""
+_UPGRADES = (_FORMAT_1, _FORMAT_2)
 
 
 @dataclass
 class Turn:
+    """One undo step: a turn, or with a `kind`, something that the user did in a review."""
+
     conversation: str
     name: str
     prompt: str
+    kind: Literal["", "landing", "revert"] = ""
     id: int = 0  # given when it first records something
+
+
+class GitChange(NamedTuple):
+    work_tree: str  # its path from the project
+    before: str
+    after: str
+    files: list[str]  # those that git checked out
 
 
 class Doubt(NamedTuple):
@@ -73,8 +103,9 @@ class Journal:
             self._db.executescript(
                 "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON"
             )
-            if not found:
-                self._db.executescript(_SCHEMA)
+            if found < FORMAT:
+                upgrades = "".join(_UPGRADES[found:])
+                self._db.executescript(f"BEGIN; {upgrades} PRAGMA user_version = {FORMAT}; COMMIT")
 
     def close(self) -> None:
         with self._lock:
@@ -87,6 +118,8 @@ class Journal:
         except sqlite3.Error as error:
             damaged = type(error) is sqlite3.DatabaseError
             advice = " Delete that folder to start afresh." if damaged else ""
+            if not damaged and shutil.disk_usage(self.folder).free < PIECE:
+                advice = " The disk is full."
             raise EtabliError(f"The checkpoints in {self.folder} cannot be used: {error}.{advice}") from error
 
     @contextmanager
@@ -109,9 +142,11 @@ class Journal:
             start = rows[-1][0] + b"\0"
 
     def hard_linked(self) -> list[str]:
-        """The files in a snapshot that have other names too."""
-        rows = self.query("SELECT DISTINCT path FROM snapshots WHERE entry LIKE '%,1'")
-        return [os.fsdecode(path) for (path,) in rows]
+        """The files in a snapshot that have other names too, by their path from the project."""
+        sql = (
+            "SELECT DISTINCT top, path FROM snapshots JOIN snapshot_tops USING (slot) WHERE entry LIKE '%,1'"
+        )
+        return [os.path.join(top, os.fsdecode(path)) for top, path in self.query(sql)]
 
     def many(self, sql: str, rows: Iterable[tuple[object, ...]]) -> None:
         with self._lock, self._explained():
@@ -122,19 +157,43 @@ class Journal:
             return self._db.execute(sql, values).lastrowid or 0
 
     def enter(self, turn: Turn) -> int:
-        """The row of a turn. One that goes on after it was undone gets a new row."""
-        if not self.query("SELECT 1 FROM turns WHERE id = ? AND undone IS NULL", turn.id):
-            values = (turn.conversation, turn.name, valid_text(turn.prompt[:200]), time.time())
-            turn.id = self.insert("INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, NULL)", *values)
+        """The row of a turn. One that goes on after an undo, or after another step, gets a new row."""
+        sql = "SELECT max(id) FROM turns WHERE conversation = ? AND undone IS NULL AND id >= ?"
+        if not turn.id or self.query(sql, turn.conversation, turn.id) != [(turn.id,)]:
+            values = (turn.conversation, turn.name, valid_text(turn.prompt[:200]), time.time(), turn.kind)
+            turn.id = self.insert("INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, NULL, ?)", *values)
         return turn.id
 
-    def add(self, turn: int | None, changes: Iterable[tuple[str, Change]], undone: int = 0) -> None:
+    def add(
+        self, turn: int | None, changes: Iterable[tuple[str, Change]], undone: int = 0, place: int = DIRECT
+    ) -> None:
         """A change of no turn is never undone, but tells running commands that it was not theirs."""
-        rows = ((turn, os.fsencode(path), dump(old), dump(new), undone) for path, (old, new) in changes)
-        self.many("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+        rows = ((*row, undone, place) for row in _rows(turn, changes))
+        self.many("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
+
+    def add_unreviewed(self, turn: int, changes: Iterable[tuple[str, Change]]) -> None:
+        self.many("INSERT INTO unreviewed VALUES (NULL, ?, ?, ?, ?)", _rows(turn, changes))
+
+    def add_git_change(self, turn: int, change: GitChange) -> None:
+        values = (os.fsencode(change.work_tree), change.before, change.after, json.dumps(change.files))
+        self.query("INSERT INTO git_changes VALUES (NULL, ?, ?, ?, ?, ?)", turn, *values)
+
+    def git_changes(self, turn: int) -> list[GitChange]:
+        sql = "SELECT work_tree, before, after, files FROM git_changes WHERE turn = ? ORDER BY id"
+        rows = self.query(sql, turn)
+        return [GitChange(os.fsdecode(top), old, new, json.loads(files)) for top, old, new, files in rows]
+
+    def begin_restoring(self, turn: int, changes: Iterable[tuple[str, Change]]) -> None:
+        self.many("INSERT INTO restoring VALUES (?, ?, ?, ?)", _rows(turn, changes))
+
+    def restoring(self, turn: int | None = None) -> dict[str, Change]:
+        """The writes that an undo or redo of this turn, or of any, had begun when it was cut short."""
+        sql = "SELECT path, before, after FROM restoring WHERE turn = coalesce(?, turn) ORDER BY rowid"
+        rows = self.query(sql, turn)
+        return {os.fsdecode(path): Change(parse(before), parse(after)) for path, before, after in rows}
 
     def add_doubts(self, turn: int, changes: Iterable[tuple[str, Change]], reason: str) -> None:
-        rows = ((turn, os.fsencode(path), dump(old), dump(new), reason) for path, (old, new) in changes)
+        rows = ((*row, reason) for row in _rows(turn, changes))
         self.many("INSERT INTO doubts VALUES (NULL, ?, ?, ?, ?, ?)", rows)
 
     def doubts(self, turn: int) -> dict[str, Doubt]:
@@ -148,13 +207,21 @@ class Journal:
     def note(self, turn: int, text: str) -> None:
         self.query("INSERT OR IGNORE INTO notes VALUES (?, ?)", turn, valid_text(text))
 
-    def changes(self, turn: int, undone: bool = False) -> dict[str, list[Change]]:
+    def changes(self, turn: int, undone: bool, places: Sequence[int]) -> dict[str, list[Change]]:
         """Each path's changes in a turn, oldest first."""
         found: dict[str, list[Change]] = {}
-        sql = "SELECT path, before, after FROM changes WHERE turn = ? AND (undone > 0) = ? ORDER BY id"
-        for path, before, after in self.query(sql, turn, undone):
+        sql = (
+            "SELECT path, before, after FROM changes"
+            f" WHERE turn = ? AND (undone > 0) = ? AND place IN ({', '.join('?' * len(places))}) ORDER BY id"
+        )
+        for path, before, after in self.query(sql, turn, undone, *places):
             found.setdefault(os.fsdecode(path), []).append(Change(parse(before), parse(after)))
         return found
+
+    def drafted(self, turn: int, undone: bool) -> set[str]:
+        """The paths that a turn changed in the draft, or landed from it."""
+        sql = "SELECT DISTINCT path FROM changes WHERE turn = ? AND (undone > 0) = ? AND place != ?"
+        return {os.fsdecode(path) for (path,) in self.query(sql, turn, undone, DIRECT)}
 
     def overwritten(self, turn: int) -> set[str]:
         rows = self.query("SELECT path FROM changes WHERE turn = ? AND undone = ?", turn, OVERWRITTEN)
@@ -170,10 +237,14 @@ class Journal:
     def since(self, position: int) -> dict[str, Change]:
         """The net change of each path that anyone has edited, undone or recorded after `position`."""
         found: dict[str, Change] = {}
-        sql = "SELECT path, before, after, undone FROM changes WHERE id > ? ORDER BY id"
-        for path, before, after, undone in self.query(sql, position):
+        sql = "SELECT path, before, after, undone FROM changes WHERE id > ? AND place != ? ORDER BY id"
+        for path, before, after, undone in self.query(sql, position, DRAFT):
             if undone:
                 before, after = after, before
             name = os.fsdecode(path)
             found[name] = Change(found[name].before if name in found else parse(before), parse(after))
         return found
+
+
+def _rows(turn: int | None, changes: Iterable[tuple[str, Change]]) -> Iterator[tuple[object, ...]]:
+    return ((turn, os.fsencode(path), dump(old), dump(new)) for path, (old, new) in changes)

@@ -9,10 +9,13 @@ import os
 import struct
 import sys
 import time
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
-from etabli.core.checkpoints.plan import Plan
-from etabli.core.checkpoints.store import MOVED_IN, Change, Entry, status_of
+from etabli.core.checkpoints.ignores import BY_PRODUCTS
+from etabli.core.checkpoints.store import Change, status_of
+lazy from etabli.core.checkpoints.plan import Plan
 
 _BACKUPS = (".bak", ".backup", ".old", ".orig", ".gz", ".bz2", ".xz", ".zst", ".zip")
 _CLOCK_TICK = 0.02  # by which a file's times may lag behind the clock
@@ -28,33 +31,37 @@ def file_clock() -> float:
     return time.clock_gettime(_CLOCK_REALTIME_COARSE) if sys.platform == "linux" else time.time()
 
 
-def moved_in(root: Path, changes: dict[str, Change], began: float) -> dict[str, Change]:
-    """Those of a command's new files that are older than it, and that undo restores nowhere else."""
+def moved_in(root: Path, changes: dict[str, Change], began: float) -> set[str]:
+    """Those of a command's files that are older than it, and whose origin undo does not restore."""
     restorable = [before for before, _ in changes.values() if before and before.blob and before.saved]
-    blobs, sizes = {entry.blob for entry in restorable}, {entry.size for entry in restorable}
-
-    def is_restored_elsewhere(entry: Entry) -> bool:
-        return entry.blob in blobs if entry.saved else entry.size in sizes
-
-    moved = {}
-    for name, (before, after) in changes.items():
-        if before or not after or after.is_folder or after.hard_linked or is_restored_elsewhere(after):
-            continue
-        if _existed_before(root / name, began - _CLOCK_TICK):
-            moved[name] = Change(MOVED_IN, after)
-    return moved
+    blobs, inodes = {entry.blob for entry in restorable}, {entry.inode for entry in restorable}
+    return {
+        name
+        for name, (before, after) in changes.items()
+        if after
+        and not (after.is_folder or after.hard_linked or after.blob in blobs or after.inode in inodes)
+        and not (before and before.inode in (0, after.inode))
+        and born_before(root / name, began - _CLOCK_TICK)
+    }
 
 
 def spare_backups(root: Path, plan: Plan) -> None:
-    """Put `dev.db.bak` in conflict if `dev.db` was removed or rewritten since, and will not come back."""
+    """Put a new file in conflict if it is named after one that will not come back, as `dev.db.bak` is."""
     restored = {step.name for step in plan.steps}
+    lost = {_stem(name): name for name in plan.lost if not name.endswith(BY_PRODUCTS)}
     for step in plan.steps:
-        original, suffix = os.path.splitext(step.name)
-        if step.target or step.conflict or suffix not in _BACKUPS or original in restored:
+        if step.target or step.conflict or not step.now or step.now.is_folder:
             continue
-        if original in plan.lost or _written_since(root / original, root / step.name):
+        name, suffix = os.path.splitext(step.name)
+        is_backup = (
+            suffix in _BACKUPS and name not in restored and _written_since(root / name, root / step.name)
+        )
+        if original := name if is_backup else lost.get(_stem(step.name)):
             step.conflict = f"may be the only copy of what {original} held"
-            step.doubted = True
+
+
+def _stem(name: str) -> str:
+    return os.path.basename(name).lstrip(".").partition(".")[0]
 
 
 def _written_since(original: Path, backup: Path) -> bool:
@@ -64,17 +71,21 @@ def _written_since(original: Path, backup: Path) -> bool:
         return False
 
 
-def _existed_before(path: Path, moment: float) -> bool:
-    """The time of change is not enough: `tar` and `cp -p` give a new file an old one."""
-    status = status_of(path)
-    if status is None or status.st_mtime >= moment:
-        return False
-    birth = _birth_on_linux(path) if sys.platform == "linux" else getattr(status, "st_birthtime", None)
-    return birth is not None and birth < moment
+def born_before(path: Path, moment: float) -> bool | None:
+    """None if the file system does not record it. The time of change says nothing: `cp -p` keeps it."""
+    birth = (
+        _birth_on_linux(path) if sys.platform == "linux" else getattr(status_of(path), "st_birthtime", None)
+    )
+    return None if birth is None else birth < moment
+
+
+@cache
+def _statx() -> Callable[..., int] | None:
+    return getattr(ctypes.CDLL(None), "statx", None)
 
 
 def _birth_on_linux(path: Path) -> float | None:
-    statx = getattr(ctypes.CDLL(None), "statx", None)
+    statx = _statx()
     facts = ctypes.create_string_buffer(_STATX.size)
     if statx is None or statx(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, facts):
         return None

@@ -7,20 +7,26 @@ from functools import cached_property
 from pathlib import Path
 
 from etabli.core.base import clip, count
+from etabli.core.checkpoints.git_plan import GitStep
 from etabli.core.checkpoints.states import only_folders
-from etabli.core.checkpoints.store import Change, Entry
+from etabli.core.checkpoints.store import UNSURE, Change, Entry
 from etabli.core.checkpoints.wording import by_reason, few
 
 
 @dataclass
 class Step:
+    """One path, in the project or as the conversation sees it. A landed path has a step for each."""
+
     name: str  # relative, if inside the project
     now: Entry | None
     target: Entry | None
+    in_draft: bool = False
     hops: dict[int, Change] = field(default_factory=dict)  # the part of the way that each turn accounts for
+    stamp: int = UNSURE  # of the file from which `now` was read
     merged: bool = False
+    returns: bool = False  # what leaves the project is in the draft again
+    resumed: bool = False  # an attempt that was cut short has already replaced the file
     conflict: str = ""  # why reaching the target would lose something
-    doubted: bool = False  # the conflict is a precaution, so leaving it must not bar the way further back
 
     @property
     def is_folder(self) -> bool:
@@ -36,7 +42,12 @@ class Step:
     def remark(self) -> str:
         if self.conflict:
             return f"conflict: {self.conflict}"
-        return "later work is kept" if self.merged else ""
+        remarks = {
+            "in the draft": self.in_draft,
+            "back into the draft": self.returns,
+            "later work is kept": self.merged,
+        }
+        return "; ".join(remark for remark, holds in remarks.items() if holds)
 
     @property
     def line(self) -> str:
@@ -54,7 +65,9 @@ class Plan:
     conversation: str = ""
     time: float = 0.0  # when the turn began; the last one's, if there are several
     prompts: list[str] = field(default_factory=list)
+    review_steps: list[str] = field(default_factory=list)  # such as "the landing of 3 files"
     steps: list[Step] = field(default_factory=list)
+    git: list[GitStep] = field(default_factory=list)
     lost: dict[str, str] = field(default_factory=dict)  # paths that cannot be restored, and why
     notes: list[str] = field(default_factory=list)
 
@@ -64,6 +77,8 @@ class Plan:
 
     @property
     def title(self) -> str:
+        if self.review_steps and not self.prompts:
+            return f"{self.verb} {few(self.review_steps, 2)}"
         if len(self.prompts) != 1:
             return f"{self.verb} {count(len(self.prompts), 'turn')}"
         words = " ".join(self.prompts[0].split())
@@ -72,16 +87,26 @@ class Plan:
     @property
     def origin(self) -> str:
         """For a turn that the user may not have in mind."""
-        return f"This turn began on {datetime.fromtimestamp(self.time):%Y-%m-%d at %H:%M}"
+        subject = "This turn began" if self.prompts else "This was"
+        return f"{subject} on {datetime.fromtimestamp(self.time):%Y-%m-%d at %H:%M}"
 
     @cached_property
     def moving(self) -> list[Step]:
-        return [step for step in self.steps if step.now != step.target]
+        """One step for each path that would change: one in conflict, or else the project's."""
+        found: dict[str, Step] = {}
+        for step in self.steps:
+            if step.now != step.target and (step.name not in found or step.conflict):
+                found[step.name] = step
+        return [*found.values()]
+
+    @property
+    def git_lines(self) -> list[str]:
+        return [line for step in self.git for line in step.lines]
 
     @property
     def is_empty(self) -> bool:
         """There is nothing to preview."""
-        return not (self.moving or self.warnings())
+        return not (self.moving or self.git_lines or self.warnings())
 
     @cached_property
     def conflicts(self) -> list[Step]:
@@ -97,13 +122,17 @@ class Plan:
             if not (step.is_folder and step.verb != "restore" and step.name in implied)
         ]
 
+    def git_listing(self, most: int) -> list[str]:
+        return [*(f"{'git':9}{line}" for line in self.git_lines[:most]), *_more(len(self.git_lines) - most)]
+
     def listing(self, most: int = 40) -> list[str]:
-        lines = [step.line for step in self.listed[:most]]
-        more = len(self.listed) - most
-        return [*lines, f"and {more:,} more"] if more > 0 else lines
+        """Up to `most` lines about files, then as many about git."""
+        files = [step.line for step in self.listed[:most]]
+        return [*files, *_more(len(self.listed) - most), *self.git_listing(most)]
 
     def warnings(self) -> list[str]:
-        return [*self.notes, *by_reason("Cannot restore", self.lost)]
+        git = (note for step in self.git for note in step.notes)
+        return [*git, *self.notes, *by_reason("Cannot restore", self.lost)]
 
 
 @dataclass
@@ -112,31 +141,48 @@ class Outcome:
     left: dict[str, str]  # paths that were left as they are, and why
     done: list[Step] = field(default_factory=list)
     paths: tuple[Path, ...] = ()  # of the files that changed
+    notes: list[str] = field(default_factory=list)
 
     @property
     def changed(self) -> bool:
-        return bool(self.done)
+        return bool(self.done or self.plan.git_lines)
 
     def report(self) -> list[str]:
         files = sum(not step.is_folder for step in self.done)
-        amount = count(files, "file") if files else count(len(self.done), "folder")
-        headline = f"{'Undid' if self.plan.undoing else 'Redid'} the changes to {amount}."
+        amounts = [count(files, "file") if files else count(len(self.done), "folder")] if self.done else []
+        amounts += ["git's state"] if self.plan.git_lines else []
+        headline = f"{'Undid' if self.plan.undoing else 'Redid'} the changes to {' and '.join(amounts)}."
+        if any(step.returns for step in self.done):
+            headline += " What had landed is in the draft again."
         implied = _folders_above(self.left)
         left = {name: reason for name, reason in self.left.items() if name not in implied}
-        return [headline if self.done else "No file was changed.", *by_reason("Left alone", left)]
+        return [
+            headline if self.changed else "No file was changed.",
+            *by_reason("Left alone", left),
+            *self.notes,
+        ]
 
-    def news(self) -> str:
-        """For the model, or "" if no file changed."""
-        if not self.done:
+    def reminder(self) -> str:
+        """For the model, or "" if nothing changed."""
+        if not self.changed:
             return ""
+        plan = self.plan
         steps = [step for step in self.done if not step.is_folder] or self.done
-        changes = few([f"{step.name} ({step.verb}d)" for step in steps], 40)
-        deed = "undid" if self.plan.undoing else "restored, after an undo,"
-        turns = few([repr(prompt[:80]) for prompt in self.plan.prompts])
-        unchanged = [*self.left, *self.plan.lost]
+        changes = [
+            f"{step.name} ({'back in the draft' if step.returns else step.verb + 'd'})" for step in steps
+        ]
+        action = "undid" if plan.undoing else "restored, after an undo,"
+        turns = few([repr(prompt[:80]) for prompt in plan.prompts])
+        subject = f"the changes made for {turns}" if turns else few(plan.review_steps)
+        git = f" In git: {few(plan.git_lines, 10)}." if plan.git_lines else ""
+        unchanged = [*self.left, *plan.lost]
         kept = f" Not changed: {few(unchanged, 20)}." if unchanged else ""
         advice = "Read a file again before editing it."
-        return f"The user {deed} the file changes made for {turns}: {changes}.{kept} {advice}"
+        return f"The user {action} {subject}: {few(changes, 40) or 'no file'}.{git}{kept} {advice}"
+
+
+def _more(number: int) -> list[str]:
+    return [f"and {number:,} more"] if number > 0 else []
 
 
 def _folders_above(names: Iterable[str]) -> set[str]:

@@ -8,30 +8,32 @@ import stat
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
-from etabli.core.base import EtabliError, short_path
+from etabli.core.base import EtabliError, count, short_path
 from etabli.core.changes.change import FileChange
-from etabli.core.checkpoints import endangered as named
-from etabli.core.checkpoints.commands import Commands
-from etabli.core.checkpoints.history import History
-from etabli.core.checkpoints.journal import Turn
+from etabli.core.checkpoints import endangered
+from etabli.core.checkpoints.drafts import DraftAccess, OpenDraft
+from etabli.core.checkpoints.journal import DRAFT, LANDED, Turn
+from etabli.core.checkpoints.states import only_folders
 from etabli.core.checkpoints.storage import Storage
-from etabli.core.checkpoints.store import Change, Entry, status_of
-from etabli.core.checkpoints.unreviewed import MOST_FILES, agents_part
+from etabli.core.checkpoints.store import Change, Entry, Store, status_of
 from etabli.core.checkpoints.watcher import Watch, Watcher
 from etabli.core.checkpoints.wording import few
 from etabli.core.disk import project_folder, replace_file
 from etabli.core.lock import ProcessLock
+lazy from etabli.core.checkpoints.commands import Commands
+lazy from etabli.core.checkpoints.diffs import Diffs, GitMove, TurnSummary
+lazy from etabli.core.checkpoints.history import History
 
 
 class Checkpoints:
     """What the conversations of a project share. Nothing is opened until it is needed."""
 
-    def __init__(self, root: Path) -> None:
-        self.storage = Storage(root)
+    def __init__(self, root: Path, open_draft: OpenDraft) -> None:
+        self.storage = Storage(root, open_draft)
         self.watcher = Watcher(self.storage)
-        self.restoring = threading.Lock()
 
     def recorder(self) -> Recorder:
         return Recorder(self)
@@ -39,11 +41,7 @@ class Checkpoints:
     async def close(self) -> None:
         await self.watcher.close()
         if self.storage.is_open:
-            await asyncio.to_thread(self._close)
-
-    def _close(self) -> None:
-        with self.restoring:
-            self.storage.close()
+            await asyncio.to_thread(self.storage.close)
 
 
 class Recorder:
@@ -53,7 +51,6 @@ class Recorder:
         self.root = checkpoints.storage.root
         self._storage = checkpoints.storage
         self._watcher = checkpoints.watcher
-        self._restoring = checkpoints.restoring
         self._turn = Turn("", "", "")
         self._conversations: set[str] = set()  # those whose unreviewed changes are listed
         self._resumed = False
@@ -72,8 +69,50 @@ class Recorder:
         self._conversations.add(conversation_id)
         self._resumed = True
 
-    def record_edit(self, change: FileChange, reviewed: bool) -> None:
-        """Call it just before the write, and do not write if it raises."""
+    def follow(self, conversation_id: str, draft: DraftAccess) -> None:
+        """This session works in that conversation's draft from now on. Returns at once."""
+        self.unfollow()
+        self._storage.drafts[conversation_id] = draft
+        self._turn = Turn(conversation_id, "", "")
+
+    def unfollow(self) -> None:
+        self._storage.drafts.pop(self._turn.conversation, None)
+
+    def record_drafted(self, changes: Sequence[tuple[Path, Change]], source: Store) -> None:
+        """The agent has made these changes in the draft. Their content is in `source`."""
+        named = self._taken(changes, source)
+        parts = self._storage.open()
+        with parts.journal.together():
+            parts.journal.add(parts.journal.enter(self._turn), named, place=DRAFT)
+        parts.prune()
+
+    def record_landing(self, changes: Sequence[tuple[Path, Change]], source: Store, by_user: bool) -> None:
+        """Call it just before the first write, and do not write if it raises."""
+        try:
+            named = self._taken(changes, source)
+        except OSError as error:
+            raise EtabliError(f"No checkpoint could be saved, so nothing landed: {error}") from error
+        files = [(name, change) for name, change in named if not only_folders(change)]
+        turn = self._turn
+        if by_user:
+            turn = Turn(
+                turn.conversation, turn.name, f"the landing of {count(len(files), 'file')}", "landing"
+            )
+        journal = self._storage.open().journal
+        with journal.together():
+            row = journal.enter(turn)
+            journal.add(row, named, place=LANDED)
+            journal.add_unreviewed(row, [] if by_user else files)
+
+    def _taken(self, changes: Sequence[tuple[Path, Change]], source: Store) -> list[tuple[str, Change]]:
+        store = self._storage.open().store
+        for _, change in changes:
+            for entry in change:
+                store.take(source, entry)
+        return [(short_path(path, self.root), change) for path, change in changes]
+
+    def record_edit(self, change: FileChange, reviewed: bool = False) -> None:
+        """For an edit that bypasses the draft. Call it before the write, and do not write if it raises."""
         path = Path(os.path.realpath(change.path))
         name = short_path(path, self.root)
         try:
@@ -97,7 +136,7 @@ class Recorder:
             turn = storage.journal.enter(self._turn)
             storage.journal.add(turn, [*folders, *((each, Change(before, after)) for each in names)])
             if not reviewed:
-                storage.unreviewed.add(turn, [(name, Change(before, after))])
+                storage.journal.add_unreviewed(turn, [(name, Change(before, after))])
         self._watcher.edited.add(name)
         storage.prune()
 
@@ -107,13 +146,13 @@ class Recorder:
             for name in self._storage.open().journal.hard_linked():
                 with contextlib.suppress(OSError):
                     if os.path.samestat(status, os.lstat(self.root / name)):
-                        yield name
+                        yield short_path(Path(os.path.normpath(self.root / name)), self.root)
 
     def around_command(
-        self, label: str, also: Sequence[Path] = (), tell_user: Callable[[str], object] = lambda text: None
+        self, label: str, also: Sequence[Path] = (), notify: Callable[[str], object] = lambda text: None
     ) -> contextlib.AbstractAsyncContextManager[Watch]:
         """Record what changes inside the block, with `also` saved first. A failure only warns."""
-        return self._watcher.around(self._turn, label, also, tell_user)
+        return self._watcher.around(self._turn, label, also, notify)
 
     def coverage(self, paths: Sequence[Path], open_ended: bool = False) -> tuple[str, tuple[str, ...]]:
         """A sentence on whether undo could take back the loss of these paths, and those it could not.
@@ -121,39 +160,72 @@ class Recorder:
         An `open_ended` command may destroy others too.
         """
         try:
-            left_out = named.survey(paths, self._storage.open().store).left_out
+            survey = endangered.survey(paths, self._storage.open().store)
         except (OSError, EtabliError) as error:
             return f"Undo cannot take this back: {error}", ()
-        if left_out:
-            names = tuple(short_path(Path(path), self.root) for path in left_out)
-            return f"Undo cannot bring back {few(names, 3)}: out of reach, or over {named.LIMITS}.", names
+        if survey.left_out:
+            names = tuple(short_path(Path(path), self.root) for path in survey.left_out)
+            return f"Undo cannot bring back {few(names, 3)}: {survey.reason}.", names
         if paths and not open_ended:
             return "Undo can bring the files back: they are saved first.", ()
         if reason := self._watcher.no_snapshot:
             return f"Undo cannot take this back: {reason}.", ()
-        spared = "large ignored files or folders" if paths else "ignored folders, databases or large files"
+        spared = (
+            "large ignored files or folders"
+            if paths
+            else "build folders, dependencies or large ignored files"
+        )
         return f"Undo covers only the project's files, and not {spared}.", ()
 
+    @cached_property
+    def _diffs(self) -> Diffs:
+        return Diffs(self._storage.open())
+
     def unreviewed(self) -> list[FileChange]:
-        if not (self._storage.is_open or self._resumed):
-            return []
-        return self._storage.open().unreviewed.diffs([*self._conversations])
+        """What reached the project without a review."""
+        return (
+            self._diffs.unreviewed([*self._conversations]) if self._storage.is_open or self._resumed else []
+        )
 
     def settle(self, path: Path, baseline: bytes | None, content: bytes | None, quote: bool = False) -> str:
-        """The user kept a change up to `baseline` and wants `content`.
+        """The user kept an unreviewed change up to `baseline` and wants `content`.
 
-        Returns news for the model, which holds the reverted lines only with `quote`: they may be secret.
+        Returns a reminder for the model, with the reverted lines only with `quote`: they may be secret.
         """
-        return self._storage.open().unreviewed.settle(path, baseline, content, quote)
+        return self._diffs.settle(path, baseline, content, quote)
+
+    def turns(self, conversation_id: str) -> list[TurnSummary]:
+        """Those that changed something and were not undone, oldest first."""
+        self._catch_up()
+        return self._diffs.turns(conversation_id)
+
+    def turn_changes(self, turn_id: int) -> list[FileChange]:
+        """Each file as the conversation now sees it, against how it would be without that turn."""
+        return self._diffs.of_turn(turn_id)
+
+    def revert(self, turn_id: int, path: Path, content: bytes | None, quote: bool = False) -> str:
+        """Give `content` to a file that `turn_changes` last listed. Returns a reminder, as `settle` does."""
+        return self._diffs.revert(turn_id, path, content, quote)
+
+    def git_moves(self, conversation_id: str) -> list[GitMove]:
+        """The files that git checked out, which `unreviewed` leaves out."""
+        return self._diffs.git_moves(conversation_id) if self._storage.is_open or self._resumed else []
 
     def changes(self, conversation_id: str, last_turn_only: bool) -> list[FileChange]:
-        recorded = self.history().changes(conversation_id, last_turn_only)
-        changes = {name: [*itertools.chain(*turns.values())] for name, turns in recorded.changes.items()}
-        found = itertools.islice(agents_part(self.root, self._storage.open().store, changes), MOST_FILES)
-        return [replace(diff, note=recorded.doubts.get(name, diff.note)) for name, _, diff in found]
+        turns = self.turns(conversation_id)
+        return (
+            self.turn_changes(turns[-1].id)
+            if turns and last_turn_only
+            else self._diffs.of_conversation(conversation_id)
+        )
 
     def history(self) -> History:
-        """The way to undo and redo, once the record of any killed or background command is complete."""
+        """The way to undo and redo."""
+        self._catch_up()
+        return History(self._storage.open())
+
+    def _catch_up(self) -> None:
+        """Complete the record of any killed or background command."""
         parts = self._storage.open()
         for (number,) in parts.journal.query("SELECT DISTINCT slot FROM running"):
             if slot := ProcessLock.first_free(parts.journal.folder, [number]):
@@ -161,11 +233,13 @@ class Recorder:
                 with contextlib.closing(commands):
                     commands.finish_killed()
         self._watcher.catch_up()
-        return History(self.root, parts.store, parts.journal, self._restoring)
+        if self._turn.conversation in self._storage.drafts:
+            with parts.view(self._turn.conversation):
+                pass  # opening it takes in what its commands have written
 
     def leave_reminder(self, conversation_id: str, text: str) -> None:
         """For a conversation that another process holds, or that will be resumed."""
-        path = self._news_file(conversation_id)
+        path = self._reminder_file(conversation_id)
         replace_file(
             path, (self.take_reminders(conversation_id) + f"\n{text}").strip().encode(errors="replace")
         )
@@ -173,12 +247,12 @@ class Recorder:
     def take_reminders(self, conversation_id: str) -> str:
         """What an undo from elsewhere did that the model has not heard of. Quick; call it each turn."""
         try:
-            path = self._news_file(conversation_id)
+            path = self._reminder_file(conversation_id)
             text = path.read_text("utf-8")
             path.unlink()
         except OSError:
             return ""
         return text
 
-    def _news_file(self, conversation_id: str) -> Path:
+    def _reminder_file(self, conversation_id: str) -> Path:
         return project_folder(self.root, "checkpoints") / f"news-{conversation_id}"

@@ -7,7 +7,6 @@ import contextlib
 import os
 import stat
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -15,19 +14,28 @@ from itertools import islice
 from pathlib import Path
 
 from etabli.core.base import EtabliError
+from etabli.core.checkpoints.databases import LOGS, main_file
 from etabli.core.checkpoints.hints import Hints
-from etabli.core.checkpoints.ignores import BY_PRODUCTS, Ignores, is_precious
+from etabli.core.checkpoints.ignores import BY_PRODUCTS, LARGEST_PRECIOUS_FOLDER, Ignores, is_precious
 from etabli.core.checkpoints.journal import Journal
-from etabli.core.checkpoints.store import UNSEEN, Change, Entry, Store, dump, parse, status_of
+from etabli.core.checkpoints.store import (
+    UNSEEN,
+    UNSURE,
+    Change,
+    Entry,
+    Store,
+    dump,
+    lasting_stamp,
+    parse,
+    stamp,
+    status_of,
+)
 from etabli.core.repository import rule_files, top_folder
 
 MOST_PATHS = 150_000
 MOST_BYTES = 512 << 20
 LARGEST_FILE = 32 << 20
-MOST_PRECIOUS = 100
-_UNSURE = 0  # the stamp of a path that could change again without its times moving
-_FINE_TICK_NS = 20_000_000
-_COARSE_TICK_NS = 2_000_000_000
+MOST_PRECIOUS = 1_000  # ignored files and folders that are copied all the same
 
 Sized = tuple[int, str]  # a file's size and path: its whole status would take ten times the memory
 
@@ -38,10 +46,12 @@ class TooLarge(EtabliError):
 
 
 class Snapshot:
-    """Paths are relative, and the project itself is "". An ignored path is known by name only, as UNSEEN."""
+    """Paths are relative to `root`, which is "" itself. An ignored path is known by name only, as UNSEEN."""
 
-    def __init__(self, root: Path, store: Store, journal: Journal, slot: int) -> None:
-        self._root = root
+    def __init__(self, root: Path, store: Store, journal: Journal, slot: int, project: str = "") -> None:
+        """What lies in the folder `project` is copied first."""
+        self.root = root
+        self._project = project and f"{project}/"
         self._store = store
         self._journal = journal
         self._slot = slot
@@ -54,18 +64,23 @@ class Snapshot:
         self._ignored_stamps: dict[str, int] = {}  # of UNSEEN files, to name them if they are rewritten
         self.rewritten: list[str] = []  # those that the last scan found to be
         self._precious: set[str] = set()  # ignored files that are copied
+        self._logs: dict[str, int] = {}  # SQLite's, which change a database without touching its file
+        self.work_trees: set[str] = set()  # the folders that hold a `.git`
         self._unwritten: set[str] = set()
         self._bytes = 0
         self._hints = Hints(root)
         self._rules: list[int] | None = None
         self._rule_files = cache(rule_files)
         self._changes: dict[str, Change] = {}
-        for path, stamp, text in journal.snapshot(slot):
+        folders = []
+        for path, known, text in journal.snapshot(slot):
             entry = parse(text)
-            self._set(path, entry, stamp, quietly=True)
+            self._set(path, entry, known, quietly=True)
             self._unwritten.clear()
             if entry and entry.is_folder:
                 self._hints.watch(path)
+                folders.append(path)
+        self._precious |= Ignores(root, journal.folder).among(filter(None, folders))
         self._first = not self._entries  # the first scan finds what was there all along, not changes
 
     def covers(self, path: str) -> bool:
@@ -81,7 +96,7 @@ class Snapshot:
         """Catch up with the disk. After an error the snapshot is unusable: load it afresh."""
         self._stop = stop
         self._changes = {}
-        self._ignores = Ignores(self._root, self._journal.folder)
+        self._ignores = Ignores(self.root, self._journal.folder)
         if "" not in self._stamps:
             self._set("", Entry(stat.S_IFDIR))
         hinted = self._hints.take()
@@ -89,6 +104,7 @@ class Snapshot:
         self._look_at(self._stamps if everything else self._restless.union(hinted or ()))
         if not everything and any(new and new.hard_linked for _, new in self._changes.values()):
             self._look_at(self._stamps)  # its other names have changed too, without a hint
+        self._look_at_logs()
         self.rewritten = self._look_at_ignored(None if everything else hinted)
         changes = {path: each for path, each in self._changes.items() if path and each.before != each.after}
         # What the rules now let in or leave out was neither created nor deleted, so it is not reported.
@@ -110,7 +126,7 @@ class Snapshot:
         gone = [(self._slot, os.fsencode(path)) for path in paths if path not in self._entries]
         self._journal.many("DELETE FROM snapshots WHERE slot = ? AND path = ?", gone)
         rows = (
-            (self._slot, os.fsencode(path), self._stamps.get(path, _UNSURE), self._entries[path])
+            (self._slot, os.fsencode(path), self._stamps.get(path, UNSURE), self._entries[path])
             for path in sorted(paths)
             if path in self._entries
         )
@@ -121,24 +137,36 @@ class Snapshot:
         for path in paths:
             if path in self._stamps:
                 try:
-                    if _stamp(os.lstat(self._prefix + path)) != self._stamps[path]:
+                    if stamp(os.lstat(self._prefix + path)) != self._stamps[path]:
                         stale.append(path)
                 except OSError:
                     stale.append(path)
         self._read(sorted(stale))
 
+    def _look_at_logs(self) -> None:
+        stale = set()
+        for path, known in [*self._logs.items()]:
+            status = status_of(self._prefix + path)
+            if status is None or stamp(status) != known:
+                stale.add(main_file(path))
+            if status:
+                self._logs[path] = lasting_stamp(status)
+            else:
+                del self._logs[path]
+        self._read(sorted(stale))
+
     def _look_at_ignored(self, hinted: set[str] | None) -> list[str]:
-        """The ignored files that were rewritten. What lies in an ignored folder is never looked at."""
+        """The ignored files that were rewritten. What lies in an UNSEEN folder is never looked at."""
         rewritten = []
-        for path, stamp in [*self._ignored_stamps.items()]:
-            if hinted is not None and stamp != _UNSURE and path not in hinted:
+        for path, known in [*self._ignored_stamps.items()]:
+            if hinted is not None and known != UNSURE and path not in hinted:
                 continue
             del self._ignored_stamps[path]
             with contextlib.suppress(OSError):
                 status = os.lstat(self._prefix + path)
                 if stat.S_ISREG(status.st_mode):
                     self._ignored_stamps[path] = hash((status.st_mtime_ns, status.st_size))
-                    if stamp not in (_UNSURE, self._ignored_stamps[path]):
+                    if known not in (UNSURE, self._ignored_stamps[path]):
                         rewritten.append(path)
         return sorted(rewritten)
 
@@ -169,7 +197,7 @@ class Snapshot:
 
     def _copy(self, files: list[Sized]) -> None:
         room = self._store.room()
-        files.sort()
+        files.sort(key=lambda file: (not file[1].startswith(self._project), file))
         for _, path in files:
             self._check_limits(0)
             status = status_of(self._prefix + path)
@@ -178,24 +206,27 @@ class Snapshot:
                 continue
             free = MOST_BYTES - self._bytes + _weight(self._entry(path))
             limit = min(LARGEST_FILE, free // 8, room)  # so that large files always leave room for small ones
-            stamp = _lasting_stamp(status)
+            # One that the disk has no room for is tried again, and getting its copy then is no change.
+            known = UNSURE if room < status.st_size <= LARGEST_FILE else lasting_stamp(status)
             entry = self._store.save(self._prefix + path, status, limit)
-            self._set(path, entry, stamp)
+            self._set(path, entry, known, quietly=self._entry(path) == Entry.unsaved(status))
             room -= _weight(entry)
 
     def _visit(self, path: str, files: list[Sized], new: list[str]) -> None:
         try:
             status = status_of(self._prefix + path)
             if status and stat.S_ISDIR(status.st_mode):
-                self._set(path, Entry.unsaved(status), _lasting_stamp(status))
+                if path in self._precious and len(os.listdir(self._prefix + path)) > LARGEST_PRECIOUS_FOLDER:
+                    self._leave_out(path)
+                    return
+                self._set(path, Entry.unsaved(status), lasting_stamp(status))
                 new += self._list(path)
                 return
         except OSError:
             if not path:
                 raise
             # Closed to us. Its content is unknown from here on, which is not the same as deleted.
-            self._forget_below(path, quietly=True)
-            self._set(path, UNSEEN, quietly=True)
+            self._leave_out(path)
             return
         self._forget_below(path)
         if status is None:
@@ -204,6 +235,10 @@ class Snapshot:
             files.append((status.st_size, path))
         else:
             self._set(path, UNSEEN, quietly=path not in self._stamps)
+
+    def _leave_out(self, folder: str) -> None:
+        self._forget_below(folder, quietly=True)
+        self._set(folder, UNSEEN, quietly=True)
 
     def _list(self, folder: str) -> set[str]:
         """The new paths in a folder. Those that are gone are forgotten."""
@@ -229,9 +264,9 @@ class Snapshot:
 
     def _stamp_rules(self) -> list[int]:
         """Changes when a file may have been added by force, or the private ignore rules were edited."""
-        top = top_folder(self._root)
+        top = top_folder(self.root)
         files = self._rule_files(top) if top else []
-        return [_stamp(status) for status in map(status_of, files) if status]
+        return [stamp(status) for status in map(status_of, files) if status]
 
     def _forget_below(self, folder: str, quietly: bool = False) -> None:
         pending = [folder]
@@ -240,7 +275,7 @@ class Snapshot:
                 self._set(path, None, quietly=quietly)
                 pending.append(path)
 
-    def _set(self, path: str, entry: Entry | None, stamp: int = _UNSURE, quietly: bool = False) -> None:
+    def _set(self, path: str, entry: Entry | None, known: int = UNSURE, quietly: bool = False) -> None:
         old = parse(self._entries.pop(path, ""))
         if not (quietly or self._first):
             self._changes[path] = Change(self._changes[path].before if path in self._changes else old, entry)
@@ -249,7 +284,11 @@ class Snapshot:
         self._stamps.pop(path, None)
         self._restless.discard(path)
         self._ignored_stamps.pop(path, None)
-        parent = path.rpartition("/")[0]
+        parent, _, name = path.rpartition("/")
+        if name == ".git":
+            (self.work_trees.add if entry else self.work_trees.discard)(parent)
+        elif entry and name.endswith(LOGS):
+            self._logs.setdefault(path, UNSURE)
         if entry is None:
             self._precious.discard(path)
             self._children.get(parent, {}).pop(path, None)
@@ -258,11 +297,11 @@ class Snapshot:
         if path:
             self._children[parent][path] = None
         if entry.mode:
-            self._stamps[path] = stamp
-            if stamp == _UNSURE or entry.hard_linked:
+            self._stamps[path] = known
+            if known == UNSURE or entry.hard_linked:
                 self._restless.add(path)
         elif not path.endswith(BY_PRODUCTS):
-            self._ignored_stamps[path] = _UNSURE
+            self._ignored_stamps[path] = UNSURE
 
     def _check_limits(self, coming: int) -> None:
         if self._stop and self._stop.is_set():
@@ -273,14 +312,3 @@ class Snapshot:
 
 def _weight(entry: Entry | None) -> int:
     return entry.size if entry and entry.saved else 0
-
-
-def _stamp(status: os.stat_result) -> int:
-    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size, status.st_mode))
-
-
-def _lasting_stamp(status: os.stat_result) -> int:
-    """File times move in ticks, of up to two seconds where they have no fraction."""
-    has_fraction = status.st_ctime_ns % 1_000_000 != 0
-    tick = _FINE_TICK_NS if has_fraction else _COARSE_TICK_NS
-    return _UNSURE if abs(time.time_ns() - status.st_ctime_ns) < tick else _stamp(status)

@@ -1,6 +1,7 @@
 """Works out the state that a path should have, shows it, and puts it on disk."""
 
 import contextlib
+import itertools
 import os
 import stat
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from etabli.core.changes import hunks
 from etabli.core.changes.change import FileChange
 from etabli.core.changes.text import MAX_FILE_BYTES
 from etabli.core.changes.write import write_file
+from etabli.core.checkpoints import databases
 from etabli.core.checkpoints.store import Change, Entry, Store, is_direct
 
 LARGEST_SHOWN = 4 << 20
@@ -58,7 +60,23 @@ def _merge(store: Store, now: Entry | None, old: Entry | None, new: Entry | None
         merged = hunks.merge(*(store.get(each.blob) for each in versions))
         if merged is not None:
             return Entry(mode, store.put(merged), len(merged), now.hard_linked)
+    if _same_database(store, now, old) or _same_database(store, now, new):
+        return replace(new, mode=mode)
     raise Overlap
+
+
+def _same_database(store: Store, one: Entry, other: Entry) -> bool:
+    if not (one.saved and other.saved and one.size == other.size and _is_database(store, one)):
+        return False
+    pairs = itertools.zip_longest(store.pieces(one.blob), store.pieces(other.blob))
+    start, other_start = map(databases.without_counters, next(pairs))
+    return start == other_start and all(piece == other_piece for piece, other_piece in pairs)
+
+
+def _is_database(store: Store, entry: Entry) -> bool:
+    if entry.kind != stat.S_IFREG or not entry.size or entry.size % databases.SMALLEST_PAGE:
+        return False
+    return next(store.pieces(entry.blob), b"").startswith(databases.MAGIC)
 
 
 def is_described(change: Change) -> bool:
@@ -100,7 +118,7 @@ def only_folders(change: Change) -> bool:
 
 def make_way(path: Path, now: Entry | None, target: Entry | None) -> None:
     """Remove what is there, unless it can become `target` in place. A folder must be empty by now."""
-    if now is None:
+    if now is None or _belongs_to_open_database(path):
         return
     same_kind = target is not None and target.kind == now.kind
     # Writing to a file that has since been linked to another would change that other too.
@@ -109,12 +127,21 @@ def make_way(path: Path, now: Entry | None, target: Entry | None) -> None:
         if not same_kind:
             path.rmdir()
     elif not same_kind or newly_linked or now.kind != stat.S_IFREG:
+        if now.size % databases.SMALLEST_PAGE == 0 and databases.is_database(path):
+            databases.remove_sidecars(path)
         write_file(path, None)
 
 
-def place(store: Store, path: Path, target: Entry | None) -> None:
+def _belongs_to_open_database(path: Path) -> bool:
+    """A sidecar that its program is using. What it holds is part of the database's own entry."""
+    return path.name.endswith(databases.SIDECARS) and databases.is_in_use(
+        Path(databases.main_file(str(path)))
+    )
+
+
+def place(store: Store, path: Path, target: Entry | None, sync: bool = False) -> None:
     """Put `target` where the way has been made. A folder is left open, until `close_folder`."""
-    if target is None:
+    if target is None or _belongs_to_open_database(path):
         return
     if not is_direct(path):
         raise EtabliError("a folder above it is now a symbolic link")
@@ -123,8 +150,12 @@ def place(store: Store, path: Path, target: Entry | None) -> None:
     elif target.kind == stat.S_IFLNK:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.symlink_to(os.fsdecode(store.get(target.blob)))
+    elif (is_database := _is_database(store, target)) and databases.is_in_use(path):
+        databases.copy_into(path, store.pieces(target.blob), store.scratch())
     else:
-        write_file(path, store.get(target.blob), stat.S_IMODE(target.mode))
+        if is_database:  # SQLite would apply a stale log to it
+            databases.remove_sidecars(path)
+        write_file(path, store.pieces(target.blob), stat.S_IMODE(target.mode), sync)
 
 
 def close_folder(path: Path, entry: Entry | None) -> None:

@@ -8,17 +8,22 @@ import itertools
 import os
 import shutil
 import stat
+import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from etabli.core.base import EtabliError
+from etabli.core.checkpoints import databases
 
 LARGEST_FILE = 128 << 20
 PIECE = 1 << 20  # larger files are copied piece by piece
-DISK_RESERVE = 512 << 20  # snapshots leave this much of the disk free
+DISK_RESERVE = 512 << 20  # snapshots leave this much of the disk free, or half of what is free
+UNSURE = 0  # the stamp of a path that could change again without its times moving
+_FINE_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_000_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,12 +34,15 @@ class Entry:
     blob: str = ""  # the object with its bytes or link target; if none was saved, `?` and its time of change
     size: int = 0
     hard_linked: bool = field(default=False, compare=False)
+    inode: int = field(default=0, compare=False)  # tells a renamed file from one that came from elsewhere
 
     @classmethod
     def unsaved(cls, status: os.stat_result) -> Entry:
         if stat.S_ISDIR(status.st_mode):
             return cls(status.st_mode)
-        return cls(status.st_mode, f"?{status.st_mtime_ns}", status.st_size, status.st_nlink > 1)
+        return cls(
+            status.st_mode, f"?{status.st_mtime_ns}", status.st_size, status.st_nlink > 1, status.st_ino
+        )
 
     @property
     def kind(self) -> int:
@@ -50,7 +58,6 @@ class Entry:
 
 
 UNSEEN = Entry(0, "?")  # something that is there but was not looked at, such as an ignored folder
-MOVED_IN = Entry(0, "?moved")  # nothing was at this path, but its file was somewhere that is not covered
 
 
 class Change(NamedTuple):
@@ -59,14 +66,14 @@ class Change(NamedTuple):
 
 
 def dump(entry: Entry | None) -> str:
-    return f"{entry.mode:o},{entry.blob},{entry.size},{entry.hard_linked:d}" if entry else ""
+    return f"{entry.mode:o},{entry.blob},{entry.size},{entry.inode},{entry.hard_linked:d}" if entry else ""
 
 
 def parse(text: str) -> Entry | None:
     if not text:
         return None
-    mode, blob, size, hard_linked = text.split(",")
-    return Entry(int(mode, 8), blob, int(size), hard_linked == "1")
+    mode, blob, size, *inode, hard_linked = text.split(",")  # format 1 has no inode
+    return Entry(int(mode, 8), blob, int(size), hard_linked == "1", int(*inode))
 
 
 def status_of(path: str | Path) -> os.stat_result | None:
@@ -75,6 +82,17 @@ def status_of(path: str | Path) -> os.stat_result | None:
         return os.lstat(path)
     except FileNotFoundError, NotADirectoryError:
         return None
+
+
+def stamp(status: os.stat_result) -> int:
+    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size, status.st_mode))
+
+
+def lasting_stamp(status: os.stat_result) -> int:
+    """File times move in ticks, of up to two seconds where they have no fraction."""
+    has_fraction = status.st_ctime_ns % 1_000_000 != 0
+    tick = _FINE_TICK_NS if has_fraction else _COARSE_TICK_NS
+    return UNSURE if abs(time.time_ns() - status.st_ctime_ns) < tick else stamp(status)
 
 
 def is_direct(path: str | Path) -> bool:
@@ -121,14 +139,45 @@ class Store:
         try:
             return os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
         except FileNotFoundError:
-            self.objects.mkdir(0o700, exist_ok=True)
-            Path(path).parent.mkdir(0o700, exist_ok=True)
+            self._make_folders(path)
             return os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+
+    def _make_folders(self, path: str) -> None:
+        if not os.path.isdir(folder := os.path.dirname(path)):
+            for each in (self.objects.parent, self.objects, Path(folder)):
+                each.mkdir(0o700, exist_ok=True)
+
+    def keep(self, name: str) -> bool:
+        """Whether the object is there. Pruning spares it for a while."""
+        try:
+            os.utime(self._path(name))
+        except FileNotFoundError:
+            return False
+        return True
+
+    def take(self, other: Store, entry: Entry | None) -> None:
+        """Have the content of an entry of another store too. Objects never change, so it can be linked."""
+        if entry and entry.blob and entry.saved and not self.keep(entry.blob):
+            path = self._path(entry.blob)
+            try:
+                self._make_folders(path)
+                os.link(other._path(entry.blob), path)
+            except OSError:
+                self._put(entry.size, lambda: other.pieces(entry.blob))
+            else:
+                self.keep(entry.blob)
+                self.written += entry.size
+
+    def scratch(self) -> Path:
+        """For temporary files: on the same disk as the store, and as private."""
+        folder = self.objects.with_name("scratch")
+        self._make_folders(f"{folder}/")
+        return folder
 
     def get(self, name: str) -> bytes:
         content = io.BytesIO()  # hands over its bytes without a copy, as joining the pieces would not
         try:
-            content.writelines(self._unpack(name))
+            content.writelines(self.pieces(name))
             return content.getvalue()
         except MemoryError:
             raise EtabliError("there is not enough memory to hold its saved copy") from None
@@ -136,9 +185,9 @@ class Store:
     def check(self, entry: Entry | None) -> None:
         """Raises if the content of this entry cannot be had."""
         if entry and entry.blob:
-            collections.deque(self._unpack(entry.blob), maxlen=0)
+            collections.deque(self.pieces(entry.blob), maxlen=0)
 
-    def _unpack(self, name: str) -> Iterator[bytes]:
+    def pieces(self, name: str) -> Iterator[bytes]:
         """Raises after the last piece if they do not add up to the object of that name."""
         digest = hashlib.sha1(usedforsecurity=False)
         unpacker = zlib.decompressobj()
@@ -149,10 +198,10 @@ class Store:
         if digest.hexdigest() != name:
             raise EtabliError("its saved copy is missing or damaged")
 
-    def capture(self, path: Path) -> Entry | None:
+    def capture(self, path: Path, limit: int = LARGEST_FILE) -> Entry | None:
         """What is at `path` itself: nothing, if a link has taken the place of a folder above it."""
         status = status_of(path) if is_direct(path) else None
-        return self.save(path, status, LARGEST_FILE) if status else None
+        return self.save(path, status, limit) if status else None
 
     def save(self, path: str | Path, status: os.stat_result, limit: int) -> Entry:
         """An entry whose content is saved, unless it is unreadable or over `limit`."""
@@ -160,6 +209,12 @@ class Store:
         is_link = stat.S_ISLNK(status.st_mode)
         if not (is_link or (stat.S_ISREG(status.st_mode) and size <= limit)):
             return Entry.unsaved(status)
+        if size % databases.SMALLEST_PAGE == 0 and databases.has_log(path):
+            with databases.folded(path, self.scratch()) as copy:
+                whole = copy and self.save(copy, copy.stat(), limit)
+            if not (whole and whole.saved):
+                return Entry.unsaved(status)
+            return replace(Entry.unsaved(status), blob=whole.blob, size=whole.size)
         try:
             if size <= PIECE:
                 data = b"".join(_pieces(path, status))
@@ -169,10 +224,17 @@ class Store:
                 blob = self._put(size, lambda: _steady_pieces(path, status))
         except _Unreadable:
             return Entry.unsaved(status)
-        return Entry(status.st_mode, blob, size, status.st_nlink > 1)
+        return Entry(status.st_mode, blob, size, status.st_nlink > 1, status.st_ino)
 
     def room(self) -> int:
-        return shutil.disk_usage(self.objects.parent).free - DISK_RESERVE
+        free = shutil.disk_usage(self.objects.parent).free
+        return max(free - DISK_RESERVE, free // 2)
+
+    def why_unsaved(self, size: int, otherwise: str) -> str:
+        """For something of this size that is within every fixed limit."""
+        return (
+            f"the disk that holds {self.objects.parent} is nearly full" if size > self.room() else otherwise
+        )
 
     def listing(self) -> Iterator[tuple[str, os.stat_result]]:
         for folder, _, names in os.walk(self.objects):

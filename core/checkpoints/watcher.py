@@ -11,17 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from etabli.core.base import EtabliError, clip
-from etabli.core.checkpoints.commands import Commands, Running, why_no_snapshot
 from etabli.core.checkpoints.journal import Turn
 from etabli.core.checkpoints.states import only_folders
 from etabli.core.checkpoints.storage import Storage
 from etabli.core.checkpoints.store import UNSEEN
 from etabli.core.checkpoints.wording import few
 from etabli.core.lock import HEARTBEAT_SECONDS
+lazy from etabli.core.checkpoints.commands import Commands, Running
+lazy from etabli.core.checkpoints.scanner import why_no_snapshot
 
 WARM_DELAY_SECONDS = 1.0  # without a call, so that the copying does not compete with searches
 PATIENCE_SECONDS = 2.0
-LAST_WORDS_SECONDS = 1.0  # for background commands to stop, when etabli closes
+STOP_SECONDS = 1.0  # for background commands to stop, when etabli closes
 MOST_REMEMBERED = 10
 SLOW_START = "The command waits while files are saved for undo. A project is copied in full only once."
 
@@ -60,7 +61,7 @@ class Watcher:
     @property
     def no_snapshot(self) -> str:
         """Why this project cannot have one, if that is known."""
-        return self._opened.no_snapshot if self._opened else why_no_snapshot(self._root)
+        return self._opened.scanner.no_snapshot if self._opened else why_no_snapshot(self._root)
 
     def warm(self) -> None:
         self._warm_at = time.monotonic() + WARM_DELAY_SECONDS
@@ -82,11 +83,11 @@ class Watcher:
 
     @contextlib.asynccontextmanager
     async def around(
-        self, turn: Turn, label: str, also: Sequence[Path], tell_user: Callable[[str], object]
+        self, turn: Turn, label: str, also: Sequence[Path], notify: Callable[[str], object]
     ) -> AsyncIterator[Watch]:
         watch = Watch()
         starting = self._start(asyncio.to_thread(self._begin, turn, label, also, watch))
-        patience = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, tell_user, SLOW_START)
+        patience = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, notify, SLOW_START)
         try:
             command = await asyncio.shield(starting)
         except asyncio.CancelledError:  # a first snapshot may take a while, and the user need not wait for it
@@ -100,7 +101,7 @@ class Watcher:
         finally:
             try:
                 if command and watch.goes_on:
-                    await asyncio.shield(self._start(self._detach(turn, command, watch, tell_user)))
+                    await asyncio.shield(self._start(self._detach(turn, command, watch, notify)))
                 elif command:
                     await asyncio.shield(self._start(asyncio.to_thread(self._end, turn, command, watch)))
             finally:
@@ -132,7 +133,7 @@ class Watcher:
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
     async def _detach(
-        self, turn: Turn, command: Running, watch: Watch, tell_user: Callable[[str], object]
+        self, turn: Turn, command: Running, watch: Watch, notify: Callable[[str], object]
     ) -> None:
         assert watch.goes_on
         watch.warnings = self._new_warnings(command)
@@ -140,19 +141,19 @@ class Watcher:
             await asyncio.to_thread(self._commands.detach, command)
         ending = asyncio.ensure_future(asyncio.wait([watch.goes_on]))
         self._in_background.add(ending)
-        self._start(self._follow(turn, command, ending, tell_user))
+        self._start(self._follow(turn, command, ending, notify))
 
     async def _follow(
-        self, turn: Turn, command: Running, ending: asyncio.Future[Any], tell_user: Callable[[str], object]
+        self, turn: Turn, command: Running, ending: asyncio.Future[Any], notify: Callable[[str], object]
     ) -> None:
         await asyncio.wait([ending])
         watch = Watch()
         await asyncio.to_thread(self._end, turn, command, watch)
         self._in_background.discard(ending)
         for warning in watch.warnings:
-            tell_user(warning)
+            notify(warning)
         if names := [*dict.fromkeys(name for name, change in command.changes if not only_folders(change))]:
-            tell_user(
+            notify(
                 f"Changed while {clip(command.label, 60)!r} ran in the background, by it or by you: "
                 f"{few(names)}. Undoing its turn shows them, and takes them back only if you overwrite."
             )
@@ -164,7 +165,10 @@ class Watcher:
             files = [(name, change) for name, change in certain if not only_folders(change)]
             parts = self._storage.open()
             with parts.journal.together():
-                parts.unreviewed.add(command.turn, files)
+                unlisted = command.checked_out | command.doubted
+                parts.journal.add_unreviewed(
+                    command.turn, (each for each in files if each[0] not in unlisted)
+                )
         except (OSError, EtabliError) as error:
             self._failed(turn, watch, f"What a command changed could not be recorded: {error}")
             return
@@ -192,7 +196,7 @@ class Watcher:
     async def close(self) -> None:
         self._closing.set()
         while self._pending:
-            await asyncio.wait(self._pending, timeout=LAST_WORDS_SECONDS)
+            await asyncio.wait(self._pending, timeout=STOP_SECONDS)
             for ending in self._in_background:
                 ending.cancel()
         if self._warming or self._opened:

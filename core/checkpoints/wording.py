@@ -1,5 +1,6 @@
 """Phrasings that the checkpoints share."""
 
+import errno
 from collections.abc import Sequence
 
 IGNORED = "it is ignored, and no copy was kept"
@@ -12,6 +13,15 @@ IN_BACKGROUND = (
 def few(names: Sequence[str], most: int = 5) -> str:
     """`a, b, c and 12 more`."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def failure(error: Exception) -> str:
+    """As the end of a sentence about a path."""
+    if not isinstance(error, OSError):
+        return str(error)
+    if error.errno == errno.ENOTEMPTY:
+        return "the folder holds other files"
+    return (error.strerror or str(error)).lower()
 
 
 def by_reason(opening: str, paths: dict[str, str]) -> list[str]:

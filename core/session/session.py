@@ -68,7 +68,7 @@ class Session:
         self.hooks = Hooks(self.settings, self.policy)
         self.shell = Shell(self.root, self._announce)
         self.instructions = Instructions(self.root, self.policy, self._warn)
-        self.workspace = Workspace(self.root)
+        self.workspace = Workspace(self.root, checkpoints=self.checkpoints)
         self.reminders = Reminders()
         self.model = Model(self.settings, options, self._spent)
         self.context = ToolContext(

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -11,17 +10,9 @@ lazy from pathspec import GitIgnoreSpec
 from etabli.core.base import EtabliError
 from etabli.core.changes.text import load
 from etabli.core.checkpoints.ignores import BY_PRODUCTS, Ignores
+from etabli.core.checkpoints.ignores import is_build_folder as is_build_folder
 from etabli.core.checkpoints.store import status_of
 from etabli.core.workspace.tree import UpperTree, is_folder
-
-_BUILD_FOLDER = re.compile(
-    r"node_modules|\.?venv|target|build|_build|dist|out|obj|coverage|htmlcov|__pycache__|.*[._-]cache"
-    r"|.*\.egg-info|\.(tox|nox|gradle|next|nuxt|turbo|svelte-kit|hypothesis|nyc_output|dart_tool|build)"
-)
-
-
-def is_build_folder(name: str) -> bool:
-    return bool(_BUILD_FOLDER.fullmatch(name))
 
 
 def is_by_product(path: Path, root: Path) -> bool:

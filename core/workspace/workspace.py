@@ -10,8 +10,10 @@ from typing import Self
 from etabli.core.base import EtabliError, short_path
 from etabli.core.changes.reads import ReadTracker
 from etabli.core.changes.text import load
+from etabli.core.checkpoints import Recorder
 from etabli.core.checkpoints.store import status_of
 from etabli.core.disk import project_folder
+from etabli.core.workspace import undo
 from etabli.core.workspace.changes import DraftChange, Guard
 from etabli.core.workspace.draft import Draft
 from etabli.core.workspace.scan import output_files
@@ -28,23 +30,30 @@ class Workspace:
         root: Path,
         guard: Guard = lambda path: "",
         is_scratch: Callable[[Path], bool] = lambda path: False,
+        checkpoints: Recorder | None = None,
     ) -> None:
+        """Without `checkpoints`, nothing that it does can be undone."""
         self.root = root
         self.reads = ReadTracker(self.resolve, self.load)
         self.draft = Draft(root, "unnamed", guard)
         self._is_scratch = is_scratch
+        self._checkpoints = checkpoints
 
     def open(self, conversation_id: str) -> None:
         """Go on with that conversation's draft. The one before stays saved."""
         if any(project_folder(self.root, "landings").iterdir()):
             landing.finish_interrupted(self.root)
         draft = Draft(self.root, conversation_id, self.draft.guard)
+        if self._checkpoints:
+            undo.record(draft, self._checkpoints)
         if not draft.is_empty:
             draft.acquire()
         self.draft.close()
         self.draft = draft
 
     def close(self) -> None:
+        if self._checkpoints:
+            self._checkpoints.unfollow()
         self.draft.close()
 
     def for_subagent(self) -> Self:

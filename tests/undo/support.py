@@ -7,6 +7,7 @@ import stat
 from etabli.core.changes.change import FileChange
 from etabli.core.changes.write import write_file
 from etabli.core.checkpoints import Checkpoints
+from etabli.core.workspace.undo import open_draft
 
 
 def picture(root, with_git=False):
@@ -33,7 +34,7 @@ async def shell(root, script):
 class Agent:
     def __init__(self, root, conversation="talk", shared=None):
         self.root, self.conversation = root, conversation
-        self.shared = shared or Checkpoints(root)
+        self.shared = shared or Checkpoints(root, open_draft)
         self.checkpoints = self.shared.recorder()
         self.turn("first")
 

@@ -28,8 +28,8 @@ async def test_a_background_command_is_foretold_shown_and_undone_on_request(proj
     before = picture(project)
     foretold = []
 
-    async def approve(question):
-        foretold.extend([each.headline async for each in question.consequences()])
+    def approve(question):
+        foretold.extend(each.headline for each in question.consequences)
         return Approval("once")
 
     command = "read -r < ../gate; rm -r build; echo 2 > a"
@@ -41,7 +41,9 @@ async def test_a_background_command_is_foretold_shown_and_undone_on_request(proj
         await until(lambda: any("by it or by you: a, build/only." in each.text for each in run.of(Notice)))
         checkpoints = run.session.checkpoints
         assert not checkpoints.unreviewed() and not run.of(FilesChanged)
-        assert [diff.note for diff in checkpoints.changes("", last_turn_only=True)] == [BACKGROUND] * 2
+        assert [
+            diff.note for diff in checkpoints.changes(run.session.conversation.id, last_turn_only=True)
+        ] == [BACKGROUND] * 2
         history = checkpoints.history()
         assert [step.name for step in history.undo().conflicts] == ["a", "build/only"]
         history.apply(history.undo(), overwrite=True)

@@ -29,6 +29,8 @@ async def test_only_the_agents_unreviewed_work_is_listed(project, agent):
         agent.checkpoints.settle(mode.path, b"", b"")
     agent.checkpoints.settle(mode.path, mode.before, mode.before)
     assert picture(project)["b"] == ("0o100644", b"user\n")
+    assert agent.undo().plan.title == "Undo what you reverted"
+    assert picture(project)["b"] == ("0o100600", b"user\n")
     agent.undo()
     assert agent.checkpoints.unreviewed() == []
 
@@ -43,6 +45,8 @@ async def test_hunks_are_kept_and_reverted_one_at_a_time(project, agent):
     agent.edit("a", BOTH + b"meanwhile\n", reviewed=False)
     assert "-second\n+line 17" in checkpoints.settle(path, FIRST, FIRST, quote=True)
     assert checkpoints.unreviewed() == [FileChange(path, FIRST, FIRST + b"meanwhile\n")]
+    assert not agent.undo().left
+    assert path.read_bytes() == BOTH + b"meanwhile\n"
     assert not agent.undo().left
     assert path.read_bytes() == START
 

@@ -23,11 +23,11 @@ async def test_emptying_gitignore_does_not_make_ignored_files_the_agents(project
 
 
 async def test_ignore_rules_are_the_users_own(project, agent):
-    await shell(project, "echo 'build/' > .gitignore; echo local > .git/info/exclude")
-    await shell(project, "mkdir build local; echo 1 | tee local/a build/out.o > build/forced")
+    await shell(project, "echo 'build/' > .gitignore; echo out > .git/info/exclude")
+    await shell(project, "mkdir build out; echo 1 | tee out/a build/out.o > build/forced")
     await agent.run("true")
     git(project, "add", "-f", "build/forced")
-    watch = await agent.run("for name in local/* build/*; do echo 2 > $name; done")
+    watch = await agent.run("for name in out/* build/*; do echo 2 > $name; done")
     assert watch.changed == (project / "build/forced",)
 
 
@@ -68,19 +68,31 @@ async def test_nested_repositories_and_submodules_are_covered_and_git_data_is_un
     assert picture(project, with_git=True) == before
 
 
-async def test_a_living_repository_is_never_rolled_back(project, agent):
+async def test_a_named_repository_that_still_exists_goes_back_through_git(project, agent):
     await shell(project, "git init -q inner; echo 1 > inner/a")
     await agent.run("cd inner; git add a; rm a", also=["inner"])
     agent.undo()
-    assert git(project / "inner", "status", "--short") == "A  a"
+    assert git(project / "inner", "status", "--short") == "?? a"
 
 
-async def test_started_in_a_subfolder_it_leaves_the_rest_alone(project, start):
-    await shell(project, "mkdir web api; echo '*.log' > .gitignore; echo 1 > api/a; echo 1 > web/a")
+async def test_started_in_a_subfolder_it_covers_the_repository(project, start, scanning):
+    await shell(project, "mkdir web api; echo '*.log' > .gitignore; echo 1 | tee api/a api/b > web/a")
     agent = start(project / "web")
-    assert (await agent.run("echo 2 | tee a x.log > ../api/a")).changed == (project / "web/a",)
-    agent.undo()
-    assert ((project / "web/a").read_text(), (project / "api/a").read_text()) == ("1\n", "2\n")
+    watch = await agent.run("echo 2 | tee a x.log > ../api/a")
+    assert watch.changed == (project / "api/a", project / "web/a")
+    (project / "api/b").write_text("a colleague's\n")
+    assert agent.undo().plan.listing() == [f"restore  {project}/api/a", "restore  a"]
+    texts = [(project / name).read_text() for name in ("web/a", "api/a", "api/b")]
+    assert texts == ["1\n", "1\n", "a colleague's\n"]
+
+
+async def test_in_a_repository_too_large_to_copy_the_subfolder_is_still_covered(project, start, monkeypatch):
+    monkeypatch.setattr(snapshot, "MOST_PATHS", 5)
+    await shell(project, "mkdir web; touch web/a 1 2 3 4 5 6")
+    agent = start(project / "web")
+    await agent.run("rm a ../1")
+    assert f"Changes elsewhere in {project} are not covered" in agent.undo().plan.warnings()[0]
+    assert (project / "web/a").exists()
 
 
 @pytest.mark.parametrize("place", ["no repository", "ignored by an outer one"])

@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from etabli.core.base import EtabliError
-from tests.support.git import commit, git
+from etabli.core.checkpoints import snapshot
 from tests.undo.support import Agent, picture, shell
 
 TREE = r"""
@@ -95,7 +95,7 @@ async def test_an_edit_starts_no_process_and_scans_nothing(project, agent, monke
     before = picture(project)
     with monkeypatch.context() as patch:
         patch.delattr("subprocess.Popen._execute_child")
-        patch.delattr("os.scandir")
+        patch.delattr(snapshot.Snapshot, "scan")
         agent.edit(".env", b"A=2\n")
         agent.edit("new/folder/file", b"")
     await agent.run("echo B=3 >> .env")
@@ -164,18 +164,6 @@ async def test_turns_are_undone_and_redone_in_order(project, agent):
         agent.redo()
 
 
-async def test_a_commit_stays_and_the_preview_says_so(project, agent):
-    commit(project)
-    first = git(project, "rev-parse", "--short=7", "HEAD")
-    async with agent.checkpoints.around_command("commit"):
-        (project / "a").write_text("1")
-        git(project, "switch", "-qc", "topic")
-        commit(project)
-    second = git(project, "rev-parse", "--short=7", "HEAD")
-    assert f"HEAD went from main at {first} to topic at {second}." in agent.undo().plan.warnings()[0]
-    assert git(project, "status", "--short") == "D a"
-
-
 async def test_the_listing_puts_conflicts_first_and_leaves_out_implied_folders(project, agent):
     await agent.run("mkdir -p empty new/deep; echo 1 > new/deep/a; echo 1 > z")
     (project / "new/deep/a").write_text("mine\n")
@@ -196,3 +184,4 @@ async def test_the_users_lines_are_still_theirs_after_an_overwrite_and_a_redo(pr
         assert [diff.after for diff in agent.checkpoints.changes("talk", last_turn_only=True)] == [b"agent\n"]
         assert agent.undo().left == {"a": "changed since, in the same place"}
         assert (project / "a").read_text() == "mine\n"
+        agent.redo()

@@ -28,7 +28,7 @@ KILLED = """
 import asyncio, os, pathlib
 from etabli.core.checkpoints import Checkpoints
 async def main():
-    checkpoints = Checkpoints(root := pathlib.Path.cwd()).recorder()
+    checkpoints = Checkpoints(root := pathlib.Path.cwd(), None).recorder()
     async with checkpoints.around_command("make", [root / ".env"]):
         os.system("rm .env a; echo 2 > b; echo new > c")
         os.kill(os.getpid(), 9)
@@ -146,7 +146,7 @@ async def test_a_huge_sparse_dataset_is_not_copied(project, agent):
         file.truncate(5 << 30)
     sentence, missed = agent.checkpoints.coverage([project / "data"])
     assert missed == ("data",) and "128 MiB" in sentence
-    assert "Too large" in (await agent.run("rm data", also=["data"])).warnings[0]
+    assert "No checkpoint of data" in (await agent.run("rm data", also=["data"])).warnings[0]
     assert "data" in agent.undo().plan.lost
 
 
@@ -166,7 +166,7 @@ async def test_a_home_folder_or_huge_tree_is_not_copied_and_says_so(project, hom
     assert not (await agent.run("true")).warnings
     assert "Undo does not cover" in agent.undo().plan.warnings()[0]
     assert (root / "1").exists() and not (root / "2").exists()
-    assert len(list(stored(root).glob("objects/*/*"))) == 1
+    assert not store.Store(stored(root)).keep(git(project, "hash-object", root / "3"))
 
 
 async def test_a_failed_snapshot_is_said_and_deletes_nothing(project, agent):
@@ -273,20 +273,28 @@ async def test_old_turns_and_abandoned_projects_are_pruned(project, tmp_path, st
     assert not abandoned.exists()
 
 
-async def test_a_stored_sample_of_format_1_is_undone(project, agent):
+async def test_a_stored_sample_of_format_1_is_undone(project, start):
+    """Written by 0.1.0 in a subfolder: one whole turn, then one that was killed during a command."""
     sample = Path(__file__).parent / "format-1"
-    shutil.copytree(sample / "objects", stored(project) / "objects")
-    with closing(sqlite3.connect(stored(project) / "journal.sqlite")) as journal:
+    (root := project / "web").mkdir()
+    await shell(root, "echo build > .gitignore; mkdir build; echo 1 > ../above; echo 2 > killed")
+    await shell(root, "echo after > edited; echo new > created; echo only > moved")
+    shutil.copytree(sample / "objects", stored(root) / "objects")
+    with closing(sqlite3.connect(stored(root) / "journal.sqlite")) as journal:
         journal.executescript((sample / "journal.sql").read_text())
-    await shell(project, "echo after > edited; echo new > created; chmod 644 edited created")
-    agent.undo()
-    assert picture(project) == {"edited": ("0o100644", b"before\n"), "removed": ("0o100600", b"gone\n")}
+    agent = start(root)
+    assert agent.undo().plan.listing() == ["restore  killed"]
+    assert agent.undo().left == {"moved": "moved here from a place that undo does not cover"}
+    assert sorted(picture(root)) == [".gitignore", "build", "edited", "killed", "moved", "removed"]
+    assert (root / "edited").read_text() == "before\n" and picture(root)["removed"] == ("0o100600", b"gone\n")
+    agent.turn("third")
+    assert (await agent.run("rm ../above")).changed == (project / "above",)
 
 
 async def test_a_newer_format_is_refused(project, agent):
     with closing(sqlite3.connect(stored(project) / "journal.sqlite")) as journal:
-        journal.execute("PRAGMA user_version = 2")
-    with pytest.raises(EtabliError, match=r"format 2\. Upgrade etabli"):
+        journal.execute("PRAGMA user_version = 3")
+    with pytest.raises(EtabliError, match=r"format 3\. Upgrade etabli"):
         agent.undo()
     assert "Upgrade etabli" in (await agent.run("true")).warnings[0]
 
@@ -316,7 +324,7 @@ async def test_a_slow_checkpoint_is_explained(agent, monkeypatch):
     monkeypatch.setattr(watcher, "PATIENCE_SECONDS", 0)
     told, scan = threading.Event(), snapshot.Snapshot.scan
     monkeypatch.setattr(snapshot.Snapshot, "scan", lambda *arguments: told.wait(30) and scan(*arguments))
-    async with agent.checkpoints.around_command("make", tell_user=lambda text: told.set()):
+    async with agent.checkpoints.around_command("make", notify=lambda text: told.set()):
         assert told.is_set()
 
 

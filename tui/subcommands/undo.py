@@ -1,4 +1,4 @@
-"""`etabli undo` and `etabli redo`: take back, or restore, the file changes of this project's last turn."""
+"""`etabli undo` and `etabli redo`: take back, or restore, this project's last turn or landing."""
 
 import argparse
 import asyncio
@@ -10,10 +10,11 @@ from pathlib import Path
 from etabli.core.base import EtabliError, count
 from etabli.core.checkpoints import Checkpoints, Recorder
 from etabli.core.repository import top_folder
+from etabli.core.workspace.undo import open_draft
 from etabli.tui.display.text import one_line
 from etabli.tui.subcommands import agrees
 
-HELP = {"undo": "Take back the file changes of this project's last turn.", "redo": "Restore what was undone."}
+HELP = {"undo": "Take back this project's last turn or landing.", "redo": "Restore what was undone."}
 
 
 def main(argv: list[str]) -> int:
@@ -27,7 +28,7 @@ def main(argv: list[str]) -> int:
 
 @contextmanager
 def _opened(root: Path) -> Iterator[Recorder]:
-    checkpoints = Checkpoints(root)
+    checkpoints = Checkpoints(root, open_draft)
     try:
         yield checkpoints.recorder()
     finally:
@@ -58,8 +59,8 @@ def _restore(checkpoints: Recorder, undoing: bool, yes: bool) -> None:
         overwrite = bool(plan.conflicts) and agrees(f"Overwrite the {conflicts} in conflict too?")
     with _uninterrupted():
         outcome = history.apply(plan, overwrite)
-        if outcome.done:
-            checkpoints.leave_reminder(plan.conversation, outcome.news())
+        if outcome.changed:
+            checkpoints.leave_reminder(plan.conversation, outcome.reminder())
         _say(outcome.report())
 
 

@@ -12,6 +12,7 @@ from etabli.core.protocol.forms import ConfirmRestore, Pick, PickerRow
 from etabli.core.session.session import Session
 
 LISTED = 40
+LISTED_GIT = 6
 REWIND_ACTIONS = {"enter": "files and conversation", "f": "files only", "c": "conversation only"}
 
 
@@ -64,7 +65,7 @@ async def _restore(session: Session, choose: Callable[[History], Plan]) -> Outco
     history = await asyncio.to_thread(session.checkpoints.history)
     plan = await asyncio.to_thread(choose, history)
     answer = "restore"
-    if plan.moving or plan.warnings():
+    if not plan.is_empty:
         preview = await asyncio.to_thread(_preview, history, plan, session.conversation.id)
         if not (answer := await session.client.ask(preview) or ""):
             return None
@@ -82,18 +83,18 @@ def _preview(history: History, plan: Plan, conversation_id: str) -> ConfirmResto
         tuple(history.preview(plan)),
         len(plan.conflicts),
         (*foreign, *plan.warnings()),
+        tuple(plan.git_listing(LISTED_GIT)),
     )
 
 
 async def _report(session: Session, outcome: Outcome, remind: bool = True) -> None:
     plan = outcome.plan
-    if remind and (reminder := await asyncio.to_thread(outcome.news)):
+    if remind and (reminder := await asyncio.to_thread(outcome.reminder)):
         session.reminders.add(reminder)
         if plan.conversation != session.conversation.id:  # that one hears of it too, once it is resumed
             session.checkpoints.leave_reminder(plan.conversation, reminder)
     lines = [*outcome.report(), *plan.warnings()]
-    if outcome.done and plan.undoing:
+    if outcome.changed and plan.undoing:
         lines[0] += " /redo brings them back."
     session.show(Notice("\n".join(lines), "warning" if len(lines) > 1 else "info"))
-    files = (session.root / step.name for step in outcome.done if not step.is_folder)
-    session.show(FilesChanged(await asyncio.to_thread(tuple, files)))
+    session.show(FilesChanged(outcome.paths))
