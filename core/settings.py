@@ -64,6 +64,7 @@ class Options:
     fork: bool = False  # go on in a copy of that conversation
     new_id: str | None = None  # for the new conversation, or the copy
     persist: bool = True  # save the conversation
+    review: str | None = None  # `etabli review`: a git revision, or "" for the draft
     trust: bool = False
     draft: bool = True  # False in print mode without --draft
     settings: str = ""  # --settings: a file's name, or JSON

@@ -16,6 +16,7 @@ lazy from etabli.tui.display.text import visible
 SUBCOMMANDS = {  # by name: the module in etabli.tui.subcommands, and the help
     "demo": ("demo", "watch a scripted model work in a scratch project"),
     "explain": ("explain", "show how a command would be judged"),
+    "review": ("review", "review a draft, or all that differs from a git revision"),
     "undo": ("undo", "take back the file changes of the last turn"),
     "redo": ("undo", "restore what was undone"),
     "pages": ("pages", "list, publish, open, share or delete pages"),

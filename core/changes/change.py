@@ -10,3 +10,4 @@ class FileChange:
     before: bytes | None  # None: the file does not exist
     after: bytes | None
     note: str = ""  # what the bytes do not show, such as a change of mode
+    is_description: bool = False  # the bytes describe the two sides, and are not their content

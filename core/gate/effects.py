@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from etabli.core.base import EtabliError, count, short_path
@@ -14,6 +15,7 @@ from etabli.core.workspace.changes import DraftChange
 from etabli.core.workspace.draft import Draft
 from etabli.core.workspace.manifest import Origin
 from etabli.core.workspace.merge import overlapping_runs
+lazy from etabli.core.review.reviews import Reviews
 
 MOST_NAMED = 30
 MOST_QUOTED_LINES = 20
@@ -31,6 +33,10 @@ class Effects:
     @property
     def draft(self) -> Draft:
         return self._workspace.draft
+
+    @cached_property
+    def reviews(self) -> Reviews:
+        return Reviews(self._workspace, self._context.checkpoints)
 
     async def refresh(self) -> None:
         """Let the next call see what the user has saved."""
@@ -96,6 +102,8 @@ class Effects:
     async def close(self) -> None:
         """Call it once the background commands have been stopped."""
         await asyncio.gather(*self._following, return_exceptions=True)
+        if "reviews" in vars(self):
+            self.reviews.close()
 
     def changed_names(self) -> list[str]:
         files = sorted(self.draft.files.copy().items())

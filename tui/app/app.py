@@ -139,6 +139,10 @@ class EtabliApp(Frame, inherit_bindings=False):
         self.bring_forward(self.prompt)
         self.prompt.mention(short_path(message.path, self.options.root))
 
+    def on_changes_pane_finished(self) -> None:
+        if self.changes.has_focus_within:
+            self.bring_forward(self.prompt)
+
     def on_descendant_focus(self) -> None:
         if self.is_running and self.focused and not self.screen.is_modal:
             self.panes.put_in_front(self.panes.name_of(self.focused) or "conversation")
@@ -152,7 +156,7 @@ class EtabliApp(Frame, inherit_bindings=False):
             in_review = self.panes.reviewing and self.panes.front == "changes"
             return self.focused is not self.prompt and not in_review
         if action == "to_review":
-            return self.panes.hides_changes or (self.panes.reviewing and self.panes.front != "changes")
+            return self.panes.loaded and self.panes.front != "changes" and self.changes.has_content
         if action in ("new_task", "next_task"):
             several = action == "new_task" or (self.ready.is_set() and len(self.tasks.all) > 1)
             return several and self.ready.is_set() and self.tasks.can_switch

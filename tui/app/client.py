@@ -11,13 +11,12 @@ from etabli.core.protocol.forms import ChooseModelSource, Form
 from etabli.core.protocol.operations import Connection, GetBranch
 from etabli.tui.app.frame import WANTS_DEMO, Frame
 from etabli.tui.app.questions import dialog_for, is_unprompted
+from etabli.tui.app.reviewing import ReviewPresenter
 from etabli.tui.app.router import Router
 from etabli.tui.app.strip import State
-from etabli.tui.app.unreviewed import follow_unreviewed
 from etabli.tui.dialogs.base import Dialog
 from etabli.tui.panes.changes import ChangesPane
 from etabli.tui.panes.conversation import ConversationPane
-from etabli.tui.panes.diff.preloading import prepare
 from etabli.tui.prompt.prompt import Unsent
 from etabli.tui.widgets.workers import restart
 
@@ -34,7 +33,8 @@ class TaskClient:
         self._on_change = on_change
         self.router = router
         self.conversation = ConversationPane()
-        self.changes = ChangesPane(frame.options.root)
+        self.changes = ChangesPane(frame.options.root, on_change=self._review_changed)
+        self._review = ReviewPresenter(frame, self.changes, self.show)
         self.ready = asyncio.Event()
         self.in_front = False
         self.label = ""  # names the task in its questions, while there are several
@@ -61,7 +61,7 @@ class TaskClient:
             return "working"
         if self._failed:
             return "failed"
-        return "review" if self.changes.has_content else "idle"
+        return "review" if self.changes.cursor.state.waiting else "idle"
 
     def move(self, in_front: bool) -> None:
         self.in_front = in_front
@@ -69,6 +69,7 @@ class TaskClient:
         self._moved = asyncio.Event()
         frame = self._frame
         if not in_front:
+            self._review.withdraw()
             self.unsent = frame.prompt.swap(None)
             return
         if self.unsent:
@@ -101,6 +102,7 @@ class TaskClient:
             return
         self.conversation.show(event)
         self.changes.show(event)
+        self._review.follow(event)
         if self.in_front:
             frame.panes.files.show(event)
             frame.prompt.show(event)
@@ -109,7 +111,9 @@ class TaskClient:
         if isinstance(event, events.FileRead | events.FilesFound | events.FilesChanged):
             self._file_events.append(event)
         self._track(event)
-        self._files_changed |= isinstance(event, events.FilesChanged | events.TurnEnded | events.Replayed)
+        self._files_changed |= isinstance(
+            event, events.FilesChanged | events.DraftChanged | events.TurnEnded | events.Replayed
+        )
         if not self._catching_up:
             self._catching_up = True
             asyncio.get_running_loop().call_later(CATCH_UP_DELAY, self._catch_up)
@@ -209,7 +213,7 @@ class TaskClient:
             return answer
         with self.conversation.awaiting(question):
             if isinstance(question, events.ReviewChanges):
-                return await self._review(question)
+                return await self._review.ask(question)
             async with self._frame.attention():
                 answer = await self._show_dialog(question.id)
         if isinstance(question, events.Choose) and not question.options:
@@ -226,17 +230,6 @@ class TaskClient:
         finally:
             del self._dialogs[question_id]
 
-    async def _review(self, question: events.ReviewChanges) -> bool:
-        frame = self._frame
-        await asyncio.to_thread(lambda: prepare(question.review.files))  # before keys are ignored
-        async with frame.attention():
-            frame.panes.reviewing = True
-            try:
-                frame.bring_forward(self.changes)
-                return await self.changes.review(question.review)
-            finally:
-                frame.panes.reviewing = False
-
     def refresh_changes(self) -> None:
         """Look again at the changes that await review, the preview and the branch."""
         self._files_changed = False
@@ -245,11 +238,16 @@ class TaskClient:
 
     async def _reload(self) -> None:
         frame = self._frame
-        follow_unreviewed(self.session, self.changes, frame.panes.arrange_panes)
+        self.changes.load_soon()
         if self.in_front and frame.panes.previewing:
             await frame.panes.preview.reload()
         if self.in_front and not (self.busy and frame.header.branch):  # asking git scans the project
             frame.header.branch = await self.session.request(GetBranch())
+
+    def _review_changed(self) -> None:
+        if self.in_front:
+            self._frame.panes.arrange_panes()
+        self._on_change()
 
     def _catch_up(self) -> None:
         self._catching_up = False

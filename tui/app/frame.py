@@ -58,8 +58,11 @@ class Frame(GuardedApp, inherit_bindings=False):
         widget.screen.set_focus(next((member for member in family if member.can_focus), None))
 
     @asynccontextmanager
-    async def attention(self) -> AsyncIterator[None]:
-        """For what the user did not call for: wait for a pause in typing, and ignore the first keys."""
+    async def attention(self, is_question: bool = True) -> AsyncIterator[None]:
+        """For what the user did not call for: wait for a pause in typing, and ignore the first keys.
+
+        Once a question is answered, the prompt gets the focus back.
+        """
         self.header.alert = WAITING
         self.notifier.call(WAITING, self.guard.idle_seconds)
         try:
@@ -68,13 +71,13 @@ class Frame(GuardedApp, inherit_bindings=False):
             self.clear_notifications()  # they would cover what is asked
             self.guard.go_deaf()
             self.call_after_refresh(self.guard.listen_soon)
-            self.guard.asking = True
+            self.guard.asking |= is_question
             try:
                 yield
             finally:
-                self.guard.asking = False
+                self.guard.asking &= not is_question
                 self.guard.listen_soon()
-                if self.is_running:
+                if self.is_running and is_question:
                     self.bring_forward(self.prompt)
         finally:
             self.header.alert = ""

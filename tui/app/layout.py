@@ -11,7 +11,7 @@ lazy from etabli.tui.panes.conversation import ConversationPane
 lazy from etabli.tui.panes.files import FilesPane
 lazy from etabli.tui.panes.preview import PreviewPane
 
-TWO_PANES, THREE_PANES, ROOMY = 100, 120, 150  # terminal widths
+TWO_PANES, THREE_PANES, ROOMY = 100, 120, 180  # terminal widths
 TITLES = {"files": "Files", "conversation": "Conversation", "changes": "Changes", "preview": "Preview"}
 
 
@@ -19,7 +19,9 @@ def panes_shown(width: int, front: str, right: str, right_has_content: bool) -> 
     """`right` names the pane that holds the right-hand place: the changes, or a preview."""
     if width < TWO_PANES:
         return {front}
-    if width >= ROOMY or (width >= THREE_PANES and front != "changes"):
+    if front == "changes":
+        return {"conversation", front}
+    if width >= THREE_PANES:
         return {"files", "conversation", right}
     if front == "files":
         return {"files", "preview" if right == "preview" else "conversation"}
@@ -35,7 +37,7 @@ class Panes(Horizontal):
         self.loaded = False
         self.front = "conversation"
         self.previewing = self.reviewing = False
-        self.hides_changes = False  # there are some, in a pane that is folded away
+        self._review_is_large: bool | None = None  # settled once for each visit, so that no pane moves
         self._zoomed = False
 
     async def load(
@@ -79,6 +81,8 @@ class Panes(Horizontal):
         return order[order.index(name) + 1] if name in order else None
 
     def put_in_front(self, name: str) -> None:
+        if name != self.front:
+            self._review_is_large = None
         self.front = name
         self.app.refresh_bindings()
         if name in ("changes", "preview"):
@@ -92,14 +96,16 @@ class Panes(Horizontal):
     def arrange_panes(self) -> None:
         """Costs nothing unless something changes."""
         has_content = self.previewing or (self.loaded and self.changes.has_content)
-        shown = panes_shown(0 if self._zoomed else self.app.size.width, self.front, self._right, has_content)
+        width = self.app.size.width
+        if self._review_is_large is None and self.front == "changes" and self.changes.shows_review:
+            self._review_is_large = self.changes.needs_whole_screen
+        is_alone = self._zoomed != bool(self._review_is_large and width < ROOMY)
+        shown = panes_shown(0 if is_alone else width, self.front, self._right, has_content)
         for name, pane in self._panes.items():
             pane.display = name in shown
             pane.styles.width = self._width(name, has_content) if len(shown) > 1 else "1fr"
-        hides_changes = self.loaded and self.changes.has_content and "changes" not in shown
-        if hides_changes != self.hides_changes:
-            self.hides_changes = hides_changes
-            self.app.refresh_bindings()
+        if self.loaded:
+            self.changes.alone = shown == {"changes"}
 
     def _width(self, name: str, right_has_content: bool) -> str:
         if name == "files":
@@ -107,7 +113,7 @@ class Panes(Horizontal):
         if name == "conversation":
             return "2fr"
         if self.previewing or self.front == "changes":
-            return "3fr"
+            return "5fr" if self._review_is_large else "3fr"
         return "2fr" if right_has_content else "0.8fr"
 
     @property

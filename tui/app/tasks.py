@@ -45,7 +45,8 @@ class Tasks:
 
     async def start_first(self, pick_conversation: bool) -> None:
         frame, task = self._frame, self.current
-        if not await ensure_credentials(frame.settings, task):
+        needs_model = frame.options.review is None
+        if needs_model and not await ensure_credentials(frame.settings, task):
             return
         task.session = await connect(frame.options, task)
         preloading = asyncio.create_task(task.session.request(Preload()))
@@ -73,7 +74,7 @@ class Tasks:
 
         async def start() -> None:
             try:
-                task.session = await connect(replace(frame.options, resume=resume), task, beside)
+                task.session = await connect(replace(frame.options, resume=resume, review=None), task, beside)
                 await self._start(task)
             except (EtabliError, OSError) as error:
                 await self.remove(task)
@@ -148,6 +149,7 @@ class Tasks:
         self._frame.run_worker(_attempt(self.current, lambda: load_command(name)(self._frame, argument)))
 
     async def _start(self, task: TaskClient) -> None:
+        task.changes.attach(task.session)
         await task.session.request(Start(tuple(SCREEN_COMMANDS.values())))
         task.ready.set()
         task.refresh_changes()

@@ -1,17 +1,15 @@
 """/diff: what changed in this turn, in the whole conversation, or since HEAD."""
 
-import asyncio
-from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Literal
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 
 from etabli.core.base import EtabliError, count
-from etabli.core.changes.change import FileChange
-from etabli.core.changes.uncommitted import MOST_FILES, uncommitted
+from etabli.core.protocol.operations import Connection
+from etabli.core.protocol.review import MOST_LISTED, ListChanges
 from etabli.tui.app.app import EtabliApp
 from etabli.tui.app.restore import ReadOnlyDiff
 from etabli.tui.dialogs.base import Dialog
@@ -20,7 +18,9 @@ from etabli.tui.display.text import visible
 from etabli.tui.panes.diff import DiffView
 from etabli.tui.widgets.workers import restart
 
-SCOPES = {
+Since = Literal["turn", "conversation", "head"]
+
+SCOPES: dict[Since, str] = {
     "turn": "Changes of the last turn",
     "conversation": "Changes of this conversation",
     "head": "Changes since HEAD",
@@ -31,14 +31,7 @@ async def diff(app: EtabliApp, argument: str) -> None:
     scope = next((name for name in SCOPES if name.startswith(argument.strip().lower())), None)
     if scope is None:
         raise EtabliError("/diff takes turn, conversation or head.")
-    session: Any = app.session
-
-    def changes(scope: str) -> list[FileChange]:
-        if scope == "head":
-            return uncommitted(session.root)
-        return list(session.checkpoints.changes(session.conversation.id, last_turn_only=scope == "turn"))
-
-    await app.dialog(DiffDialog(ReadOnlyDiff(session.root), scope, changes))
+    await app.dialog(DiffDialog(ReadOnlyDiff(app.options.root), scope, app.session))
 
 
 class DiffDialog(Dialog[None]):
@@ -52,11 +45,11 @@ class DiffDialog(Dialog[None]):
         Binding("h", "scope('head')", "HEAD", id="diff.head", tooltip="All that differs from HEAD"),
     ]
 
-    def __init__(self, view: DiffView, scope: str, changes: Callable[[str], list[FileChange]]) -> None:
+    def __init__(self, view: DiffView, scope: Since, session: Connection) -> None:
         super().__init__(SCOPES[scope])
         self._view = view
         self._first_scope = scope
-        self._changes = changes
+        self._session = session
         self._remark = paragraph("", "muted")
 
     def body(self) -> ComposeResult:
@@ -65,13 +58,13 @@ class DiffDialog(Dialog[None]):
     def on_mount(self) -> None:
         self.action_scope(self._first_scope)
 
-    def action_scope(self, scope: str) -> None:
+    def action_scope(self, scope: Since) -> None:
         restart(self, "loading", partial(self._load, scope))
 
-    async def _load(self, scope: str) -> None:
+    async def _load(self, scope: Since) -> None:
         try:
-            changes = await asyncio.to_thread(self._changes, scope)
-            remark = f"Only the first {MOST_FILES} files are shown." if len(changes) >= MOST_FILES else ""
+            changes = list(await self._session.request(ListChanges(scope)))
+            remark = f"Only the first {MOST_LISTED} files are shown." if len(changes) >= MOST_LISTED else ""
         except (EtabliError, OSError) as error:
             changes = []
             remark = str(error)

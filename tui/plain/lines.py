@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import select
 import sys
 import termios
 import threading
 from collections.abc import Callable, Iterator
+from typing import BinaryIO
 
 from etabli.tui.display.text import visible
 
@@ -17,6 +19,8 @@ class Lines:
         self._reading = False
         self._typed: asyncio.Queue[str | None] = asyncio.Queue()
         self._mid_line = False
+        self._has_terminal = threading.Event()
+        self._has_terminal.set()
         threading.Thread(target=self._listen, args=(asyncio.get_running_loop(),), daemon=True).start()
 
     def write(self, text: str) -> None:
@@ -48,6 +52,20 @@ class Lines:
         if sys.stdin.isatty():
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave what is typed to another program, such as an editor."""
+        self._has_terminal.clear()
+        try:
+            yield
+        finally:
+            self._has_terminal.set()
+
+    def _next_line(self, source: BinaryIO) -> bytes:
+        while select.select([source], [], []) and not self._has_terminal.is_set():
+            self._has_terminal.wait()
+        return source.readline()
+
     def _take(self, line: str) -> None:
         if self._reading or not sys.stdin.isatty():
             self._reading = False
@@ -59,7 +77,7 @@ class Lines:
         # Unbuffered, since a thread that holds the buffer's lock would abort the interpreter's exit.
         with contextlib.suppress(RuntimeError), open(sys.stdin.fileno(), "rb", 0, closefd=False) as source:
             with contextlib.suppress(OSError):
-                for line in source:
+                while line := self._next_line(source):
                     loop.call_soon_threadsafe(self._take, line.decode(errors="replace").strip())
             loop.call_soon_threadsafe(self._typed.put_nowait, None)
 

@@ -1,15 +1,8 @@
 """Each of the engine's questions, put in words."""
 
-from etabli.core.base import short_path
-from etabli.core.changes.choices import Choices
-from etabli.core.changes.review import Review
 from etabli.core.protocol.events import Approval, Approve, ApprovePlan, Choose, PlanVerdict
 from etabli.tui.display.text import visible
 from etabli.tui.plain.lines import Lines
-
-REVIEW_KEYS = (
-    "y accept, n reject, a or d the rest of the file, A or D everything, s split, c comment, u take back:"
-)
 
 
 async def approve(lines: Lines, question: Approve) -> Approval | None:
@@ -31,28 +24,6 @@ async def approve(lines: Lines, question: Approve) -> Approval | None:
     if word in ("y", "yes") or (word == "a" and always):
         return Approval("always" if word == "a" else "once")
     return Approval("refuse", _reason(answer or ""))
-
-
-async def review(lines: Lines, changes: Review) -> bool:
-    choices = Choices(changes.files)
-    while not choices.done:
-        name = short_path(choices.file.change.path, changes.root)
-        where = f"{name}, line {choices.hunk.start + 1}, hunk {choices.position} of {choices.total}."
-        lines.say(where, choices.file.warning, *_hunk_lines(choices))
-        match await lines.read(REVIEW_KEYS):
-            case None:
-                return False
-            case "y" | "n" as key:
-                choices.decide(key == "y")
-            case "a" | "d" | "A" | "D" as key:
-                choices.decide_rest(key in "aA", choices.files if key.isupper() else [choices.file])
-            case "s":
-                choices.split()
-            case "c":
-                choices.comment(await lines.read("Comment:") or "")
-            case "u":
-                choices.take_back()
-    return True
 
 
 async def choose(lines: Lines, question: Choose) -> tuple[str, ...] | None:
@@ -78,15 +49,3 @@ async def approve_plan(lines: Lines, question: ApprovePlan) -> PlanVerdict:
 def _reason(answer: str) -> str:
     """A mere `n` or `no` is not passed on to the model."""
     return answer if len(answer) > len("no") else ""
-
-
-def _hunk_lines(choices: Choices) -> list[str]:
-    file = choices.file
-    if file.opaque:
-        return [file.opaque]
-    return [
-        f"{word}: " + visible(line.removesuffix("\n"), strict=True)
-        for run in choices.hunk.runs
-        for word, raw in (("Removed", file.old[run.start : run.end]), ("Added", run.lines))
-        for line in file.readable(raw)
-    ]

@@ -11,10 +11,13 @@ from etabli.core.protocol import events
 from etabli.core.protocol.events import CommandInfo, Event, Question
 from etabli.core.protocol.forms import Form
 from etabli.core.protocol.operations import Connection, Describe, Interrupt, Start, Submit, WaitUntilIdle
+from etabli.core.protocol.review import LoadReview, Scope, ShowReview
 from etabli.core.session.connect import connect
 from etabli.core.settings import Options
 from etabli.tui.plain import forms, questions
 from etabli.tui.plain.lines import Lines
+from etabli.tui.plain.review import PlainReview
+from etabli.tui.review.wording import TurnSummaries, reason
 
 INTRODUCTION = "Type a message, or ! and a command. Control C interrupts. /help lists the commands."
 OWN_COMMANDS = (CommandInfo("help", "List the commands"), CommandInfo("quit", "Leave etabli"))
@@ -42,6 +45,9 @@ class Reader:
         self._busy = self._mid_reply = False
         self._calls: dict[str, events.CallStarted] = {}
         self._commands: tuple[CommandInfo, ...] = ()
+        self._summaries = TurnSummaries()
+        self._ending: events.Ending | None = None  # of a turn whose changes have yet to be looked at
+        self._wanted: ShowReview | None = None
         self._updates: dict[int, asyncio.Queue[Any]] = {}  # by the id of an open question
 
     async def converse(self, options: Options, prompt: str | None, pick_conversation: bool) -> None:
@@ -61,11 +67,11 @@ class Reader:
             self._started.set()
             if pick_conversation:
                 await self._handle("/resume")
+            await self._until_users_turn()
             line = prompt or await self._lines.read("You:")
             while line is not None and line not in QUIT:
                 await self._handle(line)
-                while self._busy or self._background:
-                    await asyncio.gather(session.request(WaitUntilIdle()), *self._background)
+                await self._until_users_turn()
                 line = await self._lines.read("You:")
         except asyncio.CancelledError:
             pass
@@ -73,6 +79,39 @@ class Reader:
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 loop.add_signal_handler(number, lambda: None)  # it would only cut the clean-up short
             await session.close()
+
+    async def _until_users_turn(self) -> None:
+        """The comments of a review start another turn, which may end in another review."""
+        while True:
+            await asyncio.gather(self._session.request(WaitUntilIdle()), *self._background)
+            if self._busy or self._background:
+                continue
+            if not (self._ending or self._wanted):
+                return
+            try:
+                await self._review()
+            except (EtabliError, OSError) as error:
+                self._lines.say(f"Error: {error}")
+
+    async def _review(self) -> None:
+        wanted, ending = self._wanted, self._ending
+        self._wanted = self._ending = None
+        review = PlainReview(self._lines, self._session)
+        applied = False
+        if wanted and wanted.commits:
+            await review.commit()
+        elif wanted:
+            applied = await review.run(wanted.scope)
+        else:
+            state = await self._session.request(LoadReview(Scope()))
+            summary = self._summaries.after_turn(state)
+            if summary and state.waiting and ending != "interrupted":
+                self._lines.drop_half_line()
+                applied = await review.run(Scope())
+            elif summary:
+                self._lines.say(f"{summary} /review goes through them.")
+        if applied:
+            self._summaries.forget()
 
     def show(self, event: Event) -> None:
         say = self._lines.say
@@ -98,13 +137,15 @@ class Reader:
             case events.TurnStarted():
                 self._busy = True
             case events.TurnEnded(ending):
-                self._busy = False
+                self._busy, self._ending = False, ending
                 say("Interrupted." if ending == "interrupted" else "")
             case events.Replayed(past):
                 said = [each.text for each in past if isinstance(each, events.UserMessage)]
                 say(f"Resumed. You last said: {said[-1]}" if said else "A new conversation.")
             case events.Toast(text) | events.CopyText(text):
                 say(text)
+            case ShowReview():
+                self._wanted = event
             case events.CommandsChanged(commands):
                 self._commands = commands
             case events.QuestionUpdated(question) if question.id in self._updates:
@@ -126,7 +167,8 @@ class Reader:
             case events.Approve():
                 return await questions.approve(self._lines, question)
             case events.ReviewChanges():
-                return await questions.review(self._lines, question.review)
+                review = PlainReview(self._lines, self._session)
+                return await review.run(Scope(), reason(question)) and review.all_accepted
             case events.Choose():
                 return await questions.choose(self._lines, question)
             case events.ApprovePlan():

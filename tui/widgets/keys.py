@@ -22,7 +22,7 @@ APP_KEYS = [
     named_key("app.interrupt", "escape", "interrupt", "Interrupt, from the prompt or a review", "interrupt"),
     named_key("app.files", "f2", "pane('files')", "Go to the files"),
     named_key("app.conversation", "f3", "pane('conversation')", "Go to the conversation"),
-    # The footer shows this one while a review waits out of focus, or changes are out of sight.
+    # The footer shows this one while there is something to review out of focus.
     named_key("app.changes", "f4", "to_review", "Go to the changes", "review"),
     named_key("app.changes", "f4", "pane('changes')", "Go to the changes"),
     named_key("app.next_pane", "tab", "next_pane", "Go to the next pane", "panes"),
@@ -56,6 +56,12 @@ MOVE_FOCUS = {
     "app.new_task",
     "app.next_task",
 }
+
+
+def chosen_key(app: object, name: str, default: str) -> str:
+    """The first key of an action, for a sentence."""
+    keymap: dict[str, str] = getattr(app, "keymap", {})
+    return keymap.get(name, default).partition(",")[0].strip()
 
 
 def key_label(binding: Binding) -> str:

@@ -9,6 +9,7 @@ from etabli.core.protocol import operations
 from etabli.core.protocol.events import Notice
 from etabli.core.session.session import Session
 lazy from etabli.core import repository
+lazy from etabli.core.protocol.review import Scope, ShowReview
 lazy from etabli.core.session.commands.table import announce_commands, run_command
 lazy from etabli.core.session.commands.trust import ask_for_trust
 lazy from etabli.core.session.neighbours import OverlapWatcher
@@ -28,6 +29,8 @@ async def start(session: Session, operation: operations.Start) -> None:
     if session.client.can_ask:
         await announce_commands(session)
         session.observers.append(await asyncio.to_thread(lambda: OverlapWatcher(session)))
+    if (revision := session.options.review) is not None:
+        session.show(ShowReview(Scope("branch", revision) if revision else Scope()))
 
 
 async def preload(session: Session, operation: operations.Preload) -> None:

@@ -1,4 +1,4 @@
-"""The Changes pane: `drafts` are still being written, a review waits, and `landed` changes are on disk."""
+"""The Changes pane: `panel` draws edits and the review, and `pane` carries out its keys."""
 
 from etabli.tui.panes.changes.pane import ChangesPane
 

@@ -1,318 +1,323 @@
-"""The Changes pane: edits as they are written, then as they wait for review, and those that have landed."""
+"""The Changes pane: what each of the review's keys does."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from textual.app import ComposeResult
-from textual.binding import Binding
-from textual.containers import Vertical
-from textual.content import Content
-from textual.geometry import Region
+from textual.message import Message
 
-from etabli.core.base import EtabliError, count, short_path
-from etabli.core.changes.choices import Choices
-from etabli.core.protocol.events import Event
+from etabli.core.base import EtabliError
+from etabli.core.changes.compare import new_side
+from etabli.core.protocol.events import ReviewChanges
+from etabli.core.protocol.operations import Operation
+from etabli.core.protocol.review import (
+    AmendFile,
+    AmendHunk,
+    ApplyReview,
+    AskAbout,
+    BringBack,
+    CommitAccepted,
+    MarkHunks,
+    Place,
+    ProposeCommitMessage,
+    ReadProposed,
+    RerunChecks,
+    ReviewState,
+    Scope,
+    SetComment,
+    SplitHunk,
+    TakeBack,
+)
 from etabli.tui.desktop import editor
-from etabli.tui.display.text import one_line, visible
-from etabli.tui.panes.changes.landed import Landed, Ledger
-from etabli.tui.panes.changes.streaming import REDRAW_SECONDS, StreamingEdits
-from etabli.tui.panes.changes.text_box import HunkInput
-from etabli.tui.panes.diff import DiffView
-from etabli.tui.panes.diff.preloading import prepare
-from etabli.tui.panes.diff.sections import DraftSection, Words
-lazy from etabli.core.changes.review import Review
+from etabli.tui.dialogs.base import show_dialog
+from etabli.tui.dialogs.simple import Confirm, ShowText
+from etabli.tui.display.text import visible
+from etabli.tui.panes.changes.diff import ReviewDiff
+from etabli.tui.panes.changes.keys import REVIEW_KEYS
+from etabli.tui.panes.changes.panel import ReviewPanel
+from etabli.tui.panes.changes.summary import FileList
+from etabli.tui.panes.changes.text_box import Form
+from etabli.tui.panes.diff.painted import LabelRows
+from etabli.tui.review import wording
 
-WATCH_SECONDS = 1.0  # between two looks at the files under review
 AMENDED_IN_PLACE = 20_000  # characters; a larger hunk goes to $EDITOR
-NAMED_FAILURES = 3
-PROPOSED = Words("accepted", "rejected")
-LANDED = Words("kept", "reverted")
 
 
-def _key(
-    key: str, action: str, label: str, name: str, tooltip: str, show: bool = True, **more: Any
-) -> Binding:
-    # With priority, keys are handled strictly in order: what follows `c` is text, never a choice.
-    return Binding(key, action, label, show, tooltip=tooltip, id=f"review.{name}", priority=True, **more)
+class ChangesPane(ReviewPanel):
+    BINDINGS = [*REVIEW_KEYS]
 
+    class Finished(Message):
+        """The user is done here for now, so the prompt can have the focus."""
 
-class _OpenReview(NamedTuple):
-    choices: Choices
-    decided: asyncio.Event
+    def __init__(self, root: Path, on_change: Callable[[], None]) -> None:
+        super().__init__(root, on_change)
+        self._summaries = wording.TurnSummaries()
+        self._left = asyncio.Event()
+        self._unsent_message = ""  # of a commit that failed, as when a hook refused it
+        self._occupied = False  # applying, or away in the editor
+        self._applied = asyncio.Event()
+        self._all_accepted = False
 
-
-class ChangesPane(Vertical):
-    BINDINGS = [
-        _key("y", "accept(True)", "accept", "accept", "Accept this hunk"),
-        _key("n", "accept(False)", "reject", "reject", "Reject this hunk"),
-        _key("y", "keep(True)", "keep", "keep", "Keep this hunk"),
-        _key("n", "keep(False)", "revert", "revert", "Revert this hunk on disk"),
-        _key("a", "file(True)", "file", "accept_file", "Accept the rest of this file", key_display="a/d"),
-        _key("A", "all(True)", "all", "accept_all", "Accept everything undecided", key_display="A/D"),
-        _key("e", "amend", "amend", "amend", "Amend this hunk in place"),
-        _key("E", "amend_outside", "editor", "amend_outside", "Amend this hunk in $EDITOR", show=False),
-        _key("c", "comment", "comment", "comment", "Leave the model a comment on this hunk"),
-        _key("j", "move(1)", "move", "next", "Next hunk", key_display="j/k"),
-        _key("k", "move(-1)", "previous", "previous", "Previous hunk", show=False),
-        _key("J", "move_to_file(1)", "next file", "next_file", "Next file", show=False),
-        _key("K", "move_to_file(-1)", "previous file", "previous_file", "Previous file", show=False),
-        _key("s", "split", "split", "split", "Split this hunk into its parts, or a part into its lines"),
-        _key("u", "take_back", "take back", "take_back", "Take back the last choice"),
-        _key("d", "file(False)", "reject file", "reject_file", "Reject the rest of this file", show=False),
-        _key("D", "all(False)", "reject all", "reject_all", "Reject everything undecided", show=False),
-    ]
-
-    def __init__(self, root: Path) -> None:
-        super().__init__()
-        self.border_title = Content("Changes")
-        self.view = DiffView(root, empty="Edits appear here.")
-        self._root = root
-        self._input: HunkInput | None = None
-        self._review: _OpenReview | None = None
-        self._in_editor = False
-        self._drafts = StreamingEdits(root, self._drafts_grew, self._drafts_ended)
-        self._drafts_shown = False
-        self._landed = Landed()
-        self._ledger: Ledger | None = None
-        self._load_due = False
-        self._any_landed = False
-        self._busy = asyncio.Lock()  # landed changes are loaded or settled, one thing at a time
-
-    def compose(self) -> ComposeResult:
-        yield self.view
-
-    @property
-    def has_content(self) -> bool:
-        return bool(self._review or self._drafts_shown or self._any_landed)
-
-    # While the model writes
-
-    def show(self, event: Event) -> None:
-        self._drafts.show(event)
-
-    def _drafts_grew(self, sections: list[DraftSection]) -> None:
-        reading = self._review or (self.has_focus_within and self._landed.choices.files)
-        if not reading:
-            self._drafts_shown = True
-            self.view.show_growing(sections)
-            self._entitle("Changes · being written")
-
-    def _drafts_ended(self) -> None:
-        if self._drafts_shown:
-            self._drafts_shown = False
-            self._draw()
-
-    def on_unmount(self) -> None:
-        self._drafts.clear()
-
-    # Before it lands
-
-    async def review(self, review: Review) -> bool:
-        """Let the user decide every hunk. Cancelling withdraws the question.
-
-        It ends early if a file changes on disk: the gate rebases the review, and asks again for the rest.
-        """
-        decided = asyncio.Event()
-        self._review = _OpenReview(Choices([]), decided)  # so that no key acts on what is going away
-        self._drafts_shown = False
-        self._drafts.clear()
+    async def review(self, question: ReviewChanges) -> bool:
+        """Wait until the user has applied their marks. Cancelling withdraws the question."""
+        self.reason = wording.reason(question)
+        self._applied.clear()
         try:
-            choices = Choices(await asyncio.to_thread(lambda: prepare(review.files)))
-            if self._input is None:
-                self._input = HunkInput(closed=self._input_closed)
-                await self.mount(self._input)
-            self.border_subtitle = Content(one_line(self._news_of(review)))
-            self._review = _OpenReview(choices, decided)
-            self._chosen()
-            await self._watch(review, decided)
+            self.draw()
+            await self._applied.wait()
         finally:
-            self._review = None
-            self.border_subtitle = None
+            self.reason = ""
             if self.is_attached and self.app.is_running:
-                if self._input:
-                    self._input.action_close()
-                self._draw()
-        return True
+                self.draw(seek=False)
+        return self._all_accepted
 
-    def _news_of(self, review: Review) -> str:
-        """Why the review has begun again, since a file's own note may be far above the hunk."""
-        news = {"Withdrawn, changed on disk": review.withdrawn, "Changed on disk, and kept": review.rebased}
-        return " · ".join(
-            f"{words}: {', '.join(short_path(path, self._root) for path in paths)}"
-            for words, paths in news.items()
-            if paths
-        )
+    async def summary_after_turn(self) -> str:
+        """Empty if the turn left nothing new. Another scope stays open unless the draft waits."""
+        scope = self.cursor.state.scope
+        await self.load()
+        if scope != Scope() and self.cursor.state.waiting:
+            await self.load(Scope())
+        state = self.cursor.state
+        return self._summaries.after_turn(state) if state.scope == Scope() else ""
 
-    async def _watch(self, review: Review, decided: asyncio.Event) -> None:
-        while not decided.is_set():
-            try:
-                async with asyncio.timeout(WATCH_SECONDS):
-                    await decided.wait()
-            except TimeoutError:
-                if await asyncio.to_thread(review.outdated) and not self._typing:
-                    return
+    async def until_left(self) -> None:
+        self._left.clear()
+        await self._left.wait()
 
-    # After it lands
-
-    def follow(self, ledger: Ledger) -> None:
-        """List the ledger's changes anew. Each choice is handed to it as it is made."""
-        self._ledger = ledger
-        if not self._load_due:
-            self._load_due = True
-            self.run_worker(partial(self._load_landed, ledger))  # type: ignore[arg-type]
-
-    async def _load_landed(self, ledger: Ledger) -> None:
-        async with self._busy:
-            self._load_due = False
-            try:
-                changes = await asyncio.to_thread(ledger.changes)
-            except (EtabliError, OSError) as error:
-                self.notify(f"The changes cannot be listed: {error}", severity="warning", markup=False)
-                return
-            if not (changes or self._landed.choices.files):
-                return
-            await self._landed.load(changes, keep_decided=self.has_focus_within)
-            self._any_landed = bool(changes)
-            if not self._review and not self._drafts_shown:
-                self._draw(seek=not self.has_focus_within)
-            ledger.listed()
-            if not self.has_focus_within:
-                await asyncio.sleep(REDRAW_SECONDS)  # what changes meanwhile is listed at one go
-
-    async def _settle(self) -> None:
-        async with self._busy:
-            if self._ledger and (failures := await self._landed.write_choices(self._ledger.settle)):
-                self.notify("\n".join(failures[:NAMED_FAILURES]), severity="error", markup=False)
-                self._landed.choices.move(0)
-                self._draw()
-
-    # Choosing
-
-    @property
-    def _choices(self) -> Choices:
-        return self._review.choices if self._review else self._landed.choices
-
-    @property
-    def _typing(self) -> bool:
-        return self._in_editor or bool(self._input and self._input.is_open)
+    def on_descendant_blur(self) -> None:
+        if not self.has_focus_within:
+            self._left.set()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if self._typing or self._drafts_shown or not self._choices.files:
+        if self._occupied or self.box.form:
             return False
-        if self._review:
-            if self._review.decided.is_set() or action == "keep":
-                return False
-            return self._choices.file.editable or action not in ("amend", "amend_outside")
-        return action not in ("accept", "amend", "amend_outside", "comment")
+        state = self.cursor.state
+        if action == "commit":
+            return state.scope.kind == "waiting" and (self.shows_review or state.can_commit)
+        if not self.shows_review and action != "bring_back":
+            return action == "apply" and bool(self.reason or state.comments)
+        return {"rerun": not self.rerunning, "results": bool(state.checks)}.get(action, True)
 
-    def action_accept(self, accept: bool) -> None:
-        self._choices.decide(accept)
-        self._chosen()
+    def _start(self, work: Callable[[], Awaitable[None]], occupies: bool = False) -> None:
+        """For work that takes a while. If it `occupies` the review, keys do nothing until it ends."""
 
-    action_keep = action_accept
+        async def run() -> None:
+            try:
+                await self._reporting(work())
+            finally:
+                self._occupied &= not occupies
+                self.refresh_bindings()
 
-    def action_file(self, accept: bool) -> None:
-        self._choices.decide_rest(accept, [self._choices.file])
-        self._chosen()
+        self._occupied |= occupies
+        self.run_worker(run)  # type: ignore[arg-type]
 
-    def action_all(self, accept: bool) -> None:
-        self._choices.decide_rest(accept, self._choices.files)
-        self._chosen()
+    async def _reporting(self, work: Awaitable[object]) -> None:
+        try:
+            await work
+        except (EtabliError, OSError) as error:
+            self.notify(str(error), severity="warning")
 
-    def action_split(self) -> None:
-        if not self._choices.split():
-            self.notify("This hunk cannot be split further.")
-        self._chosen()
+    async def _change(self, operation: Operation[ReviewState]) -> None:
+        self.take(await self.request(operation))
 
-    def action_take_back(self) -> None:
-        if not self._choices.take_back():
-            self.notify("There is no choice to take back.")
-        self._chosen()
+    # Marking and moving
 
-    def action_move(self, step: int) -> None:
-        self._choices.move(step)
-        self._draw()
+    async def action_mark(self, what: str, accept: bool) -> None:
+        cursor = self.cursor
+        mark = {"hunk": cursor.mark_step, "file": cursor.mark_item, "all": cursor.mark_all}[what]
+        if keys := mark(accept):
+            self.draw()
+            await self._reporting(self.request(MarkHunks(keys, accept)))
+        else:
+            self.notify(wording.hold_note(cursor.item.file))
 
-    def action_move_to_file(self, step: int) -> None:
-        self._choices.move_to_file(step)
-        self._draw()
+    async def on_review_diff_button_clicked(self, clicked: ReviewDiff.ButtonClicked) -> None:
+        if self.check_action("mark", ()):
+            await self.action_mark("hunk", clicked.accept)
+
+    def on_label_rows_clicked(self, clicked: LabelRows.Clicked) -> None:
+        if isinstance(clicked.rows, FileList) and self.check_action("move", ()):
+            self.cursor.go_to((clicked.rows.item_at(clicked.row), 0))
+            self.draw()
+        elif self.check_action("results", ()):
+            self.action_results()
+        if not self.box.form:
+            self.view.focus()
+
+    def action_move(self, steps: int) -> None:
+        self.cursor.move(steps)
+        self.draw()
+
+    def action_move_by_files(self, files: int) -> None:
+        self.cursor.move_by_items(files)
+        self.draw()
+
+    def action_fold(self) -> None:
+        if self.cursor.item.can_fold:
+            self.cursor.toggle_fold()
+            self.draw()
+
+    async def action_split(self) -> None:
+        if self.cursor.item.folded:
+            self.action_fold()
+        else:
+            await self._reporting(self._change(SplitHunk(self.cursor.step.keys[0])))
+
+    async def action_take_back(self) -> None:
+        async def take_back() -> None:
+            state = await self.request(TakeBack())
+            self.cursor.take_back(state)
+            self.take(state)
+            self.draw()
+
+        await self._reporting(take_back())
+
+    def action_bring_back(self) -> None:
+        self._start(partial(self._change, BringBack()), occupies=True)
+
+    # Comments and questions
+
+    def _places(self) -> list[tuple[str, Place]]:
+        """What the user may mean, the narrowest first."""
+        step, line = self.cursor.step, self.view.line
+        hunk = (
+            "this edit, in all its files"
+            if self.cursor.item.repeat and self.cursor.item.folded
+            else "this hunk"
+        )
+        places = [(hunk, Place(step.file.name, step.keys[0])), (step.file.name, Place(step.file.name))]
+        if line and line.place:
+            places.insert(0, (f"line {line.new_number or line.old_number}", line.place))
+        return [*places, ("the whole change", Place())]
 
     def action_comment(self) -> None:
-        if self._input:
-            self._input.open(
-                "Comment for the model", self._choices.hunk.comment, self._choices.comment, is_comment=True
-            )
+        async def save(place: Place, text: str) -> None:
+            await self._change(SetComment(place, text))
+
+        saved = {each.place: each.text for each in self.cursor.state.comments if each.answer is None}
+        forms = [
+            Form(f"Comment on {words}", saved.get(place, ""), partial(save, place))
+            for words, place in self._places()
+        ]
+        self.box.open(forms, is_comment=True)
+
+    def action_ask(self) -> None:
+        async def ask(place: Place, text: str) -> None:
+            if text.strip():
+                self._start(partial(self._change, AskAbout(place, text)))
+
+        forms = [Form(f"Ask about {words}", "", partial(ask, place)) for words, place in self._places()]
+        self.box.open(forms, is_comment=True)
+
+    # Amending
 
     def action_amend(self) -> None:
-        text = self._choices.file.proposal(self._choices.hunk)
+        step = self.cursor.step
+        text = new_side(step.file, step.hunk)
         mangled = visible(text) != text  # the box would hide or alter such characters
-        if mangled or len(text) > AMENDED_IN_PLACE:
+        if not (step.file.editable and step.hunk.runs):
+            self.notify("This change has no lines to amend.")
+        elif mangled or len(text) > AMENDED_IN_PLACE:
             self.action_amend_outside()
         else:
-            self._amend_in_place(text)
-
-    def _amend_in_place(self, text: str, error: EtabliError | None = None) -> None:
-        if self._input:
-            self._input.open("Amend the new lines", text, self._choices.amend, is_comment=False)
-            if error:
-                self._input.complain(error)
+            form = Form("Amend the new lines", text, lambda text: self._change(AmendHunk(step.keys[0], text)))
+            self.box.open([form], is_comment=False)
 
     def action_amend_outside(self) -> None:
-        self._in_editor = True
-        self.run_worker(self._amend_outside(self._choices))
+        step, line = self.cursor.step, self.view.line
 
-    async def _amend_outside(self, choices: Choices) -> None:
-        file = choices.file
-        try:
-            text = await editor.edit(self.app, file.proposal(choices.hunk) + "\n", file.change.path.suffix)
-        finally:
-            self._in_editor = False
-        if text is not None and choices is self._choices:
-            text = text.removesuffix("\n").removesuffix("\r")
+        async def amend() -> None:
+            proposed = await self.request(ReadProposed(step.keys[0]))
+            number = (line and line.new_number) or proposed.line
+            saved = await editor.edit_file(self.app, proposed.content, Path(step.file.name).name, number)
+            if saved is not None:
+                await self._change(AmendFile(step.keys[0], step.file.name, proposed.content, saved))
+
+        self._start(amend, occupies=True)
+
+    # Checks
+
+    async def action_rerun(self) -> None:
+        async def rerun(command: str) -> None:
             try:
-                choices.amend(text)
-            except EtabliError as error:
-                self._amend_in_place(visible(text.replace("\r\n", "\n")), error)  # the work is not lost
-        self._chosen()
+                state = await self.request(RerunChecks(command))
+            finally:
+                self.rerunning = False
+                self.draw(seek=False)
+            self.take(state)
 
-    def on_diff_view_picked(self, picked: DiffView.Picked) -> None:
-        picked.stop()
-        if not self.check_action("move", ()):
-            return
-        clicked_current = picked.place == self._choices.place
-        self._choices.go_to(picked.place)
-        if picked.choice and clicked_current:
-            self.action_accept(picked.choice == "accept")
+        async def begin(command: str) -> None:
+            self.rerunning = True
+            self.draw(seek=False)
+            self._start(partial(rerun, command))
+
+        if self.cursor.state.checks:
+            await begin("")
         else:
-            self._draw(seek=False)
+            self.box.open([Form("A command to check what is accepted", "", begin)], is_comment=True)
 
-    def _input_closed(self) -> None:
-        if self.has_focus_within:
-            self.screen.set_focus(self.view)
-        self._chosen()
+    def action_results(self) -> None:
+        self.app.push_screen(ShowText("Checks", wording.check_results(self.cursor)))
 
-    def _chosen(self) -> None:
-        if self._review and self._review.choices.done:
-            self._review.decided.set()
-        elif not self._review:
-            self.run_worker(self._settle)  # type: ignore[arg-type]
-        self._draw()
+    # Applying and committing
 
-    def _draw(self, seek: bool = True) -> None:
-        choices = self._choices
-        words = PROPOSED if self._review else LANDED
-        self.view.show_files(choices.files, choices.place if choices.files else None, words, seek)
-        title = "Changes" if self._review or not choices.files else "Unreviewed"
-        if choices.files:
-            files = f"{count(len(choices.files), 'file')}, " if len(choices.files) > 1 else ""
-            title += f" · {files}hunk {choices.position:,} of {choices.total:,}"
-        self._entitle(title)
+    def action_apply(self) -> None:
+        async def apply() -> None:
+            sends = any(comment.answer is None for comment in self.cursor.state.comments)
+            if await self._apply() and (sends or not self.has_content):
+                self.post_message(self.Finished())
 
-    def _entitle(self, title: str) -> None:
-        # Setting `border_title` would redraw the whole pane, and with it the panes beside it.
-        self._border_title = Content(one_line(title))
-        self.refresh(Region(-self.gutter.left, -self.gutter.top, self.outer_size.width, 1))
-        if self.has_focus_within:
-            self.refresh_bindings()
+        self._start(apply, occupies=True)
+
+    async def _apply(self) -> bool:
+        """False if the user thought better of it, or something failed."""
+        if not wording.pending(self.cursor) and self.has_content:
+            self.notify("Nothing is marked yet: y accepts a hunk, A everything.")
+            return False
+        applied = await self.request(ApplyReview())
+        if applied.confirm:
+            if not await show_dialog(self.app, Confirm("Apply the review?", applied.confirm)):
+                return False
+            applied = await self.request(ApplyReview(confirmed=True))
+        await self.load()
+        if applied.failures:
+            self.notify("\n".join(applied.failures), severity="error")
+            return False
+        self._all_accepted = applied.all_accepted
+        self._applied.set()
+        self._summaries.forget()
+        return True
+
+    def action_commit(self) -> None:
+        async def commit(message: str) -> None:
+            if not message.strip():
+                raise EtabliError("A commit needs a message.")
+            self._start(partial(self._commit, message), occupies=True)
+
+        async def propose() -> None:
+            message = await self.request(ProposeCommitMessage())
+            if self.box.form is form and not self.box.text:
+                self.box.fill(message)
+
+        if not (self.cursor.state.can_commit or True in self.cursor.marks.values()):
+            self.notify("Nothing is accepted yet: y accepts a hunk, A everything.")
+            return
+        form = Form("Commit message", self._unsent_message, commit)
+        self.box.open([form], is_comment=False)
+        if not form.text:
+            self._start(propose)
+
+    async def _commit(self, message: str) -> None:
+        self._unsent_message = message
+        if wording.pending(self.cursor) and not await self._apply():
+            return
+        try:
+            await self.request(CommitAccepted(message))
+        except EtabliError as error:
+            await show_dialog(self.app, ShowText("Not committed", str(error)))
+            return
+        self._unsent_message = ""
+        await self.load()
+        if not self.has_content:
+            self.post_message(self.Finished())

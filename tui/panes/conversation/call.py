@@ -16,6 +16,7 @@ from etabli.tui.display.text import one_line
 from etabli.tui.markdown.blocks import Block
 from etabli.tui.markdown.lines import Line, shortened, shortened_path
 from etabli.tui.markdown.palette import Palette
+from etabli.tui.panes.conversation.edits import small_diff
 from etabli.tui.panes.conversation.entries import Entry
 
 KEPT_OUTPUT = 64_000  # characters of each input and output
@@ -159,6 +160,8 @@ class Call(Entry):
         output = self.output.strip("\r\n")
         if self.status == "running":
             yield from (child._headline(indent) for child in self.children[-_LIVE_CALLS:])
+        if self.status == "done" and self.tool in ("Edit", "Write"):
+            yield from small_diff(self.arguments, indent)
         if self.status == "refused" and output and self._summary_is_repeated:
             yield Block(shortened(output, 400), indent, "warning")  # a review's outcome needs no reason
         elif output and self.status in ("running", "failed"):

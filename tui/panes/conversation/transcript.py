@@ -71,11 +71,10 @@ class Transcript:
         return True
 
     def set_asking(self, question: Question[Any], asking: bool) -> None:
-        """Mark the calls that the question holds back. A review is of all the edits that have started."""
+        """Mark the call that the question holds back."""
         self.asking = asking
         for call_id, call in self._calls.items():
-            reviewed = isinstance(question, events.ReviewChanges) and call.tool in ("Edit", "Write")
-            if reviewed or call_id == question.call_id:
+            if call_id == question.call_id:
                 call.set_waiting(asking)
 
     def _add(self, entry: Entry) -> None:

@@ -4,9 +4,13 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from etabli.core.changes.filediff import CONTEXT, FileDiff
-from etabli.tui.panes.diff.sections import FileHeading, HunkSection, Look, Section, locate
+from etabli.core.changes.diffs import CONTEXT
+from etabli.tui.panes.diff.headings import ItemHeading
+from etabli.tui.panes.diff.hunk import HunkSection
+from etabli.tui.panes.diff.sections import Look, Section, locate
+from etabli.tui.review.items import ReviewItem
 
+HEADING = 2  # rows: a gap and the title
 AROUND_A_HUNK = 2 * CONTEXT + 1  # rows: its header and its usual context
 
 
@@ -21,27 +25,19 @@ class Part(NamedTuple):
         return cls([0, len(section)], lambda _: section)
 
 
-class FileLayout:
-    """Where a file's heading and hunks stand. It holds until the next choice in that file."""
+def item_starts(item: ReviewItem) -> list[int]:
+    """As if nothing were decided, so that a mark costs no new layout."""
+    hunks = [step.hunk for step in item.steps]
+    shows_lines = item.repeat or not item.folded
+    sizes = [hunk.end - hunk.start + hunk.added + AROUND_A_HUNK if shows_lines else 1 for hunk in hunks]
+    return [0, *accumulate(sizes, initial=HEADING)]
 
-    def __init__(self, file: FileDiff, number: int, name: str) -> None:
-        self.hunks = file.hunks
-        self._file = file
-        self._number = number
-        self._heading = FileHeading(file, name, first=number == 0)
-        growths = [0 if hunk.accepted is False else hunk.growth for hunk in file.hunks]
-        self._shifts = [0, *accumulate(growths)]
-        sizes = [hunk.size + AROUND_A_HUNK if hunk.accepted is None else 1 for hunk in file.hunks]
-        self._starts = [0, *accumulate(sizes, initial=len(self._heading))]
 
-    def part(self, look: Look) -> Part:
-        def section(index: int) -> Section:
-            if index == 0:
-                return self._heading
-            place = self._number, index - 1
-            return HunkSection(self._heading, self._file, place, self._shifts[index - 1], look)
-
-        return Part(self._starts, section)
+def item_section(item: ReviewItem, number: int, look: Look, index: int) -> Section:
+    """The heading of an item, or one of its steps."""
+    if index == 0:
+        return ItemHeading(item, look, first=number == 0)
+    return HunkSection(item, (number, index - 1), look)
 
 
 class Outline:

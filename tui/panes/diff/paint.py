@@ -51,6 +51,7 @@ def palette(theme: Theme, ground: Color, ink: Color, indexed: bool) -> dict[str,
         "shade": style(tint=ink, share=0.08),
         "current": style(colours.primary, bold=True),
         "comment": style(colours.accent),
+        "cursor": style(colours.primary, bold=True) + Style(reverse=True),
         "warning": style(colours.warning, bold=True),
         "mark": style(colours.warning) + Style(reverse=True),
         "added": style(green),
@@ -84,6 +85,10 @@ class Painter:
     def sign(self, character: str, role: str) -> Segment:
         return self._filtered([Segment(character, self.styles["ground"] + self.styles[role])])[0]
 
+    def with_cursor(self, cells: Cells) -> Cells:
+        """A painted line with its first cells, the line numbers, picked out."""
+        return [self.sign(cells[0].text, "cursor"), *cells[1:]]
+
     def _paint(self, row: Row) -> list[Cells]:
         return [self._filtered(cells) for cells in self._lay_out(row)]
 
@@ -105,13 +110,16 @@ class Painter:
         ground = self.styles["ground"] + self.styles["shade" if label.shaded else "plain"]
         left, right = self._spans(label.left), self._spans(label.right)
         if label.wraps:
-            return [_filled(part, self.width, ground) for part in _wrapped(left, self.width)]
+            margin = self._spans([label.margin] if label.margin else [])
+            parts = _wrapped(left, max(self.width - Segment.get_line_length(margin), 2))
+            return [_filled([*margin, *part], self.width, ground) for part in parts]
         room = max(self.width - Segment.get_line_length(right) - 1, 1)
         text = Strip(left)
         if text.cell_length > room:  # a path is known by its end, anything else by its start
             dots = Strip([Segment("…", self.styles["muted"])])
             cut = text.cell_length - room + 1
-            text = dots + text.crop(cut) if label.shaded else text.crop(0, room - 1) + dots
+            is_path = label.shaded and len(left) == 1
+            text = dots + text.crop(cut) if is_path else text.crop(0, room - 1) + dots
         gap = Segment(("─" if label.ruled else " ") * (room - text.cell_length) + " ", self.styles["faint"])
         return [_filled([*text, gap, *right], self.width, ground)]
 

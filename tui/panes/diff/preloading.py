@@ -1,20 +1,15 @@
-"""Loads, in a thread, what the first paint of a diff would otherwise wait for. All of it blocks."""
+"""Loads, in a thread, what the first paint of a diff would otherwise wait for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import PurePath
 
-from etabli.core.changes.filediff import FileDiff
 from etabli.tui.display.highlight import highlight
 
 FIRST_FILES = 10
 
 
 def load_lexers(names: Iterable[str]) -> None:
-    for name in names:
-        highlight("", name, dark=True)
-
-
-def prepare(files: Sequence[FileDiff]) -> Sequence[FileDiff]:
-    import rapidfuzz.distance  # noqa: F401
-
-    load_lexers(file.change.path.name for file in files[:FIRST_FILES])
-    return files
+    """Blocks."""
+    for name in islice(names, FIRST_FILES):
+        highlight("", PurePath(name).name, dark=True)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from etabli.core.protocol.review import Place
+
 _DEFINITION = re.compile(
     rb"\s*(?:(?:export|default|pub|async|static)\s+)*(?:def|class|fn|func|function|impl|struct|interface)\s"
 )
@@ -35,6 +37,7 @@ class Label:
     wraps: bool = False
     shaded: bool = False
     ruled: bool = False
+    margin: Span | None = None  # begins each line of a label that wraps
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Line:
     among: Sequence[bytes] = field(compare=False)  # `raw` is `among[index]`; its neighbours help to colour it
     index: int = field(compare=False)
     partner: tuple[bytes, str] | None = None  # its counterpart on the other side, and that one's encoding
+    place: Place | None = field(default=None, compare=False)  # for a comment on it
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from etabli.core.changes.choices import Place
 from etabli.tui.panes.diff.outline import Outline
 from etabli.tui.panes.diff.paint import Cells, Painter
+from etabli.tui.review.cursor import Spot
 
 LEAD = 3  # lines left above a hunk that is scrolled to
 LAST = sys.maxsize  # as a row or a part, it stands for the last there is
@@ -54,9 +54,9 @@ class Viewport:
     def last_top(self) -> Position:
         return self.moved(Position(len(self.sections) - 1, LAST, LAST), -max(self.height - 1, 1))
 
-    def above(self, place: Place) -> Position:
+    def above(self, spot: Spot) -> Position:
         """A hunk always goes to the top: the eye need not hunt for it, and a key brings in few new lines."""
-        file, hunk = place
+        file, hunk = spot
         heading = self.sections.first_sections[file]
         title = Position(heading, min(file, 1))  # past the gap between two files
         lead = min(LEAD, self.height // 6 + 1)

@@ -1,0 +1,137 @@
+"""Two versions of a file, compared: the runs of lines that differ, and the file with any of them applied."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from etabli.core.base import count, size
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.charset import declared_encoding
+from etabli.core.changes.diffs import CONTEXT, FileDiff, Hunk
+from etabli.core.changes.hunks import Run, apply, diff, raw_lines, tally
+from etabli.core.changes.replace import encode_lines, with_endings
+from etabli.core.changes.text import Text, decode, ending_of, split_lines, usual_ending
+
+MANY_LINES = 20  # dropping this many, and a third of the file, earns a warning
+
+
+class Comparison:
+    def __init__(self, change: FileChange) -> None:
+        self.change = change
+        before, after = change.before or b"", change.after or b""
+        self.old_text, self.new_text = (
+            decode(data, declared_encoding(change.path, data)) for data in (before, after)
+        )
+        self.opaque = _opaque(change, self.old_text, self.new_text)  # describes a change that has no lines
+        self.old: tuple[bytes, ...] = ()
+        self.runs: list[Run] = []
+        if not self.opaque:
+            self.old = tuple(raw_lines(before, self.old_text))
+            self.runs = diff(self.old, tuple(raw_lines(after, self.new_text)))
+        # Two guesses at one legacy encoding may differ, though no edit ever changes it.
+        if self.old_text.guessed and (self.new_text.guessed or after.isascii()):
+            self.new_text = replace(self.new_text, encoding=self.old_text.encoding, guessed=True)
+        self.ending = usual_ending(self.old_text.text or self.new_text.text)
+
+    @property
+    def editable(self) -> bool:
+        return not self.opaque and self.change.after is not None
+
+    def file_diff(self, name: str, hunks: Iterable[Hunk] | None = None) -> FileDiff:
+        """By default with the hunks that git would show."""
+        change = self.change
+        if hunks is None:
+            hunks = [Hunk((), about=self.opaque)] if self.opaque else map(Hunk, _nearby(self.runs))
+        return FileDiff(
+            name,
+            self.old,
+            tuple(hunks),
+            status="new" if change.before is None else "deleted" if change.after is None else "changed",
+            encodings=(self.old_text.encoding, self.new_text.encoding),
+            guessed=self.new_text.guessed,
+            ending=self.ending,
+            note="" if change.note == self.opaque else change.note,
+            warning=self._warning(),
+            editable=self.editable,
+        )
+
+    def content(self, runs: Sequence[Run]) -> bytes | None:
+        """The file with only these runs applied."""
+        if not runs:
+            return self.change.before
+        if self.change.after is None:
+            return None
+        return self.new_text.bom + b"".join(apply(self.old, runs))
+
+    def rewritten(self, runs: Sequence[Run], start: int, end: int, text: str) -> Run:
+        """A run that puts `text` in place of the old lines from `start` to `end`, which `runs` change.
+
+        `text` has any line endings and none at its end; the run has the file's endings and encoding.
+        """
+        proposed = apply(self.old, runs, start, end)
+        was = "".join(line.decode(self.new_text.encoding, "replace") for line in proposed)
+        unfinished = end == len(self.old) and was and not ending_of(was)
+        text = "".join(line.rstrip("\r\n") + "\n" if ending_of(line) else line for line in split_lines(text))
+        if text and not unfinished:
+            text += "\n"
+        text = with_endings(text, was, usual_ending(was) if ending_of(was) else self.ending)
+        return Run(start, end, encode_lines(text, self.new_text, [*self.old[start:end], *proposed]))
+
+    def _warning(self) -> str:
+        added, removed = tally(self.runs)
+        dropped = removed - added
+        if self.change.after is None or dropped < MANY_LINES or dropped * 3 < len(self.old):
+            return ""
+        return f"This drops {dropped:,} of the file's {count(len(self.old), 'line')}."
+
+
+def new_side(file: FileDiff, hunk: Hunk) -> str:
+    """A hunk's new lines as text, for the user to amend."""
+    lines = apply(file.old, hunk.runs, hunk.start, hunk.end)
+    return "\n".join(line.decode(file.encodings[1], "replace").rstrip("\r\n") for line in lines)
+
+
+def patch_lines(file: FileDiff, hunk: Hunk, context: int = 0) -> list[str]:
+    """A hunk as a patch shows it: each line after `-`, `+` or a space."""
+    marked: list[tuple[str, bytes]] = []
+    position = max(hunk.start - context, 0)
+    for run in hunk.runs:
+        marked += ((" ", line) for line in file.old[position : run.start])
+        marked += (("-", line) for line in file.old[run.start : run.end])
+        marked += (("+", line) for line in run.lines)
+        position = run.end
+    if hunk.runs:
+        marked += ((" ", line) for line in file.old[position : position + context])
+    return [
+        sign + line.decode(file.encodings[sign == "+"], "replace").removesuffix("\n") for sign, line in marked
+    ]
+
+
+def are_near(run: Run, later: Run) -> bool:
+    return later.start - run.end <= 2 * CONTEXT
+
+
+def _nearby(runs: list[Run]) -> list[tuple[Run, ...]]:
+    groups: list[list[Run]] = []
+    for run in runs:
+        if groups and are_near(groups[-1][-1], run):
+            groups[-1].append(run)
+        else:
+            groups.append([run])
+    return [tuple(group) for group in groups]
+
+
+def _opaque(change: FileChange, old: Text, new: Text) -> str:
+    before, after = change.before, change.after
+    if before == after:
+        return change.note or "unchanged"
+    if old.binary or new.binary:
+        return "binary, " + " → ".join(size(len(data)) for data in (before, after) if data is not None)
+    if before is None or after is None:
+        return "" if old.text or new.text else "empty file"
+    if (old.bom, old.wide) != (new.bom, new.wide):
+        return f"{_encoding_of(old)} → {_encoding_of(new)}"
+    return ""
+
+
+def _encoding_of(text: Text) -> str:
+    return f"{text.encoding} with a byte-order mark" if text.bom else text.encoding

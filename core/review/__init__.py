@@ -1,0 +1,1 @@
+"""One review for changes that wait in a draft, have landed or sit on a branch."""

@@ -1,0 +1,158 @@
+"""All that the work tree has and the merge base with a git revision has not, committed or not."""
+
+import io
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from etabli.core.base import EtabliError, size
+from etabli.core.checkpoints.store import Entry, status_of
+from etabli.core.repository import GitError, git, git_bytes, records, top_folder
+from etabli.core.review.source import LARGEST_SHOWN, Outcome, ReviewChange, described
+from etabli.core.workspace.workspace import Workspace
+
+_SUBMODULE = 0o160000
+
+
+class _Blob(NamedTuple):
+    mode: int
+    id: str
+
+
+class BranchSource:
+    landed = True
+
+    def __init__(self, workspace: Workspace, revision: str) -> None:
+        self._workspace = workspace
+        self._root = workspace.root
+        self._revision = revision
+        self._blobs: dict[Path, _Blob] = {}
+
+    def changes(self) -> list[ReviewChange]:
+        root = self._root
+        listing = (
+            "diff",
+            "--raw",
+            "-z",
+            "--no-abbrev",
+            "--no-renames",
+            "--relative",
+            "--ignore-submodules=dirty",
+        )
+        fields = records(git(root, *listing, merge_base(root, self._revision), "--"))
+        old: dict[str, _Blob | None] = {}
+        submodules = []
+        for facts, name in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old_id, new_id, _ = facts[1:].split()
+            if _SUBMODULE in (int(old_mode, 8), int(new_mode, 8)):
+                submodules.append(
+                    ReviewChange(root / name, old_id.encode(), new_id.encode(), whole="submodule")
+                )
+            else:
+                old[name] = _Blob(int(old_mode, 8), old_id) if int(old_mode, 8) else None
+        untracked = records(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
+        old |= {name: None for name in untracked if name not in old and not name.endswith("/")}
+        blobs = {name: blob for name, blob in old.items() if blob}
+        self._blobs = {root / name: blob for name, blob in blobs.items()}
+        contents = dict(self._contents(blobs))
+        found = (self._change(root / name, blob, contents.get(name)) for name, blob in old.items())
+        return [*filter(None, found), *submodules]
+
+    def apply(self, outcomes: Sequence[Outcome]) -> dict[ReviewChange, str]:
+        """Only reverts are written. What is accepted stays marked, as read."""
+        draft = self._workspace.draft
+        reverts = [each for each in outcomes if each.remaining != each.change.after]
+        try:
+            # By way of the draft, so that the files change together and undo can take that back.
+            with draft.lock:
+                draft.acquire()
+                entries = {each.change.path: self._reverted(each) for each in reverts}
+                draft.put(entries, rebase=True)
+                self._workspace.land(
+                    [each for each in draft.changes(with_output=False) if each.path in entries]
+                )
+        except (EtabliError, OSError) as error:
+            return {each.change: str(error) for each in reverts}
+        return {}
+
+    def _reverted(self, outcome: Outcome) -> Entry | None:
+        change, _, content = outcome
+        draft = self._workspace.draft
+        name = self._workspace.name(change.path)
+        if change.whole == "submodule":
+            raise EtabliError(f"{name} is a submodule, which only git can revert. Nothing was reverted.")
+        if change.path in draft.files and draft.files[change.path].changed:
+            raise EtabliError(f"The draft has changes to {name}. Review those first. Nothing was reverted.")
+        if content is None:
+            return None
+        is_old = content == change.before
+        if is_old:
+            content = self._checked_out(change.path)
+        mode = change.modes[not is_old] or max(change.modes)
+        if mode == change.modes[1] and (status := status_of(change.path)):
+            mode = status.st_mode  # git records only whether a file is executable
+        return Entry(mode | (0o777 if stat.S_ISLNK(mode) else 0), draft.store.put(content), len(content))
+
+    def _contents(self, blobs: dict[str, _Blob]) -> Iterator[tuple[str, bytes]]:
+        """As a checkout would write them. One that is too large to show is left out."""
+        if not blobs:
+            return
+        root = self._root
+        ids = "".join(f"{blob.id}\n" for blob in blobs.values()).encode()
+        sizes = git_bytes(root, "cat-file", "--batch-check=%(objectsize)", feed=ids).split()
+        small = [
+            name
+            for name, length in zip(blobs, sizes, strict=True)
+            if length.isdigit() and int(length) <= LARGEST_SHOWN
+        ]
+        names = b"".join(os.fsencode(name) + b"\0" for name in small)
+        attributes = records(os.fsdecode(git_bytes(root, "check-attr", "-z", "--stdin", "--all", feed=names)))
+        pairs = zip(attributes[::3], attributes[1::3], attributes[2::3], strict=True)
+        converted = {
+            name
+            for name, key, value in pairs
+            if key in ("filter", "working-tree-encoding") or value == "crlf"
+        }
+        always_crlf = git_bytes(root, "config", "core.autocrlf", fine=(0, 1)).strip() == b"true"
+        ids = "".join(f"{blobs[name].id}\n" for name in small).encode()
+        stream = io.BytesIO(git_bytes(root, "cat-file", "--batch=%(objectsize)", feed=ids))
+        for name in small:
+            content = stream.read(int(stream.readline()) + 1)[:-1]
+            yield name, self._checked_out(root / name) if always_crlf or name in converted else content
+
+    def _checked_out(self, path: Path) -> bytes:
+        blob = self._blobs[path]
+        how = ["blob"] if stat.S_ISLNK(blob.mode) else ["--filters", f"--path={path.relative_to(self._root)}"]
+        return git_bytes(self._root, "cat-file", *how, blob.id)
+
+    def _change(self, path: Path, blob: _Blob | None, before: bytes | None) -> ReviewChange | None:
+        status = status_of(path)
+        if status and not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+            status = None
+        modes = (blob.mode if blob else 0, _git_mode(status.st_mode) if status else 0)
+        if (blob and before is None) or (status and status.st_size > LARGEST_SHOWN):
+            version = status and b"%d %d" % (status.st_size, status.st_mtime_ns)
+            about = f"too large to show{f', {size(status.st_size)}' if status else ''}"
+            return ReviewChange(path, blob and blob.id.encode(), version, whole=about, modes=modes)
+        after = None
+        if status:
+            after = os.fsencode(path.readlink()) if stat.S_ISLNK(status.st_mode) else path.read_bytes()
+        return None if (before, modes[0]) == (after, modes[1]) else described(path, before, after, modes)
+
+
+def merge_base(root: Path, revision: str) -> str:
+    if top_folder(root) is None:
+        raise EtabliError(f"{revision} is not a draft of this project, which is in no git repository.")
+    try:
+        commit = git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    except GitError:
+        raise EtabliError(f"{revision} is neither a draft of this project nor a git revision.") from None
+    if not (base := git_bytes(root, "merge-base", commit, "HEAD", fine=(0, 1)).decode().strip()):
+        raise EtabliError(f"{revision} and HEAD have no commit in common.")
+    return base
+
+
+def _git_mode(mode: int) -> int:
+    return stat.S_IFLNK if stat.S_ISLNK(mode) else 0o100755 if mode & stat.S_IXUSR else 0o100644

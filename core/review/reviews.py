@@ -1,0 +1,108 @@
+"""One conversation's reviews: which is open, and all that takes more than the open review to do."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from etabli.core.base import EtabliError
+from etabli.core.checkpoints import Recorder
+from etabli.core.protocol.review import ReviewState, Scope
+from etabli.core.repository import top_folder
+from etabli.core.review.branch import BranchSource
+from etabli.core.review.checks import CheckLog
+from etabli.core.review.commit import Accepted
+from etabli.core.review.file import ReviewedFile
+from etabli.core.review.review import Review
+from etabli.core.review.source import Source
+from etabli.core.review.sources import DraftSource, LandedSource
+from etabli.core.review.store import ReviewStore, packed, unpacked
+from etabli.core.workspace.workspace import Workspace
+
+
+class Reviews:
+    def __init__(self, workspace: Workspace, checkpoints: Recorder) -> None:
+        self.scope = Scope()
+        self.lock = asyncio.Lock()  # held while the changes are read or written
+        self._workspace = workspace
+        self._checkpoints = checkpoints
+        self._store = ReviewStore(workspace.root)
+        self.checks = CheckLog(self._store, workspace, checkpoints)
+        self._open: tuple[str, Scope, Review] | None = None
+        self._around = ReviewState()  # all but the files and what the user has done
+
+    def close(self) -> None:
+        self._store.close()
+
+    @property
+    def current(self) -> Review:
+        if self._open is None or self._open[0] != self._workspace.draft.id:
+            raise EtabliError("No review is open.")
+        return self._open[2]
+
+    def state(self) -> ReviewState:
+        own = self.current.state()
+        fields = ("files", "repeats", "marks", "revised", "comments")
+        return replace(self._around, **{name: getattr(own, name) for name in fields})
+
+    async def load(self, scope: Scope | None = None) -> None:
+        """Hold `lock`. If it fails, the review that was open stays open."""
+        conversation = self._workspace.draft.id
+        same_conversation = self._open is not None and self._open[0] == conversation
+        scope = scope or (self.scope if same_conversation else Scope())
+        if self._open and same_conversation and scope == self.scope:
+            review = self._open[2]
+        else:
+            review = await asyncio.to_thread(self._new_review, scope)
+        files = await asyncio.to_thread(review.read)
+        self._around = await asyncio.to_thread(self._surroundings, scope, files)
+        review.take(files)
+        self._open, self.scope = (conversation, scope, review), scope
+
+    def accepted(self) -> list[Accepted]:
+        """What reviews have accepted since the last commit that was made from one."""
+        saved = self._store.read(self._workspace.draft.id, "accepted").values()
+        root = self._workspace.root
+        return [Accepted(root / name, unpacked(old), unpacked(new), *rest) for name, old, new, *rest in saved]
+
+    def note_accepted(self, accepted: Sequence[Accepted] | None) -> None:
+        """None forgets them all."""
+        conversation = self._workspace.draft.id
+        keys = self._store.keys(conversation, "accepted")
+        rows = [
+            [self._workspace.name(path), packed(before), packed(after), *rest]
+            for path, before, after, *rest in accepted or ()
+        ]
+        values = (
+            dict.fromkeys(keys)
+            if accepted is None
+            else {str(at): row for at, row in enumerate(rows, len(keys))}
+        )
+        self._store.write(conversation, "accepted", values)
+
+    def _new_review(self, scope: Scope) -> Review:
+        sources: list[Source]
+        id = self._workspace.draft.id
+        if (
+            scope.kind == "branch"
+        ):  # its marks hold for any conversation, and any revision with the same hunks
+            id, sources = "branch", [BranchSource(self._workspace, scope.name)]
+        else:
+            sources = [DraftSource(self._workspace), LandedSource(self._checkpoints)]
+        return Review(self._workspace.root, self._store, id, sources)
+
+    def _surroundings(self, scope: Scope, files: Sequence[ReviewedFile]) -> ReviewState:
+        workspace = self._workspace
+        conversation = workspace.draft.id
+        checks = (
+            self.checks.checks([file.name for file in files if not file.change.contains]) if files else ()
+        )
+        if scope.kind == "branch":
+            own = tuple([check for check in checks if check.ran_on == "accepted"])
+            return ReviewState(
+                scope, f"all that differs from {scope.name}", checks=own, waiting=workspace.draft.waiting
+            )
+        return ReviewState(
+            checks=checks,
+            can_commit=bool(self._store.keys(conversation, "accepted") and top_folder(workspace.root)),
+            waiting=workspace.draft.waiting,
+        )

@@ -1,0 +1,85 @@
+"""What a review needs of the place where changes are: a draft, the project or a branch."""
+
+import os
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from etabli.core.changes.change import FileChange
+from etabli.core.changes.hunks import merge
+
+LARGEST_SHOWN = 4 << 20
+
+
+@dataclass(frozen=True)
+class ReviewChange(FileChange):
+    """With `whole`, `before` and `after` only identify the two sides, and are not their content."""
+
+    whole: str = ""  # describes a change that is taken or left as one, and has no lines to show
+    modes: tuple[int, int] = (0, 0)  # before and after; 0 where there is no file or it is not known
+    hold: str = ""
+    overlaps: tuple[tuple[int, int], ...] = ()  # ranges of the old lines that the user changed too
+    contains: tuple[str, ...] = ()  # the files in a folder of ignored output
+
+
+class Outcome(NamedTuple):
+    """What the marks make of one path."""
+
+    change: ReviewChange
+    accepted: bytes | None  # with the accepted hunks only
+    remaining: bytes | None  # with all but the rejected ones
+
+
+class Source(Protocol):
+    """Both methods block."""
+
+    @property
+    def landed(self) -> bool:
+        """Whether the project already holds the changes."""
+
+    def changes(self) -> Sequence[ReviewChange]: ...
+
+    def apply(self, outcomes: Sequence[Outcome]) -> dict[ReviewChange, str]:
+        """Returns the changes that it failed for, each with the reason."""
+
+
+class Conflict(Exception):
+    """The lines that a change touches have changed since."""
+
+
+def replayed(before: bytes | None, after: bytes | None, onto: bytes | None) -> bytes | None:
+    """`onto`, with the change from `before` to `after` made in it."""
+    if onto == before:
+        return after
+    if after in (onto, before):
+        return onto
+    if before is None or after is None or onto is None or (merged := merge(before, after, onto)) is None:
+        raise Conflict
+    return merged
+
+
+def described(path: Path, before: bytes | None, after: bytes | None, modes: tuple[int, int]) -> ReviewChange:
+    """A change with what its bytes do not show. Links, folders and mere changes of mode are whole."""
+    if all(stat.S_ISREG(mode) for mode in modes if mode):
+        changed = all(modes) and modes[0] != modes[1]
+        note = f"mode {stat.S_IMODE(modes[0]):o} → {stat.S_IMODE(modes[1]):o}" if changed else ""
+        if before != after:
+            executable = before is None and modes[1] & stat.S_IXUSR
+            return ReviewChange(path, before, after, "executable" if executable else note, modes=modes)
+    else:
+        note = " → ".join(
+            _kind(mode, data) for mode, data in zip(modes, (before, after), strict=True) if mode
+        )
+    old, new = (
+        None if data is None else b"%o %s" % (mode, data)
+        for mode, data in zip(modes, (before, after), strict=True)
+    )
+    return ReviewChange(path, old, new, whole=note, modes=modes)
+
+
+def _kind(mode: int, data: bytes | None) -> str:
+    if stat.S_ISLNK(mode):
+        return f"link to {os.fsdecode(data or b'')}"
+    return f"folder, mode {stat.S_IMODE(mode):o}" if stat.S_ISDIR(mode) else "file"

@@ -1,0 +1,126 @@
+"""Committing what was accepted, and reviewing a branch."""
+
+import pytest
+
+from etabli.core.base import EtabliError
+from etabli.core.protocol.review import CommitAccepted, Place, ProposeCommitMessage, Scope, SetComment
+from tests.review.support import lines, reviewing, write
+from tests.support.git import commit, git
+
+
+@pytest.fixture
+def repository(project):
+    git(project, "config", "user.name", "Test")
+    git(project, "config", "user.email", "test@example.com")
+    write(project, {"a": lines(), "b": lines(), "gone": "bye\n"})
+    commit(project)
+    return project
+
+
+def hook(repository, script):
+    path = repository / ".git/hooks/pre-commit"
+    write(path.parent, {path.name: f"#!/bin/sh\n{script}\n"})
+    path.chmod(0o755)
+
+
+async def test_a_commit_holds_what_was_accepted_and_leaves_the_users_work(repository):
+    write(repository, {"a": lines(_1="staged"), "b": lines(_1="staged")})
+    git(repository, "add", "a", "b")
+    write(repository, {"a": lines(_1="staged", _12="unstaged"), "untracked": "mine\n"})
+    hook(repository, "git diff --cached --name-only > .git/seen")
+    mine = {"_1": "staged", "_12": "unstaged"}
+    async with reviewing(repository, ["Spell out twenty\n\nIt reads better."]) as user:
+        await user.propose({"a": lines(**mine, _20="twenty", _35="no"), "gone": None, "new *": "new\n"})
+        await user.press("ynyy")
+        message = await user.session.request(ProposeCommitMessage())
+        assert "+twenty" in (asked := str(user.run.api.requests[0]))
+        assert "+no" not in asked
+        await user.apply()
+        assert "Committed 3 files" in await user.session.request(CommitAccepted(message))
+        await user.load()
+        assert not user.state.can_commit
+    assert git(repository, "log", "-1", "--format=%B") == "Spell out twenty\n\nIt reads better."
+    assert git(repository, "show", "HEAD:a") + "\n" == lines(_20="twenty")
+    assert git(repository, "show", ":a") + "\n" == lines(_1="staged", _20="twenty")
+    assert (repository / "a").read_text() == lines(**mine, _20="twenty")
+    assert git(repository, "status", "--short").splitlines() == ["MM a", "M  b", "?? untracked"]
+    assert (repository / ".git/seen").read_text() == "a\ngone\nnew *\n"
+
+
+async def test_a_refusing_hook_is_quoted_and_the_commit_can_be_tried_again(repository):
+    hook(repository, "echo 'lint says no'; exit 1")
+    async with reviewing(repository) as user:
+        await user.propose({"a": lines(_5="five")})
+        await user.press("A")
+        await user.apply()
+        with pytest.raises(EtabliError, match="lint says no"):
+            await user.session.request(CommitAccepted("Five"))
+        assert git(repository, "diff", "--cached") == ""
+        hook(repository, "true")
+        await user.session.request(CommitAccepted("Five"))
+    assert (git(repository, "status", "--short"), git(repository, "log", "-1", "--format=%s")) == ("", "Five")
+
+
+async def test_what_builds_on_the_users_uncommitted_lines_is_not_committed(repository):
+    write(repository, {"a": lines(_5="mine")})
+    async with reviewing(repository) as user:
+        await user.propose({"a": lines(_5="mine, improved")})
+        await user.press("A")
+        await user.apply()
+        with pytest.raises(EtabliError, match="in a builds on changes of yours"):
+            await user.session.request(CommitAccepted("Improve"))
+
+
+async def test_the_first_commit_and_line_ending_rules(project):
+    git(project, "config", "user.name", "Test")
+    git(project, "config", "user.email", "test@example.com")
+    git(project, "config", "core.autocrlf", "true")
+    async with reviewing(project) as user:
+        for content in (b"one\r\ntwo\r\n", b"one\r\n2\r\n"):
+            await user.propose({"a": content})
+            await user.press("A")
+            await user.apply()
+            await user.session.request(CommitAccepted("Count"))
+        await user.load(Scope("branch", "HEAD~"))
+        assert [(hunk.removed, hunk.added) for hunk in user.state.files[0].hunks] == [(1, 1)]
+    assert git(project, "ls-files", "--eol").split()[:2] == ["i/lf", "w/crlf"]
+    assert git(project, "status", "--short") == ""
+
+
+async def test_a_branch_is_all_that_differs_from_the_merge_base(repository):
+    git(repository, "switch", "-qc", "topic")
+    write(repository, {"a": lines(_5="five", _30="thirty")})
+    git(repository, "mv", "b", "c")
+    (repository / "gone").chmod(0o755)
+    commit(repository)
+    git(repository, "switch", "-q", "main")
+    write(repository, {"later": "on main\n"})
+    commit(repository)
+    git(repository, "switch", "-q", "topic")
+    write(repository, {"untracked": "u\n"})
+    (repository / "link").symlink_to("a")
+    async with reviewing(repository, ["On it."]) as user:
+        await user.load(Scope("branch", "main"))
+        assert {file.name: (file.status, file.hunks[0].about) for file in user.state.files} == {
+            "a": ("changed", ""),
+            "c": ("renamed", "renamed from b"),
+            "gone": ("changed", "mode 644 → 755"),
+            "link": ("new", "link to a"),
+            "untracked": ("new", ""),
+        }
+        await user.press("ynnnny")
+        await user.do(SetComment(Place("a"), "Add a test"))
+        assert "reverts or amends what has already landed in 4 files" in (await user.apply()).confirm
+        assert (repository / "c").exists()
+        assert not (await user.apply(confirmed=True)).failures
+        await user.session.wait()
+        assert "all that differs from main:\\n1. a: Add a test" in str(user.run.api.requests[0])
+    assert git(repository, "diff", "main~", "--stat", "--", "gone") == ""
+    assert (repository / "b").read_text() == lines()
+    assert (repository / "a").read_text() == lines(_5="five")
+    assert [(repository / name).exists() for name in ("b", "c", "link")] == [True, False, False]
+    async with reviewing(repository) as user:  # what was accepted stays marked, for any conversation
+        await user.load(Scope("branch", "main"))
+        assert (user.titles, user.cursor.done) == (["a", "untracked"], True)
+        with pytest.raises(EtabliError, match="nope is neither a draft"):
+            await user.load(Scope("branch", "nope"))

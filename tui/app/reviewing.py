@@ -1,0 +1,73 @@
+"""When one task's review takes the screen: after a turn, for a call that waits, or on request."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from etabli.core.base import EtabliError
+from etabli.core.protocol.events import Event, Notice, ReviewChanges, TurnEnded, TurnStarted
+from etabli.core.protocol.review import Scope, ShowReview
+from etabli.tui.app.frame import Frame
+from etabli.tui.panes.changes import ChangesPane
+from etabli.tui.widgets.keys import chosen_key
+from etabli.tui.widgets.workers import restart
+
+
+class ReviewPresenter:
+    def __init__(self, frame: Frame, pane: ChangesPane, show: Callable[[Event], None]) -> None:
+        self._frame = frame
+        self._pane = pane
+        self._show = show
+
+    def follow(self, event: Event) -> None:
+        if isinstance(event, TurnEnded):
+            self._start(partial(self._after_turn, event))
+        elif isinstance(event, ShowReview):
+            self._start(partial(self._on_request, event))
+        elif isinstance(event, TurnStarted):
+            self.withdraw()
+
+    def withdraw(self) -> None:
+        """A review that has yet to come up stays where it is."""
+        self._frame.workers.cancel_group(self._pane, "coming up")
+
+    async def ask(self, question: ReviewChanges) -> bool:
+        frame = self._frame
+        await self._pane.load(Scope())  # before keys are ignored
+        async with frame.attention():
+            frame.panes.reviewing = True
+            try:
+                frame.bring_forward(self._pane)
+                return await self._pane.review(question)
+            finally:
+                frame.panes.reviewing = False
+
+    def _start(self, work: Callable[[], Awaitable[None]]) -> None:
+        async def attempt() -> None:
+            try:
+                await work()
+            except (EtabliError, OSError) as error:
+                self._show(Notice(str(error), "error"))
+
+        restart(self._pane, "coming up", attempt)
+
+    async def _after_turn(self, ended: TurnEnded) -> None:
+        frame, pane = self._frame, self._pane
+        summary = await pane.summary_after_turn()
+        if not summary:
+            return
+        self._show(Notice(f"{summary} {chosen_key(frame, 'app.changes', 'f4').upper()} opens the review."))
+        is_due = pane.cursor.state.waiting and ended.ending != "interrupted"
+        if is_due and pane is frame.panes.changes and not pane.has_focus_within:
+            async with frame.attention(is_question=False):
+                frame.bring_forward(pane)
+                await pane.until_left()
+
+    async def _on_request(self, request: ShowReview) -> None:
+        pane = self._pane
+        await pane.load(request.scope)
+        if not (pane.cursor.items or request.commits):
+            self._show(Notice("There is nothing to review."))
+        elif pane is self._frame.panes.changes:
+            self._frame.bring_forward(pane)
+            if request.commits:
+                pane.action_commit()

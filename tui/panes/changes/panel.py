@@ -1,0 +1,229 @@
+"""The Changes pane: edits as the model writes them, and then the review."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+from textual.content import Content
+
+from etabli.core.base import EtabliError, clip
+from etabli.core.protocol.events import (
+    Event,
+    Replayed,
+    ReplyStarted,
+    TextDelta,
+    TurnEnded,
+    TurnStarted,
+)
+from etabli.core.protocol.operations import Connection, Operation
+from etabli.core.protocol.review import LoadReview, ReviewChanged, ReviewState, Scope
+from etabli.tui.display.text import one_line
+from etabli.tui.panes.changes.diff import ReviewDiff
+from etabli.tui.panes.changes.streaming import StreamingEdits
+from etabli.tui.panes.changes.summary import FileList, check_rows, status_row
+from etabli.tui.panes.changes.text_box import TextBox
+from etabli.tui.panes.diff.painted import LabelRows
+from etabli.tui.panes.diff.preloading import load_lexers
+from etabli.tui.panes.diff.rows import Label, Span
+from etabli.tui.panes.diff.sections import GrowingSection, Look, comment_rows
+from etabli.tui.review.cursor import ReviewCursor, Spot
+from etabli.tui.widgets.keys import chosen_key
+
+LIST_BESIDE_FROM = 104  # columns; in a narrower pane the list of files is above the diff
+FEW_ITEMS = 3  # with more, the review needs the whole screen
+WATCH_SECONDS = 2.0  # between two looks at the files while the review has the focus
+
+
+class ReviewPanel(Vertical):
+    """Draws a review and keeps it up to date. `ChangesPane` adds the keys."""
+
+    DEFAULT_CSS = """
+    ReviewPanel > #body { height: 1fr; }
+    ReviewPanel > #body.beside { layout: horizontal; }
+    ReviewPanel ReviewDiff { width: 1fr; }
+    ReviewPanel LabelRows { display: none; }
+    """
+
+    def __init__(self, root: Path, on_change: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_change = on_change
+        self.border_title = Content("Changes")
+        self.cursor = ReviewCursor()
+        self.view = ReviewDiff(self._went_to)
+        self.box = TextBox(closed=self._box_closed)
+        self.alone = False  # the conversation is out of sight, so the model's last words are shown here
+        self.reason = ""  # why a call waits for this review
+        self.rerunning = False
+        self._connection: Connection | None = None
+        self._list, self._foot = FileList(), LabelRows()
+        self._body = Container(self._list, self.view, id="body")
+        self._revised: set[str] = set()
+        self._streaming = StreamingEdits(root, self._edits_grew, self._edits_ended)
+        self._is_streaming = False
+        self._reply: list[str] = []
+        self._description = ""
+        self._load_due = False
+        self._loading = asyncio.Lock()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._body, self._foot, self.box)
+
+    def on_mount(self) -> None:
+        self.set_interval(WATCH_SECONDS, self._watch)
+
+    def on_unmount(self) -> None:
+        self._streaming.clear()
+
+    @property
+    def has_content(self) -> bool:
+        return self._is_streaming or any(not item.file.is_output for item in self.cursor.items)
+
+    @property
+    def needs_whole_screen(self) -> bool:
+        return len(self.cursor.items) > FEW_ITEMS
+
+    @property
+    def shows_review(self) -> bool:
+        return bool(self.cursor.items) and not self._is_streaming
+
+    def attach(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def request[Result](self, operation: Operation[Result]) -> Result:
+        if self._connection is None:
+            raise EtabliError("The conversation has not started yet.")
+        return await self._connection.request(operation)
+
+    def show(self, event: Event) -> None:
+        self._streaming.show(event)
+        if isinstance(event, TextDelta):
+            self._reply.append(event.text)
+        elif isinstance(event, ReplyStarted | TurnStarted | Replayed):
+            self._reply, self._description = [], ""
+        elif isinstance(event, TurnEnded):
+            self._description = "".join(self._reply)
+        elif isinstance(event, ReviewChanged):
+            self.load_soon()
+
+    # Loading
+
+    def load_soon(self) -> None:
+        if self._connection and not self._load_due:
+            self._load_due = True
+            self.run_worker(self._load_when_due)  # type: ignore[arg-type]
+
+    async def _load_when_due(self) -> None:
+        try:
+            await self.load()
+        except (EtabliError, OSError) as error:
+            self.notify(f"The changes cannot be listed: {error}", severity="warning")
+
+    async def load(self, scope: Scope | None = None) -> None:
+        async with self._loading:
+            self._load_due = False
+            shown = self.cursor.state
+            state = await self.request(LoadReview(scope))
+            if state != replace(shown, marks=self.cursor.marks):
+                self.take(state)
+                await asyncio.to_thread(load_lexers, [item.file.name for item in self.cursor.items])
+
+    def _watch(self) -> None:
+        """The user may save a file under review from their editor."""
+        if self.has_focus_within and self.cursor.items and self.cursor.state.scope.kind == "waiting":
+            self.load_soon()
+
+    def take(self, state: ReviewState) -> None:
+        reading = self.has_focus_within
+        same_scope = state.scope == self.cursor.state.scope
+        stayed = self.cursor.load(state)
+        self._revised = set(state.revised)
+        if not (reading and same_scope):
+            self.cursor.to_first_undecided()
+        self.draw(seek=not (reading and stayed and same_scope))
+        self._on_change()
+        self.app.refresh_bindings()
+
+    # Drawing
+
+    def _edits_grew(self, sections: list[GrowingSection]) -> None:
+        if not (self.has_focus_within and self.shows_review):
+            self._is_streaming = True
+            self.view.show_growing(sections)
+            self.draw()
+
+    def _edits_ended(self) -> None:
+        if self._is_streaming:
+            self._is_streaming = False
+            self.draw()
+
+    def on_descendant_focus(self) -> None:
+        if self.cursor.items:
+            self._edits_ended()
+
+    def on_resize(self) -> None:
+        self.draw(seek=False)
+
+    def _went_to(self, spot: Spot) -> None:
+        self.cursor.go_to(spot)
+        self.draw(seek=False)
+
+    def _box_closed(self) -> None:
+        if self.has_focus_within:
+            self.screen.set_focus(self.view)
+
+    def draw(self, seek: bool = True) -> None:
+        cursor = self.cursor
+        title = Content(one_line(self._title()))
+        if self.border_title != title.markup:  # setting it redraws the whole pane
+            self.border_title = title
+        self._list.display = self.shows_review and len(cursor.items) > 1
+        self._foot.display = self.shows_review
+        if not self._is_streaming:
+            current = cursor.spot if cursor.items else None
+            look = Look(current=current, state=cursor.state, marks=cursor.marks, revised=self._revised)
+            self.view.show_items(cursor.items, replace(look, preface=self._preface()), seek)
+        if self.shows_review:
+            self._draw_list()
+            rows = [
+                status_row(cursor, chosen_key(self.app, "review.apply", "ctrl+s")),
+                *check_rows(cursor, self.rerunning),
+            ]
+            if self.reason:
+                rows.append(Label((Span(f"● {self.reason}", "warning"),)))
+            self._foot.styles.height = len(rows)
+            self._foot.show_labels(rows)
+        if self.has_focus_within:
+            self.refresh_bindings()
+
+    def _draw_list(self) -> None:
+        width, height = self.size
+        beside = width >= LIST_BESIDE_FROM
+        rows = height if beside else min(len(self.cursor.items), max(3, height // 6)) + 1
+        if self._body.has_class("beside") != beside:
+            self._body.set_class(beside, "beside")
+        self._list.styles.width = min(max(30, width // 4), 44) if beside else "100%"
+        self._list.styles.height = "100%" if beside else rows
+        self._list.show_items(self.cursor, self._revised, beside)
+
+    def _title(self) -> str:
+        if self._is_streaming:
+            return "Changes · being written"
+        name = self.cursor.state.title
+        return f"Review · {name}" if name else "Review" if self.cursor.items else "Changes"
+
+    def _preface(self) -> list[Label]:
+        state = self.cursor.state
+        rows = [Label((Span(line, "muted"),), wraps=True) for line in state.git_moves]
+        if self.alone and self._description and state.scope.kind == "waiting":
+            room = self.size.width * max(self.size.height // 10, 1) * 2 // 3
+            text = clip(" ".join(self._description.replace("**", "").split()), max(room, 40))
+            rows.append(Label((Span(text),), wraps=True, margin=Span("▏", "faint")))
+        names = {name for item in self.cursor.items if not item.repeat for name in item.names}
+        keys = {key for item in self.cursor.items for key in item.keys} if state.comments else set()
+        for comment in state.comments:
+            if comment.place.name not in names and comment.place.key not in keys:
+                rows += comment_rows(comment, comment.where)
+        return [*rows, Label()] if rows else []

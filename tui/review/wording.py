@@ -1,0 +1,143 @@
+"""The review's sentences, the same in the app and in plain mode."""
+
+from typing import Literal, NamedTuple
+
+from etabli.core.base import clip, count
+from etabli.core.changes.diffs import FileDiff
+from etabli.core.protocol.events import ReviewChanges
+from etabli.core.protocol.review import Check, ReviewState
+from etabli.tui.review.cursor import ReviewCursor
+
+HOLDS = {
+    "guarded": "A guarded path. It lands only if you accept it by itself: A passes over it.",
+    "ignored": "Git ignores this file, so this may be its only copy. A passes over it.",
+    "overlap": "You changed this file too. Accepting a hunk replaces your lines there, so A passes over it.",
+    "denied": "A rule denies this path, so it never lands.",
+}
+OUTPUT = "New ignored output. It lands only if you accept it by itself."
+
+
+class Evidence(NamedTuple):
+    verdict: Literal["passed", "failed", "unsure"]  # "passed" only for a pass on exactly what would land
+    command: str
+    words: str
+    summary: str
+
+
+class TurnSummaries:
+    def __init__(self) -> None:
+        self._keys: set[str] = set()
+
+    def forget(self) -> None:
+        """After applying, all that is left is due again when the next turn ends."""
+        self._keys = set()
+
+    def after_turn(self, state: ReviewState) -> str:
+        """What there is to review, in a sentence. Empty unless some of it is new since the turn before."""
+        files = [file for file in state.files if not file.is_output]
+        keys = {key for file in files for hunk in file.hunks for key in hunk.keys}
+        is_new, self._keys = not keys <= self._keys, keys
+        parts = []
+        for landed, where in ((False, "in the draft"), (True, "landed")):
+            if own := [file for file in files if file.landed == landed]:
+                added = sum(hunk.added for file in own for hunk in file.hunks)
+                removed = sum(hunk.removed for file in own for hunk in file.hunks)
+                parts.append(f"{count(len(own), 'file')} {where}, +{added:,} −{removed:,}")
+        latest = _all_evidence(state, state.marks)[:1]
+        return (
+            "; ".join([*parts, *(f"{check.command} {check.words}" for check in latest)]) + "."
+            if is_new
+            else ""
+        )
+
+
+def reason(question: ReviewChanges) -> str:
+    if not question.reason:
+        return "The model goes on once you apply."
+    return f"Waiting to run, if you accept everything: {question.reason}"
+
+
+def hold_note(file: FileDiff) -> str:
+    return OUTPUT if file.is_output else HOLDS.get(file.hold, "")
+
+
+def mark_word(file: FileDiff, accepted: bool) -> str:
+    if file.landed:
+        return "keep" if accepted else "revert"
+    return "accepted" if accepted else "rejected"
+
+
+def progress(cursor: ReviewCursor) -> str:
+    """As in "6 files, 4 decided". A file counts as decided once its repeated edits are too."""
+    files = [file for file in cursor.state.files if not file.is_output]
+    unfinished = {
+        name
+        for item in cursor.items
+        if not item.file.is_output and item.progress(cursor.marks) in ("undecided", "begun")
+        for name in item.names
+    }
+    decided = sum(file.name not in unfinished for file in files)
+    return f"{count(len(files), 'file')}, {'all' if decided == len(files) else f'{decided:,}'} decided"
+
+
+def pending(cursor: ReviewCursor) -> str:
+    """What applying would do, as in "apply 4 files, send 1 comment". Empty if nothing."""
+    on_branch = cursor.state.scope.kind in ("branch", "turn")
+    marked = {key for key, accepted in cursor.marks.items() if not (accepted and on_branch)}
+    names = {file.name for file in cursor.state.files if file.amended}
+    for item in cursor.items:
+        if not marked.isdisjoint(item.keys):
+            own = (step.file.name for step in item.members if not marked.isdisjoint(step.keys))
+            names.update(own if item.repeat else item.names)
+    comments = sum(comment.answer is None for comment in cursor.state.comments)
+    parts = [
+        names and f"apply {count(len(names), 'file')}",
+        comments and f"send {count(comments, 'comment')}",
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str))
+
+
+def evidence(cursor: ReviewCursor) -> list[Evidence]:
+    """The latest first."""
+    return _all_evidence(cursor.state, cursor.marks)
+
+
+def _all_evidence(state: ReviewState, marks: dict[str, bool]) -> list[Evidence]:
+    accepted = {key for key, mark in marks.items() if mark}
+    files = state.files
+    is_altered = False in marks.values() or any(file.amended for file in files)
+    in_draft = any(not (file.landed or file.is_output) for file in files)
+    return [_evidence(check, accepted, is_altered, in_draft) for check in reversed(state.checks)]
+
+
+def _evidence(check: Check, accepted: set[str], is_altered: bool, in_draft: bool) -> Evidence:
+    if check.ran_on == "accepted":
+        holds = accepted == set(check.accepted)
+        subject = "exactly what you accepted" if holds else "what you had accepted earlier"
+    elif check.ran_on == "earlier":
+        holds, subject = False, "an earlier draft" if in_draft else "earlier files"
+    elif is_altered:
+        holds, subject = False, "all the changes, not on your selection"
+    else:
+        holds, subject = True, "exactly this draft" if in_draft else "exactly these files"
+    result = {True: "passed", False: "failed", None: "ran"}[check.passed]
+    command = clip(" ".join(check.command.split()), 40)
+    if check.passed is False:
+        return Evidence("failed", command, f"{result} on {subject}", check.summary)
+    return Evidence(
+        "passed" if check.passed and holds else "unsure", command, f"{result} on {subject}", check.summary
+    )
+
+
+def check_results(cursor: ReviewCursor) -> str:
+    pairs = zip(evidence(cursor), reversed(cursor.state.checks), strict=True)
+    parts = [f"$ {check.command}\n{check.output}\nThis {said.words}." for said, check in pairs]
+    parts += (f"{each.name}:{each.line}: {each.message}" for each in cursor.state.problems or ())
+    return "\n\n".join(parts)
+
+
+def diagnostics(cursor: ReviewCursor) -> str:
+    problems = cursor.state.problems
+    if problems is None:
+        return ""
+    return count(len(problems), "new diagnostic") if problems else "no new diagnostics"
