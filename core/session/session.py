@@ -20,7 +20,6 @@ from etabli.core.model.models import Spending
 from etabli.core.model.prompt import INTERRUPTED
 from etabli.core.model.replay import replay
 from etabli.core.policy.hooks import Hooks
-from etabli.core.policy.policy import Policy
 from etabli.core.protocol.events import (
     CallEnded,
     Client,
@@ -64,7 +63,7 @@ class Session:
         self.project = self.group.project
         self.settings = self.project.settings
         self.checkpoints = self.project.checkpoints.recorder()
-        self.policy = Policy(self.settings, options)
+        self.policy = self.project.policy.fork(options)
         self.hooks = Hooks(self.settings, self.policy)
         self.shell = Shell(self.root, self._announce)
         self.instructions = Instructions(self.root, self.policy, self._warn)
@@ -127,7 +126,7 @@ class Session:
         self.start_servers()
         for tool in self.toolbox.builtins:
             tool.start()
-        for warning in self.settings.warnings:
+        for warning in (*self.settings.warnings, *self.instructions.problems()):
             self._warn(warning)
         await self._enter("resume" if self.options.resume else "startup")
 
