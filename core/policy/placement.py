@@ -10,15 +10,15 @@ from etabli.core.base import Mode
 from etabli.core.policy.decision import Location
 from etabli.core.policy.places import Place, Places
 from etabli.core.policy.trust import Trust
-from etabli.core.shell.sandbox import works
+from etabli.core.shell.sandbox import mount_problem, works
 from etabli.core.shell.verdict import Part, Reach
 
 TEMPORARY = os.path.realpath("/tmp")
 
 
-def can_mount(root: Path) -> bool:
-    """Whether commands can be shown a draft of this project. Off until the gate runs them in one."""
-    return False
+def can_mount(*folders: Path) -> bool:
+    """Whether commands can be shown a draft of these folders, the project's root first."""
+    return not mount_problem(folders)
 
 
 @dataclass(frozen=True)

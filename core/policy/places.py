@@ -10,7 +10,7 @@ from etabli.core.disk import config_folder, data_folder
 from etabli.core.locations import SUBFOLDERS, claude_folder
 from etabli.core.policy.rules import READERS, WRITERS, Rule, escape_path
 from etabli.core.shell.programs.paths import looks_secret
-from etabli.core.shell.sandbox.guard import PROTECTED_NAMES
+from etabli.core.shell.sandbox.layout import PROTECTED_NAMES
 from etabli.core.shell.secrets import is_secret
 
 _DEVICES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/zero", "/dev/urandom")

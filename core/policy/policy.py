@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -31,7 +30,7 @@ class Policy:
     def __init__(self, settings: Settings, options: Options, project: ProjectPolicy | None = None) -> None:
         self.settings = settings
         self.options = options
-        self.can_mount: Callable[[], bool] = partial(can_mount, options.root)
+        self.can_mount: Callable[[], bool] = lambda: can_mount(*self.book.places.folders)
         self.rules_file = settings.local_file
         self.exported: dict[str, str | None] = {}  # by CLAUDE_ENV_FILE; None is a variable that it unsets
         self._project = project or ProjectPolicy(settings, options)

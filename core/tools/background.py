@@ -18,7 +18,7 @@ class BashOutput(ShellTool):
     async def run(self, call: Call) -> Result:
         job = self.shell.job(call.arguments["bash_id"])
         await job.wait(wait_seconds(call.arguments.get("timeout") or 0))
-        return _report(job)
+        return await _report(self, job)
 
 
 class KillShell(ShellTool):
@@ -29,10 +29,10 @@ class KillShell(ShellTool):
     async def run(self, call: Call) -> Result:
         job = self.shell.job(call.arguments["shell_id"])
         await job.stop()
-        return _report(job)
+        return await _report(self, job)
 
 
-def _report(job: Job) -> Result:
+async def _report(tool: ShellTool, job: Job) -> Result:
     text = job.output.take(final=job.ended.done()).rstrip("\n")
-    blame = job.confinement.explain(text) if job.confinement and job.status else ""
-    return Result(f"{text or '(no new output)'}\n{job.id}: {job.state}. {blame}".rstrip(), job.state)
+    lines = (text or "(no new output)", f"{job.id}: {job.state}.", *await tool.notes_on(job, text))
+    return Result("\n".join(filter(None, lines)), job.state)

@@ -1,17 +1,21 @@
 """Bash: run a command, show its output as it comes, and report how it ended."""
 
 import asyncio
+import contextlib
 import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from etabli.core.base import EtabliError, Json, count
+from etabli.core.base import EtabliError, Json, count, size
 from etabli.core.intents import Command, Intent
-from etabli.core.protocol.events import CallOutput
+from etabli.core.protocol.events import CallOutput, Notice
 from etabli.core.shell.consequences import endangered
-from etabli.core.shell.running.output import Output
-from etabli.core.shell.running.process import environment
+from etabli.core.shell.running.output import MAX_LOG_BYTES, Output, OutputLog
 from etabli.core.shell.running.runner import Job
-from etabli.core.shell.sandbox import Confinement
+from etabli.core.shell.sandbox import RETRY, Confinement, systems
+from etabli.core.shell.sandbox.scratch import bridged
 from etabli.core.tools.base import Call, Result, Tool, ToolContext, parameter, parameters
 
 DEFAULT_TIMEOUT_MS = 120_000
@@ -20,19 +24,49 @@ _SHOW_EVERY_SECONDS = 0.1
 _SHOWN_BYTES = 4_000  # of each end of what came in that time
 
 
+@dataclass(frozen=True)
+class CommandResult(Result):
+    """With what a bare exit code would hide from the review."""
+
+    pipelines: tuple[tuple[str, tuple[int, ...]], ...] = ()  # each one's last command, and all its statuses
+    refused_connections: str = ""  # the addresses that the sandbox kept it from
+
+
 class ShellTool(Tool):
     def __init__(self, context: ToolContext) -> None:
         super().__init__(context)
         self.shell = context.shell
 
+    async def notes_on(self, job: Job, output: str) -> list[str]:
+        """What to add to the `output` just taken from a job."""
+        notes = []
+        if job.output.was_cut and (log := job.output.log):
+            await asyncio.to_thread(log.publish)
+            kept = "The whole output is" if log.is_complete else f"Up to {size(MAX_LOG_BYTES)} of it is"
+            notes.append(f"{kept} in /tmp/{log.name}, for Read and Grep.")
+        if job.left_running and not job.stopped:
+            notes.append("What it left running was killed. To keep a process, use run_in_background.")
+        if not (confinement := job.confinement):
+            return notes
+        notes += confinement.remarks
+        confinement.remarks.clear()
+        if refused := job.refused_connections:
+            notes.append(
+                f"The sandbox refused its connections to {refused}, so what needs them failed or was "
+                f"skipped. If that matters, {RETRY}."
+            )
+        elif job.status or any(any(statuses) for _, statuses in job.pipelines):
+            notes.append(await asyncio.to_thread(confinement.explain, output))
+        return notes
+
 
 class Bash(ShellTool):
     name = "Bash"
     description = (
-        "Run a bash command. The working directory lasts between calls, within the project; variables do "
-        "not. There is no stdin, terminal or editor. What it leaves running is ended: use run_in_background "
-        "for servers. Long output keeps its head and tail. Reading commands, tests and linters run unasked "
-        "in a sandbox without network; others ask the user. For files prefer Read, Edit, Grep and Glob."
+        "Run a bash command. The working directory and /tmp last between calls; variables do not. There is "
+        "no stdin, terminal or editor. What it leaves running is ended: use run_in_background for servers. "
+        "Reads, tests, builds and scripts run unasked in a sandbox without network; others ask the user. "
+        "For files prefer Read, Edit, Grep and Glob."
     )
     schema = parameters(
         "command",
@@ -51,9 +85,16 @@ class Bash(ShellTool):
     async def intent(self, arguments: Json) -> Intent:
         if not arguments["command"].strip():
             raise EtabliError("The command is empty.")
-        cwd = self.shell.cwd if os.path.isdir(self.shell.cwd) else self.shell.root
+        cwd = self.shell.cwd if self._has_cwd() else self.shell.root
         unconfined = bool(arguments.get("dangerouslyDisableSandbox"))
         return Intent(command=Command(arguments["command"], cwd, unconfined))
+
+    def without_effect(self, arguments: Json) -> dict[str, str]:
+        if "timeout" in arguments and arguments.get("run_in_background"):
+            return {"timeout": "a background command runs until it ends or is stopped"}
+        if arguments.get("timeout", 0) > MAX_TIMEOUT_MS:
+            return {f"the part of timeout above {MAX_TIMEOUT_MS}": "that is the most; use run_in_background"}
+        return {}
 
     def amended(self, arguments: Json, text: str) -> Json:
         return arguments | {"command": text}
@@ -68,54 +109,75 @@ class Bash(ShellTool):
         command = call.intent.command
         assert command
         notes = []
-        if command.cwd != self.shell.cwd and not os.path.isdir(self.shell.cwd):
+        if command.cwd != self.shell.cwd and not self._has_cwd():
             notes.append(f"{self.shell.cwd} no longer exists, so this ran in the project's root.")
             self.shell.cwd = command.cwd
-        notes += await self._make_way_for_repository(call)
         confinement = await self._confine(call, command)
+        log = OutputLog(lambda: self.workspace.scratch, self.context.policy.redactor.redact)
+        env = self.context.policy.environment()
         if call.arguments.get("run_in_background"):
-            env = environment(self.context.settings)
-            job = self.shell.start(command.text, command.cwd, env, confinement, background=True)
-            notes.append(
-                f"Started {job.id}. ToolSearch loads BashOutput, to read it, and KillShell, to stop it."
-            )
+            job = self.shell.start(command.text, command.cwd, env, confinement, background=True, log=log)
+            notes.append(f"Started {job.id}. BashOutput reads it, and KillShell stops it.")
             return Result("\n".join(notes), f"started {job.id}", goes_on=job.ended)
 
         seconds = wait_seconds(call.arguments.get("timeout", 0)) or DEFAULT_TIMEOUT_MS / 1000
-        job = await self._run_to_end(call, command, confinement, seconds)
-        text = job.output.take().rstrip("\n")
-        if job.stopped:
-            summary = f"timed out after {seconds:g} s"
-            notes.append(f"The command {summary} and was stopped. Raise timeout, or use run_in_background.")
-        elif job.status:
-            summary = job.state
-            notes += (f"{job.state.capitalize()}.", confinement.explain(text) if confinement else "")
-        else:
-            summary = count(text.count("\n") + 1, "line") if text else "no output"
-        notes.append(self._move_to(job.last_cwd))
+        with contextlib.closing(log):
+            start = partial(self.shell.start, command.text, command.cwd, env, confinement, log=log)
+            job = await self._run_to_end(call, start, seconds)
+            text = job.output.take().rstrip("\n")
+            if job.stopped:
+                summary = f"timed out after {seconds:g} s"
+                notes.append(
+                    f"The command {summary} and was stopped. Raise timeout, or use run_in_background."
+                )
+            elif job.status:
+                summary = job.state
+                notes.append(f"{job.state.capitalize()}.")
+            else:
+                summary = count(text.count("\n") + 1, "line") if text else "no output"
+            notes += (*await self.notes_on(job, text), self._move_to(job.last_cwd))
+        if refused := job.refused_connections:
+            warning = f"The sandbox refused this command's connections to {refused}."
+            self.context.client.show(Notice(warning, "warning"))
         content = "\n".join(filter(None, (text, *notes))) or "(no output)"
-        return Result(content, summary, is_error=job.status != 0)
+        pipelines = tuple(job.pipelines)
+        return CommandResult(
+            content, summary, job.status != 0, pipelines=pipelines, refused_connections=refused
+        )
 
-    async def _make_way_for_repository(self, call: Call) -> list[str]:
-        """A check that saw `.git` appear would take it for its own doing, and set it aside."""
-        parts = call.decision.verdict.parts if call.decision.verdict else ()
-        may_make_one = any({"init", "clone"}.intersection(part.words) for part in parts)
-        if call.decision.confinement or not may_make_one or os.path.lexists(self.shell.root / ".git"):
-            return []
-        running = (job for job in self.shell.jobs.values() if not job.ended.done())
-        checks = [job for job in running if job.confinement and job.confinement.level == "check"]
-        await asyncio.gather(*(job.stop() for job in checks))
-        return [f"{job.id} was stopped, since its sandbox allows no new .git." for job in checks]
+    def _has_cwd(self) -> bool:
+        return self.shell.cwd == self.shell.root or os.path.isdir(self.workspace.source(self.shell.cwd))
 
-    async def _confine(self, call: Call, command: Command) -> Confinement | None:
-        level = call.decision.confinement
-        verdict = call.decision.verdict
-        if not level or not verdict:
-            return None
-        return await self.context.policy.sandbox.confine(level, verdict, command.cwd)
+    async def _confine(self, call: Call, command: Command) -> Confinement:
+        decision, policy, scratch = call.decision, self.context.policy, self.workspace.scratch
+        mount = self.workspace.draft.mount if decision.runs_in == "draft" else None
+        if mount and (problem := await asyncio.to_thread(mount.problem)):
+            raise EtabliError(f"This cannot run on the draft. {problem}")
+        if not mount and not command.cwd.is_dir():
+            raise EtabliError(f"This runs in the real project, which lacks {command.cwd}. `cd` out first.")
+        if decision.confinement:
+            throwaway = policy.mode in ("plan", "dontAsk")
+            confinement = await policy.sandbox.confine(
+                decision.confinement,
+                decision.verdict,
+                command.cwd,
+                scratch=scratch,
+                mount=mount,
+                throwaway=throwaway,
+            )
+            if not systems.ON_MAC:
+                return confinement
+        elif mount:
+            return await policy.sandbox.lift(
+                command.text, decision.verdict, command.cwd, scratch=scratch, mount=mount
+            )
+        else:
+            confinement = Confinement(None)
+        confinement.cleanup.enter_context(bridged(command.text, scratch, policy.is_scratch))
+        return confinement
 
     async def _run_to_end(
-        self, call: Call, command: Command, confinement: Confinement | None, seconds: float
+        self, call: Call, start: Callable[[Callable[[bytes], None]], Job], seconds: float
     ) -> Job:
         unshown = Output(_SHOWN_BYTES, _SHOWN_BYTES)
         timer: asyncio.TimerHandle | None = None
@@ -130,8 +192,7 @@ class Bash(ShellTool):
                 timer = asyncio.get_running_loop().call_later(_SHOW_EVERY_SECONDS, show)
             unshown.add(data)
 
-        env = environment(self.context.settings)
-        job = self.shell.start(command.text, command.cwd, env, confinement, on_output)
+        job = start(on_output)
         try:
             if not await job.wait(seconds):
                 await job.stop()

@@ -57,7 +57,8 @@ async def test_nothing_waits_for_the_user(shell, command):
 
 @pytest.mark.parametrize("command", SURVIVORS)
 async def test_it_returns_when_the_shell_exits_and_leaves_nothing(shell, project, command):
-    assert (await shell.run(f"{command}; echo up")).content == "up"
+    first, note = (await shell.run(f"{command}; echo up")).content.split("\n")
+    assert first == "up" and "killed" in note and "run_in_background" in note
     pid = await pid_in(project / "pid")
     await until(lambda: has_ended(pid))
 
@@ -109,7 +110,7 @@ async def test_a_flood_takes_bounded_memory_and_keeps_head_and_tail(shell):
     result = await shell.run("echo first; yes | head -c 100000000; echo last")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert result.content.startswith("first\ny\n") and result.content.endswith("y\nlast")
+    assert result.content.startswith("first\ny\n") and "y\nlast\nUp to 64 MiB" in result.content
     assert "95.3 MiB of output left out" in result.content
     assert len(result.content) < 31_000 and peak < 10_000_000
     assert max(len(event.text) for event in shell.events) < 9_000
@@ -194,13 +195,13 @@ async def test_waiting_for_a_background_command(shell):
 
 
 async def test_a_background_command_that_ends_by_itself_is_announced(project):
-    news = []
-    shell = Shell(project, news.append)
+    notices = []
+    shell = Shell(project, notices.append)
     await shell.start("sleep 300", project, {}, background=True).stop()
     shell.start("exit 3", project, {}, background=True)
-    await until(lambda: news)
+    await until(lambda: notices)
     await shell.close()
-    assert news == ["The background command job2 has ended: exit code 3."]
+    assert notices == ["The background command job2 has ended: exit code 3."]
 
 
 async def test_a_timeout_below_zero_means_the_default(shell):
@@ -235,3 +236,26 @@ asyncio.run(main())"""
     pid = await pid_in(project / "pid")
     await etabli.communicate(b"now")
     await until(lambda: has_ended(pid))
+
+
+async def test_a_progress_bar_keeps_only_its_last_state(shell):
+    command = r"printf '%s of 20000\r' $(seq 9999); echo; echo warning; printf '%s\r\033[K' $(seq 20000)"
+    assert (await shell.run(command)).content == "9999 of 20000\nwarning\n20000"
+
+
+@given(st.lists(st.sampled_from([b"\r", b"\n", b"\r\n", b"a", b"bc", b"d\re"]), max_size=12))
+def test_redrawn_lines_do_not_depend_on_how_the_output_is_split(chunks):
+    output = Output(redraws=True)
+    for chunk in chunks:
+        output.add(chunk)
+    lines = b"".join(chunks).decode().split("\n")
+    assert output.take() == "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+
+
+async def test_cut_output_is_kept_whole_without_its_secrets(shell, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "made-up-value-1234")
+    result = await shell.run("seq 20000; echo $API_TOKEN; seq 20000")
+    [log] = shell.context.workspace.scratch.iterdir()
+    assert result.content.endswith(f"The whole output is in /tmp/{log.name}, for Read and Grep.")
+    lines = log.read_text().splitlines()
+    assert len(lines) == 40_001 and lines[20_000].startswith("[redacted:API_TOKEN")

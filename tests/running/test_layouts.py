@@ -3,7 +3,6 @@
 import pytest
 
 from etabli.core.shell.judge import judge
-from etabli.core.shell.sandbox.systems import can_discard_writes
 from tests.support.policy import bench, needs_sandbox, write
 
 
@@ -16,7 +15,7 @@ def member(project):
 
 @pytest.fixture
 def no_overlays(monkeypatch):
-    monkeypatch.setattr("etabli.core.shell.sandbox.caches.can_discard_writes", lambda folder: False)
+    monkeypatch.setattr("etabli.core.shell.sandbox.mount.Mount.problem", lambda self: "No overlays.")
 
 
 @needs_sandbox
@@ -24,8 +23,6 @@ async def test_packages_outside_take_writes_that_vanish(member, project, home, m
     active = home / "active"
     monkeypatch.setenv("VIRTUAL_ENV", str(active))
     files = [write(folder / "a", "clean") for folder in (project / ".venv", project / "node_modules", active)]
-    if not all(can_discard_writes(file.parent) for file in files):
-        pytest.skip("needs overlays")
     async with bench(member, trust=True) as shell:
         written = await shell.confined("check", " && ".join(f"echo planted > {file}" for file in files))
         assert not written.is_error, written.content

@@ -15,9 +15,9 @@ import pytest
 from etabli.core.base import EtabliError
 from etabli.core.shell import sandbox
 from etabli.core.shell.sandbox import index as sandbox_index
-from etabli.core.shell.sandbox import systems as sandbox_systems
 from etabli.core.shell.sandbox.index import Index
-from etabli.core.shell.sandbox.systems import Layout, seatbelt
+from etabli.core.shell.sandbox.layout import Layout
+from etabli.core.shell.sandbox.seatbelt import seatbelt
 from tests.support.git import commit, git
 from tests.support.needs import needs
 from tests.support.policy import bench, break_sandbox, needs_sandbox, user_settings, write
@@ -77,7 +77,9 @@ async def test_denied_paths_and_credentials_are_hidden(project, home, level):
         home / ".netrc",
     ]
     files += [home / ".aws/credentials", home / ".claude/.credentials.json", home / ".local/share/etabli/key"]
-    paths = [str(write(file, "hidden\n")) for file in files] + [str(write(home / ".gitconfig", "# shown\n"))]
+    paths = [str(write(file, "hidden\n")) for file in files] + [
+        str(write(home / ".editorconfig", "# shown\n"))
+    ]
     (home / ".bash_history").symlink_to("/dev/null")
     async with bench(project, trust=True) as shell:
         command = (
@@ -169,7 +171,7 @@ async def test_the_host_s_servers_are_out_of_reach(shell, project, home, level):
             targets = [("AF_INET", server.getsockname()), ("AF_UNIX", str(home / "s")), ("AF_UNIX", "s")]
             code = f"from socket import *\nprint([socket(eval(f)).connect_ex(a) == 0 for f, a in {targets}])"
             assert subprocess.check_output(python(code), shell=True, text=True) == "[True, True, True]\n"
-            assert (await shell.confined(level, python(code))).content == "[False, False, False]"
+            assert (await shell.confined(level, python(code))).content.startswith("[False, False, False]")
 
 
 @on_linux
@@ -183,7 +185,7 @@ u = socket(AF_UNIX); u.bind("/tmp/s"); u.listen(); socket(AF_UNIX).connect("/tmp
 @pytest.mark.parametrize("overlays", [True, False])
 async def test_a_check_writes_to_the_project_and_plants_nothing(shell, project, home, monkeypatch, overlays):
     if not overlays:
-        monkeypatch.setattr("etabli.core.shell.sandbox.caches.can_discard_writes", lambda folder: False)
+        monkeypatch.setattr("etabli.core.shell.sandbox.mount.Mount.problem", lambda self: "No overlays.")
     git(write(project / "vendor/lib/a").parent, "init", "-q")
     for folder in (".cache/uv", ".cargo/registry", ".config/etabli"):
         (home / folder).mkdir(parents=True, exist_ok=True)
@@ -192,8 +194,9 @@ async def test_a_check_writes_to_the_project_and_plants_nothing(shell, project, 
         "vendor/lib/.git/x",
         ".etabli/settings.local.json",
         ".claude/settings.json",
-        ".mcp.json",
     ]
+    write(project / ".etabli/settings.json", {})
+    (project / ".claude").mkdir()
     planted += [
         f"{home}/{name}" for name in (".bashrc", ".cache/uv/x", ".cargo/registry/x", ".config/etabli/x")
     ]
@@ -202,15 +205,13 @@ async def test_a_check_writes_to_the_project_and_plants_nothing(shell, project, 
     result = await shell.confined(
         "check", f"mv .git moved; rmdir .etabli; {attempts} echo ok > out > $TMPDIR/t"
     )
-    assert not result.is_error and ".mcp.json appeared" in result.content
+    assert not result.is_error
     assert [name for name in planted if (project / name).exists()] == []
-    assert sorted(os.listdir(project)) == [".git", "out", "vendor"]
+    assert sorted(os.listdir(project)) == [".claude", ".etabli", ".git", "out", "vendor"]
 
 
 async def test_a_check_cannot_reach_a_shared_cache_through_installed_packages(shell, project, home):
     cached = write(home / ".cache/uv/module.py", "clean")
-    if not sandbox_systems.can_discard_writes(cached.parent):
-        pytest.skip("needs overlays")
     (project / ".venv").mkdir()
     os.link(cached, project / ".venv/module.py")
     assert not (await shell.confined("check", "echo planted > .venv/module.py")).is_error
@@ -265,7 +266,7 @@ async def test_npm_test_simply_works(shell, project):
 @pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
 async def test_uv_run_needs_no_cache_where_there_are_no_overlays(shell, project, monkeypatch):
     """An edited pyproject.toml makes uv build the project again, which it cannot do offline."""
-    monkeypatch.setattr("etabli.core.shell.sandbox.caches.can_discard_writes", lambda folder: False)
+    monkeypatch.setattr("etabli.core.shell.sandbox.mount.Mount.problem", lambda self: "No overlays.")
     write(
         project / "pyproject.toml", '[project]\nname="a"\nversion="1"\n[build-system]\nrequires=["hatchling"]'
     )
@@ -307,22 +308,10 @@ def test_advice_names_the_problem(tmp_path, project, monkeypatch):
 
 def test_the_macos_profile_quotes_paths_and_denies_last():
     layout = Layout(
-        Path("/p"), writable=[Path('/p "q')], read_only=[Path("/p/.git")], hidden=[Path("/p/.env")]
+        Path("/p"), writable=[Path('/p "q')], read_only=[Path("/p/.git")], hidden={Path("/p/.env"): False}
     )
-    assert seatbelt("sandbox-exec", layout)[2].splitlines()[-3:] == [
+    assert seatbelt("sandbox-exec", layout)[2].splitlines()[7:10] == [
         r'(allow file-write* (subpath "/p \"q"))',
         '(deny file-write* (subpath "/p/.git"))',
         '(deny file-read-data file-write* (subpath "/p/.env"))',
     ]
-
-
-async def test_a_repository_made_beside_a_background_check_stays(project, monkeypatch):
-    shutil.rmtree(project / ".git")
-    write(project / "pytest", "#!/bin/sh\nsleep 300\n").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{project}:{os.environ['PATH']}")
-    user_settings(project, permissions={"allow": ["Bash(git init *)"]})
-    async with bench(project, trust=True) as shell:
-        await shell.run("pytest", run_in_background=True)
-        assert shell.shell.job("job1").confinement.level == "check"
-        assert "job1 was stopped" in (await shell.run("git init -q")).content
-    assert (project / ".git/HEAD").exists()

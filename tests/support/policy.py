@@ -39,11 +39,14 @@ def break_sandbox(folder, monkeypatch):
 
 
 class Judge:
-    def __init__(self, root, allow="", deny="", **options):
+    """Without `mount`, it decides as on a system where a draft cannot be mounted, so local work asks."""
+
+    def __init__(self, root, allow="", deny="", mount=False, **options):
         self.root, self.settings = root, Settings(root)
         self.policy = Policy(
             self.settings, Options(root, allowed_tools=(allow,), disallowed_tools=(deny,), **options)
         )
+        self.policy.can_mount = lambda: mount
 
     def bash(self, command, hook=None, unconfined=False, waiting=False):
         intent = Intent(command=Command(command, self.root, unconfined))
@@ -81,7 +84,7 @@ class Bench(Judge):
 
     async def confined(self, level, command, *, judged_as=None):
         """Any command in the sandbox of this level, as a wrong verdict or a hostile test would be."""
-        decision = self.bash(judged_as or {"read": "true", "check": "pytest"}[level])
+        decision = self.bash(judged_as or {"read": "ls", "check": "pytest"}[level])
         assert decision.confinement == level, decision
         intent = Intent(command=Command(command, self.root))
         return await Bash(self.context).run(Call("call", {}, intent, decision))

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import re
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -38,6 +39,9 @@ def _findings(options: Options) -> Iterator[Finding]:
     except EtabliError as error:
         yield "ripgrep", False, str(error)
     yield "sandbox", sandbox.works(), sandbox.advice() or "commands that run unasked are confined"
+    if sys.platform == "linux" and sandbox.works():
+        problem = sandbox.mount_problem([options.root])
+        yield "drafts", not problem, problem or "commands run on the draft"
     try:
         settings = Settings(options.root)
         policy = Policy(settings, options)

@@ -6,7 +6,6 @@ import os
 import random
 import re
 import resource
-import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError
 from etabli.core.settings import Settings
+from etabli.core.shell.sandbox.systems import system_program
 
 _MODEL_CREDENTIALS = r"(ANTHROPIC|CLAUDE)_\w*(KEY|TOKEN|HEADERS|SECRET)(_\w+)?|AWS_BEARER_TOKEN_BEDROCK"
 # A cloud's keys are the model's credential only while the model is reached through that cloud.
@@ -50,16 +50,8 @@ def environment(settings: Settings) -> dict[str, str]:
     """The user's environment without the model's credentials."""
     withheld = _CLOUD_CREDENTIALS.get(settings.personal("provider", ""), ())
     is_credential = re.compile("|".join((_MODEL_CREDENTIALS, *withheld))).fullmatch
-    return {name: value for name, value in os.environ.items() if not is_credential(name)}
-
-
-def system_program(name: str) -> str | None:
-    """Like `which`, but never from the project, where a confined command could have put it."""
-    inside = os.path.join(os.getcwd(), "")
-    folders = [
-        folder for folder in os.get_exec_path() if folder.startswith("/") and not folder.startswith(inside)
-    ]
-    return shutil.which(name, path=os.pathsep.join(folders) or os.defpath)
+    variables = os.environ | settings.variables()
+    return {name: value for name, value in variables.items() if not is_credential(name)}
 
 
 class Process:
@@ -70,6 +62,7 @@ class Process:
     ) -> None:
         self.mark = mark
         self.pid = popen.pid
+        self.left_running = False  # whether `Processes.finish` had to kill something
         self._loop = asyncio.get_running_loop()
         self._pipes = pipes
         self._exited: asyncio.Future[int] = self._loop.create_future()
@@ -89,14 +82,16 @@ class Process:
             self._signal_group(signal.SIGTERM)
             await self.wait(_GRACE_SECONDS)
 
-    def kill(self) -> None:
-        self._signal_group(signal.SIGKILL)
+    def kill(self) -> bool:
+        """Returns whether there was anything left to kill."""
+        in_group = self._signal_group(signal.SIGKILL)
         killed = {self.pid}
         while _MARKS_WORK and (found := self._marked() - killed):  # again, in case one forked meanwhile
             for pid in found:
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
             killed |= found
+        return in_group or len(killed) > 1
 
     def close_pipes(self) -> None:
         """Take what was already written. A child may hold a pipe open for ever, so its end is not awaited."""
@@ -104,9 +99,11 @@ class Process:
             self._read(descriptor)
             self._close(descriptor)
 
-    def _signal_group(self, number: int) -> None:
+    def _signal_group(self, number: int) -> bool:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, number)
+            return True
+        return False
 
     def _marked(self) -> set[int]:
         marked = set()
@@ -191,8 +188,7 @@ class Processes:
         """Collect a script's last output and, unless told otherwise, end whatever is left of it."""
         if process in self._running:
             self._running.remove(process)
-            if kill:
-                process.kill()
+            process.left_running = kill and process.kill()
             process.close_pipes()
             self._tell_watchdog()
 

@@ -2,11 +2,12 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from etabli.core.base import EtabliError
-from etabli.core.shell.running.output import Output
+from etabli.core.shell.running.output import Output, OutputLog
 from etabli.core.shell.running.process import Processes
 from etabli.core.shell.sandbox import Confinement
 
@@ -24,11 +25,22 @@ _NO_PROMPTS = {
     "PYTHONUNBUFFERED": "1",  # or output would be lost with an interrupted script
 }
 # The command comes through stdin, which has no size limit and keeps it out of `pkill -f`'s sight. Both of its
-# outputs go to one pipe, in order; the other, kept as descriptor 19, reports where the shell ended up.
+# outputs go to one pipe, in order. The other, kept as descriptor 19, reports the pipelines' statuses, the
+# shell's last folder and, in a sandbox, the processes there.
+# It is one line, so that bash's messages give the command's own line numbers.
 _SCRIPT = (
-    "IFS= read -rd '' __etabli; exec </dev/null 19>&2 2>&1; "
-    """trap '{ builtin printf "\\0"; builtin pwd -P; } 2>/dev/null >&19' EXIT; eval "$__etabli" """
+    "IFS= read -rd '' __etabli; exec </dev/null 19>&2 2>&1; __etabli_pipes=; "
+    r"""trap '{ builtin printf "\0%s\0" "$__etabli_pipes"; builtin pwd -P; builtin printf "\0"; set +f; """
+    """[[ $PPID != 1 ]] || builtin printf "%s " /proc/[0-9]*; } 2>/dev/null >&19' EXIT; """
 )
+# Before each command, notes the statuses of the pipeline before it. Its last argument keeps `$_` as it was.
+_NOTE_PIPELINES = (
+    '__etabli_note() { [[ $1 != *" "* || $1 == "${__etabli_seen-}" || ${#__etabli_pipes} -gt 1000 ]] || '
+    """__etabli_pipes+="$1:${__etabli_last-}"$'\\1'; __etabli_seen=$1 __etabli_last=${2:0:80}; }; """
+    """trap '{ __etabli_note "${PIPESTATUS[*]}" "$BASH_COMMAND" "$_"; } 2>/dev/null' DEBUG; """
+)
+_RUN = 'eval "$__etabli"'
+_HEREDOC = re.compile(r"""(?<!<)<<-?\s*['"\\]?([\w.-]+)""")
 
 
 class Job:
@@ -42,25 +54,30 @@ class Job:
         env: dict[str, str],
         confinement: Confinement | None,
         on_output: Callable[[bytes], None] | None,
+        log: OutputLog | None,
     ) -> None:
         if "\0" in command:
             raise EtabliError("A command cannot hold a NUL character.")
         self.command = command
         self.confinement = confinement
         self.id = ""  # only a background job has one
-        self.output = Output()  # what the model has not been given yet
-        self.latest = Output(head_bytes=0)  # for the user to look at
+        self.output = Output(redraws=True, log=log)  # what the model has not been given yet
+        self.latest = Output(head_bytes=0, redraws=True)  # for the user to look at
         self.status: int | None = None  # the exit status, if it ended by itself
+        self.pipelines: list[tuple[str, tuple[int, ...]]] = []  # each one's last command, and all statuses
+        self.left_running = False  # whether processes outlived its shell, and were killed
         self.stopped = False
         self._report = b""
         self._processes = processes
         self._on_output = on_output
         env = env | _NO_PROMPTS | {"PWD": str(cwd)}
+        has_pipes = "|" in command.replace("||", "")
         self._process = processes.start(
-            _SCRIPT,
-            cwd=cwd,
+            _SCRIPT + (_NOTE_PIPELINES if has_pipes else "") + _RUN,
+            cwd=Path("/") if confinement and confinement.sets_cwd else cwd,
             env=confinement.environment(env) if confinement else env,
-            stdin=os.fsencode(command),
+            # `eval` would forget the last pipeline's statuses, unless a command follows it.
+            stdin=os.fsencode(f"{command}\n\nexit" if has_pipes and _is_complete(command) else command),
             stdout=self._add,
             stderr=self._add_to_report,
             wrapper=confinement.wrapper if confinement else (),
@@ -75,6 +92,10 @@ class Job:
         if self.status is None:
             return "stopped"
         return f"killed by signal {-self.status}" if self.status < 0 else f"exit code {self.status}"
+
+    @property
+    def refused_connections(self) -> str:
+        return self.confinement.refused_connections if self.confinement else ""
 
     async def wait(self, timeout: float | None = None) -> bool:
         """Whether it has ended within `timeout` seconds."""
@@ -105,17 +126,31 @@ class Job:
             self.status = None if self.stopped else status
         finally:
             self._processes.finish(self._process)
-            complaint, _, folder = self._report.partition(b"\0")  # the first is from before the command began
+            complaint, pipelines, folder, processes = (*self._report.split(b"\0"), b"", b"", b"")[:4]
+            self._add(complaint)  # from before the command began
             self.last_cwd = Path(os.fsdecode(folder[:-1])) if folder else None
-            self._add(complaint)
-            if self.confinement:
-                self._add(self.confinement.release().encode())
+            for statuses, text in re.findall(r"([\d ]+):(.*?)\x01", pipelines.decode(errors="replace"), re.S):
+                self.pipelines.append((text, tuple(map(int, statuses.split()))))
+            if not (confinement := self.confinement) or not confinement.wrapper:
+                self.left_running = self._process.left_running
+            else:  # in a sandbox, bubblewrap's init and the shell are always there
+                self.left_running = len(processes.split()) > 2 or "left-running" in confinement.report
+            if confinement:
+                confinement.release()
+
+
+def _is_complete(command: str) -> bool:
+    """Whether a line added after it would stand by itself."""
+    lines = {line.strip() for line in command.split("\n")}
+    return not command.rstrip().endswith(("|", "&&", "|&", "\\")) and lines.issuperset(
+        _HEREDOC.findall(command)
+    )
 
 
 class Shell:
-    def __init__(self, root: Path, on_news: Callable[[str], None] | None = None) -> None:
+    def __init__(self, root: Path, on_end: Callable[[str], None] | None = None) -> None:
         self.root = self.cwd = root
-        self._on_news = on_news  # hears of each background command that ends by itself
+        self._on_end = on_end  # gets a sentence for each background command that ends by itself
         self.jobs: dict[str, Job] = {}  # those started in the background
         self._processes = Processes()
 
@@ -128,11 +163,12 @@ class Shell:
         on_output: Callable[[bytes], None] | None = None,
         *,
         background: bool = False,
+        log: OutputLog | None = None,
     ) -> Job:
         try:
             if background and sum(not job.ended.done() for job in self.jobs.values()) >= MAX_BACKGROUND_JOBS:
                 raise EtabliError(f"{MAX_BACKGROUND_JOBS} background commands are running: stop one first.")
-            job = Job(self._processes, command, cwd, env, confinement, on_output)
+            job = Job(self._processes, command, cwd, env, confinement, on_output, log)
         except EtabliError:
             if confinement:
                 confinement.release()
@@ -152,9 +188,12 @@ class Shell:
 
     async def close(self) -> None:
         await asyncio.gather(*(job.stop() for job in self.jobs.values()))
+        for log in filter(None, (job.output.log for job in self.jobs.values())):
+            log.close()
         await self._processes.close()
 
     def _announce_end(self, job: Job) -> None:
-        remarks = job.confinement.remarks if job.confinement else []
-        if self._on_news and (job.status is not None or remarks):
-            self._on_news(" ".join((f"The background command {job.id} has ended: {job.state}.", *remarks)))
+        if self._on_end and job.status is not None:
+            refused = job.refused_connections
+            text = f"The background command {job.id} has ended: {job.state}."
+            self._on_end(f"{text} The sandbox refused its connections to {refused}." if refused else text)

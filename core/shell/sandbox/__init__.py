@@ -1,9 +1,9 @@
-"""Confinement for commands that run on their verdict alone."""
+"""Where commands run: the draft's mount, and confinement for those that nobody was asked about."""
 
-from etabli.core.shell.sandbox.confinement import Confinement
+from etabli.core.shell.sandbox.confinement import RETRY, Confinement
 from etabli.core.shell.sandbox.layer import Layer
-from etabli.core.shell.sandbox.mount import Mount
+from etabli.core.shell.sandbox.mount import Mount, mount_problem
 from etabli.core.shell.sandbox.sandbox import Sandbox
 from etabli.core.shell.sandbox.systems import advice, works
 
-__all__ = ["Confinement", "Layer", "Mount", "Sandbox", "advice", "works"]
+__all__ = ["RETRY", "Confinement", "Layer", "Mount", "Sandbox", "advice", "mount_problem", "works"]

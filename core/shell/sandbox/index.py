@@ -5,11 +5,12 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 from etabli.core.inotify import ENTRIES_CHANGED, OVERFLOWED, Inotify
 
-MAX_FOLDERS = 50_000
+MAX_FOLDERS = 200_000
 # Other people's code, whose test keys and certificate bundles are nobody's secrets.
 _NOT_ENTERED = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
 
@@ -76,6 +77,17 @@ class Index:
             self._found.pop(folder, None)
             self._unwatched.pop(folder, None)
             folders += self._children.pop(folder, ())
+
+
+def walk(top: Path) -> Iterator[os.DirEntry[str]]:
+    """Every entry of the folders that an index would enter."""
+    folders = [str(top)]
+    while folders:
+        with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                yield entry
+                if entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_ENTERED:
+                    folders.append(entry.path)
 
 
 def _modified(folder: str) -> int:

@@ -1,184 +1,234 @@
-"""What a `read` or a `check` may see and write."""
+"""Sets up where one command runs: on a draft or not, confined or not."""
 
 import asyncio
-import contextlib
 import os
 import re
-import shutil
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Literal, Protocol
+lazy import hashlib
 
-from etabli.core.base import EtabliError, short_path
-from etabli.core.disk import config_folder, data_folder
-from etabli.core.repository import git, records, top_folder
-from etabli.core.shell.losses.listing import first_few, uncommitted
+from etabli.core.repository import top_folder
 from etabli.core.shell.packages import package_folders
+from etabli.core.shell.sandbox import ownership, toolchains
+from etabli.core.shell.sandbox.bubblewrap import listening_sockets
 from etabli.core.shell.sandbox.caches import open_caches
-from etabli.core.shell.sandbox.confinement import Confinement
-from etabli.core.shell.sandbox.guard import PROTECTED_NAMES, guarding
-from etabli.core.shell.sandbox.index import MAX_FOLDERS, Index
-from etabli.core.shell.sandbox.systems import ON_MAC, Layout, existing, wrapper
-from etabli.core.shell.secrets import HOME_CREDENTIALS, has_secret_name
-from etabli.core.shell.verdict import Verdict
+from etabli.core.shell.sandbox.confinement import RETRY, Confinement, Level
+from etabli.core.shell.sandbox.layout import PROTECTED_NAMES, TEMPORARY, Layout, existing, is_within
+from etabli.core.shell.sandbox.linked import linked_packages
+from etabli.core.shell.sandbox.masks import Bounds, Masks
+from etabli.core.shell.sandbox.mount import Mount, git_folder, spare_mount
+from etabli.core.shell.sandbox.scratch import shared_with_lifted
+from etabli.core.shell.sandbox.systems import ON_MAC, wrapper
+from etabli.core.shell.verdict import Part, Verdict
 
-MAX_MASKS = 1_000
-
-# Beside the credential stores, what else in the home folder holds passwords, tokens or cookies.
-_PRIVATE_IN_HOME = """
-    .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties
-    .config/git/credentials .config/anthropic .config/rclone .config/op .config/hub .config/glab-cli
-    .terraform.d .cache/huggingface/token .local/share/uv/credentials .config/pypoetry/auth.toml
-    .claude .claude.json .codex .bash_history .zsh_history .psql_history .mysql_history .python_history
-    .local/share/fish/fish_history .mozilla .config/google-chrome .config/chromium .Xauthority
-    Library/Keychains Library/Cookies
-""".split()  # noqa: SIM905
-# People deny reading these to save the model's context. No test runs without them.
-_BUILD_FILE = re.compile(
-    r"node_modules|\.?venv|vendor|target|build|dist|__pycache__|go\.sum|.*(\.lock|-lock\.(json|yaml))"
-)
 # These succeed in the sandbox but describe it, not the machine, so their silence would mislead.
 _OBSERVERS = re.compile("ps|pgrep|pidof|pstree|top|lsof|fuser|ss|netstat|ip|ifconfig|mount|who")
 _OWN_VIEW = (
     "This ran in a sandbox, which shows none of the machine's processes, ports or mounts. "
-    "To see those, retry with dangerouslyDisableSandbox, which asks the user."
+    f"To see those, {RETRY}."
 )
-
-
-class Bounds(Protocol):
-    """What the policy knows about places."""
-
-    root: Path
-    folders: list[Path]  # the root first
-    hook_scripts: set[Path]
-
-    def hide(self, path: str) -> bool: ...
-    def deny_reading(self, path: str) -> bool: ...
-    def denied_elsewhere(self) -> list[Path]: ...
+_OPEN_NO_FILES = frozenset({"echo", "printf", "true", "pwd", "sleep"})
 
 
 class Sandbox:
     def __init__(self, bounds: Bounds) -> None:
         self._bounds = bounds
         self._root = bounds.root
-        self._index = Index(map(str, bounds.folders), self._is_notable)
+        self._masks = Masks(bounds)
+        self._spare: Mount | None = None
+        self._foreign: list[Path] = []  # see `ownership`
 
     def hidden(self) -> list[Path] | None:
         """The project's secret and denied paths; None if it is too large to tell. The first call blocks."""
-        notable = self._index.paths()
-        return None if notable is None else existing(path for path in notable if self._bounds.hide(path))
+        return self._masks.in_project()
 
-    async def confine(self, level: Literal["read", "check"], verdict: Verdict, cwd: Path) -> Confinement:
-        confinement = Confinement(level, {"TMPDIR": "/tmp", "GIT_OPTIONAL_LOCKS": "0"})
-        layout = await asyncio.to_thread(self._lay_out, confinement, verdict, cwd)
-        if ON_MAC:  # which cannot give a command a /tmp of its own
+    async def confine(
+        self,
+        level: Level,
+        verdict: Verdict | None,
+        cwd: Path,
+        *,
+        scratch: Path,
+        mount: Mount | None = None,
+        throwaway: bool = False,
+        real: Sequence[Path] = (),
+        readable: Sequence[Path] = (),
+    ) -> Confinement:
+        """Runs on `mount` if that is possible, else on the project.
+
+        The `real` files are shown as the project has them. The `readable` ones always stay in sight.
+        """
+        parts = verdict.parts if verdict else ()
+        confinement = Confinement(level, {"TMPDIR": str(TEMPORARY), "GIT_OPTIONAL_LOCKS": "0"})
+        layout = confinement.layout = Layout(cwd, scratch.resolve(), needed=list(readable))
+        if ON_MAC:  # a short path, since that of a socket has at most 103 bytes
             temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
             confinement.variables["TMPDIR"] = confinement.cleanup.enter_context(temporary)
             layout.writable.append(Path(temporary.name).resolve())
-        elif any(part.words and _OBSERVERS.fullmatch(part.words[0]) for part in verdict.parts):
+        elif any(part.words and _OBSERVERS.fullmatch(part.words[0]) for part in parts):
             confinement.remarks.append(_OWN_VIEW)
-        if level == "check" and ON_MAC:  # which can forbid a path that does not exist yet
-            layout.read_only += (self._root / name for name in PROTECTED_NAMES)
-        elif level == "check":
-            layout.read_only += confinement.cleanup.enter_context(guarding(self._root, confinement.remarks))
-        confinement.wrapper = wrapper(layout)
+
+        def set_up() -> None:
+            draft = mount if mount and not mount.problem() else None
+            if level == "read":
+                outer = self._for_reading(confinement, layout, parts, draft)
+            else:
+                outer = self._for_writing(confinement, layout, parts, draft, throwaway, real)
+            confinement.wrapper = outer + wrapper(layout)
+
+        if level == "read" and parts and all(map(_opens_no_files, parts)) and cwd.is_dir():
+            # With nothing private in sight, it needs neither the draft nor the masks.
+            layout.emptied += existing([Path.home(), *self._bounds.folders, cwd])
+            layout.needed += (Path(folder) for folder in os.get_exec_path() if folder.startswith("/"))
+            confinement.wrapper = wrapper(layout)
+        else:
+            await asyncio.to_thread(set_up)
         return confinement
 
-    def _is_notable(self, entry: os.DirEntry[str]) -> bool:
-        """Called for every entry of the tree, so the cheap tests come first."""
-        if entry.name == ".git" or not (entry.is_file() or entry.is_dir() or entry.is_symlink()):
-            return True
-        test = self._bounds.hide if has_secret_name(entry.name) else self._bounds.deny_reading
-        return test(entry.path)
+    async def lift(
+        self, command: str, verdict: Verdict | None, cwd: Path, *, scratch: Path, mount: Mount
+    ) -> Confinement:
+        """Network and home as usual, but the project as the draft has it."""
+        confinement = Confinement(None)
 
-    def _lay_out(self, confinement: Confinement, verdict: Verdict, cwd: Path) -> Layout:
-        hidden = self._masks(confinement, verdict) + self._hidden_elsewhere()
-        notable = [Path(path) for path in self._index.paths() or ()]
+        def set_up() -> None:
+            self._copy_foreign(confinement, mount, verdict.parts if verdict else (), cwd)
+            packages = package_folders(self._root)
+            needed = [*self._bounds.folders, *mount.git_folders(), *packages, *listening_sockets()]
+            needed += (path.resolve() for path in _interpreters(packages))
+            real = shared_with_lifted(command, scratch, [*needed, *self._linked(packages)])
+            options = [confinement.open_report(), f"scratch={scratch}"]
+            confinement.wrapper = mount.wrapper(cwd, *options, real=real)
+
+        await asyncio.to_thread(set_up)
+        return confinement
+
+    def _for_reading(
+        self, confinement: Confinement, layout: Layout, parts: Collection[Part], draft: Mount | None
+    ) -> list[str]:
+        """Returns the supervisor's words. It takes longer than most reads, so it is left out if it can be."""
+        draft = draft if draft and not draft.is_empty else None
+        packages = package_folders(self._root)
+        repositories = git_folder(self._root)
+        layout.read_only = existing(self._bounds.folders)
         # Should they be in temporary space: the project's neighbours, its repository and its tools.
-        needed = [self._root.parent, top_folder(self._root) or self._root]
-        needed += (*_git_folder(self._root), *_tools(self._root))
-        sockets = [path for path in notable if path.is_socket()]
-        layout = Layout(cwd, existing(needed), hidden=hidden + sockets)
-        if confinement.level == "check":
-            layout.loopback = True
-            self._open_project(layout, [path for path in notable if path.name == ".git"])
-            confinement.variables |= open_caches(self._root, layout)
+        layout.needed += (self._root.parent, top_folder(self._root) or self._root, *repositories, *packages)
+        layout.needed += (Path.home(), *toolchains.programs(_interpreters(packages)))
+        layout.hidden = self._masks.for_command(confinement, parts, draft, [])
+        layout.hide(self._masks.elsewhere())
+        if not draft:  # a socket cannot be reached through an overlay
+            layout.hide(filter(Path.is_socket, self._masks.sockets_and_repositories()))
+        runs_git = any(part.words[:1] == ("git",) for part in parts)
+        filters_write = runs_git and any((folder / "lfs").is_dir() for folder in repositories)
+        supervisor = draft or (self._spare_mount() if filters_write else None)
+        if not supervisor:
+            return []
+        layout.writable += repositories
+        return supervisor.wrapper(Path("/"), *(f"discard={folder}" for folder in repositories))
+
+    def _for_writing(
+        self,
+        confinement: Confinement,
+        layout: Layout,
+        parts: Collection[Part],
+        draft: Mount | None,
+        throwaway: bool,
+        real: Sequence[Path],
+    ) -> list[str]:
+        supervisor = draft or self._spare_mount()
+        folders = existing(self._bounds.folders)
+        packages = package_folders(self._root)
+        others = self._trees_beside(packages)
+        layout.hidden = self._masks.for_command(confinement, parts, draft, others)
+        layout.hide(self._masks.elsewhere())
+        if confinement.level == "work":
+            layout.hide(self._masks.above_project())
+        layout.loopback = True
+        layout.any_owner = os.getuid() == 0 and any(folder.stat().st_uid for folder in folders)
+        is_unreviewable = confinement.level == "work" and not draft
+        (layout.read_only if is_unreviewable else layout.writable).extend(folders)
+        layout.needed += (*others, *packages, *git_folder(self._root))
+        if not ON_MAC:
+            layout.emptied = toolchains.homes()
+            layout.needed += toolchains.programs(_interpreters(packages))
+            toolchains.show_settings(layout)
+        uncovered = [folder for folder in packages if not (draft and is_within(folder, folders))]
+        caches = open_caches(self._root, layout, uncovered, overlays=bool(supervisor))
+        confinement.variables |= caches.variables
+        # Nothing that is needed may uncover the home folder as a whole, as a repository of dotfiles would.
+        layout.needed = [path for path in layout.needed if not _holds_any(path, layout.emptied)]
+        if draft:
+            layout.writable += draft.git_folders()
+            layout.read_only += real
+            self._copy_foreign(confinement, draft, () if throwaway else parts, layout.cwd)
         else:
-            layout.read_only = existing(self._bounds.folders)
-        return layout
+            self._protect_project(layout, folders)
+        if not supervisor:
+            return []
+        layout.own_network = False
+        options = [
+            confinement.open_report(),
+            "offline=yes",
+            *(f"discard={path}" for path in caches.discarded),
+        ]
+        for cache in caches.kept:
+            work = supervisor.state / "caches" / hashlib.sha256(os.fsencode(cache)).hexdigest()[:16]
+            options += (f"cache={path}" for path in (cache, work / "upper", work))
+        return supervisor.wrapper(Path("/"), *options, throwaway=throwaway, real=real)
 
-    def _masks(self, confinement: Confinement, verdict: Verdict) -> list[Path]:
-        hidden = self.hidden()
-        searches = any(part.searches for part in verdict.parts)
-        if hidden is None or len(hidden) > MAX_MASKS:
-            if not searches:
-                return []
-            raise EtabliError(
-                f"The sandbox cannot mask this project's secrets: it has over {MAX_FOLDERS:,} folders or "
-                f"{MAX_MASKS:,} such files. Use Grep, or retry with dangerouslyDisableSandbox, which asks."
-            )
-        if confinement.level == "check" and not searches:  # tests load `.env` and their own keys
-            return [path for path in hidden if self._is_denied_to_checks(path)]
-        if searches:
-            confinement.unsearched = self._in_brief(hidden)
-        # git reports a masked file as changed. What is as git holds it, git can print anyway.
-        gits = [part.words for part in verdict.parts if part.words[:1] == ("git",)]
-        greps = ["grep" in words for words in gits]
-        unchanged = set() if all(greps) else self._unchanged_in_git(hidden)
-        searches = searches or any(greps)
-        shown = {path for path in unchanged if not searches and not self._bounds.deny_reading(str(path))}
-        if names := self._in_brief(unchanged - shown):
-            confinement.remarks.append(f"The sandbox masks {names}, which git may wrongly report as changed.")
-        return [path for path in hidden if path not in shown]
-
-    def _in_brief(self, paths: Collection[Path]) -> str:
-        return ", ".join(first_few(sorted(short_path(path, self._root) for path in paths), len(paths)))
-
-    def _is_denied_to_checks(self, path: Path) -> bool:
-        names = Path(short_path(path, self._root)).parts
-        return self._bounds.deny_reading(str(path)) and not any(map(_BUILD_FILE.fullmatch, names))
-
-    def _unchanged_in_git(self, paths: list[Path]) -> set[Path]:
+    def _trees_beside(self, packages: list[Path]) -> list[Path]:
+        """The repository around the project, and the packages that it links to."""
         top = top_folder(self._root)
-        names = [f":(literal){path}" for path in paths if path.is_relative_to(self._root)]
-        if not top or not names:
-            return set()
-        try:
-            tracked = git(top, "ls-files", "-z", "--", *names)
-            changed = uncommitted(top, names, staged=True) if tracked else []
-        except EtabliError:
-            return set()
-        return {top / name for name in records(tracked)} - set(changed)
+        trees = [top] if top and top != self._root else []
+        return [tree for tree in trees + self._linked(packages) if not _holds_any(tree, toolchains.homes())]
 
-    def _hidden_elsewhere(self) -> list[Path]:
-        home = Path.home()
-        private = [f"{home}/{name}" for name in (*HOME_CREDENTIALS, *_PRIVATE_IN_HOME)]
-        with contextlib.suppress(OSError), os.scandir(home) as entries:
-            private += (entry.path for entry in entries if has_secret_name(entry.name) and entry.is_file())
-        paths = existing([*private, config_folder(), data_folder(), *self._bounds.denied_elsewhere()])
-        return [path for path in paths if not self._root.is_relative_to(path)]
+    def _linked(self, packages: list[Path]) -> list[Path]:
+        top = top_folder(self._root)
+        around = [top] if top and not _holds_any(top, toolchains.homes()) else []
+        return linked_packages([*self._bounds.folders, *around], packages)
 
-    def _open_project(self, layout: Layout, repositories: list[Path]) -> None:
-        layout.writable = existing(self._bounds.folders)
-        protected = [folder / name for folder in layout.writable for name in PROTECTED_NAMES]
-        if any(map(Path.home().resolve().is_relative_to, layout.writable)):
+    def _protect_project(self, layout: Layout, folders: list[Path]) -> None:
+        """With no draft, a check writes to the project itself."""
+        notable = self._masks.sockets_and_repositories()
+        layout.hide(filter(Path.is_socket, notable))
+        protected = [folder / name for folder in folders for name in PROTECTED_NAMES]
+        if ON_MAC:  # which can also forbid a path that does not exist yet
+            layout.read_only += protected
+        if is_within(Path.home().resolve(), folders):
             protected += Path.home().glob(".*")  # such as .bashrc
-        paths = existing([*protected, *repositories, *self._bounds.hook_scripts, *_git_folder(self._root)])
-        layout.read_only = [path for path in paths if any(map(path.is_relative_to, layout.writable))]
+        paths = existing([*protected, *notable, *self._bounds.hook_scripts, *git_folder(self._root)])
+        layout.read_only += (path for path in paths if is_within(path, folders))
+
+    def _spare_mount(self) -> Mount | None:
+        self._spare = self._spare or spare_mount(self._root)
+        return None if self._spare.problem() else self._spare
+
+    def _copy_foreign(self, confinement: Confinement, mount: Mount, parts: Iterable[Part], cwd: Path) -> None:
+        def find_all() -> str:
+            known, self._foreign = self._foreign, ownership.foreign_paths(mount.layers)
+            if self._foreign == known:
+                return ""
+            return "It met files of another owner or group, which the draft can now change. Run it again."
+
+        confinement.on_foreign_owner = find_all
+        if os.getuid() == 0:
+            return
+        named = [path for part in parts for path in (*part.writes, *(cwd / word for word in part.words[1:]))]
+        for path in (*self._foreign, cwd, *(Path(os.path.normpath(path)) for path in named)):
+            if (layer := mount.layer_of(path)) and ownership.steps_to_copy(layer, path):
+                mount.copy_up(layer, path)
 
 
-def _tools(root: Path) -> list[Path]:
-    """The project's packages, and the folders of the interpreters that they and the PATH link to."""
-    packages = package_folders(root)
-    links = [*(folder / "bin/python" for folder in packages), shutil.which("python")]
-    return packages + [Path(link).resolve().parent for link in links if link]
+def _opens_no_files(part: Part) -> bool:
+    is_plain = part.literal and not (part.reads or part.writes or part.uses_files)
+    return is_plain and not ON_MAC and bool(part.words) and part.words[0] in _OPEN_NO_FILES
 
 
-def _git_folder(root: Path) -> list[Path]:
-    """Where a worktree or a submodule keeps its git data."""
-    top = top_folder(root)
-    if not top or not (top / ".git").is_file():
-        return []
-    own = top / os.fsdecode((top / ".git").read_bytes().removeprefix(b"gitdir:").strip())
-    return [own.parent.parent if own.parent.name == "worktrees" else own]
+def _interpreters(packages: list[Path]) -> list[Path]:
+    return [folder / "bin/python" for folder in packages]
+
+
+def _holds_any(folder: Path, paths: list[Path]) -> bool:
+    resolved = [Path(os.path.realpath(folder))]
+    return any(is_within(path, resolved) for path in paths)

@@ -1,4 +1,4 @@
-"""Runs `NAME=VALUE ... -- COMMAND ...`; `mount.py` writes the options, and `report.py` reads the report."""
+"""Runs `NAME=VALUE ... -- COMMAND ...`; `mount.py` writes the options, `confinement.py` reads the report."""
 
 import _signal  # type: ignore[import-not-found]
 import _socket
@@ -69,23 +69,28 @@ class Supervisor:
         options, view = self._options, self._view
         layers = options.layers("layer")
         throwaway = options.one("throwaway")
-        for layer in () if throwaway else layers:
-            view.share(*layer)
+        for lower, upper, work in layers:
+            # A folder cannot be a lower layer beside one that holds it, so then the mounts are stacked.
+            if not throwaway or upper.startswith(f"{lower}/"):
+                view.share(lower, upper, work)
         for layer in options.layers("cache"):
             try:
                 view.share(*layer)
             except OSError:
-                view.keep_real(layer[0], read_only=True)
+                view.bind(layer[0], layer[0], read_only=True)
         view.separate()
         for lower, upper, _ in layers if throwaway else ():
-            view.discard_writes(lower, *filter(os.path.isdir, [upper]))
-        for path in options.all("discard"):
+            os.makedirs(upper, exist_ok=True)
+            view.discard_writes(lower, upper)
+        for path in dict.fromkeys(options.all("discard")):
             try:
                 view.discard_writes(path)
             except OSError:
-                view.keep_real(path, read_only=True)
+                view.bind(path, path, read_only=True)
         for path in options.all("real"):
-            view.keep_real(path)
+            view.bind(path, path)
+        for path in options.all("scratch"):
+            view.bind(path, "/tmp")
         view.assemble([lower for lower, _, _ in layers])
 
     def run(self) -> int:

@@ -43,36 +43,40 @@ class View:
         self._run = run
         self._sources: dict[str, str] = {}  # by the path that the command sees
         self._read_only: set[str] = set()
-        self._followed: list[str] = []
+        self._overlaid: set[str] = set()
         self._roots: list[int] = []
         self.devices: set[int] = set()  # of the overlays
 
     def share(self, lower: str, upper: str, work: str) -> None:
         """Call before `separate`."""
         self._sources[lower] = mount_overlay([lower], upper, work)
+        self._overlaid.add(lower)
 
     def separate(self) -> None:
         os.unshare(os.CLONE_NEWNS)
 
     def discard_writes(self, lower: str, *above: str) -> None:
-        work = f"{self._run}/{len(self._sources)}"
-        self._sources[lower] = mount_overlay([*above, lower], f"{work}/upper", work)
+        work = f"{self._run}/{os.urandom(4).hex()}"
+        lowers = [self._sources[lower]] if lower in self._overlaid else [*above, lower]
+        self._sources[lower] = mount_overlay(lowers, f"{work}/upper", work)
+        self._overlaid.add(lower)
 
-    def keep_real(self, path: str, *, read_only: bool = False) -> None:
-        self._sources[path] = path
+    def bind(self, source: str, target: str, *, read_only: bool = False) -> None:
+        """`source` is taken as the machine has it, whatever else comes to cover it."""
+        self._sources[target] = source
         if read_only:
-            self._read_only.add(path)
+            self._read_only.add(target)
 
     def assemble(self, followed: list[str]) -> None:
         """Put everything in its place. `refresh` will look after the `followed` paths."""
         opened = {target: os.open(source, os.O_PATH) for target, source in self._sources.items()}
         self._roots = [opened[target] for target in followed]
         for target in sorted(opened, key=len):  # a mount hides those made before it further down
-            if self._sources[target] != target:
+            if target in self._overlaid:
                 self.devices.add(os.fstat(opened[target]).st_dev)
             if os.path.realpath(target) != target or not os.path.exists(target):
                 raise OSError(f"the draft has removed {target}, or put a link in its place")
-            kernel.mount(kernel.path_of(opened[target]), target, kernel.MS_BIND)
+            kernel.mount(kernel.path_of(opened[target]), target, kernel.MS_BIND | kernel.MS_REC)
             if target in self._read_only:
                 kernel.make_read_only(target)
 
