@@ -37,6 +37,8 @@ def explain_several(text: str, starts: list[int]) -> str:
 
 
 def explain_none(text: str, old: str) -> str:
+    if not text:
+        return "old_string was not found: the file is empty."
     lines = [line.rstrip("\r\n") for line in split_lines(text)]
     wanted = [line.rstrip("\r\n") for line in split_lines(old)]
     if all(re.match(r" *\d+\t", line) for line in wanted):

@@ -35,12 +35,16 @@ class WebFetch(Tool):
     schema = parameters(
         "url", url=parameter("string"), offset=parameter("integer", "The character to start from", minimum=0)
     )
+    unlisted = {"prompt": parameter("string")}
     concurrent = True
 
     def __init__(self, context: ToolContext) -> None:
         super().__init__(context)
         self._private_hosts: dict[str, str] = {}  # names found to lead to a private address
         self._last: Page | None = None
+
+    def without_effect(self, arguments: Json) -> dict[str, str]:
+        return {"prompt": "the page comes as it is"} if "prompt" in arguments else {}
 
     def subject(self, arguments: Json) -> str:
         return str(arguments["url"])

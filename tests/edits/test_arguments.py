@@ -75,6 +75,7 @@ def test_no_built_in_tool_swallows_an_unknown_parameter(tools):
         ("Grep", {"pattern": "a", "path": "f", "glob": "*.py"}, "glob"),
         ("Read", {"file_path": "a.png", "offset": 2}, "offset"),
         ("Glob", {"pattern": "*", "description": "Look"}, "description"),
+        ("WebFetch", {"url": "http://localhost/", "prompt": "Sum up"}, "prompt"),
         ("Agent", {"prompt": "a", "subagent_type": "Explore", "model": "haiku"}, "model"),
         ("TodoWrite", {"todos": [{"content": "a", "status": "pending", "activeForm": "A"}]}, "activeForm"),
     ],

@@ -196,3 +196,8 @@ async def test_the_model_can_search_and_the_definitions_are_short(project):
     assert [result["content"] for result in run.api.blocks("tool_result")] == ["a.py", "a.py"]
     sizes = {tool["name"]: len(json.dumps(tool)) for tool in run.api.requests[0]["tools"]}
     assert sizes["Grep"] <= 1300 and sizes["Glob"] <= 600
+
+
+async def test_an_accented_letter_matches_in_either_unicode_form(search):
+    search.files({"a": "caf\u00e9s\n", "b": "cafe\u0301s\n", "c": "cafes\n"})
+    assert await search.grep("caf\u00e9+s", "files_with_matches") == "a\nb"

@@ -127,7 +127,8 @@ def _view(workspace: Workspace, folder: Path, ignored_too: bool) -> tuple[Folder
     if workspace.draft.is_empty:
         return FolderView(folder), False
     start = len(os.path.join(folder, ""))
-    rules = IgnoreRules(folder, workspace.draft.tree.find)
+    rule_files = {} if ignored_too else _changed_rule_files(workspace, folder)
+    rules = IgnoreRules(folder, rule_files)
     # Ignored build output can be very large, so it is listed only if this search can reach some.
     with_output = ignored_too or any(
         folder.is_relative_to(top)
@@ -138,7 +139,6 @@ def _view(workspace: Workspace, folder: Path, ignored_too: bool) -> tuple[Folder
         str(path)[start:]: source for path, source in workspace.changed_below(folder, with_output).items()
     }
     view = FolderView(folder if os.path.isdir(folder) else None, frozenset(changes))
-    rule_files = {} if ignored_too else _changed_rule_files(workspace, folder, changes)
     for name, source in changes.items():
         if (
             source
@@ -151,16 +151,12 @@ def _view(workspace: Workspace, folder: Path, ignored_too: bool) -> tuple[Folder
     return view, not all(only_adds_rules(*file) for file in rule_files.items())
 
 
-def _changed_rule_files(
-    workspace: Workspace, folder: Path, changes: dict[str, Path | None]
-) -> dict[Path, Path | None]:
-    files = {
-        folder / name: source for name, source in changes.items() if name.rpartition("/")[2] in IGNORE_FILES
+def _changed_rule_files(workspace: Workspace, folder: Path) -> dict[Path, Path | None]:
+    return {
+        path: workspace.draft.tree.find(path)
+        for path in workspace.draft.files.copy()
+        if path.name in IGNORE_FILES and (path.is_relative_to(folder) or folder.is_relative_to(path.parent))
     }
-    for file in (parent / name for parent in folder.parents for name in IGNORE_FILES):
-        if file in workspace.draft.files:
-            files[file] = workspace.draft.tree.find(file)
-    return files
 
 
 def _regular(path: Path) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from etabli.core.base import EtabliError
 from etabli.core.tools.support.patterns import GlobPattern
 
 IGNORE_FILES = (".rgignore", ".ignore", ".gitignore")  # in order of precedence
+_REPOSITORY_RANKS = (2, 3)  # .gitignore and info/exclude, which do not reach into a repository below
 
 
 class IgnoreRule(NamedTuple):
@@ -21,15 +22,24 @@ class IgnoreRule(NamedTuple):
     only_folders: bool
 
 
-class IgnoreRules:
-    """For names relative to `folder`. As in ripgrep, the folder itself is never ignored."""
+class RuleFile(NamedTuple):
+    rank: int  # the lowest wins: the place of its name in IGNORE_FILES, then git's two exclude files
+    prefix: str  # the path from the folder that its rules are relative to, down to the folder in question
+    rules: list[IgnoreRule]
 
-    def __init__(self, folder: Path, source: Callable[[Path], Path | None]) -> None:
-        self._folder = folder
-        self._source = source
+
+class IgnoreRules:
+    """For names relative to `folder`. As in ripgrep, the folder itself is never ignored.
+
+    `drafted` holds the ignore files that the draft changes: the source of each, or None if deleted.
+    """
+
+    def __init__(self, folder: Path, drafted: Mapping[Path, Path | None]) -> None:
+        # Paths are strings here: with a thousand changed files, Path objects took most of a search's time.
+        self._start = os.path.join(folder, "")
+        self._drafted = {str(path): source for path, source in drafted.items()}
         self._in_repository = repository.top_folder(folder) is not None
-        self._read = functools.cache(self._read_rules)
-        self._rules_in = functools.cache(self._collect)
+        self._files_in = functools.cache(self._collect)
         self._folders = {"": False}
 
     def ignores(self, name: str) -> bool:
@@ -47,36 +57,33 @@ class IgnoreRules:
 
     def _matches(self, name: str, is_folder: bool) -> bool:
         parent, _, last = name.rpartition("/")
-        for prefix, rules in self._rules_in(parent):
+        for _, prefix, rules in self._files_in(f"{self._start}{parent}".rstrip("/")):
             path = prefix + last
             for rule in rules:
                 if (is_folder or not rule.only_folders) and rule.pattern.matches(path):
                     return rule.ignores
         return False
 
-    def _collect(self, name: str) -> list[tuple[str, list[IgnoreRule]]]:
-        """The rules for a folder's entries, strongest first, each with that folder's path from its base."""
-        folder = self._folder / name
-        found = ((base, self._read(file)) for base, file in self._rule_files(folder))
-        return [
-            ("".join(f"{part}/" for part in folder.parts[len(base.parts) :]), rules)
-            for base, rules in found
-            if rules
-        ]
+    def _collect(self, folder: str) -> list[RuleFile]:
+        """The files that rule a folder's entries, strongest first. The file system's root is ""."""
+        parent, _, name = folder.rpartition("/")
+        above = (
+            [each._replace(prefix=f"{each.prefix}{name}/") for each in self._files_in(parent)]
+            if folder
+            else []
+        )
+        own: list[str | Path] = [f"{folder}/{name}" for name in IGNORE_FILES]
+        if os.path.exists(f"{folder}/.git"):
+            own.append(repository.git_folders(Path(folder or "/"))[1] / "info/exclude")
+            above = [each for each in above if not (self._in_repository and each.rank in _REPOSITORY_RANKS)]
+        files = [RuleFile(rank, "", self._rules(str(file))) for rank, file in enumerate(own)]
+        if f"{folder}/" == self._start:
+            excludes = _global_excludes(os.environ.get("HOME"), os.environ.get("XDG_CONFIG_HOME"))
+            files.append(RuleFile(max(_REPOSITORY_RANKS) + 1, "", self._rules(str(excludes))))
+        return sorted((file for file in (*files, *above) if file.rules), key=lambda file: file.rank)
 
-    def _rule_files(self, folder: Path) -> Iterator[tuple[Path, Path]]:
-        above = [folder, *folder.parents]
-        top = repository.top_folder(folder)
-        within = above[: above.index(top) + 1] if top and self._in_repository else above
-        for name in IGNORE_FILES:
-            for base in within if name == ".gitignore" else above:
-                yield base, base / name
-        if top:
-            yield top, repository.git_folders(top)[1] / "info/exclude"
-        yield self._folder, _global_excludes(os.environ.get("HOME"), os.environ.get("XDG_CONFIG_HOME"))
-
-    def _read_rules(self, file: Path) -> list[IgnoreRule]:
-        return _parse(_content(self._source(file)))
+    def _rules(self, file: str) -> list[IgnoreRule]:
+        return _parse(_content(self._drafted.get(file, file)))
 
 
 def only_adds_rules(file: Path, source: Path | None) -> bool:
@@ -87,9 +94,9 @@ def only_adds_rules(file: Path, source: Path | None) -> bool:
     return [line for line in new if line in known or line.startswith(b"!")] == old
 
 
-def _content(file: Path | None) -> bytes:
+def _content(file: str | Path | None) -> bytes:
     try:
-        return file.read_bytes() if file and os.path.isfile(file) else b""
+        return Path(file).read_bytes() if file and os.path.isfile(file) else b""
     except OSError:
         return b""
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import tempfile
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -39,6 +40,7 @@ _SKIP_BINARY = [*(f"--type-add=binary:*.{ending}" for ending in _BINARY.split())
 _SKIP_BINARY += ["--glob=!**/LC_MESSAGES/*.mo"]  # elsewhere, .mo is Modelica or Motoko source
 _NOT_UTF8 = r"(?-u)[\xC0-\xFF]([^\x80-\xBF]|$)|(^|[\x00-\x7F])[\x80-\xBF]|[\xF5-\xFF]"
 _WILDCARD = re.compile(r"(?<!\\)\.|\\[wSpxu]|\[\^")  # which could stand for a letter outside ASCII
+_OUTSIDE_CLASSES = re.compile(r"\[(?:\\.|[^\]])*\]|\\.|([^\x00-\x7f])")
 _LONE_CR = re.compile(rb"\r(?=[^\n])")
 _ROW = re.compile(rb"(?P<number>\d+)(?::(?P<column>\d+):|-)(?P<text>.*?)\r?", re.DOTALL)
 _COUNT = re.compile(rb"\./([^\0]+)\0(\d+)\r?\n")
@@ -176,7 +178,7 @@ class Search:
 
     def _match_options(self) -> list[str]:
         arguments = self.arguments
-        pattern = self.arguments["pattern"]
+        pattern = _OUTSIDE_CLASSES.sub(_in_both_forms, arguments["pattern"])
         options = ["--heading", "--with-filename", "--line-number", "--crlf"]
         if arguments.get("-i"):
             options.append("--ignore-case")
@@ -251,6 +253,12 @@ class Search:
                 continue
             (copies / name).parent.mkdir(parents=True, exist_ok=True)
             (copies / name).write_bytes(re.sub(r"\r\n?", "\n", text).encode(errors="replace"))
+
+
+def _in_both_forms(found: re.Match[str]) -> str:
+    """An accented letter is one character as typed, and two in some files, such as those from macOS."""
+    apart = unicodedata.normalize("NFD", found[0])
+    return f"(?:{found[0]}|{apart})" if found[1] and apart != found[0] else found[0]
 
 
 def _rows_by_file(output: ripgrep.Output) -> dict[str, bytes]:
