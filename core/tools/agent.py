@@ -1,4 +1,4 @@
-"""Agent: hands a question to a subagent with a context of its own."""
+"""Agent: hands a question or a piece of work to a subagent with a context of its own."""
 
 from etabli.core.base import Json
 from etabli.core.intents import Intent
@@ -8,8 +8,8 @@ from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
 class Agent(Tool):
     name = "Agent"
     description = (
-        "Have a subagent search and read the project in its own context, and get its findings. For broad "
-        "questions; calls run in parallel. It sees only your prompt and cannot edit."
+        "Have a subagent explore in its own context, and get its report. For broad work; calls run in "
+        "parallel. It sees only your prompt. Type general-purpose can also edit."
     )
     schema = parameters(
         "prompt",
@@ -17,11 +17,11 @@ class Agent(Tool):
         prompt=parameter("string"),
         subagent_type=parameter("string"),
     )
-    unlisted = {"subagent_type": parameter("string"), "model": parameter("string")}
+    unlisted = {"model": parameter("string")}
     concurrent = True
 
     def without_effect(self, arguments: Json) -> dict[str, str]:
-        return dict.fromkeys(self.unlisted.keys() & arguments, "there is one kind of subagent")
+        return dict.fromkeys(self.unlisted.keys() & arguments, "a subagent's type decides its model")
 
     def subject(self, arguments: Json) -> str:
         return str(arguments.get("description") or arguments["prompt"])

@@ -33,7 +33,7 @@ export function part{n}(items: Item[]): number {{
 """
 
 
-class _Typist:
+class Typist:
     """The installed program on a pty. Its output is searched as bytes, since emulating a screen is slow."""
 
     def __init__(self, terminal: Terminal) -> None:
@@ -68,7 +68,7 @@ class _Typist:
 def _while_streaming(scratch: Path, text: str, chunk: int) -> dict[str, float]:
     """A thousand deltas and ten keys a second."""
     with FakeApi([Reply(f"{text} {END}", chunk=chunk, pause=0.001)]), Terminal(scratch) as terminal:
-        typist, echoes = _Typist(terminal), []
+        typist, echoes = Typist(terminal), []
         before = typist.cpu
         terminal.type("Go\r")
         while not typist.ended:
@@ -104,7 +104,7 @@ def mentions(scale: int, scratch: Path) -> dict[str, float]:
     (scratch / "package1/source/a_б_в_г_д_ж.txt").touch()
     subprocess.run(["git", "init", "-q", scratch], check=True)
     with Terminal(scratch) as terminal:
-        typist = _Typist(terminal)
+        typist = Typist(terminal)
         first = typist.press("@", "package1")
         echoes = [typist.press(key, f"@{'pesomлмн'[: n + 1]}") for n, key in enumerate("pesomлмн")]
         found = typist.press("\x15@peбвг", "д_ж.txt")
@@ -125,7 +125,7 @@ def _action_costs(folder: Path, messages: int) -> dict[str, float]:
         conversation.add("reply", content=[text_block(SECTION.format(n=n) * 3)])
     conversation.close()
     with Terminal(folder, "-c") as terminal:
-        typist = _Typist(terminal)
+        typist = Typist(terminal)
 
         def cost(action: Callable[[int], None], times: int) -> float:
             before = typist.cpu

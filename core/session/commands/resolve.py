@@ -9,10 +9,6 @@ from etabli.core.session.neighbours import find_neighbours
 from etabli.core.session.session import Session
 
 LONGEST_QUOTE = 20_000
-LANDED = (
-    "These lines changed in the project after you changed them too. Edit each place so that it keeps "
-    "the purpose of both changes. The project now has:"
-)
 WAITING = (
     "Another task, “{title}”, changes some of the same lines in a draft that has not landed. Rework your "
     "change to leave those lines alone, or to change them in exactly its way. Where neither will do, "
@@ -21,24 +17,15 @@ WAITING = (
 
 
 async def resolve(session: Session, argument: str) -> None:
-    if not (sections := await asyncio.to_thread(lambda: [*_landed(session), *_waiting(session)])):
+    draft = session.workspace.draft
+    changes = await asyncio.to_thread(draft.changes, with_output=False)
+    landed = {change.path for change in changes if change.hold == "overlap"}
+    waiting = await asyncio.to_thread(lambda: "\n\n".join(_waiting(session)))
+    if not (landed or waiting):
         raise EtabliError("This draft overlaps nothing.")
-    quoted = session.policy.redactor.redact(clip("\n\n".join(sections), LONGEST_QUOTE))
+    draft.new_overlaps |= landed  # the gate's reminder quotes the project's lines
+    quoted = session.policy.redactor.redact(clip(waiting, LONGEST_QUOTE))
     session.send(f"Resolve the overlaps. {argument}".strip(), quoted=quoted)
-
-
-def _landed(session: Session) -> Iterator[str]:
-    changes = [each for each in session.workspace.draft.changes(with_output=False) if each.hold == "overlap"]
-    if changes:
-        yield LANDED
-    for change in changes:
-        name = session.workspace.name(change.path)
-        if not (change.before and change.overlaps and session.policy.may_read(change.path)):
-            yield f"{name}: another version of the whole file" if change.before else f"{name}: deleted"
-            continue
-        lines = decode(change.before.read()).text.split("\n")
-        for start, end in change.overlaps:
-            yield _quote(name, start, "\n".join(lines[start:end]))
 
 
 def _waiting(session: Session) -> Iterator[str]:
@@ -50,8 +37,6 @@ def _waiting(session: Session) -> Iterator[str]:
                 yield f"{name}: it creates, replaces or deletes the whole file"
                 continue
             for run in overlap.runs:
-                yield _quote(name, run.start, decode(b"".join(run.lines)).text)
-
-
-def _quote(name: str, start: int, text: str) -> str:
-    return f"{name}, from line {start + 1}:\n```\n{text.rstrip()}\n```"
+                text = decode(b"".join(run.lines)).text.rstrip()
+                place = f"from line {run.start + 1}, in place of {run.end - run.start}"
+                yield f"{name}, {place}:\n```\n{text}\n```"
