@@ -1,6 +1,7 @@
 """Where etabli keeps its files, and how any file is replaced without ever being half written."""
 
 import contextlib
+import errno
 import os
 import sys
 from collections.abc import Iterable
@@ -39,11 +40,16 @@ def _named_by_path(root: Path) -> Path:
 
 
 def replace_file(
-    path: Path, data: bytes | Iterable[bytes], mode: int | None = 0o600, sync: bool = True
+    path: Path,
+    data: bytes | Iterable[bytes],
+    mode: int | None = 0o600,
+    sync: bool = True,
+    was: os.stat_result | None = None,
 ) -> None:
     """Give `path` this content, whole or not at all. A `mode` of None leaves it to the umask.
 
-    Without `sync` it survives a kill, but perhaps not a power cut.
+    Without `sync` it survives a kill, but perhaps not a power cut. With `was`, it fails rather than replace
+    what somebody has saved since that status was taken.
     """
     folder = os.path.dirname(path) or os.curdir
     temporary = os.path.join(folder, TEMPORARY.replace("*", os.urandom(6).hex()))
@@ -61,10 +67,16 @@ def replace_file(
                 os.fsync(descriptor)
             if unnamed is not None:
                 temporary = _link(descriptor, temporary)
+        if was and _version(os.stat(path)) != _version(was):
+            raise OSError(errno.EBUSY, "it changed on disk just now", str(path))
         os.replace(temporary, path)
     except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise
+
+
+def _version(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def _open_unnamed(folder: str, permissions: int) -> int | None:

@@ -17,6 +17,7 @@ SUBCOMMANDS = {  # by name: the module in etabli.tui.subcommands, and the help
     "demo": ("demo", "watch a scripted model work in a scratch project"),
     "explain": ("explain", "show how a command would be judged"),
     "review": ("review", "review a draft, or all that differs from a git revision"),
+    "drafts": ("drafts", "list, show, try, land or drop drafts"),
     "undo": ("undo", "take back the file changes of the last turn"),
     "redo": ("undo", "restore what was undone"),
     "pages": ("pages", "list, publish, open, share or delete pages"),

@@ -34,7 +34,7 @@ def write_file(
         status.st_nlink == 1 and ours and os.access(path.parent, os.W_OK) and not _has_attributes(path)
     )
     if replaceable or not os.access(path, os.W_OK):
-        replace_file(path, data, stat.S_IMODE(status.st_mode) if mode is None else mode, sync)
+        replace_file(path, data, stat.S_IMODE(status.st_mode) if mode is None else mode, sync, was=status)
         return
     _rewrite_in_place(path, data if isinstance(data, bytes) else b"".join(data))
     if mode is not None and mode != stat.S_IMODE(status.st_mode):

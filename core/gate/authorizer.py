@@ -70,7 +70,7 @@ class CallAuthorizer:
             if decision.outcome == "deny":
                 raise self._refuse(pending, decision)
             pending.decision = decision
-            return Call(pending.id, pending.arguments, intent, decision)
+            return Call(pending.id, pending.arguments, intent, decision, pending.by_user)
 
     async def ask[Answer](self, question: Question[Answer], about: str) -> Answer | None:
         """Notification hooks run beside the question, so a slow one never holds it back."""
@@ -90,6 +90,7 @@ class CallAuthorizer:
 
     async def _review_first(self, pending: PendingCall, decision: Decision) -> None:
         """The approval follows at once, so that the user is stopped only once."""
+        self._effects.explain_no_mount()
         if not self._context.client.can_ask or self._context.policy.mode == "dontAsk":
             raise self._refuse(pending, Decision("deny", NOBODY_TO_REVIEW, "mode", decision.verdict))
         if not await self.review(pending, f"{pending.name} {pending.subject}"):
@@ -122,6 +123,8 @@ class CallAuthorizer:
                 return allowed
         if not self._context.client.can_ask:
             return replace(decision, outcome="deny", reason=f"{decision.reason} {nobody_to_ask(decision)}")
+        if decision.runs_in == "project" and (intent.command or decision.needs_project):
+            self._context.checkpoints.warm()
         background = bool(pending.arguments.get("run_in_background"))
         question = Approve(pending.id, tool.name, pending.subject, intent, decision, policy.rules_file)
         question = replace(question, assessing=decision.verdict is not None)

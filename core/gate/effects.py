@@ -10,12 +10,14 @@ from etabli.core.base import EtabliError, count, short_path
 from etabli.core.changes.listing import quote
 from etabli.core.checkpoints import Watch
 from etabli.core.protocol.events import DraftChanged, DraftReady, FilesChanged, Notice
+from etabli.core.shell.sandbox.mount import mount_problem
 from etabli.core.tools.base import ToolContext
 from etabli.core.workspace.changes import DraftChange
 from etabli.core.workspace.draft import Draft
 from etabli.core.workspace.manifest import Origin
 from etabli.core.workspace.merge import overlapping_runs
 lazy from etabli.core.review.reviews import Reviews
+lazy from etabli.core.workspace.saved import prune_drafts
 
 MOST_NAMED = 30
 MOST_QUOTED_LINES = 20
@@ -26,6 +28,7 @@ class Effects:
         self._context = context
         self._workspace = context.workspace
         self._show = context.client.show
+        self._explained = False
         self._following: set[asyncio.Task[None]] = set()
         context.reminders.poll(self._overlaps)
         context.reminders.keep_through_compaction(self._listing)
@@ -87,7 +90,7 @@ class Effects:
     async def end_turn(self) -> None:
         """Bring the review up, or say where the changes wait if nobody is there to see it."""
         await self.refresh()
-        if not self.draft.waiting:
+        if not self.draft.waiting or self._workspace.is_bypassed():
             return
         self._show(DraftReady(self.draft.id))
         if not self._context.client.can_ask:
@@ -102,8 +105,21 @@ class Effects:
     async def close(self) -> None:
         """Call it once the background commands have been stopped."""
         await asyncio.gather(*self._following, return_exceptions=True)
+        if self.draft.folder.exists():
+            with contextlib.suppress(OSError):
+                await asyncio.to_thread(prune_drafts, self.draft.root)
         if "reviews" in vars(self):
             self.reviews.close()
+
+    def explain_no_mount(self) -> None:
+        """Said once, when it first costs the user a stop."""
+        policy = self._context.policy
+        if not (self._explained or policy.can_mount()):
+            self._explained = True
+            why = mount_problem(tuple(policy.book.places.folders))
+            self._show(
+                Notice(f"Commands cannot run on the draft here, so the review comes before them. {why}")
+            )
 
     def changed_names(self) -> list[str]:
         files = sorted(self.draft.files.copy().items())

@@ -67,7 +67,8 @@ class Session:
         self.hooks = Hooks(self.settings, self.policy)
         self.shell = Shell(self.root, self._announce)
         self.instructions = Instructions(self.root, self.policy, self._warn)
-        self.workspace = Workspace(self.root, checkpoints=self.checkpoints)
+        self.workspace = Workspace(self.root, self.policy.hold, self.policy.is_scratch, self.checkpoints)
+        self.workspace.is_bypassed = lambda: self.policy.mode == "bypassPermissions"
         self.reminders = Reminders()
         self.model = Model(self.settings, options, self._spent)
         self.context = ToolContext(
@@ -138,8 +139,10 @@ class Session:
             await self._jobs.close()
         await self._hooks.fire("SessionEnd", "other", reason="other")
         self.toolbox.close()
-        closing = [self.shell.close(), self.hooks.close(), self.model.close()]
-        await asyncio.gather(*closing, self.group.leave(self))
+        await asyncio.gather(self.shell.close(), self.hooks.close(), self.model.close())
+        await self.engine.gate.effects.close()
+        self.workspace.close()
+        await self.group.leave(self)
         self._leave_conversation()
 
     def send(self, text: str, images: Sequence[Path] = (), quoted: str = "") -> None:

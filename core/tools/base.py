@@ -29,6 +29,7 @@ class Call:
     arguments: Json
     intent: Intent
     decision: Decision
+    by_user: bool = False  # typed after `!`
     partial_output: list[str] = field(default_factory=list)  # what a tool adds as it is interrupted
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from etabli.core.base import Json, count
+from etabli.core.base import EtabliError, Json, count
 from etabli.core.changes.hunks import tally
 from etabli.core.intents import Intent
 from etabli.core.tools.base import Call, FileTool, Result
@@ -25,14 +25,15 @@ class ChangingTool(FileTool):
     async def run(self, call: Call) -> Result:
         assert call.intent.change
         lands = call.decision.outcome == "allow"
-        edited = await asyncio.to_thread(
-            edit,
-            self.workspace,
-            call.intent.change,
-            partial(self.propose, call.arguments),
-            rewrites=self.rewrites,
-            record=partial(self.context.checkpoints.record_edit, reviewed=False) if lands else None,
-        )
+        path = call.intent.change
+        propose = partial(self.propose, call.arguments)
+        record = self.context.checkpoints.record_edit if lands else None
+        try:
+            edited = await asyncio.to_thread(
+                edit, self.workspace, path, propose, rewrites=self.rewrites, record=record
+            )
+        except OSError as error:
+            raise EtabliError(f"{self.workspace.name(path)} was not written: {error.strerror}") from error
         self.context.reminders.add(self.context.instructions.nested(call.intent.change))
         return self._result(edited, lands)
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from etabli.core import repository
 from etabli.core.base import EtabliError
+from etabli.core.checkpoints.ignores import is_build_folder
 from etabli.core.checkpoints.store import Entry, Store, status_of
-from etabli.core.workspace.ignored import is_build_folder
 from etabli.core.workspace.manifest import UNKNOWN
 
 DELAY_SECONDS = 0.03  # a command that ends sooner costs nothing

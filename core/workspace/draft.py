@@ -59,25 +59,30 @@ class Draft(DraftState):
 
     @property
     def layers(self) -> list[Layer]:
-        with self.lock:
-            self.acquire()
-            for folder in self.folders:
-                self.tree.open_folder(folder)
-            return [
-                Layer(folder, self.tree.upper(folder), self.folder / f"work{number}")
-                for number, folder in enumerate(self.folders)
-            ]
+        folders = enumerate(self.folders)
+        return [
+            Layer(folder, self.tree.upper(folder), self.folder / f"work{number}")
+            for number, folder in folders
+        ]
 
     @property
     def mount(self) -> Mount:
         with self.lock:
             if not self._mount or [layer.lower for layer in self._mount.layers] != self.folders:
+                self.acquire()
+                for folder in self.folders:
+                    self.tree.open_folder(folder)
                 self._mount = Mount(self.layers)
             return self._mount
 
     @property
+    def was_interrupted(self) -> bool:
+        """Whether a command began whose changes have not all been recorded."""
+        return bool(self.manifest.facts.get("since"))
+
+    @property
     def is_empty(self) -> bool:
-        return not (self.files or self.manifest.facts.get("outputs") or self.manifest.facts.get("since"))
+        return not (self.files or self.manifest.facts.get("outputs") or self.was_interrupted)
 
     @property
     def waiting(self) -> bool:
@@ -113,7 +118,7 @@ class Draft(DraftState):
             self.manifest.read_only = False
             self.manifest.load()
             self.save({path: file for path, file in self.files.items() if not file.written}, rewrite=True)
-            if self.manifest.facts.get("since"):
+            if self.was_interrupted:
                 self._absorb()
 
     def close(self) -> None:
@@ -168,9 +173,7 @@ class Draft(DraftState):
                 self._running += 1
             self._origin = origin
             since = time.time_ns()
-            self.manifest.update(
-                {}, since=since, folders=[str(each) for each in self.folders if each != self.root]
-            )
+            self.manifest.update({}, since=since, folders=list(map(str, self.folders[1:])))
             self._baseline = Baseline(self.folders, since)
 
     def end_command(self) -> list[Path]:
@@ -261,6 +264,7 @@ class Draft(DraftState):
                     project = bases[path] if bases and path in bases else self.store.capture(path)
                     file = DraftFile(project, project, entry, "edit")
                 updates[path] = replace(file, entry=entry, origin="edit")
+            self.manifest.update({}, folders=list(map(str, self.folders[1:])))
             self.save(updates, rewrite=True)
 
     def tidy(self) -> None:

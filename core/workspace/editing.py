@@ -12,8 +12,8 @@ from etabli.core.changes.change import FileChange
 from etabli.core.changes.hunks import Run, diff, raw_lines
 from etabli.core.changes.text import MAX_FILE_BYTES, decode, load
 from etabli.core.changes.write import write_file
+from etabli.core.checkpoints.storage import project_lock
 from etabli.core.checkpoints.store import Change, Entry, status_of
-from etabli.core.workspace.landing import project_lock
 from etabli.core.workspace.merge import resolved
 from etabli.core.workspace.workspace import Workspace
 
@@ -47,7 +47,8 @@ def edit(
         return _noted(workspace, change, "scratch")
     with draft.lock:
         draft.refresh([path])
-        if record and workspace.source(path) == path and draft.tree.find(path.parent) == path.parent:
+        is_the_projects = workspace.source(path) == path and workspace.source(path.parent) == path.parent
+        if record and is_the_projects:
             with project_lock(workspace.root):
                 change = _proposed(workspace, path, propose, rewrites)
                 _write_to_project(change, record)

@@ -9,8 +9,7 @@ lazy from pathspec import GitIgnoreSpec
 
 from etabli.core.base import EtabliError
 from etabli.core.changes.text import load
-from etabli.core.checkpoints.ignores import BY_PRODUCTS, Ignores
-from etabli.core.checkpoints.ignores import is_build_folder as is_build_folder
+from etabli.core.checkpoints.ignores import BY_PRODUCTS, Ignores, is_build_folder
 from etabli.core.checkpoints.store import status_of
 from etabli.core.workspace.tree import UpperTree, is_folder
 

@@ -17,10 +17,9 @@ lazy import subprocess
 
 from etabli.core.base import EtabliError, short_path
 from etabli.core.checkpoints import states
+from etabli.core.checkpoints.storage import project_lock
 from etabli.core.checkpoints.store import Change, Entry, dump, is_direct, parse, status_of
-from etabli.core.disk import data_folder, project_folder, replace_file
-from etabli.core.lock import locked
-from etabli.core.repository import top_folder
+from etabli.core.disk import project_folder, replace_file
 from etabli.core.workspace import rejected
 from etabli.core.workspace.changes import DraftChange
 from etabli.core.workspace.draft import Draft, DraftBusy
@@ -45,14 +44,6 @@ class Step(NamedTuple):
     after: Entry | None
     kept: Entry | None  # what the draft holds afterwards
     base: Entry | None
-
-
-@contextlib.contextmanager
-def project_lock(root: Path) -> Iterator[None]:
-    """Held for every write to a project: against this user's other runs, and anyone's in this repository."""
-    top = top_folder(root) or root
-    with locked(data := data_folder()), contextlib.nullcontext() if top.samefile(data) else locked(top):
-        yield
 
 
 def land(draft: Draft, changes: Sequence[DraftChange], contents: Contents, by_user: bool) -> list[Path]:

@@ -37,6 +37,7 @@ class Workspace:
         self.reads = ReadTracker(self.resolve, self.load)
         self.draft = Draft(root, "unnamed", guard)
         self._is_scratch = is_scratch
+        self.is_bypassed: Callable[[], bool] = lambda: False  # then the draft is neither seen nor written
         self._checkpoints = checkpoints
 
     def open(self, conversation_id: str) -> None:
@@ -120,6 +121,8 @@ class Workspace:
         Ignored build output, which can be very large, is left out unless `ignored`.
         """
         draft = self.draft
+        if self.is_bypassed():
+            return {}
         with draft.lock:
             changed = {
                 path: draft.tree.upper(path) if file.entry and not file.entry.is_folder else None
@@ -152,6 +155,6 @@ class Workspace:
         """A link at `path` itself is not followed."""
         if self.in_scratch(path):
             return self.draft.folder / "tmp" / path.relative_to(_TEMPORARY)
-        if self.draft.is_empty:
+        if self.draft.is_empty or self.is_bypassed():
             return path
         return self.draft.tree.find(path) or self.draft.folder / "deleted" / path.name

@@ -5,8 +5,5 @@ def test_the_demo_needs_no_key_says_it_is_scripted_and_leaves_nothing(project, h
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     with Terminal(project, "demo", size=(160, 50)) as terminal:
         terminal.sees("scripted-demo", "This model is scripted")
-        terminal.answer("hunk 1 of 3", "A")
-        terminal.sees("exports/totals-01.csv")
-        terminal.answer("Run this destructive command?", "y")
-        terminal.sees("The exports are gone.")
+        terminal.sees("passed on exactly this draft")
     assert not list(home.iterdir()) and [path.name for path in project.iterdir()] == [".git"]

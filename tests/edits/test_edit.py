@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from etabli.core.base import EtabliError
 from etabli.core.changes.change import FileChange
-from etabli.core.changes.filediff import FileDiff
+from etabli.core.changes.compare import Comparison
+from etabli.core.changes.hunks import diff
 from etabli.core.changes.replace import replace
 from etabli.core.changes.text import decode
 from etabli.core.changes.write import write_file
@@ -54,7 +55,7 @@ JAPANESE = "# これは日本語のコメントです。髙橋さん ".encode("c
 def test_an_edit_changes_its_span_and_nothing_else(desk, before, old, new, after):
     (desk.root / "f").write_bytes(before)
     desk.read("f")
-    assert desk.edit("f", old, new).whole
+    assert desk.edit("f", old, new).summary
     assert (desk.root / "f").read_bytes() == after
 
 
@@ -76,11 +77,12 @@ def test_any_edit_leaves_every_other_byte(form, around, new):
 def test_write_and_amending_keep_the_bytes_of_the_lines_they_leave(desk):
     path = desk.given("f", b"y = 1\n" + JAPANESE)
     desk.read("f")
-    assert desk.write("f", path.read_text("cp932").replace("= 1", "= 2")).whole
+    assert desk.write("f", path.read_text("cp932").replace("= 1", "= 2")).summary
     assert path.read_bytes() == b"y = 2\n" + JAPANESE.replace(b"= 1", b"= 2")
-    file = FileDiff(FileChange(path, b"y = 1\n" + JAPANESE, path.read_bytes()))
-    amended = file.amended(file.hunks[0], file.proposal(file.hunks[0]).replace("= 2", "= 3"))
-    assert [run.lines for run in amended.runs] == [[b"y = 3\n"], [b"x = 3\n"]]
+    file = Comparison(FileChange(path, b"y = 1\n" + JAPANESE, path.read_bytes()))
+    text = path.read_text("cp932").replace("= 2", "= 3").removesuffix("\n")
+    amended = file.rewritten(diff(file.old, path.read_bytes().splitlines(True)), 0, len(file.old), text)
+    assert file.content([amended]) == b"y = 3\n" + JAPANESE.replace(b"= 1", b"= 3")
 
 
 def test_a_declared_encoding_settles_what_one_letter_cannot():
@@ -134,23 +136,23 @@ def test_a_failed_edit_says_why_and_changes_nothing(desk, before, old, new, told
     with pytest.raises(EtabliError) as error:
         desk.edit("f", old, new)
     assert told in str(error.value)
-    assert desk.land() == [] and path.read_bytes() == before
+    assert path.read_bytes() == before
 
 
-def test_a_file_must_have_been_read_as_it_is_now(desk):
+def test_edit_needs_one_match_and_write_the_file_as_it_is_now(desk):
     path = desk.root / "f"
     path.write_text("one\n")
-    for change in (lambda: desk.edit("f", "one", "two"), lambda: desk.write("f", "two")):
-        with pytest.raises(EtabliError, match="has not been read"):
-            change()
+    desk.edit("f", "one", "two")
+    with pytest.raises(EtabliError, match="has not been read"):
+        desk.write("f", "three")
     desk.read("f")
-    os.utime(path, (1, 1))
-    assert desk.edit("f", "one", "two").landed
     status = path.stat()
     path.write_text("tw0\n")
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    desk.edit("f", "tw", "x")
     with pytest.raises(EtabliError, match="has changed since"):
-        desk.edit("f", "tw", "x")
+        desk.write("f", "three")
+    assert path.read_text() == "x0\n"
 
 
 def test_write_needs_every_line_read_and_edits_keep_count_of_them(desk):
@@ -163,13 +165,13 @@ def test_write_needs_every_line_read_and_edits_keep_count_of_them(desk):
         desk.write("f", "new")
     desk.read("f", offset=6)
     assert desk.seen.unread(path) is None
-    assert desk.write("f", "new").landed
+    assert desk.write("f", "new").summary
 
 
 def test_write_creates_folders_and_follows_an_existing_file(desk):
-    assert desk.write("a/b/new.txt", "one\r\ntwo\n").text == "Created a/b/new.txt (2 lines)."
+    assert desk.write("a/b/new.txt", "one\r\ntwo\n").content == "Created a/b/new.txt (2 lines)."
     assert (desk.root / "a/b/new.txt").read_bytes() == b"one\r\ntwo\n"
-    assert desk.write("empty", "").landed and (desk.root / "empty").read_bytes() == b""
+    assert desk.write("empty", "").summary and (desk.root / "empty").read_bytes() == b""
     path = desk.given("old", BOM + b"a\r\nb\nc\r\n")
     assert desk.write("old", "a\nb\nc\nd\n").summary == "+1 −0"
     assert path.read_bytes() == BOM + b"a\r\nb\nc\r\nd\r\n"
@@ -200,7 +202,7 @@ def test_extended_attributes_survive(desk):
         os.setxattr(path, "user.colour", b"red")
     except AttributeError, OSError:
         pytest.skip("no extended attributes here")
-    assert desk.edit("f", "one", "two").whole and os.getxattr(path, "user.colour") == b"red"
+    assert desk.edit("f", "one", "two").summary and os.getxattr(path, "user.colour") == b"red"
 
 
 def failing_fsync(monkeypatch, failures):
@@ -221,15 +223,17 @@ def test_a_full_disk_leaves_the_file_as_it_was(desk, monkeypatch, hard_linked):
         os.link(path, desk.root / "g")
     names = set(desk.root.iterdir())
     failing_fsync(monkeypatch, {2 if hard_linked else 1})
-    landing = desk.edit("f", "one", "much longer")
-    assert landing.failed and not landing.landed and "No space left" in landing.text
+    with pytest.raises(EtabliError, match="f was not written: No space left"):
+        desk.edit("f", "one", "much longer")
     assert path.read_text() == "one\n" and set(desk.root.iterdir()) == names
-    assert desk.edit("f", "one", "two").landed
+    assert desk.edit("f", "one", "two").summary
 
 
 def test_a_full_disk_leaves_no_folder_made_for_a_new_file(desk, monkeypatch):
     failing_fsync(monkeypatch, {1})
-    assert desk.write("deep/er/f", "text").failed and not list(desk.root.iterdir())
+    with pytest.raises(EtabliError, match="No space left"):
+        desk.write("deep/er/f", "text")
+    assert not list(desk.root.iterdir())
 
 
 def test_a_rewrite_in_place_that_cannot_be_undone_names_its_recovery_copy(desk, monkeypatch):

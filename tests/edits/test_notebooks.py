@@ -120,4 +120,4 @@ def test_mistakes_are_named(desk):
         edit_cell(desk, cell_id="calc")
     desk.given("n.ipynb", '{"cells": [\n<<<<<<< HEAD\n')
     assert "2\t<<<<<<< HEAD\n[Shown as text" in desk.read("n.ipynb")
-    assert desk.edit("n.ipynb", "<<<<<<< HEAD", "]}").whole
+    assert desk.edit("n.ipynb", "<<<<<<< HEAD", "]}").summary

@@ -1,5 +1,6 @@
-"""A seeded conversation with faults injected, then a resume, then a check that nothing was lost."""
+"""Seeded conversations with faults injected, then a resume, then a check that nothing was lost."""
 
+import collections
 import contextlib
 import json
 import multiprocessing
@@ -10,17 +11,20 @@ import signal
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
 from etabli.core.model.conversation import UNKNOWN_OUTCOME
-from tests.faults.actor import Plan, act
+from etabli.core.workspace.landing import finish_interrupted
+from etabli.core.workspace.saved import all_drafts
+from tests.faults.actor import NAMES, Plan, act, markers
 from tests.support.environment import scrubbed
 from tests.support.fake_api import Fail, FakeApi, Reply, call, thinking
+from tests.support.git import git
 
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(["tests.faults.actor", "anthropic", "jsonschema", "mcp", "git"])
-NAMES = ("a.txt", "b.txt", "c.txt")
 LINES = 40
 HOOKS = ("true", "exit 1", "kill -9 $$", "exit 127", "echo '{not json'", "echo no >&2; exit 2")
 
@@ -38,7 +42,8 @@ def some_calls(rng, serial, with_server):
             [call("Read", file_path=name), edit],
             [call("Read", file_path=name), edit],
             [call("Write", file_path=f"new{serial}.txt", content=original("new"))],
-            [call("Bash", command=f"echo {serial} >> ran.log; sleep 0.0{rng.randrange(3)}")],
+            [call("Bash", command=f"echo once >> ran{serial}.log; sleep 0.0{rng.randrange(3)}")],
+            [call("Bash", command=f"git hash-object -w {name}")],  # needs the real project
             [call("Bash", command="sleep 300 & echo up")],
             [call("Grep", pattern="line 0", output_mode="content"), call("Glob", pattern="*.txt")],
             [call("Nonesuch"), call("Read", file_path=7)],
@@ -81,7 +86,7 @@ def perform(plan):
     process = PROCESSES.Process(target=act, args=(plan, sender))
     process.start()
     sender.close()
-    reports = {"done": [], "ended": [], "bug": [], "wrote": [], "id": []}
+    reports = collections.defaultdict(list)
     try:
         with contextlib.suppress(EOFError, OSError):
             while receiver.poll(60):
@@ -100,7 +105,8 @@ def processes_in(root):
     return [
         each.info["cmdline"]
         for each in found
-        if each.info["cwd"] == str(root) and each.info["status"] != "zombie"
+        if (each.info["cwd"] == str(root) or str(root) in " ".join(each.info["cmdline"] or ()))
+        and each.info["status"] != "zombie"
     ]
 
 
@@ -109,6 +115,7 @@ def run_seed(seed, folder):
     rng, root, home = random.Random(seed), folder.resolve() / "project", folder.resolve() / "home"
     (root / ".etabli").mkdir(parents=True)
     home.mkdir()
+    git(root, "init", "-q")
     for name in NAMES:
         (root / name).write_text(original(name))
     if rng.random() < 0.25:
@@ -124,31 +131,51 @@ def run_seed(seed, folder):
     mishap = rng.choice(["kill", "kill", "interrupt", "interrupt", "full", None])
     with FakeApi(script(rng, bool(configs))) as api:
         environment = scrubbed(os.environ, home) | {"ANTHROPIC_BASE_URL": api.url}
-        mode = rng.choice(["default", "acceptEdits", "bypassPermissions"])
-        first = perform(Plan(seed, root, environment, mode, configs, None, mishap, rng.randint(4, 60)))
+        mode = rng.choice(["default", "default", "default", "acceptEdits", "bypassPermissions"])
+        first = perform(
+            Plan(seed, root, environment, mode, configs, None, mishap, rng.randint(4, 60), rng.randint(1, 3))
+        )
         api.script.clear()
+        reports = [first]
+        done = [call_id for conversation, call_id in first["done"] if conversation == first["id"][0]]
         if any(path.stat().st_size for path in home.rglob(f"{first['id'][0]}.jsonl")):
-            assert perform(Plan(seed, root, environment, mode, (), first["id"][0]))["ended"] == ["finished"]
+            reports.append(perform(Plan(seed, root, environment, mode, (), first["id"][0])))
+            assert reports[1]["ended"] == ["finished"]
             results = {result["tool_use_id"]: result["text"] for result in api.results()}
-            lost = [done for done in first["done"] if results.get(done, UNKNOWN_OUTCOME) == UNKNOWN_OUTCOME]
+            lost = [each for each in done if results.get(each, UNKNOWN_OUTCOME) == UNKNOWN_OUTCOME]
             assert not lost, f"shown as done, then lost: {lost}"
         else:
-            assert not first["done"]
-    check_files(root, first["wrote"], mishap)
+            assert not done
     deadline = time.monotonic() + 15
     while left := processes_in(root):
         assert time.monotonic() < deadline, f"left running: {left}"
         time.sleep(0.01)
+    assert str(root) not in Path("/proc/self/mountinfo").read_text(), "a mount is left"
+    with mock.patch.dict(os.environ, HOME=str(home)):
+        finish_interrupted(root)
+        drafts = [change for draft in all_drafts(root) for change in draft.changes()]
+        drafted = {change.path.name: change.after.read() for change in drafts if change.path.suffix == ".log"}
+        waiting = {each for change in drafts for each in markers(change.path.name, change.after.read())}
+    told = {
+        kind: [each for report in reports for each in report[kind]]
+        for kind in ("wrote", "edited", "accepted", "rejected")
+    }
+    check_files(root, told["wrote"], drafted)
+    files = (path for path in root.iterdir() if path.is_file())
+    landed = {each for path in files for each in markers(path.name, path.read_bytes())}
+    edited, accepted, rejected = (set().union(*told[kind]) for kind in ("edited", "accepted", "rejected"))
+    assert not (lost := edited - landed - waiting - rejected), f"edited, then lost: {lost}"
+    assert mode != "default" or landed <= accepted, f"landed unaccepted: {landed - accepted}"
 
 
-def check_files(root, user_lines, mishap):
+def check_files(root, user_lines, drafted):
     for name in NAMES:
-        text = re.sub(r"user \d+ \d+\n", "", (root / name).read_text())
+        text = re.sub(r"user [\d ]+\n", "", (root / name).read_text())
         assert text.replace(" new\n", " old\n") == original(name), f"{name} is corrupt"
     for path in root.glob("new*.txt"):
-        assert path.read_text().startswith(original("new")), f"{path.name} is half written"
+        assert path.read_text() == original("new"), f"{path.name} is half written"
     for path, line in user_lines:
-        assert line in path.read_text(), f"the user's change to {path.name} is lost"
-    ran = (root / "ran.log").read_text().split() if (root / "ran.log").exists() else []
-    assert len(ran) == len(set(ran)), "a command ran twice"
-    assert mishap == "kill" or not list(root.glob(".etabli-*")), "a temporary file is left"
+        assert path.read_text().count(line) == 1, f"the user's change to {path.name} is lost"
+    logs = [*drafted.values(), *(path.read_bytes() for path in root.glob("ran*.log"))]
+    assert all(log.count(b"once") <= 1 for log in logs), "a command ran twice"
+    assert not list(root.glob(".etabli-*")), "a temporary file is left"

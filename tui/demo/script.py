@@ -8,7 +8,7 @@ from etabli.core.model.history import text_block
 from etabli.core.model.scripted import Exchange, ScriptedServer, wire_events
 
 MODEL = "scripted-demo"
-FIRST_MESSAGE = "The cart's total is sometimes a cent off. Fix it, and clear out the stale exports."
+FIRST_MESSAGE = "The cart's total is sometimes a cent off. Fix it."
 CHUNK, PAUSE = 12, 0.012
 NEW_TEST = """\
 import unittest
@@ -27,10 +27,9 @@ class RoundingTest(unittest.TestCase):
 FAREWELL = """\
 That is the whole script. Everything else is real, so try:
 
-- `/undo` to take back this turn, deleted files included
-- `/diff` to see what changed, and **Tab** to visit the panes
-- `!git reset --hard` to see what a command would destroy
-- `?` for every key, and `/quit` to leave"""
+- `/undo` to take the landing back into the draft
+- `!rm -rf exports` to see what a command would destroy
+- **Ctrl+T** for a second task, `?` for every key, and `/quit` to leave"""
 
 _call_ids = (f"toolu_demo_{number}" for number in itertools.count())
 
@@ -55,34 +54,30 @@ def reply(step: int, went_well: bool) -> list[Json]:
         case 1:
             return [_call("Read", file_path="shop/cart.py")]
         case 2:
-            text = (
-                "Each line is rounded **before** the sum, so cents drift. I will round once, at the end.\n\n"
-                "You did not ask for the hunk that changes the receipt: refuse it with `n`, "
-                "and accept the others with `y`."
-            )
             return [
-                text_block(text),
+                text_block("Each line is rounded **before** the sum, so cents drift. A test should show it."),
+                _call("Write", file_path="tests/test_rounding.py", content=NEW_TEST),
+                _call("Bash", command="python3 -m unittest"),
+            ]
+        case 3:
+            return [
+                text_block("Now the fix. All this happens in a draft, so you are not stopped."),
                 _edit(
                     "[round(with_tax(p * q), 2) for _, p, q in self.lines]\n        return sum(amounts)",
                     "[with_tax(p * q) for _, p, q in self.lines]\n        return round(sum(amounts), 2)",
                 ),
                 _edit('f"Total {self.total()}"', 'f"TOTAL: {self.total()}!"'),
-                _call("Write", file_path="tests/test_rounding.py", content=NEW_TEST),
-            ]
-        case 3:
-            return [
-                text_block("Now the tests, which run without asking."),
                 _call("Bash", command="python3 -m unittest"),
             ]
         case 4:
-            outcome = "They pass." if went_well else "They do not pass with what landed."
-            text = f"{outcome} Last, the exports. Git ignores them, so look at what would be lost."
-            return [
-                text_block(text),
-                _call("Bash", command="rm -rf exports", description="Remove the stale exports"),
-            ]
-        case 5:
-            return [text_block(f"{'The exports are gone.' if went_well else 'The exports stay.'} {FAREWELL}")]
+            outcome = (
+                "The total is rounded once, and the tests pass." if went_well else "The tests do not pass."
+            )
+            review = (
+                "You did not ask for the change to the receipt: mark it with `n`, the rest with `y`, "
+                "and apply with **Ctrl+S**."
+            )
+            return [text_block(f"{outcome} {review}\n\n{FAREWELL}")]
     return [text_block(f"I am scripted, so I cannot answer that. {FAREWELL}")]
 
 

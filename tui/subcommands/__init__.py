@@ -1,6 +1,10 @@
 """One module for each `etabli NAME`, with a `main(argv) -> int`."""
 
 import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from etabli.core.repository import top_folder
 
 
 def agrees(question: str) -> bool:
@@ -9,3 +13,10 @@ def agrees(question: str) -> bool:
         return False
     print(f"{question} [y/N] ", end="", flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def project_above(here: Path, has_data: Callable[[Path], bool]) -> Path:
+    """This folder, or the nearest above it in the same repository that has the data wanted."""
+    top = top_folder(here) or here
+    above = (each for each in here.parents if each.is_relative_to(top) and each != Path.home().resolve())
+    return next(filter(has_data, (here, *above)), here)

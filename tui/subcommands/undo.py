@@ -9,10 +9,9 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError, count
 from etabli.core.checkpoints import Checkpoints, Recorder
-from etabli.core.repository import top_folder
 from etabli.core.workspace.undo import open_draft
 from etabli.tui.display.text import one_line
-from etabli.tui.subcommands import agrees
+from etabli.tui.subcommands import agrees, project_above
 
 HELP = {"undo": "Take back this project's last turn or landing.", "redo": "Restore what was undone."}
 
@@ -21,7 +20,7 @@ def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(f"etabli {argv[0]}", description=HELP[argv[0]])
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask; leave files in conflict alone")
     yes = parser.parse_args(argv[1:]).yes
-    with _opened(_project(Path.cwd().resolve())) as checkpoints:
+    with _opened(project_above(Path.cwd().resolve(), _has_history)) as checkpoints:
         _restore(checkpoints, undoing=argv[0] == "undo", yes=yes)
     return 0
 
@@ -35,15 +34,9 @@ def _opened(root: Path) -> Iterator[Recorder]:
         asyncio.run(checkpoints.close())
 
 
-def _project(here: Path) -> Path:
-    """This folder, or the nearest above it in the same repository where etabli has changed something."""
-    top = top_folder(here) or here
-    for folder in (here, *here.parents):
-        if folder.is_relative_to(top) and (folder == here or folder != Path.home().resolve()):
-            with _opened(folder) as checkpoints:
-                if not checkpoints.history().is_empty():
-                    return folder
-    return here
+def _has_history(root: Path) -> bool:
+    with _opened(root) as checkpoints:
+        return not checkpoints.history().is_empty()
 
 
 def _restore(checkpoints: Recorder, undoing: bool, yes: bool) -> None:
