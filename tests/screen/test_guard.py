@@ -12,8 +12,8 @@ def admitted(monkeypatch):
         clock = [100.0]
         monkeypatch.setattr(guard, "monotonic", lambda: clock[0])
         keys = guard.KeyGuard()
-        keys.go_deaf()
-        keys.listen_soon()
+        keys.ignore_keys()
+        keys.accept_keys_soon()
         passed = ""
         for moment, key in timed_keys:
             clock[0] = 100 + moment
@@ -29,12 +29,12 @@ def test_keys_count_after_the_first_300_ms(admitted):
 
 
 def test_no_key_counts_until_the_question_is_drawn(monkeypatch):
-    monkeypatch.setattr(guard, "DEAF_TIME", 0)
+    monkeypatch.setattr(guard, "IGNORE_SECONDS", 0)
     keys = guard.KeyGuard()
-    keys.go_deaf()
+    keys.ignore_keys()
     assert not keys.admits(Key("y", "y"), None)
-    keys.listen_soon()
-    assert not keys.is_deaf
+    keys.accept_keys_soon()
+    assert not keys.is_ignoring
 
 
 def test_a_sentence_begun_too_early_is_ignored_to_its_end(admitted):

@@ -81,7 +81,7 @@ async def test_a_long_command_scrolls_and_cannot_hide_its_risky_part(project):
 
 async def test_a_question_waits_for_a_pause_ignores_the_first_keys_and_keeps_the_draft(project, monkeypatch):
     monkeypatch.setattr(guard, "TYPING_PAUSE", 600)
-    monkeypatch.setattr(guard, "DEAF_TIME", 600)
+    monkeypatch.setattr(guard, "IGNORE_SECONDS", 600)
     hold = threading.Event()
     async with launch(project, [Reply(bash("touch a"), fault="stall", at=1, hold=hold)]) as user:
         await user.say("Go")

@@ -65,7 +65,7 @@ class User:
         await self.until(lambda: self.app.header.alert and self.app.focused is not self.app.prompt)
         await self.sees(*texts)
         await self.pilot.pause()
-        await self.until(lambda: not self.app.guard.is_deaf)
+        await self.until(lambda: not self.app.guard.is_ignoring)
 
     async def idle(self):
         """Wait for the end of the turn."""

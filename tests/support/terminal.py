@@ -21,7 +21,7 @@ from pathlib import Path
 import pyte
 
 from etabli.tui.widgets.base import CLEAR_SCREEN
-from etabli.tui.widgets.guard import DEAF_TIME
+from etabli.tui.widgets.guard import IGNORE_SECONDS
 
 PROGRAM = Path(sys.executable).with_name("etabli")
 _UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[(?:[<=>][\d;]*u|\?\d+\$p)")
@@ -95,9 +95,9 @@ class Terminal:
         for _ in range(100):
             self.type("\x0c")
             with contextlib.suppress(AssertionError):
-                self.until(lambda: CLEAR_SCREEN.encode() in self.output[start:], timeout=DEAF_TIME * 1.2)
+                self.until(lambda: CLEAR_SCREEN.encode() in self.output[start:], timeout=IGNORE_SECONDS * 1.2)
                 break
-        time.sleep(DEAF_TIME)  # sooner after an ignored key, another counts as part of a sentence
+        time.sleep(IGNORE_SECONDS)  # sooner after an ignored key, another counts as part of a sentence
         self.sees(question)
 
     def has_written(self, text):

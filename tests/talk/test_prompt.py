@@ -14,7 +14,7 @@ from etabli.core.protocol.events import FilesChanged, QueueChanged
 from etabli.tui.desktop.editor import edit
 from etabli.tui.prompt import completion, history
 from etabli.tui.prompt.files import FileIndex
-from etabli.tui.prompt.history import History
+from etabli.tui.prompt.history import PromptHistory
 from tests.support.driver import until
 from tests.support.pilot import launch
 from tests.talk.stage import staged
@@ -179,7 +179,7 @@ async def test_up_takes_back_queued_messages_first(app):
 
 async def test_history_is_searched_across_runs(app, project):
     for text in ("fix the cart", "run tests", "fix the tax"):
-        History(project).add(text)
+        PromptHistory(project).add(text)
     await app.type("<ctrl+r>", "THE fix")
     await app.sees("fix the cart")
     assert "run tests" not in app.text
@@ -191,18 +191,18 @@ def test_history_is_private_per_project_bounded_and_survives_a_torn_line(project
     monkeypatch.setattr(history, "FILE_LIMIT", 2_000)
     path = project_folder(project) / "prompts.jsonl"
     for n in range(200):
-        History(project).add(f"message {n} \udcff")
+        PromptHistory(project).add(f"message {n} \udcff")
     assert path.stat().st_size <= 2_000 and stat.S_IMODE(path.stat().st_mode) == 0o600
     path.write_bytes(path.read_bytes() + b'\n{"version": 1, "te')
-    History(project).add("after the crash")
-    assert History(project).texts()[:2] == ["after the crash", "message 199 \udcff"]
-    assert History(project.parent).texts() == []
+    PromptHistory(project).add("after the crash")
+    assert PromptHistory(project).texts()[:2] == ["after the crash", "message 199 \udcff"]
+    assert PromptHistory(project.parent).texts() == []
 
 
 def test_a_newer_history_is_refused(project):
     (project_folder(project) / "prompts.jsonl").write_text(json.dumps({"version": 2}) + "\n")
     with pytest.raises(EtabliError, match="newer etabli"):
-        History(project).texts()
+        PromptHistory(project).texts()
 
 
 async def test_a_message_is_sent_even_if_the_history_cannot_be_saved(app, project):

@@ -80,6 +80,7 @@ class TaskClient:
         self._show_shared_parts()
         self._show_queue()
         self.refresh_changes()
+        self._review.arrive()
 
     @property
     def title(self) -> str:

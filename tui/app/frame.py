@@ -31,6 +31,7 @@ class Frame(GuardedApp, inherit_bindings=False):
         self.options = options
         self.settings = Settings(options.root, options.settings)
         self.ready = asyncio.Event()  # the first task's session has started
+        self._attention = asyncio.Lock()
         self.notifier = Notifier(self, self.settings)
         apply_saved_theme(self, self.settings)
 
@@ -63,21 +64,22 @@ class Frame(GuardedApp, inherit_bindings=False):
 
         Once a question is answered, the prompt gets the focus back.
         """
-        self.header.alert = WAITING
-        self.notifier.call(WAITING, self.guard.idle_seconds)
-        try:
-            while self.guard.is_typing or self.screen.is_modal:
-                await asyncio.sleep(0.05)
-            self.clear_notifications()  # they would cover what is asked
-            self.guard.go_deaf()
-            self.call_after_refresh(self.guard.listen_soon)
-            self.guard.asking |= is_question
+        async with self._attention:  # after a change of task, the last holder tidies up first
+            self.header.alert = WAITING
+            self.notifier.call(WAITING, self.guard.idle_seconds)
             try:
-                yield
+                while self.guard.is_typing or self.screen.is_modal:
+                    await asyncio.sleep(0.05)
+                self.clear_notifications()  # they would cover what is asked
+                self.guard.ignore_keys()
+                self.call_after_refresh(self.guard.accept_keys_soon)
+                self.guard.asking |= is_question
+                try:
+                    yield
+                finally:
+                    self.guard.asking &= not is_question
+                    self.guard.accept_keys_soon()
+                    if self.is_running and is_question:
+                        self.bring_forward(self.prompt)
             finally:
-                self.guard.asking &= not is_question
-                self.guard.listen_soon()
-                if self.is_running and is_question:
-                    self.bring_forward(self.prompt)
-        finally:
-            self.header.alert = ""
+                self.header.alert = ""

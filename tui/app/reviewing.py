@@ -17,6 +17,7 @@ class ReviewPresenter:
         self._frame = frame
         self._pane = pane
         self._show = show
+        self._missed = False  # a review fell due while another task was in front
 
     def follow(self, event: Event) -> None:
         if isinstance(event, TurnEnded):
@@ -24,7 +25,13 @@ class ReviewPresenter:
         elif isinstance(event, ShowReview):
             self._start(partial(self._on_request, event))
         elif isinstance(event, TurnStarted):
+            self._missed = False
             self.withdraw()
+
+    def arrive(self) -> None:
+        """The task has come to the front."""
+        if self._missed:
+            self._start(self._come_up)
 
     def withdraw(self) -> None:
         """A review that has yet to come up stays where it is."""
@@ -56,8 +63,13 @@ class ReviewPresenter:
         if not summary:
             return
         self._show(Notice(f"{summary} {chosen_key(frame, 'app.changes', 'f4').upper()} opens the review."))
-        is_due = pane.cursor.state.waiting and ended.ending != "interrupted"
-        if is_due and pane is frame.panes.changes and not pane.has_focus_within:
+        if ended.ending != "interrupted":
+            await self._come_up()
+
+    async def _come_up(self) -> None:
+        frame, pane = self._frame, self._pane
+        self._missed = pane is not frame.panes.changes
+        if pane.cursor.state.waiting and not self._missed and not pane.has_focus_within:
             async with frame.attention(is_question=False):
                 frame.bring_forward(pane)
                 await pane.until_left()

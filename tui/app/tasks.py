@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from etabli.core.base import EtabliError, clip, slash_command
+from etabli.core.base import EtabliError, clip, count, slash_command
 from etabli.core.protocol.events import Replayed
 from etabli.core.protocol.operations import CheckSandbox, Operation, Preload, Start, Submit
 from etabli.core.protocol.tasks import ListOtherDrafts, SavedDraft
@@ -126,6 +126,14 @@ class Tasks:
 
     def summary(self, task: TaskClient) -> TaskSummary:
         return TaskSummary(task.title, task.state, task.status.cost_usd if task.status else 0, task.in_front)
+
+    def exit_summary(self) -> list[str]:
+        """For the terminal, once the app has closed."""
+        lines = [f"Stopped: {clip(task.title, 70)}" for task in self.all if task.busy or task.jobs]
+        if waiting := sum(bool(task.changes.cursor.state.waiting) for task in self.all):
+            drafts = count(waiting + len(self.drafts), "draft waits", "drafts wait")
+            lines.append(f"{drafts} for review: `etabli drafts list`, `etabli review`.")
+        return lines
 
     def refresh(self) -> None:
         """Look again at what can change outside this process."""

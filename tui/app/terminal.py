@@ -13,6 +13,7 @@ from textual import constants, screen
 from etabli.core.base import EtabliError
 from etabli.core.settings import Options
 from etabli.tui.app.app import EtabliApp
+from etabli.tui.display.text import one_line
 lazy from etabli.tui.crash import report
 
 LOCAL_MODES = 3  # their place in the list that termios gives
@@ -35,6 +36,9 @@ def run(options: Options, prompt: str | None = None, pick_conversation: bool = F
         print(report(app.crash), file=sys.stderr)
         if app.ready.is_set():
             print("The conversation is saved: `etabli -c` goes on with it.", file=sys.stderr)
+    if app.ready.is_set():
+        for line in app.tasks.exit_summary():
+            print(one_line(line), file=sys.stderr)
     return app.return_value or app.return_code or 0
 
 
@@ -49,7 +53,7 @@ def _lines_typed_ahead() -> str:
 
 
 async def _run(app: EtabliApp) -> None:
-    def leave(number: int) -> None:
+    def on_signal(number: int) -> None:
         if number == signal.SIGINT and app.guard.is_away:
             return  # Ctrl+C, meant for the editor
         if number == signal.SIGHUP:
@@ -57,7 +61,7 @@ async def _run(app: EtabliApp) -> None:
         app.exit(return_code=128 + number)
 
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, leave, number)
+        asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
     await app.run_async()
 
 

@@ -1,4 +1,4 @@
-"""`NO_COLOR`: the terminal's own ink and paper, with only bold, dim and reverse to tell things apart."""
+"""`NO_COLOR`: the terminal's own colours, with only bold, dim and reverse to tell things apart."""
 
 from functools import lru_cache
 

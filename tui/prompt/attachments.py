@@ -1,4 +1,4 @@
-"""Large pastes and images, which stand in the draft as short labels until it is sent."""
+"""Large pastes and images, which stand in the prompt as short labels until it is sent."""
 
 import os
 import re
@@ -21,7 +21,7 @@ class Attachments:
         self._images: dict[str, Path] = {}
 
     def for_paste(self, text: str, as_images: bool) -> str:
-        """What to put in the draft for this paste."""
+        """What to put in the prompt for this paste."""
         if as_images and (images := self._dropped_images(text)):
             return "".join(f"{self._label_image(path)} " for path in images)
         return self.fold(text) if len(text) > _MOST_CHARACTERS or line_count(text) > _MOST_LINES else text
@@ -40,12 +40,12 @@ class Attachments:
     def _is_label(self, text: str) -> bool:
         return text in self._pastes or text in self._images
 
-    def unfold(self, draft: str) -> str:
-        return LABEL.sub(lambda label: self._pastes.get(label[0], label[0]), draft)
+    def unfold(self, text: str) -> str:
+        return LABEL.sub(lambda label: self._pastes.get(label[0], label[0]), text)
 
-    def images(self, draft: str) -> tuple[Path, ...]:
+    def images(self, text: str) -> tuple[Path, ...]:
         return tuple(
-            dict.fromkeys(self._images[label] for label in LABEL.findall(draft) if label in self._images)
+            dict.fromkeys(self._images[label] for label in LABEL.findall(text) if label in self._images)
         )
 
     def clear_pastes(self) -> None:

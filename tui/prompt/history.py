@@ -13,7 +13,7 @@ LONGEST_STORED = 100_000  # characters; a longer message is remembered for this 
 FILE_LIMIT = 1 << 20  # past this many bytes, the older half is dropped
 
 
-class History:
+class PromptHistory:
     """One JSON object a line, appended whole, so that several runs can share the file."""
 
     def __init__(self, root: Path) -> None:

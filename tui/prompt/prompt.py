@@ -14,7 +14,7 @@ from etabli.tui.prompt.attachments import Attachments
 from etabli.tui.prompt.completion import Completion
 from etabli.tui.prompt.editor import Editor
 from etabli.tui.prompt.files import ListFiles, mention
-from etabli.tui.prompt.history import History
+from etabli.tui.prompt.history import PromptHistory
 from etabli.tui.widgets.keys import NEW_LINE, named_key
 lazy from etabli.core.protocol.events import Event, FilesChanged, QueueChanged
 lazy from etabli.tui.desktop.editor import edit
@@ -54,7 +54,7 @@ class Prompt(Editor):
         super().__init__()
         self._root = root
         self._attachments = Attachments(root)
-        self._sent = History(root)
+        self._sent = PromptHistory(root)
         self._completion = Completion(self, list_files)
         self.recipient: Any = None
         self._has_queue = False

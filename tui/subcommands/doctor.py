@@ -1,4 +1,4 @@
-"""`etabli doctor`: checks what etabli depends on, and says how to mend what is amiss."""
+"""`etabli doctor`: checks what etabli depends on, and says how to fix what is wrong."""
 
 import argparse
 import asyncio

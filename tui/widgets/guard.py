@@ -7,7 +7,7 @@ from textual.events import Key, Paste
 from textual.widget import Widget
 
 TYPING_PAUSE = 1.0  # seconds without typing before a question may take the focus
-DEAF_TIME = 0.3  # seconds for which it then ignores keys
+IGNORE_SECONDS = 0.3  # seconds for which it then ignores keys
 KEY_REPEAT = 0.1  # seconds; the same key coming faster than this is being held down
 
 
@@ -21,20 +21,20 @@ class KeyGuard:
         self._away_until = 0.0
         self._last_key_at = monotonic()
         self._typing_until = 0.0
-        self._deaf_until = 0.0
+        self._ignore_until = 0.0
         self._ignored: set[str] = set()
         self._ignored_at = -inf
 
     def admits(self, event: Key | Paste, focused: Widget | None) -> bool:
         """Note a key or a paste on its way in, and say whether it may be acted on."""
         if event.is_forwarded:  # back from a widget that had no use for it, perhaps to a newer question
-            return monotonic() >= self._deaf_until
+            return monotonic() >= self._ignore_until
         key = event.key if isinstance(event, Key) else event.text
         now = self._last_key_at = monotonic()
         # A sentence begun as the question came up is ignored to its end. One key, tried again, is an answer.
-        mid_sentence = now < self._ignored_at + DEAF_TIME and self._ignored != {key}
+        mid_sentence = now < self._ignored_at + IGNORE_SECONDS and self._ignored != {key}
         held = now < self._ignored_at + KEY_REPEAT
-        if now < self._deaf_until or mid_sentence or held:
+        if now < self._ignore_until or mid_sentence or held:
             self._ignored.add(key)
             self._ignored_at = now
             return False
@@ -64,14 +64,14 @@ class KeyGuard:
         return self.is_away or monotonic() < self._typing_until
 
     @property
-    def is_deaf(self) -> bool:
-        return monotonic() < max(self._deaf_until, self._ignored_at + DEAF_TIME)
+    def is_ignoring(self) -> bool:
+        return monotonic() < max(self._ignore_until, self._ignored_at + IGNORE_SECONDS)
 
-    def go_deaf(self) -> None:
+    def ignore_keys(self) -> None:
         """A question is coming up. No key counts, however long it takes to draw."""
         self._ignored.clear()
-        self._deaf_until = inf
+        self._ignore_until = inf
 
-    def listen_soon(self) -> None:
+    def accept_keys_soon(self) -> None:
         """The question can be seen, or is gone."""
-        self._deaf_until = min(self._deaf_until, monotonic() + DEAF_TIME)
+        self._ignore_until = min(self._ignore_until, monotonic() + IGNORE_SECONDS)

@@ -17,7 +17,7 @@ from etabli.tui.markdown.blocks import Block
 from etabli.tui.markdown.lines import Line, shortened, shortened_path
 from etabli.tui.markdown.palette import Palette
 from etabli.tui.panes.conversation.edits import small_diff
-from etabli.tui.panes.conversation.entries import Entry
+from etabli.tui.panes.conversation.entries import TranscriptEntry
 
 KEPT_OUTPUT = 64_000  # characters of each input and output
 _LIVE_LINES = 5
@@ -61,7 +61,7 @@ class Headline(Block):
         return [Line(segments, [Segment(self.gutter, palette.named(self.gutter_style))])]
 
 
-class Call(Entry):
+class CallEntry(TranscriptEntry):
     compact = foldable = True
 
     def __init__(self, tool: str) -> None:
@@ -72,8 +72,8 @@ class Call(Entry):
         self.arguments: Json = {}
         self.by_user = False
         self._head = ""
-        self.parent: Call | None = None
-        self.children: list[Call] = []
+        self.parent: CallEntry | None = None
+        self.children: list[CallEntry] = []
 
     def write(self, fragment: str) -> None:
         """Name the call as soon as its input does, since it may wait long for its turn."""

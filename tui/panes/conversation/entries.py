@@ -13,7 +13,7 @@ _FOLDED_LINES, _FOLDED_SIZE = 3, 300  # what shows of each end of a long message
 _NOTICES = {"info": ("· ", "muted"), "warning": ("! ", "warning"), "error": ("✗ ", "error")}
 
 
-class Entry:
+class TranscriptEntry:
     """Making one and adding to it cost almost nothing: blocks are made when they are first looked at."""
 
     compact = False  # no blank line parts it from a compact neighbour
@@ -67,7 +67,7 @@ class Entry:
         return self.text
 
 
-class UserMessage(Entry):
+class UserMessage(TranscriptEntry):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self.foldable = len(text) > 2_000 or text.count("\n") > 12
@@ -86,7 +86,7 @@ class UserMessage(Entry):
         yield Block("\n".join(end[-_FOLDED_LINES:]), "  ", ground="user_ground")
 
 
-class Note(Entry):
+class Note(TranscriptEntry):
     def __init__(self, text: str, severity: Severity) -> None:
         super().__init__(text)
         self.severity = severity
@@ -96,7 +96,7 @@ class Note(Entry):
         yield Block(self.text, mark, style, style, gap=self.gap)
 
 
-class Thinking(Entry):
+class Thinking(TranscriptEntry):
     compact = foldable = True
 
     def describe(self) -> Iterable[Block]:
@@ -109,7 +109,7 @@ class Thinking(Entry):
             yield Block(f"Thinking  {latest}", "▸ ", "muted", "muted", gap=self.gap, clipped=True)
 
 
-class Reply(Entry):
+class Reply(TranscriptEntry):
     """The model's Markdown."""
 
     _splitter: Splitter | None = None

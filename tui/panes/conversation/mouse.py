@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textual import events
 
 from etabli.tui.markdown.lines import Mark
-from etabli.tui.panes.conversation.entries import Entry
+from etabli.tui.panes.conversation.entries import TranscriptEntry
 from etabli.tui.panes.conversation.surface import Surface
 from etabli.tui.panes.conversation.viewport import Place, Placed, span_in_line
 
@@ -16,7 +16,7 @@ class MouseSurface(Surface):
     ALLOW_SELECT = False  # Textual's selection counts rows from the top, and would copy gutters
     FOCUS_ON_CLICK = False  # the mouse never takes the keyboard from the prompt
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[TranscriptEntry]) -> None:
         super().__init__(entries)
         self.selection: tuple[Place, Place] | None = None
         self._pressed_at: Place | None = None

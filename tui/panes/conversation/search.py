@@ -3,7 +3,7 @@
 import re
 
 from etabli.tui.markdown.lines import Line
-from etabli.tui.panes.conversation.entries import Entry
+from etabli.tui.panes.conversation.entries import TranscriptEntry
 from etabli.tui.panes.conversation.viewport import END, LAST, START, Place, Viewport, indexes_from
 
 
@@ -13,7 +13,7 @@ class Search:
         self.match: Place | None = None
         self._viewport = viewport
         self._newest = LAST  # no entry after this one holds the query
-        self._opened: list[Entry] = []  # unfolded only to show a match
+        self._opened: list[TranscriptEntry] = []  # unfolded only to show a match
 
     def set_query(self, query: str) -> None:
         """One more letter can only drop matches, so typing a word reads the conversation once in all."""

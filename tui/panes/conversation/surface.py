@@ -14,7 +14,7 @@ from etabli.tui.display.internals import CachingWidget
 from etabli.tui.markdown.blocks import Block
 from etabli.tui.markdown.lines import Line, Mark, Row
 from etabli.tui.markdown.palette import Palette
-from etabli.tui.panes.conversation.entries import Entry
+from etabli.tui.panes.conversation.entries import TranscriptEntry
 from etabli.tui.panes.conversation.viewport import Placed, Viewport
 
 FRAME = 1 / 11  # seconds between repaints while events arrive
@@ -33,7 +33,7 @@ class Look(NamedTuple):
 class Surface(CachingWidget):
     """It has no virtual size and no child widgets, so nothing that happens in it needs a layout pass."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[TranscriptEntry]) -> None:
         super().__init__()
         self.auto_links = False
         self.viewport = Viewport(entries, lambda: self.palette)

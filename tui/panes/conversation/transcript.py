@@ -5,22 +5,22 @@ from typing import Any
 
 from etabli.core.protocol import events
 from etabli.core.protocol.events import Event, Question, Todo
-from etabli.tui.panes.conversation.call import Call
-from etabli.tui.panes.conversation.entries import Entry, Note, Reply, Thinking, UserMessage
+from etabli.tui.panes.conversation.call import CallEntry
+from etabli.tui.panes.conversation.entries import Note, Reply, Thinking, TranscriptEntry, UserMessage
 
 
 class Transcript:
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[TranscriptEntry] = []
         self.queued: tuple[str, ...] = ()
         self.tasks: tuple[Todo, ...] = ()
         self.tasks_are_new = False  # they have changed since the user last spoke
         self.turn_began: float | None = None
         self.waiting: tuple[str, float | None] | None = None  # why, and until when
         self.asking = False
-        self._calls: dict[str, Call] = {}  # those that have not ended
-        self._growing: Entry | None = None
-        self._reply: list[Entry] = []  # what grew since the reply started
+        self._calls: dict[str, CallEntry] = {}  # those that have not ended
+        self._growing: TranscriptEntry | None = None
+        self._reply: list[TranscriptEntry] = []  # what grew since the reply started
 
     def take(self, event: Event) -> bool:
         """Returns whether anything to be seen has changed."""
@@ -77,13 +77,13 @@ class Transcript:
             if call_id == question.call_id:
                 call.set_waiting(asking)
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: TranscriptEntry) -> None:
         entry.gap = bool(self.entries) and not (entry.compact and self.entries[-1].compact)
         self.entries.append(entry)
         if not isinstance(entry, Note):  # a notice in the middle of a reply must not cut its code fence
             self._growing = None
 
-    def _grow(self, kind: type[Entry], text: str) -> None:
+    def _grow(self, kind: type[TranscriptEntry], text: str) -> None:
         if isinstance(self._growing, kind):
             self._growing.grow(text)
         elif text.strip():
@@ -92,8 +92,8 @@ class Transcript:
             self._reply.append(entry)
             self._growing = entry
 
-    def _open_call(self, call_id: str, tool: str, parent: Call | None) -> Call:
-        call = self._calls[call_id] = Call(tool)
+    def _open_call(self, call_id: str, tool: str, parent: CallEntry | None) -> CallEntry:
+        call = self._calls[call_id] = CallEntry(tool)
         if parent:
             call.parent = parent
             parent.children.append(call)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from etabli.tui.markdown.blocks import Block
 from etabli.tui.markdown.lines import Row
 from etabli.tui.markdown.palette import Palette
-from etabli.tui.panes.conversation.entries import Entry
+from etabli.tui.panes.conversation.entries import TranscriptEntry
 
 LAST = sys.maxsize
 
@@ -34,7 +34,7 @@ START, END = Place(0), Place(LAST)
 
 
 class Viewport:
-    def __init__(self, entries: Sequence[Entry], palette: Callable[[], Palette]) -> None:
+    def __init__(self, entries: Sequence[TranscriptEntry], palette: Callable[[], Palette]) -> None:
         self.entries = entries
         self._palette = palette
         self.top: Place | None = None  # None follows the end
