@@ -61,7 +61,9 @@ class Places:
         self._own = (config, *stored, *([] if f"{root}/".startswith(claude) else [claude]))
         self._own_secrets = (f"{config}settings.json/", *stored)
         # On macOS the config folder is the data folder too.
-        self._own_instructions = re.compile(rf"{re.escape(config)}([^/]+\.md|{'|'.join(SUBFOLDERS)})/")
+        self._own_instructions = re.compile(
+            rf"{re.escape(config)}(({'|'.join(SUBFOLDERS)})/|(?!projects/|pages/).+\.md/$)"
+        )
 
     def are_like(self, other: Places) -> bool:
         return (
