@@ -48,6 +48,9 @@ class NotebookEdit(ChangingTool):
             return notebook.insert(place, arguments["new_source"], arguments.get("cell_type", "code"))
         if index is None:
             raise EtabliError(f"cell_id is required to {mode} a cell.")
+        # Unlike Edit's old_string, a cell's id does not show that the model knows what it replaces.
+        if not self.workspace.reads.knows(self.workspace.resolve(path), before):
+            raise EtabliError(f"You have not read {self.workspace.name(path)} as it is now. Read it first.")
         if mode == "delete":
             return notebook.delete(index)
         return notebook.set_source(index, arguments["new_source"], arguments.get("cell_type"))

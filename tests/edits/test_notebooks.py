@@ -45,9 +45,7 @@ STYLES = {
 
 
 def edit_cell(desk, **arguments):
-    tool = NotebookEdit(desk.context)
-    path = desk.root / "n.ipynb"
-    path.write_bytes(tool.propose({"notebook_path": "n.ipynb", **arguments}, path.read_bytes()))
+    desk.run(NotebookEdit, notebook_path="n.ipynb", **arguments)
 
 
 def test_cells_are_shown_with_their_outputs(desk):
@@ -118,6 +116,9 @@ def test_mistakes_are_named(desk):
         edit_cell(desk, cell_id="1", new_source="")
     with pytest.raises(EtabliError, match="new_source is required"):
         edit_cell(desk, cell_id="calc")
+    (desk.root / "n.ipynb").write_text(json.dumps(NOTEBOOK, indent=2))
+    with pytest.raises(EtabliError, match="Read it first"):
+        edit_cell(desk, cell_id="calc", edit_mode="delete")
     desk.given("n.ipynb", '{"cells": [\n<<<<<<< HEAD\n')
     assert "2\t<<<<<<< HEAD\n[Shown as text" in desk.read("n.ipynb")
     assert desk.edit("n.ipynb", "<<<<<<< HEAD", "]}").summary
