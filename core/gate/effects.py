@@ -9,6 +9,7 @@ from pathlib import Path
 from etabli.core.base import EtabliError, count, short_path
 from etabli.core.changes.listing import quote
 from etabli.core.checkpoints import Watch
+from etabli.core.diagnostics.diagnostics import Diagnostics
 from etabli.core.protocol.events import DraftChanged, DraftReady, FilesChanged, Notice
 from etabli.core.shell.sandbox.mount import mount_problem
 from etabli.core.tools.base import ToolContext
@@ -30,6 +31,7 @@ class Effects:
         self._show = context.client.show
         self._explained = False
         self._following: set[asyncio.Task[None]] = set()
+        self.diagnostics = Diagnostics(context)
         context.reminders.poll(self._overlaps)
         context.reminders.keep_through_compaction(self._listing)
 
@@ -46,6 +48,7 @@ class Effects:
         self.draft.extra_folders = self._context.policy.book.places.folders[1:]
         if not self.draft.is_empty:
             await asyncio.to_thread(self.draft.refresh)
+        await self.diagnostics.follow_draft()
 
     @contextlib.asynccontextmanager
     async def in_project(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[Watch]:
@@ -64,6 +67,7 @@ class Effects:
                     show(Notice(warning, "warning"))
                 if watch.changed:
                     show(FilesChanged(watch.changed))
+                    self.diagnostics.files_changed(watch.changed)
 
     @contextlib.asynccontextmanager
     async def in_draft(self, origin: Origin) -> AsyncIterator[Watch]:
@@ -90,6 +94,7 @@ class Effects:
     async def end_turn(self) -> None:
         """Bring the review up, or say where the changes wait if nobody is there to see it."""
         await self.refresh()
+        self.diagnostics.end_turn()
         if not self.draft.waiting or self._workspace.is_bypassed():
             return
         self._show(DraftReady(self.draft.id))
@@ -105,6 +110,7 @@ class Effects:
     async def close(self) -> None:
         """Call it once the background commands have been stopped."""
         await asyncio.gather(*self._following, return_exceptions=True)
+        self.diagnostics.close()
         if self.draft.folder.exists():
             with contextlib.suppress(OSError):
                 await asyncio.to_thread(prune_drafts, self.draft.root)
@@ -136,6 +142,7 @@ class Effects:
         if denied := await asyncio.to_thread(draft.revert_denied, paths):
             names = _few([self._workspace.name(path) for path in denied])
             self._announce(f"A rule denies changes to {names}, so what the command did there was taken back.")
+        await self.diagnostics.drafted(paths)
         if self._context.policy.mode == "acceptEdits" or not self._context.project.options.draft:
             try:
                 await asyncio.to_thread(self._land_unreviewed, earlier)

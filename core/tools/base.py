@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from etabli.core.base import EtabliError, Json, Mode
+from etabli.core.changes.change import FileChange
 from etabli.core.checkpoints import Recorder
 from etabli.core.instructions import Instructions
 from etabli.core.intents import Intent
@@ -57,6 +58,7 @@ class ToolContext:
     keep: Callable[[str, object], None]  # saves a value with the conversation; see `Tool.restore`
     set_mode: Callable[[Mode], None]
     run_subagent: Callable[[Call], Awaitable[Result]]
+    after_edit: list[Callable[[FileChange], Awaitable[None]]] = field(default_factory=list, init=False)
 
     @property
     def settings(self) -> Settings:

@@ -35,6 +35,8 @@ class ChangingTool(FileTool):
         except OSError as error:
             raise EtabliError(f"{self.workspace.name(path)} was not written: {error.strerror}") from error
         self.context.reminders.add(self.context.instructions.nested(call.intent.change))
+        for listener in self.context.after_edit:
+            await listener(edited.change)
         return self._result(edited, lands)
 
     def _result(self, edited: Edited, lands: bool) -> Result:
