@@ -19,8 +19,14 @@ from etabli.core.workspace.workspace import Workspace
 
 KEPT_OUTPUT = 6_000  # characters
 KEPT_CHECKS = 8
+SEARCHED_LINES = 12
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _FAILURES = re.compile(r"\b[1-9]\d* (failed|failing)\b|^(FAILED|FAIL)\b", re.MULTILINE)
+_RESULTS = re.compile(r"\b\d+ (passed|failed|passing|failing|errors?|problems?)\b|^(OK|ok|FAILED|FAIL)\b")
+_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)
+_IS_PIPED = re.compile(r"(?:[^|;&\n]|[<>]&|&>)*\|(?!\|)")
+_HIDES_STATUS = re.compile(r"\|\||[$<]\(|`|(?<![&<>|])&(?![&>])|(^|[\s;])(!|if|while|until|for)\s")
+_BROKEN_PIPE = 141  # `head` stopped reading
 
 Fingerprint = dict[str, str]  # by file name
 
@@ -30,13 +36,17 @@ class CheckRun(NamedTuple):
     cwd: Path
     verdict: Verdict
     failed: bool  # as the shell reports it
-    pipelines: Sequence[Sequence[int]]  # the statuses of each one at the top level
+    pipelines: Sequence[Sequence[int]]  # the statuses of the commands in each pipeline
     output: str
     connections_refused: bool = False
 
 
 def is_check(verdict: Verdict | None) -> bool:
     return verdict is not None and any(map(_is_check, verdict.parts))
+
+
+def only_checks(verdict: Verdict) -> bool:
+    return all(part.level == "read" or _is_check(part) for part in verdict.parts)
 
 
 def _is_check(part: Part) -> bool:
@@ -60,8 +70,7 @@ class CheckLog:
 
     def record(self, run: CheckRun, before: Fingerprint) -> None:
         # The files that a mere check leaves behind do not make it out of date.
-        only_checks = all(part.level == "read" or _is_check(part) for part in run.verdict.parts)
-        new = self.fingerprint().items() if only_checks else ()
+        new = self.fingerprint().items() if only_checks(run.verdict) else ()
         left = {name: digest for name, digest in new if not os.path.lexists(self._workspace.root / name)}
         self._save(run, {"files": left | before})
 
@@ -93,9 +102,8 @@ class CheckLog:
         output = _ESCAPES.sub("", run.output[-KEPT_OUTPUT:]).strip()
         passed, doubt = _result(run, output)
         cwd = self._workspace.name(run.cwd)
-        last_line = next((line for line in reversed(output.splitlines()) if not line.startswith("Exit")), "")
         facts = {"command": run.command, "cwd": cwd, "passed": passed, "output": output}
-        facts["summary"] = doubt or clip(last_line.strip("=-# \t"), 200)
+        facts["summary"] = doubt or _summary(output)
         # `pytest | tail` and a later `pytest` are one check.
         key = repr((cwd, [part.words for part in run.verdict.parts if _is_check(part)] or run.command))
         oldest = [each for each in self._saved() if each != key][: 1 - KEPT_CHECKS]
@@ -121,25 +129,30 @@ def _digest(path: Path, stamp: tuple[int, ...]) -> str:
 
 
 def _result(run: CheckRun, output: str) -> tuple[bool | None, str]:
-    """Whether it passed, and if that is not known, why. Only the statuses can show that it did."""
-    statuses = [status for pipeline in run.pipelines for status in pipeline]
-    spans = sorted({part.span for part in run.verdict.parts})
-    checks = {part.span for part in run.verdict.parts if _is_check(part)} or set(spans)
-    # A pipe or a list within `sh -c`, a subshell or a substitution has statuses that are not reported.
-    hidden = len(statuses) < len(spans) or any(
-        "-c" in wrapper and re.search(r"[|;]", wrapper[-1])
-        for part in run.verdict.parts
-        for wrapper in part.spellings
-    )
-    if len(statuses) == len(spans):
-        failed = any(status for span, status in zip(spans, statuses, strict=True) if span in checks)
-    else:
-        failed = run.failed or any(statuses)
-    is_plain = not re.search(r"[|;&`(!\n]", re.sub(r"&&|>&", "", run.command))
-    if failed or (run.failed and not any(statuses)) or (_FAILURES.search(output) and not is_plain):
+    """Whether it passed, and if that is not known, why. Only exit statuses can show that it did."""
+    checks = [part for part in run.verdict.parts if _is_check(part)] or run.verdict.parts
+    shape = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), run.command.rstrip())
+    piped = [_IS_PIPED.match(shape, part.span[1]) is not None for part in checks]
+    upstream = {status for pipeline in run.pipelines for status in pipeline[:-1]}
+    if upstream - {0, _BROKEN_PIPE} or (run.failed and not (all(piped) and run.pipelines)):
         return False, ""
-    if hidden and not is_plain:
-        return None, "its own exit status is hidden by the commands around it"
+    is_known = _BROKEN_PIPE not in upstream and not _HIDES_STATUS.search(shape)
+    for part, is_piped in zip(checks, piped, strict=True):
+        # Only the pipelines of the outermost shell are reported, and only a list's last status.
+        in_script = any("-c" in words and re.search(r"[|;\n]", words[-1]) for words in part.spellings)
+        is_last = not re.search(r"[;\n]", shape[part.span[1] :])
+        reported = bool(run.pipelines and "(" not in shape) if is_piped else is_last
+        is_known &= reported and not in_script and not (run.failed and len(checks) > 1)
+    if not is_known:
+        failed = _FAILURES.search(output)
+        return (False, "") if failed else (None, "the commands around it hide its exit status")
     if run.connections_refused:
         return None, "the sandbox refused connections, so tests may have been skipped"
     return True, ""
+
+
+def _summary(output: str) -> str:
+    """The last line that counts results, or else the last line."""
+    lines = output.splitlines()[-SEARCHED_LINES:]
+    line = next((line for line in reversed(lines) if _RESULTS.search(line)), lines[-1] if lines else "")
+    return clip(" ".join(line.strip("=-# ").split()), 200)

@@ -168,6 +168,11 @@ class ReviewedFile:
         return self._shown[1]
 
     @property
+    def names(self) -> list[str]:
+        """A renamed file has two."""
+        return [self.name, self.renamed[1]] if self.renamed else [self.name]
+
+    @property
     def keys(self) -> list[str]:
         return [key for hunk in self.hunks for key in hunk.keys]
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from etabli.core.base import EtabliError
+from etabli.core.base import EtabliError, clip
 from etabli.core.checkpoints import Recorder
 from etabli.core.protocol.review import ReviewState, Scope
 from etabli.core.repository import top_folder
@@ -14,7 +14,7 @@ from etabli.core.review.commit import Accepted
 from etabli.core.review.file import ReviewedFile
 from etabli.core.review.review import Review
 from etabli.core.review.source import Source
-from etabli.core.review.sources import DraftSource, LandedSource
+from etabli.core.review.sources import DraftSource, LandedSource, TurnSource
 from etabli.core.review.store import ReviewStore, packed, unpacked
 from etabli.core.workspace.workspace import Workspace
 
@@ -86,23 +86,23 @@ class Reviews:
             scope.kind == "branch"
         ):  # its marks hold for any conversation, and any revision with the same hunks
             id, sources = "branch", [BranchSource(self._workspace, scope.name)]
+        elif scope.kind == "turn":
+            id, sources = f"{id} turn {scope.name}", [TurnSource(self._checkpoints, int(scope.name))]
         else:
             sources = [DraftSource(self._workspace), LandedSource(self._checkpoints)]
         return Review(self._workspace.root, self._store, id, sources)
 
     def _surroundings(self, scope: Scope, files: Sequence[ReviewedFile]) -> ReviewState:
-        workspace = self._workspace
-        conversation = workspace.draft.id
-        checks = (
-            self.checks.checks([file.name for file in files if not file.change.contains]) if files else ()
-        )
+        conversation = self._workspace.draft.id
+        state = ReviewState(scope, waiting=self._workspace.draft.waiting)
+        if scope.kind == "turn":
+            prompts = {str(turn.id): turn.prompt for turn in self._checkpoints.turns(conversation)}
+            return replace(state, title=f"the turn “{clip(prompts.get(scope.name, ''), 40)}”")
+        names = [name for file in files if not file.change.contains for name in file.names]
+        checks = self.checks.checks(names) if files else ()
         if scope.kind == "branch":
             own = tuple([check for check in checks if check.ran_on == "accepted"])
-            return ReviewState(
-                scope, f"all that differs from {scope.name}", checks=own, waiting=workspace.draft.waiting
-            )
-        return ReviewState(
-            checks=checks,
-            can_commit=bool(self._store.keys(conversation, "accepted") and top_folder(workspace.root)),
-            waiting=workspace.draft.waiting,
-        )
+            return replace(state, title=f"all that differs from {scope.name}", checks=own)
+        can_commit = self._store.keys(conversation, "accepted") and top_folder(self._workspace.root)
+        moves = tuple([move.line for move in self._checkpoints.git_moves(conversation)])
+        return replace(state, checks=checks, git_moves=moves, can_commit=bool(can_commit))

@@ -88,6 +88,23 @@ class LandedSource:
         return _each(outcomes, lambda it: self._checkpoints.settle(it.change.path, it.accepted, it.remaining))
 
 
+class TurnSource:
+    """What one turn changed, wherever that is now."""
+
+    landed = True
+
+    def __init__(self, checkpoints: Recorder, turn: int) -> None:
+        self._checkpoints = checkpoints
+        self._turn = turn
+
+    def changes(self) -> list[ReviewChange]:
+        return [_recorded(change) for change in self._checkpoints.turn_changes(self._turn)]
+
+    def apply(self, outcomes: Sequence[Outcome]) -> dict[ReviewChange, str]:
+        reverts = [each for each in outcomes if each.remaining != each.change.after]
+        return _each(reverts, lambda it: self._checkpoints.revert(self._turn, it.change.path, it.remaining))
+
+
 def _recorded(change: FileChange) -> ReviewChange:
     whole = ""
     if change.is_description:

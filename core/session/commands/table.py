@@ -12,6 +12,10 @@ from etabli.core.session.session import Session
 
 # By module in this package, which is imported when one of its commands is first used.
 COMMANDS = {
+    "review": [
+        CommandInfo("review", "Review the draft, a git revision, or: turn, rejected, each", "revision"),
+        CommandInfo("commit", "Commit what you accepted in a review"),
+    ],
     "undo": [
         CommandInfo("undo", "Take back the last turn's file changes", exclusive=True),
         CommandInfo("redo", "Restore what was undone", exclusive=True),
@@ -47,6 +51,7 @@ COMMANDS = {
     "pages": [CommandInfo("pages", "Open, share or delete published pages")],
 }
 UNATTENDED = ("compact", "init")  # these also run in print mode
+REPLACEABLE = ("review", "commit")  # many users have commands of their own by these names
 
 _MODULES = {command.name: module for module, commands in COMMANDS.items() for command in commands}
 
@@ -60,7 +65,8 @@ async def announce_commands(session: Session) -> dict[str, CommandInfo]:
     """Look for custom commands again, and tell the client of all commands."""
     known = _fixed_commands(session)
     for name, custom in (await asyncio.to_thread(session.instructions.commands)).items():
-        known.setdefault(name, CommandInfo(name, custom.description, "any text", exclusive=True, custom=True))
+        if name not in known or name in REPLACEABLE:
+            known[name] = CommandInfo(name, custom.description, "any text", exclusive=True, custom=True)
     session.show(CommandsChanged(tuple(known.values())))
     return known
 
@@ -68,6 +74,8 @@ async def announce_commands(session: Session) -> dict[str, CommandInfo]:
 async def run_command(session: Session, text: str) -> bool:
     """False if the line is for the model: a custom command, or a sentence such as `/users returns 500`."""
     name, argument = slash_command(text)
+    if name in REPLACEABLE and name in await asyncio.to_thread(session.instructions.commands):
+        return False
     if command := _fixed_commands(session).get(name):
         if not command.accepts(argument):
             return False

@@ -20,6 +20,7 @@ from etabli.core.review.reviews import Reviews
 from etabli.core.session.session import Session
 lazy from etabli.core.changes.uncommitted import uncommitted
 lazy from etabli.core.review import asking
+lazy from etabli.core.session import rerun
 
 CHECK_SECONDS = 600
 
@@ -141,6 +142,11 @@ async def ask_about(session: Session, operation: operations.AskAbout) -> ReviewS
         answer = f"None came: {error}"
     review.comment(place, operation.question, answer)
     return _reviews(session).state()
+
+
+async def rerun_checks(session: Session, operation: operations.RerunChecks) -> ReviewState:
+    await rerun.run_on_accepted(session.context, _reviews(session), operation.command.strip())
+    return await load_review(session, operations.LoadReview())
 
 
 async def propose_commit_message(session: Session, _: operations.ProposeCommitMessage) -> str:
