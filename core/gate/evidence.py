@@ -17,7 +17,13 @@ async def recording_checks(context: ToolContext, effects: Effects, call: Call) -
     results: list[Result] = []
     command, verdict = call.intent.command, call.decision.verdict
     before = None
-    if command and verdict and verdict.level != "read" and context.project.options.draft and is_check(verdict):
+    if (
+        command
+        and verdict
+        and verdict.level != "read"
+        and context.project.options.draft
+        and is_check(verdict)
+    ):
         with contextlib.suppress(EtabliError, OSError):
             before = await asyncio.to_thread(effects.reviews.checks.fingerprint)
     yield results

@@ -9,6 +9,7 @@ from etabli.core.checkpoints import Watch
 from etabli.core.gate import secrets
 from etabli.core.gate.authorizer import CallAuthorizer
 from etabli.core.gate.effects import Effects, to_the_end
+from etabli.core.gate.evidence import recording_checks
 from etabli.core.gate.hook_runner import HookRunner
 from etabli.core.gate.pending import PendingCall, Refused
 from etabli.core.intents import Intent
@@ -109,9 +110,11 @@ class CallBatch:
 
         async def run() -> None:
             nonlocal result
-            async with self._recording(tool, pending, call) as watch:
+            evidence = recording_checks(self._gate.context, self._gate.effects, call)
+            async with evidence as results, self._recording(tool, pending, call) as watch:
                 pending.running = True
                 result = await tool.run(call)
+                results.append(result)
                 watch.goes_on = result.goes_on
 
         with self._reporting(pending):
