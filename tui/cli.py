@@ -62,7 +62,8 @@ def _dispatch(argv: list[str]) -> int:
         return int(import_module(f"etabli.tui.subcommands.{module}").main(argv))
     arguments = parse(argv, {name: about for name, (_, about) in SUBCOMMANDS.items()})
     if arguments.way == "print":
-        postpone_imports_in("etabli.core")  # no key can be held up here, and a short run needs little of it
+        # No key press can be held up here, and a short run needs little of these.
+        postpone_imports_in("etabli.core", "httpx2", "httpcore2", "anyio")
         return printing.run(arguments)
     if arguments.way == "plain":
         return plain.run(arguments.options, arguments.prompt, arguments.pick_conversation)

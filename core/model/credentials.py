@@ -15,6 +15,7 @@ lazy from anthropic import AsyncAnthropic
 from etabli.core.base import EtabliError, Json
 from etabli.core.disk import data_folder, replace_file
 from etabli.core.model.sdk import import_on_demand
+from etabli.core.provider import chosen_provider
 from etabli.core.settings import Settings, read_json
 
 CLOUD_CLIENTS = {
@@ -31,10 +32,7 @@ NO_KEY = (
 
 
 def provider(settings: Settings) -> str:
-    switched_on = (
-        name for name in CLOUD_CLIENTS if os.environ.get(f"CLAUDE_CODE_USE_{name.upper()}") in ("1", "true")
-    )
-    name = str(settings.personal("provider", next(switched_on, "anthropic")))
+    name = chosen_provider(settings)
     if name != "anthropic" and name not in CLOUD_CLIENTS:
         known = ", ".join(["anthropic", *CLOUD_CLIENTS])
         raise EtabliError(f"{settings.user_file}: `provider` is {name!r}; it must be one of {known}.")

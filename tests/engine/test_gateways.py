@@ -16,6 +16,7 @@ from etabli.core.model.names import full_name, plain_name, provider_id, thinks_a
 from etabli.core.model.scripted import Exchange, wire_events
 from etabli.core.protocol.events import TextDelta, TurnEnded, Waiting
 from etabli.core.settings import Settings
+from etabli.core.shell.running.process import environment
 from tests.support.driver import drive, until
 from tests.support.fake_api import Fail, FakeApi, call
 
@@ -125,6 +126,8 @@ async def test_bedrock_is_asked_for_an_inference_profile(project, monkeypatch):
         await run.say()
     assert paths == ["/model/eu.anthropic.claude-opus-5-6/invoke-with-response-stream"]
     assert run.of(TextDelta)[0].text == "Hi"
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+    assert "AWS_SECRET_ACCESS_KEY" not in environment(Settings(project))
 
 
 async def test_a_rate_limit_fails_one_request_but_only_slows_several(project, monkeypatch):

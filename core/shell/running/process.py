@@ -14,6 +14,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from etabli.core.base import EtabliError
+from etabli.core.provider import chosen_provider
 from etabli.core.settings import Settings
 from etabli.core.shell.sandbox.systems import system_program
 
@@ -48,7 +49,7 @@ Sink = Callable[[bytes], None]
 
 def environment(settings: Settings) -> dict[str, str]:
     """The user's environment without the model's credentials."""
-    withheld = _CLOUD_CREDENTIALS.get(settings.personal("provider", ""), ())
+    withheld = _CLOUD_CREDENTIALS.get(chosen_provider(settings), ())
     is_credential = re.compile("|".join((_MODEL_CREDENTIALS, *withheld))).fullmatch
     variables = os.environ | settings.variables()
     return {name: value for name, value in variables.items() if not is_credential(name)}
