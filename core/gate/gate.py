@@ -10,12 +10,11 @@ from etabli.core.gate import secrets
 from etabli.core.gate.authorizer import CallAuthorizer
 from etabli.core.gate.effects import Effects, to_the_end
 from etabli.core.gate.evidence import recording_checks
+from etabli.core.gate.following_hooks import FollowingHooks
 from etabli.core.gate.hook_runner import HookRunner
 from etabli.core.gate.pending import PendingCall, Refused
-from etabli.core.intents import Intent
 from etabli.core.model.replay import plain_text
-from etabli.core.policy.hooks import HookOutcome
-from etabli.core.protocol.events import CallEnded, CallStarted, CallStatus, Notice
+from etabli.core.protocol.events import CallEnded, CallStarted, CallStatus
 from etabli.core.tools.base import Call, Result, Tool, ToolContext
 from etabli.core.tools.toolbox import Toolbox
 
@@ -27,6 +26,7 @@ class Gate:
         self.hooks = hooks
         self.checkpoints = context.checkpoints
         self.effects = Effects(context)
+        self.following_hooks = FollowingHooks(context, hooks, self.effects)
         self.authorizer = CallAuthorizer(context, hooks, self.effects)
         self.reviews_each_reply = bool(context.settings.get("reviewEachReply", False))
 
@@ -40,14 +40,6 @@ class Gate:
     def screen(self, pending: PendingCall, result: Result) -> Result:
         """Every result passes here before it is saved, shown or sent."""
         return secrets.redacted(self.context, pending, result)
-
-    async def fire_watched(
-        self, event: str, match: str = "", intent: Intent | None = None, **fields: object
-    ) -> HookOutcome:
-        """For hooks that follow the work and add to it, as a formatter does."""
-        any_runs = self.hooks.hooks.matching(event, fields, match, intent)
-        async with self.effects.in_project(f"a {event} hook") if any_runs else contextlib.nullcontext():
-            return await self.hooks.fire(event, match, intent, **fields)
 
 
 class CallBatch:
@@ -94,6 +86,7 @@ class CallBatch:
         call = await secrets.prepared(
             gate.context, tool, pending, await gate.authorizer.authorize(tool, pending)
         )
+        await gate.following_hooks.settle()
         if tool.concurrent:
             self._readers.append(asyncio.create_task(self._execute(tool, pending, call)))
         else:
@@ -157,16 +150,9 @@ class CallBatch:
         else:
             event = "PostToolUseFailure"
             fields["error"] = output
-        works_on_files = call.intent.change or call.intent.command
-        fire = self._gate.fire_watched if works_on_files else self._gate.hooks.fire
-        hooked = await fire(event, pending.name, call.intent, **fields)
-        if hooked.blocked:
-            self._show(
-                Notice(f"A hook objects to {pending.name} {pending.subject}: {hooked.reason}", "warning")
-            )
-            self._gate.context.reminders.add(
-                f"A hook objects to the outcome of call {pending.id}: {hooked.reason}"
-            )
+        hooks = self._gate.following_hooks
+        hooked = await hooks.fire(event, pending.name, call.intent, **fields)
+        hooks.report_objection(hooked, f"{pending.name} {pending.subject}", pending.id)
 
     @contextlib.contextmanager
     def _reporting(self, pending: PendingCall) -> Iterator[None]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from etabli.core.base import Json
 from etabli.core.intents import Intent
-from etabli.core.policy.hooks import HookOutcome, Hooks
+from etabli.core.policy.hooks import Confine, HookOutcome, Hooks
 from etabli.core.protocol.events import Event, Notice
 from etabli.core.reminders import Reminders
 
@@ -20,9 +20,15 @@ class HookRunner:
         self.stop: str | None = None  # set when a hook has asked for the turn to end
 
     async def fire(
-        self, event: str, match: str = "", intent: Intent | None = None, **fields: object
+        self,
+        event: str,
+        match: str = "",
+        intent: Intent | None = None,
+        confine: Confine | None = None,
+        /,
+        **fields: object,
     ) -> HookOutcome:
-        outcome = await self.hooks.run(event, self.identity() | fields, match, intent)
+        outcome = await self.hooks.run(event, self.identity() | fields, match, intent, confine)
         for warning in outcome.warnings:
             self._show(Notice(warning, "warning"))
         if outcome.context:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -19,6 +20,7 @@ from etabli.core.policy.rules import READERS, WRITERS
 from etabli.core.settings import Settings
 from etabli.core.shell.running.output import Output
 from etabli.core.shell.running.process import Processes
+from etabli.core.shell.sandbox import Confinement
 
 MAX_TEXT = 10_000  # characters of a reason or of context
 _MAX_ANSWER_BYTES = 16 << 20  # `updatedInput` may hold a whole file
@@ -33,6 +35,8 @@ _PERMISSIONS: dict[str, Literal["allow", "ask"]] = {
 }
 # Still to be seen in a refusal that a banner, a stray quote or a capital letter has spoilt.
 _OBJECTION = re.compile(r'decision"\s*:\s*"(deny|block|ask)"', re.IGNORECASE)
+
+Confine = Callable[[Hook], Awaitable[Confinement]]
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,8 @@ class Hooks:
         self._root = settings.root
         self._policy = policy
         self._processes = Processes()
-        self._unawaited: set[asyncio.Task[HookOutcome]] = set()
+        self.unawaited: set[asyncio.Task[HookOutcome]] = set()
+        self._hindered: set[str] = set()  # each is named once
 
     def matching(
         self, event: str, payload: Json, match: str = "", intent: Intent | None = None
@@ -63,7 +68,12 @@ class Hooks:
         return list({(hook.folder, hook.command, hook.arguments): hook for hook in hooks}.values())
 
     async def run(
-        self, event: str, payload: Json, match: str = "", intent: Intent | None = None
+        self,
+        event: str,
+        payload: Json,
+        match: str = "",
+        intent: Intent | None = None,
+        confine: Confine | None = None,
     ) -> HookOutcome:
         self._policy.refresh()
         outcomes = [HookOutcome(warnings=self._policy.take_warnings())]
@@ -77,7 +87,7 @@ class Hooks:
         if event == "SessionStart":
             outcomes += await self._start_session(hooks, stdin)
         elif hooks:
-            outcomes += await self._run_all(hooks, stdin, {})
+            outcomes += await self._run_all(hooks, stdin, {}, confine)
         outcome = _merge(outcomes)
         redact = self._policy.redactor.redact
         return replace(outcome, reason=redact(outcome.reason), context=redact(outcome.context))
@@ -98,18 +108,22 @@ class Hooks:
                 outcomes.append(HookOutcome(warnings=(str(error),)))
         return outcomes
 
-    async def _run_all(self, hooks: list[Hook], stdin: bytes, env: dict[str, str]) -> list[HookOutcome]:
+    async def _run_all(
+        self, hooks: list[Hook], stdin: bytes, env: dict[str, str], confine: Confine | None = None
+    ) -> list[HookOutcome]:
         for hook in hooks:
             if not hook.waited_for:
-                task = asyncio.create_task(self._run_one(hook, stdin, env))
-                self._unawaited.add(task)
-                task.add_done_callback(self._unawaited.discard)
-        return await asyncio.gather(*(self._run_one(hook, stdin, env) for hook in hooks if hook.waited_for))
+                task = asyncio.create_task(self._run_one(hook, stdin, env, confine))
+                self.unawaited.add(task)
+                task.add_done_callback(self.unawaited.discard)
+        return await asyncio.gather(
+            *(self._run_one(hook, stdin, env, confine) for hook in hooks if hook.waited_for)
+        )
 
     async def close(self) -> None:
-        if self._unawaited:
-            await asyncio.wait(self._unawaited, timeout=1)
-        for task in self._unawaited:
+        if self.unawaited:
+            await asyncio.wait(self.unawaited, timeout=1)
+        for task in self.unawaited:
             task.cancel()
         await self._processes.close()
 
@@ -138,7 +152,22 @@ class Hooks:
         cwd = intent.command.cwd if intent and intent.command else self._root
         return {"cwd": str(cwd), "permission_mode": self._policy.mode, **payload, "hook_event_name": event}
 
-    async def _run_one(self, hook: Hook, stdin: bytes, env: dict[str, str]) -> HookOutcome:
+    async def _run_one(
+        self, hook: Hook, stdin: bytes, env: dict[str, str], confine: Confine | None
+    ) -> HookOutcome:
+        try:
+            confinement = await confine(hook) if confine else Confinement(None)
+        except (EtabliError, OSError) as error:
+            return _failure(hook, f"could not start: {error}", silent=True)
+        try:
+            return await self._run_in(confinement, hook, stdin, env)
+        finally:
+            confinement.release()
+
+    async def _run_in(
+        self, confinement: Confinement, hook: Hook, stdin: bytes, env: dict[str, str]
+    ) -> HookOutcome:
+        env = confinement.environment(self._policy.environment() | env)
         stdout, stderr = Output(_MAX_ANSWER_BYTES, 1), Output()
         root = str(hook.folder)
         script = hook.command
@@ -150,8 +179,9 @@ class Hooks:
             process = self._processes.start(
                 script,
                 arguments=words,
+                wrapper=confinement.wrapper,
                 cwd=hook.folder,
-                env=self._policy.environment() | env | {"CLAUDE_PROJECT_DIR": root, "PWD": root},
+                env=env | {"CLAUDE_PROJECT_DIR": root, "PWD": root},
                 stdin=stdin,
                 stdout=stdout.add,
                 stderr=stderr.add,
@@ -166,9 +196,12 @@ class Hooks:
         if hook.once and status == 0:
             self._policy.remove_hooks(only=hook)
         was_cut = stdout.pending > _MAX_ANSWER_BYTES
-        outcome = _interpret(
-            hook, status, "" if was_cut else stdout.take().strip(), stderr.take().strip()[:MAX_TEXT]
-        )
+        complaint = stderr.take().strip()[:MAX_TEXT]
+        outcome = _interpret(hook, status, "" if was_cut else stdout.take().strip(), complaint)
+        if hook.text not in self._hindered and (cause := confinement.hindrance(complaint)):
+            self._hindered.add(hook.text)
+            warning = f"{_name(hook)} ran on the draft in a sandbox, which {cause}."
+            outcome = replace(outcome, warnings=(*outcome.warnings, f"{warning} /hooks can free it."))
         if was_cut:  # what could not be read may have been a block
             problem = f"printed more than the limit of {size(_MAX_ANSWER_BYTES)}"
             return _merge([outcome, _failure(hook, problem, silent=True)])

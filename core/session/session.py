@@ -125,6 +125,7 @@ class Session:
 
     async def start(self) -> None:
         self.start_servers()
+        self.engine.gate.following_hooks.follow_landings()
         for tool in self.toolbox.builtins:
             tool.start()
         for warning in (*self.settings.warnings, *self.instructions.problems()):
@@ -137,6 +138,7 @@ class Session:
     async def close(self) -> None:
         async with self.restoring:
             await self._jobs.close()
+        await self.engine.gate.following_hooks.settle()
         await self._hooks.fire("SessionEnd", "other", reason="other")
         self.toolbox.close()
         await asyncio.gather(self.shell.close(), self.hooks.close(), self.model.close())

@@ -139,7 +139,9 @@ class _Subagent:
         findings = final_answer(records)
         agent_type = self._agent.name if self._agent else EDITOR if self._edits else "Explore"
         fields = {"agent_id": self._call_id, "agent_type": agent_type, "last_assistant_message": findings}
-        await self._hooks.fire("SubagentStop", agent_type, None, stop_hook_active=False, **fields)
+        await self._engine.gate.following_hooks.fire(
+            "SubagentStop", agent_type, None, stop_hook_active=False, **fields
+        )
         if self._agent:
             await self._hooks.hooks.close()
         results = [record for record in records if record["kind"] == "result"]

@@ -75,7 +75,7 @@ class Turns:
                 if (ending := await self._run()) != "finished":
                     return ending
                 answer = final_answer(engine.conversation.records)
-                hooked = await self._gate.fire_watched(
+                hooked = await self._gate.following_hooks.fire(
                     "Stop", stop_hook_active=blocks > 0, last_assistant_message=answer
                 )
                 if not hooked.blocked or self._hooks.stop is not None or blocks == MOST_STOP_BLOCKS:

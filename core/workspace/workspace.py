@@ -36,6 +36,7 @@ class Workspace:
         self.root = root
         self.reads = ReadTracker(self.resolve, self.load)
         self.draft = Draft(root, "unnamed", guard)
+        self.on_landed: Callable[[list[Path]], None] = lambda paths: None
         self._is_scratch = is_scratch
         self.is_bypassed: Callable[[], bool] = lambda: False  # then the draft is neither seen nor written
         self._checkpoints = checkpoints
@@ -142,7 +143,9 @@ class Workspace:
         self, changes: Sequence[DraftChange], contents: landing.Contents | None = None, by_user: bool = True
     ) -> list[Path]:
         """Write these to the project: whole, or as `contents` says. Raises `Outdated` if one is old."""
-        return landing.land(self.draft, changes, contents or {}, by_user)
+        landed = landing.land(self.draft, changes, contents or {}, by_user)
+        self.on_landed(landed)
+        return landed
 
     def drop(self, changes: Sequence[DraftChange]) -> None:
         """Take these out of the draft. `bring_back` returns them."""

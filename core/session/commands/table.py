@@ -46,6 +46,7 @@ COMMANDS = {
     ],
     "permissions": [CommandInfo("permissions", "List and remove permission rules")],
     "trust": [CommandInfo("trust", "Trust this project's hooks, rules and servers")],
+    "hooks": [CommandInfo("hooks", "Let a hook out of the sandbox, or put it back")],
     "jobs": [CommandInfo("jobs", "List and stop background commands")],
     "mcp": [CommandInfo("mcp", "Show the MCP servers and their tools")],
     "pages": [CommandInfo("pages", "Open, share or delete published pages")],

@@ -19,22 +19,23 @@ _MAX_LINKS = 40
 
 def bubblewrap(program: str, layout: Layout) -> list[str]:
     emptied = _emptied(layout)
-    mounts: list[tuple[Path, list[str]]] = [
-        (path, ["--bind", str(layout.scratch)] if layout.scratch and path == TEMPORARY else ["--tmpfs"])
-        for path in emptied
-    ]
     opened = [*layout.writable, *layout.read_only]
     needed, links = _put_back(layout.needed, emptied, opened)
+    shown = [*needed, *opened]
+    # The entries of the real /tmp that hold any of this are not the scratch folder's.
+    placed = {*shown, *links, *emptied, *layout.replaced}
+    tops = set(map(_top_in_temporary, placed))
+    holders = [top for top in tops - placed if top]
+    mounts: list[tuple[Path, list[str]]] = [
+        (path, ["--bind", str(layout.scratch)] if layout.scratch and path == TEMPORARY else ["--tmpfs"])
+        for path in (*emptied, *holders)
+    ]
     mounts += ((path, ["--ro-bind", str(path)]) for path in needed)
     mounts += ((path, ["--bind", str(path)]) for path in layout.writable)
     mounts += ((path, ["--ro-bind", str(path)]) for path in layout.read_only)
-    shown = [*needed, *opened]
     if layout.scratch:
-        for path in (*shown, *emptied):
-            make_mount_point(layout.scratch, path)
-        for link, target in links.items():
-            make_mount_point(layout.scratch, link, link_to=target)
-        links = {link: target for link, target in links.items() if not _is_in_scratch(link, emptied)}
+        for top in filter(None, tops):
+            make_mount_point(layout.scratch, top, link_to=links.pop(top, ""))
     mounts += ((link, ["--symlink", target]) for link, target in links.items())
 
     hidden = layout.hidden | dict.fromkeys(listening_sockets(), False)
@@ -49,6 +50,9 @@ def bubblewrap(program: str, layout: Layout) -> list[str]:
     arguments = [program, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     for path, how in mounts:
         arguments += (*how, str(path))
+    for path in (*layout.emptied, *holders) if layout.refuses_home_writes else ():
+        if path not in shown:
+            arguments += ("--remount-ro", str(path))
     arguments += ("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL")
     if layout.own_network:
         arguments.append("--unshare-net")
@@ -79,8 +83,8 @@ def _deepest(path: Path, folders: list[Path]) -> int:
     return max((len(str(folder)) for folder in folders if name.startswith(f"{folder}/")), default=0)
 
 
-def _is_in_scratch(path: Path, emptied: list[Path]) -> bool:
-    return is_within(path, [TEMPORARY]) and _deepest(path, emptied) == len(str(TEMPORARY))
+def _top_in_temporary(path: Path) -> Path | None:
+    return Path(*path.parts[:3]) if str(path).startswith(f"{TEMPORARY}/") else None
 
 
 def _put_back(

@@ -10,7 +10,7 @@ from typing import Literal
 
 from etabli.core.disk import data_folder
 from etabli.core.shell.sandbox.bubblewrap import shows
-from etabli.core.shell.sandbox.connections import refused
+from etabli.core.shell.sandbox.connections import desktop_sockets, refused
 from etabli.core.shell.sandbox.layout import Layout
 from etabli.core.shell.sandbox.systems import ON_MAC
 from etabli.core.shell.secrets import is_secret_variable
@@ -95,6 +95,16 @@ class Confinement:
         cause = self._cause(output)
         return f"This ran in a sandbox, which {cause}. If that is why it failed, {RETRY}." if cause else ""
 
+    def hindrance(self, errors: str) -> str:
+        """What the sandbox did to a hook, whatever its status. It completes "a sandbox, which …"."""
+        if not self.level:
+            return ""
+        if addresses := self.refused_connections:
+            return f"refused its connections to {addresses}"
+        if errors and (desktop := desktop_sockets(self.report)):
+            return f"hides {desktop[0]}"
+        return self._cause(errors)
+
     def _cause(self, output: str) -> str:
         if "masked-rename" in self.report:
             return "cannot rename a folder that holds a secret or denied file"
@@ -118,7 +128,10 @@ class Confinement:
             return ""
         folders = "|".join(re.escape(str(folder)) for folder in self.layout.emptied)
         named = list(dict.fromkeys(re.findall(rf"(?:{folders})/[^\s'\"`:,;()]+", output)))
-        for name in filter(os.path.isfile, named[-_MAX_PATHS_CHECKED:]):
-            if not shows(self.layout, Path(name).resolve()):
-                return str(name)
+        for path in map(Path, named[-_MAX_PATHS_CHECKED:]):
+            is_new = self.layout.refuses_home_writes and not os.path.lexists(path)
+            known = path.parent if is_new else path
+            exists = os.path.isdir(known) if is_new else os.path.isfile(known)
+            if exists and known not in self.layout.emptied and not shows(self.layout, known.resolve()):
+                return str(known)
         return ""

@@ -45,6 +45,12 @@ def refused(report: list[str]) -> str:
     return ", ".join(first_few(names, len(names)))
 
 
+def desktop_sockets(report: list[str]) -> list[str]:
+    """Those of the user's session that were tried, as for a notification or a sound."""
+    tried = (_socket_path(bytes.fromhex(line[8:])) for line in report if line.startswith("connect "))
+    return [path for path in tried if path.startswith("/run/user/") and os.path.exists(path)]
+
+
 def _internet_address(raw: bytes) -> tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, int] | None:
     family, port = int.from_bytes(raw[:2], sys.byteorder), int.from_bytes(raw[2:4])
     if family == socket.AF_INET and len(raw) >= 8:

@@ -20,8 +20,9 @@ class Layout:
     needed: list[Path] = field(default_factory=list)  # readable even if emptied; these may lead through links
     writable: list[Path] = field(default_factory=list)
     read_only: list[Path] = field(default_factory=list)
-    replaced: dict[Path, Path] = field(default_factory=dict)  # a file, and the one shown in its place
+    replaced: dict[Path, Path] = field(default_factory=dict)  # a path, and what is shown there in any case
     hidden: dict[Path, bool] = field(default_factory=dict)  # and whether each is a folder
+    refuses_home_writes: bool = False  # so that a write that would vanish fails instead
     own_network: bool = True  # False if the supervisor has already left the machine's
     any_owner: bool = False  # root keeps its right to change other users' files
     loopback: bool = False  # matters on macOS, where a command cannot have one of its own

@@ -54,6 +54,7 @@ class Sandbox:
         throwaway: bool = False,
         real: Sequence[Path] = (),
         readable: Sequence[Path] = (),
+        refuses_home_writes: bool = False,
     ) -> Confinement:
         """Runs on `mount` if that is possible, else on the project.
 
@@ -61,7 +62,8 @@ class Sandbox:
         """
         parts = verdict.parts if verdict else ()
         confinement = Confinement(level, {"TMPDIR": str(TEMPORARY), "GIT_OPTIONAL_LOCKS": "0"})
-        layout = confinement.layout = Layout(cwd, scratch.resolve(), needed=list(readable))
+        layout = confinement.layout = Layout(cwd, scratch.resolve(), refuses_home_writes=refuses_home_writes)
+        layout.needed += readable
         if ON_MAC:  # a short path, since that of a socket has at most 103 bytes
             temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
             confinement.variables["TMPDIR"] = confinement.cleanup.enter_context(temporary)
@@ -75,6 +77,8 @@ class Sandbox:
                 outer = self._for_reading(confinement, layout, parts, draft)
             else:
                 outer = self._for_writing(confinement, layout, parts, draft, throwaway, real)
+            hidden = (path for path in existing(readable) if is_within(path, layout.hidden))
+            layout.replaced |= {path: path for path in hidden}
             confinement.wrapper = outer + wrapper(layout)
 
         if level == "read" and parts and all(map(_opens_no_files, parts)) and cwd.is_dir():
@@ -87,19 +91,28 @@ class Sandbox:
         return confinement
 
     async def lift(
-        self, command: str, verdict: Verdict | None, cwd: Path, *, scratch: Path, mount: Mount
+        self,
+        command: str,
+        verdict: Verdict | None,
+        cwd: Path,
+        *,
+        mount: Mount,
+        scratch: Path | None = None,
+        real: Sequence[Path] = (),
     ) -> Confinement:
-        """Network and home as usual, but the project as the draft has it."""
+        """Network and home as usual, but the project as the draft has it, and any `scratch` as /tmp."""
         confinement = Confinement(None)
 
         def set_up() -> None:
             self._copy_foreign(confinement, mount, verdict.parts if verdict else (), cwd)
-            packages = package_folders(self._root)
-            needed = [*self._bounds.folders, *mount.git_folders(), *packages, *listening_sockets()]
-            needed += (path.resolve() for path in _interpreters(packages))
-            real = shared_with_lifted(command, scratch, [*needed, *self._linked(packages)])
-            options = [confinement.open_report(), f"scratch={scratch}"]
-            confinement.wrapper = mount.wrapper(cwd, *options, real=real)
+            options, kept = [confinement.open_report()], list(real)
+            if scratch:
+                packages = package_folders(self._root)
+                needed = [*self._bounds.folders, *mount.git_folders(), *packages, *listening_sockets()]
+                needed += (path.resolve() for path in _interpreters(packages))
+                kept += shared_with_lifted(command, scratch, [*needed, *self._linked(packages)])
+                options.append(f"scratch={scratch}")
+            confinement.wrapper = mount.wrapper(cwd, *options, real=kept)
 
         await asyncio.to_thread(set_up)
         return confinement

@@ -21,15 +21,10 @@ _NAME_IN_TEMPORARY = re.compile(rf"(?<![\w./])/tmp/({_NAME.pattern})")
 
 
 def make_mount_point(scratch: Path, path: Path, link_to: str = "") -> None:
-    """If `path` is in /tmp, prepare its place in `scratch`, where a command may have left a link instead."""
-    if path == TEMPORARY or not is_within(path, [TEMPORARY]):
-        return
-    point = scratch
-    for name in path.relative_to(TEMPORARY).parts:
-        point.mkdir(exist_ok=True)
-        point /= name
-        if point.is_symlink():
-            point.unlink()
+    """For an entry of the real /tmp. A command may have left a link there, which a mount would follow."""
+    point = scratch / path.name
+    if point.is_symlink():
+        point.unlink()
     if link_to:
         with contextlib.suppress(FileExistsError):
             point.symlink_to(link_to)
