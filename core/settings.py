@@ -27,7 +27,7 @@ MANAGED_FILES = (
 SHARED_KEYS = (
     *("$schema", "permissions", "hooks", "disableAllHooks", "env"),
     *("disableSkillShellExecution", "claudeMdExcludes"),
-    *("model", "effort", "reviewEachReply", "deferral", "disabledMcpjsonServers", "pages"),
+    *("model", "effort", "reviewEachReply", "languageServers", "deferral", "disabledMcpjsonServers", "pages"),
 )
 PERSONAL_KEYS = (
     *("provider", "baseUrl", "models", "serverCompaction", "mcpServers"),

@@ -18,9 +18,10 @@ class Comparison:
     def __init__(self, change: FileChange) -> None:
         self.change = change
         before, after = change.before or b"", change.after or b""
-        self.old_text, self.new_text = (
-            decode(data, declared_encoding(change.path, data)) for data in (before, after)
-        )
+        # Looking for .editorconfig files takes longer than the diff, and ASCII reads the same either way.
+        self._is_ascii = before.isascii() and after.isascii() and b"\0" not in before + after
+        declared = (lambda path, data: "") if self._is_ascii else declared_encoding
+        self.old_text, self.new_text = (decode(data, declared(change.path, data)) for data in (before, after))
         self.opaque = _opaque(change, self.old_text, self.new_text)  # describes a change that has no lines
         self.old: tuple[bytes, ...] = ()
         self.runs: list[Run] = []
@@ -74,7 +75,9 @@ class Comparison:
         if text and not unfinished:
             text += "\n"
         text = with_endings(text, was, usual_ending(was) if ending_of(was) else self.ending)
-        return Run(start, end, encode_lines(text, self.new_text, [*self.old[start:end], *proposed]))
+        after = self.change.after or b""
+        form = decode(after, declared_encoding(self.change.path, after)) if self._is_ascii else self.new_text
+        return Run(start, end, encode_lines(text, form, [*self.old[start:end], *proposed]))
 
     def _warning(self) -> str:
         added, removed = tally(self.runs)

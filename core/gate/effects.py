@@ -17,6 +17,7 @@ from etabli.core.workspace.changes import DraftChange
 from etabli.core.workspace.draft import Draft
 from etabli.core.workspace.manifest import Origin
 from etabli.core.workspace.merge import overlapping_runs
+lazy from etabli.core.protocol.review import ReviewChanged
 lazy from etabli.core.review.reviews import Reviews
 lazy from etabli.core.workspace.saved import prune_drafts
 
@@ -41,7 +42,10 @@ class Effects:
 
     @cached_property
     def reviews(self) -> Reviews:
-        return Reviews(self._workspace, self._context.checkpoints)
+        reviews = Reviews(self._workspace, self._context.checkpoints)
+        self.diagnostics.listeners.append(lambda: self._show(ReviewChanged()))
+        self._context.reminders.keep_through_compaction(lambda: reviews.sent if self.draft.waiting else "")
+        return reviews
 
     async def refresh(self) -> None:
         """Let the next call see what the user has saved."""

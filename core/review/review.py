@@ -69,12 +69,12 @@ class Review:
         self._arrange()
         repeats = repeated(file.signatures for file in self.files)
         keys = [key for file in self.files for key in file.keys]
-        seen = set(self._saved["seen"].get("keys", keys))
+        seen = set(self._saved["seen"].get("keys") or [key.partition(".")[0] for key in keys])
         return ReviewState(
             files=tuple([file.shown(repeats) for file in self.files]),
             repeats=tuple(map(describe, repeats)),
             marks={key: self.marks[key] for key in keys if key in self.marks},
-            revised=tuple([key for key in keys if key.partition(".")[0] not in seen]),
+            revised=tuple([key for key in self._keys_to_read() if key.partition(".")[0] not in seen]),
             comments=tuple(self.comments),
         )
 
@@ -162,7 +162,7 @@ class Review:
         """What appears from now on is new since the user's marks."""
         if not self._all_seen:
             self._arrange()
-            self._save("seen", {"keys": [key.partition(".")[0] for file in self.files for key in file.keys]})
+            self._save("seen", {"keys": [key.partition(".")[0] for key in self._keys_to_read()]})
             self._all_seen = True
 
     def find(self, key: str) -> tuple[ReviewedFile, Hunk]:
@@ -171,6 +171,9 @@ class Review:
                 if key in hunk.keys:
                     return file, hunk
         raise EtabliError(GONE)
+
+    def _keys_to_read(self) -> list[str]:
+        return [key for file in self.files if not file.change.contains for key in file.keys]
 
     def _new_file(self, source: Source, change: ReviewChange, old: ReviewChange | None) -> ReviewedFile:
         name = short_path(change.path, self.root)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from etabli.core.base import EtabliError, clip
 from etabli.core.checkpoints import Recorder
-from etabli.core.protocol.review import ReviewState, Scope
+from etabli.core.protocol.review import Problem, ReviewState, Scope
 from etabli.core.repository import top_folder
 from etabli.core.review.branch import BranchSource
 from etabli.core.review.checks import CheckLog
@@ -18,10 +18,14 @@ from etabli.core.review.sources import DraftSource, LandedSource, TurnSource
 from etabli.core.review.store import ReviewStore, packed, unpacked
 from etabli.core.workspace.workspace import Workspace
 
+SHOWN_MOVES = 3
+
 
 class Reviews:
     def __init__(self, workspace: Workspace, checkpoints: Recorder) -> None:
         self.scope = Scope()
+        self.sent = ""  # the comments that the model was last sent
+        self.problems: tuple[Problem, ...] | None = None
         self.lock = asyncio.Lock()  # held while the changes are read or written
         self._workspace = workspace
         self._checkpoints = checkpoints
@@ -42,7 +46,7 @@ class Reviews:
     def state(self) -> ReviewState:
         own = self.current.state()
         fields = ("files", "repeats", "marks", "revised", "comments")
-        return replace(self._around, **{name: getattr(own, name) for name in fields})
+        return replace(self._around, problems=self.problems, **{name: getattr(own, name) for name in fields})
 
     async def load(self, scope: Scope | None = None) -> None:
         """Hold `lock`. If it fails, the review that was open stays open."""
@@ -104,5 +108,5 @@ class Reviews:
             own = tuple([check for check in checks if check.ran_on == "accepted"])
             return replace(state, title=f"all that differs from {scope.name}", checks=own)
         can_commit = self._store.keys(conversation, "accepted") and top_folder(self._workspace.root)
-        moves = tuple([move.line for move in self._checkpoints.git_moves(conversation)])
+        moves = tuple([move.line for move in self._checkpoints.git_moves(conversation)[-SHOWN_MOVES:]])
         return replace(state, checks=checks, git_moves=moves, can_commit=bool(can_commit))

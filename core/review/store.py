@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 lazy import sqlite3
@@ -51,6 +52,7 @@ class ReviewStore:
         if not values:
             return
         now = time.time()
+        encode = cache(json.dumps) if kind == "mark" else json.dumps  # one key can mark thousands
         rows = [(review, kind, os.fsencode(key), value) for key, value in values.items()]
         with self._opened(create=True) as db:
             assert db
@@ -61,7 +63,7 @@ class ReviewStore:
                 )
                 db.executemany(
                     "REPLACE INTO records VALUES (?, ?, ?, ?, ?)",
-                    [(*row[:3], json.dumps(row[3]), now) for row in rows if row[3] is not None],
+                    [(*row[:3], encode(row[3]), now) for row in rows if row[3] is not None],
                 )
 
     def close(self) -> None:

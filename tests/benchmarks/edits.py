@@ -56,11 +56,11 @@ def cpu_seconds(terminal: Terminal) -> float:
 @contextlib.contextmanager
 def session(scratch: Path, *script: object) -> Iterator[Terminal]:
     """The program with a message typed and not yet sent."""
-    with FakeApi([*WARM_UP, *script]), Terminal(scratch, size=SIZE) as terminal:
+    with FakeApi([*WARM_UP, *script]), Terminal(scratch, "--trust", size=SIZE) as terminal:
         terminal.sees("etabli")
         terminal.say("Warm up")
-        terminal.answer("hunk 1 of 1", "y")
-        terminal.sees("Warm.")
+        terminal.answer("y accept", "y\x13")
+        terminal.sees("Landed 1 file")
         terminal.type("Go on")
         terminal.sees("Go on")
         yield terminal
@@ -68,28 +68,46 @@ def session(scratch: Path, *script: object) -> Iterator[Terminal]:
 
 def large_review(scale: int, scratch: Path) -> dict[str, float]:
     """20,000 lines with 500 hunks, from the request that is answered by the Edit."""
-    lines, asked_at = code(20_000 * scale), []
+    lines = code(20_000 * scale)
     lines[20::40] = [f"    log.debug({number})\n" for number in range(500 * scale)]
     (scratch / "big.py").write_text("".join(lines))
 
-    def edit(_: object) -> object:
-        asked_at.append(time.perf_counter())
-        return call("Edit", file_path="big.py", old_string="debug", new_string="info", replace_all=True)
+    edit = call("Edit", file_path="big.py", old_string="debug", new_string="info", replace_all=True)
+    return timed_review(scratch, 500 * scale, call("Read", file_path="big.py", limit=50), edit, "Done.")
 
-    with session(scratch, call("Read", file_path="big.py", limit=50), edit) as terminal:
+
+def large_draft(scale: int, scratch: Path) -> dict[str, float]:
+    """200 files with 2,000 different hunks, which a command wrote, from the request that ends the turn."""
+    for file in range(200 * scale):
+        lines = code(200)
+        lines[10::20] = [f"    log({file}_{number})\n" for number in range(10)]
+        (scratch / f"module_{file}.py").write_text("".join(lines))
+    rewrite = call("Bash", command=r"sed -i -E 's/log\((.*)\)/note_\1()/' module_*.py")
+    return timed_review(scratch, 2_000 * scale, rewrite, "Done.")
+
+
+def timed_review(scratch: Path, hunks: int, *script: object) -> dict[str, float]:
+    """From the second request."""
+    asked_at = []
+
+    def timed(_: object) -> object:
+        asked_at.append(time.perf_counter())
+        return script[1]
+
+    with session(scratch, script[0], timed, *script[2:]) as terminal:
         cpu = cpu_seconds(terminal)
         terminal.type("\r")
-        terminal.until(lambda: f"hunk 1 of {500 * scale:,}".encode() in terminal.output)
+        terminal.until(lambda: f"hunk 1 of {hunks:,}".encode() in terminal.output)
         on_screen = milliseconds_since(asked_at[0])
         turn_cpu = cpu_seconds(terminal) - cpu
-        time.sleep(DEAF_SECONDS)
+        terminal.asked("y accept")
         cpu = cpu_seconds(terminal)
         numbers = itertools.accumulate(-1 if key in "ku" else 1 for key in KEYS)
         keys = [key_time(terminal, key, f"hunk {n + 1} of") for key, n in zip(KEYS, numbers, strict=True)]
         key_cpu = (cpu_seconds(terminal) - cpu) / len(keys)
     return {
         "on_screen_ms": on_screen,
-        "read_and_edit_cpu_ms": turn_cpu * 1000,
+        "turn_cpu_ms": turn_cpu * 1000,
         "key_median_ms": statistics.median(keys),
         "key_p95_ms": p95(keys),
         "key_cpu_ms": key_cpu * 1000,
@@ -99,7 +117,7 @@ def large_review(scale: int, scratch: Path) -> dict[str, float]:
 def stream(scratch: Path, content: str, fragment: int) -> dict[str, float]:
     """The user types all the while, and then scrolls through the review."""
     write = Reply(call("Write", file_path="big.py", content=content), chunk=fragment, pause=0.0005)
-    with session(scratch, write) as terminal:
+    with session(scratch, write, "Done.") as terminal:
         cpu, printed, echoes = cpu_seconds(terminal), len(terminal.output), []
         key_time(terminal, "\r", "being written")
         while terminal.output.find(b"waiting for you", printed) < 0:
@@ -158,4 +176,4 @@ def huge_read(scale: int, scratch: Path) -> dict[str, float]:
     return figures
 
 
-BENCHMARKS = [large_review, streamed_write, long_line, read_and_edit, huge_read]
+BENCHMARKS = [large_draft, large_review, streamed_write, long_line, read_and_edit, huge_read]

@@ -3,7 +3,9 @@
 import pytest
 
 from etabli.core.base import EtabliError
+from etabli.core.settings import Settings
 from etabli.tui.app import keymap
+from etabli.tui.widgets.keys import chosen_keys
 from tests.screen import keys_page
 from tests.support.fake_api import call
 from tests.support.pilot import launch, personal
@@ -63,3 +65,11 @@ def test_a_mistake_stops_the_launch_and_names_the_file(project):
         assert terminal.exit_status() == 1
         assert terminal.modes == terminal.modes_before
     assert b"settings.json: \"keys\" has 'nothing'" in terminal.output
+
+
+def test_keys_chosen_under_the_names_of_0_1_0_still_count(project):
+    personal(keys={"review.keep": "h", "review.revert": "x", "review.reject": "z"})
+    assert keymap.checked(chosen_keys(Settings(project))).items() >= {
+        ("review.accept", "h"),
+        ("review.reject", "z"),
+    }

@@ -59,7 +59,9 @@ class ReviewPresenter:
 
     async def _after_turn(self, ended: TurnEnded) -> None:
         frame, pane = self._frame, self._pane
-        summary = await pane.summary_after_turn()
+        moves, summary = await pane.summary_after_turn()
+        for line in moves:
+            self._show(Notice(line))
         if not summary:
             return
         self._show(Notice(f"{summary} {chosen_key(frame, 'app.changes', 'f4').upper()} opens the review."))

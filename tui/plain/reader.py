@@ -104,6 +104,7 @@ class Reader:
             applied = await review.run(wanted.scope)
         else:
             state = await self._session.request(LoadReview(Scope()))
+            self._lines.say(*self._summaries.new_git_moves(state))
             summary = self._summaries.after_turn(state)
             if summary and state.waiting and ending != "interrupted":
                 self._lines.drop_half_line()

@@ -27,10 +27,15 @@ class Evidence(NamedTuple):
 class TurnSummaries:
     def __init__(self) -> None:
         self._keys: set[str] = set()
+        self._moves: tuple[str, ...] = ()
 
     def forget(self) -> None:
         """After applying, all that is left is due again when the next turn ends."""
         self._keys = set()
+
+    def new_git_moves(self, state: ReviewState) -> list[str]:
+        known, self._moves = self._moves, state.git_moves
+        return [line for line in state.git_moves if line not in known]
 
     def after_turn(self, state: ReviewState) -> str:
         """What there is to review, in a sentence. Empty unless some of it is new since the turn before."""

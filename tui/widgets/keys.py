@@ -7,6 +7,7 @@ from etabli.core.base import EtabliError
 from etabli.core.settings import Settings
 
 NEW_LINE = "ctrl+j,shift+enter,alt+enter"
+_RENAMED = {"review.keep": "review.accept", "review.revert": "review.reject"}  # names from 0.1.0
 _SPELLINGS = {"enter": "enter", "escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
 
 
@@ -75,4 +76,5 @@ def chosen_keys(settings: Settings) -> dict[str, str]:
     keys = settings.personal("keys", {})
     if not isinstance(keys, dict) or not all(isinstance(key, str) and key for key in keys.values()):
         raise EtabliError(f'{settings.user_file}: "keys" must look like {{"prompt.new_line": "ctrl+n"}}')
-    return keys
+    renamed = {new: keys[old] for old, new in _RENAMED.items() if old in keys}
+    return renamed | {name: key for name, key in keys.items() if name not in _RENAMED}

@@ -11,7 +11,7 @@ from etabli.core.gate.effects import to_the_end
 from etabli.core.model.replay import replay
 from etabli.core.protocol import review as operations
 from etabli.core.protocol.events import FilesChanged, Notice, TextDelta, UserMessage
-from etabli.core.protocol.review import Applied, ProposedFile, ReviewChanged, ReviewState, Scope
+from etabli.core.protocol.review import Applied, Problem, ProposedFile, ReviewChanged, ReviewState, Scope
 from etabli.core.repository import GitError, git
 from etabli.core.review import applying, report
 from etabli.core.review.commit import commit
@@ -28,7 +28,18 @@ CHECK_SECONDS = 600
 async def load_review(session: Session, operation: operations.LoadReview) -> ReviewState:
     async with _reviews(session).lock:
         await _reviews(session).load(operation.scope)
+    _reviews(session).problems = _problems(session)
     return _reviews(session).state()
+
+
+def _problems(session: Session) -> tuple[Problem, ...] | None:
+    """None unless some changed file has been checked, and no check is under way."""
+    reviews, diagnostics = _reviews(session), session.engine.gate.effects.diagnostics
+    if reviews.scope != Scope() or not reviews.current.files:
+        return None
+    found = [Problem(session.workspace.name(it.path), it.line, it.message) for it in diagnostics.introduced()]
+    checked = any(diagnostics.checked(file.change.path) for file in reviews.current.files)
+    return tuple(found) if found or (checked and not diagnostics.pending()) else None
 
 
 async def mark_hunks(session: Session, operation: operations.MarkHunks) -> None:
@@ -109,6 +120,8 @@ async def _write(session: Session, planned: applying.Plan, state: ReviewState) -
     review.note_all_seen()
     if is_usual and not any(not file.change.contains for file in review.files):
         _reviews(session).checks.clear()
+    if not comments:
+        reviews.sent = ""
     if summary:
         can_commit = written.accepted and reviews.state().can_commit
         session.show(Notice(summary + " /commit commits what you accepted." * bool(can_commit)))
@@ -118,6 +131,7 @@ async def _write(session: Session, planned: applying.Plan, state: ReviewState) -
             each if _may_read(session, each.place.name) else replace(each, quote="") for each in comments
         ]
         text, quoted = report.comments_message(readable, reviews.state().title or "your changes")
+        reviews.sent = f"The user's latest comments, which may still be open:\n{text}"
         session.send(text, quoted=session.policy.redactor.redact(quoted))
     objected = written.failures or comments or False in used.values()
     return Applied(summary, tuple(written.failures), all_accepted=not (objected or reviews.state().waiting))

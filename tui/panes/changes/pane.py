@@ -72,14 +72,19 @@ class ChangesPane(ReviewPanel):
                 self.draw(seek=False)
         return self._all_accepted
 
-    async def summary_after_turn(self) -> str:
-        """Empty if the turn left nothing new. Another scope stays open unless the draft waits."""
+    async def summary_after_turn(self) -> tuple[list[str], str]:
+        """What git checked out, and what there is to review.
+
+        The second is empty if the turn left nothing new. Another scope stays open unless the draft waits.
+        """
         scope = self.cursor.state.scope
         await self.load()
         if scope != Scope() and self.cursor.state.waiting:
             await self.load(Scope())
         state = self.cursor.state
-        return self._summaries.after_turn(state) if state.scope == Scope() else ""
+        if state.scope != Scope():
+            return [], ""
+        return self._summaries.new_git_moves(state), self._summaries.after_turn(state)
 
     async def until_left(self) -> None:
         self._left.clear()

@@ -25,6 +25,7 @@ from etabli.tui.panes.changes.diff import ReviewDiff
 from etabli.tui.panes.changes.streaming import StreamingEdits
 from etabli.tui.panes.changes.summary import FileList, check_rows, status_row
 from etabli.tui.panes.changes.text_box import TextBox
+from etabli.tui.panes.diff.headings import SHOWN_PROBLEMS
 from etabli.tui.panes.diff.painted import LabelRows
 from etabli.tui.panes.diff.preloading import load_lexers
 from etabli.tui.panes.diff.rows import Label, Span
@@ -101,7 +102,10 @@ class ReviewPanel(Vertical):
         self._streaming.show(event)
         if isinstance(event, TextDelta):
             self._reply.append(event.text)
-        elif isinstance(event, ReplyStarted | TurnStarted | Replayed):
+        elif isinstance(event, Replayed):
+            last = event.events[-1] if event.events else None
+            self._reply, self._description = [], last.text if isinstance(last, TextDelta) else ""
+        elif isinstance(event, ReplyStarted | TurnStarted):
             self._reply, self._description = [], ""
         elif isinstance(event, TurnEnded):
             self._description = "".join(self._reply)
@@ -204,7 +208,7 @@ class ReviewPanel(Vertical):
         rows = height if beside else min(len(self.cursor.items), max(3, height // 6)) + 1
         if self._body.has_class("beside") != beside:
             self._body.set_class(beside, "beside")
-        self._list.styles.width = min(max(30, width // 4), 44) if beside else "100%"
+        self._list.styles.width = min(max(34, width // 4), 44) if beside else "100%"
         self._list.styles.height = "100%" if beside else rows
         self._list.show_items(self.cursor, self._revised, beside)
 
@@ -216,13 +220,20 @@ class ReviewPanel(Vertical):
 
     def _preface(self) -> list[Label]:
         state = self.cursor.state
-        rows = [Label((Span(line, "muted"),), wraps=True) for line in state.git_moves]
-        if self.alone and self._description and state.scope.kind == "waiting":
+        rows = (
+            [Label((Span(line, "muted"),), wraps=True) for line in state.git_moves]
+            if self.cursor.items
+            else []
+        )
+        if self.alone and self._description and state.scope == Scope():
             room = self.size.width * max(self.size.height // 10, 1) * 2 // 3
-            text = clip(" ".join(self._description.replace("**", "").split()), max(room, 40))
+            text = clip(" ".join(self._description.replace("**", "").replace("`", "").split()), max(room, 40))
             rows.append(Label((Span(text),), wraps=True, margin=Span("▏", "faint")))
         names = {name for item in self.cursor.items if not item.repeat for name in item.names}
         keys = {key for item in self.cursor.items for key in item.keys} if state.comments else set()
+        elsewhere = [each for each in state.problems or () if each.name not in names]
+        for each in elsewhere[:SHOWN_PROBLEMS]:
+            rows.append(Label((Span(f"✗ {each.name}:{each.line}: {each.message}", "removed"),), wraps=True))
         for comment in state.comments:
             if comment.place.name not in names and comment.place.key not in keys:
                 rows += comment_rows(comment, comment.where)
