@@ -1,6 +1,7 @@
 """Several conversations on one project, through the protocol."""
 
 import contextlib
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -149,3 +150,17 @@ def test_drafts_landed_in_any_order_lose_no_accepted_line(drafts):
             assert sorted(path.read_text().splitlines()) == sorted(expected)
             workspace.close()
         assert held[:2] == [False, warned]
+
+
+async def test_a_command_beside_another_gives_way(project):
+    async with tasks(project, 2) as (one, two):
+        await two.session.request(Submit("!nice > alone"))
+        await two.session.wait()
+        await one.session.request(Submit("!touch started; sleep 60"))
+        await until((project / "started").exists)
+        await two.session.request(Submit("!nice > beside"))
+        await two.session.wait()
+    assert [int((project / name).read_text()) for name in ("alone", "beside")] == [
+        os.nice(0),
+        max(10, os.nice(0)),
+    ]

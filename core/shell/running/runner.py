@@ -8,6 +8,7 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError
 from etabli.core.shell.running.output import Output, OutputLog
+from etabli.core.shell.running import priority
 from etabli.core.shell.running.process import Processes
 from etabli.core.shell.sandbox import Confinement
 
@@ -73,7 +74,7 @@ class Job:
         env = env | _NO_PROMPTS | {"PWD": str(cwd)}
         has_pipes = "|" in command.replace("||", "")
         self._process = processes.start(
-            _SCRIPT + (_NOTE_PIPELINES if has_pipes else "") + _RUN,
+            priority.prelude() + _SCRIPT + (_NOTE_PIPELINES if has_pipes else "") + _RUN,
             cwd=Path("/") if confinement and confinement.sets_cwd else cwd,
             env=confinement.environment(env) if confinement else env,
             # `eval` would forget the last pipeline's statuses, unless a command follows it.
@@ -177,6 +178,8 @@ class Shell:
             job.id = f"job{len(self.jobs) + 1}"
             self.jobs[job.id] = job
             job.ended.add_done_callback(lambda _: self._announce_end(job))
+        else:  # a server that idles in the background is no reason to slow other commands
+            priority.track(job.ended)
         return job
 
     def job(self, name: str) -> Job:
