@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from etabli.core.base import EtabliError
-from etabli.core.shell.running.output import Output, OutputLog
 from etabli.core.shell.running import priority
+from etabli.core.shell.running.output import Output, OutputLog
 from etabli.core.shell.running.process import Processes
 from etabli.core.shell.sandbox import Confinement
 
