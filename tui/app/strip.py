@@ -11,14 +11,17 @@ from etabli.tui.display.text import one_line
 State = Literal["idle", "working", "needs you", "review", "failed"]
 LOOKS: dict[State, tuple[str, str]] = {  # a sign for when the word does not fit, and a style
     "idle": ("·", ""),
-    "working": ("…", "$primary"),
+    "working": ("●", "$primary"),
     "needs you": ("?", "bold $accent"),
     "review": ("±", "$success"),
     "failed": ("✗", "$error"),
 }
 # As room runs out: the longest title, whether states are words, and whether each task's cost shows.
-LAYOUTS = ((32, True, True), (20, True, True), (16, True, False), (9, True, False), (12, False, False))
-TIGHTEST = ((6, False, False), (0, False, False))
+LAYOUTS = [
+    *((longest, True, True) for longest in range(32, 19, -4)),
+    *((longest, True, False) for longest in range(20, 9, -2)),
+    *((longest, False, False) for longest in (*range(20, 3, -1), 0)),
+]
 
 
 class TaskSummary(NamedTuple):
@@ -57,7 +60,7 @@ class TaskStrip(Widget):
         drafts = f"{count(self._drafts, 'draft')} in /tasks" if self._drafts else ""
         total = total_cost(self._tasks) if len(self._tasks) > 1 else ""
         right = Content(" · ".join(filter(None, [drafts, total])))
-        for layout in (*LAYOUTS, *TIGHTEST):
+        for layout in LAYOUTS:
             left = Content(" ").join(
                 _tab(number, task, *layout) for number, task in enumerate(self._tasks, 1)
             )

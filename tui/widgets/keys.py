@@ -26,12 +26,12 @@ APP_KEYS = [
     # The footer shows this one while there is something to review out of focus.
     named_key("app.changes", "f4", "to_review", "Go to the changes", "review"),
     named_key("app.changes", "f4", "pane('changes')", "Go to the changes"),
+    # The footer shows this one while there are several tasks.
+    named_key("app.next_task", "f6", "next_task", "Go to the next task that needs you", "next task", True),
     named_key("app.next_pane", "tab", "next_pane", "Go to the next pane", "panes"),
     named_key("app.mode", "shift+tab", "next_mode", "Change mode: review, accept edits, plan", "mode"),
     named_key("app.palette", "ctrl+p", "palette", "Search the commands", "commands", first=True),
     named_key("app.new_task", "ctrl+t", "new_task", "Start another task beside this one", first=True),
-    # The footer shows this one while there are several tasks.
-    named_key("app.next_task", "f6", "next_task", "Go to the next task that needs you", "next task", True),
     named_key("app.tasks", "f7", "tasks", "List the tasks and the drafts that wait"),
     named_key("app.zoom", "f5", "zoom", "Give one pane the whole width, or give it back"),
     named_key("app.page_up", "pageup", "page(-1)", "Scroll the conversation up"),
