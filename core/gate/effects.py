@@ -111,15 +111,24 @@ class Effects:
                 )
             )
 
+    async def settle(self) -> None:
+        """Wait until what the background commands wrote has joined the draft."""
+        await asyncio.gather(*self._following, return_exceptions=True)
+
     async def close(self) -> None:
         """Call it once the background commands have been stopped."""
-        await asyncio.gather(*self._following, return_exceptions=True)
+        await self.settle()
         self.diagnostics.close()
         if self.draft.folder.exists():
             with contextlib.suppress(OSError):
                 await asyncio.to_thread(prune_drafts, self.draft.root)
+        self.close_reviews()
+
+    def close_reviews(self) -> None:
+        """The next use of `reviews` reads them from the disk again."""
         if "reviews" in vars(self):
             self.reviews.close()
+            del self.reviews
 
     def explain_no_mount(self) -> None:
         """Said once, when it first costs the user a stop."""

@@ -95,6 +95,7 @@ class Transcript:
         self._descriptor: int | None = None
         self._unsaved = bytearray()
         self._titled = False
+        self._size_at_close = 0
 
     def load(self) -> tuple[list[Json], int]:
         """The records, and how many lines before the last were too damaged to read."""
@@ -139,8 +140,16 @@ class Transcript:
         with contextlib.suppress(OSError):
             self.append(b"")
         if self._descriptor is not None:
+            self._size_at_close = os.fstat(self._descriptor).st_size
             os.close(self._descriptor)
             self._descriptor = None
+
+    def reopen(self) -> bool:
+        """Lock the file again after `close`. False, and no lock, if another process has added to it."""
+        if self._descriptor is None and os.fstat(descriptor := self._open()).st_size != self._size_at_close:
+            os.close(descriptor)
+            self._descriptor = None
+        return self._descriptor is not None
 
     def _open(self) -> int:
         if self._descriptor is None:

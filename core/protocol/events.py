@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from etabli.core.base import Json, Mode
+from etabli.core.changes.change import FileChange
 from etabli.core.intents import Intent
 from etabli.core.policy.decision import Decision
 from etabli.core.shell.verdict import Consequence as Consequence
@@ -116,6 +117,14 @@ class FileRead(Event):
 
 
 @dataclass(frozen=True)
+class FileEdited(Event):
+    """What a file tool's call did, in the draft or in the project."""
+
+    call_id: str
+    change: FileChange
+
+
+@dataclass(frozen=True)
 class FilesChanged(Event):
     paths: tuple[Path, ...]
 
@@ -148,6 +157,7 @@ class StatusChanged(Event):
     cost_usd: float | None
     conversation_id: str = ""
     title: str = ""  # empty until the first message
+    context_window: int | None = None  # in tokens
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,7 @@ class SessionInfo:
     model: str
     mode: Mode
     tools: tuple[str, ...]
+    modes: tuple[Mode, ...]  # those on offer
 
 
 @dataclass(frozen=True)

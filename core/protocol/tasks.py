@@ -1,4 +1,4 @@
-"""What a conversation can learn of the project's other conversations."""
+"""What a conversation can learn of the project's other conversations, and leave to other processes."""
 
 from dataclasses import dataclass
 
@@ -16,3 +16,16 @@ class SavedDraft:
 @dataclass(frozen=True)
 class ListOtherDrafts(Operation[tuple[SavedDraft, ...]]):
     """The drafts with changes waiting whose conversations are not open in this process, newest first."""
+
+
+@dataclass(frozen=True)
+class ReleaseDraft(Operation[bool]):
+    """While idle, let another process open this conversation and its draft.
+
+    False if a background command still runs on the draft. Otherwise `ReclaimDraft` must come next.
+    """
+
+
+@dataclass(frozen=True)
+class ReclaimDraft(Operation[None]):
+    """Take both back, with what was done to them meanwhile. It fails while another process has them."""

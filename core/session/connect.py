@@ -1,6 +1,7 @@
 """How a client gets a `Connection`. Importing this loads none of the engine."""
 
 import asyncio
+from pathlib import Path
 
 from etabli.core.base import EtabliError
 from etabli.core.protocol.events import Client, Replayed
@@ -8,7 +9,7 @@ from etabli.core.protocol.operations import Connection
 from etabli.core.settings import Options, Settings
 lazy from etabli.core.model import credentials
 lazy from etabli.core.model.replay import replay
-lazy from etabli.core.model.transcript import last_records
+lazy from etabli.core.model.transcript import Saved, last_records, saved_conversations
 lazy from etabli.core.protocol.forms import ChooseModelSource, EnterText
 lazy from etabli.core.protocol.operations import Start
 lazy from etabli.core.session.dispatch import load_handler
@@ -29,6 +30,11 @@ async def connect(options: Options, client: Client, beside: Connection | None = 
 def recent_events(options: Options) -> Replayed | None:
     """The end of the conversation being resumed, to show while the engine loads. It blocks."""
     return Replayed(tuple(replay(last_records(options.root, options.resume)))) if options.resume else None
+
+
+def list_conversations(root: Path) -> list[Saved]:
+    """Those that `Options.resume` can name, newest first. It blocks."""
+    return saved_conversations(root)
 
 
 async def ensure_credentials(settings: Settings, client: Client) -> bool:

@@ -145,7 +145,7 @@ class Session:
         await self.engine.gate.effects.close()
         self.workspace.close()
         await self.group.leave(self)
-        self._leave_conversation()
+        self.leave_conversation()
 
     def send(self, text: str, images: Sequence[Path] = (), quoted: str = "") -> None:
         """Start a turn, or steer the one that is running."""
@@ -179,7 +179,7 @@ class Session:
         """Take the conversation, not the files, back to just before that turn."""
         self.require_idle()
         self.conversation.rewind(turn_id)
-        self._take_up_conversation(replaying=True)
+        self.take_up_conversation(replaying=True)
 
     async def switch(self, conversation_id: str | None) -> None:
         """Go on with an earlier conversation, or with None start a new one."""
@@ -194,7 +194,7 @@ class Session:
         if self.busy:  # with a message that came meanwhile
             conversation.close()
             raise EtabliError(STILL_WORKING)
-        self._leave_conversation()
+        self.leave_conversation()
         self.engine.conversation = conversation
         await self._enter("resume" if conversation_id else "clear")
 
@@ -215,27 +215,29 @@ class Session:
         title = next((record["typed"] for record in self.conversation.records if "typed" in record), "")
         title = " ".join(title[:200].split())
         self.show(
-            StatusChanged(self.model.name, self.policy.mode, share, dollars, self.conversation.id, title)
+            StatusChanged(
+                self.model.name, self.policy.mode, share, dollars, self.conversation.id, title, window
+            )
         )
 
     async def _enter(self, source: str) -> None:
         self.workspace.open(self.conversation.id)
         if source == "resume":
             self.checkpoints.resume(self.conversation.id)
-        self._take_up_conversation(replaying=source != "startup")
+        self.take_up_conversation(replaying=source != "startup")
         replies = (record for record in reversed(self.conversation.records) if record["kind"] == "reply")
         if (last := next(replies, {}).get("model", self.model.name)) != self.model.name:
             self.show(Notice(f"This conversation was with {last}, and goes on with {self.model.name}."))
         await self._hooks.fire("SessionStart", source, source=source)
 
-    def _leave_conversation(self) -> None:
+    def leave_conversation(self) -> None:
         """What the model has yet to hear, such as an undo, waits there for a resume."""
         queued = self.reminders.take_queued()
         if self.conversation.history.messages:
             self.conversation.add_reminder(queued)
         self.conversation.close()
 
-    def _take_up_conversation(self, replaying: bool) -> None:
+    def take_up_conversation(self, replaying: bool) -> None:
         state = self.conversation.history.state
         self.toolbox.restore(state.get("toolbox", {}))
         self.workspace.reads.forget()

@@ -6,6 +6,7 @@ from functools import partial
 from etabli.core.base import EtabliError, Json, count
 from etabli.core.changes.hunks import tally
 from etabli.core.intents import Intent
+from etabli.core.protocol.events import FileEdited
 from etabli.core.tools.base import Call, FileTool, Result
 from etabli.core.workspace.editing import Edited, edit
 
@@ -34,6 +35,7 @@ class ChangingTool(FileTool):
             )
         except OSError as error:
             raise EtabliError(f"{self.workspace.name(path)} was not written: {error.strerror}") from error
+        self.context.client.show(FileEdited(call.id, edited.change))
         self.context.reminders.add(self.context.instructions.nested(call.intent.change))
         for listener in self.context.after_edit:
             await listener(edited.change)

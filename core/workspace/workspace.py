@@ -43,8 +43,7 @@ class Workspace:
 
     def open(self, conversation_id: str) -> None:
         """Go on with that conversation's draft. The one before stays saved."""
-        if any(project_folder(self.root, "landings").iterdir()):
-            landing.finish_interrupted(self.root)
+        self._finish_landings()
         draft = Draft(self.root, conversation_id, self.draft.guard)
         if self._checkpoints:
             undo.record(draft, self._checkpoints)
@@ -52,6 +51,12 @@ class Workspace:
             draft.acquire()
         self.draft.close()
         self.draft = draft
+
+    def reacquire(self) -> None:
+        """After `draft.close`, during which another process may have changed the draft."""
+        self._finish_landings()
+        self.draft.acquire()
+        self.draft.refresh_mount()
 
     def close(self) -> None:
         if self._checkpoints:
@@ -153,6 +158,10 @@ class Workspace:
 
     def bring_back(self) -> list[Path]:
         return rejected.bring_back(self.draft)
+
+    def _finish_landings(self) -> None:
+        if any(project_folder(self.root, "landings").iterdir()):
+            landing.finish_interrupted(self.root)
 
     def _find(self, path: Path) -> Path:
         """A link at `path` itself is not followed."""

@@ -73,7 +73,12 @@ async def cycle_mode(session: Session, _: operations.CycleMode) -> None:
 async def describe(session: Session, _: operations.Describe) -> operations.SessionInfo:
     tools = (*session.toolbox.fixed, *session.toolbox.deferred)
     return operations.SessionInfo(
-        session.conversation.id, session.root, session.model.name, session.policy.mode, tools
+        session.conversation.id,
+        session.root,
+        session.model.name,
+        session.policy.mode,
+        tools,
+        tuple(session.modes),
     )
 
 

@@ -1,9 +1,10 @@
-"""The operations about the project's other conversations."""
+"""The operations about the project's other conversations and processes."""
 
 import asyncio
 
+from etabli.core.model.conversation import Conversation
 from etabli.core.model.transcript import saved_conversations
-from etabli.core.protocol.tasks import ListOtherDrafts, SavedDraft
+from etabli.core.protocol.tasks import ListOtherDrafts, ReclaimDraft, ReleaseDraft, SavedDraft
 from etabli.core.session.session import Session
 from etabli.core.workspace.saved import is_in_use, saved_drafts
 
@@ -21,3 +22,30 @@ async def list_other_drafts(session: Session, _: ListOtherDrafts) -> tuple[Saved
         )
 
     return await asyncio.to_thread(find)
+
+
+async def release_draft(session: Session, _: ReleaseDraft) -> bool:
+    session.require_idle()
+    gate, draft = session.engine.gate, session.workspace.draft
+    if draft.was_interrupted and any(not job.ended.done() for job in session.shell.jobs.values()):
+        return False
+    await gate.following_hooks.settle()
+    await gate.effects.settle()
+    gate.effects.close_reviews()  # the marks that it has read would go stale
+    draft.close()
+    session.leave_conversation()
+    return True
+
+
+async def reclaim_draft(session: Session, _: ReclaimDraft) -> None:
+    conversation = session.conversation
+    if conversation.transcript and not conversation.transcript.reopen():
+        session.engine.conversation = await asyncio.to_thread(
+            Conversation, session.root, session.show, conversation.id
+        )
+        session.take_up_conversation(replaying=True)
+    try:
+        await asyncio.to_thread(session.workspace.reacquire)
+    except BaseException:
+        session.conversation.close()
+        raise
