@@ -50,11 +50,11 @@ def is_scratch(path: str, places: Places) -> bool:
 
 def is_in_git_folder(place: Place, places: Places) -> bool:
     """Nothing there lands from a draft."""
-    paths = [Path(spelling) for spelling in place.spellings]
-    inside = (
-        path.relative_to(folder) for path in paths for folder in places.folders if path.is_relative_to(folder)
+    return any(
+        path.startswith(f"{folder}/") and ".git" in path[len(str(folder)) :].lower().split("/")
+        for path in place.spellings
+        for folder in places.folders
     )
-    return any(".git" in str(path).lower().split("/") for path in inside)
 
 
 @dataclass(frozen=True)

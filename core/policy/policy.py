@@ -134,7 +134,7 @@ class Policy:
     def hold(self, path: Path) -> Literal["denied", "guarded", ""]:
         """Whether a change to this path never lands, or lands only when it is marked by itself."""
         check = PermissionCheck(self.book, "Edit", {"file_path": str(path)}, Intent(change=path))
-        place = Place.of(path, writing=True)
+        [place] = check.places
         places = self.book.places
         if is_in_git_folder(place, places) or any(map(check.is_caught_by, self.book.of("deny"))):
             return "denied"

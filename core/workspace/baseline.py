@@ -74,7 +74,7 @@ class Baseline:
 
 def last_change(path: Path) -> int:
     """When the file last changed or, if it is absent, when it may last have been removed."""
-    status = next(filter(None, map(status_of, (path, *path.parents))))
+    status = status_of(path) or next(filter(None, map(status_of, path.parents)))
     return status.st_ctime_ns
 
 

@@ -93,4 +93,6 @@ def output_changes(
             rows[hold].append(DraftChange(path, before, after, hold))
     for hold, files in rows.items():
         if files:
-            yield DraftChange(top, None, None, hold, files=tuple(sorted(files, key=lambda file: file.path)))
+            yield DraftChange(
+                top, None, None, hold, files=tuple(sorted(files, key=lambda file: str(file.path)))
+            )

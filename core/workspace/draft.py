@@ -136,7 +136,7 @@ class Draft(DraftState):
             implied = folders_above(changed)
             listed = [
                 file_change(path, file, self.tree, self.store, self.guard)
-                for path, file in sorted(changed.items())
+                for path, file in sorted(changed.items(), key=lambda item: str(item[0]))
                 if not (path in implied and only_adds_or_removes_folder(file))
             ]
             approved = self.manifest.facts.get("approved", ())
@@ -272,7 +272,7 @@ class Draft(DraftState):
             outputs = {top for top in self.outputs if next(output_files(self.tree, top), None)}
             for top in {*self.outputs} - outputs:
                 if top not in self.files and not status_of(top):
-                    remove(self.tree.upper(top))
+                    remove(self.tree.upper_name(top))
             self.manifest.update({}, outputs=self._names(outputs))
             self.save({path: None for path, file in self.files.items() if not (file.changed or outputs)})
             for folder in self.folders:
@@ -281,7 +281,7 @@ class Draft(DraftState):
     def _rewritten(self, origin: Origin, changes: Changes) -> Iterator[tuple[Path, DraftFile]]:
         """The tracked paths that a command may have changed again."""
         for path, file in self.files.items():
-            now = stamp(status_of(self.tree.upper(path)))
+            now = stamp(self.tree.status(path))
             if now != (file.draft_stamp or None):
                 if (entry := self.capture(path)) != file.entry:
                     changes.append((path, Change(file.entry, entry)))
@@ -291,7 +291,7 @@ class Draft(DraftState):
                 yield path, replace(file, draft_stamp=now)
 
     def _found(self, path: Path, ignored: bool, origin: Origin, since: int) -> DraftFile:
-        stamps = stamp(status_of(path)), stamp(status_of(self.tree.upper(path)))
+        stamps = stamp(status_of(path)), stamp(self.tree.status(path))
         base = project = self.store.capture(path)
         entry = self.capture(path)
         only_folders = all(each.is_folder for each in (project, entry) if each)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 lazy from pathspec import GitIgnoreSpec
 
-from etabli.core.base import EtabliError
+from etabli.core.base import EtabliError, short_path
 from etabli.core.changes.text import load
 from etabli.core.checkpoints.ignores import BY_PRODUCTS, Ignores, is_build_folder
 from etabli.core.checkpoints.store import status_of
@@ -33,14 +33,14 @@ class IgnoreRules:
         asked: dict[Path, dict[str, Path]] = {}
         ignored = set()
         for path in paths:
-            if not (folder := next((each for each in self._git if path.is_relative_to(each)), None)):
+            if not (folder := next((each for each in self._git if str(path).startswith(f"{each}/")), None)):
                 continue
             new = status_of(path) is None
-            slash = "/" if new and is_folder(status_of(self._tree.upper(path))) else ""
+            slash = "/" if new and is_folder(self._tree.status(path)) else ""
             if self._known.get(path) or (new and self._by_draft(path, folder, slash)):
                 ignored.add(path)
             elif path not in self._known:
-                asked.setdefault(folder, {})[f"{path.relative_to(folder)}{slash}"] = path
+                asked.setdefault(folder, {})[short_path(path, folder) + slash] = path
         for folder, names in asked.items():
             with contextlib.suppress(EtabliError):  # unignored is the safe side: all of it is reviewed
                 found = self._git[folder].among(names)
@@ -55,10 +55,7 @@ class IgnoreRules:
             return True
         for folder in path.parents:
             spec = self._spec(folder)
-            if (
-                spec
-                and (verdict := spec.check_file(f"{path.relative_to(folder)}{slash}").include) is not None
-            ):
+            if spec and (verdict := spec.check_file(short_path(path, folder) + slash).include) is not None:
                 return verdict
             if folder == top:
                 break

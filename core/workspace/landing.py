@@ -99,7 +99,7 @@ def _plan(draft: Draft, changes: Sequence[DraftChange], contents: Contents) -> l
         if not change.files:
             steps[change.path] = _file_step(draft, change, contents.get(change.path))
     _add_folders(draft, steps)
-    return sorted(steps.values(), key=lambda step: step.path)
+    return sorted(steps.values(), key=lambda step: str(step.path))
 
 
 def _file_step(draft: Draft, change: DraftChange, part: tuple[bytes | None, bytes | None] | None) -> Step:
@@ -148,7 +148,7 @@ def _add_folders(draft: Draft, steps: dict[Path, Step]) -> None:
     """Those that the files need, and those that the draft deleted and that will now be empty."""
     writes = [step for step in steps.values() if step.before != step.after]
     needed = folders_above(step.path for step in writes if step.after)
-    for folder in sorted({*folders_above(step.path for step in writes), *steps}, reverse=True):
+    for folder in sorted({*folders_above(step.path for step in writes), *steps}, key=str, reverse=True):
         status = status_of(folder)
         file = draft.files.get(folder)
         step = steps.get(folder)
@@ -219,7 +219,7 @@ def _write_or_take_back(draft: Draft, steps: list[Step]) -> None:
             step._replace(before=draft.store.capture(step.path), after=step.before)
             for step in dict.fromkeys(begun)
         ]
-        _write(draft, sorted(back, key=lambda step: step.path), [], strict=False)
+        _write(draft, sorted(back, key=lambda step: str(step.path)), [], strict=False)
         if isinstance(error, EtabliError):
             raise
         name = short_path(begun[-1].path, draft.root) if begun else "A file"

@@ -70,9 +70,10 @@ class DraftState:
         self.manifest.update(
             {path: file for path, file in files.items() if file} | due, branch=self._branch()
         )
-        for path in sorted(cleared, reverse=True):
+        for path in sorted(cleared, key=str, reverse=True):
             self.tree.clear(path)
-        for path, file in sorted(due.items()):
+        for path in sorted(due, key=str):
+            file = due[path]
             if not file.entry or file.entry.saved:
                 with (
                     self._mount.through(path) if mounted and self._mount else contextlib.nullcontext() as live

@@ -1,6 +1,7 @@
 """A draft's files on disk, in the form of overlayfs's upper layer, read and written without a mount."""
 
 import contextlib
+import itertools
 import os
 import stat
 import sys
@@ -18,25 +19,34 @@ class UpperTree:
 
     def __init__(self, root: Path, folder: Path) -> None:
         self.folder = folder
-        self._root = root
-        self._inside = f"{root}/"
+        self._inside = os.path.join(root, "")
+        self._project = f"{folder}/project"
 
     def upper(self, path: Path) -> Path:
-        """Where the draft keeps its own version. Relative to the root, which can be renamed."""
-        name = str(path)
+        """Where the draft keeps its own version."""
+        return Path(self.upper_name(path))
+
+    def upper_name(self, path: Path | str) -> str:
+        """Relative to the root, which can be renamed. As text, since pathlib is slow for large drafts."""
+        name = os.fspath(path)
         if f"{name}/".startswith(self._inside):
-            return Path(f"{self.folder}/project/{name[len(self._inside) :]}")
-        return Path(f"{self.folder}/outside{name}")
+            return f"{self._project}{name[len(self._inside) - 1 :]}"
+        return f"{self.folder}/outside{name}"
+
+    def status(self, path: Path) -> os.stat_result | None:
+        """That of the draft's own version."""
+        return status_of(self.upper_name(path))
 
     def find(self, path: Path) -> Path | None:
         """What is seen at `path`: the draft's file, the project's (it may not exist), or None if deleted."""
         hidden = False
-        for lower in self._chain(path):
-            upper = self.upper(lower)
+        chain = self._chain(path)
+        for lower in chain:
+            upper = self.upper_name(lower)
             if (status := status_of(upper)) is None:
                 return None if hidden else path
             if not stat.S_ISDIR(status.st_mode):
-                return upper if lower == path and not is_whiteout(status) else None
+                return Path(upper) if lower == chain[-1] and not is_whiteout(status) else None
             hidden = hidden or not is_folder(status_of(lower)) or is_opaque(upper)
         return self.upper(path) if hidden else path
 
@@ -69,25 +79,25 @@ class UpperTree:
     def clear(self, path: Path) -> None:
         """Let the project's version be seen again. What the draft holds below a folder stays."""
         lower = status_of(path)
-        upper = self.upper(path)
+        upper = self.upper_name(path)
         if status_of(upper) is None and self.find(path) == path:
             return
         if lower and is_folder(lower):
             self.open_folder(path)
-            upper.chmod(stat.S_IMODE(lower.st_mode))
+            os.chmod(upper, stat.S_IMODE(lower.st_mode))
         elif lower:
-            self.open_folder(path.parent)
+            self.open_folder(os.path.dirname(path))
             remove(upper)
         elif is_folder(status_of(upper)):
             with contextlib.suppress(OSError):  # not empty
-                upper.rmdir()
+                os.rmdir(upper)
         elif self.find(path.parent):
             remove(upper)
 
-    def open_folder(self, folder: Path) -> None:
+    def open_folder(self, folder: Path | str) -> None:
         """Make it and those above it plain folders of the draft, with nothing more becoming visible."""
         for lower in self._chain(folder):
-            upper = self.upper(lower)
+            upper = self.upper_name(lower)
             status = status_of(upper)
             if is_folder(status):
                 if is_opaque(upper):
@@ -95,26 +105,28 @@ class UpperTree:
                     os.removexattr(upper, _OPAQUE)
                 continue
             if status:
-                upper.unlink()
-            upper.mkdir(parents=True)
+                os.unlink(upper)
+            os.makedirs(upper)
             if (below := status_of(lower)) and is_folder(below):
-                upper.chmod(stat.S_IMODE(below.st_mode) | stat.S_IRWXU)  # a mount shows the upper mode
+                os.chmod(upper, stat.S_IMODE(below.st_mode) | stat.S_IRWXU)  # a mount shows the upper mode
                 if status:
                     self._hide_children(lower)
 
-    def _hide_children(self, folder: Path) -> None:
+    def _hide_children(self, folder: str) -> None:
         """One by one, so that what the user adds to the folder later is still seen."""
         for name in names_in(folder) if is_folder(status_of(folder)) else ():
-            upper = self.upper(folder / name)
+            upper = self.upper_name(os.path.join(folder, name))
             if (status := status_of(upper)) is None:
                 _make_whiteout(upper)
             elif is_folder(status):
                 os.setxattr(upper, _OPAQUE, b"y")
 
-    def _chain(self, path: Path) -> list[Path]:
+    def _chain(self, path: Path | str) -> list[str]:
         """From the top of the tree that holds `path`, down to it."""
-        chain = [*reversed(path.parents), path]
-        return chain[len(self._root.parts) - 1 :] if f"{path}/".startswith(self._inside) else chain
+        name = os.fspath(path)
+        top = self._inside if f"{name}/".startswith(self._inside) else "/"
+        parts = name[len(top) :].split("/") if name[len(top) :] else []
+        return [*itertools.accumulate(parts, os.path.join, initial=top.rstrip("/") or "/")]
 
 
 def _create(path: Path, entry: Entry, store: Store) -> None:
@@ -136,7 +148,7 @@ def is_whiteout(status: os.stat_result) -> bool:
     return stat.S_ISCHR(status.st_mode) if sys.platform == "linux" else stat.S_ISFIFO(status.st_mode)
 
 
-def is_opaque(upper: Path) -> bool:
+def is_opaque(upper: Path | str) -> bool:
     if sys.platform != "linux":
         return False
     try:
@@ -145,7 +157,7 @@ def is_opaque(upper: Path) -> bool:
         return False
 
 
-def _make_whiteout(upper: Path) -> None:
+def _make_whiteout(upper: Path | str) -> None:
     """Only Linux lets anyone make this device, and only there is the draft mounted."""
     if sys.platform == "linux":
         os.mknod(upper, stat.S_IFCHR, 0)
@@ -154,23 +166,28 @@ def _make_whiteout(upper: Path) -> None:
 
 
 def folders_above(paths: Iterable[Path]) -> set[Path]:
-    return {folder for parent in {path.parent for path in paths} for folder in (parent, *parent.parents)}
+    found: set[str] = set()
+    for path in paths:
+        name = os.fspath(path)
+        while (name := os.path.dirname(name)) not in found:
+            found.add(name)
+    return set(map(Path, found))
 
 
-def names_in(folder: Path) -> list[str]:
+def names_in(folder: Path | str) -> list[str]:
     try:
         return os.listdir(folder)
     except OSError:
         return []
 
 
-def remove(path: Path) -> None:
+def remove(path: Path | str) -> None:
     """A file or a whole folder of the draft's own, read-only folders included."""
     if not is_folder(status_of(path)):
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            path.unlink()
+            os.unlink(path)
         return
-    path.chmod(0o700)
+    os.chmod(path, 0o700)
     for folder, names, _ in os.walk(path):
         for name in names:
             if not os.path.islink(inner := os.path.join(folder, name)):
