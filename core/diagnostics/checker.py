@@ -17,7 +17,7 @@ from etabli.core.shell.sandbox import systems
 from etabli.core.shell.sandbox.confinement import Confinement
 from etabli.core.tools.base import ToolContext
 lazy from etabli.core.diagnostics.connection import ServerConnection
-lazy from etabli.core.diagnostics.importers import importers_of, module_name
+lazy from etabli.core.diagnostics.importers import changed_definitions, importers_of, module_name
 
 START_SECONDS = 60.0
 CHECK_SECONDS = 300.0
@@ -25,6 +25,8 @@ IDLE_SECONDS = 600.0  # then the server is stopped, to free its memory; the next
 MOST_FAILURES = 3
 MOST_IMPORTERS = 30
 SETTINGS_SUFFIXES = (".json", ".toml", ".lock", ".mod", ".sum", ".work")
+
+type Texts = dict[Path, str]
 
 
 @dataclass
@@ -40,8 +42,10 @@ class ServerChecker:
         self, context: ToolContext, language: Language, folder: Path, changed: Callable[[], None]
     ) -> None:
         self.files: dict[Path, EditedFile] = {}
-        self.introduced: list[Diagnostic] = []
-        self.pending = False  # `introduced` is out of date
+        self.confirmed: list[Diagnostic] = []  # introduced errors found in the files as they are now
+        self.last_found: list[Diagnostic] = []  # by the last check that was completed
+        self.pending = False  # more may be confirmed
+        self.turn_ended = False
         self.given_up = False
         self._context = context
         self._language = language
@@ -52,7 +56,7 @@ class ServerChecker:
         self._worked = False
         self._mounted = True
         self._baseline: list[Diagnostic] = []
-        self._importers: dict[Path, list[Path]] = {}
+        self._importers: dict[tuple[Path, frozenset[str]], list[Path]] = {}
         self._task: asyncio.Task[None] | None = None
 
     def outdate(self) -> None:
@@ -70,6 +74,9 @@ class ServerChecker:
         """Returns at once."""
         if self.given_up:
             return
+        self._outdated |= self.turn_ended  # since then the user may have changed any file
+        self.turn_ended = False
+        self.confirmed = []
         self.pending = True
         self._due.set()
         if self._task is None or self._task.done():
@@ -96,12 +103,13 @@ class ServerChecker:
                     reason = (
                         "it took too long" if isinstance(error, TimeoutError) else describe_failure(error)
                     )
+                    self.confirmed = []
                     self._due.set()
                 if not self._worked:
                     break
             if self._worked or not kind.may_be_no_server:
                 failures.append(f"{kind.name} gives no diagnostics: {reason[:200]}")
-        self.given_up, self.pending, self.introduced = True, False, []
+        self.given_up, self.pending = True, False
         if failures:
             self._context.client.show(Notice("; ".join(failures), "warning"))
         self._changed()
@@ -152,32 +160,48 @@ class ServerChecker:
 
     async def _compare(self, server: ServerConnection) -> None:
         files = {path: (file.original, file.current) for path, file in self.files.items()}
-        others = [path for path in await self._related(list(files)) if path not in files]
+        others = [path for path in await self._related(files) if path not in files]
         current, original = await asyncio.to_thread(self._texts, files, others)
-        errors = [error for error in await server.errors(current, self._read) if self._shows(error.path)]
-        if self._due.is_set():
-            return
-        if new_errors([*self._baseline, *self.introduced], errors):
-            self._baseline = await server.errors(original, self._read)
+        # The edited files come first, since the others can take a slow server minutes.
+        for paths in ([*current.keys() - others], others) if server.pulls else (None,):
+            introduced = await self._introduced(server, current, original, paths)
             if self._due.is_set():
                 return
-        self.introduced = list(filter(self._is_sure, new_errors(self._baseline, errors)))
+            self.confirmed += filter(self._is_sure, introduced)
+            self._changed()
+        self.last_found = list(self.confirmed)
         self.pending = False
         self._changed()
 
-    async def _related(self, paths: list[Path]) -> list[Path]:
+    async def _introduced(
+        self, server: ServerConnection, current: Texts, original: Texts, paths: list[Path] | None
+    ) -> list[Diagnostic]:
+        """The original texts are sent only for an error that has not been met before."""
+        errors = [
+            error for error in await server.errors(current, paths, self._read) if self._shows(error.path)
+        ]
+        unmet = {error.path for error in new_errors([*self._baseline, *self.last_found], errors)}
+        if unmet and not self._due.is_set():
+            found = await server.errors(original, list(unmet), self._read)
+            self._baseline = [error for error in self._baseline if error.path not in unmet]
+            self._baseline += (error for error in found if error.path in unmet)
+        return new_errors(self._baseline, errors)
+
+    async def _related(self, files: dict[Path, tuple[bytes, bytes | None]]) -> list[Path]:
         """Most servers report only on open files, and a changed signature breaks the files that use it."""
         if self._language.checks_whole_project:
             return []
-        for path in paths:
-            if path not in self._importers:
-                self._importers[path] = await importers_of(path, self._folder, self._language)
-        found = dict.fromkeys(other for path in reversed(paths) for other in self._importers[path])
+        found: dict[Path, None] = {}
+        for path, (before, after) in reversed(files.items()):
+            key = path, changed_definitions(before, after or b"")
+            if key not in self._importers:
+                self._importers[key] = await importers_of(*key, self._folder, self._language)
+            found |= dict.fromkeys(self._importers[key])
         return list(filter(self._shows, found))[:MOST_IMPORTERS]
 
     def _texts(
         self, files: dict[Path, tuple[bytes, bytes | None]], others: list[Path]
-    ) -> tuple[dict[Path, str], dict[Path, str]]:
+    ) -> tuple[Texts, Texts]:
         """The texts as they are, and as they would be without the edits."""
         shared = {path: text for path in others if (text := self._read(path))}
         current = {path: self._decoded(path, data) for path, (_, data) in files.items() if data is not None}

@@ -16,6 +16,7 @@ from lsprotocol.converters import get_converter
 from pygls.client import JsonRPCClient
 from pygls.exceptions import JsonRpcException
 from pygls.io_ import run_async
+from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage
 
 from etabli.core.base import EtabliError, Json
 from etabli.core.changes.text import split_lines
@@ -47,20 +48,27 @@ class ServerFailure(EtabliError):
     pass
 
 
+def _plain_converter() -> Any:
+    """Leaves parameters and results as plain JSON, since servers stray from the protocol's typed forms."""
+    converter = get_converter()
+    for kind in (JsonRPCRequestMessage, JsonRPCNotification):  # some have no parameters
+        converter.register_structure_hook(kind, lambda fields, kind: kind(**{"params": None, **fields}))
+    return converter
+
+
 class ServerConnection:
     def __init__(self, kind: ServerKind, language: Language, settings: Json) -> None:
         self.kind = kind
         self._language = language
         self._settings = settings | {kind.section: kind.options}
-        # Without pygls's own converter, messages stay plain JSON: servers stray from the typed forms.
-        self._client = JsonRPCClient(converter_factory=get_converter)
+        self._client = JsonRPCClient(converter_factory=_plain_converter)
         self._process: asyncio.subprocess.Process | None = None
         self._ended: asyncio.Future[Any] = asyncio.Future()
         self._last_words = b""
         self._texts: dict[Path, str] = {}
         self._version = 0
         self._versions: dict[Path, int] = {}
-        self._pulls = False
+        self.pulls = False  # is asked about one file at a time, rather than pushing its results
         self._pushed: dict[Path, list[Json]] = {}
         self._awaited: set[Path] = set()  # changed, and not reported on since
         self._work: set[object] = {"loading"} if kind.reports_status else set()
@@ -90,7 +98,7 @@ class ServerConnection:
             capabilities=CAPABILITIES,
             initializationOptions=self.kind.options,
         )
-        self._pulls |= bool(answer["capabilities"].get("diagnosticProvider"))
+        self.pulls |= bool(answer["capabilities"].get("diagnosticProvider"))
         self._notify("initialized")
 
     def stop(self) -> None:
@@ -100,14 +108,20 @@ class ServerConnection:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGTERM)
 
-    async def errors(self, texts: Mapping[Path, str], read: Callable[[Path], str]) -> list[Diagnostic]:
-        """The errors when these files hold these texts. `read` gives the text of any other file."""
+    async def errors(
+        self, texts: Mapping[Path, str], paths: Iterable[Path] | None, read: Callable[[Path], str]
+    ) -> list[Diagnostic]:
+        """The errors when the files hold these texts: at least those in `paths`, or with None all.
+
+        `read` gives the text of any other file.
+        """
+        asked = texts if paths is None else [path for path in paths if path in texts]
         opened = self._send(texts)
         while "loading" in self._work:
             await self._heard(FIRST_REPORT_SECONDS)
-        if not self._pulls:
+        if not self.pulls:
             await self._settle(FIRST_REPORT_SECONDS if opened else NEXT_REPORT_SECONDS)
-        found = {path: await self._pull(path) for path in texts} if self._pulls else dict(self._pushed)
+        found = {path: await self._pull(path) for path in asked} if self.pulls else dict(self._pushed)
         return [
             error
             for path, items in found.items()
@@ -137,10 +151,10 @@ class ServerConnection:
 
     async def _settle(self, patience: float) -> None:
         started = time.monotonic()
-        while self._awaited and not self._pulls and (left := started + patience - time.monotonic()) > 0:
+        while self._awaited and not self.pulls and (left := started + patience - time.monotonic()) > 0:
             await self._heard(left)
         quiet = max(QUIET_SECONDS, (time.monotonic() - started) / 2)  # a slow server pauses for longer
-        while not self._pulls and (await self._heard(quiet) or self._work):
+        while not self.pulls and (await self._heard(quiet) or self._work):
             pass
 
     async def _heard(self, seconds: float) -> bool:
@@ -223,7 +237,7 @@ class ServerConnection:
         self._activity.set()
 
     def _registered(self, given: Json) -> None:
-        self._pulls |= any(each["method"] == "textDocument/diagnostic" for each in given["registrations"])
+        self.pulls |= any(each["method"] == "textDocument/diagnostic" for each in given["registrations"])
         self._activity.set()
 
     def _setting(self, item: Json) -> object:

@@ -86,9 +86,8 @@ class Diagnostics:
             self._recheck(path, created_or_deleted=False)
 
     def end_turn(self) -> None:
-        """Before the next turn the user may change any file."""
         for checker in self._checkers.values():
-            checker.outdate()
+            checker.turn_ended = True
 
     def _recheck(self, path: Path, created_or_deleted: bool) -> None:
         for checker in self._checkers.values():
@@ -98,9 +97,12 @@ class Diagnostics:
                 checker.check()
 
     def introduced(self) -> list[Diagnostic]:
-        """Those that still stand. A server's are left out while it is checking again."""
+        """Those that still stand. While `pending`, more may follow."""
         self._notice_others_changes()
-        return self._errors(checker for checker in self._checkers.values() if not checker.pending)
+        # A file that does not parse gives a server many errors that all mean that one.
+        served = (error for checker in self._checkers.values() for error in checker.confirmed)
+        errors = [*self._syntax.values(), *(error for error in served if error.path not in self._syntax)]
+        return sorted(errors, key=lambda error: (error.path, error.line))
 
     def pending(self) -> bool:
         return any(checker.pending for checker in self._checkers.values())
@@ -119,22 +121,14 @@ class Diagnostics:
         for known in (self._checkers, self._files, self._stamps, self._syntax, self._reported):
             known.clear()
 
-    def _errors(self, checkers: Iterable[ServerChecker]) -> list[Diagnostic]:
-        """A file that does not parse gives a server many errors that all mean that one."""
-        served = (error for each in checkers for error in each.introduced if error.path not in self._syntax)
-        return sorted([*self._syntax.values(), *served], key=lambda error: (error.path, error.line))
-
     def _report(self) -> str:
         """Each error is reported once, for as long as it stands."""
         if not self._files:
             return ""
         standing = self.introduced()
         fresh = new_errors(self._reported, standing)
-        unsure = self._errors(checker for checker in self._checkers.values() if checker.pending)
-        self._reported = [
-            *standing,
-            *(error for error in unsure if error in self._reported and error not in standing),
-        ]
+        # One that is not confirmed yet may still stand.
+        self._reported = [*self._reported, *fresh] if self.pending() else standing
         if not fresh:
             return ""
         lines = [

@@ -71,7 +71,11 @@ LANGUAGES = (
             # `cargo check` reads only the disk, so it could not be asked about a file as it was before.
             ServerKind(
                 "rust-analyzer",
-                {"checkOnSave": False, "cachePriming": {"enable": False}},
+                {
+                    "checkOnSave": False,
+                    "cachePriming": {"enable": False},
+                    "diagnostics": {"experimental": {"enable": True}},  # such as an undefined name
+                },
                 "rust-analyzer",
                 reports_status=True,
             ),
