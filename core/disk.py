@@ -10,9 +10,14 @@ lazy import hashlib
 
 import platformdirs
 
+from etabli.core.base import EtabliError
 lazy from etabli.core.renames import follow_rename
 
 TEMPORARY = ".etabli-*.tmp"
+
+
+class NoDataFolder(EtabliError, OSError):
+    """The home folder is read-only, say, or its disk is full."""
 
 
 def config_folder() -> Path:
@@ -22,10 +27,14 @@ def config_folder() -> Path:
 def data_folder(*parts: str) -> Path:
     """A folder for stored data, created if need be, that only its owner can enter."""
     folder = platformdirs.user_data_path("etabli")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for part in parts:
-        folder /= part
-        folder.mkdir(mode=0o700, exist_ok=True)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for part in parts:
+            folder /= part
+            folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        advice = "Set XDG_DATA_HOME to a folder that you can write to."
+        raise NoDataFolder(f"Cannot store data in {folder}: {error.strerror}. {advice}") from error
     return folder
 
 

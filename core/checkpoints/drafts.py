@@ -1,6 +1,6 @@
 """What undo needs of a conversation's draft. The draft is built on this package, so it is passed in."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -17,8 +17,8 @@ class DraftAccess(Protocol):
     def capture(self, path: Path) -> Entry | None:
         """What the conversation sees: the draft's version, or else the project's."""
 
-    def put(self, entries: Mapping[Path, Entry | None], rebase: bool) -> None:
-        """Make it see these. With `rebase`, the project has just changed there, and it must not follow."""
+    def put(self, entries: Mapping[Path, Entry | None], rebased: Collection[Path]) -> None:
+        """Make it see these. The project has just changed at `rebased`, which it must not follow."""
 
 
 OpenDraft = Callable[[Path, str], DraftAccess]  # from the project's root and a conversation's id
@@ -36,7 +36,7 @@ class DraftView:
         self._store.take(self._draft.store, entry)
         return entry
 
-    def put(self, entries: Mapping[Path, Entry | None], rebase: bool) -> None:
+    def put(self, entries: Mapping[Path, Entry | None], rebased: Collection[Path]) -> None:
         for entry in entries.values():
             self._draft.store.take(self._store, entry)
-        self._draft.put(entries, rebase)
+        self._draft.put(entries, rebased)

@@ -96,7 +96,9 @@ class _Planner:
     def _drops_pushed(self, name: str, new: GitState, before: GitState, after: GitState) -> bool:
         """Whether the branch would lose commits that went to a remote. Those that came from one may go."""
         now = self._step.now
-        published = differing(before.remote_refs, now.remote_refs | after.remote_refs)
+        published = {
+            ref for state in (now, after) for ref in differing(before.remote_refs, state.remote_refs)
+        }
         if not published:
             return False
         branches = [tip for ref, tip in new.refs.items() if ref.startswith(BRANCHES)]

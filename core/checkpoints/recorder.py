@@ -56,7 +56,7 @@ class Recorder:
         self._resumed = False
 
     def warm(self) -> None:
-        """Take the first snapshot at the next pause, so that no command need wait for it. Returns at once."""
+        """Begin the first snapshot, for a command that is about to need it. Returns at once."""
         self._watcher.warm()
 
     def begin_turn(self, conversation_id: str, turn_id: str, prompt: str) -> None:
@@ -103,6 +103,7 @@ class Recorder:
             row = journal.enter(turn)
             journal.add(row, named, place=LANDED)
             journal.add_unreviewed(row, [] if by_user else files)
+        self._watcher.remember([name for name, _ in files])
 
     def _taken(self, changes: Sequence[tuple[Path, Change]], source: Store) -> list[tuple[str, Change]]:
         store = self._storage.open().store
@@ -137,7 +138,7 @@ class Recorder:
             storage.journal.add(turn, [*folders, *((each, Change(before, after)) for each in names)])
             if not reviewed:
                 storage.journal.add_unreviewed(turn, [(name, Change(before, after))])
-        self._watcher.edited.add(name)
+        self._watcher.remember([name])
         storage.prune()
 
     def _other_names(self, status: os.stat_result | None) -> Iterator[str]:
@@ -175,7 +176,7 @@ class Recorder:
             if paths
             else "build folders, dependencies or large ignored files"
         )
-        return f"Undo covers only the project's files, and not {spared}.", ()
+        return f"Undo covers only the project's files and git's state, and not {spared}.", ()
 
     @cached_property
     def _diffs(self) -> Diffs:

@@ -134,12 +134,13 @@ class _Restorer:
         written = {
             step.name for step in steps if not step.in_draft and (step.now != step.target or step.resumed)
         }
-        drafted = [step for step in steps if step.in_draft]
-        rebased = [step for step in drafted if step.name in written]
-        others = [step for step in drafted if step.name not in written and step.now != step.target]
-        for chosen, rebase in ((rebased, True), (others, False)):
-            if chosen and self._view:
-                self._view.put({self._root / step.name: step.target for step in chosen}, rebase)
+        entries = {
+            self._root / step.name: step.target
+            for step in steps
+            if step.in_draft and (step.name in written or step.now != step.target)
+        }
+        if entries and self._view:
+            self._view.put(entries, {self._root / name for name in written})
 
     def _record(self) -> None:
         """Put what was really done in each turn's place, so that even an overwrite can be reversed."""

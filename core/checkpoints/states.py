@@ -90,7 +90,7 @@ def shown(store: Store, path: Path, change: Change, note: str = "") -> FileChang
     before, after = change
     described = is_described(change)
     notes = [note, "content not shown" if described else ""]
-    if any(entry and entry.kind == stat.S_IFLNK for entry in change):
+    if has_link := any(entry and entry.kind == stat.S_IFLNK for entry in change):
         notes.append("symbolic link")
     elif before and after and before.kind == after.kind and before.mode != after.mode:
         notes[1] = f"mode {stat.S_IMODE(before.mode):o} → {stat.S_IMODE(after.mode):o}"
@@ -105,7 +105,9 @@ def shown(store: Store, path: Path, change: Change, note: str = "") -> FileChang
             return f"{stat.filemode(entry.mode)}  {size(entry.size)}  {version}\n".encode()
         return b"-> %s\n" % store.get(entry.blob) if entry.kind == stat.S_IFLNK else store.get(entry.blob)
 
-    return FileChange(path, content(before), content(after), "; ".join(filter(None, notes)))
+    return FileChange(
+        path, content(before), content(after), "; ".join(filter(None, notes)), described or has_link
+    )
 
 
 def same_content(one: Entry | None, other: Entry | None) -> bool:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import os
 import threading
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +19,6 @@ from etabli.core.lock import HEARTBEAT_SECONDS
 lazy from etabli.core.checkpoints.commands import Commands, Running
 lazy from etabli.core.checkpoints.scanner import why_no_snapshot
 
-WARM_DELAY_SECONDS = 1.0  # without a call, so that the copying does not compete with searches
 PATIENCE_SECONDS = 2.0
 STOP_SECONDS = 1.0  # for background commands to stop, when etabli closes
 MOST_REMEMBERED = 10
@@ -39,12 +37,11 @@ class Watcher:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._root = storage.root
-        self.edited: set[str] = set()  # watched from then on, ignored or not
+        self._remembered: set[str] = set()  # watched from then on, ignored or not
         self._said: set[str] = set()
         self._opened: Commands | None = None
         self._opening = threading.Lock()
         self._warming: threading.Thread | None = None
-        self._warm_at = 0.0
         self._closing = threading.Event()
         self._pending: set[asyncio.Future[Any]] = set()  # work that outlives an interrupt
         self._in_background: set[asyncio.Future[Any]] = set()
@@ -63,16 +60,16 @@ class Watcher:
         """Why this project cannot have one, if that is known."""
         return self._opened.scanner.no_snapshot if self._opened else why_no_snapshot(self._root)
 
+    def remember(self, names: Sequence[str]) -> None:
+        if len(names) <= MOST_REMEMBERED:  # each is saved before every command
+            self._remembered.update(names)
+
     def warm(self) -> None:
-        self._warm_at = time.monotonic() + WARM_DELAY_SECONDS
         if self._warming is None:
             self._warming = threading.Thread(target=self._warm, name="first snapshot", daemon=True)
             self._warming.start()
 
     def _warm(self) -> None:
-        while (delay := self._warm_at - time.monotonic()) > 0:
-            if self._closing.wait(delay):
-                return
         with contextlib.suppress(OSError, EtabliError):  # the first command meets it again, and says so
             self._commands.warm()
 
@@ -115,7 +112,7 @@ class Watcher:
 
     def _begin(self, turn: Turn, label: str, also: Sequence[Path], watch: Watch) -> Running | None:
         try:
-            return self._commands.begin(turn, label, also, [*self.edited])
+            return self._commands.begin(turn, label, also, [*self._remembered])
         except (OSError, EtabliError) as error:
             if not self._closing.is_set():
                 self._failed(
@@ -172,9 +169,8 @@ class Watcher:
         except (OSError, EtabliError) as error:
             self._failed(turn, watch, f"What a command changed could not be recorded: {error}")
             return
-        deleted = [name for name, change in files if change.after is None]
-        if len(deleted) <= MOST_REMEMBERED:  # an ignored file that is made afresh would pass for the user's
-            self.edited.update(deleted)
+        # An ignored file that is made afresh would pass for the user's.
+        self.remember([name for name, change in files if change.after is None])
         watch.changed = tuple(
             self._root / name for name, change in dict(files).items() if change.before != UNSEEN
         )

@@ -41,7 +41,7 @@ def consequences(verdict: Verdict, root: Path) -> Iterator[Consequence]:
             yield from _describe(loss, root)
         except (GitError, OSError) as error:
             cause = str(error).removeprefix("git: ").removeprefix("fatal: ").partition("\n")[0]
-            beyond_undo = loss.kind in ("push", "branch", "stash", "stashes")
+            beyond_undo = loss.kind == "push" or (loss.kind in _HISTORY and history.is_elsewhere(loss, root))
             yield Consequence(f"What would be lost cannot be known: {cause}", beyond_undo=beyond_undo)
     if incoming.is_unforeseeable(verdict):
         yield Consequence(incoming.UNFORESEEABLE)

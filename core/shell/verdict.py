@@ -93,4 +93,4 @@ class Verdict:
 class Consequence:
     headline: str  # "Deletes 14 files (2.1 MiB); git could not bring back 3 of them"
     items: tuple[str, ...] = ()  # the first few files or commits, the irrecoverable first
-    beyond_undo: bool = False  # not a matter of the project's files: a push, a table, a branch
+    beyond_undo: bool = False  # not a matter of the project's files or repository: a push, a table

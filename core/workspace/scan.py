@@ -79,7 +79,11 @@ class Scan:
             theirs_is_older = not lower or (
                 lower.st_mode != seen.st_mode and lower.st_ctime_ns <= self._since
             )
-            if not (theirs_is_older and seen.st_ctime_ns > self._since - CLOCK_LAG_NS):
+            # Renaming a folder leaves the times of those inside it alone.
+            is_new = seen.st_ctime_ns > self._since - CLOCK_LAG_NS or (
+                not lower and path.parent in self.found
+            )
+            if not (theirs_is_older and is_new):
                 return
         self.found[path] = bool(ignored)
 

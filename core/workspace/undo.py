@@ -1,16 +1,16 @@
 """Joins a draft to the checkpoints: they record what happens in it, and undo puts paths back."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from etabli.core.checkpoints import Recorder
 from etabli.core.checkpoints.store import Entry
+from etabli.core.workspace import merge
 from etabli.core.workspace.draft import Changes, Draft
 from etabli.core.workspace.ignored import IgnoreRules, is_by_product
 from etabli.core.workspace.manifest import DraftFile, Origin
-from etabli.core.workspace.merge import rebased
 from etabli.core.workspace.tree import folders_above
 
 
@@ -61,9 +61,9 @@ class UndoAccess:
         file = self._draft.files.get(path)  # a draft that only reads has merged it in memory alone
         return file.entry if file else self._draft.capture(path)
 
-    def put(self, entries: Mapping[Path, Entry | None], rebase: bool) -> None:
+    def put(self, entries: Mapping[Path, Entry | None], rebased: Collection[Path]) -> None:
         draft = self._draft
-        files = {path: self._file(path, entry, rebase) for path, entry in entries.items()}
+        files = {path: self._file(path, entry, path in rebased) for path, entry in entries.items()}
         held = (
             path for path, file in files.items() if file.changed and file.origin == "unasked" and file.project
         )
@@ -81,7 +81,12 @@ class UndoAccess:
         """What comes back unreviewed counts as an unasked command's, which is held most strictly."""
         file = self._draft.files.get(path)
         if file and not rebase:
-            return replace(file, entry=entry, origin=file.origin if entry else "unasked")
+            # The user's lines that overlapped the change can be merged in once it is gone.
+            entry = file.project if entry == file.base else entry
+            file = replace(file, entry=entry, origin=file.origin if entry else "unasked")
+            return merge.merged(file, file.project, self.store)
         project = self.store.capture(path)
         origin: Origin = "edit" if rebase and not is_by_product(path, self._draft.root) else "unasked"
-        return DraftFile(rebased(file, project, self.store) if file else project, project, entry, origin)
+        return DraftFile(
+            merge.rebased(file, project, self.store) if file else project, project, entry, origin
+        )

@@ -13,6 +13,7 @@ from etabli.core.protocol.events import CallEnded, CallStarted
 from etabli.core.session import Session
 from etabli.core.settings import Options
 from etabli.tui.panes.files import FilesPane
+from tests.drafts.support import Bench
 from tests.support.driver import Run, drive, until
 from tests.support.fake_api import call
 from tests.support.git import git
@@ -114,4 +115,26 @@ def tree(scale, scratch):
     return search(scratch) | files_pane(scratch) | checkpoints(scratch)
 
 
-BENCHMARKS = [tree]
+def landing(scale, scratch):
+    """A draft that changes 5,000 files: landing it, taking that back, and taking back its turn."""
+
+    async def measure():
+        plant(scratch, 1)
+        agent = Agent(scratch, "one")
+        bench = Bench(scratch, checkpoints=agent.checkpoints)
+        bench.run("find . -name '*.py' | head -5000 | xargs sed -i s/value/amount/")
+        figures = {}
+        steps = {"land_ms": bench.accept, "undo_landing_ms": agent.undo, "undo_in_draft_ms": agent.undo}
+        for figure, step in steps.items():
+            start = time.perf_counter()
+            step()
+            figures[figure] = (time.perf_counter() - start) * 1000
+        assert not bench.listed()
+        bench.workspace.close()
+        await agent.close()
+        return figures
+
+    return asyncio.run(measure())
+
+
+BENCHMARKS = [tree, landing]

@@ -38,9 +38,9 @@ def lines(count=12, **changed):
 
 
 class Bench:
-    def __init__(self, root, guard=lambda path: ""):
+    def __init__(self, root, guard=lambda path: "", checkpoints=None):
         self.root = root
-        self.workspace = Workspace(root, guard)
+        self.workspace = Workspace(root, guard, checkpoints=checkpoints)
         self.workspace.open("one")
 
     @property

@@ -95,14 +95,14 @@ def test_a_reset_names_the_commits_it_takes_off(project):
     clean, commits = foretell("git reset --hard HEAD~2", project)
     assert clean.headline == "There are no uncommitted changes to lose"
     assert commits.headline == "Takes 2 commits off main; no other branch or tag has 1 of them"
-    assert subjects(commits) == ["Three", "Two"] and commits.beyond_undo
+    assert subjects(commits) == ["Three", "Two"] and not commits.beyond_undo
 
 
 def test_stashes(shop):
     git(shop, "stash", "push", "-qm", "first", "src/edited.py")
     git(shop, "stash", "push", "-qum", "second", "draft.txt", "src/staged.py")
     (older,) = foretell("git stash drop stash@{1}", shop)
-    assert "first" in older.headline and "src/edited.py" in older.items and older.beyond_undo
+    assert "first" in older.headline and "src/edited.py" in older.items and not older.beyond_undo
     assert set(foretell("git stash drop", shop)[0].items) == {"draft.txt", "src/staged.py"}
     assert foretell("git stash clear", shop)[0].headline == "Discards 2 stashes"
     assert "no such stash" in foretell("git stash drop 5", shop)[0].headline

@@ -122,6 +122,40 @@ async def test_a_file_moved_in_from_beyond_the_snapshot_is_not_deleted(project, 
     assert (project / "data").read_text() == "only\n"
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mv data/only.csv in.csv; echo more >> in.csv",
+        "sed s/only/more/ data/only.csv > in.csv; rm -r data",
+        "mv data/only.csv tracked",
+    ],
+)
+async def test_a_file_taken_from_an_ignored_folder_goes_back_there(project, agent, script, scanning):
+    await shell(project, "echo data > .gitignore; mkdir data; echo only > data/only.csv; echo 1 > tracked")
+    before = picture(project)
+    await agent.run(script)
+    assert not agent.undo().left and picture(project) == before
+
+
+async def test_a_moved_file_of_which_no_copy_is_kept_stays_even_if_it_was_changed(project, agent):
+    await shell(
+        project, "echo build > .gitignore; mkdir build; echo only | tee build/x > build/y; seq 2 | tee a > b"
+    )
+    born = (project / "b").stat().st_ctime
+    await until(lambda: moves.file_clock() > born + 0.1)
+    await agent.run(
+        "mv build/x x; mv build/y b; mv a renamed; for name in x b renamed; do echo 3 >> $name; done"
+    )
+    assert sorted(agent.undo().left) == ["b", "x"]
+    assert (project / "x").read_text() == "only\n3\n" and not (project / "renamed").exists()
+
+
+async def test_an_ignored_folder_that_fills_up_is_no_longer_looked_into(project, agent, monkeypatch):
+    monkeypatch.setattr(snapshot, "LARGEST_PRECIOUS_FOLDER", 3)
+    await shell(project, "echo data > .gitignore; mkdir data; touch data/a")
+    assert not (await agent.run("touch data/1 data/2 data/3")).changed
+
+
 async def test_an_ignored_file_that_a_script_rewrites_is_named(project, agent, scanning):
     await shell(project, "echo '*.*' > .gitignore; echo | tee lost.db a.log mine.db > kept.db")
     await agent.run("true")

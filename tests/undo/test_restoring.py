@@ -129,6 +129,15 @@ async def test_a_conflict_is_left_alone_or_overwritten_reversibly(project, agent
     assert (project / "a").read_bytes() == users and (project / "b").exists()
 
 
+async def test_a_turn_with_only_conflicts_does_not_bar_the_way_back(project, agent):
+    agent.edit("earlier", b"1")
+    agent.turn("second")
+    agent.edit("a", b"agent")
+    (project / "a").write_text("user")
+    assert agent.undo().left and not agent.undo().left
+    assert sorted(picture(project)) == ["a"]
+
+
 async def test_a_file_saved_while_the_preview_is_open_is_left_alone(project, agent):
     agent.edit("a", b"agent")
     history = agent.checkpoints.history()

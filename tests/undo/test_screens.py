@@ -46,16 +46,18 @@ async def test_what_is_unreviewed_comes_back_with_its_conversation(project):
     async with launch(project, writes("one", "two"), mode="acceptEdits") as user:
         await turn(user, "one")
         await turn(user, "two")
-        await user.sees("Unreviewed · 2 files")
-        await user.press("f4", "y")
+        await user.sees("2 files, 0 decided")
+        await user.press("f4", "y", "ctrl+s")
         await user.until(lambda: len(user.app.session.checkpoints.unreviewed()) == 1)
         conversation = user.app.session.conversation.id
     async with launch(project, writes("three"), mode="acceptEdits") as user:
         await turn(user, "three")
-        await user.sees("Unreviewed · hunk 1 of 1", "in three")
+        await user.sees("hunk 1 of 1", "in three")
     async with launch(project, resume=conversation) as user:
-        await user.sees("Unreviewed · hunk 1 of 1", "in two")
-        await user.press("f4", "n")
+        await user.sees("hunk 1 of 1", "in two")
+        await user.press("f4", "n", "ctrl+s")
+        await user.sees("This reverts")
+        await user.press("y")
         await user.until(lambda: not (project / "two").exists())
     assert (project / "one").exists() and (project / "three").exists()
 
@@ -101,9 +103,11 @@ async def test_reverting_a_secret_does_not_quote_it_to_the_model(project):
         await user.sees("Blanked.", "hunter2")
         await user.idle()
         user.app.bring_forward(user.app.changes)
-        await user.press("n")
+        await user.press("n", "ctrl+s")
+        await user.sees("This reverts")
+        await user.press("y")
         await user.until(lambda: "hunter2" in (project / ".env").read_text())
         await user.app.workers.wait_for_complete()
         await user.say("Next")
         await user.sees("Noted.")
-    assert "the user reverted lines" in user.api.told() and "hunter2" not in user.api.told()
+    assert "reverted" in user.api.told() and "hunter2" not in user.api.told()

@@ -18,10 +18,12 @@ import pytest
 from etabli.core.base import EtabliError
 from etabli.core.checkpoints import endangered, pruning, snapshot, states, store, watcher
 from etabli.core.disk import project_folder
+from etabli.core.protocol.events import Approval
 from etabli.tui.subcommands import undo
 from tests.support.driver import drive, until
 from tests.support.fake_api import call
 from tests.support.git import git
+from tests.support.policy import needs_sandbox
 from tests.undo.support import Agent, picture, shell
 
 KILLED = """
@@ -225,7 +227,6 @@ async def test_closing_waits_for_the_scans_that_an_interrupt_left(project, agent
 
 
 async def test_warming_takes_the_snapshot_for_the_owner_alone(tmp_path, start, monkeypatch):
-    monkeypatch.setattr(watcher, "WARM_DELAY_SECONDS", 0)
     (tmp_path / "a").write_text("1")
     agent = start(tmp_path.resolve())
     agent.checkpoints.warm()
@@ -234,16 +235,22 @@ async def test_warming_takes_the_snapshot_for_the_owner_alone(tmp_path, start, m
     assert [path for path in stored(agent.root).rglob("*") if path.stat().st_mode & 0o077] == []
 
 
-async def test_print_mode_warms_only_if_a_command_could_run(project, monkeypatch):
-    monkeypatch.setattr(watcher, "WARM_DELAY_SECONDS", 0)
-    (project / "a").write_text("1")
-    script = [call("Read", file_path="a"), "Done."]
-    async with drive(project, script, answers=None) as run:
+@needs_sandbox
+async def test_only_a_command_in_the_project_starts_a_snapshot(project):
+    (project / "untouched").write_text("1")
+    copy = git(project, "hash-object", "untouched")
+    script = [call("Write", file_path="a", content="a"), call("Bash", command="sed -i s/a/b/ a"), "Done."]
+    async with drive(
+        project,
+        [*script, call("Bash", command="git add a"), "Done."],
+        answers=[Approval("once")],
+        trust=True,
+        mode="acceptEdits",
+    ) as run:
         await run.say()
-    assert not (stored(project) / "journal.sqlite").exists()
-    async with drive(project, script, answers=None, allowed_tools=("Bash(make *)",)) as run:
+        assert (project / "a").read_text() == "b" and not store.Store(stored(project)).keep(copy)
         await run.say()
-        await until(lambda: list(stored(project).glob("objects/*/*")))
+        assert store.Store(stored(project)).keep(copy)
 
 
 async def test_pruning_forgets_the_oldest_turns_and_their_copies(project, agent, monkeypatch):

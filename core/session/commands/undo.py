@@ -6,7 +6,7 @@ from collections.abc import Callable
 from etabli.core.base import count
 from etabli.core.checkpoints.history import History
 from etabli.core.checkpoints.plan import Outcome, Plan
-from etabli.core.gate.gate import to_the_end
+from etabli.core.gate.effects import to_the_end
 from etabli.core.protocol.events import FilesChanged, Notice, PromptReturned
 from etabli.core.protocol.forms import ConfirmRestore, Pick, PickerRow
 from etabli.core.session.session import Session

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from etabli.core.base import count, short_path
-from etabli.core.repository import GitError, git, records
+from etabli.core.repository import GitError, git, records, top_folder
 from etabli.core.shell.losses.listing import SHOWN, commit_named, first_few
 from etabli.core.shell.losses.work_tree import discarded
 from etabli.core.shell.verdict import Consequence, Loss
@@ -27,10 +27,16 @@ def changes(loss: Loss, root: Path) -> Iterator[Consequence]:
     if not edited and not untracked:
         yield Consequence("There are no uncommitted changes to lose")
     if loss.kind == "reset" and loss.operands:
-        yield from _commits_reset(loss.folder, loss.operands[0])
+        yield from _commits_reset(loss, root)
 
 
-def _commits_reset(folder: Path, revision: str) -> Iterator[Consequence]:
+def is_elsewhere(loss: Loss, root: Path) -> bool:
+    """Undo restores git's state only in the project's repository and those inside it."""
+    return not loss.folder.is_relative_to(top_folder(root) or root)
+
+
+def _commits_reset(loss: Loss, root: Path) -> Iterator[Consequence]:
+    folder, revision = loss.folder, loss.operands[0]
     target = commit_named(folder, revision)
     if not target:
         raise GitError(f"{revision} is no commit yet")
@@ -40,14 +46,14 @@ def _commits_reset(folder: Path, revision: str) -> Iterator[Consequence]:
         alone, _ = _commits(folder, "HEAD", f"^{target}", *_other_refs([branch]))
         fate = f"no other branch or tag has {alone:,} of them" if alone else "another branch or tag has them"
         headline = f"Takes {count(total, 'commit')} off {branch or 'HEAD'}; {fate}"
-        yield Consequence(headline, items, beyond_undo=True)
+        yield Consequence(headline, items, beyond_undo=is_elsewhere(loss, root))
 
 
 def stashes(loss: Loss, root: Path) -> Iterator[Consequence]:
     listed = records(git(loss.folder, "stash", "list", "-z", "--format=%gd %gs"))
     if loss.kind == "stashes" and listed:
         headline = f"Discards {count(len(listed), 'stash', 'stashes')}"
-        yield Consequence(headline, first_few(listed, len(listed)), beyond_undo=True)
+        yield Consequence(headline, first_few(listed, len(listed)), beyond_undo=is_elsewhere(loss, root))
         return
     name = loss.operands[0] if loss.operands else "0"
     name = f"stash@{{{name}}}" if name.isdigit() else name
@@ -59,7 +65,7 @@ def stashes(loss: Loss, root: Path) -> Iterator[Consequence]:
         files += records(git(loss.folder, "ls-tree", "-r", "-z", "--name-only", "--full-tree", untracked))
     subject = git(loss.folder, "log", "-1", "--format=%s", stash)
     headline = f"Discards {name} ({subject}), with changes to {count(len(files), 'file')}"
-    yield Consequence(headline, first_few(files, len(files)), beyond_undo=True)
+    yield Consequence(headline, first_few(files, len(files)), beyond_undo=is_elsewhere(loss, root))
 
 
 def branches(loss: Loss, root: Path) -> Iterator[Consequence]:
@@ -74,16 +80,19 @@ def branches(loss: Loss, root: Path) -> Iterator[Consequence]:
         total, items = _commits(loss.folder, tip, *_other_refs(loss.operands))
         if not total:
             headline = f"Deletes the branch {name}; its commits are all on other branches"
-            yield Consequence(headline, beyond_undo=True)
+            yield Consequence(headline, beyond_undo=is_elsewhere(loss, root))
         elif flags & {"-D", "-f", "--force"}:
             headline = f"Deletes the branch {name}, with {count(total, 'commit')} that no other branch has"
-            yield Consequence(headline, items, beyond_undo=True)
+            yield Consequence(headline, items, beyond_undo=is_elsewhere(loss, root))
         else:
             yield Consequence(
                 f"git will refuse to delete {name}: it has {count(total, 'unmerged commit')}", items
             )
     if len(loss.operands) > _MAX_BRANCHES:
-        yield Consequence(f"Deletes {len(loss.operands) - _MAX_BRANCHES:,} more branches", beyond_undo=True)
+        yield Consequence(
+            f"Deletes {len(loss.operands) - _MAX_BRANCHES:,} more branches",
+            beyond_undo=is_elsewhere(loss, root),
+        )
 
 
 def pushed(loss: Loss, root: Path) -> Iterator[Consequence]:
