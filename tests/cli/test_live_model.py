@@ -29,6 +29,6 @@ def test_a_live_model_makes_a_dictated_edit(tmp_path):
     ) as terminal:
         terminal.until(lambda: "hunk 1 of" in terminal.text, timeout=600)
         assert (project / FILE).read_text() == before
-        terminal.answer("hunk 1 of", "A")
+        terminal.answer("y accept", "A\x13")
         terminal.until(lambda: (project / FILE).read_text() != before)
     assert (project / FILE).read_text() == before.replace("Attempt to make", "Try to make")

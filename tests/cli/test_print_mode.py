@@ -130,7 +130,7 @@ def test_plain_mode_reviews_hunks_and_shows_consequences_in_words(project):
     with FakeApi(
         [call("Read", file_path="a.txt"), edits, call("Bash", command="rm a.txt"), "Bye \x1b[2J"]
     ) as api:
-        done = etabli("--plain", feed="Shout\ny\nn\nI need it\n/quit\n")
+        done = etabli("--plain", feed="Shout\nI need it\ny\nn\napply\n/quit\n")
     assert (project / "a.txt").read_text() == "ONE\n" + "-\n" * 20 + "two\n"
     assert "Removed: one\nAdded: ONE" in done.stdout and "1 file" in done.stdout and "\x1b" not in done.stdout
     assert "I need it" in api.results()[-1]["text"]

@@ -124,10 +124,10 @@ async def test_on_a_small_screen_the_review_comes_to_the_front_and_leaves_again(
         await user.press("f2")  # a look at the file neither decides nor interrupts
         await user.sees("Files · 1")
         await user.press("down", "enter")
-        await user.sees("x = 1", "f4 review")
-        await user.press("escape", "escape")
+        await user.sees("Preview", "f4 review")
+        await user.press("f4")
         await user.sees("y accept")
-        await user.press("y")
+        await user.press("y", "ctrl+s")
         await user.sees("Changed.", "Conversation", "main*")
     assert (project / "a.py").read_text() == "x = 2\n"
 

@@ -36,11 +36,11 @@ def test_search_read_review_accept_and_refuse_an_rm(project):
     with FakeApi(script) as api, Terminal(project) as terminal:
         terminal.sees("etabli")
         terminal.say("Fix the rounding")
+        terminal.answer("Run this destructive command?", "n")
         terminal.sees("round(sum(prices), 2)", "y accept")
         assert ", 2)" not in (project / "cart.py").read_text()
-        terminal.answer("y accept", "y")
-        terminal.answer("Run this destructive command?", "n")
-        terminal.sees("Rounded to cents.", "[/b]", "Fix the rounding")
+        terminal.answer("y accept", "y\x13")
+        terminal.sees("Rounded to cents.", "[/b]", "Fix the rounding", "Landed 1 file")
         terminal.type("\x11")
         assert terminal.exit_status() == 0
         assert terminal.modes == terminal.modes_before
@@ -91,15 +91,16 @@ def test_the_palette_keeps_up_with_a_burst_of_keys(project):
     ],
 )
 def test_a_comment_typed_in_one_burst_decides_nothing(project, step, question):
-    with FakeApi([step, "Understood."]) as api, Terminal(project, "Go") as terminal:
+    script = [step, *["Written."] * (question == "y accept"), "Understood."]
+    with FakeApi(script) as api, Terminal(project, "Go") as terminal:
         terminal.asked(question)
         terminal.type("cany other way\r")
         if question == "y accept":
             terminal.sees("any other way")
-            terminal.answer("Changes · ", "n")
+            terminal.type("\x13")
         terminal.sees("Understood.")
     assert not (project / "made").exists()
-    assert "any other way" in api.results()[0]["text"]
+    assert "any other way" in str(api.requests[-1]["messages"][-1])
 
 
 def test_ctrl_c_in_the_editor_ends_only_the_editor(project):

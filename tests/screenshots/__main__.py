@@ -26,7 +26,7 @@ async def in_shop(script, size, **options):
 
 @asynccontextmanager
 async def reviewing(size, theme="dark"):
-    async with in_shop(shop.FIX + shop.CLEAN_UP, size) as user:
+    async with in_shop(shop.FIX + shop.CLEAN_UP, size, trust=True) as user:
         user.app.theme = theme
         await user.say(shop.REQUEST)
         await user.asked("y accept")
@@ -42,10 +42,11 @@ async def take(user, name):
 
 async def story():
     async with reviewing((160, 38)) as user:
-        await user.press("y")
+        await user.press("y", "down", "down", "c")
+        await user.type("does a refund round the same way?", "<enter>")
         await take(user, "review")
-        await user.press("A")
-        await user.idle()
+        await user.press("A", "ctrl+s")
+        await user.sees("Landed")
         await user.pilot.resize_terminal(140, 44)
         await user.say("/undo")
         await user.until(lambda: user.app.screen.is_modal)

@@ -50,14 +50,22 @@ def to_cents(amount):
     exact = Decimal(str(amount))
     return float(exact.quantize(CENT, ROUND_HALF_UP))
 '''
+TEST = """from shop.cart import Cart
+
+
+def test_total():
+    cart = Cart("FR")
+    cart.add("tea", 10.003)
+    assert cart.total() == round(12.004, 2)
+"""
 FILES = {
     "README.md": "# shop\n",
-    ".gitignore": "build/\n",
+    ".gitignore": "build/\n__pycache__/\n.pytest_cache/\n",
     "shop/__init__.py": "",
     "shop/cart.py": CART,
     "shop/tax.py": 'def rate_for(country):\n    return round({"FR": 20, "DE": 19}[country] / 100, 4)\n',
     "shop/invoice.py": 'def line(name, amount):\n    return f"{name}: {round(amount, 2)}"\n',
-    "tests/test_cart.py": "def test_total(cart):\n    assert cart.total() == round(12.004, 2)\n",
+    "tests/test_cart.py": TEST,
     "exports/2025.csv": "order,total\n" + "1041,12.00\n" * 900,
 }
 UNCOMMITTED = {
@@ -106,6 +114,7 @@ FIX = [
                 call("Write", file_path="shop/money.py", content=MONEY),
             ],
         ),
+        (7000, call("Bash", command="python -m pytest -q")),
         (7400, "Totals are now rounded once, half up, in `to_cents`."),
     )
 ]

@@ -9,14 +9,13 @@ from tests.support.pilot import launch
 
 async def test_calls_say_that_they_wait_and_a_later_one_is_already_named(project):
     edits = [call("Write", file_path=name, content="x\n") for name in ("a.py", "b.py")]
-    async with launch(project, [[*edits, call("Bash", command="rm a.py")]]) as user:
+    commands = [call("Bash", command="rm a.py"), call("Bash", command="ls")]
+    async with launch(project, [[*edits, *commands]]) as user:
         await user.say("Go")
-        await user.asked("Write a.py  waiting", "Write b.py  waiting", "○ Bash rm a.py", "Waiting for you")
-        assert "Working" not in user.text
-        await user.press("A")
         await user.asked("destructive")
-        *_, first, second, command = user.app.conversation.transcript.entries
-        assert [first.status, second.status, command.status] == ["done", "done", "waiting"]
+        entries = user.app.conversation.transcript.entries[-4:]
+        assert [entry.status for entry in entries] == ["done", "done", "waiting", "writing"]
+        assert entries[-1].subject == "ls"
 
 
 async def test_a_command_of_the_users_shows_its_output(project):
@@ -69,13 +68,13 @@ async def test_the_prompt_takes_the_colours_of_a_new_theme(project):
         await user.until(lambda: {part.style.bgcolor for part in prompt.render_line(0).crop(0, 6)} == {paper})
 
 
-async def test_an_edit_that_the_user_rejected_stays_one_line(project):
-    async with launch(project, [call("Write", file_path="a.py", content="x\n")]) as user:
+async def test_an_edit_shows_the_lines_that_it_changed(project):
+    (project / "a.py").write_text("def f():\n    x = 1\n    return x\n")
+    edit = call("Edit", file_path="a.py", old_string="def f():\n    x = 1", new_string="def f():\n    x = 2")
+    async with launch(project, [edit], mode="acceptEdits", size=(80, 24)) as user:
         await user.say("Go")
-        await user.asked("a.py")
-        await user.press("D")
-        await user.sees("⊘ Write a.py  rejected", "Done.")
-        assert len(user.app.conversation.transcript.entries[1].blocks) == 1
+        await user.sees("✓ Edit a.py", "   − x = 1", "   + x = 2", "Done.")
+        assert "def f" not in user.text
 
 
 async def test_the_task_list_shrinks_to_a_row_once_the_user_has_moved_on(project):
@@ -115,7 +114,7 @@ async def test_the_cursor_starts_on_the_last_entry_of_a_pane_that_was_folded_awa
         await user.say("Go")
         await user.asked("hunk 1")
         await user.press("f3")
-        await user.sees("▌● Write a.py")
+        await user.sees("▌· 1 file in the draft")
 
 
 async def test_code_is_coloured_once_its_lexer_has_loaded(project):
