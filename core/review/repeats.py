@@ -32,7 +32,6 @@ def edit_signature(old: Sequence[bytes], runs: Sequence[Run]) -> Signature:
         for pair in zip(old[run.start : run.end], run.lines, strict=True):
             found.update(_replacements(*pair))
     else:
-        # Text that is only put in or taken out means something else in each place, as `not ` does.
         if len(found) <= MOST_REPLACEMENTS and all(one.strip() and other.strip() for one, other in found):
             return "words", tuple(sorted(found))
     return "lines", tuple((b"".join(old[run.start : run.end]), b"".join(run.lines)) for run in runs)
@@ -44,8 +43,12 @@ def _replacements(line: bytes, new_line: bytes) -> list[Replacement]:
     one, other = TOKEN.findall(line), TOKEN.findall(new_line)
     if len(one) == len(other):
         return [(word, new_word) for word, new_word in zip(one, other, strict=True) if word != new_word]
-    spans = differences(one, other)
-    return [(b"".join(one[start:end]), b"".join(other[first:last])) for start, end, first, last in spans]
+    found = []
+    for start, end, first, last in differences(one, other):
+        # Text that is only put in or taken out is known by what follows it: `not a` is not `not b`.
+        more = start == end or first == last
+        found.append((b"".join(one[start : end + more]), b"".join(other[first : last + more])))
+    return found
 
 
 def move_signature(old_name: str, new_name: str) -> Signature:

@@ -67,7 +67,7 @@ def for_user(files: Sequence[ReviewedFile], marks: Marks, comments: int) -> str:
 
 
 def comments_message(comments: Sequence[Comment], subject: str) -> tuple[str, str]:
-    """The user's message, and the lines that it is about, which the conversation does not show."""
+    """The user's message, and apart from it the lines that it is about, in which `@` is no mention."""
     listed = (f"{number}. {each.where}: {each.text}" for number, each in enumerate(comments, 1))
     quotes = (
         f"{number}. {each.where}\n{each.quote}" for number, each in enumerate(comments, 1) if each.quote

@@ -215,6 +215,17 @@ async def test_a_rename_is_decided_apart_from_its_edits(project, keys, in_projec
         assert {name: text for name in ("old", "new") if (text := user.sees(name))} == seen
 
 
+async def test_a_qualified_name_is_a_repeated_edit_and_a_negation_is_not(project):
+    write(
+        project,
+        {f"{kind}{n}": f"x{n} = calc{'' if kind == 'q' else n}()\n" for kind in "nq" for n in range(3)},
+    )
+    new = {f"q{n}": f"x{n} = tax.calc()\n" for n in range(3)}
+    async with reviewing(project) as user:
+        await user.propose(new | {f"n{n}": f"x{n} = not calc{n}()\n" for n in range(3)})
+        assert (user.state.repeats, user.titles[1:]) == (("calc → tax.calc",), ["n0", "n1", "n2"])
+
+
 async def test_files_that_move_to_one_folder_are_one_item(project):
     files = {f"m{n}.py": f"number = {n}\n" for n in range(5)}
     write(project / "old", files)

@@ -45,7 +45,7 @@ async def story():
         await user.press("y", "down", "down", "c")
         await user.type("does a refund round the same way?", "<enter>")
         await take(user, "review")
-        await user.press("A", "ctrl+s")
+        await user.press("u", "A", "ctrl+s")
         await user.sees("Landed")
         await user.pilot.resize_terminal(140, 44)
         await user.say("/undo")

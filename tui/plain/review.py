@@ -185,7 +185,7 @@ class PlainReview:
             one_line(file.name),
             file.status if file.status != "changed" else "",
             hunk.about or f"line {step.line}",
-            f"hunk {cursor.position} of {cursor.total}",
+            wording.position(cursor),
             "amended" if hunk.amended else "",
             "new since your marks" if mark is None and set(step.keys) & set(cursor.state.revised) else "",
             "" if mark is None else f"marked {wording.mark_word(file, mark)}",

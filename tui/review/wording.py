@@ -85,6 +85,14 @@ def progress(cursor: ReviewCursor) -> str:
     return f"{count(len(files), 'file')}, {'all' if decided == len(files) else f'{decided:,}'} decided"
 
 
+def position(cursor: ReviewCursor) -> str:
+    """Ignored output, which comes last, is not counted."""
+    if cursor.item.file.is_output:
+        return "ignored output"
+    output = sum(item.file.is_output for item in cursor.items)
+    return f"hunk {cursor.position:,} of {cursor.total - output:,}"
+
+
 def pending(cursor: ReviewCursor) -> str:
     """What applying would do, as in "apply 4 files, send 1 comment". Empty if nothing."""
     on_branch = cursor.state.scope.kind in ("branch", "turn")

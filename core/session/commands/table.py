@@ -12,10 +12,6 @@ from etabli.core.session.session import Session
 
 # By module in this package, which is imported when one of its commands is first used.
 COMMANDS = {
-    "review": [
-        CommandInfo("review", "Review the draft, a git revision, or: turn, rejected, each", "revision"),
-        CommandInfo("commit", "Commit what you accepted in a review"),
-    ],
     "undo": [
         CommandInfo("undo", "Take back the last turn's file changes", exclusive=True),
         CommandInfo("redo", "Restore what was undone", exclusive=True),
@@ -39,6 +35,10 @@ COMMANDS = {
         CommandInfo(
             "resolve", "Have the model settle this draft's overlaps", "extra instructions", exclusive=True
         )
+    ],
+    "review": [
+        CommandInfo("review", "Review the draft, a git revision, or: turn, rejected, each", "revision"),
+        CommandInfo("commit", "Commit what you accepted in a review"),
     ],
     "context": [CommandInfo("context", "Show what fills the context")],
     "explain": [

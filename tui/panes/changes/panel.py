@@ -84,11 +84,14 @@ class ReviewPanel(Vertical):
 
     @property
     def needs_whole_screen(self) -> bool:
-        return len(self.cursor.items) > FEW_ITEMS
+        return sum(not item.file.is_output for item in self.cursor.items) > FEW_ITEMS
 
     @property
     def shows_review(self) -> bool:
-        return bool(self.cursor.items) and not self._is_streaming
+        """Ignored output alone shows only while the user is in the pane."""
+        if self._is_streaming:
+            return False
+        return self.has_content or (bool(self.cursor.items) and self.has_focus_within)
 
     def attach(self, connection: Connection) -> None:
         self._connection = connection
@@ -165,7 +168,12 @@ class ReviewPanel(Vertical):
 
     def on_descendant_focus(self) -> None:
         if self.cursor.items:
-            self._edits_ended()
+            was_streaming, self._is_streaming = self._is_streaming, False
+            self.draw(seek=was_streaming)
+
+    def on_descendant_blur(self) -> None:
+        if not self.has_content and self.app.is_running:
+            self.draw()
 
     def on_resize(self) -> None:
         self.draw(seek=False)
@@ -186,9 +194,10 @@ class ReviewPanel(Vertical):
         self._list.display = self.shows_review and len(cursor.items) > 1
         self._foot.display = self.shows_review
         if not self._is_streaming:
-            current = cursor.spot if cursor.items else None
+            items = cursor.items if self.shows_review else ()
+            current = cursor.spot if items else None
             look = Look(current=current, state=cursor.state, marks=cursor.marks, revised=self._revised)
-            self.view.show_items(cursor.items, replace(look, preface=self._preface()), seek)
+            self.view.show_items(items, replace(look, preface=self._preface()), seek)
         if self.shows_review:
             self._draw_list()
             rows = [
@@ -216,7 +225,7 @@ class ReviewPanel(Vertical):
         if self._is_streaming:
             return "Changes · being written"
         name = self.cursor.state.title
-        return f"Review · {name}" if name else "Review" if self.cursor.items else "Changes"
+        return f"Review · {name}" if name else "Review" if self.shows_review else "Changes"
 
     def _preface(self) -> list[Label]:
         state = self.cursor.state

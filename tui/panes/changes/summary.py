@@ -110,7 +110,7 @@ def check_rows(cursor: ReviewCursor, running: bool) -> list[Label]:
 
 
 def status_row(cursor: ReviewCursor, apply_key: str) -> Label:
-    where = Span(f" hunk {cursor.position:,} of {cursor.total:,} ", "muted")
+    where = Span(f" {wording.position(cursor)} ", "muted")
     if pending := wording.pending(cursor):
         role = "current" if cursor.done else "plain"
         return Label(

@@ -58,7 +58,8 @@ class Viewport:
         """A hunk always goes to the top: the eye need not hunt for it, and a key brings in few new lines."""
         file, hunk = spot
         heading = self.sections.first_sections[file]
-        title = Position(heading, min(file, 1))  # past the gap between two files
+        # Past the gap between two files. What stands above the first file shows only with its first hunk.
+        title = Position(heading, self.sections[heading].title_row if file or hunk else 0)
         lead = min(LEAD, self.height // 6 + 1)
         return max(title, self.moved(Position(heading + hunk + 1), -lead)) if hunk else title
 
