@@ -7,6 +7,7 @@ from functools import cache, partial
 from etabli.core.base import Json
 from etabli.core.gate.pending import PendingCall
 from etabli.core.policy.secret_sources import approved_content
+from etabli.core.shell.sandbox import opens_no_files
 from etabli.core.tools.base import Call, Result, Tool, ToolContext
 
 
@@ -25,7 +26,9 @@ async def real_arguments(context: ToolContext, tool: Tool, arguments: Json) -> J
 async def prepared(context: ToolContext, tool: Tool, pending: PendingCall, call: Call) -> Call:
     """The authorized call as the tool gets it. A `!command` is for the user's eyes, and discloses nothing."""
     sources = context.policy.secret_sources
-    if (call.intent.command or call.intent.action) and not sources.is_thorough:
+    parts = call.decision.verdict.parts if call.decision.verdict else ()
+    only_echoes = call.decision.confinement == "read" and opens_no_files(parts)
+    if (call.intent.command or call.intent.action) and not only_echoes and not sources.is_thorough:
         sources.is_thorough = True
         await asyncio.to_thread(context.policy.redactor.refresh)
     if not pending.by_user:

@@ -10,7 +10,7 @@ from etabli.core.policy import command_rules
 from etabli.core.policy.command_findings import CommandExaminer
 from etabli.core.policy.decision import Decision, Outcome
 from etabli.core.policy.findings import Doubt, Findings, doubt_about
-from etabli.core.policy.placement import Placement, Situation, is_scratch
+from etabli.core.policy.placement import Placement, Situation
 from etabli.core.policy.places import Place
 from etabli.core.policy.rulebook import Rulebook
 from etabli.core.policy.rules import READERS, WRITERS, Rule, escape_command
@@ -112,7 +112,7 @@ class PermissionCheck:
         if mode == "bypassPermissions":
             return findings
         for place in self.places:
-            if is_scratch(place.real, self.book.places) and situation.allows_work:
+            if situation.is_scratch(place.real, self.book.places):
                 findings.changes_scratch = place.writing
                 continue
             rule = self.book.places.rule_for(place, self.tool)

@@ -10,7 +10,8 @@ from etabli.core.base import Mode
 from etabli.core.policy.decision import Location
 from etabli.core.policy.places import Place, Places
 from etabli.core.policy.trust import Trust
-from etabli.core.shell.sandbox import mount_problem, works
+from etabli.core.shell.running.output import LOG_PREFIX
+from etabli.core.shell.sandbox import mount_problem, opens_no_files, works
 from etabli.core.shell.verdict import Part, Reach
 
 TEMPORARY = os.path.realpath("/tmp")
@@ -39,6 +40,10 @@ class Situation:
     def allows_work(self) -> bool:
         """Whether local work can run unasked, and /tmp is scratch space."""
         return self.drafts and self.mode in ("default", "acceptEdits") and self.can_mount() and works()
+
+    def is_scratch(self, path: str, places: Places) -> bool:
+        """For the file tools. The logs of commands' output are there in every mode."""
+        return is_scratch(path, places) and (path.startswith(f"{TEMPORARY}/{LOG_PREFIX}") or self.allows_work)
 
 
 def is_scratch(path: str, places: Places) -> bool:
@@ -91,6 +96,8 @@ class Placement:
         return is_scratch(place.real, self.places) and self.situation.allows_work
 
     def location(self, *, confined: bool, asked: bool) -> Location:
+        if opens_no_files([part for part, _ in self.parts]):
+            return "project"  # `echo` need not wait for the probe
         if self._needs_real_project or "repository" in self._reaches or not self.situation.can_mount():
             return "project"
         if confined or self.uses_scratch:

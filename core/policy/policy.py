@@ -11,7 +11,7 @@ from etabli.core.intents import Intent
 from etabli.core.policy.check import PermissionCheck
 from etabli.core.policy.decision import Decision
 from etabli.core.policy.declared import Hook
-from etabli.core.policy.placement import Situation, can_mount, is_in_git_folder, is_scratch
+from etabli.core.policy.placement import Situation, can_mount, is_in_git_folder
 from etabli.core.policy.places import Place
 from etabli.core.policy.project_policy import ProjectPolicy
 from etabli.core.policy.rulebook import Additions, Rulebook
@@ -129,7 +129,7 @@ class Policy:
 
     def is_scratch(self, path: Path) -> bool:
         """Whether the path stands for a file in the conversation's scratch folder."""
-        return is_scratch(os.path.realpath(path), self.book.places) and self._situation().allows_work
+        return self._situation().is_scratch(os.path.realpath(path), self.book.places)
 
     def hold(self, path: Path) -> Literal["denied", "guarded", ""]:
         """Whether a change to this path never lands, or lands only when it is marked by itself."""

@@ -34,8 +34,15 @@ HOME_CREDENTIALS = """
 """.split()  # noqa: SIM905
 
 
-_SECRET = re.compile("|".join(map(fnmatch.translate, SECRET_NAMES)), re.IGNORECASE)
-_BACKUP = re.compile(r"(\.(bak|backup|old|orig|save|copy)|~)$")
+# Every name in a project is tested, and string methods are several times faster than one long pattern.
+_GLOBS = [glob.lower() for glob in SECRET_NAMES]
+_EXACT = {glob for glob in _GLOBS if "*" not in glob}
+_ENDINGS = tuple(glob[1:] for glob in _GLOBS if glob.rfind("*") == 0)
+_BEGINNINGS = tuple(glob[:-1] for glob in _GLOBS if glob.find("*") == len(glob) - 1)
+_SIMPLE = {*_EXACT, *(f"*{each}" for each in _ENDINGS), *(f"{each}*" for each in _BEGINNINGS)}
+_OTHER_GLOBS = re.compile("|".join(fnmatch.translate(glob) for glob in _GLOBS if glob not in _SIMPLE))
+_DATA_ENDINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".csv", ".properties", ".txt")
+_BACKUP_ENDINGS = (".bak", ".backup", ".old", ".orig", ".save", ".copy", "~")
 _STORE = re.compile(f"/({'|'.join(map(re.escape, HOME_CREDENTIALS))})(/|$)")
 _STORE_NAMES = {Path(store).name for store in HOME_CREDENTIALS}
 _VARIABLE = re.compile(
@@ -61,5 +68,9 @@ def has_secret_name(name: str) -> bool:
 
 
 def _is_secret_name(name: str) -> bool:
-    name = _BACKUP.sub("", name)
-    return bool(_SECRET.match(name) or _SECRET_DATA.fullmatch(name))
+    name = name.lower()
+    if name.endswith(_BACKUP_ENDINGS):
+        name = name[:-1] if name.endswith("~") else name.rpartition(".")[0]
+    if name in _EXACT or name.endswith(_ENDINGS) or name.startswith(_BEGINNINGS) or _OTHER_GLOBS.match(name):
+        return True
+    return name.endswith(_DATA_ENDINGS) and bool(_SECRET_DATA.fullmatch(name))

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -79,6 +80,25 @@ class Bash(ShellTool):
 
     for_subagents = True
 
+    def __init__(self, context: ToolContext) -> None:
+        super().__init__(context)
+        self._warming: asyncio.Future[None] | None = None
+        self._closed = threading.Event()
+
+    def start(self) -> None:
+        self.context.reminders.poll(self.warm)  # as the first request leaves, so while the model thinks
+
+    def warm(self) -> str:
+        policy = self.context.policy
+        if not self._warming and policy.options.draft and policy.trust.granted:
+            self._warming = asyncio.get_running_loop().run_in_executor(
+                None, policy.sandbox.warm, self._closed
+            )
+        return ""
+
+    def close(self) -> None:
+        self._closed.set()
+
     def subject(self, arguments: Json) -> str:
         return str(arguments.get("command", ""))
 
@@ -150,7 +170,10 @@ class Bash(ShellTool):
 
     async def _confine(self, call: Call, command: Command) -> Confinement:
         decision, policy, scratch = call.decision, self.context.policy, self.workspace.scratch
-        mount = self.workspace.draft.mount if decision.runs_in == "draft" else None
+        in_draft = decision.runs_in == "draft" or (
+            decision.confinement == "read" and not command.cwd.is_dir()
+        )
+        mount = self.workspace.draft.mount if in_draft else None
         if mount and (problem := await asyncio.to_thread(mount.problem)):
             raise EtabliError(f"This cannot run on the draft. {problem}")
         if not mount and not command.cwd.is_dir():
@@ -173,7 +196,8 @@ class Bash(ShellTool):
             )
         else:
             confinement = Confinement(None)
-        confinement.cleanup.enter_context(bridged(command.text, scratch, policy.is_scratch))
+        takes = (lambda path: False) if call.by_user else policy.is_scratch
+        confinement.cleanup.enter_context(bridged(command.text, scratch, takes))
         return confinement
 
     async def _run_to_end(

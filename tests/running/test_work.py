@@ -1,6 +1,7 @@
 """Commands on a draft: what local work may see, what it is told, and /tmp."""
 
 import os
+import re
 import shlex
 import socket
 import subprocess
@@ -13,6 +14,8 @@ from etabli.core.base import EtabliError
 from etabli.core.protocol.events import Notice
 from etabli.core.shell.sandbox.toolchains import without_credentials
 from etabli.core.tools.background import BashOutput
+from tests.support.driver import drive
+from tests.support.fake_api import call
 from tests.support.git import commit
 from tests.support.policy import needs_sandbox, write
 
@@ -230,3 +233,18 @@ asyncio.run(main())"""
         subprocess.check_output([*user, sys.executable, "-c", code], text=True)
         == "old\nnew\nRun it again.\nnew\n"
     )
+
+
+@pytest.mark.parametrize("mode", ["default", "plan", "bypassPermissions"])
+async def test_cut_output_is_searched_and_read_unasked(project, mode):
+    def search(request):
+        [path] = re.findall(r"/tmp/\S+\.log", run.api.results()[0]["text"])
+        return [
+            call("Grep", pattern="^12345$", path=path, output_mode="content"),
+            call("Read", file_path=path),
+        ]
+
+    async with drive(project, [call("Bash", command="seq 30000"), search, "Done."], mode=mode) as run:
+        await run.say()
+    _, found, read = (result["text"] for result in run.api.results())
+    assert "12345" in found and "\t1999\n" in read and not run.questions

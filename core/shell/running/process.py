@@ -16,7 +16,7 @@ from pathlib import Path
 from etabli.core.base import EtabliError
 from etabli.core.provider import chosen_provider
 from etabli.core.settings import Settings
-from etabli.core.shell.sandbox.systems import system_program
+from etabli.core.shell.sandbox.systems import bash
 
 _MODEL_CREDENTIALS = r"(ANTHROPIC|CLAUDE)_\w*(KEY|TOKEN|HEADERS|SECRET)(_\w+)?|AWS_BEARER_TOKEN_BEDROCK"
 # A cloud's keys are the model's credential only while the model is reached through that cloud.
@@ -153,7 +153,7 @@ class Processes:
         wrapper: Sequence[str] = (),
     ) -> Process:
         """Run `script` with bash, in a session of its own and so without a terminal."""
-        self._bash = self._bash or system_program("bash") or "/bin/bash"
+        self._bash = self._bash or bash()
         mark = random.SystemRandom().randrange(10**14, 10**15)
         marking = f"ulimit -Sx {mark} 2>/dev/null; " if _MARKS_WORK else ""
         if wrapper and marking:

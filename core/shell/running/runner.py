@@ -126,13 +126,15 @@ class Job:
             status = await self._process.wait()
             self.status = None if self.stopped else status
         finally:
-            self._processes.finish(self._process)
+            # A sandbox or a supervisor that ends in good order takes its processes with it.
+            is_contained = self.confinement and self.confinement.sets_cwd and 0 <= (self.status or 0) < 128
+            self._processes.finish(self._process, kill=self.status is None or not is_contained)
             complaint, pipelines, folder, processes = (*self._report.split(b"\0"), b"", b"", b"")[:4]
             self._add(complaint)  # from before the command began
             self.last_cwd = Path(os.fsdecode(folder[:-1])) if folder else None
             for statuses, text in re.findall(r"([\d ]+):(.*?)\x01", pipelines.decode(errors="replace"), re.S):
                 self.pipelines.append((text, tuple(map(int, statuses.split()))))
-            if not (confinement := self.confinement) or not confinement.wrapper:
+            if not (confinement := self.confinement) or not confinement.sets_cwd:
                 self.left_running = self._process.left_running
             else:  # in a sandbox, bubblewrap's init and the shell are always there
                 self.left_running = len(processes.split()) > 2 or "left-running" in confinement.report

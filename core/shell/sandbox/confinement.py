@@ -55,7 +55,7 @@ class Confinement:
 
     @property
     def sets_cwd(self) -> bool:
-        """Then it must be started elsewhere, since its folder may exist only in the draft."""
+        """Then the wrapper enters the folder, which may exist only in the draft, and ends what is left."""
         return bool(self.wrapper) and not ON_MAC
 
     def open_report(self) -> str:

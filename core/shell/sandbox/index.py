@@ -13,6 +13,7 @@ from etabli.core.inotify import ENTRIES_CHANGED, OVERFLOWED, Inotify
 MAX_FOLDERS = 200_000
 # Other people's code, whose test keys and certificate bundles are nobody's secrets.
 _NOT_ENTERED = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
+_NO_CHILDREN: dict[str, int] = {}
 
 
 class Index:
@@ -31,13 +32,27 @@ class Index:
     def paths(self) -> list[str] | None:
         """What is wanted, as of now; None if the tree has too many folders. The first call walks the tree."""
         with self._lock:
-            if sys.platform == "linux":
-                self._inotify = self._inotify or Inotify()
+            if self._inotify:
                 self._queue += self._notified(self._inotify) & self._children.keys()
             self._queue += (folder for folder, time in self._unwatched.items() if _modified(folder) != time)
-            while self._queue and len(self._children) < MAX_FOLDERS:
-                self._list(self._queue.popleft())
+            while self._list_next():
+                pass
             return None if self._queue else [path for paths in self._found.values() for path in paths]
+
+    def warm(self, stop: threading.Event) -> None:
+        """Get on with the first walk."""
+        while not stop.is_set():
+            with self._lock:
+                if not self._list_next():
+                    return
+
+    def _list_next(self) -> bool:
+        if not self._queue or len(self._children) >= MAX_FOLDERS:
+            return False
+        if sys.platform == "linux":
+            self._inotify = self._inotify or Inotify()
+        self._list(self._queue.popleft())
+        return True
 
     def _notified(self, inotify: Inotify) -> set[str]:
         """The watched folders that gained or lost an entry."""
@@ -61,11 +76,13 @@ class Index:
                     found.append(entry.path)
                 elif entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_ENTERED:
                     children[entry.path] = entry.inode()
-        before = self._children.get(folder, {})
-        for child, _ in before.items() - children.items():
-            self._drop(child)
-        self._queue += (child for child, _ in children.items() - before.items())
-        self._children[folder] = children
+        if before := self._children.get(folder):
+            for child, _ in before.items() - children.items():
+                self._drop(child)
+            self._queue += (child for child, _ in children.items() - before.items())
+        else:
+            self._queue += children
+        self._children[folder] = children or _NO_CHILDREN
         self._found.pop(folder, None)
         if found:
             self._found[folder] = found

@@ -39,4 +39,4 @@ def existing(paths: Iterable[Path | str]) -> list[Path]:
 
 def is_within(path: Path, folders: Iterable[Path]) -> bool:
     """Many times faster than `Path.is_relative_to`."""
-    return f"{path}/".startswith(tuple(os.path.join(folder, "") for folder in folders))
+    return f"{path}/".startswith(tuple(f"{folder}/".replace("//", "/") for folder in folders))

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import sys
+import threading
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Protocol
@@ -67,6 +68,9 @@ class Masks:
         """None if the project is too large to tell. The first call walks it."""
         return self._hidden_in(self._index)
 
+    def warm(self, stop: threading.Event) -> None:
+        self._index.warm(stop)
+
     def sockets_and_repositories(self) -> list[Path]:
         notable = map(Path, self._index.paths() or ())
         return [path for path in notable if path.name == ".git" or path.is_socket()]
@@ -117,14 +121,12 @@ class Masks:
 
     def _is_notable(self, entry: os.DirEntry[str]) -> bool:
         """Called for every entry of the tree, so the cheap tests come first."""
-        if entry.name == ".git" or not (entry.is_file() or entry.is_dir() or entry.is_symlink()):
+        name = entry.name
+        if name == ".git" or not (entry.is_file() or entry.is_dir() or entry.is_symlink()):
             return True
-        return self._hides(entry.name, entry.path)
-
-    def _hides(self, name: str, path: str) -> bool:
         if has_secret_name(name):
-            return self._bounds.hide(path)
-        return bool(self._bounds.unreadable) and self._bounds.deny_reading(path)
+            return self._bounds.hide(entry.path)
+        return bool(self._bounds.unreadable) and self._bounds.deny_reading(entry.path)
 
     def _hidden_in(self, index: Index) -> list[Path] | None:
         notable = index.paths()
@@ -144,7 +146,7 @@ class Masks:
             for entry in walk(layer.upper):
                 path = f"{layer.lower}{entry.path.removeprefix(str(layer.upper))}"
                 is_denied = bool(self._bounds.unreadable) and self._bounds.deny_reading(path)
-                if is_denied or (entry.is_file() and self._hides(entry.name, path)):
+                if is_denied or (has_secret_name(entry.name) and entry.is_file() and self._bounds.hide(path)):
                     hidden.append(Path(path))
         return hidden
 

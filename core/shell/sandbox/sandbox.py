@@ -1,12 +1,14 @@
 """Sets up where one command runs: on a draft or not, confined or not."""
 
 import asyncio
+import contextlib
 import os
 import re
-import tempfile
+import threading
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 lazy import hashlib
+lazy import tempfile
 
 from etabli.core.repository import top_folder
 from etabli.core.shell.packages import package_folders
@@ -17,9 +19,9 @@ from etabli.core.shell.sandbox.confinement import RETRY, Confinement, Level
 from etabli.core.shell.sandbox.layout import PROTECTED_NAMES, TEMPORARY, Layout, existing, is_within
 from etabli.core.shell.sandbox.linked import linked_packages
 from etabli.core.shell.sandbox.masks import Bounds, Masks
-from etabli.core.shell.sandbox.mount import Mount, git_folder, spare_mount
+from etabli.core.shell.sandbox.mount import Mount, git_folder, mount_problem, spare_mount
 from etabli.core.shell.sandbox.scratch import shared_with_lifted
-from etabli.core.shell.sandbox.systems import ON_MAC, wrapper
+from etabli.core.shell.sandbox.systems import ON_MAC, bash, wrapper
 from etabli.core.shell.verdict import Part, Verdict
 
 # These succeed in the sandbox but describe it, not the machine, so their silence would mislead.
@@ -28,7 +30,7 @@ _OWN_VIEW = (
     "This ran in a sandbox, which shows none of the machine's processes, ports or mounts. "
     f"To see those, {RETRY}."
 )
-_OPEN_NO_FILES = frozenset({"echo", "printf", "true", "pwd", "sleep"})
+_OPEN_NO_FILES = frozenset({"echo", "printf", "true", "pwd"})
 
 
 class Sandbox:
@@ -42,6 +44,12 @@ class Sandbox:
     def hidden(self) -> list[Path] | None:
         """The project's secret and denied paths; None if it is too large to tell. The first call blocks."""
         return self._masks.in_project()
+
+    def warm(self, stop: threading.Event) -> None:
+        """Do ahead of time what the first command would wait for: the probe, and the search for secrets."""
+        with contextlib.suppress(OSError):  # the command reports it
+            mount_problem(self._bounds.folders)
+        self._masks.warm(stop)
 
     async def confine(
         self,
@@ -81,10 +89,10 @@ class Sandbox:
             layout.replaced |= {path: path for path in hidden}
             confinement.wrapper = outer + wrapper(layout)
 
-        if level == "read" and parts and all(map(_opens_no_files, parts)) and cwd.is_dir():
+        if level == "read" and opens_no_files(parts) and cwd.is_dir():
             # With nothing private in sight, it needs neither the draft nor the masks.
-            layout.emptied += existing([Path.home(), *self._bounds.folders, cwd])
-            layout.needed += (Path(folder) for folder in os.get_exec_path() if folder.startswith("/"))
+            layout.emptied += existing({Path.home(), *self._bounds.folders, cwd} - {Path("/")})
+            layout.needed.append(Path(bash()))
             confinement.wrapper = wrapper(layout)
         else:
             await asyncio.to_thread(set_up)
@@ -233,9 +241,12 @@ class Sandbox:
                 mount.copy_up(layer, path)
 
 
-def _opens_no_files(part: Part) -> bool:
+def opens_no_files(parts: Sequence[Part]) -> bool:
+    """A lone `echo` or the like, which is confined with the project out of sight."""
+    if ON_MAC or len(parts) != 1 or (part := parts[0]).span[0] != 0:  # or it may be in a loop over files
+        return False
     is_plain = part.literal and not (part.reads or part.writes or part.uses_files)
-    return is_plain and not ON_MAC and bool(part.words) and part.words[0] in _OPEN_NO_FILES
+    return is_plain and bool(part.words) and part.words[0] in _OPEN_NO_FILES
 
 
 def _interpreters(packages: list[Path]) -> list[Path]:

@@ -16,11 +16,17 @@ ON_MAC = sys.platform == "darwin"
 
 def system_program(name: str) -> str | None:
     """Like `which`, but never from the project, where a confined command could have put it."""
-    inside = os.path.join(os.getcwd(), "")
-    folders = [
-        folder for folder in os.get_exec_path() if folder.startswith("/") and not folder.startswith(inside)
-    ]
+    return _find_program(name, tuple(os.get_exec_path()), os.path.join(os.getcwd(), ""))
+
+
+@functools.cache
+def _find_program(name: str, search_path: tuple[str, ...], project: str) -> str | None:
+    folders = [folder for folder in search_path if folder.startswith("/") and not folder.startswith(project)]
     return shutil.which(name, path=os.pathsep.join(folders) or os.defpath)
+
+
+def bash() -> str:
+    return system_program("bash") or "/bin/bash"
 
 
 def wrapper(layout: Layout) -> list[str]:

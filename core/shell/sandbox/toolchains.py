@@ -9,7 +9,7 @@ from pathlib import Path
 lazy import hashlib
 
 from etabli.core.disk import data_folder, replace_file
-from etabli.core.shell.sandbox.layout import Layout, existing, is_within
+from etabli.core.shell.sandbox.layout import Layout, existing
 from etabli.core.shell.secrets import is_secret_variable
 
 # A name is below the home folder. One that begins with a variable is there if that is set.
@@ -133,7 +133,7 @@ def _installation(folder: Path) -> list[Path]:
 
 
 def _may_be_out_of_sight(path: Path) -> bool:
-    return not is_within(path, map(Path, ("/usr", "/bin", "/sbin", "/nix", "/snap", "/mnt/c")))
+    return not f"{path}/".startswith(("/usr/", "/bin/", "/sbin/", "/nix/", "/snap/", "/mnt/c/"))
 
 
 def _links_elsewhere(entry: os.DirEntry[str]) -> bool:
