@@ -1,6 +1,7 @@
 """Search through a draft, the syntax check after an edit, and parsing a Write as it streams."""
 
 import asyncio
+import itertools
 import json
 import statistics
 import time
@@ -9,6 +10,8 @@ from pathlib import Path
 from etabli.core.changes.partial_input import PartialToolInput
 from etabli.core.diagnostics.syntax import new_syntax_error
 from tests.search.support import Searcher
+from tests.support.driver import drive
+from tests.support.fake_api import call
 from tests.support.git import git
 
 FUNCTION = 'def total(cart):\n    """The sum."""\n    return sum(line.price for line in cart)\n\n\n'
@@ -53,6 +56,35 @@ def syntax_check(scale: int, scratch: Path) -> dict[str, float]:
     }
 
 
+def edit_turn(scale: int, scratch: Path) -> dict[str, float]:
+    """CPU time of a turn that edits 300 lines: unchecked, parsed, and beside a server that never answers."""
+    server = scratch / ".venv/bin/pylsp"
+    server.parent.mkdir(parents=True)
+    server.write_text("#!/bin/sh\ncat > /dev/null\n")
+    server.chmod(0o755)
+
+    async def turns(name, trusted):
+        (scratch / name).write_text("STEP = 0\n" + FUNCTION * 60 * scale)
+        edits = [
+            call("Edit", file_path=name, old_string=f"= {step}\n", new_string=f"= {step + 1}\n")
+            for step in range(60)
+        ]
+        times = []
+
+        def script():
+            for reply in [*edits, "Done."]:
+                yield lambda *_, reply=reply: times.append(time.process_time()) or reply
+
+        async with drive(scratch, list(script())) as run:
+            if trusted:
+                run.session.policy.trust.grant()
+            await run.say()
+        return statistics.median(later - earlier for earlier, later in itertools.pairwise(times)) * 1000
+
+    kinds = {"unchecked": ("a.txt", False), "parsed": ("a.py", False), "silent_server": ("b.py", True)}
+    return {f"{kind}_ms": asyncio.run(turns(*case)) for kind, case in kinds.items()}
+
+
 def partial_input(scale: int, scratch: Path) -> dict[str, float]:
     """The last frame of a Write of 500 kB, which is about the most that a model writes in one reply."""
     partial = PartialToolInput()
@@ -60,4 +92,4 @@ def partial_input(scale: int, scratch: Path) -> dict[str, float]:
     return {"frame_ms": milliseconds(lambda: (partial.add("more\\n"), partial.catch_up()))}
 
 
-BENCHMARKS = [search_in_draft, syntax_check, partial_input]
+BENCHMARKS = [search_in_draft, syntax_check, edit_turn, partial_input]

@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 
 from etabli.core.base import EtabliError
+from etabli.core.shell.sandbox import systems
 from etabli.core.tools.read import Read
 from etabli.core.tools.support.folder_view import list_files
 from etabli.core.workspace.workspace import Workspace
+from tests.drafts.support import Bench
 from tests.search.support import Searcher
 from tests.support.git import git
 
@@ -137,3 +139,16 @@ async def test_only_the_repositorys_own_rules_count(project, place, start):
     assert await search.grep("word", "files_with_matches") == f"{web}a.js"
     search.draft({top / "web" / name: b"word." for name in (*ignored, "a.js", "new.js")})
     assert await search.glob("*.{js,log}") == f"{web}a.js\n{web}new.js"
+
+
+@pytest.mark.skipif(not systems.works(), reason="needs the sandbox")
+async def test_what_a_command_moved_deleted_and_built(search):
+    search.files({".gitignore": "/out*/\n", "old/a": "word\n", "gone/b": "word\n"})
+    bench = Bench(search.root)
+    bench.run("mv old new; rm -r gone; mkdir gone 'out [1]'; echo word > 'out [1]/c'; ln -s new/a link")
+    search = Searcher(search.root, bench.workspace)
+    assert await search.grep("word") == "new/a:1:word"
+    assert await search.grep("word", include_ignored=True) == "new/a:1:word\nout [1]/c:1:word"
+    assert await search.grep("word", path="out [1]") == "out [1]/c:1:word"
+    assert await search.grep("word", path="link") == "new/a:1:word"
+    assert "Skipped 1 ignored file" in await search.glob("c")

@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import os
+import re
 import stat
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from etabli.core.base import EtabliError
 from etabli.core.tools.support import ripgrep
 from etabli.core.tools.support.ignore_rules import IGNORE_FILES, IgnoreRules, only_adds_rules
 lazy from etabli.core.workspace.workspace import Workspace
+
+_GLOB_SIGN = re.compile(r"[\\*?\[\]{}\s]")
 
 
 @dataclass
@@ -25,52 +27,67 @@ class FolderView:
     changed: frozenset[str] = frozenset()  # what ripgrep finds under these names is out of date
     added: dict[str, Path] = field(default_factory=dict)  # files that its walk misses, with their sources
     new_rules: IgnoreRules | None = None  # set if the draft changes an ignore file
+    upper: Path | None = None  # the draft's own version of the folder, which holds most added files
+    skipped: Sequence[str] = ()  # ignored build output in `upper`
 
     def keeps(self, name: str) -> bool:
         """Whether a file that ripgrep found on the disk counts."""
         return name not in self.changed and not (self.new_rules and self.new_rules.ignores(name))
 
     async def walk(self, arguments: Sequence[str], limits: ripgrep.Limits) -> ripgrep.Output:
-        return await ripgrep.run(self.disk, arguments, limits) if self.disk else ripgrep.NOTHING
+        return await _walk(self.disk, arguments, limits)
 
     def files(self, found: Iterable[str]) -> list[str]:
         return [*(filter(self.keeps, found) if self.changed or self.new_rules else found), *self.added]
 
     @contextlib.asynccontextmanager
-    async def linked(self, most: int | None = None) -> AsyncIterator[Path | None]:
-        """A folder of links to the added files. ripgrep skips types and binary files only as it walks."""
-        if not self.added:
-            yield None
+    async def places(self) -> AsyncIterator[Places]:
+        """ripgrep skips types and binary files only as it walks, so it gets the added files in folders."""
+        strays = {
+            name: source for name, source in self.added.items() if str(source) != f"{self.upper}/{name}"
+        }
+        if not strays:
+            yield Places(self)
             return
         links = tempfile.TemporaryDirectory(prefix="etabli-", ignore_cleanup_errors=True)
         try:
-            await asyncio.to_thread(_link, islice(self.added.items(), most), links.name)
-            yield Path(links.name)
+            await asyncio.to_thread(_link, strays.items(), links.name)
+            yield Places(self, Path(links.name))
         finally:
             await asyncio.to_thread(links.cleanup)
 
 
 class Outputs(NamedTuple):
     disk: ripgrep.Output
-    added: ripgrep.Output
+    upper: ripgrep.Output
+    links: ripgrep.Output
 
 
 @dataclass(frozen=True)
 class Places:
-    """The two folders that a search of contents walks, side by side."""
+    """The folders that a search of contents walks, side by side."""
 
     view: FolderView
-    added: Path | None
+    links: Path | None = None  # to the added files that the draft's own folder does not hold
 
     async def search(self, arguments: Sequence[str], limits: ripgrep.Limits) -> Outputs:
-        if self.added is None:
-            return Outputs(await self.view.walk(arguments, limits), ripgrep.NOTHING)
-        in_added = ripgrep.run(self.added, ["--follow", "--no-ignore", *arguments], limits)
-        return Outputs(*await asyncio.gather(self.view.walk(arguments, limits), in_added))
+        view = self.view
+        skipped = (f"--glob=!/{_GLOB_SIGN.sub(r'\\\g<0>', name)}" for name in view.skipped)
+        walks = (
+            view.walk(arguments, limits),
+            _walk(view.upper if view.added else None, ["--no-ignore", *skipped, *arguments], limits),
+            _walk(self.links, ["--no-ignore", "--follow", *arguments], limits),
+        )
+        return Outputs(*await asyncio.gather(*walks))
 
     def merge[T](self, outputs: Outputs, by_name: Callable[[ripgrep.Output], dict[str, T]]) -> dict[str, T]:
         on_disk = {name: found for name, found in by_name(outputs.disk).items() if self.view.keeps(name)}
-        return on_disk | by_name(outputs.added)
+        drafted = {name: found for name, found in by_name(outputs.upper).items() if name in self.view.added}
+        return on_disk | drafted | by_name(outputs.links)
+
+
+async def _walk(folder: Path | None, arguments: Sequence[str], limits: ripgrep.Limits) -> ripgrep.Output:
+    return await ripgrep.run(folder, arguments, limits) if folder else ripgrep.NOTHING
 
 
 async def view_folder(workspace: Workspace, folder: Path, *, ignored_too: bool = False) -> FolderView:
@@ -147,6 +164,10 @@ def _view(workspace: Workspace, folder: Path, ignored_too: bool) -> tuple[Folder
             and _regular(source)
         ):
             view.added[name] = source
+    if os.path.isdir(upper := workspace.draft.tree.upper(folder)):
+        view.upper = upper
+        outputs = () if with_output else workspace.draft.outputs
+        view.skipped = [str(top)[start:] for top in outputs if top.is_relative_to(folder)]
     view.new_rules = rules if rule_files else None
     return view, not all(only_adds_rules(*file) for file in rule_files.items())
 

@@ -30,7 +30,6 @@ LINE_WIDTH = 400
 MOST_NUMBERS = 1_000  # line numbers of one file that are passed on to the preview
 NUMBERS_BYTES = 256 << 10  # of output that is wanted only for those numbers
 GLANCE_BYTES = 50_000
-GLANCE_FILES = 1_000  # of the draft
 MOST_LEGACY_FILES = 500
 LEGACY_BYTES = 2 << 20
 
@@ -120,8 +119,8 @@ class Search:
         """The files that match, in order, and what the model should know about the search."""
         ignored_too = self.arguments.get("include_ignored", False)
         view = await self._view(ignored_too)
-        async with view.linked() as links:
-            return await self._run(Places(view, links), self._file_options(ignored_too))
+        async with view.places() as places:
+            return await self._run(places, self._file_options(ignored_too))
 
     async def _view(self, ignored_too: bool) -> FolderView:
         if self.one_file:
@@ -170,8 +169,7 @@ class Search:
             return []
         options = [*self._match_options(), "--max-count=1", *self._file_options(ignored_too=True)]
         view = await self._view(ignored_too=True)
-        async with view.linked(most=GLANCE_FILES) as links:
-            places = Places(view, links)
+        async with view.places() as places:
             return self._hits(
                 places, await places.search(options, replace(ripgrep.GLANCE, most_bytes=GLANCE_BYTES))
             )
