@@ -52,6 +52,10 @@ class ShellTool(Tool):
         notes += confinement.remarks
         confinement.remarks.clear()
         if refused := job.refused_connections:
+            if refused != job.shown_refusals:
+                job.shown_refusals = refused
+                warning = f"The sandbox refused the connections of {job.id or 'this command'} to {refused}."
+                self.context.client.show(Notice(warning, "warning"))
             notes.append(
                 f"The sandbox refused its connections to {refused}, so what needs them failed or was "
                 f"skipped. If that matters, {RETRY}."
@@ -156,9 +160,7 @@ class Bash(ShellTool):
             else:
                 summary = count(text.count("\n") + 1, "line") if text else "no output"
             notes += (*await self.notes_on(job, text), self._move_to(job.last_cwd))
-        if refused := job.refused_connections:
-            warning = f"The sandbox refused this command's connections to {refused}."
-            self.context.client.show(Notice(warning, "warning"))
+        refused = job.refused_connections
         content = "\n".join(filter(None, (text, *notes))) or "(no output)"
         pipelines = tuple(job.pipelines)
         return CommandResult(

@@ -16,7 +16,7 @@ from etabli.core.shell.sandbox.toolchains import without_credentials
 from etabli.core.tools.background import BashOutput
 from tests.support.driver import drive
 from tests.support.fake_api import call
-from tests.support.git import commit
+from tests.support.git import commit, git
 from tests.support.policy import needs_sandbox, write
 
 pytestmark = [needs_sandbox, pytest.mark.skipif(sys.platform != "linux", reason="only Linux mounts drafts")]
@@ -68,14 +68,23 @@ async def test_work_reads_no_secret(open_draft, project, home, monkeypatch):
     write(home / "bin/tool", "#!/bin/sh\necho tool").chmod(0o755)
     monkeypatch.setenv("PATH", f"{home}/bin:{os.environ['PATH']}")
     monkeypatch.setenv("API_TOKEN", "made-up")
+    git(project, "remote", "add", "origin", "https://user:made-up@host/repository")
     monkeypatch.setenv("QUEUE", "amqp://user:made-up@host")
     draft = open_draft(root)
     await draft.check("cp .env copy.pem")
-    script = f"find {project.parent} {home} -type f -not -path '*/.git/*' | xargs cat; env; tool"
+    script = (
+        f"find {project.parent} {home} -type f -not -path '*/.git/*' | xargs cat; env; git remote -v; tool"
+    )
     printed = await draft.work(f"sh -c {shlex.quote(script)}")
     assert "made-up" not in printed and "fund=false" in printed and "\ntool" in printed
     assert await draft.check("cat .env; echo $API_TOKEN") == "made-up\nmade-up"
     assert "made-up" not in await draft.check(f"cat {home}/Documents/diary")
+
+
+async def test_only_a_check_follows_a_link_to_the_project_s_secrets(draft, project, home):
+    (project / ".env").symlink_to(write(home / "private/shop", "made-up"))
+    assert await draft.check("cat .env") == "made-up"
+    assert "made-up" not in await draft.work("cat .env")
 
 
 async def test_a_denied_file_cannot_be_renamed_into_sight(open_draft, project):

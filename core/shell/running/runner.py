@@ -67,6 +67,7 @@ class Job:
         self.status: int | None = None  # the exit status, if it ended by itself
         self.pipelines: list[tuple[str, tuple[int, ...]]] = []  # each one's last command, and all statuses
         self.left_running = False  # whether processes outlived its shell, and were killed
+        self.shown_refusals = ""  # the `refused_connections` that the user knows of
         self.stopped = False
         self._report = b""
         self._processes = processes
@@ -199,6 +200,6 @@ class Shell:
 
     def _announce_end(self, job: Job) -> None:
         if self._on_end and job.status is not None:
-            refused = job.refused_connections
+            refused = job.shown_refusals = job.refused_connections
             text = f"The background command {job.id} has ended: {job.state}."
             self._on_end(f"{text} The sandbox refused its connections to {refused}." if refused else text)

@@ -22,6 +22,7 @@ from etabli.core.shell.sandbox.masks import Bounds, Masks
 from etabli.core.shell.sandbox.mount import Mount, git_folder, mount_problem, spare_mount
 from etabli.core.shell.sandbox.scratch import shared_with_lifted
 from etabli.core.shell.sandbox.systems import ON_MAC, bash, wrapper
+from etabli.core.shell.secrets import is_secret
 from etabli.core.shell.verdict import Part, Verdict
 
 # These succeed in the sandbox but describe it, not the machine, so their silence would mislead.
@@ -165,6 +166,10 @@ class Sandbox:
         layout.hide(self._masks.elsewhere())
         if confinement.level == "work":
             layout.hide(self._masks.above_project())
+            for repository in git_folder(self._root):  # a remote's address may hold a token
+                toolchains.hide_credentials(layout, repository / "config")
+        else:  # `.env` may be a link into the home folder
+            layout.needed += (path for path in self._root.iterdir() if is_secret(path) and path.is_file())
         layout.loopback = True
         layout.any_owner = os.getuid() == 0 and any(folder.stat().st_uid for folder in folders)
         is_unreviewable = confinement.level == "work" and not draft

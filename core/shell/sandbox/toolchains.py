@@ -91,13 +91,19 @@ def programs(interpreters: Iterable[Path]) -> list[Path]:
 
 def show_settings(layout: Layout) -> None:
     for path in locations(_SETTINGS):
-        with contextlib.suppress(OSError):
-            text = path.read_text(errors="surrogateescape")
-            content = without_credentials(text).encode(errors="surrogateescape")
+        layout.needed.append(path)
+        hide_credentials(layout, path)
+
+
+def hide_credentials(layout: Layout, path: Path) -> None:
+    """Show a copy of a settings file in its place, if it holds any."""
+    with contextlib.suppress(OSError):
+        text = path.read_text(errors="surrogateescape")
+        if (cleaned := without_credentials(text)) != text:
+            content = cleaned.encode(errors="surrogateescape")
             copy = data_folder("sandbox-settings") / hashlib.sha256(content).hexdigest()[:32]
             if not copy.exists():
                 replace_file(copy, content)
-            layout.needed.append(path)
             layout.replaced[path.resolve()] = copy
 
 
