@@ -1,10 +1,8 @@
 """The flags and the stream-json that scripts around `claude -p` rely on."""
 
-import asyncio
 import base64
 import io
 import json
-import shutil
 import subprocess
 import uuid
 
@@ -45,6 +43,11 @@ def said(content):
     return json.dumps({"type": "user", "message": {"role": "user", "content": content}}) + "\n"
 
 
+def control(subtype, **fields):
+    line = {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}}
+    return json.dumps(line) + "\n"
+
+
 def test_the_agent_sdk_parses_every_line(project):
     name = str(uuid.uuid4())
     script = [[thinking("Hm"), call("Glob", pattern="*")], call("StructuredOutput", bugs=2), "Done."]
@@ -82,17 +85,27 @@ def test_streamed_input_gets_a_result_for_each_message_and_names_a_bad_line(proj
     assert status == 1 and failure.is_error and "Line 3" in failure.errors[0]
 
 
-async def test_the_agent_sdks_client_can_drive_and_interrupt_etabli(project):
-    settings = sdk.ClaudeAgentOptions(cli_path=shutil.which("etabli"), system_prompt="Be terse.", tools=[])
-    with FakeApi([Reply("Slow", fault="stall"), "Quick."]) as api:
-        async with sdk.ClaudeSDKClient(settings) as client:
-            await client.query("One")
-            await asyncio.to_thread(api.stalled.wait, 60)
-            await client.interrupt()
-            assert [message async for message in client.receive_response()][-1].is_error
-            await client.set_model("haiku")
-            await client.query("Two")
-            assert [message async for message in client.receive_response()][-1].result == "Quick."
+def test_control_requests_interrupt_a_turn_and_change_the_model(project):
+    command = ["etabli", *STREAM, "--input-format", "stream-json", "--system-prompt=Be terse.", "--tools="]
+    with (
+        FakeApi([Reply("Slow", fault="stall"), "Quick."]) as api,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as run,
+    ):
+
+        def next_line(kind):
+            return next(line for line in map(json.loads, run.stdout) if line["type"] == kind)
+
+        run.stdin.write(control("initialize"))
+        assert next_line("control_response")["response"]["subtype"] == "success"
+        run.stdin.write(said("One"))
+        assert api.stalled.wait(60)
+        run.stdin.write(control("interrupt"))
+        assert parse_message(next_line("result")).is_error
+        run.stdin.write(control("set_model", model="haiku"))
+        assert next_line("control_response")["response"]["subtype"] == "success"
+        run.stdin.write(said("Two"))
+        assert parse_message(next_line("result")).result == "Quick."
+        run.stdin.close()
     request = api.requests[-1]
     assert request["model"] == "claude-haiku-5-5" and "tools" not in request
     assert request["system"][0]["text"] == "Be terse."
