@@ -35,8 +35,8 @@ class Policy:
         self.exported: dict[str, str | None] = {}  # by CLAUDE_ENV_FILE; None is a variable that it unsets
         self._project = project or ProjectPolicy(settings, options)
         self.trust = self._project.trust
-        self.secret_sources = SecretSources(self)
-        self.redactor = Redactor(self.secret_sources.variables, self.secret_sources.files)
+        self.secret_sources = sources = SecretSources(self)
+        self.redactor = Redactor(sources.variables, sources.files, sources.configs)
         self._added = Additions()
         self._base = self._book = self._project.book  # `_book` is `_base` with `_added`
         self._own_sandbox: tuple[Rulebook, Sandbox] | None = None

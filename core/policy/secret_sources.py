@@ -13,6 +13,7 @@ from etabli.core.disk import data_folder
 from etabli.core.intents import Intent
 from etabli.core.policy.decision import Decision
 from etabli.core.policy.rulebook import Rulebook
+from etabli.core.repository import git_folders
 from etabli.core.secrets.redactor import read_secret_file
 from etabli.core.settings import Settings
 from etabli.core.shell.sandbox import Sandbox
@@ -22,6 +23,7 @@ _IN_HOME = """
     .aws/credentials .docker/config.json .config/gh/hosts.yml .kube/config .cargo/credentials.toml
     .config/git/credentials .terraform.d/credentials.tfrc.json .gem/credentials .cache/huggingface/token
 """.split()  # noqa: SIM905
+_CONFIGS = (".mcp.json", ".yarnrc.yml", "auth.json", ".claude/settings.local.json")
 _MOST_FILES_IN_FOLDER = 100
 _MOST_FOLDERS = 100
 _NOT_ENTERED = re.compile(r"\.git|\.?venv|node_modules|__pycache__|\.\w+_cache")
@@ -44,9 +46,8 @@ class PolicyView(Protocol):
 class SecretSources:
     def __init__(self, policy: PolicyView) -> None:
         self._policy = policy
-        self.is_thorough = (
-            False  # set from the first command on, whose sandbox walks the whole project anyway
-        )
+        # Set from the first command on, whose sandbox walks the whole project anyway.
+        self.is_thorough = False
 
     def variables(self) -> Iterator[tuple[str, str]]:
         yield from self._inherited
@@ -64,6 +65,19 @@ class SecretSources:
                     yield from sorted(path.glob("*"))[:_MOST_FILES_IN_FOLDER]
                 else:
                     yield path
+
+    def configs(self) -> list[Path]:
+        """Files that may be read unasked, and where people keep a token or a password all the same."""
+        return self._configs
+
+    @cached_property
+    def _configs(self) -> list[Path]:
+        folders = self._policy.settings.folders
+        named = (folder / name for folder in folders for name in _CONFIGS)
+        of_git = [Path.home() / ".gitconfig", Path.home() / ".config/git/config"]
+        with contextlib.suppress(OSError):
+            of_git.append(git_folders(folders[-1])[1] / "config")
+        return [*of_git, *named]
 
     @cached_property
     def _inherited(self) -> list[tuple[str, str]]:

@@ -10,9 +10,10 @@ from urllib.parse import quote
 
 from etabli.core.base import EtabliError, Json
 from etabli.core.json_file import stamp
+from etabli.core.secrets.git_output import secret_files_in
 from etabli.core.secrets.shapes import Span, shaped_secrets
-from etabli.core.secrets.values import is_placeholder, is_secret_value, values_in
-from etabli.core.shell.secrets import is_secret, is_secret_variable
+from etabli.core.secrets.values import is_placeholder, is_random, is_secret_value, named_values_in, values_in
+from etabli.core.shell.secrets import is_secret_variable
 
 MAX_FILE_BYTES = 1 << 20
 NOTE = (
@@ -20,15 +21,21 @@ NOTE = (
     "accept a mark in the file that holds its value; nowhere else does it stand for the value.]"
 )
 _MARK = re.compile(r"\[redacted:([\w.-]+)(:[0-9a-f]{4})?\]")
-_DIFF_HEADER = re.compile(r"\ndiff --(?:git|cc) (?:.* )?\"?([^\s\"]+)\"?$", re.MULTILINE)
+_ELLIPSIS = re.compile(r"\.\.\.|…")
+_LEAST_FRAGMENT = 6
 
 
 class Redactor:
     """One for each conversation. A value stays known after its file or variable is gone."""
 
     def __init__(
-        self, variables: Callable[[], Iterable[tuple[str, str]]], files: Callable[[], Iterable[Path]]
+        self,
+        variables: Callable[[], Iterable[tuple[str, str]]],
+        files: Callable[[], Iterable[Path]],
+        configs: Callable[[], Iterable[Path]] = tuple,
     ) -> None:
+        """`files` are secret files. `configs` are ordinary ones that may hold a secret too."""
+        self._configs = configs
         self._variables = variables
         self._files = files
         self._seen_variables: set[tuple[str, str]] = set()
@@ -45,18 +52,23 @@ class Redactor:
             name, value = variable
             if is_secret_variable(name):
                 self._learn([variable] if is_secret_value(name, value) else [], value, name)
-        for path in self._files():
+        configs = tuple(self._configs())
+        for path in (*self._files(), *configs):
             if (current := stamp(path)) != self._stamps.get(path, ()):
                 self._stamps[path] = current
                 text = read_secret_file(path)
-                self._learn(values_in(text, path.name), text, path.name)
+                is_config = path in configs
+                self._learn(
+                    named_values_in(text) if is_config else values_in(text, path.name), text, path.name
+                )
 
     def redact(self, text: str, approved: str = "") -> str:
         """`approved` is content that the user agreed to show, so secrets that occur in it are left alone."""
         if not text:
             return text
         self.refresh()
-        self._learn_from_diffs(text)
+        for file_name, content in secret_files_in(text):
+            self._learn(values_in(content, file_name), content, file_name)
         pieces: list[str] = []
         done = 0
         for start, end, name in _merged([*self._known_in(text), *shaped_secrets(text)]):
@@ -122,25 +134,32 @@ class Redactor:
         }
         self._names = learned | self._names  # a new dictionary, since another thread may be reading
 
-    def _learn_from_diffs(self, text: str) -> None:
-        """A staged or committed secret file may hold other values than the one on disk."""
-        if "diff --" not in text:
-            return
-        _, *parts = _DIFF_HEADER.split(f"\n{text}")
-        for name, section in zip(parts[::2], parts[1::2], strict=True):
-            if is_secret(Path(name)):
-                hunks = section.partition("\n@@")[2].partition("\ncommit ")[0].split("\n")[1:]
-                content = "\n".join(line[1:] for line in hunks if line.startswith(("+", "-", " ")))
-                self._learn(values_in(content, Path(name).name), content, Path(name).name)
-
     def _known_in(self, text: str) -> Iterator[Span]:
+        has_ellipsis = "..." in text or "…" in text
         for value, name in self._names.items():
+            if has_ellipsis and len(value) > 2 * _LEAST_FRAGMENT:
+                yield from ((start, end, name) for start, end in _fragments(text, value))
             start = text.find(value)
             while start >= 0:
                 end = start + len(value)
                 if len(value) >= 12 or _stands_out(text, start, end, name):
                     yield start, end, name
                 start = text.find(value, end)
+
+
+def _fragments(text: str, value: str) -> Iterator[tuple[int, int]]:
+    """What is left of a value that a program shortened, as pytest does: `wJalrXUtnFEM...PxRfiCYEXAMPLE`."""
+    head, tail = value[:_LEAST_FRAGMENT], value[-_LEAST_FRAGMENT:]
+    if head not in text and tail not in text:
+        return
+    for gap in _ELLIPSIS.finditer(text):
+        start = text.rfind(head, max(0, gap.start() - len(value)), gap.start())
+        found = text.find(tail, gap.end(), gap.end() + len(value))
+        end = found + len(tail)
+        spans = [(start, gap.start())] if start >= 0 and value.startswith(text[start : gap.start()]) else []
+        spans += [(gap.end(), end)] if found >= 0 and value.endswith(text[gap.end() : end]) else []
+        # A start such as `sk-ant-api03-...` is also in documentation.
+        yield from (span for span in spans if len(spans) == 2 or is_random(text[slice(*span)]))
 
 
 def _stands_out(text: str, start: int, end: int, name: str) -> bool:

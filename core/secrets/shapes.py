@@ -47,6 +47,8 @@ _NAMED = {
     "secret_access_key": ("aws-secret", r"""["']? *[:=] *["']?([a-z0-9+/]{40})(?![a-z0-9+/])"""),
     "secretaccesskey": ("aws-secret", r"""["']? *[:=] *["']?([a-z0-9+/]{40})(?![a-z0-9+/])"""),
     "accountkey=": ("azure-key", r"([a-z0-9+/]{40,}=*)"),
+    ";password=": ("connection-password", r"""([^\s;"'`<{$]{6,})(?=[;"'])"""),
+    ";pwd=": ("connection-password", r"""([^\s;"'`<{$]{6,})(?=[;"'])"""),
     "_authtoken": ("npm-token", r" *= *\"?([\w.+/=-]{16,})"),
 }
 _URL = re.compile(

@@ -16,7 +16,9 @@ _ORDINARY = """
 """.split()  # noqa: SIM905
 ORDINARY_WORDS = frozenset(_ORDINARY)
 _TEMPLATE = re.compile(r"\$[{(]|\{\{|#\{|^\$[A-Za-z_]+$|^[{<\[%].*[}>\]%s]$|^[\W_xX]*$|\.\.\.$|\[redacted:")
-_SECRET_WORD = r"token|secret|passw(or)?d|passphrase|(?<![a-z])(pass|pwd|pw|pat|pin|auth)|salt|cookie"
+_SECRET_WORD = (
+    r"token|secret|passw(or)?d|passphrase|(?<![a-z])(pass|pwd|pw|pat|pin|auth)|smtppass|salt|cookie"
+)
 _KEY_WORD = r"(api|secret|access|private|signing|encryption|master|license|account|app)_?key"
 _SECRET_NAME = re.compile(
     rf"({_SECRET_WORD}|{_KEY_WORD}|credentials?|key_base)(_?(\d+|prod|dev|test|live|old|new))?$"
@@ -58,7 +60,7 @@ def is_placeholder(value: str) -> bool:
 
 def is_secret_value(name: str, value: str) -> bool:
     """For a secret variable, or an entry of a secret file. A URL's password is found by its shape."""
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()
+    name = _snake_case(name)
     if len(value) < 4 or is_placeholder(value):
         return False
     if value.startswith(("/", "./", "../", "~/")) and (not is_random(value) or os.path.lexists(value)):
@@ -72,13 +74,16 @@ def is_secret_value(name: str, value: str) -> bool:
     return len(value) >= 12 and " " not in value and not _PUBLIC_NAME.search(name) and is_random(value)
 
 
+def named_values_in(text: str) -> Iterator[tuple[str, str]]:
+    """The secrets in an ordinary configuration file, where only an entry's name can mark one."""
+    named = (pair for pair in _pairs(text) if _SECRET_NAME.search(_snake_case(pair[0])))
+    return (pair for pair in named if is_secret_value(*pair))
+
+
 def values_in(text: str, file_name: str) -> Iterator[tuple[str, str]]:
     """The name and value of each secret in a secret file, whether it is dotenv, INI, YAML, JSON or a key."""
     text = _PUBLIC_BLOCK.sub("", text.replace("\r\n", "\n"))
-    pairs = [
-        (pair["name"], (pair["double"] or pair["single"] or pair["bare"] or "").strip())
-        for pair in _PAIR.finditer(text)
-    ]
+    pairs = _pairs(text)
     pairs += (("password", "".join(groups)) for groups in _OTHER_FORMATS.findall(text))
     secrets = [pair for pair in pairs if is_secret_value(*pair)]
     # A password that is also the user's or the database's name is all over the project.
@@ -92,3 +97,14 @@ def values_in(text: str, file_name: str) -> Iterator[tuple[str, str]]:
     lines = _LONE_TOKEN.findall(text.replace("\\n", "\n"))
     is_one_word = len(text.split()) == 1
     yield from ((file_name, line) for line in lines if is_random(line) or is_one_word)
+
+
+def _pairs(text: str) -> list[tuple[str, str]]:
+    return [
+        (pair["name"], (pair["double"] or pair["single"] or pair["bare"] or "").strip())
+        for pair in _PAIR.finditer(text)
+    ]
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()

@@ -103,3 +103,14 @@ async def test_a_mark_is_never_written(project):
     assert [result["is_error"] for result in run.api.results()] == [False] * 3 + [True] * 4 + [False]
     assert (project / "config.py").read_text() == f"KEY = '{TOKEN}'\nDEBUG = 1\n"
     assert not (project / "copy.py").exists() and TOKEN not in sent(run) and not run.questions
+
+
+async def test_a_secret_entry_of_an_ordinary_configuration_is_hidden(project):
+    git(project, "config", "sendemail.smtppass", PASSWORD)
+    git(project, "config", "branch.main.description", "a1b2c3d4e5f6a7b8")
+    servers = {"a": {"command": "a", "env": {"JIRA_API_TOKEN": NOISE[:20]}}}
+    write(project / ".mcp.json", json.dumps({"mcpServers": servers}))
+    script = [call("Bash", command="git config --list"), call("Read", file_path=".mcp.json")]
+    async with drive(project, script) as run:
+        await run.say()
+    assert PASSWORD not in sent(run) and NOISE[:20] not in sent(run) and "a1b2c3d4e5f6a7b8" in sent(run)

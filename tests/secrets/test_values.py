@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import string
 from pathlib import Path
 
@@ -40,6 +41,7 @@ def test_names():
         ("redis://:{}@localhost:6379", "p@ss4word"),
         ("GET https://example.com/a?page=1&access_token={}&b=2", NOISE[:20]),
         ("extraheader = AUTHORIZATION: basic {}", NOISE[:40] + "=="),
+        ('"Server=db;User Id=sa;Password={};"', "Ad0n3t9z!"),
         ("İ aws_secret_access_key = {}", NOISE[:39] + "/"),
         ('"a\\n{}"', TOKEN),
         ("KEY_{}", "AKI" + "A" + NOISE[:16].upper()),
@@ -115,3 +117,23 @@ def test_marks_stand_for_exactly_what_they_replace(pieces):
     if redacted != text:
         with pytest.raises(EtabliError, match="hides a secret"):
             made.without_marks({"edits": [redacted]})
+
+
+def test_what_is_left_of_a_shortened_value_is_hidden():
+    made = redactor(A_TOKEN=NOISE[:40], ANTHROPIC_API_KEY="sk-" + "ant-api03-" + NOISE[50:90])
+    redacted = made.redact(f"assert '{NOISE[:12]}...{NOISE[27:40]}' == 'x'")
+    assert re.fullmatch(r"assert '\[redacted:\S+\]\.\.\.\[redacted:\S+\]' == 'x'", redacted)
+    assert made.redact("Set it to sk-ant-api03-...") == "Set it to sk-ant-api03-..."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ".env:DB_PASSWORD=plum-Orchard",
+        "HEAD~1:api/.env:3:export DB_PASSWORD='plum-Orchard'",
+        "diff --git a/.env b/.env\n@@ -0,0 +1 @@\n{+DB_PASSWORD=plum-Orchard+}",
+        "diff --git a/.env b/.env\n@@ -1 +1 @@\n[-DB_PASSWORD=plum-Orchard-]{+DB_PASSWORD=pear-Orchard+}",
+    ],
+)
+def test_a_version_of_a_secret_file_that_only_git_has(text):
+    assert "Orchard" not in redactor().redact(text) and "DB_PASSWORD=" in redactor().redact(text)
