@@ -7,18 +7,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from etabli.core.base import EtabliError
+from etabli.core.base import EFFORTS, EtabliError
 from etabli.core.instructions.documents import InstructionFolder, as_text
-from etabli.core.instructions.front_matter import is_true, one_line, split_front_matter, strings
 from etabli.core.instructions.template import Template, with_variables
 from etabli.core.locations import Kind, customization_files
 from etabli.core.policy.dead_guards import rule_problem
 from etabli.core.policy.declared import read_hooks
+from etabli.core.policy.front_matter import is_true, one_line, split_front_matter, strings
 from etabli.core.policy.rulebook import Additions
 from etabli.core.policy.rules import Effect, Rule, split_rules
 from etabli.core.settings import Layer, Scope, Settings
 
 DESCRIPTION_LIMIT = 1_500
+DELEGATION = (
+    "This task must run in a subagent. Call Agent with subagent_type {agent}, and with all the text below, "
+    "unchanged, as its prompt. Then pass on its report."
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Source:
     folder: Path | None  # the project's folder that it belongs to; None for the user's own
     data: bytes = b""
     problem: str = ""
+    is_outside_trust: bool = False  # in a subfolder or an added folder, so it can allow and run nothing
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,9 @@ class Custom:
     disallowed_tools: tuple[str, ...] = ()
     hooks: Any = field(default=None, compare=False)
     model: str | None = None
+    effort: str | None = None
+    paths: tuple[str, ...] = ()  # the model hears of it once it touches a file that matches
+    subagent: str = ""  # with `context: fork`, the agent that runs it
     for_model: bool = False
     for_user: bool = True
     problem: str = ""  # why it cannot be used
@@ -62,12 +70,15 @@ class Custom:
             raise EtabliError(self.problem)
         template = Template(self.body, self.argument_names, arguments, self._with_own(variables))
         prompt = await template.render(run)
-        is_skill = self.source.kind == "skill"
-        return f"This skill's files are in {self.source.path.parent}\n\n{prompt}" if is_skill else prompt
+        if self.source.kind == "skill":
+            prompt = f"This skill's files are in {self.source.path.parent}\n\n{prompt}"
+        return f"{DELEGATION.format(agent=self.subagent)}\n\n{prompt}" if self.subagent else prompt
 
     def additions(self, settings: Settings) -> Additions:
         """Its rules and hooks. A faulty guard raises, so that it is never used without one."""
         source = self.source
+        if source.is_outside_trust and self.hooks:
+            raise EtabliError(f"{source.path}: its hooks need trust, so start etabli in {source.folder}")
         scope: Scope = "project" if source.folder else "user"
         layer = Layer(source.path, scope, False, {"hooks": self.hooks}, source.folder, is_file=False)
         rules = (
@@ -129,10 +140,13 @@ def parse(source: Source) -> Custom:
         body=body,
         argument_hint=f"[{', '.join(strings(hint))}]" if isinstance(hint, list) else text("argument-hint"),
         argument_names=tuple(name for name in names("arguments") if re.fullmatch(r"[^\W\d][\w-]*", name)),
-        allowed_tools=() if is_agent else strings(fields.get("allowed-tools")),
+        allowed_tools=() if is_agent or source.is_outside_trust else strings(fields.get("allowed-tools")),
         disallowed_tools=strings(fields.get("disallowed-tools")) + strings(fields.get("disallowedTools")),
         hooks=_typed(fields.get("hooks") or None),
         model=None if text("model") in ("", "inherit") else text("model"),
+        effort=text("effort") if text("effort") in EFFORTS else None,
+        paths=strings(fields.get("paths")),
+        subagent=(text("agent") or "general-purpose") if text("context") == "fork" else "",
         for_model=bool(text("description")) if is_agent else is_offered,  # a README among agents is none
         for_user=not is_agent and is_true(fields.get("user-invocable"), default=True),
         tools=tuple(name.partition("(")[0] for name in names("tools")) if has_tool_list else None,

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-lazy from pathspec import GitIgnoreSpec
-
 from etabli.core.base import EtabliError, short_path
 from etabli.core.instructions.custom_commands import Custom, Source, parse, sources_in
 from etabli.core.instructions.documents import InstructionFolder
-from etabli.core.instructions.front_matter import split_front_matter, strings
+from etabli.core.instructions.listing import AGENTS_HEADING, SkillListing, listing
+from etabli.core.instructions.path_patterns import path_matcher
 from etabli.core.locations import customization_folders, markdown_files, personal_folders
+from etabli.core.policy.front_matter import split_front_matter, strings
 from etabli.core.policy.policy import Policy
 from etabli.core.policy.rulebook import Additions
 from etabli.core.repository import top_folder
@@ -23,19 +23,13 @@ LOCAL_FILE = "CLAUDE.local.md"
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", LOCAL_FILE)
 IMPORT_HOPS = 4
 MOST_FILES = 200
-# In characters.
-MOST_TEXT = 400_000
-SKILLS_BUDGET = 16_000
-LEAST_DESCRIPTION = 80
+MOST_TEXT = 400_000  # characters
 CODE = re.compile(r"^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|(`{1,9})[^\n]{1,999}?\2", re.DOTALL | re.MULTILINE)
 IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\0])+)")
 COMMENT = re.compile(r"^<!--(?:(?!<!--|-->).)*-->[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 CODE_OR_COMMENT = re.compile(f"{CODE.pattern}|(?P<comment>{COMMENT.pattern})", CODE.flags)
 DECLARES_GUARD = re.compile(rb"^(hooks|disallowed-?[tT]ools):", re.MULTILINE)
-BRACES = re.compile(r"\{([^{}]*)\}")
 HEADING = "Follow these instructions from the user and the project. Where they differ, later ones win."
-SKILLS_HEADING = "When one of these skills fits the task, load it with the Skill tool:"
-AGENTS_HEADING = "When one of these subagents fits a task, give its name to the Agent tool as subagent_type:"
 
 
 @dataclass(frozen=True)
@@ -64,13 +58,17 @@ class Instructions:
                 folder, replace(self._reader_for(folder.parent), awaits_trust=True), owner
             )
         ]
+        self._other_sources: dict[str, Source] = {}  # by name: of added folders and of visited subfolders
+        for added in ((root / each.expanduser()).resolve() for each in policy.options.extra_folders):
+            self._discover(added, InstructionFolder(policy, added))
+        self._listing: SkillListing | None = None  # None for a subagent, which cannot load skills
         self.variables: Callable[[], dict[str, str]] = dict  # for a skill's ${CLAUDE_...}
         self.hooked: list[str] = []  # the commands and skills whose hooks are in force
         self.given: dict[Path, str] = {}  # the text of each file, by its real path
         self.left_out: dict[str, str] = {}  # why, by the name that led to the file
         self._full = False  # a file was left out for `MOST_FILES`, which is said once
         self._visited: set[Path] = set()
-        self._scoped: list[tuple[Callable[[str], bool], RuleFile]] | None = None
+        self._scoped: list[tuple[Callable[[Path], bool], RuleFile]] | None = None
 
     def opening(self, listings: bool = True) -> str:
         """What applies everywhere, from the most general to the most particular."""
@@ -97,7 +95,8 @@ class Instructions:
         if sections:
             sections.insert(0, HEADING)
         if listings:
-            sections += (_listing(SKILLS_HEADING, self.skills()), _listing(AGENTS_HEADING, self.agents()))
+            self._listing = SkillListing(self._settings.folders)
+            sections += (self._listing.add(self.skills()), listing(AGENTS_HEADING, self.agents()))
         return "\n\n".join(filter(None, sections))
 
     def nested(self, path: Path) -> str:
@@ -106,16 +105,26 @@ class Instructions:
         if not path.is_relative_to(self._top):
             return ""
         sections = []
+        known = len(self._other_sources)
         for folder in reversed(path.parents[: len(path.relative_to(self._top).parts)]):
             if folder not in self._visited and folder not in self._settings.folders:
                 self._visited.add(folder)
                 sections += self._folder(folder, self._project)
+                self._discover(folder, self._project)
+        if self._listing and len(self._other_sources) > known:
+            sections.append(self._listing.add(self.skills()))
+            for problem in self.problems():
+                self._warn(problem)
+        if self._listing:
+            sections.append(self._listing.for_file(path))
         if self._scoped is None:
-            self._scoped = [(_matcher(rule.patterns), rule) for rule in self._rules() if rule.patterns]
+            self._scoped = [
+                (path_matcher(rule.patterns, rule.bases), rule) for rule in self._rules() if rule.patterns
+            ]
         for matches, rule in self._scoped:
-            if any(matches(str(path.relative_to(base))) for base in rule.bases if path.is_relative_to(base)):
+            if matches(path):
                 sections += self._file(rule.path, rule.reader)
-        return "\n\n".join(sections)
+        return "\n\n".join(filter(None, sections))
 
     def forget(self) -> None:
         """The model no longer has what it was given."""
@@ -141,7 +150,7 @@ class Instructions:
     def problems(self) -> list[str]:
         """What is wrong with the rules and hooks that commands, skills and agents declare."""
         warned = len(self._settings.warnings)
-        for source in (*self._trusted_sources(), *self._personal_sources()):
+        for source in self._sources():
             if not source.problem and DECLARES_GUARD.search(source.data):
                 try:
                     parse(source).additions(self._settings)
@@ -181,8 +190,22 @@ class Instructions:
                 self._warn(f"The hooks of /{name}, which this conversation used, are off: {error}.")
 
     def _customs(self) -> dict[str, Custom]:
-        sources = [*self._trusted_sources(), *self._personal_sources()]
-        return {source.name: parse(source) for source in sources if source.kind != "agent"}
+        return {source.name: parse(source) for source in self._sources() if source.kind != "agent"}
+
+    def _sources(self) -> list[Source]:
+        return [*self._other_sources.values(), *self._trusted_sources(), *self._personal_sources()]
+
+    def _discover(self, folder: Path, reader: InstructionFolder) -> None:
+        """Take the commands and skills of a subfolder or an added one. A name in use gets a prefix."""
+        homes = (folder / name for name in (".etabli", ".claude") if os.path.isdir(folder / name))
+        for home in homes:
+            if home in (*self._project_folders, *personal_folders()):
+                continue
+            taken = {source.name: source.path for source in self._sources()}
+            for source in sources_in(home, reader, folder):
+                if source.kind != "agent" and source.path not in taken.values():
+                    name = f"{folder.name}:{source.name}" if source.name in taken else source.name
+                    self._other_sources |= {name: replace(source, name=name, is_outside_trust=True)}
 
     def _trusted_sources(self) -> list[Source]:
         if self._policy.trust.granted:
@@ -263,27 +286,3 @@ class Instructions:
 
 async def _not_run(command: str) -> str:
     return "[not run: disableSkillShellExecution is set]"
-
-
-def _listing(heading: str, customs: dict[str, Custom]) -> str:
-    room = max(SKILLS_BUDGET // (len(customs) or 1), LEAST_DESCRIPTION)
-    lines = [f"- {name}: {custom.description[:room]}" for name, custom in customs.items()]
-    return "\n".join([heading, *lines]) if lines else ""
-
-
-def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    globs = [
-        glob.strip() for pattern in patterns for each in _without_braces(pattern) for glob in each.split(",")
-    ]
-    try:
-        return GitIgnoreSpec.from_lines(globs).match_file
-    except ValueError:  # a rule whose paths cannot be understood is better given than lost
-        return lambda path: True
-
-
-def _without_braces(pattern: str, depth: int = 3) -> list[str]:
-    """`*.{c,h}` is `*.c` and `*.h`."""
-    if not depth or not (match := BRACES.search(pattern)):
-        return [pattern]
-    choices = (pattern[: match.start()] + choice + pattern[match.end() :] for choice in match[1].split(","))
-    return [glob for choice in choices for glob in _without_braces(choice, depth - 1)]

@@ -10,6 +10,7 @@ from typing import Any
 from etabli.core.base import EtabliError, Json
 from etabli.core.disk import project_folder
 from etabli.core.json_file import parse_json, read_json
+from etabli.core.locations import project_folders
 from etabli.core.settings import Settings
 
 PROJECT_FILE = ".mcp.json"
@@ -40,6 +41,7 @@ class ServerConfig:
     source: Path
     entry: Json  # as written: it is shown to the user, so its variables stay unexpanded
     variables: tuple[tuple[str, str], ...] = ()  # to expand, over those of the environment
+    folder: Path | None = None  # for one in a `.mcp.json`: that file's, which may be above the project
 
     @property
     def transport(self) -> str:
@@ -109,14 +111,20 @@ def configured(
     if not strict:
         own = [config for config in project if config.name not in declined]
         candidates[:0] = [*_servers_in(scopes["user"]), *own, *_servers_in(scopes["local"])]
-    variables = (*settings.variables().items(), ("CLAUDE_PROJECT_DIR", str(settings.root)))
-    chosen = {config.name: replace(config, variables=variables) for config in candidates}
+    chosen = {}
+    for config in candidates:
+        variables = settings.variables() | {"CLAUDE_PROJECT_DIR": str(config.folder or settings.root)}
+        chosen[config.name] = replace(config, variables=tuple(variables.items()))
     return {name: config for name, config in chosen.items() if not config.entry.get("disabled")}
 
 
 def project_servers(root: Path) -> list[ServerConfig]:
-    """These count only once the project is trusted."""
-    return read_server_file(root / PROJECT_FILE)
+    """From the top of the repository down to `root`. These count only once the project is trusted."""
+    return [
+        replace(config, folder=folder)
+        for folder in reversed(project_folders(root))
+        for config in read_server_file(folder / PROJECT_FILE)
+    ]
 
 
 def entries_in(data: Json, source: Path) -> dict[str, Json]:

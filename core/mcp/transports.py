@@ -48,7 +48,7 @@ def open_transport(
 
 @asynccontextmanager
 async def _child(server: Server, entry: Json, lost: Lost) -> AsyncIterator[Any]:
-    root = server.settings.root
+    root = server.config.folder or server.settings.root
     env = environment(server.settings) | {"CLAUDE_PROJECT_DIR": str(root)} | _strings(entry.get("env", {}))
     command = os.path.expanduser(entry["command"])
     folder = root / os.path.expanduser(entry.get("cwd", ""))

@@ -36,10 +36,11 @@ class Model:
         self._connecting = threading.Lock()
         self._name = ""
         self._builders = {
-            name: RequestBuilder(name, facts) for name, facts in configured_models(settings).items()
+            name: RequestBuilder(name, spec) for name, spec in configured_models(settings).items()
         }
         self._budget = Budget(options.max_budget_usd) if options.max_budget_usd else None
-        self.borrowed: str | None = None  # for one turn: a custom command's model, or a fallback
+        self.turn_model: str | None = None  # for one turn: a custom command's model, or a fallback
+        self.turn_effort: str | None = None  # for one turn: a custom command's
         self.spending: defaultdict[str, Spending] = defaultdict(Spending)  # by model, in this process
         self.seconds = 0.0  # spent on requests
         self.effort: str | None = None
@@ -47,7 +48,7 @@ class Model:
 
     @property
     def name(self) -> str:
-        chosen = self.borrowed or self._name or self._options.model
+        chosen = self.turn_model or self._name or self._options.model
         return full_name(chosen or self._settings.model() or DEFAULT_ALIAS)
 
     @name.setter
@@ -60,15 +61,15 @@ class Model:
         self.effort = None if level == "auto" else level
 
     @property
-    def facts(self) -> ModelSpec:
-        return self.facts_of(self.name)
+    def spec(self) -> ModelSpec:
+        return self.spec_of(self.name)
 
-    def facts_of(self, name: str) -> ModelSpec:
-        return self._builder(name).facts
+    def spec_of(self, name: str) -> ModelSpec:
+        return self._builder(name).spec
 
     @property
     def window(self) -> int | None:
-        return self.facts.window
+        return self.spec.window
 
     @property
     def compacts_on_server(self) -> bool:
@@ -126,7 +127,7 @@ class Model:
             except Unavailable as failure:
                 if not fallbacks:
                     raise
-                self.borrowed = fallbacks.pop(0)
+                self.turn_model = fallbacks.pop(0)
                 show(Notice(f"{str(failure).rstrip('.')}. This turn goes on with {self.name}.", "warning"))
 
     def _builder(self, name: str) -> RequestBuilder:
@@ -160,8 +161,8 @@ class Model:
         if not builder.knows_limits:
             with contextlib.suppress(EtabliError):  # if the server is at fault, the request itself says so
                 builder.learn(await self.get(f"/v1/models/{builder.model}"))
-        body = builder.body(request, self.effort)
-        price = builder.facts.price
+        body = builder.body(request, self.turn_effort or self.effort)
+        price = builder.spec.price
         if self._budget:
             affordable = self._budget.longest_reply(request, builder.model, price)
             body["max_tokens"] = min(body["max_tokens"], affordable)

@@ -104,7 +104,7 @@ class Conversation:
 
     def remind_once(self, key: str, value: object) -> bool:
         """Note that the model is being told this; False if it already was."""
-        if self.history.told.get(key) == value:
+        if self.history.reminded.get(key) == value:
             return False
         self.add("told", key=key, value=value)
         return True

@@ -75,7 +75,7 @@ class MessageHistory:
         self.earlier_requests: list[str] = []  # the user's messages before that, without attachments
         self._request_texts: list[str] = []
         self.state: Json = {}  # what other parts keep with the conversation
-        self.told: Json = {}  # what the messages already say, until a compaction
+        self.reminded: Json = {}  # what the messages already say, until a compaction
         self.compacted_to = 0  # tokens, just after the last compaction
         self._measured = (0, 0)  # the last count of tokens, and how many messages it covered
 
@@ -105,7 +105,7 @@ class MessageHistory:
             case "compaction":
                 # Copied, since a message may grow and its record must not.
                 self.messages = [each | {"content": list(each["content"])} for each in record["messages"]]
-                self.told = {}
+                self.reminded = {}
                 self._measured = (0, 0)
                 self.compacted_to = self.tokens
             case "dropped":
@@ -116,7 +116,7 @@ class MessageHistory:
             case "state":
                 self.state[record["key"]] = record["value"]
             case "told":
-                self.told[record["key"]] = record["value"]
+                self.reminded[record["key"]] = record["value"]
 
     def _user_content(self, record: Json) -> list[Json]:
         """A message that has been sent never grows: a record made after that stands `apart`."""

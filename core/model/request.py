@@ -55,7 +55,7 @@ class RequestBuilder:
     def __init__(self, model: str, configured: ModelSpec) -> None:
         """The user's `configured` limits and price override the table and the Models API."""
         self.model = model
-        self.facts = configured
+        self.spec = configured
         self.knows_limits = False
         self._unsupported: set[str] = set()
         if known := KNOWN.get(plain_name(model)):
@@ -74,7 +74,7 @@ class RequestBuilder:
             least = 4 * LEAST_OUTPUT if isinstance(failure, TooLong) else LEAST_OUTPUT
             if half < least:
                 return False
-            self.facts = replace(self.facts, max_output=half)
+            self.spec = replace(self.spec, max_output=half)
             return True
         if not isinstance(failure, Invalid) or failure.refused_block:
             return False
@@ -108,16 +108,16 @@ class RequestBuilder:
         return body
 
     def _complete(self, more: ModelSpec) -> None:
-        own = self.facts
+        own = self.spec
         self.knows_limits = True
-        self.facts = ModelSpec(
+        self.spec = ModelSpec(
             own.window or more.window, own.max_output or more.max_output, own.price or more.price
         )
 
     def _output_limit(self, request: Request) -> int:
-        most = self.facts.max_output or UNKNOWN_OUTPUT * (2 if request.full_length else 1)
+        most = self.spec.max_output or UNKNOWN_OUTPUT * (2 if request.full_length else 1)
         limit = most if request.full_length else min(most, USUAL_OUTPUT)
-        if window := self.facts.window:  # some servers want the input and the limit to fit together
+        if window := self.spec.window:  # some servers want the input and the limit to fit together
             return min(limit, max(LEAST_OUTPUT, window - request.tokens * 5 // 4))
         return limit
 

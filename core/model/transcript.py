@@ -18,20 +18,20 @@ TAIL_BYTES = 1 << 17
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedConversation:
     id: str
     title: str
     changed: float
 
 
-def saved_conversations(root: Path) -> list[Saved]:
+def saved_conversations(root: Path) -> list[SavedConversation]:
     """The newest first. Only the first line of each file is read."""
     found = []
     for path in project_folder(root, "conversations").glob("*.jsonl"):
         with contextlib.suppress(OSError), path.open("rb") as file:
             if line := file.readline(8192):
                 title = (_parse(line) or {}).get("title", "(its first line is damaged)")
-                found.append(Saved(path.stem, title, path.stat().st_mtime))
+                found.append(SavedConversation(path.stem, title, path.stat().st_mtime))
     return sorted(found, key=lambda saved: saved.changed, reverse=True)
 
 

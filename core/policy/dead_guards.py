@@ -55,7 +55,7 @@ _PATH_MISTAKES = {
 _HOST_MISTAKES = {
     r"^(?!domain:|url:|prompt:)|^domain:.*[/\s,|]": "it takes one host, as in WebFetch(domain:example.com)"
 }
-# Claude Code's settings that restrict something, and what does the job here.
+# Claude Code's settings whose silent loss would hurt, and what does the job here.
 _UNENFORCED: dict[tuple[str, ...], str] = {
     ("sandbox", "filesystem", "denyRead"): "add Read(...) rules to permissions.deny",
     ("sandbox", "filesystem", "denyWrite"): "add Edit(...) rules to permissions.deny",
@@ -64,6 +64,8 @@ _UNENFORCED: dict[tuple[str, ...], str] = {
     ("disallowedTools",): "move its rules to permissions.deny",
     ("deniedMcpServers",): "add mcp__SERVER rules to permissions.deny",
     ("allowedMcpServers",): "add mcp__SERVER rules to permissions.deny for the other servers",
+    ("availableModels",): "any model can be chosen, so limit them at your gateway",
+    ("apiKeyHelper",): "set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN to its output",
     ("enabledPlugins",): 'plugins are not loaded, so copy any hook that you rely on into "hooks"',
 }
 
@@ -169,7 +171,7 @@ def unenforced_settings(layer: Layer, permission_keys: tuple[str, ...]) -> Itera
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
         if any(value.values()) if isinstance(value, dict) else value:
-            yield keys, f"{'.'.join(keys)} is not enforced by etabli: {remedy}"
+            yield keys, f"{'.'.join(keys)} has no effect in etabli: {remedy}"
     for key, value in layer.read("permissions", default={}).items():
         if key not in permission_keys and value and isinstance(value, list | dict):
             yield ("permissions", key), f'permissions.{key} is ignored: rules go in "allow", "ask" or "deny"'

@@ -3,8 +3,12 @@
 import hashlib
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
+
+lazy from etabli.core.changes.text import decode
+lazy from etabli.core.policy.front_matter import split_front_matter, strings
 
 _MAX_HASHED_BYTES = 4 << 20
 _SUFFIXES = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php")
@@ -23,15 +27,37 @@ def scripts_of(line: str, root: Path) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(path for path in named if path.is_relative_to(root) and _is_script(path)))
 
 
+def scripts_in_front_matter(path: Path, root: Path) -> list[Path]:
+    """Those that the hooks of a skill, command or agent name."""
+    data = path.read_bytes() if _is_readable(path) and path.stat().st_size <= _MAX_HASHED_BYTES else b""
+    if b"\nhooks:" not in data:  # YAML is too slow to parse for every file at launch
+        return []
+    fields, _ = split_front_matter(decode(data).text.replace("\r\n", "\n"))
+    return [script for line in _command_lines(fields.get("hooks")) for script in scripts_of(line, root)]
+
+
+def _command_lines(value: object, depth: int = 5) -> Iterator[str]:
+    """From hooks of any shape; a faulty one is reported by whoever uses it. YAML's aliases can loop."""
+    if isinstance(value, dict) and "command" in value:
+        yield " ".join((*strings(value["command"]), shlex.join(strings(value.get("args")))))
+    elif isinstance(value, dict | list) and depth:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _command_lines(item, depth - 1)
+
+
 def fingerprint(path: Path) -> str:
     """A large file is known by its inode and its change time, which a write moves and cannot set back."""
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+    if not _is_readable(path):
         return ""
     with path.open("rb") as file:
         status = os.fstat(file.fileno())
         if status.st_size > _MAX_HASHED_BYTES:
             return f"({status.st_ino} {status.st_size} {status.st_ctime_ns})"
         return hashlib.sha256(file.read(status.st_size)).hexdigest()
+
+
+def _is_readable(path: Path) -> bool:
+    return os.path.isfile(path) and os.access(path, os.R_OK)
 
 
 def _words(line: str) -> Iterator[str]:

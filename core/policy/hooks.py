@@ -155,6 +155,9 @@ class Hooks:
     async def _run_one(
         self, hook: Hook, stdin: bytes, env: dict[str, str], confine: Confine | None
     ) -> HookOutcome:
+        if changed := self._policy.trust.changed_scripts(hook):
+            problem = f"was not run: {changed[0].name} has changed. Restart etabli to trust it again"
+            return _failure(hook, problem, silent=True)
         try:
             confinement = await confine(hook) if confine else Confinement(None)
         except (EtabliError, OSError) as error:

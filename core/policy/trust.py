@@ -14,7 +14,7 @@ from etabli.core.disk import project_folder, replace_file
 from etabli.core.json_file import read_json
 from etabli.core.locations import customization_files, customization_folders, markdown_files
 from etabli.core.policy.declared import Declared, Hook
-from etabli.core.policy.hook_scripts import fingerprint
+from etabli.core.policy.hook_scripts import fingerprint, scripts_in_front_matter
 from etabli.core.repository import top_folder
 from etabli.core.settings import Layer, Settings
 
@@ -44,6 +44,7 @@ class Trust:
         self._file = project_folder(self._root) / "trust.json"
         self._trusted, self._accepted = self._load()
         self._declared = declared
+        self._scripts: dict[Path, str] = {}  # the fingerprints, at launch, of what skills' hooks run
 
     @property
     def granted(self) -> bool:
@@ -60,6 +61,12 @@ class Trust:
 
     def covers(self, item: Item) -> bool:
         return item.digest in self._accepted
+
+    def changed_scripts(self, hook: Hook) -> list[Path]:
+        """For a hook of a project's skill, command or agent: its scripts that changed since launch."""
+        if hook.layer.is_file or not hook.layer.from_project:
+            return []
+        return [script for script in hook.scripts if fingerprint(script) != self._scripts.get(script)]
 
     def grant(self, *, lasting: bool = True) -> None:
         """Trust the project as `pending` showed it."""
@@ -102,7 +109,24 @@ class Trust:
     @cached_property
     def _read_at_launch(self) -> list[Item]:
         """Servers and commands are loaded once, so what is shown for trust must not move on without them."""
-        return [*_servers(self._root), *_commands(self._settings)]
+        servers = (item for folder in self._settings.folders for item in _servers(folder))
+        return [*servers, *self._commands()]
+
+    def _commands(self) -> Iterator[Item]:
+        settings = self._settings
+        for folder, owner in customization_folders(settings.folders, settings.main_folders).items():
+            paths = markdown_files(folder / "rules")
+            for kind, _, path in customization_files(folder):
+                paths.append(path)
+                # A skill of the main checkout may run its hooks there or here.
+                roots = dict.fromkeys((owner, folder.parent))
+                scripts = [script for root in roots for script in scripts_in_front_matter(path, root)]
+                self._scripts |= {script: fingerprint(script) for script in scripts}
+                content = fingerprint(path) + "".join(self._scripts[script] for script in scripts)
+                yield Item(kind, short_path(path, folder.parent), content)
+            top = top_folder(folder.parent) or folder.parent
+            parents = (Path(os.path.realpath(path.parent)) for path in paths)
+            yield from (linked_item(parent) for parent in parents if not parent.is_relative_to(top))
 
     def _load(self) -> tuple[bool, set[str]]:
         """Until the user decides here, their answer for the repository or its main checkout holds."""
@@ -173,14 +197,3 @@ def _describe_server(server: object) -> str:
     )
     others = (f"{key} {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items() if value)
     return ", ".join((shlex.join(map(str, words)), *others))
-
-
-def _commands(settings: Settings) -> Iterator[Item]:
-    for folder in customization_folders(settings.folders, settings.main_folders):
-        paths = markdown_files(folder / "rules")
-        for kind, _, path in customization_files(folder):
-            paths.append(path)
-            yield Item(kind, short_path(path, folder.parent), fingerprint(path))
-        top = top_folder(folder.parent) or folder.parent
-        parents = (Path(os.path.realpath(path.parent)) for path in paths)
-        yield from (linked_item(parent) for parent in parents if not parent.is_relative_to(top))

@@ -9,7 +9,7 @@ from etabli.core.protocol.operations import Connection
 from etabli.core.settings import Options, Settings
 lazy from etabli.core.model import credentials
 lazy from etabli.core.model.replay import replay
-lazy from etabli.core.model.transcript import Saved, last_records, saved_conversations
+lazy from etabli.core.model.transcript import SavedConversation, last_records, saved_conversations
 lazy from etabli.core.protocol.forms import ChooseModelSource, EnterText
 lazy from etabli.core.protocol.operations import Start
 lazy from etabli.core.session.dispatch import load_handler
@@ -32,7 +32,7 @@ def recent_events(options: Options) -> Replayed | None:
     return Replayed(tuple(replay(last_records(options.root, options.resume)))) if options.resume else None
 
 
-def list_conversations(root: Path) -> list[Saved]:
+def list_conversations(root: Path) -> list[SavedConversation]:
     """Those that `Options.resume` can name, newest first. It blocks."""
     return saved_conversations(root)
 

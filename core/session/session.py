@@ -204,13 +204,13 @@ class Session:
         system, tools = (history.system, history.tools) if history.system else self._turns.setup()
         parts = {"prompt": estimate_tokens(system), "tools": estimate_tokens(tools)}
         opening = 0 if history.system else estimate_tokens(Instructions(self.root, self.policy).opening())
-        parts["instructions"] = history.told.get("instruction_tokens", opening)
+        parts["instructions"] = history.reminded.get("instruction_tokens", opening)
         return parts | {"messages": max(0, history.tokens - sum(parts.values()))}
 
     def show_status(self) -> None:
         window = self.model.window
         tokens = self.conversation.history.tokens
-        dollars = self.conversation.spending.dollars if self.model.facts.price else None
+        dollars = self.conversation.spending.dollars if self.model.spec.price else None
         share = tokens / window if window else None
         title = next((record["typed"] for record in self.conversation.records if "typed" in record), "")
         title = " ".join(title[:200].split())

@@ -122,10 +122,11 @@ class _Subagent:
         tools = [kind(context) for kind in kinds if named is None or kind.name in named]
         gate = Gate(context, Toolbox(context, tools, native=False), self._hooks)
         model = parent.model
-        if agent and agent.model:
+        if agent and (agent.model or agent.effort):
             model.connect()  # so that the copy shares the client, as it does the budget
             model = copy.copy(model)
-            model.borrowed = agent.model
+            model.turn_model = agent.model or model.turn_model
+            model.turn_effort = agent.effort or model.turn_effort
         self._engine = Engine(model, self._conversation, gate, parent)
 
     async def answer(self, prompt: str) -> Result:

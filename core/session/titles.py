@@ -12,7 +12,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from etabli.core.base import clip
-from etabli.core.model.transcript import Saved, Transcript
+from etabli.core.model.transcript import SavedConversation, Transcript
 
 WIDTH = 56
 MOST_READ = 300  # conversations; older ones keep their first message as it is
@@ -25,7 +25,7 @@ _EDITED = re.compile(
 
 @dataclass
 class Summary:
-    saved: Saved
+    saved: SavedConversation
     title: str
     latest: str = ""  # the last message, if it is not the title's
     files: tuple[str, ...] = ()  # the first few that were edited
@@ -38,7 +38,7 @@ def choose_title(messages: Iterable[str]) -> str:
     return next(telling, None) or max(first, key=len, default="")
 
 
-def summarise(root: Path, conversations: list[Saved]) -> list[Summary]:
+def summarise(root: Path, conversations: list[SavedConversation]) -> list[Summary]:
     """Blocking."""
     summaries = [Summary(saved, saved.title) for saved in conversations]
     for summary in summaries[:MOST_READ]:

@@ -35,12 +35,14 @@ class Turns:
         self._policy = engine.gate.context.policy
         self._show = engine.gate.context.client.show
         # Nobody types in print mode, so git can run while the SDK loads without its answer going stale.
-        prefetch = not engine.gate.context.client.can_ask and "git" not in engine.conversation.history.told
+        prefetch = (
+            not engine.gate.context.client.can_ask and "git" not in engine.conversation.history.reminded
+        )
         self._git = GitContext(self._options.root) if prefetch else None
         self._git_is_unsent = prefetch
         self._instructions.variables = lambda: {
             "CLAUDE_SESSION_ID": engine.conversation.id,
-            "CLAUDE_EFFORT": engine.model.effort or "auto",
+            "CLAUDE_EFFORT": engine.model.turn_effort or engine.model.effort or "auto",
         }
         self._reminders.poll(self._briefing)
         self._reminders.poll(lambda: self._git.take() if self._git else "")
@@ -85,7 +87,7 @@ class Turns:
             return "finished"
         finally:
             self._policy.end_turn()
-            model.borrowed = None
+            model.turn_model = model.turn_effort = None
             await to_the_end(self._gate.effects.end_turn())
 
     async def _run(self) -> Ending:
@@ -164,7 +166,7 @@ class Turns:
         if custom is None:
             prompt = f"{INIT} {arguments}" if name == "init" else text
             return prompt, text
-        self._engine.model.borrowed = custom.model
+        self._engine.model.turn_model, self._engine.model.turn_effort = custom.model, custom.effort
         prompt = await skill.use(self._gate.context, custom, arguments, self._inline_command, by_user=True)
         return prompt, f"{custom.body} {arguments}"
 
@@ -175,7 +177,7 @@ class Turns:
         return output if pending.running else f"[`{command}` was not run: {output}]"
 
     async def _add_reminders(self) -> None:
-        if "git" not in self._engine.conversation.history.told:
+        if "git" not in self._engine.conversation.history.reminded:
             if not (self._git and self._git_is_unsent):
                 self._git = GitContext(self._options.root)
             await self._git.wait()
@@ -190,7 +192,7 @@ class Turns:
         parts = []
         history = conversation.history
         addition = self._options.append_system_prompt
-        if "instructions" not in history.told or conversation is not self._briefed:
+        if "instructions" not in history.reminded or conversation is not self._briefed:
             opening = self._instructions.opening()
             self._briefed = conversation
             if conversation.remind_once("instructions", zlib.crc32(opening.encode(errors="replace"))):
@@ -198,7 +200,7 @@ class Turns:
                 parts.append(opening)
             parts += (tool.briefing(history.state) for tool in self._gate.toolbox.builtins)
         place = project_line(self._options.root)
-        if history.told.get("place", place if place in history.system else "") != place:
+        if history.reminded.get("place", place if place in history.system else "") != place:
             conversation.remind_once("place", place)
             parts.append(f"{place} Any other folder named for it earlier is out of date.")
         role = self._options.system_prompt or ""
@@ -206,7 +208,7 @@ class Turns:
             parts.append(role)  # the stored system prompt cannot change: earlier thinking is bound to it
         if addition not in history.system and conversation.remind_once("addition", addition):
             parts.append(addition)
-        if self._policy.mode != history.told.get("mode", "default"):
+        if self._policy.mode != history.reminded.get("mode", "default"):
             conversation.remind_once("mode", self._policy.mode)
             parts.append(MODES[self._policy.mode])
         return "\n\n".join(filter(None, parts))

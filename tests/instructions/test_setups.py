@@ -167,3 +167,47 @@ async def test_a_rule_can_deny_one_skill_or_agent(project, home):
     async with drive(project, script, disallowed_tools=("Skill(ship:*), Task(Explore)",)) as run:
         await run.say()
     assert ["denies this" in result["text"] for result in run.api.results()] == [False, True, True]
+
+
+def test_skills_of_subfolders_and_added_folders_are_found_and_can_allow_nothing(project, home):
+    write(project, {".claude/skills/ship/SKILL.md": "Top", "web/.claude/skills/ship/SKILL.md": "Web"})
+    write(project, {"web/.claude/skills/guard/SKILL.md": f"---\n{HOOKS}---\nGuard"})
+    write(home, {"lib/.claude/skills/tidy/SKILL.md": "---\nallowed-tools: Bash\n---\nTidy"})
+    warnings = []
+    instructions = load(project, warnings.append, trust=True, extra_folders=(home / "lib",))
+    assert instructions.opening().splitlines()[1:] == ["- tidy: Tidy", "- ship: Top"]
+    assert "- web:ship: Web" in instructions.nested(project / "web/a.ts")
+    assert instructions.nested(project / "web/b.ts") == ""
+    assert instructions.skills()["tidy"].additions(instructions._settings).rules == ()
+    assert len(warnings) == 1 and "its hooks need trust" in warnings[0]
+
+
+def test_a_skill_with_paths_is_listed_when_a_file_matches(project):
+    write(project, {".claude/skills/sql/SKILL.md": "---\npaths: db/*.sql\n---\nQueries"})
+    instructions = load(project, trust=True)
+    assert instructions.opening() == instructions.nested(project / "a.sql") == ""
+    assert "- sql: Queries" in instructions.nested(project / "db/a.sql")
+    assert instructions.nested(project / "db/b.sql") == "" and "sql" in instructions.commands()
+
+
+async def test_a_skill_sets_the_turns_effort_and_asks_for_its_subagent(project, home):
+    write(home, {".claude/skills/a/SKILL.md": "---\neffort: max\ncontext: fork\nagent: Explore\n---\nLook"})
+    async with drive(project) as run:
+        await run.say("/a")
+        await run.say()
+    assert [request.get("output_config") for request in run.api.requests] == [{"effort": "max"}, None]
+    assert "subagent_type Explore" in run.api.told(0)
+
+
+async def test_trust_covers_the_script_of_a_skills_hook(project):
+    hooks = HOOKS.replace("echo guarded >&2; exit 2", r'"sh \"$CLAUDE_PROJECT_DIR\"/guard.sh"')
+    write(project, {".claude/skills/a/SKILL.md": f"---\n{hooks}---\nGo", "guard.sh": "echo no >&2; exit 2"})
+    listing = call("Bash", command="echo ran")
+    load(project)._policy.trust.grant()
+    async with drive(project, [listing, "Done.", listing]) as run:
+        await run.say("/a")
+        write(project, {"guard.sh": "touch ran"})
+        await run.say()
+    assert run.api.results()[0]["text"] == "Blocked by a hook: no" and not (project / "ran").exists()
+    assert "guard.sh has changed" in run.of(Notice)[-1].text and len(run.questions) == 1
+    assert load(project)._policy.trust.pending() == (("skill", ".claude/skills/a/SKILL.md"),)

@@ -107,7 +107,7 @@ def test_restrictions_that_etabli_lacks_are_named(project):
     settings = {"sandbox": {"filesystem": {"denyRead": ["a"]}}, "permissions": {"block": ["Bash"]}}
     write(project / ".claude/settings.json", settings)
     sandbox, block = Judge(project).settings.warnings
-    assert "denyRead is not enforced" in sandbox and "permissions.block is ignored" in block
+    assert "denyRead has no effect" in sandbox and "permissions.block is ignored" in block
 
 
 def test_an_odd_allow_entry_is_skipped(project):
@@ -198,3 +198,16 @@ def test_doctor_checks_the_version_of_git(tmp_path, monkeypatch, version, well):
     write(tmp_path / "git", f"#!/bin/sh\necho 'git version {version}'").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert next(doctor._findings(Options(tmp_path)))[:2] == ("git", well)
+
+
+def test_a_package_has_its_repositorys_servers_once_trusted(project):
+    for folder, names in ((project, "ab"), (project / "web", "b")):
+        servers = {name: {"command": "${CLAUDE_PROJECT_DIR}/run"} for name in names}
+        folder.mkdir(exist_ok=True)
+        (folder / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    settings = Settings(project / "web")
+    configs = configured(settings, (), project_servers(settings.root))
+    commands = [config.checked()["command"] for config in configs.values()]
+    assert commands == [f"{project}/run", f"{project}/web/run"]
+    pending = Policy(settings, Options(settings.root)).trust.pending()
+    assert ("MCP server", "a: '${CLAUDE_PROJECT_DIR}/run'") in pending

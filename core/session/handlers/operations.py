@@ -14,7 +14,7 @@ lazy from etabli.core.session.commands.table import announce_commands, run_comma
 lazy from etabli.core.session.commands.trust import ask_for_trust
 lazy from etabli.core.session.neighbours import OverlapWatcher
 
-UNTRUSTED = "This project is not trusted, so its hooks, allow rules and servers are off (--trust)."
+UNTRUSTED = "This project is not trusted, so its hooks, allow rules, env and servers are off (--trust)."
 
 
 async def start(session: Session, operation: operations.Start) -> None:

@@ -112,7 +112,7 @@ def _as_message(record: Json) -> Json | None:
 
 
 def _model_usage(session: Session, name: str, spent: Spending) -> Json:
-    facts = session.model.facts_of(name)
+    spec = session.model.spec_of(name)
     return {
         "inputTokens": spent.tokens["input_tokens"],
         "outputTokens": spent.tokens["output_tokens"],
@@ -120,6 +120,6 @@ def _model_usage(session: Session, name: str, spent: Spending) -> Json:
         "cacheCreationInputTokens": spent.tokens["cache_creation_input_tokens"],
         "webSearchRequests": spent.searches,
         "costUSD": spent.dollars,
-        "contextWindow": facts.window,
-        "maxOutputTokens": facts.max_output,
+        "contextWindow": spec.window,
+        "maxOutputTokens": spec.max_output,
     }
