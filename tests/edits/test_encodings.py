@@ -5,7 +5,8 @@ import codecs
 import pytest
 
 from etabli.core.base import EtabliError
-from etabli.core.changes.charset import declared_encoding
+from tests.support.driver import drive
+from tests.support.fake_api import call
 
 SAMPLES = [
     ("latin1", "20°C, 5µs", "°"),
@@ -97,9 +98,13 @@ def test_a_character_that_the_declared_encoding_lacks_is_refused(desk):
         desk.edit("f", "1", "€")
 
 
-def test_an_editorconfig_counts_while_it_is_still_in_the_draft(tmp_path):
-    (tmp_path / "upper").mkdir()
-    (tmp_path / "upper/.editorconfig").write_text("[src/*.c]\ncharset = latin1\n")
-    drafted = {tmp_path / "project/.editorconfig": tmp_path / "upper/.editorconfig"}
-    assert declared_encoding(tmp_path / "project/src/a.c", b"", drafted.get) == "latin1"
-    assert declared_encoding(tmp_path / "project/a.c", b"", drafted.get) == ""
+async def test_an_editorconfig_counts_while_it_is_still_in_the_draft(project):
+    (project / "src").mkdir()
+    (project / "src/a.c").write_bytes("// 20°C, 5µs\nint a;\n".encode("latin-1"))
+    edit = call("Edit", file_path="src/a.c", old_string="int a;", new_string="int a; // °")
+    declare = call("Write", file_path=".editorconfig", content="[src/*.c]\ncharset = latin1\n")
+    async with drive(project, [edit, declare, edit, "Done."]) as run:
+        await run.say()
+        drafted = run.session.workspace.load(project / "src/a.c")
+    assert "only a guess" in str(run.api.requests[1]["messages"][-1])
+    assert drafted == "// 20°C, 5µs\nint a; // °\n".encode("latin-1")

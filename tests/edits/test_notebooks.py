@@ -10,6 +10,8 @@ from PIL import Image
 
 from etabli.core.base import EtabliError
 from etabli.core.tools.notebook_edit import NotebookEdit
+from tests.support.driver import drive
+from tests.support.fake_api import call
 
 
 def plot():
@@ -122,3 +124,18 @@ def test_mistakes_are_named(desk):
     desk.given("n.ipynb", '{"cells": [\n<<<<<<< HEAD\n')
     assert "2\t<<<<<<< HEAD\n[Shown as text" in desk.read("n.ipynb")
     assert desk.edit("n.ipynb", "<<<<<<< HEAD", "]}").summary
+
+
+async def test_the_api_takes_a_notebook_and_the_edit_waits_in_the_draft(project):
+    (project / "n.ipynb").write_text(json.dumps(NOTEBOOK))
+    script = [
+        [call("Read", file_path="n.ipynb"), call("ToolSearch", query="select:NotebookEdit")],
+        call("NotebookEdit", notebook_path="n.ipynb", cell_id="calc", new_source="rate = 2"),
+        "Done.",
+    ]
+    async with drive(project, script) as run:
+        await run.say()
+        drafted = json.loads(run.session.workspace.load(project / "n.ipynb"))
+    assert plot() in json.dumps(run.api.requests[1]["messages"])
+    assert drafted["cells"][1] == NOTEBOOK["cells"][1] | {"source": ["rate = 2"]}
+    assert json.loads((project / "n.ipynb").read_text()) == NOTEBOOK
