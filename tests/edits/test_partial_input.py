@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etabli.core.changes.partial_input import LONGEST_LINE, PartialToolInput
-from etabli.tui.panes.diff.sections import DraftSection
+from etabli.tui.panes.diff.sections import GrowingSection
 
 
 def read_in_pieces(source, cuts):
@@ -66,7 +66,7 @@ def test_a_frame_holds_no_copy_of_the_lines_and_keeps_its_length():
     partial = PartialToolInput()
     partial.add('{"content": "one\\ntw')
     partial.catch_up()
-    section = DraftSection(partial, "f", first=True)
+    section = GrowingSection(partial, "f", first=True)
     assert len(section) == 3 and section[1].among is partial.fields["content"]
     partial.add("o\\nthree")
     partial.catch_up()
