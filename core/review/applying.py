@@ -64,7 +64,7 @@ def write(planned: Plan) -> Written:
 
 def accepted_in(planned: Plan) -> list[Accepted]:
     return [
-        Accepted(change.path, change.before, accepted, change.modes[0] != change.modes[1], bool(change.whole))
+        Accepted(change.path, change.before, accepted, change.changes_mode, bool(change.whole))
         for outcomes in planned.values()
         for change, accepted, _ in outcomes
         if accepted != change.before and not change.contains

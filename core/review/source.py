@@ -23,6 +23,11 @@ class ReviewChange(FileChange):
     overlaps: tuple[tuple[int, int], ...] = ()  # ranges of the old lines that the user changed too
     contains: tuple[str, ...] = ()  # the files in a folder of ignored output
 
+    @property
+    def changes_mode(self) -> bool:
+        """The checkpoints give a change of mode only in words."""
+        return self.modes[0] != self.modes[1] or "mode " in self.note
+
 
 class Outcome(NamedTuple):
     """What the marks make of one path."""

@@ -2,9 +2,10 @@
 
 from etabli.core.protocol.events import Notice
 from etabli.core.protocol.operations import Submit
-from etabli.core.protocol.review import AmendHunk, Scope, ShowReview
+from etabli.core.protocol.review import AmendHunk, CommitAccepted, Scope, ShowReview
 from tests.review.support import lines, reviewing, write
 from tests.support.fake_api import call
+from tests.support.git import commit, git
 
 THREE = lines(_5="five", _20="twenty", _35="thirty-five")
 
@@ -60,3 +61,23 @@ async def test_a_users_own_review_command_goes_first(project):
         await user.session.request(Submit("/review main"))
         await user.session.wait()
         assert "Look for bugs in main" in str(user.run.api.requests[0])
+
+
+async def test_a_link_and_a_mode_that_landed_are_committed_as_such(project):
+    git(project, "config", "user.name", "Test")
+    git(project, "config", "user.email", "test@example.com")
+    write(project, {"a": lines(), "b": lines()})
+    commit(project)
+    script = [call("Bash", command="ln -s a link; chmod +x a b; echo more >> b"), "Done."]
+    async with reviewing(project, script, mode="bypassPermissions") as user:
+        await user.run.say()
+        await user.load()
+        await user.press("A")
+        await user.apply()
+        await user.session.request(CommitAccepted("Link"))
+    assert git(project, "status", "--short") == ""
+    assert [line[:6] for line in git(project, "ls-tree", "HEAD").splitlines()] == [
+        "100755",
+        "100755",
+        "120000",
+    ]

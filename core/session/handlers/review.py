@@ -125,7 +125,9 @@ async def _write(session: Session, planned: applying.Plan, state: ReviewState) -
     if summary:
         can_commit = written.accepted and reviews.state().can_commit
         session.show(Notice(summary + " /commit commits what you accepted." * bool(can_commit)))
-    session.show(FilesChanged(tuple([each.change.path for file in written.files for each in planned[file]])))
+    outcomes = [(file.source.landed, each) for file in written.files for each in planned[file]]
+    changed = [it.change.path for landed, it in outcomes if not landed or it.remaining != it.change.after]
+    session.show(FilesChanged(tuple(changed)))
     if comments:
         readable = [
             each if _may_read(session, each.place.name) else replace(each, quote="") for each in comments

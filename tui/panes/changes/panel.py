@@ -34,7 +34,7 @@ from etabli.tui.review.cursor import ReviewCursor, Spot
 from etabli.tui.widgets.keys import chosen_key
 
 LIST_BESIDE_FROM = 104  # columns; in a narrower pane the list of files is above the diff
-FEW_ITEMS = 3  # with more, the review needs the whole screen
+FEW_FILES = 3  # with more, the review needs the whole screen
 WATCH_SECONDS = 2.0  # between two looks at the files while the review has the focus
 
 
@@ -84,7 +84,7 @@ class ReviewPanel(Vertical):
 
     @property
     def needs_whole_screen(self) -> bool:
-        return sum(not item.file.is_output for item in self.cursor.items) > FEW_ITEMS
+        return sum(not file.is_output for file in self.cursor.state.files) > FEW_FILES
 
     @property
     def shows_review(self) -> bool:
@@ -191,6 +191,7 @@ class ReviewPanel(Vertical):
         title = Content(one_line(self._title()))
         if self.border_title != title.markup:  # setting it redraws the whole pane
             self.border_title = title
+            self.refresh_bindings()
         self._list.display = self.shows_review and len(cursor.items) > 1
         self._foot.display = self.shows_review
         if not self._is_streaming:
@@ -208,8 +209,6 @@ class ReviewPanel(Vertical):
                 rows.append(Label((Span(f"● {self.reason}", "warning"),)))
             self._foot.styles.height = len(rows)
             self._foot.show_labels(rows)
-        if self.has_focus_within:
-            self.refresh_bindings()
 
     def _draw_list(self) -> None:
         width, height = self.size

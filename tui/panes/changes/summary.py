@@ -1,6 +1,7 @@
 """Around the diff: the list of files, and below it the checks and what applying would do."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from rich.cells import cell_len
 
@@ -10,7 +11,7 @@ from etabli.tui.panes.diff.painted import LabelRows
 from etabli.tui.panes.diff.rows import Label, Span
 from etabli.tui.review import wording
 from etabli.tui.review.cursor import ReviewCursor
-from etabli.tui.review.items import ReviewItem
+from etabli.tui.review.items import Progress, ReviewItem
 
 SIGNS = {
     "accepted": Span("✓ ", "added"),
@@ -31,6 +32,10 @@ class FileList(LabelRows):
     top = 0
     _shown: tuple[ReviewCursor, set[str], bool] | None = None
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._row = lru_cache(maxsize=256)(_row)
+
     def item_at(self, row: int) -> int:
         return self.top + row - bool(self._shown and self._shown[2])
 
@@ -47,30 +52,34 @@ class FileList(LabelRows):
         margin = min(2, (room - 1) // 2)
         self.top = max(0, min(max(self.top, current + margin + 1 - room), current - margin, total - room))
         commented = {comment.place.name for comment in cursor.state.comments}
-        rows = [
-            self._row(cursor, item, revised, not commented.isdisjoint(item.names))
-            for item in cursor.items[self.top : self.top + room]
-        ]
+        rows = []
+        for item in cursor.items[self.top : self.top + room]:
+            is_revised, is_commented = not revised.isdisjoint(item.keys), not commented.isdisjoint(item.names)
+            progress = item.progress(cursor.marks)
+            rows.append(
+                self._row(item, self.size.width, progress, item is cursor.item, is_revised, is_commented)
+            )
         hidden = Span(f"{current + 1}/{total} " if total > room else "", "muted")
         summary = Label((Span(f"{wording.progress(cursor)} ", "muted"),), (hidden,), ruled=not beside)
         self.show_labels([summary, *rows] if beside else [*rows, summary])
 
-    def _row(self, cursor: ReviewCursor, item: ReviewItem, revised: set[str], commented: bool) -> Label:
-        current = item is cursor.item
-        progress = item.progress(cursor.marks)
-        decided = progress not in ("undecided", "begun")
-        right = [Span("» " if commented else "", "comment"), *_facts(item), Span(" ")]
-        if not decided and not revised.isdisjoint(item.keys):
-            right.insert(0, Span("● ", "comment"))
-        name = item.title
-        room = self.size.width - 5 - sum(cell_len(span.text) for span in right)
-        if cell_len(name) > room and not item.repeat:
-            name = f"…{name[-max(room - 1, 1) :]}"
-        folder = name[: name.rstrip("/").rfind("/") + 1]
-        role = "current" if current else "muted" if decided or item.file.is_output else "plain"
-        sign = Span("▶ ", "current") if current and not decided else SIGNS[progress]
-        left = sign, Span(folder, "muted"), Span(name.removeprefix(folder), role)
-        return Label(left, tuple(right), shaded=current)
+
+def _row(
+    item: ReviewItem, width: int, progress: Progress, current: bool, revised: bool, commented: bool
+) -> Label:
+    decided = progress not in ("undecided", "begun")
+    right = [Span("» " if commented else "", "comment"), *_facts(item), Span(" ")]
+    if not decided and revised:
+        right.insert(0, Span("● ", "comment"))
+    name = item.title
+    room = width - 5 - sum(cell_len(span.text) for span in right)
+    if cell_len(name) > room and not item.repeat:
+        name = f"…{name[-max(room - 1, 1) :]}"
+    folder = name[: name.rstrip("/").rfind("/") + 1]
+    role = "current" if current else "muted" if decided or item.file.is_output else "plain"
+    sign = Span("▶ ", "current") if current and not decided else SIGNS[progress]
+    left = sign, Span(folder, "muted"), Span(name.removeprefix(folder), role)
+    return Label(left, tuple(right), shaded=current)
 
 
 def _facts(item: ReviewItem) -> Iterator[Span]:

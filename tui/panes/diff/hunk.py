@@ -18,7 +18,7 @@ from etabli.tui.review.items import ReviewItem, mark_of
 from etabli.tui.review.wording import mark_word
 
 HEADING_REACH = 200  # lines searched above a hunk for the definition it is in
-NAMED_FILES = 6  # under a repeated edit
+NAMED_FILES = 3  # under a repeated edit
 
 
 class HunkSection(Section):

@@ -1,5 +1,6 @@
 """The sections of a whole diff, made only when they show, so that their number costs a key nothing."""
 
+import copy
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -49,6 +50,12 @@ class Outline:
         self._first_rows = [0, *accumulate(part.starts[-1] for part in parts)]
         self.height = self._first_rows[-1]
         self._made: dict[int, Section] = {}
+
+    def renewed(self) -> Outline:
+        """The same parts, whose sections are made anew."""
+        twin = copy.copy(self)
+        twin._made = {}
+        return twin
 
     def __len__(self) -> int:
         return self.first_sections[-1]

@@ -58,7 +58,6 @@ class DiffView(Painted, can_focus=True):
         self._root = root or Path.cwd()
         self._empty = empty
         self._items: Sequence[ReviewItem] = ()
-        self._starts: list[list[int]] = []
         self._look = Look()
         self._context_lines = CONTEXT
         self._side_by_side: bool | None = None
@@ -87,9 +86,12 @@ class DiffView(Painted, can_focus=True):
         restart(self, "loading", load)
 
     def show_items(self, items: Sequence[ReviewItem], look: Look, seek: bool = True) -> None:
-        if items is not self._items:
+        if items is not self._items or not items:
             self._items = items
-            self._starts = [item_starts(item) for item in items]
+            parts = (
+                Part(item_starts(item), partial(self._section, item, at)) for at, item in enumerate(items)
+            )
+            self._sections = Outline(list(parts))
         self._look = look
         self._following = False
         self._rebuild(seek)
@@ -102,12 +104,12 @@ class DiffView(Painted, can_focus=True):
         self._sections = Outline([Part.single(section) for section in sections])
         self.refresh()
 
+    def _section(self, item: ReviewItem, number: int, index: int) -> Section:
+        return item_section(item, number, self._look, index)
+
     def _rebuild(self, seek: bool = True) -> None:
-        look = replace(self._look, context=self._context_lines, side_by_side=self._in_columns)
-        parts = enumerate(zip(self._items, self._starts, strict=True))
-        self._sections = Outline(
-            [Part(starts, partial(item_section, item, at, look)) for at, (item, starts) in parts]
-        )
+        self._look = replace(self._look, context=self._context_lines, side_by_side=self._in_columns)
+        self._sections = self._sections.renewed()
         self._seeking = self._seeking or seek
         self.refresh()
 
