@@ -49,7 +49,8 @@ async def test_refusing_with_a_reason_and_editing(project):
             await user.asked("touch b2")
             await user.press("y")
         await user.sees("Made.")
-    assert [path.name for path in project.glob("[ab]*")] == ["b2"]
+        workspace = user.app.session.workspace  # the command ran in the draft, if one can be mounted here
+        assert [name for name in ("a", "b", "b2") if workspace.load(project / name) is not None] == ["b2"]
 
 
 async def test_always_names_the_rule_and_its_file(project):

@@ -115,7 +115,8 @@ def test_ctrl_c_in_the_editor_ends_only_the_editor(project):
         terminal.has_written(CLEAR_SCREEN)  # the app is back
         hold.set()
         terminal.answer("Run this command?", "y")
-        terminal.until((project / "made").exists)
+        terminal.until(lambda: len(api.requests) == 2)
+        assert not api.results()[0]["is_error"]
     assert terminal.output.count(LEAVES_SCREEN) == 2  # for the editor, and at the end
 
 

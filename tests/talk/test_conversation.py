@@ -54,7 +54,7 @@ async def test_markup_and_escapes_stay_text_everywhere(app):
         *ran("1", bad, bad, bad, "failed", "\x1b"),
         Notice(bad),
         events.QueueChanged((bad,)),
-        events.TodosChanged((events.Task(bad, "pending"),)),
+        events.TodosChanged((events.Todo(bad, "pending"),)),
         events.Waiting(bad),
     )
     assert "\x1b" not in app.text
@@ -133,7 +133,7 @@ async def test_a_notice_in_the_middle_of_a_fence_does_not_end_it(app):
 
 
 async def test_the_foot_shows_tasks_the_queue_and_a_wait_that_holds_until_the_next_event(app):
-    tasks = (events.Task("Find", "completed"), events.Task("Fix", "in_progress"))
+    tasks = (events.Todo("Find", "completed"), events.Todo("Fix", "in_progress"))
     await app.show(
         events.TodosChanged(tasks), events.QueueChanged(("and test",)), events.Waiting("Overloaded", 90)
     )

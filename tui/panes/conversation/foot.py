@@ -20,7 +20,7 @@ _TASK_LOOKS = {
 
 def foot_blocks(transcript: Transcript) -> Iterator[Block]:
     """One row each, the most needed last."""
-    yield from _tasks(transcript.tasks, in_full=transcript.tasks_are_new)
+    yield from _tasks(transcript.todos, in_full=transcript.todos_are_new)
     for text in transcript.queued[:_QUEUED_SHOWN]:
         yield foot_row(f"queued: {text[:300]}", "› ", "muted", "muted")
     if (more := len(transcript.queued) - _QUEUED_SHOWN) > 0:

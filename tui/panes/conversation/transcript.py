@@ -13,8 +13,8 @@ class Transcript:
     def __init__(self) -> None:
         self.entries: list[TranscriptEntry] = []
         self.queued: tuple[str, ...] = ()
-        self.tasks: tuple[Todo, ...] = ()
-        self.tasks_are_new = False  # they have changed since the user last spoke
+        self.todos: tuple[Todo, ...] = ()
+        self.todos_are_new = False  # they have changed since the user last spoke
         self.turn_began: float | None = None
         self.waiting: tuple[str, float | None] | None = None  # why, and until when
         self.asking = False
@@ -30,7 +30,7 @@ class Transcript:
                 self._grow(Reply, event.text)
             case events.UserMessage():
                 self._add(UserMessage(event.text))
-                self.tasks_are_new = False
+                self.todos_are_new = False
             case events.ThinkingDelta():
                 self._grow(Thinking, event.text)
             case events.ToolInputDelta():
@@ -62,8 +62,8 @@ class Transcript:
             case events.QueueChanged():
                 self.queued, self.waiting = event.texts, was_waiting
             case events.TodosChanged():
-                self.tasks = event.tasks
-                self.tasks_are_new = True
+                self.todos = event.tasks
+                self.todos_are_new = True
             case events.Replayed():
                 self._replay(event.events)
             case _:
@@ -115,7 +115,7 @@ class Transcript:
 
     def _replay(self, past: tuple[Event, ...]) -> None:
         self.entries.clear()
-        self._calls, self._growing, self._reply, self.tasks = {}, None, [], ()
+        self._calls, self._growing, self._reply, self.todos = {}, None, [], ()
         turn_began = self.turn_began
         for event in past:
             self.take(event)
