@@ -5,6 +5,7 @@ import errno
 import os
 import sys
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 lazy import hashlib
 
@@ -24,9 +25,19 @@ def config_folder() -> Path:
     return platformdirs.user_config_path("etabli")
 
 
+def _data_path() -> Path:
+    return _data_path_under(os.environ.get("HOME"), os.environ.get("XDG_DATA_HOME"))
+
+
+@cache
+def _data_path_under(*environment: str | None) -> Path:
+    """Cached, since it is asked for each file that is written."""
+    return platformdirs.user_data_path("etabli")
+
+
 def data_folder(*parts: str) -> Path:
     """A folder for stored data, created if need be, that only its owner can enter."""
-    folder = platformdirs.user_data_path("etabli")
+    folder = _data_path()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for part in parts:
@@ -99,7 +110,7 @@ def _open_unnamed(folder: str, permissions: int) -> int | None:
 def _link(descriptor: int, beside: str) -> str:
     """Only a named file can replace another. Name it in the data folder, if that is on the same mount."""
     source = f"/proc/self/fd/{descriptor}"
-    elsewhere = os.path.join(platformdirs.user_data_dir("etabli"), os.path.basename(beside))
+    elsewhere = os.path.join(_data_path(), os.path.basename(beside))
     with contextlib.suppress(OSError):
         os.link(source, elsewhere, follow_symlinks=True)
         return elsewhere

@@ -79,6 +79,7 @@ class _Planner:
                 self._step.held_files.update(change.files)
         else:
             target.index = self._merged_index(state.index, old.index, new.index)
+            target.index_time = min(filter(None, (state.index_time, new.index_time)), default=0)
             target.files = new.files if old.files != new.files else state.files
         target.config = self._merged_config(state.config, old.config, new.config)
         self._step.target = target

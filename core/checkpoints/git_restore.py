@@ -25,6 +25,8 @@ def restore(step: GitStep) -> None:
     tree, now, target = step.tree, step.now, step.target
     if now.index != target.index:
         _write_locked(tree, tree.own / "index", target.index)
+        if target.index and target.index_time:
+            os.utime(tree.own / "index", ns=(target.index_time, target.index_time))
     if now.config != target.config:
         _write_locked(tree, tree.shared / "config", target.config)
     _set_stash(tree, now.stash, _with_dropped(step))

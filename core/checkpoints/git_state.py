@@ -36,6 +36,7 @@ class GitState:
     stash: list[str] = field(default_factory=list)  # "ID message", newest first
     files: dict[str, str] = field(default_factory=dict)  # by their name in the work tree's git folder
     index: str = ""
+    index_time: int = 0  # git trusts the recorded status only of files that are older than its index
     config: str = ""
     last_move: str = ""  # the newest entry of HEAD's reflog
 
@@ -127,6 +128,8 @@ class WorkTree:
         state = GitState(
             refs, index=self._save(self.own / "index"), config=self._save(self.shared / "config")
         )
+        if status := status_of(self.own / "index"):
+            state.index_time = status.st_mtime_ns
         if "HEAD" in refs:
             state.last_move = "".join(self.reflog("HEAD", most=1))
         if branch := git(self.top, f"--git-dir={self.own}", "branch", "--show-current"):

@@ -157,7 +157,7 @@ class _Planner:
         self._replay(step, in_project, unsaved)
         if view is None:
             return [step]
-        seen = view.capture(path)
+        seen = view.capture(path) if view.covers(path) else now
         follows_project = seen in (now, unsaved)
         drafted = Step(
             name, now if follows_project else seen, start if follows_project else seen, in_draft=True

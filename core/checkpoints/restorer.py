@@ -48,6 +48,11 @@ class _Restorer:
         self._view = view
         self._outcome = Outcome(plan, left={})
         self._out_of_room = False
+        self._written = {
+            step.name: step
+            for step in plan.steps
+            if not step.in_draft and (step.now != step.target or step.resumed)
+        }
 
     def run(self, overwrite: bool) -> Outcome:
         plan, outcome = self._plan, self._outcome
@@ -102,6 +107,8 @@ class _Restorer:
     def _require_unchanged(self, path: Path, step: Step) -> None:
         if step.in_draft:
             assert self._view
+            if step.name in self._written and not self._view.covers(path):
+                return  # the project's step has checked it
             now = self._view.capture(path)
             same = now == step.now or (now and step.now and not now.saved and now.size == step.now.size)
         elif step.now == step.target:
@@ -130,17 +137,14 @@ class _Restorer:
             )
 
     def _write_draft(self) -> None:
-        steps = self._remaining()
-        written = {
-            step.name for step in steps if not step.in_draft and (step.now != step.target or step.resumed)
-        }
-        entries = {
-            self._root / step.name: step.target
-            for step in steps
-            if step.in_draft and (step.name in written or step.now != step.target)
-        }
+        entries, rebased = {}, {}
+        for step in self._remaining():
+            if step.in_draft and ((written := self._written.get(step.name)) or step.now != step.target):
+                entries[path := self._root / step.name] = step.target
+                if written:
+                    rebased[path] = written.target
         if entries and self._view:
-            self._view.put(entries, {self._root / name for name in written})
+            self._view.put(entries, rebased)
 
     def _record(self) -> None:
         """Put what was really done in each turn's place, so that even an overwrite can be reversed."""

@@ -16,7 +16,8 @@ from etabli.core.workspace.tree import UpperTree, is_folder
 
 def is_by_product(path: Path, root: Path) -> bool:
     """For an ignored path: whether tools rewrite it all the time, so that a change is no reason to stop."""
-    inside = path.relative_to(root).parts if path.is_relative_to(root) else path.parts[-1:]
+    name = short_path(path, root)
+    inside = [path.name] if os.path.isabs(name) else name.split("/")
     return path.name.endswith(BY_PRODUCTS) or any(map(is_build_folder, inside))
 
 

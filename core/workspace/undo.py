@@ -1,7 +1,8 @@
 """Joins a draft to the checkpoints: they record what happens in it, and undo puts paths back."""
 
 import contextlib
-from collections.abc import Collection, Iterator, Mapping
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -57,13 +58,19 @@ class UndoAccess:
             draft.refresh()
             yield
 
+    def covers(self, path: Path) -> bool:
+        draft = self._draft
+        return not draft.is_empty and (
+            path in draft.files or draft.tree.find(path) != path or os.path.lexists(draft.tree.upper(path))
+        )
+
     def capture(self, path: Path) -> Entry | None:
         file = self._draft.files.get(path)  # a draft that only reads has merged it in memory alone
         return file.entry if file else self._draft.capture(path)
 
-    def put(self, entries: Mapping[Path, Entry | None], rebased: Collection[Path]) -> None:
+    def put(self, entries: Mapping[Path, Entry | None], rebased: Mapping[Path, Entry | None]) -> None:
         draft = self._draft
-        files = {path: self._file(path, entry, path in rebased) for path, entry in entries.items()}
+        files = {path: self._file(path, entry, rebased) for path, entry in entries.items()}
         held = (
             path for path, file in files.items() if file.changed and file.origin == "unasked" and file.project
         )
@@ -77,15 +84,16 @@ class UndoAccess:
             draft.rescan()  # which makes build output of them again
         draft.tidy()
 
-    def _file(self, path: Path, entry: Entry | None, rebase: bool) -> DraftFile:
+    def _file(self, path: Path, entry: Entry | None, rebased: Mapping[Path, Entry | None]) -> DraftFile:
         """What comes back unreviewed counts as an unasked command's, which is held most strictly."""
         file = self._draft.files.get(path)
+        rebase = path in rebased
         if file and not rebase:
             # The user's lines that overlapped the change can be merged in once it is gone.
             entry = file.project if entry == file.base else entry
             file = replace(file, entry=entry, origin=file.origin if entry else "unasked")
             return merge.merged(file, file.project, self.store)
-        project = self.store.capture(path)
+        project = rebased[path] if rebase else self.store.capture(path)
         origin: Origin = "edit" if rebase and not is_by_product(path, self._draft.root) else "unasked"
         return DraftFile(
             merge.rebased(file, project, self.store) if file else project, project, entry, origin

@@ -238,6 +238,16 @@ async def test_what_the_user_staged_or_stashed_since_stays(repository, agent):
     assert git(repository, "show", "stash@{1}:b") == "stashed 3"
 
 
+async def test_a_restored_index_hides_no_edit_made_in_the_second_that_it_was_written(repository, agent):
+    git(repository, "config", "core.trustctime", "false")
+    await shell(
+        repository, "touch -t 202001010000 c; git add c; echo 2 > c; touch -t 202001010000 c .git/index"
+    )
+    await agent.run("git add c")
+    agent.undo()
+    assert git(repository, "diff", "--name-only") == "c"
+
+
 async def test_a_stash_stays_while_its_work_is_not_back_in_the_files(repository, agent):
     (repository / "c").write_text("only here\n")
     await agent.run("git stash -q")
