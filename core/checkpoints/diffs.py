@@ -148,6 +148,13 @@ class Diffs:
                 raise EtabliError(f"That turn has no change to {name}.")
             return self._revert(name, file, content, quote, through_draft=True)
 
+    def revert_to(self, conversation: str, path: Path, content: bytes | None, mode: int) -> None:
+        wanted = None if content is None else Entry(mode, self._store.put(content), len(content))
+        with self._lock:
+            self._write(
+                short_path(path, self._root), conversation, Change(self._store.capture(path), wanted), False
+            )
+
     def git_moves(self, conversation: str) -> list[GitMove]:
         moves = []
         for turn in History(self._parts).standing(conversation):
@@ -207,27 +214,28 @@ class Diffs:
     def _revert(
         self, name: str, file: ListedFile, content: bytes | None, quote: bool, through_draft: bool
     ) -> str:
-        """An undo step of its own, so that what the user reverted can be had back after quitting."""
         change = Change(file.current, file.entry(self._store, content))
         if change.before == change.after:
             return ""
-        steps = self._steps(name, file.conversation, change, through_draft)
-        turn = self._reverts.setdefault(
-            file.conversation, Turn(file.conversation, "", "what you reverted", "revert")
-        )
-        with self._journal.together():
-            row = self._journal.enter(turn)
-            for step in steps:
-                place = DRAFT if step.in_draft else LANDED if len(steps) > 1 else DIRECT
-                self._journal.add(row, [(name, Change(step.now, step.target))], place=place)
-        plan = Plan(undoing=True, turns=[], conversation=file.conversation, steps=steps)
-        if left := restorer.apply(self._parts, plan, overwrite=False).left:
-            raise EtabliError(f"{name} was not reverted: {left[name]}.")
+        self._write(name, file.conversation, change, through_draft)
         file.current = change.after
         lines = (quote and _quoted(states.shown(self._store, self._root / name, change))) or " "
         return (
             f"Reviewing your changes to {name}, the user {_action(change)}.{lines}Read it before editing it."
         )
+
+    def _write(self, name: str, conversation: str, change: Change, through_draft: bool) -> None:
+        """An undo step of its own, so that what the user reverted can be had back after quitting."""
+        steps = self._steps(name, conversation, change, through_draft)
+        turn = self._reverts.setdefault(conversation, Turn(conversation, "", "what you reverted", "revert"))
+        with self._journal.together():
+            row = self._journal.enter(turn)
+            for step in steps:
+                place = DRAFT if step.in_draft else LANDED if len(steps) > 1 else DIRECT
+                self._journal.add(row, [(name, Change(step.now, step.target))], place=place)
+        plan = Plan(undoing=True, turns=[], conversation=conversation, steps=steps)
+        if left := restorer.apply(self._parts, plan, overwrite=False).left:
+            raise EtabliError(f"{name} was not reverted: {left[name]}.")
 
     def _steps(self, name: str, conversation: str, change: Change, through_draft: bool) -> list[Step]:
         """If the file waits in the draft, the project's copy is reverted only where the change has landed."""

@@ -208,6 +208,10 @@ class Recorder:
         """Give `content` to a file that `turn_changes` last listed. Returns a reminder, as `settle` does."""
         return self._diffs.revert(turn_id, path, content, quote)
 
+    def revert_to(self, conversation_id: str, path: Path, content: bytes | None, mode: int) -> None:
+        """Like `revert`, for a change in the project that no turn made. `mode` is as in `st_mode`."""
+        self._diffs.revert_to(conversation_id, path, content, mode)
+
     def git_moves(self, conversation_id: str) -> list[GitMove]:
         """The files that git checked out, which `unreviewed` leaves out."""
         return self._diffs.git_moves(conversation_id) if self._storage.is_open or self._resumed else []

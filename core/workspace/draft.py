@@ -42,6 +42,7 @@ class Draft(DraftState):
         self.on_change: Callable[[Changes], None] = lambda changes: None  # by the agent
         self.on_land: Callable[[Changes, bool], None] = lambda changes, by_user: None  # before any write
         self._descriptor: int | None = None
+        self._released_at: int | None = None  # the stamp of the manifest when `release` let go of it
         self._baseline: Baseline | None = None
         self._running = 0  # commands
         self._absorbed: dict[Path, None] = {}
@@ -82,6 +83,8 @@ class Draft(DraftState):
 
     @property
     def is_empty(self) -> bool:
+        if self._changed_elsewhere:
+            return False
         return not (self.files or self.manifest.facts.get("outputs") or self.was_interrupted)
 
     @property
@@ -115,11 +118,27 @@ class Draft(DraftState):
                     "That draft is open in another etabli. Use it there, or close that one."
                 ) from None
             self._descriptor = descriptor
+            self._released_at = None
             self.manifest.read_only = False
             self.manifest.load()
             self.save({path: file for path, file in self.files.items() if not file.written}, rewrite=True)
             if self.was_interrupted:
                 self._absorb()
+
+    def release(self) -> None:
+        """Let go of a draft in which nothing waits, so that `etabli undo` can return a landing to it."""
+        with self.lock:
+            if self._descriptor is not None and not (self.waiting or self._running or self.is_mounted):
+                self._released_at = self._manifest_stamp()
+                self.close()
+
+    @property
+    def _changed_elsewhere(self) -> bool:
+        return self._released_at is not None and self._released_at != self._manifest_stamp()
+
+    def _manifest_stamp(self) -> int:
+        status = status_of(self.manifest.file)
+        return hash(status and (status.st_ino, status.st_size, status.st_mtime_ns))
 
     def close(self) -> None:
         with self.lock:
@@ -150,6 +169,8 @@ class Draft(DraftState):
     def refresh(self, paths: Iterable[Path] | None = None) -> None:
         """Merge in what the user has saved: to these paths, or to any."""
         with self.lock:
+            if self._changed_elsewhere:
+                self.acquire()
             if self._running:
                 self._absorb()
             updates: dict[Path, DraftFile | None] = {}

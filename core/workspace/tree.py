@@ -136,7 +136,8 @@ def _create(path: Path, entry: Entry, store: Store) -> None:
     if entry.is_folder:
         path.mkdir(exist_ok=True)
     else:
-        path.write_bytes(store.get(entry.blob))
+        with path.open("wb") as file:
+            file.writelines(store.pieces(entry.blob))
     path.chmod(stat.S_IMODE(entry.mode))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from etabli.core.checkpoints import Recorder
+from etabli.core.checkpoints import Recorder, store
 from etabli.core.checkpoints.store import Entry
 from etabli.core.workspace import merge
 from etabli.core.workspace.draft import Changes, Draft
@@ -93,7 +93,9 @@ class UndoAccess:
             entry = file.project if entry == file.base else entry
             file = replace(file, entry=entry, origin=file.origin if entry else "unasked")
             return merge.merged(file, file.project, self.store)
-        project = rebased[path] if rebase else self.store.capture(path)
+        project = rebased.get(path)
+        if not rebase or (project and project.size > store.LARGEST_FILE):  # of which the draft keeps no copy
+            project = self.store.capture(path)
         origin: Origin = "edit" if rebase and not is_by_product(path, self._draft.root) else "unasked"
         return DraftFile(
             merge.rebased(file, project, self.store) if file else project, project, entry, origin

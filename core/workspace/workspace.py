@@ -150,11 +150,14 @@ class Workspace:
         """Write these to the project: whole, or as `contents` says. Raises `Outdated` if one is old."""
         landed = landing.land(self.draft, changes, contents or {}, by_user)
         self.on_landed(landed)
+        if by_user:
+            self.draft.release()
         return landed
 
     def drop(self, changes: Sequence[DraftChange]) -> None:
         """Take these out of the draft. `bring_back` returns them."""
         rejected.drop(self.draft, changes)
+        self.draft.release()
 
     def bring_back(self) -> list[Path]:
         return rejected.bring_back(self.draft)

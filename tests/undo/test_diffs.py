@@ -73,6 +73,14 @@ async def test_a_revert_never_overwrites_the_users_lines(project, agent):
     assert (project / "a").read_bytes() == users
 
 
+def test_a_revert_of_what_no_turn_made_is_an_undo_step(project, agent):
+    (project / "a").write_bytes(FIRST)
+    agent.checkpoints.revert_to("talk", project / "a", START, 0o100755)
+    assert picture(project) == {"a": ("0o100755", START)}
+    agent.undo()
+    assert picture(project) == {"a": ("0o100644", FIRST)}
+
+
 async def test_the_diff_of_a_turn_or_a_conversation(project, agent):
     agent.edit("a", FIRST)
     agent.turn("second")

@@ -51,14 +51,12 @@ async def test_another_process_takes_a_landing_back_into_the_draft(project, agen
     bench.accept()
     save(project / "a", lines(_2="agent", _11="user"))
     other = start(project, "")
-    with pytest.raises(EtabliError, match="open in another etabli"):
-        other.undo()
-    bench.workspace.close()
     outcome = other.undo()
     assert outcome.plan.title == "Undo the landing of 2 files" and "in the draft again" in outcome.report()[0]
     assert tree(project).keys() == {"a"} and (project / "a").read_text() == lines(_11="user")
-    bench.reopen()
-    assert bench.listed() == {"a", "new/b"} and bench.read("a") == lines(_2="agent", _11="user")
+    assert bench.read("a") == lines(_2="agent", _11="user") and bench.listed() == {"a", "new/b"}
+    with pytest.raises(EtabliError, match="open in another etabli"):
+        other.redo()
     agent.redo()
     assert not bench.listed() and (project / "new/b").read_text() == "b\n"
 
@@ -102,6 +100,7 @@ async def test_a_landing_in_the_middle_of_a_turn_is_a_step_between_its_parts(pro
 @needs_sandbox
 async def test_a_landing_of_any_kind_of_file_comes_back(project, agent, bench, monkeypatch):
     monkeypatch.setattr(store.Store.capture, "__defaults__", (1000,))
+    monkeypatch.setattr(store, "LARGEST_FILE", 1000)
     await shell(project, "echo __pycache__ > .gitignore; mkdir d; echo x > d/x; seq 1000 > big; ln -s a link")
     before = tree(project)
     bench.run(
