@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib
 import os
 import threading
 from collections.abc import Callable
@@ -90,18 +91,22 @@ class Bash(ShellTool):
         self._closed = threading.Event()
 
     def start(self) -> None:
-        self.context.reminders.poll(self.warm)  # as the first request leaves, so while the model thinks
-
-    def warm(self) -> str:
-        policy = self.context.policy
-        if not self._warming and policy.options.draft and policy.trust.granted:
-            self._warming = asyncio.get_running_loop().run_in_executor(
-                None, policy.sandbox.warm, self._closed
-            )
-        return ""
+        self.context.reminders.poll(self._start_warming)  # as the first request leaves
 
     def close(self) -> None:
         self._closed.set()
+
+    def _start_warming(self) -> str:
+        policy = self.context.policy
+        if not self._warming and policy.options.draft and policy.trust.granted:
+            self._warming = asyncio.get_running_loop().run_in_executor(None, self._warm)
+        return ""
+
+    def _warm(self) -> None:
+        """Does what the first command would wait for, while the model thinks."""
+        self.context.policy.sandbox.warm(self._closed)
+        if not self._closed.is_set():
+            importlib.import_module("git")  # the draft asks git about what a command changed
 
     def subject(self, arguments: Json) -> str:
         return str(arguments.get("command", ""))

@@ -44,7 +44,7 @@ def decisions(scale: int, scratch: Path) -> dict[str, float]:
 
 
 def commands(scale: int, scratch: Path) -> dict[str, float]:
-    """`echo` in a project of 2,000 folders times the scale, with secrets to mask."""
+    """`echo` and `ls` in a project of 2,000 folders times the scale, with secrets to mask."""
     root = scratch.resolve() / "project"
     for number in range(2_000 * scale):
         write(root / f"{number % 40}/{number}" / (".env" if number < 3 else "a.py"))
@@ -53,8 +53,9 @@ def commands(scale: int, scratch: Path) -> dict[str, float]:
         async with bench(root, allow="Bash") as free, bench(root) as confined:
             return {
                 "unconfined_ms": await command_ms(free, "echo hi", 60),
-                "first_confined_ms": await command_ms(confined, "echo hi", 1),
-                "confined_ms": await command_ms(confined, "echo hi", 60),
+                "first_confined_ms": await command_ms(confined, "ls", 1),
+                "confined_ms": await command_ms(confined, "ls", 60),
+                "confined_echo_ms": await command_ms(confined, "echo hi", 60),
             }
 
     return asyncio.run(measure())

@@ -6,6 +6,7 @@ import shlex
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -79,6 +80,17 @@ async def test_work_reads_no_secret(open_draft, project, home, monkeypatch):
     assert "made-up" not in printed and "fund=false" in printed and "\ntool" in printed
     assert await draft.check("cat .env; echo $API_TOKEN") == "made-up\nmade-up"
     assert "made-up" not in await draft.check(f"cat {home}/Documents/diary")
+
+
+async def test_work_does_not_see_the_projects_beside_this_one(open_draft, monkeypatch):
+    """/var/tmp stands in for a folder such as /srv."""
+    monkeypatch.setattr("etabli.core.shell.sandbox.sandbox._SYSTEM_TREES", ())
+    monkeypatch.setattr("etabli.core.shell.sandbox.bubblewrap._ALWAYS_EMPTIED", ("/tmp",))
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        write(Path(folder, "other/.env"), "made-up")
+        draft = open_draft(write(Path(folder, "project/a")).parent)
+        assert await draft.check("cat ../other/.env") == "made-up"
+        assert await draft.work("ls ..") == "project"
 
 
 async def test_only_a_check_follows_a_link_to_the_project_s_secrets(draft, project, home):

@@ -31,6 +31,7 @@ _OWN_VIEW = (
     "This ran in a sandbox, which shows none of the machine's processes, ports or mounts. "
     f"To see those, {RETRY}."
 )
+_SYSTEM_TREES = ("/usr", "/etc", "/tmp", "/var/tmp")
 _OPEN_NO_FILES = frozenset({"echo", "printf", "true", "pwd"})
 
 
@@ -177,6 +178,8 @@ class Sandbox:
         layout.needed += (*others, *packages, *git_folder(self._root))
         if not ON_MAC:
             layout.emptied = toolchains.homes()
+            if confinement.level == "work":
+                layout.emptied += self._neighbours(folders)
             layout.needed += toolchains.programs(_interpreters(packages))
             toolchains.show_settings(layout)
         uncovered = [folder for folder in packages if not (draft and is_within(folder, folders))]
@@ -208,6 +211,12 @@ class Sandbox:
         top = top_folder(self._root)
         trees = [top] if top and top != self._root else []
         return [tree for tree in trees + self._linked(packages) if not _holds_any(tree, toolchains.homes())]
+
+    def _neighbours(self, folders: list[Path]) -> list[Path]:
+        """The folder that holds the project and, most likely, others with secrets of their own."""
+        around = (top_folder(self._root) or self._root).parent
+        is_handled = is_within(around, [*folders, *toolchains.homes(), *map(Path, _SYSTEM_TREES)])
+        return [] if is_handled or str(around) in ("/", "/opt", "/var", "/mnt") else [around]
 
     def _linked(self, packages: list[Path]) -> list[Path]:
         top = top_folder(self._root)
