@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from etabli.core.base import EFFORTS, EtabliError
-from etabli.core.instructions.documents import InstructionFolder, as_text
+from etabli.core.instructions.documents import InstructionFolder
 from etabli.core.instructions.template import Template, with_variables
 from etabli.core.locations import Kind, customization_files
 from etabli.core.policy.dead_guards import rule_problem
 from etabli.core.policy.declared import read_hooks
-from etabli.core.policy.front_matter import is_true, one_line, split_front_matter, strings
+from etabli.core.policy.front_matter import as_text, is_true, one_line, split_front_matter, strings
 from etabli.core.policy.rulebook import Additions
 from etabli.core.policy.rules import Effect, Rule, split_rules
 from etabli.core.settings import Layer, Scope, Settings

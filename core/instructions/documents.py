@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from etabli.core.base import EtabliError, size
+from etabli.core.policy.front_matter import as_text
 from etabli.core.policy.policy import Policy
 from etabli.core.policy.trust import linked_item
-lazy from etabli.core.changes.text import decode
 
 FILE_LIMIT = 200 * 1024
 
@@ -48,7 +48,3 @@ class InstructionFolder:
         is_trusted = self.awaits_trust or self.policy.trust.covers(linked_item(parent))
         is_linked = real.parent == parent and is_trusted
         return is_linked or self.policy.book.places.contain(str(real))
-
-
-def as_text(data: bytes) -> str:
-    return decode(data).text.replace("\r\n", "\n")

@@ -13,7 +13,7 @@ from etabli.core.instructions.documents import InstructionFolder
 from etabli.core.instructions.listing import AGENTS_HEADING, SkillListing, listing
 from etabli.core.instructions.path_patterns import path_matcher
 from etabli.core.locations import customization_folders, markdown_files, personal_folders
-from etabli.core.policy.front_matter import split_front_matter, strings
+from etabli.core.policy.front_matter import may_declare, split_front_matter, strings
 from etabli.core.policy.policy import Policy
 from etabli.core.policy.rulebook import Additions
 from etabli.core.repository import top_folder
@@ -28,7 +28,7 @@ CODE = re.compile(r"^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|(`{1,9})[^\n]{1,999}?\
 IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\0])+)")
 COMMENT = re.compile(r"^<!--(?:(?!<!--|-->).)*-->[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 CODE_OR_COMMENT = re.compile(f"{CODE.pattern}|(?P<comment>{COMMENT.pattern})", CODE.flags)
-DECLARES_GUARD = re.compile(rb"^(hooks|disallowed-?[tT]ools):", re.MULTILINE)
+GUARD_FIELDS = ("hooks:", "disallowed-tools:", "disallowedTools:")
 HEADING = "Follow these instructions from the user and the project. Where they differ, later ones win."
 
 
@@ -151,7 +151,7 @@ class Instructions:
         """What is wrong with the rules and hooks that commands, skills and agents declare."""
         warned = len(self._settings.warnings)
         for source in self._sources():
-            if not source.problem and DECLARES_GUARD.search(source.data):
+            if not source.problem and may_declare(source.data, *GUARD_FIELDS):
                 try:
                     parse(source).additions(self._settings)
                 except EtabliError as error:

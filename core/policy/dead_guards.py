@@ -1,13 +1,15 @@
 """Finds rules, hook matchers and settings that are well formed, yet cannot guard what their author meant."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from etabli.core.json_file import Keys
+from etabli.core.base import EtabliError
+from etabli.core.json_file import Keys, read_json
 from etabli.core.policy.rules import Rule, split_at_wildcard
-from etabli.core.settings import Layer
+from etabli.core.settings import Layer, Settings
 
 TOOL_EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure")
 TOOLS = """
@@ -175,3 +177,20 @@ def unenforced_settings(layer: Layer, permission_keys: tuple[str, ...]) -> Itera
     for key, value in layer.read("permissions", default={}).items():
         if key not in permission_keys and value and isinstance(value, list | dict):
             yield ("permissions", key), f'permissions.{key} is ignored: rules go in "allow", "ask" or "deny"'
+
+
+def unread_guards(settings: Settings) -> Iterator[str]:
+    """Guards in a folder that is above the project's repository, as a superproject is above a submodule."""
+    read = {layer.path for layer in settings.layers}
+    skipped = {Path.home(), Path.home().resolve(), *settings.main_folders.values()}
+    for folder in (parent for parent in settings.folders[-1].parents if parent not in skipped):
+        for owner in (".etabli", ".claude"):
+            for path in (folder / owner / name for name in ("settings.json", "settings.local.json")):
+                with contextlib.suppress(EtabliError):
+                    layer = Layer(path, "project", False, {} if path in read else read_json(path))
+                    keys = (("permissions", "deny"), ("permissions", "ask"), ("hooks", "PreToolUse"))
+                    if any(layer.read(*key, default=None) for key in keys):
+                        yield (
+                            f"{path}: its rules and hooks do not hold here, since it is outside this "
+                            f"repository. Start etabli in {folder}, or copy them to {settings.local_file}"
+                        )

@@ -6,10 +6,21 @@ from typing import Any
 lazy import yaml
 
 from etabli.core.base import Json
+lazy from etabli.core.changes.text import decode
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _KEY = re.compile(r"^([\w-]+):(?!\S)", re.MULTILINE)
 _LIST_ITEM = re.compile(r"^[ \t]*- +(.*)", re.MULTILINE)
+
+
+def as_text(data: bytes) -> str:
+    return re.sub(r"\r\n?", "\n", decode(data).text)
+
+
+def may_declare(data: bytes, *fields: str) -> bool:
+    """A quick first test, since YAML is too slow to parse for every file at launch."""
+    plain = data.replace(b"\0", b"")  # UTF-16
+    return any(field.encode() in plain for field in fields)
 
 
 def split_front_matter(text: str) -> tuple[Json, str]:

@@ -7,8 +7,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-lazy from etabli.core.changes.text import decode
-lazy from etabli.core.policy.front_matter import split_front_matter, strings
+from etabli.core.policy.front_matter import as_text, may_declare, split_front_matter, strings
 
 _MAX_HASHED_BYTES = 4 << 20
 _SUFFIXES = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php")
@@ -30,9 +29,9 @@ def scripts_of(line: str, root: Path) -> tuple[Path, ...]:
 def scripts_in_front_matter(path: Path, root: Path) -> list[Path]:
     """Those that the hooks of a skill, command or agent name."""
     data = path.read_bytes() if _is_readable(path) and path.stat().st_size <= _MAX_HASHED_BYTES else b""
-    if b"\nhooks:" not in data:  # YAML is too slow to parse for every file at launch
+    if not may_declare(data, "hooks:"):
         return []
-    fields, _ = split_front_matter(decode(data).text.replace("\r\n", "\n"))
+    fields, _ = split_front_matter(as_text(data))
     return [script for line in _command_lines(fields.get("hooks")) for script in scripts_of(line, root)]
 
 

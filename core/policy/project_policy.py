@@ -5,7 +5,7 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError, Mode
 from etabli.core.json_file import read_json, stamp
-from etabli.core.policy.dead_guards import rule_problem
+from etabli.core.policy.dead_guards import rule_problem, unread_guards
 from etabli.core.policy.declared import Declared, read_declared
 from etabli.core.policy.rulebook import Additions, Rulebook, typed_rules
 from etabli.core.policy.trust import Item, Trust
@@ -30,6 +30,8 @@ class ProjectPolicy:
         self._launch_mode: Mode | None = None  # set once an edit has changed `defaultMode`
         if options.trust:
             self.trust.grant(lasting=False)
+        for warning in unread_guards(settings):
+            settings.warn(warning)
         for rule in typed_rules("deny", options.disallowed_tools, options.root):
             if problem := rule_problem(rule):
                 settings.warn(f"--disallowedTools: {problem}")

@@ -47,8 +47,6 @@ _NAMED = {
     "secret_access_key": ("aws-secret", r"""["']? *[:=] *["']?([a-z0-9+/]{40})(?![a-z0-9+/])"""),
     "secretaccesskey": ("aws-secret", r"""["']? *[:=] *["']?([a-z0-9+/]{40})(?![a-z0-9+/])"""),
     "accountkey=": ("azure-key", r"([a-z0-9+/]{40,}=*)"),
-    ";password=": ("connection-password", r"""([^\s;"'`<{$]{6,})(?=[;"'])"""),
-    ";pwd=": ("connection-password", r"""([^\s;"'`<{$]{6,})(?=[;"'])"""),
     "_authtoken": ("npm-token", r" *= *\"?([\w.+/=-]{16,})"),
 }
 _URL = re.compile(
@@ -57,6 +55,8 @@ _URL = re.compile(
 _QUERY_SECRET = re.compile(
     r"(?i)(?:^|[&?;])[\w-]*(?:token|secret|password|api_?key|signature|\bsig|\bkey)=([^&]+)"
 )
+# In the connection strings of ADO.NET, JDBC and ODBC.
+_CONNECTION_PASSWORD = re.compile(r""";(?:[Pp]assword|P[Ww][Dd])=([^\s;"'`<{$]{6,})(?=[;"'])""")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----).){0,20000})", re.DOTALL)
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{16,}=*")
 _ASCII_LOWER = {code: code + 32 for code in range(65, 91)}
@@ -66,6 +66,9 @@ def shaped_secrets(text: str) -> Iterator[Span]:
     yield from _tokens(text)
     yield from _named(text)
     yield from _in_urls(text)
+    for entry in _CONNECTION_PASSWORD.finditer(text):
+        if not is_placeholder(entry[1]):
+            yield *entry.span(1), "password"
     for block in _PRIVATE_KEY.finditer(text):
         # Line by line, so that a file's line numbers stay right.
         lines = list(_KEY_LINE.finditer(text, *block.span(1)))

@@ -211,3 +211,12 @@ async def test_trust_covers_the_script_of_a_skills_hook(project):
     assert run.api.results()[0]["text"] == "Blocked by a hook: no" and not (project / "ran").exists()
     assert "guard.sh has changed" in run.of(Notice)[-1].text and len(run.questions) == 1
     assert load(project)._policy.trust.pending() == (("skill", ".claude/skills/a/SKILL.md"),)
+
+
+@pytest.mark.parametrize(("start", "ending", "encoding"), [("\n", "\r", "utf-8"), ("", "\r\n", "utf-16")])
+def test_a_skills_hooks_are_found_however_the_file_is_saved(project, start, ending, encoding):
+    text = f"{start}---\n{HOOKS.replace('echo guarded', 'sh guard.sh')}---\nGo".replace("\n", ending)
+    write(project, {".claude/skills/a/SKILL.md": text.encode(encoding), "guard.sh": ""})
+    instructions = load(project, trust=True)
+    (hook,) = instructions.skills()["a"].additions(instructions._settings).hooks
+    assert hook.scripts == (project / "guard.sh",) and not instructions._policy.trust.changed_scripts(hook)

@@ -211,3 +211,11 @@ def test_a_package_has_its_repositorys_servers_once_trusted(project):
     assert commands == [f"{project}/run", f"{project}/web/run"]
     pending = Policy(settings, Options(settings.root)).trust.pending()
     assert ("MCP server", "a: '${CLAUDE_PROJECT_DIR}/run'") in pending
+
+
+def test_the_guards_of_a_superproject_are_said_not_to_hold(project):
+    write(project / ".claude/settings.json", json.dumps({"permissions": {"deny": ["Bash(make *)"]}}))
+    git(project, "init", "-q", "module")
+    linked = worktree(project, project / ".claude/worktrees/a")
+    inner, same = (Policy(Settings(root), Options(root)).settings for root in (project / "module", linked))
+    assert "do not hold here" in inner.warnings[0] and same.warnings == ()

@@ -41,7 +41,7 @@ def test_names():
         ("redis://:{}@localhost:6379", "p@ss4word"),
         ("GET https://example.com/a?page=1&access_token={}&b=2", NOISE[:20]),
         ("extraheader = AUTHORIZATION: basic {}", NOISE[:40] + "=="),
-        ('"Server=db;User Id=sa;Password={};"', "Ad0n3t9z!"),
+        ('"Server=db;User Id=sa;Password={};"', "Orchard77!"),
         ("İ aws_secret_access_key = {}", NOISE[:39] + "/"),
         ('"a\\n{}"', TOKEN),
         ("KEY_{}", "AKI" + "A" + NOISE[:16].upper()),
