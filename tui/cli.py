@@ -22,6 +22,7 @@ SUBCOMMANDS = {  # by name: the module in etabli.tui.subcommands, and the help
     "redo": ("undo", "restore what was undone"),
     "pages": ("pages", "list, publish, open, share or delete pages"),
     "mcp": ("mcp", "add, list or remove MCP servers"),
+    "acp": ("acp", "serve an editor, by the Agent Client Protocol"),
     "doctor": ("doctor", "check the key, git, ripgrep, sandbox, settings and MCP servers"),
     "completion": ("completion", "print a completion script for bash, zsh or fish"),
 }

@@ -1,8 +1,11 @@
 """What a conversation can learn of the project's other conversations, and leave to other processes."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from etabli.core.protocol.operations import Operation
+
+Release = Literal["released", "in use", "nothing waits"]
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,10 @@ class ListOtherDrafts(Operation[tuple[SavedDraft, ...]]):
 
 
 @dataclass(frozen=True)
-class ReleaseDraft(Operation[bool]):
-    """While idle, let another process open this conversation and its draft.
+class ReleaseDraft(Operation[Release]):
+    """While idle and with changes waiting, let another process open this conversation and its draft.
 
-    False if a background command still runs on the draft. Otherwise `ReclaimDraft` must come next.
+    A background command on the draft keeps it "in use". After "released", `ReclaimDraft` must come next.
     """
 
 

@@ -4,7 +4,7 @@ import asyncio
 
 from etabli.core.model.conversation import Conversation
 from etabli.core.model.transcript import saved_conversations
-from etabli.core.protocol.tasks import ListOtherDrafts, ReclaimDraft, ReleaseDraft, SavedDraft
+from etabli.core.protocol.tasks import ListOtherDrafts, ReclaimDraft, Release, ReleaseDraft, SavedDraft
 from etabli.core.session.session import Session
 from etabli.core.workspace.saved import is_in_use, saved_drafts
 
@@ -24,17 +24,20 @@ async def list_other_drafts(session: Session, _: ListOtherDrafts) -> tuple[Saved
     return await asyncio.to_thread(find)
 
 
-async def release_draft(session: Session, _: ReleaseDraft) -> bool:
+async def release_draft(session: Session, _: ReleaseDraft) -> Release:
     session.require_idle()
     gate, draft = session.engine.gate, session.workspace.draft
     if draft.was_interrupted and any(not job.ended.done() for job in session.shell.jobs.values()):
-        return False
+        return "in use" if draft.waiting else "nothing waits"
+    if draft.was_interrupted:
+        await gate.effects.settle()
     await gate.following_hooks.settle()
-    await gate.effects.settle()
+    if not draft.waiting:
+        return "nothing waits"
     gate.effects.close_reviews()  # the marks that it has read would go stale
     draft.close()
     session.leave_conversation()
-    return True
+    return "released"
 
 
 async def reclaim_draft(session: Session, _: ReclaimDraft) -> None:

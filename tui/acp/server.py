@@ -1,0 +1,37 @@
+"""The process around the agent: its standard streams, its signals and its end."""
+
+import asyncio
+import contextlib
+import gc
+import os
+import signal
+from typing import cast
+
+import acp
+
+from etabli.core.settings import Options
+from etabli.tui.acp.agent import Agent
+
+READ_BUFFER = 2**24  # a longer message is read in pieces
+LAST_WRITE_SECONDS = 2
+
+
+async def serve(options: Options) -> None:
+    reader, writer = await acp.stdio_streams(READ_BUFFER)
+    # Those are copies. From here on no library or child process can write into the protocol, or read it.
+    os.dup2(2, 1)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    gc.freeze()
+    agent = Agent(options)
+    listening = asyncio.create_task(acp.run_agent(cast("acp.Agent", agent), writer, reader))
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, listening.cancel)
+    try:
+        with contextlib.suppress(asyncio.CancelledError):
+            await listening
+    finally:
+        await agent.close()
+        writer.close()
+        with contextlib.suppress(OSError):  # a timeout too
+            await asyncio.wait_for(writer.wait_closed(), LAST_WRITE_SECONDS)
