@@ -66,7 +66,7 @@ def edit(scale: int, scratch: Path) -> dict[str, float]:
 
 
 def large_draft(scale: int, scratch: Path) -> dict[str, float]:
-    """200 changed files of 60 lines at scale 1: from the last reply to the request, and from yes to the end."""
+    """200 changed files of 60 lines at scale 1: the last reply to the request, then yes to the end."""
     git(scratch, "init", "-q")
     for n in range(200 * scale):
         (scratch / f"module{n}.py").write_text("import old\n" + f"value_{n} = compute({n})\n" * 59)

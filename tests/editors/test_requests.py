@@ -144,7 +144,7 @@ async def test_a_background_command_holds_the_draft_until_it_ends(serving, shop)
         [draft] = saved_drafts(shop)
         assert is_in_use(draft) and "background commands" in editor.text()
         await editor.prompt(session, "/jobs", answers=["0", "enter", "cancel"])
-        assert is_in_use(draft) and "$ until" in editor.text()
+        assert is_in_use(draft) and "$ touch seen" in editor.text()
         (shop / "stop").touch()
         await until(lambda: not is_in_use(draft))
 
@@ -173,11 +173,11 @@ async def test_trust_is_asked_once_with_the_first_prompt(serving, shop, tmp_path
         json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}})
     )
     async with serving() as editor:
-        session = await editor.new(shop)
+        unused, session = await editor.new(shop), await editor.new(shop)
         assert not editor.requests
         await editor.prompt(session, "One", answers=[answer])
         assert (tmp_path / "ran").exists() == (answer == "trust")
-        await editor.prompt(session, "Two")
+        await editor.prompt(unused, "Two")
     [request] = editor.requests
     assert hook["command"] in words(request["toolCall"])
 

@@ -8,6 +8,7 @@ import signal
 from typing import cast
 
 import acp
+from acp.core import AgentSideConnection
 
 from etabli.core.settings import Options
 from etabli.tui.acp.agent import Agent
@@ -24,14 +25,24 @@ async def serve(options: Options) -> None:
         os.dup2(nothing.fileno(), 0)
     gc.freeze()
     agent = Agent(options)
-    listening = asyncio.create_task(acp.run_agent(cast("acp.Agent", agent), writer, reader))
+    connection = AgentSideConnection(cast("acp.Agent", agent), writer, reader, listening=False)
+    loop = asyncio.get_running_loop()
+    listening = asyncio.create_task(connection.listen())
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, listening.cancel)
+        loop.add_signal_handler(number, listening.cancel)
     try:
         with contextlib.suppress(asyncio.CancelledError):
             await listening
     finally:
+        loop.call_later(LAST_WRITE_SECONDS, _stop_writing, writer)
+        await connection.close()
         await agent.close()
         writer.close()
-        with contextlib.suppress(OSError):  # a timeout too
-            await asyncio.wait_for(writer.wait_closed(), LAST_WRITE_SECONDS)
+        with contextlib.suppress(OSError):
+            await writer.wait_closed()
+
+
+def _stop_writing(writer: asyncio.StreamWriter) -> None:
+    """An editor that has stopped reading must not keep the process, and its drafts, for ever."""
+    if writer.transport.get_write_buffer_size():
+        writer.transport.abort()

@@ -54,7 +54,8 @@ class EditorSession:
         self._work: asyncio.Task[schema.StopReason] | None = None
         self._background: set[asyncio.Task[None]] = set()
         self._cancels = 0
-        self._replays = self._trust_is_due = self._released = False
+        self._replays = self._released = False
+        self._trust_is_due = asyncio.Event()  # shared by a project's sessions: the first prompt asks
         self._commands: tuple[CommandInfo, ...] = ()
         self._ending: events.Ending | None = None
         self._error = ""
@@ -64,6 +65,7 @@ class EditorSession:
     async def open(self, resume: str | None, beside: EditorSession | None, replays: bool) -> None:
         """Call it in the task that answers the editor's request."""
         options = replace(self.options, resume=resume)
+        self._trust_is_due = (beside or self)._trust_is_due
         self.connection = await connect(options, self, beside.connection if beside else None)
         self._review = DraftReview(self.connection, self._editor)
         try:
@@ -85,7 +87,8 @@ class EditorSession:
         self.cancel()
         async with self._one_at_a_time:
             await asyncio.gather(*self._background, return_exceptions=True)
-            await self.connection.close()
+            with contextlib.suppress(EtabliError):  # another process has the released conversation
+                await self.connection.close()
         self._editor.stop()
 
     async def modes(self) -> schema.SessionModeState:
@@ -154,7 +157,8 @@ class EditorSession:
 
     async def ask[Answer](self, question: events.Question[Answer]) -> Answer | None:
         if not self.id:  # the editor knows of no session yet, so it cannot be asked
-            self._trust_is_due |= isinstance(question, forms.ConfirmTrust)
+            if isinstance(question, forms.ConfirmTrust):
+                self._trust_is_due.set()
             return None
         if isinstance(question, events.ReviewChanges):
             return cast("Answer", await self._review.offer(question.reason))
@@ -166,7 +170,8 @@ class EditorSession:
             message = await asyncio.to_thread(read_prompt, blocks, Path(folder))
             if self._run_own_command(message.text):
                 return "end_turn"
-            trust_is_due, self._trust_is_due = self._trust_is_due, False
+            trust_is_due = self._trust_is_due.is_set()
+            self._trust_is_due.clear()
             if trust_is_due and message.text.strip() != "/trust":
                 await request(operations.Submit("/trust"))
             await request(WaitForServers())
