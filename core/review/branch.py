@@ -3,15 +3,14 @@
 import io
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from etabli.core.base import EtabliError, size
-from etabli.core.checkpoints.store import Entry, status_of
+from etabli.core.base import EtabliError, short_path, size
+from etabli.core.checkpoints.store import status_of
 from etabli.core.repository import GitError, git, git_bytes, records, top_folder
-from etabli.core.review.source import LARGEST_SHOWN, Outcome, ReviewChange, described
-from etabli.core.workspace.workspace import Workspace
+from etabli.core.review.source import LARGEST_SHOWN, Outcome, ReviewChange, described, write_each
 
 _SUBMODULE = 0o160000
 
@@ -24,9 +23,10 @@ class _Blob(NamedTuple):
 class BranchSource:
     landed = True
 
-    def __init__(self, workspace: Workspace, revision: str) -> None:
-        self._workspace = workspace
-        self._root = workspace.root
+    def __init__(self, root: Path, revision: str, write: Callable[[Path, bytes | None, int], None]) -> None:
+        """`write` gives a path this content and mode, so that undo can take it back."""
+        self._root = root
+        self._write = write
         self._revision = revision
         self._blobs: dict[Path, _Blob] = {}
 
@@ -62,38 +62,20 @@ class BranchSource:
 
     def apply(self, outcomes: Sequence[Outcome]) -> dict[ReviewChange, str]:
         """Only reverts are written. What is accepted stays marked, as read."""
-        draft = self._workspace.draft
-        reverts = [each for each in outcomes if each.remaining != each.change.after]
-        try:
-            # By way of the draft, so that the files change together and undo can take that back.
-            with draft.lock:
-                draft.acquire()
-                entries = {each.change.path: self._reverted(each) for each in reverts}
-                draft.put(entries, rebase=True)
-                self._workspace.land(
-                    [each for each in draft.changes(with_output=False) if each.path in entries]
-                )
-        except (EtabliError, OSError) as error:
-            return {each.change: str(error) for each in reverts}
-        return {}
+        return write_each([each for each in outcomes if each.remaining != each.change.after], self._revert)
 
-    def _reverted(self, outcome: Outcome) -> Entry | None:
+    def _revert(self, outcome: Outcome) -> None:
         change, _, content = outcome
-        draft = self._workspace.draft
-        name = self._workspace.name(change.path)
         if change.whole == "submodule":
-            raise EtabliError(f"{name} is a submodule, which only git can revert. Nothing was reverted.")
-        if change.path in draft.files and draft.files[change.path].changed:
-            raise EtabliError(f"The draft has changes to {name}. Review those first. Nothing was reverted.")
-        if content is None:
-            return None
+            name = short_path(change.path, self._root)
+            raise EtabliError(f"{name} is a submodule, which only git can revert.")
         is_old = content == change.before
-        if is_old:
+        if is_old and content is not None:
             content = self._checked_out(change.path)
         mode = change.modes[not is_old] or max(change.modes)
         if mode == change.modes[1] and (status := status_of(change.path)):
             mode = status.st_mode  # git records only whether a file is executable
-        return Entry(mode | (0o777 if stat.S_ISLNK(mode) else 0), draft.store.put(content), len(content))
+        self._write(change.path, content, mode | (0o777 if stat.S_ISLNK(mode) else 0))
 
     def _contents(self, blobs: dict[str, _Blob]) -> Iterator[tuple[str, bytes]]:
         """As a checkout would write them. One that is too large to show is left out."""

@@ -7,11 +7,12 @@ import stat
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from etabli.core.base import EtabliError, count
-from etabli.core.repository import git, git_bytes, git_folders, records, top_folder
+from etabli.core.repository import GitError, git, git_bytes, git_folders, records, top_folder
 from etabli.core.review.source import Conflict, replayed
 
 SHOWN_OUTPUT = 4_000  # characters from the end of what a hook printed
@@ -26,6 +27,7 @@ class Accepted(NamedTuple):
     after: bytes | None
     mode_changed: bool = False
     whole: bool = False  # the bytes only identify the sides, so the file is taken as it is now
+    head: str = ""  # the commit at the time
 
 
 class IndexEntry(NamedTuple):
@@ -43,14 +45,15 @@ def commit(root: Path, accepted: Sequence[Accepted], message: str) -> str:
     for marker, operation in IN_PROGRESS.items():
         if (git_folders(top)[0] / marker).exists():
             raise EtabliError(f"A {operation} is in progress. Finish it first.")
-    by_name = _by_name(top, accepted)
+    by_name: dict[str, list[Accepted]] = {}
+    for each in still_to_commit(root, accepted):
+        by_name.setdefault(str(each.path.relative_to(top)), []).append(each)
     with tempfile.TemporaryDirectory(prefix="etabli-commit-") as folder:
         # As `git commit --only` does, hooks and the commit get an index that holds HEAD and these changes.
         index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
-        has_head = git_bytes(top, "rev-parse", "--quiet", "--verify", "HEAD", fine=(0, 1))
         with contextlib.suppress(FileNotFoundError):  # its times spare git reading every file
             shutil.copy2(git_folders(top)[0] / "index", index["GIT_INDEX_FILE"])
-        _run_git(top, "read-tree", *(("--reset", "HEAD") if has_head else ("--empty",)), env=index)
+        _run_git(top, "read-tree", *(("--reset", "HEAD") if head_commit(top) else ("--empty",)), env=index)
         at_head = _listed(top, by_name, index)
         staged = _listed(top, by_name, {})
         committed = _with_changes(top, at_head, by_name, "changes of yours that are not committed")
@@ -92,15 +95,45 @@ def _run_git(top: Path, *arguments: str, feed: bytes = b"", env: Mapping[str, st
     return done.stdout
 
 
-def _by_name(top: Path, accepted: Iterable[Accepted]) -> dict[str, list[Accepted]]:
-    """Less what git ignores, and what the work tree no longer holds, as after an undo."""
+def head_commit(root: Path) -> str:
+    """Empty before the first commit."""
+    return git_bytes(root, "rev-parse", "--quiet", "--verify", "HEAD", fine=(0, 1)).decode().strip()
+
+
+def still_to_commit(root: Path, accepted: Iterable[Accepted]) -> list[Accepted]:
+    """Less what git ignores, what the user has committed themselves, and what was undone."""
+    top = top_folder(root) or root
+    committed_since = cache(partial(_committed_since, top))
     found: dict[str, list[Accepted]] = {}
     for each in accepted:
         if each.path.is_relative_to(top):
-            found.setdefault(str(each.path.relative_to(top)), []).append(each)
+            name = str(each.path.relative_to(top))
+            if name not in committed_since(each.head) or _is_new_to_head(top, name, each):
+                found.setdefault(name, []).append(each)
     names = b"".join(os.fsencode(name) + b"\0" for name in found)
     ignored = records(os.fsdecode(git_bytes(top, "check-ignore", "-z", "--stdin", feed=names, fine=(0, 1))))
-    return {name: kept for name in found.keys() - ignored if (kept := _standing(found[name]))}
+    return [each for name in sorted(found.keys() - ignored) for each in _standing(found[name])]
+
+
+def _committed_since(top: Path, commit: str) -> set[str]:
+    """The files that differ between that commit and HEAD."""
+    try:
+        if commit:
+            return set(records(git(top, "diff-tree", "-r", "-z", "--name-only", commit, "HEAD")))
+        return set(records(git(top, "ls-tree", "-r", "-z", "--name-only", "HEAD")))
+    except GitError:  # there is no commit yet, or that one is gone
+        return set()
+
+
+def _is_new_to_head(top: Path, name: str, change: Accepted) -> bool:
+    """Not if HEAD has the change, or has since changed its lines."""
+    content = None
+    with contextlib.suppress(EtabliError):
+        content = _run_git(top, "cat-file", "--filters", f"HEAD:{name}")
+    try:
+        return replayed(change.before, change.after, content) != content
+    except Conflict:
+        return False
 
 
 def _standing(changes: list[Accepted]) -> list[Accepted]:

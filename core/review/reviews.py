@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from etabli.core.base import EtabliError, clip
 from etabli.core.checkpoints import Recorder
@@ -10,7 +11,7 @@ from etabli.core.protocol.review import Problem, ReviewState, Scope
 from etabli.core.repository import top_folder
 from etabli.core.review.branch import BranchSource
 from etabli.core.review.checks import CheckLog
-from etabli.core.review.commit import Accepted
+from etabli.core.review.commit import Accepted, head_commit
 from etabli.core.review.file import ReviewedFile
 from etabli.core.review.review import Review
 from etabli.core.review.source import Source
@@ -68,20 +69,21 @@ class Reviews:
         root = self._workspace.root
         return [Accepted(root / name, unpacked(old), unpacked(new), *rest) for name, old, new, *rest in saved]
 
-    def note_accepted(self, accepted: Sequence[Accepted] | None) -> None:
-        """None forgets them all."""
+    def note_accepted(self, accepted: Sequence[Accepted]) -> None:
+        """Blocks."""
+        conversation, root = self._workspace.draft.id, self._workspace.root
+        if accepted and top_folder(root):
+            head = head_commit(root)
+            rows = (
+                [self._workspace.name(path), packed(before), packed(after), mode_changed, whole, head]
+                for path, before, after, mode_changed, whole, _ in accepted
+            )
+            numbered = enumerate(rows, len(self._store.keys(conversation, "accepted")))
+            self._store.write(conversation, "accepted", {str(number): row for number, row in numbered})
+
+    def forget_accepted(self) -> None:
         conversation = self._workspace.draft.id
-        keys = self._store.keys(conversation, "accepted")
-        rows = [
-            [self._workspace.name(path), packed(before), packed(after), *rest]
-            for path, before, after, *rest in accepted or ()
-        ]
-        values = (
-            dict.fromkeys(keys)
-            if accepted is None
-            else {str(at): row for at, row in enumerate(rows, len(keys))}
-        )
-        self._store.write(conversation, "accepted", values)
+        self._store.write(conversation, "accepted", dict.fromkeys(self._store.keys(conversation, "accepted")))
 
     def _new_review(self, scope: Scope) -> Review:
         sources: list[Source]
@@ -89,7 +91,8 @@ class Reviews:
         if (
             scope.kind == "branch"
         ):  # its marks hold for any conversation, and any revision with the same hunks
-            id, sources = "branch", [BranchSource(self._workspace, scope.name)]
+            write = partial(self._checkpoints.revert_to, id)
+            id, sources = "branch", [BranchSource(self._workspace.root, scope.name, write)]
         elif scope.kind == "turn":
             id, sources = f"{id} turn {scope.name}", [TurnSource(self._checkpoints, int(scope.name))]
         else:
@@ -107,6 +110,6 @@ class Reviews:
         if scope.kind == "branch":
             own = tuple([check for check in checks if check.ran_on == "accepted"])
             return replace(state, title=f"all that differs from {scope.name}", checks=own)
-        can_commit = self._store.keys(conversation, "accepted") and top_folder(self._workspace.root)
+        can_commit = self._store.keys(conversation, "accepted")
         moves = tuple([move.line for move in self._checkpoints.git_moves(conversation)[-SHOWN_MOVES:]])
         return replace(state, checks=checks, git_moves=moves, can_commit=bool(can_commit))

@@ -2,11 +2,12 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from etabli.core.base import EtabliError
 from etabli.core.changes.change import FileChange
 from etabli.core.changes.hunks import merge
 
@@ -88,3 +89,14 @@ def _kind(mode: int, data: bytes | None) -> str:
     if stat.S_ISLNK(mode):
         return f"link to {os.fsdecode(data or b'')}"
     return f"folder, mode {stat.S_IMODE(mode):o}" if stat.S_ISDIR(mode) else "file"
+
+
+def write_each(outcomes: Sequence[Outcome], write: Callable[[Outcome], object]) -> dict[ReviewChange, str]:
+    """One failure does not keep the others from being written."""
+    failures = {}
+    for outcome in outcomes:
+        try:
+            write(outcome)
+        except (EtabliError, OSError) as error:
+            failures[outcome.change] = str(error)
+    return failures

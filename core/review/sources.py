@@ -1,13 +1,13 @@
 """The draft, what has landed unreviewed, and an earlier turn, each as a review's source."""
 
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from etabli.core.base import EtabliError, count, size
 from etabli.core.changes.change import FileChange
 from etabli.core.checkpoints import Recorder
-from etabli.core.review.source import LARGEST_SHOWN, Outcome, ReviewChange, described
+from etabli.core.review.source import LARGEST_SHOWN, Outcome, ReviewChange, described, write_each
 from etabli.core.workspace.changes import DraftChange, FileState
 from etabli.core.workspace.workspace import Workspace
 
@@ -85,7 +85,9 @@ class LandedSource:
         return [_recorded(change) for change in self._checkpoints.unreviewed()]
 
     def apply(self, outcomes: Sequence[Outcome]) -> dict[ReviewChange, str]:
-        return _each(outcomes, lambda it: self._checkpoints.settle(it.change.path, it.accepted, it.remaining))
+        return write_each(
+            outcomes, lambda it: self._checkpoints.settle(it.change.path, it.accepted, it.remaining)
+        )
 
 
 class TurnSource:
@@ -102,7 +104,9 @@ class TurnSource:
 
     def apply(self, outcomes: Sequence[Outcome]) -> dict[ReviewChange, str]:
         reverts = [each for each in outcomes if each.remaining != each.change.after]
-        return _each(reverts, lambda it: self._checkpoints.revert(self._turn, it.change.path, it.remaining))
+        return write_each(
+            reverts, lambda it: self._checkpoints.revert(self._turn, it.change.path, it.remaining)
+        )
 
 
 def _recorded(change: FileChange) -> ReviewChange:
@@ -111,13 +115,3 @@ def _recorded(change: FileChange) -> ReviewChange:
         sides = (side.decode(errors="replace").strip() for side in (change.before, change.after) if side)
         whole = f"{change.note}: {' → '.join(sides)}"
     return ReviewChange(change.path, change.before, change.after, "" if whole else change.note, whole=whole)
-
-
-def _each(outcomes: Sequence[Outcome], write: Callable[[Outcome], object]) -> dict[ReviewChange, str]:
-    failures = {}
-    for outcome in outcomes:
-        try:
-            write(outcome)
-        except (EtabliError, OSError) as error:
-            failures[outcome.change] = str(error)
-    return failures

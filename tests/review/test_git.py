@@ -71,6 +71,19 @@ async def test_what_builds_on_the_users_uncommitted_lines_is_not_committed(repos
             await user.session.request(CommitAccepted("Improve"))
 
 
+async def test_what_the_user_committed_by_hand_is_left_out(repository):
+    async with reviewing(repository, ["Change b"]) as user:
+        for files in ({"a": lines(_5="first")}, {"a": lines(_5="second")}, {"b": lines(_5="third")}):
+            commit(repository)
+            await user.propose(files)
+            await user.press("A")
+            await user.apply()
+        message = await user.session.request(ProposeCommitMessage())
+        assert "+first" not in str(user.run.api.requests[0])
+        assert "Committed 1 file" in await user.session.request(CommitAccepted(message))
+    assert git(repository, "status", "--short") == ""
+
+
 async def test_the_first_commit_and_line_ending_rules(project):
     git(project, "config", "user.name", "Test")
     git(project, "config", "user.email", "test@example.com")
@@ -122,5 +135,9 @@ async def test_a_branch_is_all_that_differs_from_the_merge_base(repository):
     async with reviewing(repository) as user:  # what was accepted stays marked, for any conversation
         await user.load(Scope("branch", "main"))
         assert (user.titles, user.cursor.done) == (["a", "untracked"], True)
+        history = user.session.checkpoints.history()
+        history.apply(history.undo(user.session.conversation.id), False)
+        await user.load()
+        assert (user.titles, user.state.waiting) == (["a", "c", "gone", "link", "untracked"], False)
         with pytest.raises(EtabliError, match="nope is neither a draft"):
             await user.load(Scope("branch", "nope"))

@@ -14,7 +14,7 @@ from etabli.core.protocol.events import FilesChanged, Notice, TextDelta, UserMes
 from etabli.core.protocol.review import Applied, Problem, ProposedFile, ReviewChanged, ReviewState, Scope
 from etabli.core.repository import GitError, git
 from etabli.core.review import applying, report
-from etabli.core.review.commit import commit
+from etabli.core.review.commit import commit, still_to_commit
 from etabli.core.review.review import Review
 from etabli.core.review.reviews import Reviews
 from etabli.core.session.session import Session
@@ -114,7 +114,7 @@ async def _write(session: Session, planned: applying.Plan, state: ReviewState) -
     )
     review.forget(written.files, used, comments=not written.failures)
     if is_usual:
-        reviews.note_accepted(written.accepted)
+        await asyncio.to_thread(reviews.note_accepted, written.accepted)
     summary = report.for_user(written.files, used, len(comments))
     await reviews.load()
     review.note_all_seen()
@@ -169,9 +169,9 @@ async def propose_commit_message(session: Session, _: operations.ProposeCommitMe
     """Without the model, the conversation's first request stands in."""
     review = _reviews(session).current
     marked = applying.accepted_in(applying.plan(review.files, review.marks))
-    changes = [
-        FileChange(each.path, each.before, each.after) for each in (*_reviews(session).accepted(), *marked)
-    ]
+    earlier = _reviews(session).accepted()
+    earlier = earlier and await asyncio.to_thread(still_to_commit, session.root, earlier)
+    changes = [FileChange(each.path, each.before, each.after) for each in (*earlier, *marked)]
     if not changes:
         raise EtabliError("Nothing has been accepted in a review since the last commit.")
     files = await asyncio.to_thread(asking.as_diffs, changes, session.root)
@@ -190,7 +190,7 @@ async def commit_accepted(session: Session, operation: operations.CommitAccepted
     async with session.restoring, _reviews(session).lock:
         accepted = _reviews(session).accepted()
         line = await to_the_end(asyncio.to_thread(commit, session.root, accepted, operation.message))
-        _reviews(session).note_accepted(None)
+        _reviews(session).forget_accepted()
     session.show(Notice(line))
     session.reminders.add(f"The user committed what they accepted. {line}")
     session.show(FilesChanged(()))
