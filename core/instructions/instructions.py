@@ -63,6 +63,7 @@ class Instructions:
             self._discover(added, InstructionFolder(policy, added))
         self._listing: SkillListing | None = None  # None for a subagent, which cannot load skills
         self.variables: Callable[[], dict[str, str]] = dict  # for a skill's ${CLAUDE_...}
+        self.on_discovery: Callable[[], object] = lambda: None  # a subfolder has brought commands
         self.hooked: list[str] = []  # the commands and skills whose hooks are in force
         self.given: dict[Path, str] = {}  # the text of each file, by its real path
         self.left_out: dict[str, str] = {}  # why, by the name that led to the file
@@ -113,6 +114,7 @@ class Instructions:
                 self._discover(folder, self._project)
         if self._listing and len(self._other_sources) > known:
             sections.append(self._listing.add(self.skills()))
+            self.on_discovery()
             for problem in self.problems():
                 self._warn(problem)
         if self._listing:

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from etabli.core.protocol.events import Notice
+from etabli.core.protocol.events import CommandsChanged, Notice
+from etabli.core.protocol.operations import Start
 from tests.instructions.test_instructions import bodies, load, pretend, write
 from tests.policy.test_guards import worktree
 from tests.support.driver import drive
@@ -220,3 +221,12 @@ def test_a_skills_hooks_are_found_however_the_file_is_saved(project, start, endi
     instructions = load(project, trust=True)
     (hook,) = instructions.skills()["a"].additions(instructions._settings).hooks
     assert hook.scripts == (project / "guard.sh",) and not instructions._policy.trust.changed_scripts(hook)
+
+
+async def test_a_subfolders_skill_joins_the_clients_commands(project):
+    write(project, {"web/.claude/skills/ui/SKILL.md": "Style", "web/a.ts": "a"})
+    async with drive(project, [call("Read", file_path="web/a.ts")]) as run:
+        await run.session.request(Start())
+        await run.say()
+    before, after = ({command.name for command in each.commands} for each in run.of(CommandsChanged))
+    assert after - before == {"ui"}

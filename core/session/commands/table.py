@@ -7,6 +7,7 @@ from importlib import import_module
 lazy from difflib import get_close_matches
 
 from etabli.core.base import EtabliError, slash_command
+from etabli.core.instructions import Custom
 from etabli.core.protocol.events import CommandInfo, CommandsChanged, Notice, PromptReturned
 from etabli.core.session.session import Session
 
@@ -64,8 +65,12 @@ def load_command(name: str) -> Callable[[Session, str], Awaitable[None]]:
 
 async def announce_commands(session: Session) -> dict[str, CommandInfo]:
     """Look for custom commands again, and tell the client of all commands."""
+    return show_commands(session, await asyncio.to_thread(session.instructions.commands))
+
+
+def show_commands(session: Session, customs: dict[str, Custom]) -> dict[str, CommandInfo]:
     known = _fixed_commands(session)
-    for name, custom in (await asyncio.to_thread(session.instructions.commands)).items():
+    for name, custom in customs.items():
         if name not in known or name in REPLACEABLE:
             known[name] = CommandInfo(name, custom.description, "any text", exclusive=True, custom=True)
     session.show(CommandsChanged(tuple(known.values())))

@@ -10,7 +10,7 @@ from etabli.core.protocol.events import Notice
 from etabli.core.session.session import Session
 lazy from etabli.core import repository
 lazy from etabli.core.protocol.review import Scope, ShowReview
-lazy from etabli.core.session.commands.table import announce_commands, run_command
+lazy from etabli.core.session.commands.table import announce_commands, run_command, show_commands
 lazy from etabli.core.session.commands.trust import ask_for_trust
 lazy from etabli.core.session.neighbours import OverlapWatcher
 
@@ -28,6 +28,7 @@ async def start(session: Session, operation: operations.Start) -> None:
     await session.start()
     if session.client.can_ask:
         await announce_commands(session)
+        session.instructions.on_discovery = lambda: show_commands(session, session.instructions.commands())
         session.observers.append(await asyncio.to_thread(lambda: OverlapWatcher(session)))
     if (revision := session.options.review) is not None:
         session.show(ShowReview(Scope("branch", revision) if revision else Scope()))
