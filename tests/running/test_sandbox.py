@@ -315,3 +315,11 @@ def test_the_macos_profile_quotes_paths_and_denies_last():
         '(deny file-write* (subpath "/p/.git"))',
         '(deny file-read-data file-write* (subpath "/p/.env"))',
     ]
+
+
+def test_the_macos_profile_opens_the_scratch_folder_inside_the_hidden_data_folder():
+    layout = Layout(Path("/p"), scratch=Path("/data/tmp"), hidden={Path("/data"): True})
+    rules = seatbelt("sandbox-exec", layout)[2].splitlines()
+    for operation in ("file-write*", "network-outbound"):
+        last = [rule for rule in rules if operation in rule and "/data" in rule][-1]
+        assert last.startswith("(allow") and '"/data/tmp"' in last

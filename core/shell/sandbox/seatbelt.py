@@ -28,8 +28,9 @@ def seatbelt(program: str, layout: Layout) -> list[str]:
         # A command may serve itself on a Unix socket wherever it may write. The machine's lie elsewhere.
         *_rules("allow network-bind (local unix-socket {})", layout.writable + scratch),
         *_rules("allow network-inbound (local unix-socket {})", layout.writable + scratch),
-        *_rules("allow network-outbound (remote unix-socket {})", layout.writable + scratch),
+        *_rules("allow network-outbound (remote unix-socket {})", layout.writable),
         *_rules("deny network-outbound (remote unix-socket {})", layout.hidden),
+        *_rules("allow network-outbound (remote unix-socket {})", scratch),
     ]
     if layout.loopback:
         rules.append('(allow network-bind network-inbound (local ip "localhost:*"))')
