@@ -297,7 +297,7 @@ class Draft(DraftState):
             self.manifest.update({}, outputs=self._names(outputs))
             self.save({path: None for path, file in self.files.items() if not (file.changed or outputs)})
             for folder in self.folders:
-                prune(self.tree, folder, lambda path: path in outputs or path in self.files)
+                prune(self.tree, folder, {*map(str, outputs), *map(str, self.files)})
 
     def _rewritten(self, origin: Origin, changes: Changes) -> Iterator[tuple[Path, DraftFile]]:
         """The tracked paths that a command may have changed again."""

@@ -1,7 +1,9 @@
 """Finds what commands have put in the upper tree. It costs as much as the change is large."""
 
+import contextlib
+import os
 import stat
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from etabli.core.checkpoints.store import status_of
@@ -47,7 +49,7 @@ class Scan:
                 ]
 
     def _children(self, folder: Path) -> Iterator[Path]:
-        upper = self._tree.upper(folder)
+        upper = self._tree.upper_name(folder)
         status = status_of(upper)
         if status is None or is_folder(status):
             if status and is_opaque(upper):
@@ -55,13 +57,14 @@ class Scan:
             names = names_in(upper)
         else:
             names = []
-        if self._tree.find(folder) != folder and is_folder(status_of(folder)):  # deleted with all it holds
+        if not is_folder(status) and self._tree.find(folder) != folder and is_folder(status_of(folder)):
+            # Deleted with all that it holds.
             names = names_in(folder)
         return (folder / name for name in names if name != ".git")
 
     def _visit(self, path: Path, ignored: Path | None, top: Path) -> Iterator[tuple[Path, Path | None]]:
         """Note what changed at `path`, and yield it if it is to be looked into."""
-        upper, lower = status_of(self._tree.upper(path)), status_of(path)
+        upper, lower = self._tree.status(path), status_of(path)
         seen = upper if upper and not is_whiteout(upper) else None
         file = self._tracked.get(path)
         if seen and stat.S_IFMT(seen.st_mode) not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
@@ -90,11 +93,11 @@ class Scan:
 
 def output_files(tree: UpperTree, top: Path) -> Iterator[Path]:
     """The files and links at or below `top` that the draft wrote or deleted."""
-    stack = [top] if tree.find(top) != top or status_of(tree.upper(top)) else []
+    stack = [top] if tree.find(top) != top or tree.status(top) else []
     while stack:
         path = stack.pop()
-        upper, lower = status_of(tree.upper(path)), status_of(path)
-        if is_folder(upper) and is_opaque(tree.upper(path)):
+        upper, lower = tree.status(path), status_of(path)
+        if is_folder(upper) and is_opaque(tree.upper_name(path)):
             tree.open_folder(path)
         if is_folder(upper) or is_folder(lower):
             names = names_in(tree.upper(path) if is_folder(upper) else path)
@@ -110,23 +113,25 @@ def drop_stale_output(tree: UpperTree, top: Path, tracked: Mapping[Path, DraftFi
     stack = [top]
     while stack:
         path = stack.pop()
-        if not ((lower := status_of(path)) and (upper := status_of(tree.upper(path)))):
+        if not ((lower := status_of(path)) and (upper := tree.status(path))):
             continue
         if is_folder(upper) and is_folder(lower):
-            stack += (path / name for name in names_in(tree.upper(path)))
+            stack += (path / name for name in names_in(tree.upper_name(path)))
         elif lower.st_ctime_ns > upper.st_ctime_ns and path not in tracked:
-            remove(tree.upper(path))
+            remove(tree.upper_name(path))
             dropped = True
     return dropped
 
 
-def prune(tree: UpperTree, folder: Path, keep: Callable[[Path], bool]) -> None:
+def prune(tree: UpperTree, folder: Path | str, kept: Container[str]) -> None:
     """Remove empty folders, and copies of git's data, which would hide the user's later commits."""
-    for name in names_in(tree.upper(folder)):
-        path = folder / name
-        if name == ".git" and status_of(path):
-            remove(tree.upper(path))
-        elif name != ".git" and not keep(path) and is_folder(status_of(upper := tree.upper(path))):
-            prune(tree, path, keep)
-            if not names_in(upper) and not is_opaque(upper) and is_folder(status_of(path)):
-                upper.rmdir()
+    with contextlib.suppress(OSError), os.scandir(tree.upper_name(folder)) as entries:
+        for entry in list(entries):
+            path = os.path.join(folder, entry.name)
+            if entry.name == ".git":
+                if status_of(path):
+                    remove(entry.path)
+            elif entry.is_dir(follow_symlinks=False) and path not in kept:
+                prune(tree, path, kept)
+                if not names_in(entry.path) and not is_opaque(entry.path) and is_folder(status_of(path)):
+                    os.rmdir(entry.path)
