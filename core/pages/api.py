@@ -1,4 +1,4 @@
-"""What etabli asks of a server, with a token. Each owner sees only their own space."""
+"""The HTTP API that etabli calls, with a token. Each owner sees only their own space."""
 
 import json
 import secrets
@@ -12,12 +12,12 @@ from starlette.routing import Route
 
 from etabli.core.base import EtabliError, Json, size
 from etabli.core.pages.capabilities import Capabilities
-from etabli.core.pages.live import Reading
 from etabli.core.pages.page import MAX_UPLOAD_BYTES, SIGN_IN_MINUTES, Page
+from etabli.core.pages.readings import Reading
 from etabli.core.pages.rooms import Rooms
 
 
-class Asked(NamedTuple):
+class ApiRequest(NamedTuple):
     space: str
     key: str  # of the page, when the route names one
     body: Json
@@ -33,13 +33,13 @@ class Api:
         self._stop = stop
 
     def routes(self) -> list[Route]:
-        table: list[tuple[str, str, Callable[[Asked], object]]] = [
-            ("GET", "pages", lambda asked: [self._describe(key) for key in self._store.keys(asked.space)]),
-            ("GET", "pages/{id}", lambda asked: self._describe(asked.key)),
+        table: list[tuple[str, str, Callable[[ApiRequest], object]]] = [
+            ("GET", "pages", lambda call: [self._describe(key) for key in self._store.keys(call.space)]),
+            ("GET", "pages/{id}", lambda call: self._describe(call.key)),
             ("PUT", "pages/{id}", self._publish),
-            ("DELETE", "pages/{id}", lambda asked: self._rooms.delete(asked.key)),
+            ("DELETE", "pages/{id}", lambda call: self._rooms.delete(call.key)),
             ("PUT", "pages/{id}/live", self._put_live),
-            ("GET", "pages/{id}/state", lambda asked: [entry[:2] for entry in self._store.state(asked.key)]),
+            ("GET", "pages/{id}/state", lambda call: [entry[:2] for entry in self._store.state(call.key)]),
             ("POST", "pages/{id}/sign-in", self._sign_in),
             ("POST", "pages/{id}/links", self._share),
             ("DELETE", "pages/{id}/links", self._unshare),
@@ -47,14 +47,16 @@ class Api:
         ]
         return [Route(f"/api/1/{path}", self._endpoint(act), methods=[method]) for method, path, act in table]
 
-    def _endpoint(self, act: Callable[[Asked], object]) -> Callable[[Request], Awaitable[Response]]:
+    def _endpoint(self, act: Callable[[ApiRequest], object]) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
             space = self._space(request.headers.get("authorization", "").removeprefix("Bearer "))
             if space is None:
                 return _reply(403, error=f"The page server at {self._origin} does not know this token.")
             try:
                 body = await _body(request)
-                return _reply(200, result=act(Asked(space, f"{space}/{request.path_params.get('id')}", body)))
+                return _reply(
+                    200, result=act(ApiRequest(space, f"{space}/{request.path_params.get('id')}", body))
+                )
             except EtabliError as error:
                 return _reply(409, error=str(error))
             except sqlite3.Error as error:
@@ -81,54 +83,56 @@ class Api:
             raise EtabliError("The page has been deleted.")
         return Page.from_json(described)
 
-    def _publish(self, asked: Asked) -> Json | None:
-        about = {
-            name: asked.body["about"][name] for name in ("path", "root", "title", "capabilities", "secrets")
-        }
+    def _publish(self, call: ApiRequest) -> Json | None:
+        given = call.body["about"]
+        about = {name: given[name] for name in ("path", "root", "title", "capabilities", "secrets")}
+        about |= {name: given[name] for name in ("title_given", "draft_copies") if name in given}
         wanted = Capabilities.from_json(about["capabilities"])
-        if not asked.body["approved"]:
-            page = self._page(asked.key)
+        if not call.body["approved"]:
+            page = self._page(call.key)
             if page.why_ask(wanted, page.capabilities.live_data):
                 raise EtabliError("The page changed meanwhile, so this needs approval. Publish again.")
-        self._store.publish(asked.key, about, asked.body["html"].encode(errors="replace"))
-        if room := self._rooms.open.get(asked.key):
+        self._store.publish(call.key, about, call.body["html"].encode(errors="replace"))
+        if room := self._rooms.open.get(call.key):
             room.republished()
-        return self._describe(asked.key)
+        return self._describe(call.key)
 
-    def _put_live(self, asked: Asked) -> None:
-        name = asked.body["name"]
-        reading = Reading(asked.body["json"], asked.body["error"])
-        if name not in self._page(asked.key).capabilities.live_data:
+    def _put_live(self, call: ApiRequest) -> None:
+        name = call.body["name"]
+        reading = Reading(**{field: value for field, value in call.body.items() if field != "name"})
+        if name not in self._page(call.key).capabilities.live_data:
             raise EtabliError(f"The page does not follow {name}.")
-        self._store.put_live(asked.key, name, reading)
-        if room := self._rooms.open.get(asked.key):
-            room.put_live(name, reading)
+        if call.space == self._rooms.home_space and self._store.live(call.key, name):
+            return  # this server reads these files itself, and already has a newer reading
+        value = self._store.put_live(call.key, name, reading)
+        if room := self._rooms.open.get(call.key):
+            room.show_live(name, value)
 
-    def _sign_in(self, asked: Asked) -> str:
-        secret, _ = self._grants.issue("sign-in", asked.space, SIGN_IN_MINUTES * 60)
-        return f"{self._page(asked.key).url}?key={secret}"  # short enough not to wrap at 80 columns
+    def _sign_in(self, call: ApiRequest) -> str:
+        secret, _ = self._grants.issue("sign-in", call.space, SIGN_IN_MINUTES * 60)
+        return f"{self._page(call.key).url}?key={secret}"  # short enough not to wrap at 80 columns
 
-    def _share(self, asked: Asked) -> Json:
-        role = asked.body["role"]
-        seconds = asked.body["seconds"]
+    def _share(self, call: ApiRequest) -> Json:
+        role = call.body["role"]
+        seconds = call.body["seconds"]
         if role not in ("view", "collaborate") or not (seconds is None or seconds > 0):
             raise EtabliError("A link is to view or to collaborate, and expires in the future if at all.")
-        version = self._page(asked.key).version
-        secret, grant = self._grants.issue(role, asked.space, seconds, asked.key, version)
-        if room := self._rooms.open.get(asked.key):
+        version = self._page(call.key).version
+        secret, grant = self._grants.issue(role, call.space, seconds, call.key, version)
+        if room := self._rooms.open.get(call.key):
             room.links_changed()
         return {"url": f"{self._origin}/s/{secret}", "link": [grant.id, role, grant.expires]}
 
-    def _unshare(self, asked: Asked) -> int:
-        doomed = [link for link in self._grants.links(asked.key) if asked.body["id"] in (None, link.id)]
-        for link in doomed:
-            self._grants.revoke(link.id, asked.space)
-        if room := self._rooms.open.get(asked.key):
+    def _unshare(self, call: ApiRequest) -> int:
+        links = [link for link in self._grants.links(call.key) if call.body["id"] in (None, link.id)]
+        for link in links:
+            self._grants.revoke(link.id, call.space)
+        if room := self._rooms.open.get(call.key):
             room.links_changed()
-        return len(doomed)
+        return len(links)
 
-    def _stop_server(self, asked: Asked) -> None:
-        if asked.space != self._rooms.home_space:
+    def _stop_server(self, call: ApiRequest) -> None:
+        if call.space != self._rooms.home_space:
             raise EtabliError("Only the server's operator can stop it.")
         self._stop()
 

@@ -21,36 +21,39 @@ from typing import IO, NamedTuple
 
 from etabli.core.base import EtabliError
 from etabli.core.disk import data_folder, replace_file
+from etabli.core.pages.page import FORMAT
 from etabli.core.settings import read_json
 
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 PORTS = range(20_000, 32_000)  # below those that the system hands to outgoing connections
 INHERITED = ("HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
 
 
-class Local(NamedTuple):
+class LocalServer(NamedTuple):
     origin: str
     token: str
     pid: int
+    format: int = 1
+    background: bool = False  # started on demand, not by `etabli pages serve`
 
 
 def store_file() -> Path:
     return data_folder("pages") / "pages.sqlite"
 
 
-def running() -> Local | None:
+def running() -> LocalServer | None:
     try:
         with (data_folder("pages") / "server.json").open("rb") as file:
-            return None if _lock(file, fcntl.LOCK_SH) else Local(**json.load(file)["run"])
+            return None if _lock(file, fcntl.LOCK_SH) else LocalServer(**json.load(file)["run"])
     except FileNotFoundError:
         return None
 
 
-def start(port: int | None) -> Local:
+def start(port: int | None) -> LocalServer:
     """Start a server that outlives this process, away from the project and without its credentials."""
     folder = data_folder("pages")
-    with (folder / "start.lock").open("wb") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
+    with (folder / "start.lock").open("wb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         if local := running():  # another process started it meanwhile
             return local
         log = folder / "server.log"
@@ -65,7 +68,7 @@ def start(port: int | None) -> Local:
                 start_new_session=True,
             )
         threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
-        for _ in _moments(f"The page server did not start in time. See {log}."):
+        for _ in _poll(f"The page server did not start in time. See {log}."):
             if local := running():
                 return local
             if process.returncode is not None:
@@ -73,33 +76,47 @@ def start(port: int | None) -> Local:
         raise EtabliError(log.read_text("utf-8", "replace").strip()[-1000:] or "The page server exited.")
 
 
-def await_exit(local: Local) -> None:
-    for _ in _moments(f"The page server, process {local.pid}, did not stop."):
+def await_exit(local: LocalServer) -> None:
+    for _ in _poll(f"The page server, process {local.pid}, did not stop."):
         if running() != local:
             return
 
 
 @contextmanager
-def claim(host: str, port: int | None) -> Iterator[tuple[socket.socket, Local]]:
-    """Become this data folder's server, on the port that its links already use unless told another."""
+def claim(
+    host: str, port: int | None, *, background: bool, team: bool
+) -> Iterator[tuple[socket.socket, LocalServer]]:
+    """Become this data folder's server, on the port that its links already use unless told another.
+
+    On a `team` host, a background server has a port of its own: a proxy forwards to the other.
+    """
     folder = data_folder("pages")
     record = folder / "server.json"
-    with (folder / "server.lock").open("wb") as only:
-        if not _lock(only, fcntl.LOCK_EX):
+    with (folder / "server.lock").open("wb") as lock:
+        if not _lock(lock, fcntl.LOCK_EX):
             raise EtabliError("A page server is already running. Stop it with `etabli pages stop`.")
-        with _listen(host, port or read_json(record).get("port")) as listener:
+        ports = {"port": None, "team_port": None} | read_json(record)
+        if team and not ports["team_port"]:
+            ports |= {"port": None, "team_port": ports["port"]}
+        slot = "team_port" if ports["team_port"] and not background else "port"
+        if background and port == ports["team_port"]:
+            port = None
+        with _listen(host, port or ports[slot]) as listener:
             port = listener.getsockname()[1]
+            ports["team_port" if team and not background else slot] = port
             reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
             address = f"[{reachable}]" if ":" in reachable else reachable
-            local = Local(f"http://{address}:{port}", secrets.token_urlsafe(), os.getpid())
-            replace_file(record, json.dumps({"port": port, "run": local._asdict()}).encode())
+            local = LocalServer(
+                f"http://{address}:{port}", secrets.token_urlsafe(), os.getpid(), FORMAT, background
+            )
+            replace_file(record, json.dumps(ports | {"run": local._asdict()}).encode())
             with record.open("rb") as alive:
                 fcntl.flock(alive, fcntl.LOCK_EX)
                 try:
                     yield listener, local
                 finally:  # the next server may start as soon as clients see this one gone
                     listener.close()
-                    fcntl.flock(only, fcntl.LOCK_UN)
+                    fcntl.flock(lock, fcntl.LOCK_UN)
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
@@ -128,9 +145,9 @@ def _lock(file: IO[bytes], kind: int) -> bool:
     return True
 
 
-def _moments(complaint: str) -> Iterator[None]:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def _poll(timeout_message: str) -> Iterator[None]:
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while time.monotonic() < deadline:
         yield
         time.sleep(0.01)
-    raise EtabliError(complaint)
+    raise EtabliError(timeout_message)

@@ -9,6 +9,7 @@ from etabli.core.base import EtabliError
 from etabli.core.pages.page import LINK_ID_CHARACTERS, Link, Role, digest
 
 MACHINE_OWNER = ""
+_RETIRED = "\nrevoked "  # not printable, so no member's name can hold it
 _VALID = "(expires IS NULL OR expires > ?)"
 
 
@@ -51,7 +52,7 @@ class Grants:
         grant = self._valid(digest(secret))
         return grant if grant and grant.kind in kinds else None
 
-    def holds(self, grant: Grant) -> bool:
+    def is_valid(self, grant: Grant) -> bool:
         return self._valid(grant.digest) is not None
 
     def links(self, page: str) -> list[Link]:
@@ -65,7 +66,7 @@ class Grants:
         with self._database:
             self._run("DELETE FROM grants WHERE instr(digest, ?)=1 AND space=?", [grant_id, space])
 
-    def admit(self, name: str) -> str:
+    def new_token(self, name: str) -> str:
         """A team member's new token. Their earlier token and sessions end; their pages and links stay."""
         if not name.strip() or not name.isprintable():
             raise EtabliError("A member's name must be printable and not empty.")
@@ -74,13 +75,20 @@ class Grants:
             self._run("DELETE FROM grants WHERE space=? AND page IS NULL", [space])
         return self.issue("token", space, None)[0]
 
-    def dismiss(self, name: str) -> None:
-        """End all that opens a member's pages, share links included."""
+    def remove_member(self, name: str) -> None:
         row = self._run("SELECT id FROM spaces WHERE name=?", [name]).fetchone()
         if not row or name == MACHINE_OWNER:
             raise EtabliError(f"There is no member named {name!r}.")
         with self._database:
-            self._run("DELETE FROM grants WHERE space=?", row)
+            self.retire(row[0])
+
+    def retire(self, space: str) -> None:
+        """End all access to a space and free its name, so that a new member of that name starts empty."""
+        self._run("DELETE FROM grants WHERE space=?", [space])
+        self._run("UPDATE spaces SET name = name || ? || id WHERE id=?", [_RETIRED, space])
+
+    def has_members(self) -> bool:
+        return bool(self._run("SELECT 1 FROM grants WHERE kind='token'").fetchone())
 
     def _valid(self, hashed: str) -> Grant | None:
         row = self._run(f"SELECT * FROM grants WHERE digest=? AND {_VALID}", [hashed, time.time()]).fetchone()

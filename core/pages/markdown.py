@@ -11,6 +11,7 @@ import pyromark
 from pyromark import Options
 
 from etabli.core.base import valid_text
+from etabli.core.pages.stray_tags import escape_stray_tags
 
 FEWEST_HEADINGS = 2  # for a table of contents
 
@@ -39,6 +40,7 @@ class Heading(NamedTuple):
 
 def render_markdown(text: str) -> str:
     text = _FRONT_MATTER.sub("", re.sub(r"\r\n?", "\n", valid_text(text)))
+    text = escape_stray_tags(text, _OPTIONS)
     body, headings = _anchored(pyromark.html(text, options=_OPTIONS, highlight=_fence))
     return _TEMPLATE.substitute(contents=_contents(headings), body=body)
 

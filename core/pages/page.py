@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
-from etabli.core.base import EtabliError, Json, count
+from etabli.core.base import EtabliError, Json, count, valid_text
 from etabli.core.pages.capabilities import Capabilities
 
 Role = Literal["view", "collaborate"]
 
+FORMAT = 2  # of the store, and of the server's API
+MAX_TITLE_CHARACTERS = 160
 MAX_PAGE_BYTES = 16 * 2**20  # the file and what it pulls in
 MAX_UPLOAD_BYTES = 8 * MAX_PAGE_BYTES  # the same once rendered, encoded and wrapped in JSON
 SIGN_IN_MINUTES = 10
@@ -38,11 +40,13 @@ class Page:
     path: Path
     root: Path  # the project it was published from
     title: str
+    title_given: bool  # so it outlasts the document's own
     version: int
     updated: float
     capabilities: Capabilities
     secrets: tuple[str, ...]  # where the latest version seems to hold one
     links: tuple[Link, ...]  # those still valid
+    faults: tuple[str, ...]  # errors that the owner's browser met in the latest version
 
     @classmethod
     def from_json(cls, data: Json) -> Page:
@@ -52,11 +56,13 @@ class Page:
             path=Path(data["path"]),
             root=Path(data["root"]),
             title=data["title"],
+            title_given=data.get("title_given", False),
             version=data["version"],
             updated=data["updated"],
             capabilities=Capabilities.from_json(data["capabilities"]),
             secrets=tuple(data["secrets"]),
             links=tuple(Link(*link) for link in data["links"]),
+            faults=tuple(data.get("faults", ())),
         )
 
     @property
@@ -82,6 +88,10 @@ class Page:
 def page_id(path: Path) -> str:
     """The same path always gives the same id, even after a deletion."""
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
+
+
+def clean_title(title: str) -> str:
+    return " ".join(valid_text(title).split())[:MAX_TITLE_CHARACTERS]
 
 
 def digest(secret: str) -> str:

@@ -1,3 +1,5 @@
+-- Format 1 of the store. database.py applies the later changes.
+
 -- A space is one owner's part of the server. The owner of the machine has the empty name.
 CREATE TABLE spaces (id TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 
@@ -20,7 +22,7 @@ CREATE TABLE versions (
     PRIMARY KEY (page, number)
 );
 
--- Whatever opens something. Only a digest of the secret is kept.
+-- Tokens, sign-in links, sessions and share links. Only a digest of the secret is kept.
 CREATE TABLE grants (
     digest TEXT PRIMARY KEY,
     kind TEXT NOT NULL CHECK (kind IN ('token', 'sign-in', 'session', 'view', 'collaborate')),
@@ -39,12 +41,10 @@ CREATE TABLE state (
     PRIMARY KEY (page, key)
 );
 
--- The last reading of each live file that came from another machine.
+-- The last good data of each live file.
 CREATE TABLE live (
     page TEXT NOT NULL REFERENCES pages ON DELETE CASCADE,
     name TEXT NOT NULL,
     reading TEXT NOT NULL,
     PRIMARY KEY (page, name)
 );
-
-PRAGMA user_version = 1;

@@ -14,11 +14,13 @@ from starlette.types import Receive, Scope, Send
 from etabli.core.base import EtabliError
 from etabli.core.pages import daemon
 from etabli.core.pages.api import Api
+from etabli.core.pages.database import open_database
 from etabli.core.pages.grants import Grants
+from etabli.core.pages.host import stop_local_server
 from etabli.core.pages.page import check_origin
 from etabli.core.pages.rooms import Rooms
 from etabli.core.pages.site import Site
-from etabli.core.pages.store import MAX_VALUE_BYTES, Store, open_database
+from etabli.core.pages.store import MAX_VALUE_BYTES, Store
 
 OPEN_FILES = 10_000  # each viewer holds one, and a shell may allow as few as 256
 MISADDRESSED = (
@@ -28,7 +30,7 @@ MISADDRESSED = (
 
 
 class PageServer(uvicorn.Server):
-    def __init__(self, rooms: Rooms, local: daemon.Local, public_origin: str) -> None:
+    def __init__(self, rooms: Rooms, local: daemon.LocalServer, public_origin: str) -> None:
         accepted = [local.origin, local.origin.replace("127.0.0.1", "localhost"), public_origin]
         self._origins = {origin.split("://")[1]: origin for origin in accepted}
         api = Api(rooms, public_origin, local.token, self._stop)
@@ -68,14 +70,24 @@ class PageServer(uvicorn.Server):
         return await super().on_tick(counter) or (counter % 20 == 0 and not self._store_file.exists())
 
 
-def serve(host: str, port: int | None, public_url: str | None, announce: Callable[[str], None]) -> None:
+def serve(
+    host: str,
+    port: int | None,
+    public_url: str | None,
+    announce: Callable[[str], None],
+    background: bool = False,
+) -> None:
     """Serve until stopped. `announce` gets the origin of the links, once connections are taken."""
-    public_origin = check_origin(public_url) if public_url else None
+    public_origin = None if public_url is None else check_origin(public_url)
     if host not in ("127.0.0.1", "localhost", "::1") and not public_origin:
         raise EtabliError(f"To listen on {host}, give the https address of the proxy in front with --url.")
+    if not background and (running := daemon.running()) and running.background:
+        stop_local_server()  # this one serves the same pages
     with (
         closing(open_database(daemon.store_file())) as database,
-        daemon.claim(host, port) as (listener, local),
+        daemon.claim(
+            host, port, background=background, team=bool(public_origin) or Grants(database).has_members()
+        ) as (listener, local),
     ):
         allow_open_files()
         server = PageServer(Rooms(Store(database), Grants(database)), local, public_origin or local.origin)
@@ -91,6 +103,6 @@ def allow_open_files() -> None:
 
 if __name__ == "__main__":
     try:
-        serve("127.0.0.1", int(sys.argv[1]), None, print)
+        serve("127.0.0.1", int(sys.argv[1]), None, print, background=True)
     except EtabliError as error:
         sys.exit(str(error))

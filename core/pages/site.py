@@ -20,12 +20,15 @@ from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from etabli.core.base import Json
 from etabli.core.pages.grants import Grant, Grants
 from etabli.core.pages.page import SIGN_IN_MINUTES
 from etabli.core.pages.rooms import Room, Rooms
-from etabli.core.pages.viewer import DONE_LISTENING, PIECE_BYTES, REFUSED, Viewer
+from etabli.core.pages.store import Write
+from etabli.core.pages.viewer import DISCONNECTED, PIECE_BYTES, REFUSED, Viewer, message
 
 COOKIE = "etabli_session"
+MAX_WRITER_CHARACTERS = 36
 SESSION_SECONDS = 30 * 86400
 VERSION_LIMIT = 2**31  # a far larger number in an address would overflow in SQLite
 
@@ -39,18 +42,18 @@ _VIEWER = Template((_WEB / "viewer.html").read_text("utf-8"))
 _REFUSAL = Template((_WEB / "refusal.html").read_text("utf-8"))
 _FRAME = (_WEB / "frame.html").read_text("utf-8")
 
-_NOTHING = "default-src 'none'; base-uri 'none'; form-action 'none'; "
+_DENY_ALL = "default-src 'none'; base-uri 'none'; form-action 'none'; "
 # The viewer's frame-src is what keeps the frame from navigating itself to another host.
-_VIEWER_POLICY = _NOTHING + (
+_VIEWER_POLICY = _DENY_ALL + (
     "script-src {origin}/lib/; style-src {origin}/lib/; img-src {origin}/lib/; frame-src {origin}/frame; "
     "connect-src {origin} {socket_origin}; frame-ancestors 'none'"
 )
-_FRAME_POLICY = _NOTHING + (
+_FRAME_POLICY = _DENY_ALL + (
     "sandbox allow-scripts allow-forms allow-modals; script-src 'unsafe-inline' data: {origin}/lib/; "
     "style-src 'unsafe-inline' data: {origin}/lib/; img-src data: blob:; media-src data: blob:; "
-    "font-src data:; frame-ancestors {origin}"
+    "font-src data:; connect-src data: blob:; frame-ancestors {origin}"
 )
-_INERT_POLICY = _NOTHING + "sandbox; frame-ancestors 'none'"
+_INERT_POLICY = _DENY_ALL + "sandbox; frame-ancestors 'none'"
 _PRIVATE = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -62,7 +65,7 @@ _PRIVATE = {
 }
 
 
-class Admitted(NamedTuple):
+class Access(NamedTuple):
     page: str
     grant: Grant
 
@@ -78,42 +81,42 @@ class Site:
 
     def routes(self) -> list[BaseRoute]:
         routes: list[BaseRoute] = [Route("/lib/{name}", self._library), Route("/frame", self._frame)]
-        for door in ("/s/{link}", "/{space}/{id}"):
+        for address in ("/s/{link}", "/{space}/{id}"):
             routes += [
-                Route(door, self._viewer),
-                Route(door + "/v/{version:int}", self._version),
-                WebSocketRoute(door + "/channel", self._channel),
+                Route(address, self._viewer),
+                Route(address + "/v/{version:int}", self._version),
+                WebSocketRoute(address + "/channel", self._channel),
             ]
         return routes
 
-    def _admit(self, connection: HTTPConnection, session: str | None = None) -> Admitted | None:
+    def _authorize(self, connection: HTTPConnection, session: str | None = None) -> Access | None:
         """The page behind this address and the grant that opens it, if both exist."""
         named = connection.path_params
         if "link" in named:
             grant = self._grants.find(named["link"], "view", "collaborate")
-            return Admitted(grant.page, grant) if grant and grant.page else None
+            return Access(grant.page, grant) if grant and grant.page else None
         grant = self._grants.find(session or connection.cookies.get(COOKIE, ""), "session")
         page = f"{named['space']}/{named['id']}"
         if grant and grant.space == named["space"] and self._store.about(page):
-            return Admitted(page, grant)
+            return Access(page, grant)
         return None
 
     async def _viewer(self, request: Request) -> Response:
         session = self._redeem(request)
-        admitted = self._admit(request, session)
-        if not admitted:
+        access = self._authorize(request, session)
+        if not access:
             return self._refuse(request)
-        about = self._store.about(admitted.page) or {}
+        about = self._store.about(access.page) or {}
         if "text/html" in request.headers.get("accept", ""):
             viewer = _VIEWER.substitute(title=escape(about["title"]))
             response = self._respond(request, viewer, _VIEWER_POLICY)
         else:  # curl or a script, which wants the document itself
-            document = self._store.html(admitted.page, about["version"])
+            document = self._store.html(access.page, about["version"])
             response = self._respond(request, document, _INERT_POLICY)
         if session:
             # Cookies ignore ports. The path keeps this one from other servers on the same address.
             secure = self._origin(request).startswith("https")
-            path = f"/{admitted.grant.space}/"
+            path = f"/{access.grant.space}/"
             response.set_cookie(COOKIE, session, SESSION_SECONDS, path=path, secure=secure, httponly=True)
         return response
 
@@ -126,11 +129,11 @@ class Site:
         return self._grants.issue("session", grant.space, SESSION_SECONDS)[0]
 
     async def _version(self, request: Request) -> Response:
-        admitted = self._admit(request)
+        access = self._authorize(request)
         version = request.path_params["version"]
         html = None
-        if admitted and admitted.grant.first_version <= version < VERSION_LIMIT:
-            html = self._store.html(admitted.page, version)
+        if access and access.grant.first_version <= version < VERSION_LIMIT:
+            html = self._store.html(access.page, version)
         return self._refuse(request) if html is None else self._respond(request, html, _INERT_POLICY)
 
     async def _frame(self, request: Request) -> Response:
@@ -141,28 +144,30 @@ class Site:
 
     async def _library(self, request: Request) -> Response:
         path = _LIBRARY.get(request.path_params["name"])
-        return FileResponse(path, headers={"Cache-Control": "max-age=600"}) if path else Response(None, 404)
+        # A frame's origin is opaque. Without CORS, errors in these scripts would reach it as "Script error."
+        headers = {"Cache-Control": "max-age=600", "Access-Control-Allow-Origin": "*"}
+        return FileResponse(path, headers=headers) if path else Response(None, 404)
 
     async def _channel(self, socket: WebSocket) -> None:
         await socket.accept()  # even for a stranger: a browser can read a close code, but no HTTP status
-        admitted = self._admit(socket)
-        if not admitted:
+        access = self._authorize(socket)
+        if not access:
             await socket.close(REFUSED)
             return
-        page = admitted.page
-        viewer = Viewer(admitted.grant)
+        page = access.page
+        viewer = Viewer(access.grant)
         room = self._rooms.join(page, viewer)
         jobs = _listen(socket, room, viewer), _expire(viewer, self._grants)
-        helpers = [asyncio.create_task(job) for job in jobs]
+        tasks = [asyncio.create_task(job) for job in jobs]
         try:
             with suppress(WebSocketDisconnect, RuntimeError):  # it closed first
                 async for piece in viewer.pieces():
                     await socket.send_text(piece)
-                await socket.close(viewer.close_code or DONE_LISTENING)
+                await socket.close(viewer.close_code or DISCONNECTED)
         finally:
-            for helper in helpers:
-                helper.cancel()
-            self._rooms.leave(page, viewer, room)
+            for task in tasks:
+                task.cancel()
+            self._rooms.remove(page, viewer, room)
 
     def _refuse(self, request: Request) -> Response:
         """The same answer whether or not the page exists."""
@@ -198,22 +203,36 @@ async def _pieces(data: bytes) -> AsyncIterator[bytes]:
 
 
 async def _listen(socket: WebSocket, room: Room, viewer: Viewer) -> None:
-    """Take the viewer's writes, until it leaves or sends anything else."""
+    """Handle the viewer's messages, until it leaves or sends an unknown one."""
     try:
         with suppress(WebSocketDisconnect, ValueError, KeyError, RecursionError):
             while True:
                 match json.loads(await socket.receive_text()):
-                    case {"id": int(), "key": str(), "json": str() | None} as asked if not viewer.close_code:
-                        room.write(viewer, asked)
-                        await asyncio.sleep(0)  # a flood from one viewer leaves the others their turn
+                    case _ if viewer.close_code:
+                        return
+                    case {"type": "ping"}:
+                        viewer.send(message("pong"))
+                    case {"type": "fault", "version": int(version), "text": str(text)}:
+                        room.record_fault(viewer, version, text)
+                    case {"id": int(), "key": str(), "json": str() | None} as fields:
+                        room.write(viewer, _parse_write(fields))
                     case _:
                         return
+                await asyncio.sleep(0)  # so that a flood from one viewer does not starve the others
     finally:
-        viewer.end(DONE_LISTENING)
+        viewer.end(DISCONNECTED)
+
+
+def _parse_write(fields: Json) -> Write:
+    write = Write(**{name: fields[name] for name in Write._fields if name in fields})
+    numbers = (write.id, write.sent_at or 0)
+    if not all(isinstance(number, int) and 0 <= number < 2**53 for number in numbers):
+        raise ValueError("not a counter")
+    return write._replace(writer=str(write.writer)[:MAX_WRITER_CHARACTERS])
 
 
 async def _expire(viewer: Viewer, grants: Grants) -> None:
-    """Looks at least each minute: another process can end a grant, and the loop's clock can be suspended."""
-    while grants.holds(viewer.grant):
+    """Checks at least each minute: another process can end a grant, and the loop's clock can be suspended."""
+    while grants.is_valid(viewer.grant):
         await asyncio.sleep(min(60, (viewer.grant.expires or math.inf) - time.time()))
     viewer.end(REFUSED)

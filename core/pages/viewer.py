@@ -5,6 +5,7 @@ not grow with the number of viewers times the size of the data, however slowly t
 """
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Iterator, Sequence
 
 from etabli.core.pages.grants import Grant
@@ -13,11 +14,15 @@ PIECE_BYTES = 64 * 2**10
 MAX_BACKLOG_BYTES = 128 * 2**20
 MAX_BACKLOG_MESSAGES = 50_000
 # The codes that a channel closes with.
-REFUSED = 4403  # for good
-BEHIND = 1013  # to come back and start afresh
-DONE_LISTENING = 1008  # the viewer left, or sent something that is not a write
+REFUSED = 4403  # do not reconnect
+BEHIND = 1013  # reconnect, and start from the current data
+DISCONNECTED = 1008  # the viewer left, or sent something unknown
 
 Message = Sequence[str]  # the parts of one line of JSON
+
+
+def message(kind: str, **fields: object) -> Message:
+    return (json.dumps({"type": kind, **fields}),)
 
 
 class Viewer:
@@ -46,13 +51,13 @@ class Viewer:
         while not self.close_code:
             message = await self._outbox.get()
             self._backlog -= sum(map(len, message))
-            for piece in _cut(message):
+            for piece in _split(message):
                 if self.close_code:
                     return
                 yield piece
 
 
-def _cut(message: Message) -> Iterator[str]:
+def _split(message: Message) -> Iterator[str]:
     piece = ""
     for part in message:
         for start in range(0, len(part), PIECE_BYTES):

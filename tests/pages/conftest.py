@@ -1,9 +1,10 @@
 import pytest
+lazy from playwright.sync_api import expect
 
 from etabli.core.disk import data_folder
 from etabli.core.pages import daemon
 from etabli.core.pages.host import stop_local_server
-from tests.pages.support import at_home, publisher
+from tests.pages.support import PATIENCE_SECONDS, at_home, chromium, publisher
 
 
 @pytest.fixture(scope="package")
@@ -29,3 +30,26 @@ def own_host(project):
     """For a test that starts, stops or kills its server."""
     yield publisher(project).host
     stop_local_server()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a link in a browser profile of its own."""
+
+    def visit(url, **options):
+        context = browser.new_context(**options)
+        context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        tab = context.new_page()
+        tab.goto(url)
+        return tab
+
+    yield visit
+    for context in browser.contexts:
+        context.close()

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import urllib.error
@@ -122,9 +123,11 @@ class Channel:
             if message["type"] == kind:
                 return message
 
-    def write(self, key, value, expected=None):
+    def write(self, key, value, expected=None, **more):
         text = None if value is None else json.dumps(value)
-        self.socket.send(json.dumps({"id": next(self._ids), "key": key, "json": text, "expected": expected}))
+        self.socket.send(
+            json.dumps({"id": next(self._ids), "key": key, "json": text, "expected": expected} | more)
+        )
         return self.next("answer")
 
     def increment(self, key):
@@ -148,3 +151,12 @@ def chromium():
 
 def inside(tab):
     return tab.frame_locator("main > iframe")
+
+
+def run_inside(tab, script):
+    return inside(tab).locator("body").evaluate(script)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

@@ -182,3 +182,15 @@ def test_switching_shared_state_off_closes_it_on_pages_that_have_it(host, projec
     settings.unlink()
     with Channel(link) as channel:
         assert channel.state["k"][0] == "kept"
+
+
+def test_a_write_that_arrives_twice_counts_once(host, project):
+    page = publish(project, "board.html", shared_state=True)
+    with Channel(host.share(page, "collaborate", None)[0]) as channel:
+        writes = [("first", 0), ("stale", 0), ("last", None)]
+        for repeat in ({}, {"sent_at": 0}, {}):
+            answers = [
+                channel.write("k", value, expected, writer="tab", id=number, **repeat)["written"]
+                for number, (value, expected) in enumerate(writes)
+            ]
+            assert answers == [True, False, True] and channel.state["k"] == ("last", 2)

@@ -10,51 +10,17 @@ from playwright.sync_api import Error, expect
 
 from etabli.core.pages.host import stop_local_server
 from tests.pages.support import (
-    PATIENCE_SECONDS,
     SAMPLES,
-    chromium,
     inside,
     publish,
     publisher,
+    run_inside,
     set_pages,
     team_server,
 )
 from tests.support.needs import needs
 
 pytestmark = needs("chromium")
-expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-HEAR_OF_NEXT_BODY = """() => {
-  const text = Response.prototype.text;
-  window.bodyRead = new Promise((resolve) => {
-    Response.prototype.text = function () { return text.call(this).finally(() => setTimeout(resolve)); };
-  });
-}"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a link in a browser profile of its own."""
-
-    def visit(url, **options):
-        context = browser.new_context(**options)
-        context.set_default_timeout(PATIENCE_SECONDS * 1000)
-        tab = context.new_page()
-        tab.goto(url)
-        return tab
-
-    yield visit
-    for context in browser.contexts:
-        context.close()
-
-
-def run_inside(tab, script):
-    return inside(tab).locator("body").evaluate(script)
 
 
 def test_a_markdown_report_has_its_diagram_contents_and_code_on_a_dark_phone(host, project, visit):
@@ -106,26 +72,19 @@ def test_a_page_takes_keys_at_once_prints_whole_and_can_copy(host, project, visi
     expect(inside(tab).locator("body")).to_be_focused()
     tab.keyboard.press("Control+p")
     expect(inside(tab).locator("body")).to_contain_text("EndPrinted")
+    tab.focus("#versions")
+    tab.keyboard.press("Control+p")
+    expect(inside(tab).locator("body")).to_contain_text("EndPrintedPrinted")
     inside(tab).get_by_role("button").press("Enter")
     expect(inside(tab).get_by_role("button")).to_have_text("Copied")
 
 
-def test_news_during_loading_does_not_replace_a_frame_in_use(host, project, visit):
+def test_sharing_a_page_does_not_replace_a_frame_in_use(host, project, visit):
     page = publish(project, "page.html", "<input>")
-    tab = visit("about:blank")
-    requests = []
-    tab.route("**/v/1", lambda route: requests.append(route))
-    with tab.expect_request("**/v/1"):
-        tab.goto(host.sign_in_link(page))
-    with tab.expect_request("**/v/1"):
-        host.share(page, "view", None)
-    while len(requests) < 2:
-        tab.evaluate("0")  # lets Playwright hand the requests over
-    requests[0].fulfill(body="<input>")
+    tab = visit(host.sign_in_link(page))
     inside(tab).locator("input").fill("typed")
-    tab.evaluate(HEAR_OF_NEXT_BODY)
-    requests[1].fulfill(body="<input>")
-    tab.evaluate("bodyRead")
+    host.share(page, "view", None)
+    expect(tab.locator("#role")).to_have_text("Shared")
     expect(inside(tab).locator("input")).to_have_value("typed")
 
 
@@ -163,7 +122,9 @@ def test_a_dashboard_follows_its_csv_and_keeps_the_last_good_data(host, project,
     expect(inside(tab).locator("#orders")).to_have_text("7")
     assert run_inside(tab, "() => chart.data.labels") == ["W1", "W2"]
     sales.unlink()
-    expect(tab.locator("#trouble")).to_have_text("sales.csv does not exist.")
+    expect(tab.locator("#trouble")).to_contain_text("sales.csv does not exist.\nShowing its last good data")
+    tab.reload()
+    expect(tab.locator("#status")).to_have_text("Check the data")
     expect(inside(tab).locator("#orders")).to_have_text("7")
 
 
@@ -186,6 +147,7 @@ def test_a_board_is_edited_from_two_browsers_and_watched_from_a_third(host, proj
     expect(inside(watcher).locator("li")).to_have_text("é" * 100_000)
     assert run_inside(guest, "() => etabli.state.compareAndSet('n', 0, 1)") is False
     assert "not change it" in run_inside(watcher, "() => etabli.state.delete('n').catch(e => e.message)")
+    expect(watcher.locator("#lost")).to_contain_text("1 change could not be saved. You can view")
 
 
 def test_a_stranger_is_refused_and_a_revoked_link_is_cut_off_while_open(host, project, visit):

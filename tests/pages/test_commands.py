@@ -59,7 +59,9 @@ def test_from_publishing_to_withdrawing(pages, project):
         (["publish", "b.html"], "b.html does not exist"),
         (["share", "a.html", "--expires", "soon"], "not a duration"),
         (["unshare", "a.html", "0000"], "has no link 0000"),
-        (["serve"], "already running"),
+        (["share", "a.html", "--expires", ""], "not a duration"),
+        (["unshare", "a.html", ""], "has no link"),
+        (["serve", "--url", ""], "not a server's address"),
         (["serve", "--host", "pages.example"], "give the https address"),
     ],
 )
@@ -175,3 +177,32 @@ def test_a_team_server_cannot_name_a_file_for_publish_to_send(pages, project, tm
         request(origin, token, "PUT", f"pages/{page.id}", {"about": about, "html": "a", "approved": True})
         assert "no longer follows payroll.txt" in pages("publish", "a.html")[1]
         assert publisher(project).host.page("a.html").capabilities.live_data == ()
+
+
+def test_a_given_title_is_kept_until_it_is_emptied(pages, project):
+    (project / "a.md").write_text("# Own")
+    for flags, title in [
+        (["--title", "Given"], "Given"),
+        ([], "Given"),
+        (["--title", ""], "Own"),
+        ([], "Own"),
+    ]:
+        assert pages("publish", "a.md", *flags)[1].startswith(f"{title}: version")
+
+
+def test_local_links_are_listed_and_revoked_after_a_move_to_a_team_server(pages, project, tmp_path, capsys):
+    local = publish(project, "a.html", "a")
+    first, second, third = (pages("share", "a.html")[0] for _ in range(3))
+    with team_server(tmp_path) as (origin, operate):
+        set_pages(project, server=origin, token=operate("token", "member"))
+        remote = publish(project, "a.html", "a")
+        pages("share", "a.html")
+        listing, _ = pages("list")
+        assert local.url in listing and remote.url in listing and listing.count("  link ") >= 4
+        assert pages("unshare", first)[0] == "Revoked 1 link."
+        assert [Visitor().get(link)[0] for link in (first, second)] == [404, 200]
+        assert pages("delete", remote.url)[0].count("Deleted") == 1
+    with pytest.raises(EtabliError, match="cannot be reached"):
+        pages("list")
+    assert local.url in capsys.readouterr().out
+    assert pages("unshare", local.url)[0] == "Revoked 2 links." and Visitor().get(third)[0] == 404

@@ -1,6 +1,7 @@
 """The server's life: starting, being killed, restarting, and serving a team."""
 
 import contextlib
+import json
 import os
 import select
 import signal
@@ -14,9 +15,10 @@ import pytest
 
 from etabli.core.base import EtabliError
 from etabli.core.pages import daemon
+from etabli.core.pages.database import open_database
 from etabli.core.pages.grants import Grants
 from etabli.core.pages.host import request, stop_local_server
-from etabli.core.pages.store import Store, open_database
+from etabli.core.pages.store import Store, Write
 from tests.pages.support import (
     ETABLI,
     PATIENCE_SECONDS,
@@ -135,6 +137,7 @@ def test_a_team_server_keeps_its_members_apart_and_reads_none_of_its_own_files(p
         assert Visitor().get(link)[0] == 404
         with pytest.raises(EtabliError, match="does not know this token"):
             host.pages()
+        assert request(origin, operate("token", "first"), "GET", "pages") == []
 
 
 def test_a_team_server_is_fed_for_a_page_from_another_process_up_to_the_last_change(project, tmp_path):
@@ -202,12 +205,43 @@ def test_a_store_of_format_1_opens_and_a_newer_one_is_refused(tmp_path):
         store = Store(database)
         assert (store.about(page)["title"], store.html(page, 1)) == ("Board", b"<p>one")
         assert store.state(page) == [("cards", '["Plan"]', 1)]
-        assert store.live(page)["n.json"].json == "7"
+        assert store.live(page, "n.json").json == "7"
         assert Grants(database).find("sample-link", "collaborate").page == page
-        assert store.write_state(page, "cards", "[]", expected=1) == 2
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(EtabliError, match=r"has format 2.*Upgrade etabli"):
+        assert store.write_state(page, Write("cards", "[]", expected=1)) == 2
+        database.execute("PRAGMA user_version = 3")
+    with pytest.raises(EtabliError, match=r"has format 3.*Upgrade etabli"):
         open_database(path)
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(EtabliError, match="cannot be opened"):
         open_database(path)
+
+
+def test_a_team_store_of_format_1_keeps_given_titles_and_retires_revoked_members(tmp_path):
+    path = tmp_path / "pages.sqlite"
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.executescript((SAMPLES / "team-1.sql").read_text())
+    with contextlib.closing(open_database(path)) as database:
+        store, grants = Store(database), Grants(database)
+        abouts = [store.about(key) for (key,) in database.execute("SELECT key FROM pages")]
+        assert {about["title"]: about["title_given"] for about in abouts} == {
+            "Given by hand": True,
+            "Own": False,
+        }
+        assert len(store.keys(grants.find("etabli_pages_token-of-second", "token").space)) == 1
+        assert store.keys(grants.find(grants.new_token("first"), "token").space) == []
+
+
+def test_a_server_that_outlived_an_upgrade_is_replaced(own_host, project):
+    page = publish(project, "a.html", "a")
+    old, record = daemon.running(), daemon.store_file().with_name("server.json")
+    run = {name: getattr(old, name) for name in ("origin", "token", "pid")}
+    record.write_text(json.dumps({"port": urlsplit(old.origin).port, "run": run}))  # as 0.1.0 wrote it
+    assert own_host.page("a.html").url == page.url and daemon.running().pid != old.pid
+
+
+def test_on_a_team_host_a_background_server_keeps_off_its_port_and_gives_way(own_host, project, home):
+    with team_server(home) as (origin, operate):
+        operate("token", "member")
+    assert own_host.pages() == [] and daemon.running().origin != origin
+    with team_server(home) as (again, _):
+        assert again == origin == daemon.running().origin

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from etabli.core.base import EtabliError
 from etabli.core.pages import daemon, viewer
+from etabli.core.pages.database import open_database
 from etabli.core.pages.grants import Grants
-from etabli.core.pages.store import ENTRY_BYTES, Store, open_database
+from etabli.core.pages.store import ENTRY_BYTES, Store, Write
 from tests.pages.support import Channel, Visitor, publish
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="limits another process")
@@ -74,9 +75,9 @@ def test_tiny_keys_count_towards_the_limit(tmp_path, monkeypatch):
     with contextlib.closing(open_database(tmp_path / "pages.sqlite")) as database:
         store, page = Store(database), f"{Grants(database).space('')}/page"
         store.publish(page, {}, b"")
-        store.write_state(page, "a", "1", None)
+        store.write_state(page, Write("a", "1"))
         with pytest.raises(EtabliError, match="over its limit"):
-            store.write_state(page, "b", "1", None)
+            store.write_state(page, Write("b", "1"))
 
 
 @given(st.lists(st.integers(0, 3 * viewer.PIECE_BYTES), max_size=5))
@@ -88,7 +89,7 @@ async def test_a_message_arrives_whole_in_small_pieces(lengths):
         assert len(piece) <= 2 * viewer.PIECE_BYTES
         received += piece
         if piece.endswith("\n"):
-            tab.end(viewer.DONE_LISTENING)
+            tab.end(viewer.DISCONNECTED)
     assert received == "".join(message) + "\n"
 
 
@@ -98,3 +99,15 @@ async def test_a_viewer_that_falls_behind_is_told_to_start_afresh(length, times)
     for _ in range(times):
         tab.send(message)
     assert ([piece async for piece in tab.pieces()], tab.close_code) == ([], viewer.BEHIND)
+
+
+def test_a_repeat_too_old_to_recognise_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("etabli.core.pages.store.REMEMBERED_WRITES", 2)
+    with contextlib.closing(open_database(tmp_path / "pages.sqlite")) as database:
+        store, page = Store(database), f"{Grants(database).space('')}/page"
+        store.publish(page, {}, b"")
+        for writer in "abc":
+            store.write_state(page, Write("k", "1", writer=writer))
+        assert store.earlier_outcome(page, Write("k", "1", writer="b", sent_at=0))
+        with pytest.raises(EtabliError, match="too long to tell"):
+            store.earlier_outcome(page, Write("k", "1", writer="a", sent_at=0))

@@ -165,3 +165,39 @@ async def test_capabilities_are_checked(host, project, report, given, told):
     asked = call("Artifact", file_path="report.html", capabilities=given)
     _, (_, result) = await converse(project, READ, asked, answers=[YES])
     assert told in result["text"]
+
+
+async def test_a_page_and_its_live_file_may_be_in_the_draft_alone(host, project):
+    files = {"report.html": "<script src=a.js></script>", "a.js": "let a = (", "n.json": "1"}
+    writes = [call("Write", file_path=name, content=text) for name, text in files.items()]
+    publishing = call("Artifact", file_path="report.html", capabilities={"live_data": ["n.json"]})
+    async with drive(project, [writes, publishing, "Done."], allowed_tools=("Artifact",)) as run:
+        await run.say()
+        assert "a.js, line 1: SyntaxError" in run.api.results()[-1]["text"]
+        assert not (project / "n.json").exists() and "data:text/javascript" in shown(host)
+        with Channel(host.share(host.page("report.html"), "view", None)[0]) as channel:
+            assert channel.next("live") == {"type": "live", "name": "n.json", "json": "1", "error": ""}
+            run.accept_all()
+            (project / "n.json").write_text("2")
+            while (message := channel.next("live"))["json"] != "2":
+                assert not message["error"]
+
+
+async def test_the_model_is_told_once_of_errors_in_the_owners_browser(host, project, report, monkeypatch):
+    monkeypatch.setattr("etabli.core.pages.faults.WAIT_SECONDS", 60)
+    async with drive(project, [READ, PUBLISH, "Done.", "One.", "Two."], answers=[YES]) as run:
+        await run.say()
+        page, owner = host.page("report.html"), Visitor()
+        owner.get(host.sign_in_link(page))
+        (cookie,) = owner.cookies.cookiejar
+        for url, text in (
+            (page.url, "chart is not defined"),
+            (host.share(page, "view", None)[0], "a guest's"),
+        ):
+            with Channel(url, additional_headers={"Cookie": f"{cookie.name}={cookie.value}"}) as channel:
+                channel.socket.send(json.dumps({"type": "fault", "version": 1, "text": text}))
+                channel.write("k", 1)  # answered once the message before it is handled
+        await run.say()
+        await run.say()
+        told = json.dumps(run.api.requests[-1])
+    assert told.count("chart is not defined") == 1 and "a guest's" not in told

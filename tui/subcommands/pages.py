@@ -11,16 +11,16 @@ from pathlib import Path
 from etabli.core.base import EtabliError, count, short_path
 from etabli.core.pages.browser import open_in_browser
 from etabli.core.pages.capabilities import Capabilities
-from etabli.core.pages.host import Host, stop_local_server
+from etabli.core.pages.host import Host, all_pages, locate, stop_local_server
 from etabli.core.pages.page import SIGN_IN_MINUTES, duration, link_id, moment
 from etabli.core.settings import Options, Settings
 from etabli.tui.display.text import one_line
 from etabli.tui.subcommands import agrees
 lazy from etabli.core.pages.daemon import store_file
+lazy from etabli.core.pages.database import open_database
 lazy from etabli.core.pages.grants import Grants
 lazy from etabli.core.pages.publisher import Publisher
 lazy from etabli.core.pages.server import serve
-lazy from etabli.core.pages.store import open_database
 lazy from etabli.core.policy.policy import Policy
 
 Arguments = argparse.Namespace
@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     command(_list)
     publish = command(_publish)
     publish.add_argument("file", help="an .html or .md file")
-    publish.add_argument("--title", help="by default the document's own")
+    publish.add_argument("--title", help="kept for later versions; '' goes back to the document's own")
     publish.add_argument("--live", action="append", default=[], metavar="FILE", help="follow this file")
     publish.add_argument("--state", action="store_true", help="give the page shared state")
     publish.add_argument("--static", action="store_true", help="drop the capabilities that it has")
@@ -77,14 +77,18 @@ def _remark(*lines: str) -> None:
 
 def _list(arguments: Arguments, settings: Settings) -> None:
     """list your pages and their share links"""
-    pages = Host(settings).pages()
-    for page in pages:
+    pages, errors = all_pages(Host(settings))
+    for _, page in pages:
         print(one_line(f"{page.url}  {short_path(page.path, settings.root)}"))
         print(one_line(f"  {page.title} · version {page.version}, {moment(page.updated)} · {page.audience}"))
         if any(page.capabilities):
             print(one_line(f"  {page.capabilities}"))
         for link in page.links:
             print(f"  link {link.id}: {link}")
+        for fault in page.faults:
+            print(one_line(f"  error in the browser: {fault}"))
+    if errors:
+        raise EtabliError(errors[0])
     if not pages:
         _remark("No pages yet.")
 
@@ -106,16 +110,16 @@ def _publish(arguments: Arguments, settings: Settings) -> None:
         _remark(f"Capabilities: {page.capabilities}.")
     if dropped := [name for name in had.live_data if name not in page.capabilities.live_data]:
         _remark(f"It no longer follows {', '.join(dropped)}, named elsewhere. Use --live to name it here.")
-    _remark(*(f"Embedded {short_path(file, settings.root)}." for file in proposal.draft.files[1:]))
-    _remark(*page.secrets, *proposal.notes)
+    _remark(*(f"Embedded {short_path(file, settings.root)}." for file in proposal.bundle.files[1:]))
+    _remark(*page.secrets, *(line for note in proposal.notes for line in note.splitlines()))
     if publisher.host.remote and page.capabilities.live_data:
         _remark("Its live files were sent. Their changes are sent while etabli runs in this project.")
 
 
 def _open(arguments: Arguments, settings: Settings) -> None:
     """sign in and open a page in the browser"""
-    host = Host(settings)
-    link = host.sign_in_link(host.page(arguments.page))
+    host, page = locate(Host(settings), arguments.page)[0]
+    link = host.sign_in_link(page)
     if arguments.print or not open_in_browser(link):
         print(link)
         _remark(f"This link signs you in. It works once, within {SIGN_IN_MINUTES} minutes.")
@@ -123,9 +127,8 @@ def _open(arguments: Arguments, settings: Settings) -> None:
 
 def _share(arguments: Arguments, settings: Settings) -> None:
     """print a new link for other people"""
-    host = Host(settings)
-    seconds = duration(arguments.expires) if arguments.expires else None
-    page = host.page(arguments.page)
+    seconds = None if arguments.expires is None else duration(arguments.expires)
+    host, page = locate(Host(settings), arguments.page)[0]
     url, link = host.share(page, "collaborate" if arguments.collaborate else "view", seconds)
     print(url)
     _remark(f"Link {link.id}: {link}.", *page.exposure())
@@ -135,24 +138,24 @@ def _share(arguments: Arguments, settings: Settings) -> None:
 
 def _unshare(arguments: Arguments, settings: Settings) -> None:
     """revoke a page's share links, or one of them"""
-    host = Host(settings)
     only = link_id(arguments.link or arguments.page) or arguments.link
-    revoked = host.unshare(host.page(arguments.page), only)
-    if only and not revoked:
+    revoked = sum(host.unshare(page, only) for host, page in locate(Host(settings), arguments.page))
+    if only is not None and not revoked:
         raise EtabliError(f"This page has no link {only}. `etabli pages list` shows their ids.")
     print(f"Revoked {count(revoked, 'link')}.")
 
 
 def _delete(arguments: Arguments, settings: Settings) -> None:
     """delete a page with all its versions, links and state"""
-    host = Host(settings)
-    page = host.page(arguments.page)
-    what = one_line(f'"{page.title}" with its {count(page.version, "version")}, links and state')
     asks = sys.stdin.isatty() and sys.stdout.isatty() and not arguments.yes  # a script is never asked
-    if asks and not agrees(f"Delete {what}?"):
-        raise EtabliError("Nothing was deleted.")
-    host.delete(page)
-    print(f"Deleted {what}.")
+    found = locate(Host(settings), arguments.page)
+    for host, page in found:
+        where = f", at {page.url}" if len(found) > 1 else ""
+        what = one_line(f'"{page.title}" with its {count(page.version, "version")}, links and state{where}')
+        if asks and not agrees(f"Delete {what}?"):
+            raise EtabliError("It was not deleted.")
+        host.delete(page)
+        print(f"Deleted {what}.")
 
 
 def _serve(arguments: Arguments, settings: Settings) -> None:
@@ -169,10 +172,10 @@ def _token(arguments: Arguments, settings: Settings) -> None:
     """on a team's server, print a new token for a member"""
     with closing(open_database(store_file())) as database:
         if arguments.revoke:
-            Grants(database).dismiss(arguments.name)
+            Grants(database).remove_member(arguments.name)
             print(one_line(f"{arguments.name} can no longer publish, and their pages open for nobody."))
         else:
-            print(Grants(database).admit(arguments.name))
+            print(Grants(database).new_token(arguments.name))
             _remark('It goes in their own settings: "pages": {"server": "https://…", "token": "…"}')
 
 

@@ -1,172 +1,214 @@
 // The trusted side of a page: it holds the connection, and passes the sandboxed frame only its own data.
 
-const REFUSED = 4403;
+import { Channel } from "./channel.js";
+import { offerFile, offerLink } from "./offers.js";
+import { Sandbox } from "./sandbox.js";
+import { PageStorage } from "./storage.js";
+
 const MAX_VALUE_BYTES = 256 * 1024;
+const MOST_FAULTS = 10;
 const ROLES = { collaborate: "Can edit", view: "View only" };
-const LOST = "The connection to the page server was lost; the change may not have been saved.";
 
 const $ = (selector) => document.querySelector(selector);
+const changes = (number) => (number === 1 ? "1 change" : `${number.toLocaleString("en")} changes`);
+const when = (seconds) => new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 const address = location.pathname;
 const live = new Map(); // name -> the last message about that file
-const awaited = new Map(); // id of a write -> how to answer the frame that made it
 let state = new Map(); // key -> [key, JSON, revision]
-let socket, page, frame, port;
-let shown; // {version, html}
+let page, storage;
 let pinned = null; // an old version that the user chose
-let scroll = 0, lastWrite = 0, failures = 0, ended = false, faulted = false;
+let faults = new Set(); // of the version shown
+let sent = 0, orphaned = 0; // changes in the channel, from the page shown and from pages that are gone
+let scroll = 0, lost = 0, connecting = true, ended = false;
 
 const latest = () => page.versions.at(-1)[0];
-const writable = () => page.capabilities.shared_state && page.role !== "view" && pinned === null;
+const unsaved = () => Math.max(sandbox.pending, sent) + orphaned;
 
-const handlers = {
+const fromServer = {
   page(message) {
+    if (message.storage !== page?.storage) storage = new PageStorage(message.storage);
     page = message;
-    failures = 0;
     for (const name of live.keys()) if (!page.capabilities.live_data.includes(name)) live.delete(name);
+    for (const text of faults) sendFault(text); // any that were met while offline
     drawHeader();
-    show(pinned ?? latest());
+    showVersion();
   },
   state(message) {
     state = new Map(message.entries.map((entry) => [entry[0], entry]));
-    port?.postMessage(message);
+    sandbox.post(message);
   },
   entry(message) {
     const [key, json] = message.entry;
     if (json === null) state.delete(key);
     else state.set(key, message.entry);
-    port?.postMessage(message);
+    sandbox.post(message);
   },
   live(message) {
     const before = live.get(message.name)?.json ?? null;
-    live.set(message.name, { ...message, json: message.json ?? before }); // an error keeps the last good data
-    if (message.json !== null && message.json !== before) port?.postMessage(message);
-    drawTrouble();
-  },
-  answer(message) {
-    awaited.get(message.id)?.(message);
-    awaited.delete(message.id);
+    live.set(message.name, { ...message, json: message.json ?? before });
+    if (message.json !== null && message.json !== before) sandbox.post(message);
+    drawStatus();
   },
 };
 
-function connect() {
-  socket = new WebSocket(`${location.origin.replace("http", "ws")}${address}/channel`);
-  let line = ""; // a long message comes in pieces
-  socket.onmessage = ({ data }) => {
-    line += data;
-    if (!data.endsWith("\n")) return;
-    const message = JSON.parse(line);
-    line = "";
-    handlers[message.type](message);
-  };
-  socket.onclose = ({ code }) => {
-    for (const id of awaited.keys()) handlers.answer({ id, error: LOST });
-    if (code === REFUSED) return end();
-    drawStatus("Reconnecting", "away");
-    setTimeout(connect, Math.min(200 * 2 ** failures++, 3000));
-  };
-}
+// These come from the page's own scripts, and are not trusted.
+const clicked = () => sandbox.hasFocus && navigator.userActivation.isActive;
+const fromPage = new Map(Object.entries({
+  scroll: ({ top }) => (scroll = Number(top)),
+  link: ({ href }) => offerLink(String(href), clicked()),
+  file: ({ name, blob }) => offerFile(String(name), blob, clicked()),
+  fault: ({ text }) => showFault(String(text).slice(0, 500).toWellFormed()),
+  unsaved: ({ reason }) => showLost(1, String(reason).slice(0, 300)),
+  store({ area, key, value }) {
+    try {
+      storage.write(String(area), String(key), value === null ? null : String(value));
+    } catch (error) {
+      showLost(1, `This browser could not store the page's data. ${error.message}`);
+    }
+  },
+  async write(message, port) {
+    const count = Math.max(Math.trunc(message.count) || 1, 1);
+    const outcome = await save(message, count, port);
+    port.postMessage({ ...outcome, type: "answer", id: message.id });
+    if (outcome.error) showLost(count, outcome.error);
+    else if (!outcome.written && !sandbox.isCurrent(port)) showLost(count, "The page reloaded before it could try again.");
+    drawStatus();
+  },
+}));
 
-function end() {
-  ended = true;
-  for (const selector of ["main", "header", "#trouble", "#fault", "#leaving"]) $(selector).remove();
-  $("#ended").hidden = false;
-  document.title = "Closed";
-}
-
-async function show(version) {
-  const isShown = () => shown?.version === version && shown.canWrite === writable();
-  if (isShown()) return;
-  const response = await fetch(`${address}/v/${version}`);
-  const html = await response.text();
-  if (!response.ok || ended || version !== (pinned ?? latest())) return;
-  if (isShown()) return; // by an earlier call, and the user may already be typing in it
-  shown = { version, html, canWrite: writable() };
-  port?.close();
-  port = null;
-  $("#fault").hidden = true;
-  faulted = false;
-  frame = Object.assign(document.createElement("iframe"), { title: page.title, src: "/frame" });
-  frame.allow = "clipboard-write *"; // for Copy buttons; the frame's origin has no name but *
-  frame.sandbox = "allow-scripts allow-forms allow-modals";
-  $("main").replaceChildren(frame);
-}
-
-// The frame asks for its content when it loads, and again if it reloads itself.
-addEventListener("message", (event) => {
-  if (event.source !== frame?.contentWindow || event.data !== "ready" || !event.ports[0]) return;
-  port?.close();
-  const from = (port = event.ports[0]);
-  port.onmessage = ({ data }) => hear(data, from);
-  port.postMessage({ type: "state", entries: [...state.values()] });
-  for (const message of live.values()) if (message.json !== null) port.postMessage(message);
-  const { capabilities } = page;
-  port.postMessage({ type: "document", html: shown.html, capabilities, writable: shown.canWrite, scroll });
-  if (!$("header").contains(document.activeElement)) frame.contentWindow.focus(); // so that keys scroll the page
+const sandbox = new Sandbox($("main"), address, {
+  message: (message, port) => fromPage.get(message.type)?.(message, port),
+  saving: () => channel.unsaved > 0,
+  changed: drawStatus,
+  ready() {
+    const { html, writable } = sandbox.shown;
+    faults = new Set();
+    $("#fault").hidden = true;
+    sandbox.post({ type: "state", entries: [...state.values()] });
+    for (const message of live.values()) if (message.json !== null) sandbox.post(message);
+    sandbox.post({ type: "document", html, writable, scroll, capabilities: page.capabilities, storage: storage.read() });
+    if (!$("header").contains(document.activeElement)) sandbox.focus(); // so that keys scroll the page
+  },
+  abandoned(pending) {
+    if (pending > sent) showLost(pending - sent, "The page was reloaded first.");
+    orphaned += sent;
+    sent = 0;
+  },
 });
 
-// Whatever the frame says comes from the page's own scripts, and is not trusted.
-function hear(message, from) {
-  if (message.type === "scroll") scroll = Number(message.top);
-  if (message.type === "link") offerLink(String(message.href));
-  if (message.type === "fault") showFault(String(message.text));
-  if (message.type === "write") write(message, from);
+const channel = new Channel(`${location.origin.replace("http", "ws")}${address}/channel`, {
+  message: (message) => fromServer[message.type](message),
+  changed() {
+    connecting = false;
+    drawStatus();
+  },
+  refused() {
+    if (unsaved()) showLost(unsaved(), "The page closed before the server confirmed it.", "may not have been saved");
+    ended = true;
+    sandbox.close();
+    for (const element of document.querySelectorAll("header, main, .banner:not(#lost)")) element.remove();
+    $("#ended").hidden = false;
+    document.title = "Closed";
+  },
+});
+
+async function save({ key, json, expected }, count, port) {
+  const write = {
+    key: String(key).slice(0, 1000).toWellFormed(),
+    json: json === null ? null : String(json).toWellFormed(),
+    expected: expected === null ? null : Number(expected) || 0,
+  };
+  if (!sandbox.shown.writable) return { error: "You can view this page, not change it." };
+  if (write.json?.length > MAX_VALUE_BYTES) return { error: "A value is 256 KiB at most." };
+  const tally = (step) => (sandbox.isCurrent(port) ? (sent += step) : (orphaned += step));
+  tally(count);
+  const { written, error } = await channel.write(write);
+  tally(-count);
+  // A plain write has no condition to fail. It comes back unwritten when its error was lost with a connection.
+  return !written && write.expected === null ? { error: error ?? "The server refused it." } : { written, error };
 }
 
-function write({ id, key, json, expected }, from) {
-  const answer = (outcome) => from.postMessage({ ...outcome, type: "answer", id });
-  const [name, value] = [String(key).slice(0, 1000).toWellFormed(), json === null ? null : String(json).toWellFormed()];
-  if (!writable()) return answer({ error: "You can view this page, not change it." });
-  if (value?.length > MAX_VALUE_BYTES) return answer({ error: "A value is 256 KiB at most." });
-  if (socket.readyState !== WebSocket.OPEN) return answer({ error: "The page server is out of reach." });
-  awaited.set(++lastWrite, answer);
-  socket.send(JSON.stringify({ id: lastWrite, key: name, json: value, expected: expected === null ? null : Number(expected) }));
+function showVersion() {
+  sandbox.show(pinned ?? latest(), page.capabilities.shared_state && page.role !== "view" && pinned === null);
+  drawStatus();
 }
 
-// An address can carry data away, so the user sees all of it and follows it themselves.
-function offerLink(href) {
-  if (!/^(https?|mailto):/.test(href) || !URL.canParse(href) || !$("#leaving").hidden) return;
-  Object.assign($("#leaving a"), { href, textContent: new URL(href).href });
-  $("#leaving").hidden = false;
+// Shown by the viewer, since few pages look at the outcome of a write.
+function showLost(number, reason, outcome = "could not be saved") {
+  lost = ($("#lost").hidden ? 0 : lost) + number;
+  $("#lost span").textContent = `${changes(lost)} ${outcome}. ${reason}`;
+  $("#lost").hidden = false;
 }
 
-// Only the owner can have the page mended, and the first fault is usually the cause of the rest.
+// Only the owner can have the page fixed, and the first error is usually the cause of the rest.
 function showFault(text) {
-  if (page.role !== "own" || faulted) return;
-  faulted = true;
-  $("#fault q").textContent = text.slice(0, 300);
+  if (page.role !== "own" || faults.has(text) || faults.size >= MOST_FAULTS) return;
+  faults.add(text);
+  sendFault(text);
+  if (faults.size > 1) return;
+  $("#fault q").textContent = text;
   $("#fault").hidden = false;
+}
+
+function sendFault(text) {
+  channel.send({ type: "fault", version: sandbox.shown.version, text });
 }
 
 function drawHeader() {
   document.title = $("#title").textContent = page.title;
   $("#role").textContent = ROLES[page.role] ?? (page.shared ? "Shared" : "Private");
-  const options = page.versions.map(([number, created]) => {
-    const when = new Date(created * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-    return new Option(`Version ${number}${number === latest() ? "" : ` · ${when}`}`, number);
-  });
-  $("#versions").replaceChildren(...options.reverse());
-  Object.assign($("#versions"), { value: pinned ?? latest(), hidden: false });
-  const { live_data, shared_state } = page.capabilities;
-  if (pinned !== null) drawStatus("Old version", "away");
-  else drawStatus(live_data.length || shared_state ? "Live" : "", "");
-  drawTrouble();
+  const label = (number, created) => `Version ${number}${number === latest() ? "" : ` · ${when(created)}`}`;
+  $("#versions").replaceChildren(...page.versions.map((version) => new Option(label(...version), version[0])).reverse());
 }
 
-function drawStatus(textContent, className) {
-  Object.assign($("#status"), { textContent, className });
+function drawStatus() {
+  if (ended) return;
+  const offline = !channel.online && !(connecting && !page);
+  const shown = sandbox.shown?.version;
+  const behind = shown !== undefined && shown !== sandbox.wantedVersion;
+  const notes = [];
+  if (offline) notes.push("The page server is out of reach, so what you see may be out of date.");
+  if (offline && unsaved()) notes.push(`${changes(unsaved())} not saved yet. Keep this tab open: saving goes on when it is back.`);
+  if (sandbox.failing) notes.push(`Version ${sandbox.wantedVersion} could not be loaded. Trying again.`);
+  else if (behind && sandbox.pending) notes.push(`Version ${sandbox.wantedVersion} opens once your changes are saved.`);
+  for (const { error, json, stale_since } of live.values()) {
+    const stale = stale_since && json !== null ? `\nShowing its last good data, from before ${when(stale_since)}.` : "";
+    if (error) notes.push(error + stale);
+  }
+  update($("#trouble"), { textContent: notes.join("\n"), hidden: !notes.length });
+
+  const isLive = page?.capabilities.live_data.length || page?.capabilities.shared_state;
+  const warning =
+    (offline && "Reconnecting") ||
+    (sandbox.failing && "Loading") ||
+    (pinned !== null && "Old version") ||
+    (live.values().some(({ error }) => error) && "Check the data");
+  update($("#status"), { textContent: warning || (unsaved() ? "Saving" : isLive ? "Live" : ""), className: warning ? "away" : "" });
+  update($("#versions"), { value: String(shown ?? ""), hidden: shown === undefined }); // never one that is not on screen
 }
 
-function drawTrouble() {
-  const textContent = [...live.values()].flatMap((message) => message.error || []).join("\n");
-  Object.assign($("#trouble"), { textContent, hidden: !textContent });
+// Rewriting an unchanged alert would have a screen reader announce it again.
+function update(element, properties) {
+  for (const [name, value] of Object.entries(properties)) if (element[name] !== value) element[name] = value;
 }
 
 $("#versions").onchange = ({ target }) => {
   pinned = Number(target.value) === latest() ? null : Number(target.value);
-  drawHeader();
-  show(pinned ?? latest());
+  showVersion();
 };
-$("#leaving").onclick = ({ target }) => ($("#leaving").hidden = target.matches("a, button"));
-$("#fault button").onclick = () => ($("#fault").hidden = true);
+for (const banner of document.querySelectorAll(".banner")) {
+  banner.onclick = ({ target }) => void (banner.hidden ||= target.matches("a, button"));
+}
+// The browser would print the viewer, with only as much of the page as fits on screen.
+$("#print").onclick = () => sandbox.post({ type: "print" });
+addEventListener("keydown", (event) => {
+  if (event.key.toLowerCase() !== "p" || !(event.ctrlKey || event.metaKey) || event.shiftKey || ended) return;
+  event.preventDefault();
+  $("#print").click();
+});
+addEventListener("beforeunload", (event) => void (!ended && unsaved() && event.preventDefault()));
+addEventListener("storage", (event) => {
+  const change = storage?.changeIn(event);
+  if (change) sandbox.post({ type: "stored", ...change });
+});
 history.replaceState(null, "", address); // drop the spent sign-in secret
-connect();

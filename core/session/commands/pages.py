@@ -1,10 +1,11 @@
 """/pages, and the key that opens the latest page."""
 
 from asyncio import to_thread
+from pathlib import Path
 
 from etabli.core.base import EtabliError, count, short_path
 from etabli.core.pages.browser import open_in_browser
-from etabli.core.pages.host import Host
+from etabli.core.pages.host import Host, all_pages
 from etabli.core.pages.page import SIGN_IN_MINUTES, Page, Role, duration
 from etabli.core.protocol.events import CopyText, Toast
 from etabli.core.protocol.forms import ConfirmAction, Pick, PickerRow
@@ -21,20 +22,26 @@ async def pages(session: Session, argument: str) -> None:
     actions = {"enter": "open", "c": "copy address", "s": "share", "r": "revoke", "d": "delete"}
     acts = {"enter": _open, "c": _copy, "s": _share, "r": _revoke, "d": _delete}
     while True:
-        found = {page.id: page for page in await to_thread(host.pages)}
+        listed, errors = await to_thread(all_pages, host)
+        for error in errors:
+            session.show(Toast(error))
+        found = {page.url: (server, page) for server, page in listed}
         rows = [
-            PickerRow(
-                page.id, page.title, f"v{page.version} · {page.audience} · {short_path(page.path, root)}"
-            )
-            for page in sorted(found.values(), key=lambda page: page.root != root)
+            PickerRow(page.url, page.title, _detail(page, root, local=server is not host))
+            for server, page in sorted(listed, key=lambda pair: pair[1].root != root)
         ]
         choice = await session.client.ask(Pick("Pages", tuple(rows), actions, empty=NO_PAGES))
         if choice is None:
             return
-        key, identifier = choice
-        await acts[key](session, host, found[identifier])
+        key, url = choice
+        await acts[key](session, *found[url])
         if key in ("enter", "c"):
             return
+
+
+def _detail(page: Page, root: Path, local: bool) -> str:
+    where = " · on this computer" if local else ""
+    return f"v{page.version} · {page.audience} · {short_path(page.path, root)}{where}"
 
 
 async def open_latest(session: Session) -> None:

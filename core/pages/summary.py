@@ -1,19 +1,19 @@
-"""How a document begins: its title and first words, for the list of pages and the approval."""
+"""A document's title and first words, for the list of pages and the approval."""
 
 from html.parser import HTMLParser
 
 EXCERPT_CHARACTERS = 160
-_STEP = 1024
-_FURTHEST = 2**20
+_CHUNK_CHARACTERS = 1024
+_MAX_CHARACTERS = 2**20
 
 
-class Opening(HTMLParser):
+class Summary(HTMLParser):
     def __init__(self, html: str) -> None:
         super().__init__()
         self._inside = ""
-        self._texts = {"title": "", "h1": "", "": ""}  # by the element they stand in
-        for start in range(0, min(len(html), _FURTHEST), _STEP):
-            self.feed(html[start : start + _STEP])
+        self._texts = {"title": "", "h1": "", "": ""}  # by enclosing element
+        for start in range(0, min(len(html), _MAX_CHARACTERS), _CHUNK_CHARACTERS):
+            self.feed(html[start : start + _CHUNK_CHARACTERS])
             if len(self._texts[""]) > EXCERPT_CHARACTERS and not self._inside:
                 break
         self.close()
