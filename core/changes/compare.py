@@ -27,7 +27,8 @@ class Comparison:
         self.runs: list[Run] = []
         if not self.opaque:
             self.old = tuple(raw_lines(before, self.old_text))
-            self.runs = diff(self.old, tuple(raw_lines(after, self.new_text)))
+            runs = diff(self.old, raw_lines(after, self.new_text))
+            self.runs = [Run(start, end, tuple(lines)) for start, end, lines in runs]
         # Two guesses at one legacy encoding may differ, though no edit ever changes it.
         if self.old_text.guessed and (self.new_text.guessed or after.isascii()):
             self.new_text = replace(self.new_text, encoding=self.old_text.encoding, guessed=True)

@@ -173,7 +173,9 @@ class Review:
         raise EtabliError(GONE)
 
     def _keys_to_read(self) -> list[str]:
-        return [key for file in self.files if not file.change.contains for key in file.keys]
+        """Not those of ignored output, nor of what the user wrote."""
+        hunks = (hunk for file in self.files if not file.change.contains for hunk in file.hunks)
+        return [key for hunk in hunks if not hunk.amended for key in hunk.keys]
 
     def _new_file(self, source: Source, change: ReviewChange, old: ReviewChange | None) -> ReviewedFile:
         name = short_path(change.path, self.root)

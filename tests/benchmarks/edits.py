@@ -16,7 +16,6 @@ from tests.support.terminal import Terminal
 
 SIZE = (200, 60)
 KEYS = "yynujkyy" * 10
-DEAF_SECONDS = 0.8  # a review ignores keys at first
 # Imports are paid once a session, at its first review.
 WARM_UP = [call("Write", file_path="warm.py", content="x = 1\n"), "Warm."]
 
@@ -124,8 +123,7 @@ def stream(scratch: Path, content: str, fragment: int) -> dict[str, float]:
             letter = chr(ord("一") + len(echoes))
             echoes.append(key_time(terminal, letter, letter))
         cpu = cpu_seconds(terminal) - cpu
-        terminal.until(lambda: terminal.output.find(b"hunk 1 of 1", printed) >= 0)
-        time.sleep(DEAF_SECONDS)
+        terminal.asked("y accept")
         keys = [key_time(terminal, key, "big.py") for key in " G g" * 3]
     return {
         "cpu_s": cpu,

@@ -254,6 +254,17 @@ async def test_an_amendment_keeps_the_files_endings_and_can_be_taken_back(projec
         assert "The user amended this change" in user.session.reminders.take_queued()
 
 
+async def test_an_inserted_paragraph_can_be_amended(project):
+    write(project, {"a": "one\n\nthree\n"})
+    async with reviewing(project) as user:
+        await user.propose({"a": "one\n\ntwo\n\nthree\n"})
+        await user.do(AmendHunk(user.cursor.step.keys[0], "2\n"))
+        assert user.state.revised == ()
+        await user.press("y")
+        await user.apply()
+        assert (project / "a").read_text() == "one\n\n2\n\nthree\n"
+
+
 async def test_an_amendment_follows_a_revision_or_becomes_a_comment(project):
     write(project, {"a": lines()})
     async with reviewing(project) as user:
