@@ -209,3 +209,41 @@ async def test_the_models_questions(serving, shop, has_forms, several, answers, 
     async with serving([ask], {"elicitation": {"form": {}}} if has_forms else {}) as editor:
         await editor.prompt(await editor.new(shop), "Ask", answers=answers)
     assert editor.api.results()[0]["text"].endswith(f"The user: {told}")
+
+
+async def test_a_guarded_file_shows_what_it_would_lose_and_is_then_held(serving, shop):
+    (shop / ".mcp.json").write_text("{}\n")
+    write = call("Write", file_path=".mcp.json", content="{ }\n")
+    async with serving([call("Read", file_path=".mcp.json"), write]) as editor:
+        session = await editor.new(shop)
+        await editor.prompt(session, "Go", answers=["once"])
+        [request] = editor.requests
+        assert diffs(request["toolCall"]) == [(f"{shop}/.mcp.json", "{}\n", "{ }\n")]
+        assert (shop / ".mcp.json").read_text() == "{}\n" and "(a guarded path)" in editor.text()
+        await editor.prompt(session, "/review", answers=["accept"])
+    assert (shop / ".mcp.json").read_text() == "{ }\n"
+
+
+async def test_a_subagents_edit_is_shown_landed_and_committed(serving, shop):
+    git(shop, "config", "user.name", "T")
+    git(shop, "config", "user.email", "t@example.com")
+    agent = call("Agent", prompt="Add it", subagent_type="general-purpose")
+    async with serving([agent, NEW, "Added.", "Done.", "Add a file"]) as editor:
+        session = await editor.new(shop)
+        await editor.prompt(session, "Go", answers=["accept"])
+        assert editor.calls()[1]["title"] == "Subagent: Write new.py"
+        assert diffs(editor.calls()[1]) == [(f"{shop}/new.py", None, "new\n")]
+        await editor.prompt(session, "/commit", answers=["commit"])
+        await editor.prompt(session, "!git log -1 --format=%s")
+    assert words(editor.calls()[-1]) == "```\nAdd a file\n```"
+
+
+@needs("bwrap")
+async def test_changes_without_lines_are_named(serving, shop):
+    script = "import os; os.rename('cart.py', b'caf\\xe9.py'); open('b.bin', 'wb').write(bytes(2))"
+    (shop / "make.py").write_text(script)
+    async with serving([call("Bash", command="python make.py")], trust=True) as editor:
+        await editor.prompt(await editor.new(shop), "Go", answers=["accept"])
+    said = words(editor.requests[0]["toolCall"])
+    assert "b.bin: binary" in said and "renamed from cart.py" in said
+    assert (shop / "caf\udce9.py").exists() and not (shop / "cart.py").exists()

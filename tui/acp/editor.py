@@ -54,11 +54,15 @@ class Editor:
         await reached.wait()
 
     async def ask_about(
-        self, call_id: str, shown: Sequence[content.Part], options: Sequence[schema.PermissionOption]
+        self,
+        call_id: str,
+        shown: Sequence[content.Part],
+        options: Sequence[schema.PermissionOption],
+        current: str | None = None,
     ) -> str | None:
-        """Ask about one of the model's calls. The answer is an option's id."""
+        """Ask about one of the model's calls. `current` is its file's text. The answer is an option's id."""
         await self.flush()
-        call = self._translator.describe(call_id, shown)
+        call = self._translator.describe(call_id, shown, current)
         chosen = await self.request(call, options)
         self.show(schema.ToolCallProgress(tool_call_id=call.tool_call_id, status="in_progress"))
         return chosen

@@ -1,13 +1,16 @@
 """The engine's questions and the slash commands' forms, put to the editor."""
 
 import asyncio
+import contextlib
 from typing import Any, Literal
 
 from acp import schema
 
-from etabli.core.base import Mode
+from etabli.core.base import EtabliError, Mode
 from etabli.core.protocol import events, forms
 from etabli.core.protocol.events import Approval, Notice, PlanVerdict
+from etabli.core.protocol.files import ReadLines
+from etabli.core.protocol.operations import Requester
 from etabli.tui.acp import content
 from etabli.tui.acp.editor import Editor, Field, option
 
@@ -18,7 +21,8 @@ RESTORES: dict[str | None, Literal["restore", "overwrite"]] = {"restore": "resto
 
 
 class Questions:
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, connection: Requester, editor: Editor) -> None:
+        self._request = connection.request
         self._editor = editor
         self._assessed: dict[int, asyncio.Future[events.Approve]] = {}  # by the id of an open question
         self._menus: set[str] = set()
@@ -82,7 +86,11 @@ class Questions:
         elif question.offers_always:
             shown.append(content.listing(f"“Always” saves in {question.rules_file}:", decision.rules))
             options.insert(1, option("always", f"Always allow {', '.join(decision.rules)}", "allow_always"))
-        match await self._editor.ask_about(question.call_id, shown, options):
+        current = None
+        if question.tool == "Write" and (path := question.intent.change):
+            with contextlib.suppress(EtabliError, OSError):  # a new file, or one without lines
+                current = "".join(f"{line}\n" for line in await self._request(ReadLines(path)))
+        match await self._editor.ask_about(question.call_id, shown, options, current):
             case "once":
                 return Approval("once")
             case "always":

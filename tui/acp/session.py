@@ -49,7 +49,6 @@ class EditorSession:
     def __init__(self, options: Options, client: acp.Client, has_forms: bool) -> None:
         self.options = options
         self._editor = Editor(client, options.root, has_forms)
-        self._questions = Questions(self._editor)
         self._one_at_a_time = asyncio.Lock()
         self._work: asyncio.Task[schema.StopReason] | None = None
         self._background: set[asyncio.Task[None]] = set()
@@ -67,6 +66,7 @@ class EditorSession:
         options = replace(self.options, resume=resume)
         self._trust_is_due = (beside or self)._trust_is_due
         self.connection = await connect(options, self, beside.connection if beside else None)
+        self._questions = Questions(self.connection, self._editor)
         self._review = DraftReview(self.connection, self._editor)
         try:
             self._replays = replays

@@ -68,7 +68,7 @@ class Translator:
         self._calls: dict[str, ShownCall] = {}  # those that have not ended, by the model's id
         self._used_ids: set[str] = set()
         self._message_id = str(uuid.uuid4())
-        self._has_text = self._is_waiting = False
+        self._has_text = self._has_plan = self._is_waiting = False
         self._status: events.StatusChanged | None = None
 
     async def translate(self, event: events.Event) -> Iterable[Update]:
@@ -77,10 +77,12 @@ class Translator:
             return [schema.ToolCallProgress(tool_call_id=call.id, locations=[place])]
         return self._updates(event)
 
-    def describe(self, call_id: str, shown: Sequence[content.Part]) -> schema.ToolCallUpdate:
+    def describe(
+        self, call_id: str, shown: Sequence[content.Part], current: str | None
+    ) -> schema.ToolCallUpdate:
         """A call in full, since some editors show only what a permission request itself holds."""
         call = self._calls.get(call_id) or ShownCall(call_id)
-        parts = [*shown, *self._proposed(call.started)]
+        parts = [*shown, *self._proposed(call.started, current)]
         fields = self._fields(call.started) if call.started else {}
         return schema.ToolCallUpdate(tool_call_id=call.id, status="pending", content=[*parts], **fields)
 
@@ -107,7 +109,8 @@ class Translator:
                 yield _notice(reason)
             case events.Waiting(reason, seconds) if seconds is not None:
                 yield _notice(f"{reason}, in {seconds:.0f} s")
-            case events.TodosChanged(todos):
+            case events.TodosChanged(todos) if todos or self._has_plan:
+                self._has_plan = bool(todos)
                 yield schema.AgentPlanUpdate(
                     entries=[
                         schema.PlanEntry(content=each.content, priority="medium", status=each.status)
@@ -139,8 +142,8 @@ class Translator:
             case events.CallEnded(call_id, status, _, output) if call_id in self._calls:
                 call = self._calls.pop(call_id)
                 parts = call.diffs or (self._proposed(call.started) if status == "done" else [])
-                if call.started and (plan := call.started.arguments.get("plan")):
-                    parts = [content.markdown(str(plan))]
+                if call.started and call.started.tool == "ExitPlanMode":
+                    parts = [content.markdown(str(call.started.arguments.get("plan", "")))]
                 yield schema.ToolCallProgress(
                     tool_call_id=call.id,
                     status="completed" if status == "done" else "failed",
@@ -174,8 +177,11 @@ class Translator:
             return ""
         return valid_text(os.path.normpath(self._root / os.path.expanduser(name)))
 
-    def _proposed(self, call: events.CallStarted | None) -> list[content.Part]:
-        """An edit as its arguments give it: before it has run, or in a loaded history."""
+    def _proposed(self, call: events.CallStarted | None, current: str | None = None) -> list[content.Part]:
+        """An edit as its arguments give it: before it has run, or in a loaded history.
+
+        `current` is the text that a Write would replace, if it is known.
+        """
         if not call or call.tool not in ("Edit", "Write") or not (path := self._path(call.arguments)):
             return []
         old, new = (
@@ -184,7 +190,7 @@ class Translator:
         )
         if not isinstance(new, str) or not isinstance(old, str | None):
             return []
-        return [schema.FileEditToolCallContent(path=path, old_text=old or None, new_text=new)]
+        return [schema.FileEditToolCallContent(path=path, old_text=old or current, new_text=new)]
 
     def _status_updates(self, status: events.StatusChanged) -> Iterator[Update]:
         last, self._status = self._status, status
