@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, Literal
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
 Json = dict[str, Any]

@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from tests.screenshots import shop
+from tests.screenshots.recording import record
 from tests.support.pilot import launch
 
 FOLDER = Path(__file__).parents[2] / "screenshots"
@@ -110,6 +111,10 @@ async def welcome():
             await take(user, "welcome")
 
 
+async def recording():
+    await record(FOLDER / "draft.gif")
+
+
 async def pages():
     from tests.pages.screenshots import make
 
@@ -118,7 +123,7 @@ async def pages():
 
 SCENES = {
     scene.__name__: scene
-    for scene in (story, files, side_by_side, small, light, plan, finding_your_way, welcome, pages)
+    for scene in (recording, story, files, side_by_side, small, light, plan, finding_your_way, welcome, pages)
 }
 
 if __name__ == "__main__":

@@ -14,6 +14,10 @@ def screen_text(app):
 
 
 def save_picture(app, path):
+    picture(app).save(path, optimize=True)
+
+
+def picture(app):
     theme = app.theme_variables
     size = (app.size.width * CELL_WIDTH + 2 * MARGIN, app.size.height * CELL_HEIGHT + 2 * MARGIN)
     image = Image.new("RGB", size, theme["background"])
@@ -40,7 +44,7 @@ def save_picture(app, path):
     for place, character, ink, font in glyphs:
         if character != " ":
             draw.text(place, character, ink, font)
-    image.save(path, optimize=True)
+    return image
 
 
 def _rgb(colour, default):
