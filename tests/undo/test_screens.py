@@ -1,6 +1,7 @@
 """/undo, /redo, /rewind and /diff in the real app."""
 
 from tests.support.fake_api import call
+from tests.support.git import commit, git
 from tests.support.pilot import launch
 
 
@@ -40,6 +41,34 @@ async def test_undo_previews_asks_about_conflicts_and_tells_the_model(project):
         await user.press("y")
         await user.sees("Redid")
         assert (project / "made").read_text() == "user\n"
+
+
+async def test_a_commit_a_landing_and_a_turn_are_undone_one_by_one(project):
+    commit(project)
+    command = "git add one && git -c user.name=A -c user.email=a@example.com commit -qm 'Add one'"
+    script = [*writes("one"), call("Bash", command=command), "Committed."]
+    async with launch(project, script, size=(110, 30), allowed_tools=("Bash",)) as user:
+        await turn(user, "one")
+        await user.asked("hunk 1 of 1")
+        await user.press("A", "ctrl+s")
+        await user.until((project / "one").exists)
+        await user.idle()
+        user.app.prompt.focus()
+        await user.say("Commit it")
+        await user.sees("Committed.")
+        previews = [
+            ("taking off 1 commit: “Add one”", "Undid the changes to git's state"),
+            ("one  (back into the draft)", "in the draft again"),
+            ("one  (in the draft)", "Undid the changes to 1 file. /redo"),
+        ]
+        for preview, report in previews:
+            await user.idle()
+            await user.say("/undo")
+            await user.sees(preview)
+            await user.press("y")
+            await user.sees(report)
+        assert not user.app.session.workspace.draft.waiting
+    assert git(project, "log", "--format=%s") == "Start" and not git(project, "status", "--short")
 
 
 async def test_what_is_unreviewed_comes_back_with_its_conversation(project):
