@@ -113,6 +113,7 @@ class Commands:
                 if survey.left_out:
                     names = few([short_path(Path(path), self._root) for path in survey.left_out])
                     command.warnings.append(f"No checkpoint of {names}: {survey.reason}.")
+            self.git_trace(command).unlink(missing_ok=True)  # ids are used again
             self._running.append(command)
             os.utime(self.slot.descriptor)
             return command
@@ -254,15 +255,16 @@ class Commands:
 
     def _git_changes(self, command: Running) -> list[GitChange]:
         """Nothing for a background command, whose commit cannot be told from the user's."""
-        others = [other for other in self._running if other is not command and not other.background]
-        if command.background or (
-            "git" not in command.label and any("git" in other.label for other in others)
-        ):
+        if command.background:
             return []
         states = self._git.read(self.scanner.work_trees)
-        for other in others:
-            other.git = states
-        return self._git.changes(command.git, states, command.began)
+        changes = self._git.changes(command.git, states, command.began, self.git_trace(command))
+        for other in self._running:  # so that they do not record it again
+            other.git = other.git | {change.work_tree: change.after for change in changes}
+        return changes
+
+    def git_trace(self, command: Running) -> Path:
+        return self._store.scratch() / f"git-trace-{command.id}"
 
     def _record_git(self, command: Running, changes: list[GitChange]) -> None:
         for change in changes:
@@ -274,6 +276,8 @@ class Commands:
 
     def _forget(self, command: Running) -> None:
         self._running = [other for other in self._running if other is not command]
+        with contextlib.suppress(OSError):
+            self.git_trace(command).unlink()
         with contextlib.suppress(EtabliError):
             self._journal.query("DELETE FROM running WHERE id = ?", command.id)
 

@@ -20,6 +20,8 @@ _COUNTERS = (slice(24, 28), slice(40, 44), slice(92, 100))  # in the header; a c
 
 
 def is_database(path: str | Path) -> bool:
+    if not os.path.isfile(path):  # merely opening a pipe or a device has effects
+        return False
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb", 0) as file:
             return file.read(len(MAGIC)) == MAGIC
@@ -84,7 +86,9 @@ def without_counters(header: bytes) -> bytes:
 
 def is_in_use(path: Path) -> bool:
     """Whether another process holds one of SQLite's locks on it."""
-    with contextlib.suppress(OSError), path.open("r+b") as file:
+    if not is_database(path):
+        return False
+    with contextlib.suppress(OSError), path.open("r+b", 0) as file:
         try:
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError, PermissionError:

@@ -203,12 +203,11 @@ class _Planner:
                     yield f"stash: {verb} “{clip(entry.partition(' ')[2], 60)}”"
         if staged:
             yield f"index: restore {few(staged, 3)}"
-        if now.config != target.config or (now.files != target.files and now.progress == target.progress):
-            yield (
-                "restore the repository's settings"
-                if now.config != target.config
-                else "restore its notes of work in progress"
-            )
+        settings = ["config"] if now.config != target.config else []
+        if now.progress == target.progress:  # or they go with the operation
+            settings += differing(now.files, target.files)
+        if settings:
+            yield f"restore its {few(settings)}"
 
     def _describe_ref(self, name: str) -> str:
         old, new = self._step.now.refs.get(name), self._step.target.refs.get(name)

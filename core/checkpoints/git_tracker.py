@@ -8,6 +8,7 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError, short_path
 from etabli.core.checkpoints.git_state import GitState, WorkTree, differing
+from etabli.core.checkpoints.git_trace import may_have_written
 from etabli.core.checkpoints.journal import GitChange
 from etabli.core.checkpoints.moves import born_before
 from etabli.core.checkpoints.store import UNSURE, Store, lasting_stamp, status_of
@@ -56,13 +57,18 @@ class GitTracker:
         self._readings[top] = Reading(name, {name, *state.blobs}, paths, stamps)
         return name
 
-    def changes(self, earlier: dict[str, str], later: dict[str, str], began: float) -> list[GitChange]:
+    def changes(
+        self, earlier: dict[str, str], later: dict[str, str], began: float, trace: Path
+    ) -> list[GitChange]:
+        """What differs, in the repositories where the command ran git."""
         found = []
         repositories = set()
         for place, name in later.items():
             if not name or earlier.get(place) in (name, ""):
                 continue
             tree = self._tree(place)
+            if not may_have_written(trace, tree.shared):
+                continue
             after = GitState.load(self._store, name)
             if place in earlier:
                 before = GitState.load(self._store, earlier[place])

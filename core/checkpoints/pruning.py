@@ -34,6 +34,7 @@ def prune_if_due(store: Store, journal: Journal) -> None:
         store.written = 0
         prune(store, journal)
         _remove_abandoned(journal.folder)
+        _clear_scratch(store)
 
 
 def prune(store: Store, journal: Journal) -> None:
@@ -87,6 +88,13 @@ def _git_blobs(store: Store, states: Iterable[str]) -> set[str]:
 
 def _blobs(rows: Iterable[Iterable[str]]) -> set[str]:
     return {entry.blob for row in rows for entry in map(parse, row) if entry}
+
+
+def _clear_scratch(store: Store) -> None:
+    """What killed processes left there."""
+    for path in store.scratch().iterdir():
+        if time.time() - path.lstat().st_mtime > DAY:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _remove_abandoned(own: Path) -> None:

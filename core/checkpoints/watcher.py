@@ -16,6 +16,7 @@ from etabli.core.checkpoints.storage import Storage
 from etabli.core.checkpoints.store import UNSEEN
 from etabli.core.checkpoints.wording import few
 from etabli.core.lock import HEARTBEAT_SECONDS
+lazy from etabli.core.checkpoints import git_trace
 lazy from etabli.core.checkpoints.commands import Commands, Running
 lazy from etabli.core.checkpoints.scanner import why_no_snapshot
 
@@ -28,9 +29,14 @@ SLOW_START = "The command waits while files are saved for undo. A project is cop
 @dataclass
 class Watch:
     goes_on: asyncio.Future[None] | None = None  # set inside the block, to the end of a background command
+    git_trace: Path | None = None
     # These are filled in when the block has ended.
     changed: tuple[Path, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    def environment(self) -> dict[str, str]:
+        """For a shell command. Unless it is asked for, all that happens to git counts as the block's work."""
+        return git_trace.start(self.git_trace) if self.git_trace else {}
 
 
 class Watcher:
@@ -112,7 +118,9 @@ class Watcher:
 
     def _begin(self, turn: Turn, label: str, also: Sequence[Path], watch: Watch) -> Running | None:
         try:
-            return self._commands.begin(turn, label, also, [*self._remembered])
+            command = self._commands.begin(turn, label, also, [*self._remembered])
+            watch.git_trace = self._commands.git_trace(command)
+            return command
         except (OSError, EtabliError) as error:
             if not self._closing.is_set():
                 self._failed(

@@ -105,6 +105,8 @@ class CallBatch:
             nonlocal result
             evidence = recording_checks(self._gate.context, self._gate.effects, call)
             async with evidence as results, self._recording(tool, pending, call) as watch:
+                if call.intent.command:
+                    call.environment.update(watch.environment())
                 pending.running = True
                 result = await tool.run(call)
                 results.append(result)

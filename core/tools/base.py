@@ -31,6 +31,7 @@ class Call:
     intent: Intent
     decision: Decision
     by_user: bool = False  # typed after `!`
+    environment: dict[str, str] = field(default_factory=dict)  # what the gate adds for a foreground command
     partial_output: list[str] = field(default_factory=list)  # what a tool adds as it is interrupted
 
 

@@ -149,6 +149,7 @@ class Bash(ShellTool):
             notes.append(f"Started {job.id}. BashOutput reads it, and KillShell stops it.")
             return Result("\n".join(notes), f"started {job.id}", goes_on=job.ended)
 
+        env = env | call.environment
         seconds = wait_seconds(call.arguments.get("timeout", 0)) or DEFAULT_TIMEOUT_MS / 1000
         with contextlib.closing(log):
             start = partial(self.shell.start, command.text, command.cwd, env, confinement, log=log)

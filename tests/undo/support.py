@@ -26,8 +26,10 @@ def picture(root, with_git=False):
     return found
 
 
-async def shell(root, script):
-    process = await asyncio.create_subprocess_exec("bash", "-c", script, cwd=root)
+async def shell(root, script, variables=()):
+    process = await asyncio.create_subprocess_exec(
+        "bash", "-c", script, cwd=root, env=os.environ | dict(variables)
+    )
     await process.wait()
 
 
@@ -53,7 +55,7 @@ class Agent:
 
     async def run(self, script, also=(), label="./script"):
         async with self.checkpoints.around_command(label, [self.root / name for name in also]) as watch:
-            await shell(self.root, script)
+            await shell(self.root, script, watch.environment())
         return watch
 
     def undo(self, overwrite=False):

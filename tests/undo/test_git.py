@@ -1,5 +1,7 @@
 """Undo takes back what a turn did to git, and never what happened there since."""
 
+import asyncio
+import os
 import shutil
 import subprocess
 
@@ -7,6 +9,8 @@ import pytest
 
 from etabli.core.base import EtabliError
 from etabli.core.checkpoints import store
+from tests.support.driver import drive
+from tests.support.fake_api import call
 from tests.support.git import git
 from tests.undo.support import picture, shell
 
@@ -175,6 +179,20 @@ async def test_what_the_user_committed_since_stays(repository, agent):
     assert "branch main: it has moved since" in agent.undo().plan.warnings()[0]
     assert git(repository, "log", "-2", "--format=%s").split() == ["user", "agent"]
     assert git(repository, "status", "--short") == "M c" and git(repository, "branch", "--list", "old")
+
+
+async def test_what_the_user_commits_while_a_command_runs_is_not_its_work(repository, tmp_path):
+    os.mkfifo(tmp_path / "gate")
+    tests = (
+        "git init -q ../fixture; git -C ../fixture commit -q --allow-empty -m x; git describe --tags > made"
+    )
+    command = f"{tests}; read -r < ../gate"
+    async with drive(repository, [call("Bash", command=command), "Done."], mode="bypassPermissions") as run:
+        turn = asyncio.create_task(run.say())
+        with await asyncio.to_thread((tmp_path / "gate").open, "w"):
+            git(repository, "commit", "-q", "--allow-empty", "-m", "user")
+        await turn
+        assert run.session.checkpoints.history().undo().listing() == ["delete   made"]
 
 
 async def test_redo_drops_no_commit_either(repository, agent):

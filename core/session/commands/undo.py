@@ -95,6 +95,6 @@ async def _report(session: Session, outcome: Outcome, remind: bool = True) -> No
             session.checkpoints.leave_reminder(plan.conversation, reminder)
     lines = [*outcome.report(), *plan.warnings()]
     if outcome.changed and plan.undoing:
-        lines[0] += " /redo brings them back."
+        lines[0] += " /redo reverses this."
     session.show(Notice("\n".join(lines), "warning" if len(lines) > 1 else "info"))
     session.show(FilesChanged(outcome.paths))
