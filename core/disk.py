@@ -16,6 +16,8 @@ lazy from etabli.core.renames import follow_rename
 
 TEMPORARY = ".etabli-*.tmp"
 
+type Stamp = tuple[int, ...]
+
 
 class NoDataFolder(EtabliError, OSError):
     """The home folder is read-only, say, or its disk is full."""
@@ -87,7 +89,7 @@ def replace_file(
                 os.fsync(descriptor)
             if unnamed is not None:
                 temporary = _link(descriptor, temporary)
-        if was and _version(os.stat(path)) != _version(was):
+        if was and _stamp(os.stat(path)) != _stamp(was):
             raise OSError(errno.EBUSY, "it changed on disk just now", str(path))
         os.replace(temporary, path)
     except BaseException:
@@ -95,7 +97,15 @@ def replace_file(
         raise
 
 
-def _version(status: os.stat_result) -> tuple[int, int, int]:
+def file_stamp(path: Path | str) -> Stamp:
+    """Changes whenever the file does. Empty if there is no such file."""
+    try:
+        return _stamp(os.stat(path))
+    except OSError:
+        return ()
+
+
+def _stamp(status: os.stat_result) -> Stamp:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 

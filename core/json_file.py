@@ -1,7 +1,6 @@
 """Reads JSON files that people edit, with errors that name the line."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -91,12 +90,3 @@ def line_of(path: Path, keys: Keys) -> int:
 def _repeated_key(text: str) -> int:
     first: dict[Keys, int] = {}
     return next(offset for place, offset in _places(text) if first.setdefault(place, offset) != offset)
-
-
-def stamp(path: Path | str) -> tuple[int, ...]:
-    """Changes whenever the file does. Empty if there is no such file."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_ctime_ns

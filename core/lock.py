@@ -9,17 +9,23 @@ from pathlib import Path
 HEARTBEAT_SECONDS = 0.2
 
 
+def open_locked(path: Path, flags: int = os.O_RDWR) -> int:
+    """A descriptor that holds the file's lock until it is closed. `BlockingIOError` if another has it."""
+    descriptor = os.open(path, flags | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
 class ProcessLock:
     """Each process keeps its snapshot under a number that it locks. The lock's time is its heartbeat."""
 
     def __init__(self, folder: Path, number: int) -> None:
         self.number = number
-        self.descriptor = os.open(folder / f"slot-{number}", os.O_CREAT | os.O_RDWR, 0o600)
-        try:
-            fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            self.close()
-            raise
+        self.descriptor = open_locked(folder / f"slot-{number}")
 
     @classmethod
     def first_free(cls, folder: Path, numbers: Iterable[int]) -> ProcessLock | None:

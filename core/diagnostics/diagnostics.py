@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from etabli.core.base import EtabliError, clip, count
 from etabli.core.changes.change import FileChange
 from etabli.core.changes.text import load
+from etabli.core.disk import Stamp, file_stamp
 from etabli.core.tools.base import ToolContext
 lazy from etabli.core.changes.charset import decode_file
 lazy from etabli.core.changes.hunks import merge
@@ -23,8 +23,6 @@ MOST_FROM_COMMAND = 20  # of the files that one command changed
 MOST_REPORTED = 20
 MESSAGE_CHARACTERS = 400
 
-type Stamp = tuple[tuple[int, int, int] | None, ...]
-
 
 class Diagnostics:
     def __init__(self, context: ToolContext) -> None:
@@ -32,7 +30,7 @@ class Diagnostics:
         self._context = context
         self._workspace = context.workspace
         self._files: dict[Path, EditedFile] = {}
-        self._stamps: dict[Path, tuple[Path, Stamp]] = {}  # with the file's source at that time
+        self._stamps: dict[Path, tuple[Path, list[Stamp]]] = {}  # with the file's source at that time
         self._syntax: dict[Path, Diagnostic] = {}
         self._checkers: dict[tuple[Language, Path], ServerChecker] = {}
         self._reported: list[Diagnostic] = []
@@ -174,7 +172,9 @@ class Diagnostics:
 
     def _notice_others_changes(self) -> None:
         """Such as the user's saves, a rejection or an undo."""
-        for path in [path for path, (source, stamp) in self._stamps.items() if _stamp(path, source) != stamp]:
+        for path in [
+            path for path, (source, stamp) in self._stamps.items() if _stamps(path, source) != stamp
+        ]:
             self._stamp(path)
             try:
                 data = self._workspace.load(path)
@@ -187,7 +187,7 @@ class Diagnostics:
 
     def _stamp(self, path: Path) -> None:
         source = self._workspace.source(path)
-        self._stamps[path] = source, _stamp(path, source)
+        self._stamps[path] = source, _stamps(path, source)
 
     def _forget(self, path: Path) -> None:
         self._files.pop(path, None)
@@ -204,12 +204,5 @@ def _take_others_change(file: EditedFile, data: bytes | None) -> None:
     file.current = data
 
 
-def _stamp(*paths: Path) -> Stamp:
-    def status(path: Path) -> tuple[int, int, int] | None:
-        try:
-            found = os.stat(path)
-        except OSError:
-            return None
-        return found.st_ino, found.st_size, found.st_ctime_ns
-
-    return tuple(map(status, paths))
+def _stamps(*paths: Path) -> list[Stamp]:
+    return [file_stamp(path) for path in paths]

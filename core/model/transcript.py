@@ -1,7 +1,6 @@
 """A conversation's file: one JSON record a line, only ever appended to, by one process at a time."""
 
 import contextlib
-import fcntl
 import json
 import os
 import time
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError, Json
 from etabli.core.disk import project_folder
+from etabli.core.lock import open_locked
 from etabli.core.model.encoding import encode
 
 FORMAT = 1
@@ -153,13 +153,10 @@ class Transcript:
 
     def _open(self) -> int:
         if self._descriptor is None:
-            descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                self._descriptor = open_locked(self.path, os.O_WRONLY | os.O_APPEND)
             except BlockingIOError:
-                os.close(descriptor)
                 raise EtabliError(
                     "That conversation is open in another etabli. Close it there first."
                 ) from None
-            self._descriptor = descriptor
         return self._descriptor

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from etabli.core.base import EtabliError, Mode
-from etabli.core.json_file import read_json, stamp
+from etabli.core.disk import file_stamp
+from etabli.core.json_file import read_json
 from etabli.core.policy.dead_guards import rule_problem, unread_guards
 from etabli.core.policy.declared import Declared, read_declared
 from etabli.core.policy.rulebook import Additions, Rulebook, typed_rules
@@ -82,7 +83,9 @@ class ProjectPolicy:
 
     def _current_stamps(self) -> dict[Path, tuple[int, ...]]:
         scripts = (script for source in self.declared for hook in source.hooks for script in hook.scripts)
-        return {path: stamp(path) for path in (*(layer.path for layer in self._settings.layers), *scripts)}
+        return {
+            path: file_stamp(path) for path in (*(layer.path for layer in self._settings.layers), *scripts)
+        }
 
     def _read_settings(self) -> list[Declared]:
         return [read_declared(layer, self._settings) for layer in self._settings.layers if layer.data]

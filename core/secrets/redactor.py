@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from etabli.core.base import EtabliError, Json
-from etabli.core.json_file import stamp
+from etabli.core.disk import file_stamp
 from etabli.core.secrets.git_output import secret_files_in
 from etabli.core.secrets.shapes import Span, shaped_secrets
 from etabli.core.secrets.values import is_placeholder, is_random, is_secret_value, named_values_in, values_in
@@ -54,7 +54,7 @@ class Redactor:
                 self._learn([variable] if is_secret_value(name, value) else [], value, name)
         configs = tuple(self._configs())
         for path in (*self._files(), *configs):
-            if (current := stamp(path)) != self._stamps.get(path, ()):
+            if (current := file_stamp(path)) != self._stamps.get(path, ()):
                 self._stamps[path] = current
                 text = read_secret_file(path)
                 is_config = path in configs

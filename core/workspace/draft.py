@@ -1,10 +1,9 @@
 """One conversation's changes that have not landed. Every method may block on the disk."""
 
-import fcntl
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 lazy import hashlib
@@ -12,13 +11,15 @@ lazy import hashlib
 from etabli.core import repository
 from etabli.core.base import EtabliError, short_path
 from etabli.core.checkpoints.store import Change, Entry, dump, status_of
-from etabli.core.disk import project_folder
+from etabli.core.disk import Stamp, file_stamp, project_folder
+from etabli.core.lock import open_locked
 from etabli.core.shell.sandbox.layer import Layer
 from etabli.core.shell.sandbox.mount import Mount
-from etabli.core.workspace.baseline import Baseline, last_change
+from etabli.core.workspace.absorb import CommandWindow, absorb
+from etabli.core.workspace.baseline import Baseline
 from etabli.core.workspace.changes import DraftChange, Guard, file_change, output_changes
 from etabli.core.workspace.ignored import IgnoreRules
-from etabli.core.workspace.manifest import UNKNOWN, DraftFile, Origin, stamp
+from etabli.core.workspace.manifest import DraftFile, Origin, stamp
 from etabli.core.workspace.scan import Scan, drop_stale_output, output_files, prune
 from etabli.core.workspace.state import DraftState
 from etabli.core.workspace.tree import folders_above, remove
@@ -42,12 +43,12 @@ class Draft(DraftState):
         self.on_change: Callable[[Changes], None] = lambda changes: None  # by the agent
         self.on_land: Callable[[Changes, bool], None] = lambda changes, by_user: None  # before any write
         self._descriptor: int | None = None
-        self._released_at: int | None = None  # the stamp of the manifest when `release` let go of it
+        self._released_at: Stamp | None = None  # of the manifest, when `release` unlocked the draft
         self._baseline: Baseline | None = None
         self._running = 0  # commands
-        self._absorbed: dict[Path, None] = {}
+        self._absorbed: dict[Path, None] = {}  # an ordered set: what `end_command` will return
         self._origin: Origin = "unasked"
-        self._ignored: dict[Path, bool] = {}
+        self._ignored: dict[Path, bool] = {}  # git's answers, kept between scans
 
     @property
     def folders(self) -> list[Path]:
@@ -109,15 +110,12 @@ class Draft(DraftState):
             if self._descriptor is not None:
                 return
             self.folder.mkdir(0o700, exist_ok=True)
-            descriptor = os.open(self.folder / "lock", os.O_CREAT | os.O_RDWR, 0o600)
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                self._descriptor = open_locked(self.folder / "lock")
             except BlockingIOError:
-                os.close(descriptor)
                 raise DraftBusy(
                     "That draft is open in another etabli. Use it there, or close that one."
                 ) from None
-            self._descriptor = descriptor
             self._released_at = None
             self.manifest.read_only = False
             self.manifest.load()
@@ -129,16 +127,12 @@ class Draft(DraftState):
         """Let go of a draft in which nothing waits, so that `etabli undo` can return a landing to it."""
         with self.lock:
             if self._descriptor is not None and not (self.waiting or self._running or self.is_mounted):
-                self._released_at = self._manifest_stamp()
+                self._released_at = file_stamp(self.manifest.file)
                 self.close()
 
     @property
     def _changed_elsewhere(self) -> bool:
-        return self._released_at is not None and self._released_at != self._manifest_stamp()
-
-    def _manifest_stamp(self) -> int:
-        status = status_of(self.manifest.file)
-        return hash(status and (status.st_ino, status.st_size, status.st_mtime_ns))
+        return self._released_at is not None and self._released_at != file_stamp(self.manifest.file)
 
     def close(self) -> None:
         with self.lock:
@@ -156,7 +150,7 @@ class Draft(DraftState):
             listed = [
                 file_change(path, file, self.tree, self.store, self.guard)
                 for path, file in sorted(changed.items(), key=lambda item: str(item[0]))
-                if not (path in implied and only_adds_or_removes_folder(file))
+                if not (path in implied and _only_adds_or_removes_folder(file))
             ]
             approved = self.manifest.facts.get("approved", ())
             for top in sorted(self.outputs) if with_output else ():
@@ -175,14 +169,15 @@ class Draft(DraftState):
                 self._absorb()
             updates: dict[Path, DraftFile | None] = {}
             for path in list(self.files) if paths is None else paths:
-                if (file := self.files.get(path)) and (now := stamp(status_of(path))) != (
-                    file.project_stamp or None
-                ):
-                    updates |= self._merge(path, replace(file, project_stamp=now))
+                if file := self.files.get(path):
+                    now = stamp(status_of(path))
+                    if not now or now != file.project_stamp:
+                        updates |= self.merge_user_save(path, replace(file, project_stamp=now))
             self.save(updates)
-            outputs = self.outputs if paths is None and not self.manifest.read_only else []
-            if [top for top in outputs if drop_stale_output(self.tree, top, self.files)]:
-                self.refresh_mount()
+            if paths is None and not self.manifest.read_only:
+                dropped = [drop_stale_output(self.tree, top, self.files) for top in self.outputs]
+                if any(dropped):
+                    self.refresh_mount()
 
     def begin_command(self, origin: Origin = "unasked") -> None:
         """Call it before anything may write to the mount. `end_command` must follow, even if it raised."""
@@ -215,58 +210,35 @@ class Draft(DraftState):
 
     def _absorb(self, is_rescan: bool = False) -> None:
         """Record what commands have put in the upper tree."""
-        with self.lock:
-            if not (since := self.manifest.facts.get("since")) or self.manifest.read_only:
-                return
-            origin = self._origin
-            if self._baseline and not self._running:
-                self._baseline.cancel()
-            changes: Changes = []
-            rewritten = dict(self._rewritten(origin, changes))
-            scan = Scan(
-                self.tree, self.files, IgnoreRules(self.tree, self.folders, self._ignored), self.guard, since
-            )
-            scan.run(self.folders)
-            found = {path: self._found(path, ignored, origin, since) for path, ignored in scan.found.items()}
-            changes += ((path, Change(file.base, file.entry)) for path, file in found.items())
-            approved = {top for top in scan.outputs if origin == "approved" and self.tree.find(top) is None}
-            self.manifest.update(
-                found | rewritten,
-                branch=self._branch(),
-                outputs=self._names(scan.outputs),
-                approved=sorted(
-                    {*self._names(approved), *self.manifest.facts.get("approved", ())}
-                    & {*self._names(scan.outputs)}
-                ),
-                since=since if self._running else 0,
-            )
-            updates: dict[Path, DraftFile | None] = {}
-            for path, file in (*found.items(), *rewritten.items()):
-                updates |= self._merge(path, file, may_include=path in found)
-            self.save(updates)
-            self.tidy()
-            if not is_rescan and any(path.name == ".gitignore" for path, _ in changes):
-                self.rescan()
-            if changes := [(path, change) for path, change in changes if change.before != change.after]:
-                known = [
-                    (path, Change(found[path].project, change.after) if change.before == UNKNOWN else change)
-                    for path, change in changes
-                ]
-                self.on_change(known)
+        since = self.manifest.facts.get("since")
+        if not since or self.manifest.read_only:
+            return
+        if self._baseline and not self._running:
+            self._baseline.cancel()
+        window = CommandWindow(since, self._origin, self._baseline, self._running > 0)
+        scan = Scan(self.tree, self.folders, self.files, self._ignore_rules(), self.guard, since)
+        written = absorb(self, window, scan)
+        self.tidy()
+        if not is_rescan and any(path.name == ".gitignore" for path in written):
+            self.rescan()
+        if changes := [(path, change) for path, change in written.items() if change.before != change.after]:
+            self.on_change(changes)
             self._absorbed |= dict.fromkeys(path for path, _ in changes)
+
+    def _ignore_rules(self) -> IgnoreRules:
+        return IgnoreRules(self.tree, self.folders, self._ignored)
 
     def rescan(self) -> None:
         """Sort out again what is ignored output, as when the draft's own rules have changed."""
         with self.lock:
-            rules = IgnoreRules(self.tree, self.folders, self._ignored)
-            made = [
+            created_by_commands = [
                 path
                 for path, file in self.files.items()
                 if file.origin != "edit" and not (file.project or file.ignored)
             ]
-            self.manifest.update(
-                dict.fromkeys(rules.among(made)), since=self.manifest.facts.get("since") or time.time_ns()
-            )
+            now_ignored = self._ignore_rules().among(created_by_commands)
+            since = self.manifest.facts.get("since") or time.time_ns()
+            self.manifest.update(dict.fromkeys(now_ignored), since=since)  # the scan finds them as output
             self._absorb(is_rescan=True)
 
     def put(
@@ -289,43 +261,20 @@ class Draft(DraftState):
             self.save(updates, rewrite=True)
 
     def tidy(self) -> None:
-        if not (self._running or self.is_mounted):
-            outputs = {top for top in self.outputs if next(output_files(self.tree, top), None)}
-            for top in {*self.outputs} - outputs:
-                if top not in self.files and not status_of(top):
-                    remove(self.tree.upper_name(top))
-            self.manifest.update({}, outputs=self._names(outputs))
-            self.save({path: None for path, file in self.files.items() if not (file.changed or outputs)})
-            for folder in self.folders:
-                prune(self.tree, folder, {*map(str, outputs), *map(str, self.files)})
-
-    def _rewritten(self, origin: Origin, changes: Changes) -> Iterator[tuple[Path, DraftFile]]:
-        """The tracked paths that a command may have changed again."""
-        for path, file in self.files.items():
-            now = stamp(self.tree.status(path))
-            if now != (file.draft_stamp or None):
-                if (entry := self.capture(path)) != file.entry:
-                    changes.append((path, Change(file.entry, entry)))
-                    file = replace(
-                        file, entry=entry, origin=file.origin if entry and file.origin == "edit" else origin
-                    )
-                yield path, replace(file, draft_stamp=now)
-
-    def _found(self, path: Path, ignored: bool, origin: Origin, since: int) -> DraftFile:
-        stamps = stamp(status_of(path)), stamp(self.tree.status(path))
-        base = project = self.store.capture(path)
-        entry = self.capture(path)
-        only_folders = all(each.is_folder for each in (project, entry) if each)
-        if last_change(path) > since and not only_folders:
-            base = self._baseline.base_of(path, self.store) if self._baseline and not ignored else UNKNOWN
-            if base == UNKNOWN and project is None:
-                base = None
-        return DraftFile(base, project, entry, origin, ignored, *stamps)
-
-    def _names(self, paths: Iterable[Path]) -> list[str]:
-        return sorted(short_path(path, self.root) for path in paths)
+        """Forget what no longer differs from the project. Not while a command may have it open."""
+        if self._running or self.is_mounted:
+            return
+        outputs = {top for top in self.outputs if next(output_files(self.tree, top), None)}
+        for top in {*self.outputs} - outputs:
+            if top not in self.files and not status_of(top):
+                remove(self.tree.upper_name(top))
+        self.manifest.update({}, outputs=self.names(outputs))
+        if not outputs:  # a build may need the newer time of an unchanged copy
+            self.save({path: None for path, file in self.files.items() if not file.changed})
+        for folder in self.folders:
+            prune(self.tree, folder, {*map(str, outputs), *map(str, self.files)})
 
 
-def only_adds_or_removes_folder(file: DraftFile) -> bool:
+def _only_adds_or_removes_folder(file: DraftFile) -> bool:
     entries = [entry for entry in (file.project, file.entry) if entry]
     return len(entries) == 1 and entries[0].is_folder

@@ -2,19 +2,17 @@
 
 import json
 import os
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, TypedDict, Unpack, cast
 
 from etabli.core.base import EtabliError, Json, short_path
-from etabli.core.checkpoints.store import Entry, dump, parse
+from etabli.core.checkpoints.store import UNSURE, Entry, dump, lasting_stamp, parse
 from etabli.core.disk import replace_file
 
 FORMAT = 1
 UNKNOWN = Entry(0, "?")  # the base of a file that the user saved at a moment when it could not be copied
-_CLOCK_TICK_NS = 20_000_000
 
 Origin = Literal["edit", "approved", "unasked"]  # the last two are commands
 
@@ -50,16 +48,26 @@ def stamp(status: os.stat_result | None) -> str:
     """Empty for a file so new that another write could leave its time as it is."""
     if status is None:
         return "none"
-    if time.time_ns() - status.st_ctime_ns < _CLOCK_TICK_NS:
-        return ""
-    return f"{status.st_ino},{status.st_size},{status.st_ctime_ns}"
+    lasting = lasting_stamp(status)
+    return "" if lasting == UNSURE else str(lasting)
+
+
+class Facts(TypedDict, total=False):
+    """What the manifest records about the draft as a whole."""
+
+    format: int
+    since: int  # when the command began whose changes are not all recorded yet, or 0
+    branch: str
+    folders: list[str]  # those of --add-dir
+    outputs: list[str]  # the top folders of ignored output
+    approved: list[str]  # the outputs that an approved command deleted
 
 
 class Manifest:
     def __init__(self, root: Path, file: Path) -> None:
         self.file = file
         self.files: dict[Path, DraftFile] = {}
-        self.facts: dict[str, Any] = {}
+        self.facts: Facts = {}
         self.read_only = True  # until the draft's lock is held; changes then stay in memory
         self._root = root
         self._lines = 0
@@ -84,10 +92,10 @@ class Manifest:
             ) from error
         self._lines = len(lines) if whole == lines else 0  # 0 has the log written afresh
 
-    def update(self, files: Mapping[Path, DraftFile | None], **facts: object) -> None:
+    def update(self, files: Mapping[Path, DraftFile | None], **facts: Unpack[Facts]) -> None:
         """None stops tracking a path."""
-        facts = {key: value for key, value in facts.items() if self.facts.get(key) != value}
-        if not (files or facts):
+        changed = {key: value for key, value in facts.items() if self.facts.get(key) != value}
+        if not (files or changed):
             return
         self.facts |= facts
         for path, file in files.items():
@@ -98,12 +106,12 @@ class Manifest:
         if self.read_only:
             return
         if not self._lines or self._lines > 4 * len(self.files) + 1000:
-            replace_file(self.file, self._encode(self.files, self.facts | {"format": FORMAT}))
+            replace_file(self.file, self._encode(self.files, {**self.facts, "format": FORMAT}))
             self._lines = len(self.files) + 1
         else:
             with self.file.open("ab") as log:
                 lines, self._lines = self._lines, 0  # stays 0 if a full disk cuts the record
-                log.write(self._encode(files, facts))
+                log.write(self._encode(files, changed))
             self._lines = lines + len(files) + 1
 
     def _encode(self, files: Mapping[Path, DraftFile | None], facts: Json) -> bytes:
@@ -119,7 +127,7 @@ class Manifest:
                 )
             else:
                 self.files.pop(self._root / name, None)
-        self.facts |= record
+        self.facts |= cast(Facts, record)
 
 
 def _row(file: DraftFile) -> list[object]:

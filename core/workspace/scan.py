@@ -20,6 +20,7 @@ class Scan:
     def __init__(
         self,
         tree: UpperTree,
+        folders: Sequence[Path],
         tracked: Mapping[Path, DraftFile],
         rules: IgnoreRules,
         is_guarded: Callable[[Path], object],
@@ -28,16 +29,16 @@ class Scan:
         self.found: dict[Path, bool] = {}  # untracked changes, and whether each is ignored
         self.outputs: set[Path] = set()
         self._tree = tree
+        self._folders = folders
         self._tracked = tracked
         self._rules = rules
         self._is_guarded = is_guarded
         self._since = since
 
-    def run(self, folders: Sequence[Path]) -> None:
-        for top in folders:
-            level: Sequence[tuple[Path, Path | None]] = [
-                (top, None)
-            ]  # a folder, and the ignored one above it
+    def run(self) -> None:
+        for top in self._folders:
+            # Each folder to look into, with the outermost ignored folder that it is in.
+            level: Sequence[tuple[Path, Path | None]] = [(top, None)]
             while level:  # level by level, since git is asked once for each
                 children = [(child, above) for folder, above in level for child in self._children(folder)]
                 unknown = (path for path, above in children if not above and path not in self._tracked)

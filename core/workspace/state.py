@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from etabli.core import repository
+from etabli.core.base import short_path
 from etabli.core.checkpoints.store import Entry, Store, status_of
 from etabli.core.shell.sandbox.mount import Mount
 from etabli.core.workspace.manifest import DraftFile, Manifest
@@ -20,7 +21,7 @@ class DraftState:
         self.store = Store(folder)
         self.tree = UpperTree(root, folder / "files")
         self.manifest = Manifest(root, folder / "draft.jsonl")
-        self.new_overlaps: set[Path] = set()  # that the model has yet to hear of
+        self.new_overlaps: set[Path] = set()  # not yet reported to the model
         self._mount: Mount | None = None
         self.manifest.load()
 
@@ -39,6 +40,10 @@ class DraftState:
     @property
     def outputs(self) -> list[Path]:
         return [self.root / name for name in self.manifest.facts.get("outputs", ())]
+
+    def names(self, paths: Iterable[Path]) -> list[str]:
+        """As the manifest stores them."""
+        return sorted(short_path(path, self.root) for path in paths)
 
     def capture(self, path: Path) -> Entry | None:
         """What the conversation sees at `path` itself, saved in `store`."""
@@ -67,9 +72,9 @@ class DraftState:
         if self.manifest.read_only:
             self.manifest.update(files)
             return
-        self.manifest.update(
-            {path: file for path, file in files.items() if file} | due, branch=self._branch()
-        )
+        # Logged as not yet written first, so that `Draft.acquire` can finish the writes after a kill.
+        tracked = {path: file for path, file in files.items() if file}
+        self.manifest.update(tracked | due, branch=self.branch())
         for path in sorted(cleared, key=str, reverse=True):
             self.tree.clear(path)
         for path in sorted(due, key=str):
@@ -86,8 +91,11 @@ class DraftState:
         if due or cleared:
             self.refresh_mount()
 
-    def _merge(self, path: Path, file: DraftFile, may_include: bool = False) -> dict[Path, DraftFile | None]:
-        project = self.store.capture(path) if not may_include else file.project
+    def merge_user_save(
+        self, path: Path, file: DraftFile, may_include: bool = False
+    ) -> dict[Path, DraftFile | None]:
+        """The updates to `save`. `may_include` is for a file that a command has just begun to change."""
+        project = file.project if may_include else self.store.capture(path)
         saved = project != file.project or (may_include and file.overlaps)
         if saved and (file.entry == file.base or (file.ignored and file.origin != "edit")):
             return {path: None}
@@ -95,9 +103,8 @@ class DraftState:
         if saved and after.overlaps and after.changed:
             self.new_overlaps.add(path)
         updates: dict[Path, DraftFile | None] = {path: after}
-        if (
-            project and project.is_folder and not file.entry and not may_include
-        ):  # the user may have added to it
+        deletes_folder = project and project.is_folder and not file.entry
+        if deletes_folder and not may_include:  # what the user has added to it stays
             added = (path / name for name in names_in(path) if name != ".git")
             outputs = self.outputs
             updates |= {each: None for each in added if each not in self.files and each not in outputs}
@@ -114,7 +121,8 @@ class DraftState:
             ):
                 yield folder, replace(file, entry=entry) if entry != file.project else None
 
-    def _branch(self) -> str:
+    def branch(self) -> str:
+        """The project's branch when the waiting changes began."""
         if "branch" in self.manifest.facts and any(file.changed for file in self.files.values()):
-            return str(self.manifest.facts["branch"])
+            return self.manifest.facts["branch"]
         return repository.current_branch(self.root)

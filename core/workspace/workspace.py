@@ -19,6 +19,7 @@ from etabli.core.workspace.draft import Draft
 from etabli.core.workspace.scan import output_files
 from etabli.core.workspace.tree import is_folder
 lazy from etabli.core.workspace import landing, rejected
+lazy from etabli.core.workspace.landing_plan import Contents
 
 MOST_LINKS = 40
 _TEMPORARY = Path(os.path.realpath("/tmp"))
@@ -145,7 +146,7 @@ class Workspace:
         return changed
 
     def land(
-        self, changes: Sequence[DraftChange], contents: landing.Contents | None = None, by_user: bool = True
+        self, changes: Sequence[DraftChange], contents: Contents | None = None, by_user: bool = True
     ) -> list[Path]:
         """Write these to the project: whole, or as `contents` says. Raises `Outdated` if one is old."""
         landed = landing.land(self.draft, changes, contents or {}, by_user)

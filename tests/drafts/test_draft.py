@@ -6,7 +6,7 @@ import pytest
 
 from etabli.core.base import EtabliError
 from etabli.core.workspace.draft import Draft, DraftBusy
-from etabli.core.workspace.landing import Outdated
+from etabli.core.workspace.landing_plan import Outdated
 from tests.drafts.support import Bench, lines, save, tree
 from tests.support.git import git
 from tests.support.policy import needs_sandbox
