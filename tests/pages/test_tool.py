@@ -171,7 +171,7 @@ async def test_a_page_and_its_live_file_may_be_in_the_draft_alone(host, project)
     files = {"report.html": "<script src=a.js></script>", "a.js": "let a = (", "n.json": "1"}
     writes = [call("Write", file_path=name, content=text) for name, text in files.items()]
     publishing = call("Artifact", file_path="report.html", capabilities={"live_data": ["n.json"]})
-    async with drive(project, [writes, publishing, "Done."], allowed_tools=("Artifact",)) as run:
+    async with drive(project, [writes, publishing, "Done."], answers=[YES]) as run:
         await run.say()
         assert "a.js, line 1: SyntaxError" in run.api.results()[-1]["text"]
         assert not (project / "n.json").exists() and "data:text/javascript" in shown(host)
