@@ -9,6 +9,7 @@ class Command:
     text: str
     cwd: Path
     unconfined: bool = False  # the model asked to leave the sandbox
+    background: bool = False
 
 
 @dataclass(frozen=True)

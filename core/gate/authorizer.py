@@ -1,17 +1,19 @@
 """Whether one call may run: its input, the hooks, the policy and, where they say so, the user."""
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Literal
 
-from etabli.core.base import Json, count, describe_failure
+from etabli.core.base import EtabliError, Json, count, describe_failure
 from etabli.core.checkpoints.wording import IN_BACKGROUND
 from etabli.core.gate.effects import Effects
 from etabli.core.gate.hook_runner import HookRunner
 from etabli.core.gate.pending import PendingCall, Refused
 from etabli.core.intents import Intent
 from etabli.core.policy.decision import Decision, Outcome
+from etabli.core.policy.hooks import HookOutcome
 from etabli.core.protocol.events import Approve, Question, QuestionUpdated, ReviewChanges
 from etabli.core.shell.consequences import consequences, endangered, is_open_ended
 from etabli.core.shell.verdict import Consequence, Verdict
@@ -40,7 +42,7 @@ class CallAuthorizer:
         """The call as it may run, or `Refused`. An input that the user edits starts again from the hooks."""
         edited = False
         while True:
-            hooked = await self._hooks.fire("PreToolUse", tool.name, **self.hook_fields(tool, pending))
+            hooked = await self._pre_tool_use(tool, pending)
             if hooked.blocked or hooked.stop is not None:
                 reason = hooked.reason or hooked.stop or "It gave no reason."
                 raise self._refuse(pending, Decision("deny", f"Blocked by a hook: {reason}", "hook"))
@@ -71,6 +73,14 @@ class CallAuthorizer:
                 raise self._refuse(pending, decision)
             pending.decision = decision
             return Call(pending.id, pending.arguments, intent, decision, pending.by_user)
+
+    async def _pre_tool_use(self, tool: Tool, pending: PendingCall) -> HookOutcome:
+        """A hook's `if` is matched against the intent of the input as it is before any hook rewrites it."""
+        intent = None
+        if self._hooks.hooks.has_conditions():
+            with contextlib.suppress(EtabliError, OSError):  # a hook may yet mend the input
+                intent = await tool.intent(pending.arguments)
+        return await self._hooks.fire("PreToolUse", tool.name, intent, **self.hook_fields(tool, pending))
 
     async def ask[Answer](self, question: Question[Answer], about: str) -> Answer | None:
         """Notification hooks run beside the question, so a slow one never holds it back."""
@@ -125,10 +135,9 @@ class CallAuthorizer:
             return replace(decision, outcome="deny", reason=f"{decision.reason} {nobody_to_ask(decision)}")
         if decision.runs_in == "project" and (intent.command or decision.needs_project):
             self._context.checkpoints.warm()
-        background = bool(pending.arguments.get("run_in_background"))
         question = Approve(pending.id, tool.name, pending.subject, intent, decision, policy.rules_file)
         question = replace(question, assessing=decision.verdict is not None)
-        assessing = asyncio.create_task(self._assess(question, background))
+        assessing = asyncio.create_task(self._assess(question))
         try:
             answer = await self.ask(question, f"{tool.name} {pending.subject}")
         finally:
@@ -149,13 +158,14 @@ class CallAuthorizer:
         outcome: Outcome = "review" if intent.change and policy.mode == "default" else "allow"
         return replace(decision, outcome=outcome, by="user", confinement=None)
 
-    async def _assess(self, question: Approve, background: bool) -> None:
+    async def _assess(self, question: Approve) -> None:
         """Add the consequences to the open question, as they are worked out."""
         if not (verdict := question.decision.verdict):
             return
         show = self._context.client.show
         found: tuple[Consequence, ...] = ()
         in_draft = question.decision.runs_in == "draft"
+        background = bool(question.intent.command and question.intent.command.background)
         if in_draft and (names := self._effects.changed_names()):
             headline = (
                 f"Runs on the draft, with {count(len(names), 'changed file')} that you have not reviewed"

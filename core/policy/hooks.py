@@ -6,17 +6,14 @@ import os
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Literal
-from urllib.parse import urlsplit
 lazy import tempfile
 
 from etabli.core.base import EtabliError, Json, clip, size, valid_text
-from etabli.core.intents import Action, Command, Intent
+from etabli.core.intents import Intent
 from etabli.core.policy.declared import Hook
 from etabli.core.policy.env_file import exported_by
 from etabli.core.policy.policy import Policy
-from etabli.core.policy.rules import READERS, WRITERS
 from etabli.core.settings import Settings
 from etabli.core.shell.running.output import Output
 from etabli.core.shell.running.process import Processes
@@ -57,6 +54,10 @@ class Hooks:
         self._processes = Processes()
         self.unawaited: set[asyncio.Task[HookOutcome]] = set()
         self._hindered: set[str] = set()  # each is named once
+
+    def has_conditions(self) -> bool:
+        self._policy.refresh()
+        return any(hook.condition for hook in (*self._policy.book.hooks, *self._policy.lapsed_hooks))
 
     def matching(
         self, event: str, payload: Json, match: str = "", intent: Intent | None = None
@@ -133,20 +134,7 @@ class Hooks:
         arguments = payload.get("tool_input", {})
         if not hook.condition:
             return True
-        intent = intent or self._presumed(match, arguments, Path(payload.get("cwd", self._root)))
-        return self._policy.catches(hook.condition, match, arguments, intent)
-
-    def _presumed(self, tool: str, arguments: Json, cwd: Path) -> Intent:
-        """PreToolUse comes before the tool has stated its intent, which a hook's `if` is matched against."""
-        if tool == "Bash":
-            return Intent(command=Command(arguments["command"], cwd))
-        if tool == "WebFetch":
-            return Intent(action=Action("", subject=f"domain:{urlsplit(arguments['url']).hostname}"))
-        if tool in WRITERS:
-            return Intent(change=self._root / arguments["file_path"])
-        if tool in READERS:
-            return Intent(reads=(self._root / (arguments.get("file_path") or arguments.get("path", "")),))
-        return Intent()
+        return self._policy.catches(hook.condition, match, arguments, intent or Intent())
 
     def _complete(self, event: str, payload: Json, intent: Intent | None) -> Json:
         cwd = intent.command.cwd if intent and intent.command else self._root

@@ -145,12 +145,6 @@ class Policy:
         """Whether a rule that is not in force, such as a hook's `if`, matches a call."""
         return PermissionCheck(self.book, tool, arguments, intent).is_caught_by(rule)
 
-    @property
-    def runs_commands_unasked(self) -> bool:
-        """Whether any command that is more than a read might."""
-        allowed = self.book.for_commands("allow") or self.book.bare("allow", "Bash")
-        return self.mode == "bypassPermissions" or self.trust.granted or bool(allowed)
-
     def hides(self, tool: str) -> bool:
         return self.book.bare("deny", tool) is not None
 

@@ -116,7 +116,8 @@ class Bash(ShellTool):
             raise EtabliError("The command is empty.")
         cwd = self.shell.cwd if self._has_cwd() else self.shell.root
         unconfined = bool(arguments.get("dangerouslyDisableSandbox"))
-        return Intent(command=Command(arguments["command"], cwd, unconfined))
+        background = bool(arguments.get("run_in_background"))
+        return Intent(command=Command(arguments["command"], cwd, unconfined, background))
 
     def without_effect(self, arguments: Json) -> dict[str, str]:
         if "timeout" in arguments and arguments.get("run_in_background"):

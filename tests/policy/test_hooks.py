@@ -145,15 +145,16 @@ async def test_matchers(project, matcher, runs):
     [
         ("Bash(git push *)", "Bash", {"command": "ls && git push"}, True),
         ("Bash(git push *)", "Bash", {"command": "git log"}, False),
-        ("Edit(*.ts)", "Write", {"file_path": "src/a.ts"}, True),
-        ("Edit(*.ts)", "Edit", {"file_path": "src/a.py"}, False),
+        ("Edit(*.ts)", "Write", {"file_path": "src/a.ts", "content": ""}, True),
+        ("Edit(*.ts)", "Write", {"file_path": "src/a.py", "content": ""}, False),
+        ("Edit(*.ipynb)", "NotebookEdit", {"notebook_path": "a.ipynb", "new_source": "1"}, True),
     ],
 )
 async def test_a_condition_is_a_permission_rule(project, rule, tool, arguments, runs):
-    payload = {"tool_name": tool, "tool_input": arguments}
-    assert (
-        await fire(project, "PreToolUse", {"command": "exit 2", "if": rule}, payload=payload)
-    ).blocked == runs
+    declare(project, "PreToolUse", {"command": "exit 2", "if": rule})
+    async with drive(project, [call("CallTool", name=tool, arguments=arguments), "Done."]) as run:
+        await run.say()
+    assert run.of(CallEnded)[0].summary.startswith("Blocked by a hook") == runs
 
 
 async def test_arguments_pass_through_no_shell_and_an_async_hook_decides_nothing(project):
