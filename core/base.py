@@ -1,6 +1,7 @@
 """The few names and phrasings that every layer shares."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,6 +19,11 @@ class EtabliError(Exception):
 def count(number: int, noun: str, plural: str = "") -> str:
     """`1 file`, `2,048 files`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def few(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
+    """`a, b, c and 12 more`."""
+    return separator.join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def size(byte_count: float) -> str:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from etabli.core.base import EtabliError, count, short_path
+from etabli.core.base import EtabliError, count, few, short_path
 from etabli.core.changes.listing import quote
 from etabli.core.checkpoints import Watch
 from etabli.core.diagnostics.diagnostics import Diagnostics
@@ -153,7 +153,7 @@ class Effects:
         if draft is not self.draft or not (paths or draft.outputs):
             return
         if denied := await asyncio.to_thread(draft.revert_denied, paths):
-            names = _few([self._workspace.name(path) for path in denied])
+            names = few([self._workspace.name(path) for path in denied], MOST_NAMED)
             self._announce(f"A rule denies changes to {names}, so what the command did there was taken back.")
         await self.diagnostics.drafted(paths)
         if self._context.policy.mode == "acceptEdits" or not self._context.project.options.draft:
@@ -186,7 +186,7 @@ class Effects:
 
     def _listing(self) -> str:
         names = self.changed_names()
-        return f"Changed in your draft, and not yet reviewed: {_few(names, 200)}" if names else ""
+        return f"Changed in your draft, and not yet reviewed: {few(names, 200)}" if names else ""
 
     def _overlaps(self) -> str:
         draft = self.draft
@@ -209,10 +209,6 @@ class Effects:
             mend = "Edit those lines to combine both" if runs else "The user will choose between the two"
             parts.append(f"{text}\nYour draft keeps your version. {mend}.")
         return self._context.policy.redactor.redact("\n\n".join(parts)) if parts else ""
-
-
-def _few(names: Sequence[str], most: int = MOST_NAMED) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 async def to_the_end[T](work: Awaitable[T]) -> T:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from etabli.core.base import clip, count
+from etabli.core.base import clip, count, few
 from etabli.core.changes.compare import patch_lines
 from etabli.core.changes.diffs import Hunk
 from etabli.core.protocol.review import Comment
@@ -19,7 +19,9 @@ Marks = Mapping[str, bool]
 def for_model(files: Sequence[ReviewedFile], marks: Marks, may_read: Callable[[Path], bool]) -> str:
     """Only files that the model may read are quoted."""
     landed = [_name(file, marks) for file in files if not file.source.landed and _has(file, marks, True)]
-    parts = [f"The user accepted your changes to {few(landed)}. They have landed."] if landed else []
+    parts = (
+        [f"The user accepted your changes to {few(landed, NAMED_FILES)}. They have landed."] if landed else []
+    )
     room = MOST_QUOTED
     unquoted = []
     for file in files:
@@ -37,7 +39,7 @@ def for_model(files: Sequence[ReviewedFile], marks: Marks, may_read: Callable[[P
             parts.append(f"The user {verb} this change, at {where}.{quote}")
             room -= len(parts[-1])
     if unquoted:
-        parts.append(f"More was rejected or amended in {few([*dict.fromkeys(unquoted)])}.")
+        parts.append(f"More was rejected or amended in {few([*dict.fromkeys(unquoted)], NAMED_FILES)}.")
     if any(_has(file, marks, False) for file in files):
         parts.append("Do not make a rejected change again, by any means, unless the user asks for it.")
     if room < MOST_QUOTED:
@@ -86,11 +88,6 @@ def _name(file: ReviewedFile, marks: Marks) -> str:
     return (
         file.name if accepted == len(file.hunks) else f"{file.name} ({accepted} of {len(file.hunks)} hunks)"
     )
-
-
-def few(names: list[str]) -> str:
-    more = len(names) - NAMED_FILES
-    return ", ".join(names[:NAMED_FILES]) + (f" and {count(more, 'more file')}" if more > 0 else "")
 
 
 def _quote(file: ReviewedFile, hunk: Hunk) -> str:

@@ -5,7 +5,7 @@ import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
-from etabli.core.base import EtabliError, clip
+from etabli.core.base import EtabliError, clip, few
 from etabli.core.model.transcript import saved_conversations
 from etabli.core.protocol.events import CallEnded, Event, Notice, TurnEnded
 from etabli.core.session.session import Session
@@ -71,9 +71,7 @@ class OverlapWatcher:
         if not (new := [each for each in neighbour.overlaps if (neighbour.id, each.path) not in self._named]):
             return
         places = [f"{session.workspace.name(each.path)}:{each.lines}".rstrip(":") for each in new]
-        where = "; ".join(places[:MOST_NAMED]) + (
-            f" and {len(places) - MOST_NAMED} more" if places[MOST_NAMED:] else ""
-        )
+        where = few(places, MOST_NAMED, "; ")
         self._warn(neighbour.id, neighbour.title, new, where)
         title = next((record["typed"] for record in session.conversation.records if "typed" in record), "")
         for watcher in (each for other in others for each in other.observers):

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from etabli.core.base import EtabliError, count, size
+from etabli.core.base import EtabliError, count, few, size
 from etabli.core.checkpoints import Checkpoints, Recorder
 from etabli.core.model.transcript import saved_conversations
 from etabli.core.policy.policy import Policy
@@ -221,5 +221,4 @@ def _left(draft: Draft, changes: Sequence[DraftChange]) -> Iterator[str]:
 
 def _names(workspace: Workspace, changes: Sequence[DraftChange]) -> str:
     names = [workspace.name(change.path) + " (ignored output)" * bool(change.files) for change in changes]
-    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + more or "nothing"
+    return few(names, MOST_NAMED) or "nothing"

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
-from etabli.core.base import EtabliError, clip
+from etabli.core.base import EtabliError, clip, few
 from etabli.core.changes.change import FileChange
 from etabli.core.gate.effects import to_the_end
 from etabli.core.model.replay import replay
@@ -81,7 +81,7 @@ async def bring_back(session: Session, _: operations.BringBack) -> ReviewState:
     async with _reviews(session).lock:
         paths = await asyncio.to_thread(session.workspace.bring_back)
         await _reviews(session).load(Scope())
-    names = report.few([session.workspace.name(path) for path in paths])
+    names = few([session.workspace.name(path) for path in paths], report.NAMED_FILES)
     session.reminders.add(f"The user brought rejected changes back into the draft: {names}.")
     session.show(FilesChanged(tuple(paths)))
     return _reviews(session).state()

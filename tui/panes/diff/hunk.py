@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import PurePath
 
-from etabli.core.base import count
+from etabli.core.base import count, few
 from etabli.core.changes.hunks import Run
 from etabli.core.changes.pairing import Pairing
 from etabli.core.protocol.review import Place
@@ -99,10 +99,8 @@ class HunkSection(Section):
     def _footer(self) -> Iterator[Label]:
         item = self._item
         if item.repeat and item.folded:
-            others = item.names[1:]
-            more = f" and {len(others) - NAMED_FILES:,} more" if len(others) > NAMED_FILES else ""
-            named = ", ".join(others[:NAMED_FILES])
-            text = f"{count(len(item.members), 'place')} in all, also in {named}{more}. "
+            others = few(item.names[1:], NAMED_FILES)
+            text = f"{count(len(item.members), 'place')} in all, also in {others}. "
             yield Label(
                 (Span(text, "muted"), Span("o opens them.", "current")), wraps=True, margin=Span("  ")
             )
