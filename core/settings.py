@@ -71,7 +71,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Layer:
+class SettingsFile:
     path: Path
     scope: Scope
     ours: bool  # False for Claude Code's files, of which only some keys count
@@ -132,7 +132,7 @@ class Settings:
         self.main_folders = main_checkout_folders(self.folders)
         self.user_file = config_folder() / "settings.json"
         self.local_file = root / ".etabli/settings.local.json"
-        self.layers: list[Layer] = []
+        self.layers: list[SettingsFile] = []
         self.warnings: tuple[str, ...] = ()  # settings that were understood but are not obeyed
         # Whether the user accepted a project's setting, by its kind and text. The policy replaces this.
         self.is_trusted: Callable[[str, str], bool] = lambda kind, text: False
@@ -142,7 +142,7 @@ class Settings:
 
     def reload(self) -> None:
         managed = [
-            Layer(path, "managed", file == MANAGED_FILES[0], read_json(path))
+            SettingsFile(path, "managed", file == MANAGED_FILES[0], read_json(path))
             for file in MANAGED_FILES
             for path in (*sorted(file.with_suffix(".d").glob("[!.]*.json"), reverse=True), file)
         ]
@@ -151,10 +151,10 @@ class Settings:
             *managed,
             *([self._flag] if self._flag else []),
             *(layer for layer in self._project_layers() if layer.path not in user),
-            *(Layer(path, "user", ours, read_json(path)) for path, ours in user.items()),
+            *(SettingsFile(path, "user", ours, read_json(path)) for path, ours in user.items()),
         ]
 
-    def _project_layers(self) -> Iterator[Layer]:
+    def _project_layers(self) -> Iterator[SettingsFile]:
         """Nearest folder first. Local files are untracked, so a linked work tree has its main checkout's."""
         for folder in self.folders:
             sources: list[tuple[Path | None, Scope, str]] = [
@@ -164,7 +164,7 @@ class Settings:
             ]
             for parent, scope, name in sources:
                 for path in (parent / ".etabli" / name, parent / ".claude" / name) if parent else ():
-                    yield Layer(path, scope, path.parent.name == ".etabli", read_json(path), folder)
+                    yield SettingsFile(path, scope, path.parent.name == ".etabli", read_json(path), folder)
 
     def _export_api_variables(self) -> None:
         """The SDK looks for them in the process's environment."""
@@ -173,12 +173,12 @@ class Settings:
                 variables = layer.variables().items()
                 os.environ.update(item for item in variables if _API_VARIABLE.fullmatch(item[0]))
 
-    def _model_layers(self) -> list[Layer]:
+    def _model_layers(self) -> list[SettingsFile]:
         """Claude Code's server and model are not meant for a server that etabli's own settings choose."""
         has_own_server = self.personal("baseUrl") or self.personal("provider")
         return [layer for layer in self.layers if layer.ours or not has_own_server]
 
-    def variables(self, layers: list[Layer] | None = None) -> dict[str, str]:
+    def variables(self, layers: list[SettingsFile] | None = None) -> dict[str, str]:
         """What `env` sets for commands, hooks and MCP servers."""
         return {
             name: value
@@ -202,7 +202,7 @@ class Settings:
         if text not in self.warnings:
             self.warnings += (text,)
 
-    def warn_of_unread_keys(self, layer: Layer) -> None:
+    def warn_of_unread_keys(self, layer: SettingsFile) -> None:
         """Claude Code's files hold much that is not for us. In our own, such a key is a mistake."""
         if layer.from_project and "ANTHROPIC_BASE_URL" in layer.variables():
             self.warn(
@@ -227,7 +227,7 @@ class Settings:
         return _first(self.personal_layers, key, default)
 
     @property
-    def personal_layers(self) -> list[Layer]:
+    def personal_layers(self) -> list[SettingsFile]:
         """Our own files that no project can write, highest precedence first."""
         return [layer for layer in self.layers if layer.ours and not layer.from_project]
 
@@ -250,19 +250,19 @@ class Settings:
         self.reload()
 
 
-def _first(layers: list[Layer], key: str, default: Any) -> Any:
+def _first(layers: list[SettingsFile], key: str, default: Any) -> Any:
     found = (layer.read(key, default=default) for layer in layers if layer.ours and key in layer.data)
     return next(found, default)
 
 
-def _flag_layer(flag: str) -> Layer:
+def _flag_layer(flag: str) -> SettingsFile:
     is_inline = flag.lstrip().startswith("{")
     path = Path("--settings") if is_inline else Path(os.path.expanduser(flag)).absolute()
     try:
         text = flag if is_inline else path.read_text("utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise EtabliError(f"--settings: {error}") from error
-    return Layer(path, "flag", True, parse_json(text, path), is_file=not is_inline and path.is_file())
+    return SettingsFile(path, "flag", True, parse_json(text, path), is_file=not is_inline and path.is_file())
 
 
 def _hide_from_git(path: Path) -> None:

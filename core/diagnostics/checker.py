@@ -16,7 +16,7 @@ from etabli.core.protocol.events import Notice
 from etabli.core.shell.sandbox import systems
 from etabli.core.shell.sandbox.confinement import Confinement
 from etabli.core.tools.base import ToolContext
-lazy from etabli.core.diagnostics.connection import ServerConnection
+lazy from etabli.core.diagnostics.connection import LanguageServer
 lazy from etabli.core.diagnostics.importers import changed_definitions, importers_of, module_name
 
 START_SECONDS = 60.0
@@ -116,7 +116,7 @@ class ServerChecker:
 
     async def _serve(self, kind: ServerKind, command: list[str], own_folders: list[str]) -> None:
         """Returns once the server is outdated, or has been idle for long."""
-        connect = await asyncio.to_thread(lambda: ServerConnection)  # pygls takes a third of a second to load
+        connect = await asyncio.to_thread(lambda: LanguageServer)  # pygls takes a third of a second to load
         server = connect(kind, self._language, _settings(own_folders))
         self._outdated = False
         self._importers.clear()
@@ -158,7 +158,7 @@ class ServerChecker:
                 await self._due.wait()
         return self._due.is_set()
 
-    async def _compare(self, server: ServerConnection) -> None:
+    async def _compare(self, server: LanguageServer) -> None:
         files = {path: (file.original, file.current) for path, file in self.files.items()}
         others = [path for path in await self._related(files) if path not in files]
         current, original = await asyncio.to_thread(self._texts, files, others)
@@ -174,7 +174,7 @@ class ServerChecker:
         self._changed()
 
     async def _introduced(
-        self, server: ServerConnection, current: Texts, original: Texts, paths: list[Path] | None
+        self, server: LanguageServer, current: Texts, original: Texts, paths: list[Path] | None
     ) -> list[Diagnostic]:
         """The original texts are sent only for an error that has not been met before."""
         errors = [

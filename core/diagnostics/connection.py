@@ -56,7 +56,7 @@ def _plain_converter() -> Any:
     return converter
 
 
-class ServerConnection:
+class LanguageServer:
     def __init__(self, kind: ServerKind, language: Language, settings: Json) -> None:
         self.kind = kind
         self._language = language

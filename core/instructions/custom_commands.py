@@ -16,7 +16,7 @@ from etabli.core.policy.declared import read_hooks
 from etabli.core.policy.front_matter import as_text, is_true, one_line, split_front_matter, strings
 from etabli.core.policy.rulebook import Additions
 from etabli.core.policy.rules import Effect, Rule, split_rules
-from etabli.core.settings import Layer, Scope, Settings
+from etabli.core.settings import Scope, Settings, SettingsFile
 
 DESCRIPTION_LIMIT = 1_500
 DELEGATION = (
@@ -26,7 +26,7 @@ DELEGATION = (
 
 
 @dataclass(frozen=True)
-class Source:
+class DefinitionFile:
     """A definition's file as it was read. Parsing waits, since it is too slow for the launch."""
 
     kind: Kind
@@ -40,7 +40,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Custom:
-    source: Source
+    source: DefinitionFile
     name: str
     description: str
     body: str = ""
@@ -80,7 +80,7 @@ class Custom:
         if source.is_outside_trust and self.hooks:
             raise EtabliError(f"{source.path}: its hooks need trust, so start etabli in {source.folder}")
         scope: Scope = "project" if source.folder else "user"
-        layer = Layer(source.path, scope, False, {"hooks": self.hooks}, source.folder, is_file=False)
+        layer = SettingsFile(source.path, scope, False, {"hooks": self.hooks}, source.folder, is_file=False)
         rules = (
             *self._rules("allow", self.allowed_tools, settings),
             *self._rules("deny", self.disallowed_tools, settings),
@@ -107,16 +107,16 @@ class Custom:
         return {**variables, **project, "CLAUDE_SKILL_DIR": str(self.source.path.parent)}
 
 
-def sources_in(folder: Path, reader: InstructionFolder, owner: Path | None) -> Iterator[Source]:
+def sources_in(folder: Path, reader: InstructionFolder, owner: Path | None) -> Iterator[DefinitionFile]:
     for kind, name, path in customization_files(folder):
         try:
-            yield Source(kind, name, path, owner, reader.read_bytes(path))
+            yield DefinitionFile(kind, name, path, owner, reader.read_bytes(path))
         except EtabliError as error:
-            yield Source(kind, name, path, owner, problem=str(error))
+            yield DefinitionFile(kind, name, path, owner, problem=str(error))
 
 
 @functools.lru_cache(maxsize=1_000)
-def parse(source: Source) -> Custom:
+def parse(source: DefinitionFile) -> Custom:
     if source.problem:
         problem = f"{source.path} was not read: {source.problem}."
         return Custom(source, source.name, f"Unusable: {source.problem}", problem=problem)

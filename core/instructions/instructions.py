@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from etabli.core.base import EtabliError, short_path
-from etabli.core.instructions.custom_commands import Custom, Source, parse, sources_in
+from etabli.core.instructions.custom_commands import Custom, DefinitionFile, parse, sources_in
 from etabli.core.instructions.documents import InstructionFolder
 from etabli.core.instructions.listing import AGENTS_HEADING, SkillListing, listing
 from etabli.core.instructions.path_patterns import path_matcher
@@ -58,7 +58,9 @@ class Instructions:
                 folder, replace(self._reader_for(folder.parent), awaits_trust=True), owner
             )
         ]
-        self._other_sources: dict[str, Source] = {}  # by name: of added folders and of visited subfolders
+        self._other_sources: dict[
+            str, DefinitionFile
+        ] = {}  # by name: of added folders and of visited subfolders
         for added in ((root / each.expanduser()).resolve() for each in policy.options.extra_folders):
             self._discover(added, InstructionFolder(policy, added))
         self._listing: SkillListing | None = None  # None for a subagent, which cannot load skills
@@ -194,7 +196,7 @@ class Instructions:
     def _customs(self) -> dict[str, Custom]:
         return {source.name: parse(source) for source in self._sources() if source.kind != "agent"}
 
-    def _sources(self) -> list[Source]:
+    def _sources(self) -> list[DefinitionFile]:
         return [*self._other_sources.values(), *self._trusted_sources(), *self._personal_sources()]
 
     def _discover(self, folder: Path, reader: InstructionFolder) -> None:
@@ -209,13 +211,13 @@ class Instructions:
                     name = f"{folder.name}:{source.name}" if source.name in taken else source.name
                     self._other_sources |= {name: replace(source, name=name, is_outside_trust=True)}
 
-    def _trusted_sources(self) -> list[Source]:
+    def _trusted_sources(self) -> list[DefinitionFile]:
         if self._policy.trust.granted:
             return self._project_sources
         waiting = "the project is not trusted; use /trust, or --trust"
         return [replace(source, problem=waiting) for source in self._project_sources]
 
-    def _personal_sources(self) -> list[Source]:
+    def _personal_sources(self) -> list[DefinitionFile]:
         return [
             source for folder in personal_folders() for source in sources_in(folder, self._personal, None)
         ]

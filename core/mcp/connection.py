@@ -39,7 +39,7 @@ for name in ("mcp", "client"):  # without a handler, the SDK's warnings would be
     logging.getLogger(name).addHandler(logging.NullHandler())
 
 
-class Connection:
+class SdkConnection:
     def __init__(self, server: Server, entry: Json, open_url: OpenUrl | None) -> None:
         self._server = server
         self._entry = entry

@@ -37,7 +37,7 @@ class _QueryTerm(NamedTuple):
     related: set[str]
 
 
-class Index:
+class SearchIndex:
     """Built once for tool definitions in their servers' own order, at a cost that belongs in a thread."""
 
     def __init__(self, definitions: Sequence[Json]) -> None:

@@ -10,7 +10,7 @@ from etabli.core.mcp.config import ServerConfig, configured, project_servers
 from etabli.core.mcp.names import server_prefix
 from etabli.core.mcp.server import OpenUrl, Server
 from etabli.core.settings import Options, Settings
-lazy from etabli.core.mcp.connection import Connection
+lazy from etabli.core.mcp.connection import SdkConnection
 
 # Both count from the last time that any server changed state.
 START_WAIT_SECONDS = 15.0
@@ -45,7 +45,7 @@ class McpServers:
                     self._spawning,
                     self._progress,
                     self._may_ask,
-                    lambda: Connection,
+                    lambda: SdkConnection,
                 )
             elif server.config == config:
                 continue

@@ -9,7 +9,7 @@ from pathlib import Path
 from etabli.core.base import EtabliError
 from etabli.core.json_file import Keys, read_json
 from etabli.core.policy.rules import Rule, split_at_wildcard
-from etabli.core.settings import Layer, Settings
+from etabli.core.settings import Settings, SettingsFile
 
 TOOL_EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure")
 TOOLS = """
@@ -167,7 +167,7 @@ def _matcher_advice(event: str, choice: str) -> str:
     return "a matcher sees only the tool's name; put a rule such as Bash(git push *) in the hook's \"if\""
 
 
-def unenforced_settings(layer: Layer, permission_keys: tuple[str, ...]) -> Iterator[tuple[Keys, str]]:
+def unenforced_settings(layer: SettingsFile, permission_keys: tuple[str, ...]) -> Iterator[tuple[Keys, str]]:
     for keys, remedy in _UNENFORCED.items():
         value: object = layer.data
         for key in keys:
@@ -187,7 +187,7 @@ def unread_guards(settings: Settings) -> Iterator[str]:
         for owner in (".etabli", ".claude"):
             for path in (folder / owner / name for name in ("settings.json", "settings.local.json")):
                 with contextlib.suppress(EtabliError):
-                    layer = Layer(path, "project", False, {} if path in read else read_json(path))
+                    layer = SettingsFile(path, "project", False, {} if path in read else read_json(path))
                     keys = (("permissions", "deny"), ("permissions", "ask"), ("hooks", "PreToolUse"))
                     if any(layer.read(*key, default=None) for key in keys):
                         yield (

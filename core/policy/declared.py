@@ -14,7 +14,7 @@ from etabli.core.json_file import Keys
 from etabli.core.policy.dead_guards import TOOL_EVENTS, matcher_problems, rule_problem, unenforced_settings
 from etabli.core.policy.hook_scripts import fingerprint, scripts_of
 from etabli.core.policy.rules import EFFECTS, Effect, Rule
-from etabli.core.settings import Layer, Settings
+from etabli.core.settings import Settings, SettingsFile
 
 EVENTS = (
     *("SessionStart", "SessionEnd", "UserPromptSubmit", "Notification", "Stop", "SubagentStop"),
@@ -27,7 +27,7 @@ _DEFAULT_TIMEOUT = 600.0
 
 @dataclass(frozen=True)
 class Hook:
-    layer: Layer
+    layer: SettingsFile
     folder: Path  # where it runs, which is also its CLAUDE_PROJECT_DIR
     event: str
     matcher: re.Pattern[str]
@@ -45,14 +45,14 @@ class Hook:
 
 @dataclass(frozen=True)
 class Declared:
-    layer: Layer
+    layer: SettingsFile
     rules: tuple[Rule, ...]
     folders: tuple[Path, ...]
     mode: Mode | None
     hooks: tuple[Hook, ...]
 
 
-def read_declared(layer: Layer, settings: Settings) -> Declared:
+def read_declared(layer: SettingsFile, settings: Settings) -> Declared:
     _refuse_misspellings(layer, (), ("permissions", "hooks"))
     _refuse_misspellings(layer, ("permissions",), _PERMISSION_KEYS)
     for key in (*EFFECTS, *EVENTS):
@@ -74,12 +74,12 @@ def read_declared(layer: Layer, settings: Settings) -> Declared:
     )
 
 
-def _each(layer: Layer, *keys: str | int) -> Iterator[Keys]:
+def _each(layer: SettingsFile, *keys: str | int) -> Iterator[Keys]:
     """The way to each item of a list."""
     return ((*keys, index) for index in range(len(layer.read(*keys, default=[]))))
 
 
-def _refuse_misspellings(layer: Layer, keys: Keys, known: tuple[str, ...]) -> None:
+def _refuse_misspellings(layer: SettingsFile, keys: Keys, known: tuple[str, ...]) -> None:
     """Unknown keys are left alone, since Claude Code has many more, unless they are nearly one of ours."""
     for key in layer.read(*keys, default={}):
         if key not in known:
@@ -88,7 +88,7 @@ def _refuse_misspellings(layer: Layer, keys: Keys, known: tuple[str, ...]) -> No
                 raise layer.error((*keys, key), f'unknown key "{key}": did you mean "{names[close[0]]}"?')
 
 
-def _rules(layer: Layer, settings: Settings) -> Iterator[Rule]:
+def _rules(layer: SettingsFile, settings: Settings) -> Iterator[Rule]:
     """Skipping a faulty allow rule loosens nothing. A faulty deny or ask rule stops the launch."""
     for effect in EFFECTS:
         for keys in _each(layer, "permissions", effect):
@@ -100,7 +100,7 @@ def _rules(layer: Layer, settings: Settings) -> Iterator[Rule]:
                 settings.warn(f"{error}. This allow entry is skipped.")
 
 
-def _rule(layer: Layer, keys: Keys, effect: Effect, settings: Settings) -> Rule:
+def _rule(layer: SettingsFile, keys: Keys, effect: Effect, settings: Settings) -> Rule:
     text = layer.read(*keys, default="")
     try:
         rule = Rule.parse(effect, text, layer.folder or settings.root, layer)
@@ -111,7 +111,7 @@ def _rule(layer: Layer, keys: Keys, effect: Effect, settings: Settings) -> Rule:
     return rule
 
 
-def _mode(layer: Layer, settings: Settings) -> Mode | None:
+def _mode(layer: SettingsFile, settings: Settings) -> Mode | None:
     keys = ("permissions", "defaultMode")
     name = layer.read(*keys, default="")
     if name == "bypassPermissions":
@@ -124,7 +124,7 @@ def _mode(layer: Layer, settings: Settings) -> Mode | None:
     return name or None
 
 
-def read_hooks(layer: Layer, settings: Settings) -> Iterator[Hook]:
+def read_hooks(layer: SettingsFile, settings: Settings) -> Iterator[Hook]:
     _refuse_misspellings(layer, ("hooks",), EVENTS)
     for event in layer.read("hooks", default={}):
         if event not in EVENTS:
@@ -134,7 +134,7 @@ def read_hooks(layer: Layer, settings: Settings) -> Iterator[Hook]:
             yield from _group_of_hooks(layer, event, group, settings)
 
 
-def _group_of_hooks(layer: Layer, event: str, group: Keys, settings: Settings) -> Iterator[Hook]:
+def _group_of_hooks(layer: SettingsFile, event: str, group: Keys, settings: Settings) -> Iterator[Hook]:
     """Those that share a matcher."""
     if "hooks" not in layer.read(*group, default={}):
         raise layer.error(group, 'each entry of an event needs a "hooks" list')
@@ -151,7 +151,7 @@ def _group_of_hooks(layer: Layer, event: str, group: Keys, settings: Settings) -
 
 
 def _hook(
-    layer: Layer, event: str, matcher: str, regex: re.Pattern[str], keys: Keys, settings: Settings
+    layer: SettingsFile, event: str, matcher: str, regex: re.Pattern[str], keys: Keys, settings: Settings
 ) -> Hook:
     fields = layer.read(*keys, default={})
     command = layer.read(*keys, "command", default="")
@@ -186,7 +186,7 @@ def _hook(
     )
 
 
-def _hook_folder(layer: Layer, line: str, settings: Settings) -> Path:
+def _hook_folder(layer: SettingsFile, line: str, settings: Settings) -> Path:
     """A hook from the main checkout may run an untracked script, which exists only there."""
     folder = layer.folder or settings.root
     main = settings.main_folders.get(folder)
@@ -197,7 +197,7 @@ def _hook_folder(layer: Layer, line: str, settings: Settings) -> Path:
     return folder
 
 
-def _matcher(layer: Layer, keys: Keys, text: str) -> re.Pattern[str]:
+def _matcher(layer: SettingsFile, keys: Keys, text: str) -> re.Pattern[str]:
     if text in ("", "*"):
         return re.compile("")
     if re.fullmatch(r"[\w\s|,-]+", text):

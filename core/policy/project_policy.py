@@ -10,7 +10,7 @@ from etabli.core.policy.dead_guards import rule_problem, unread_guards
 from etabli.core.policy.declared import Declared, read_declared
 from etabli.core.policy.rulebook import Additions, Rulebook, typed_rules
 from etabli.core.policy.trust import Item, Trust
-from etabli.core.settings import Layer, Options, Settings
+from etabli.core.settings import Options, Settings, SettingsFile
 from etabli.core.shell.sandbox import Sandbox
 
 TRUST_LAPSED = "The project's hooks, allow rules or env have changed. What is new stays off until /trust."
@@ -55,7 +55,9 @@ class ProjectPolicy:
     def save_rules(
         self, path: Path, effect: str, add: Iterable[str] = (), remove: Iterable[str] = ()
     ) -> None:
-        current = Layer(path, "local", ours=True, data=read_json(path))  # it may have been edited meanwhile
+        current = SettingsFile(
+            path, "local", ours=True, data=read_json(path)
+        )  # it may have been edited meanwhile
         kept = [text for text in current.read("permissions", effect, default=[]) if text not in remove]
         rules = kept + [text for text in add if text not in kept]
         self._settings.save(path, "permissions", current.read("permissions", default={}) | {effect: rules})

@@ -10,7 +10,7 @@ from etabli.core.policy.declared import Declared, Hook
 from etabli.core.policy.places import Places
 from etabli.core.policy.rules import EFFECTS, Effect, Rule, split_rules
 from etabli.core.policy.trust import Item, folder_item, hook_item, mode_item, rule_item
-from etabli.core.settings import Layer, Options
+from etabli.core.settings import Options, SettingsFile
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _existing(folder: Path) -> Path:
     return folder.resolve()
 
 
-def _hooks_disabled(source: Layer, declared: list[Declared]) -> bool:
+def _hooks_disabled(source: SettingsFile, declared: list[Declared]) -> bool:
     """`disableAllHooks` reaches downward only: a project cannot switch off the user's guards."""
     rank = {"project": 0, "local": 0, "user": 1, "flag": 1, "managed": 2}
     above = (other.layer for other in declared if rank[other.layer.scope] >= rank[source.scope])

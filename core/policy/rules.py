@@ -12,7 +12,7 @@ lazy import difflib
 lazy from pathspec import PathSpec
 
 from etabli.core.base import EtabliError, Json
-from etabli.core.settings import Layer
+from etabli.core.settings import SettingsFile
 
 Effect = Literal["deny", "ask", "allow"]
 EFFECTS: tuple[Effect, ...] = ("deny", "ask", "allow")
@@ -36,10 +36,10 @@ class Rule:
     tool: str
     pattern: str  # what stands in the brackets; empty for a bare name
     root: Path
-    layer: Layer | None = None  # None for a rule from the command line or a custom command
+    layer: SettingsFile | None = None  # None for a rule from the command line or a custom command
 
     @classmethod
-    def parse(cls, effect: Effect, text: str, root: Path, layer: Layer | None = None) -> Rule:
+    def parse(cls, effect: Effect, text: str, root: Path, layer: SettingsFile | None = None) -> Rule:
         shape = _SHAPE.fullmatch(text.strip())
         if not shape:
             raise EtabliError(f"{text!r} is not a rule: write Tool or Tool(pattern), such as Bash(git log *)")

@@ -16,7 +16,7 @@ from etabli.core.locations import customization_files, customization_folders, ma
 from etabli.core.policy.declared import Declared, Hook
 from etabli.core.policy.hook_scripts import fingerprint, scripts_in_front_matter
 from etabli.core.repository import top_folder
-from etabli.core.settings import Layer, Settings
+from etabli.core.settings import Settings, SettingsFile
 
 VERSION = 1
 
@@ -168,7 +168,7 @@ def hook_item(hook: Hook) -> Item:
     return Item("hook", hook.text, hook.fingerprint)
 
 
-def _other_settings(layer: Layer) -> Iterator[Item]:
+def _other_settings(layer: SettingsFile) -> Iterator[Item]:
     """`Settings.is_trusted` is asked about the same kinds and texts."""
     for name, value in layer.variables().items():
         yield Item("variable", f"{name}={value}")

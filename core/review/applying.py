@@ -6,11 +6,11 @@ from typing import NamedTuple
 from etabli.core.base import count
 from etabli.core.review.commit import Accepted
 from etabli.core.review.file import ReviewedFile
-from etabli.core.review.source import Outcome, Source
+from etabli.core.review.source import PathOutcome, Source
 
 NAMED_FILES = 5
 
-Plan = dict[ReviewedFile, list[Outcome]]
+Plan = dict[ReviewedFile, list[PathOutcome]]
 
 
 class Written(NamedTuple):
@@ -50,7 +50,7 @@ def question(planned: Plan, other_branch: str) -> str:
 
 def write(planned: Plan) -> Written:
     """Blocks."""
-    by_source: dict[Source, list[Outcome]] = {}
+    by_source: dict[Source, list[PathOutcome]] = {}
     for file, outcomes in planned.items():
         by_source.setdefault(file.source, []).extend(outcomes)
     failed = {

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from etabli.core.base import EtabliError, short_path, size
 from etabli.core.checkpoints.store import status_of
 from etabli.core.repository import GitError, git, git_bytes, records, top_folder
-from etabli.core.review.source import LARGEST_SHOWN, Outcome, ReviewChange, described, write_each
+from etabli.core.review.source import LARGEST_SHOWN, PathOutcome, ReviewChange, described, write_each
 
 _SUBMODULE = 0o160000
 
@@ -60,11 +60,11 @@ class BranchSource:
         found = (self._change(root / name, blob, contents.get(name)) for name, blob in old.items())
         return [*filter(None, found), *submodules]
 
-    def apply(self, outcomes: Sequence[Outcome]) -> dict[ReviewChange, str]:
+    def apply(self, outcomes: Sequence[PathOutcome]) -> dict[ReviewChange, str]:
         """Only reverts are written. What is accepted stays marked, as read."""
         return write_each([each for each in outcomes if each.remaining != each.change.after], self._revert)
 
-    def _revert(self, outcome: Outcome) -> None:
+    def _revert(self, outcome: PathOutcome) -> None:
         change, _, content = outcome
         if change.whole == "submodule":
             name = short_path(change.path, self._root)

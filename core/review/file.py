@@ -14,7 +14,7 @@ from etabli.core.changes.diffs import FileDiff, Hunk
 from etabli.core.changes.hunks import Run
 from etabli.core.changes.pairing import Pairing
 from etabli.core.review.repeats import Signature, edit_signature, folded_as, move_signature
-from etabli.core.review.source import Conflict, Outcome, ReviewChange, Source, replayed
+from etabli.core.review.source import Conflict, PathOutcome, ReviewChange, Source, replayed
 
 LISTED_FILES = 200  # of a folder of ignored output
 
@@ -202,7 +202,7 @@ class ReviewedFile:
             self.runs[key].start + 1 + sum(self.runs[each].growth for each in earlier if each not in without)
         )
 
-    def outcomes(self, marks: Marks) -> list[Outcome]:
+    def outcomes(self, marks: Marks) -> list[PathOutcome]:
         """One for each path. None at all if neither a mark nor an amendment changes anything."""
         keys = self.keys
         accepted = {key for key in keys if marks.get(key) and self.change.hold != "denied"}
@@ -212,11 +212,11 @@ class ReviewedFile:
             return []
         contents = [self._content(accepted), self._content(remaining)]
         if not self.renamed:
-            return [Outcome(self.change, *contents)]
+            return [PathOutcome(self.change, *contents)]
         at: defaultdict[bool, list[bytes | None]] = defaultdict(lambda: [None, None])
         for index, taken in enumerate((accepted, remaining)):
             at[self._move_key in taken][index] = contents[index]
-        return [Outcome(self.renamed[0], *at[False]), Outcome(self.change, *at[True])]
+        return [PathOutcome(self.renamed[0], *at[False]), PathOutcome(self.change, *at[True])]
 
     def _content(self, keys: Iterable[str]) -> bytes | None:
         taken = set(keys)

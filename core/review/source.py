@@ -30,7 +30,7 @@ class ReviewChange(FileChange):
         return self.modes[0] != self.modes[1] or "mode " in self.note
 
 
-class Outcome(NamedTuple):
+class PathOutcome(NamedTuple):
     """What the marks make of one path."""
 
     change: ReviewChange
@@ -47,7 +47,7 @@ class Source(Protocol):
 
     def changes(self) -> Sequence[ReviewChange]: ...
 
-    def apply(self, outcomes: Sequence[Outcome]) -> dict[ReviewChange, str]:
+    def apply(self, outcomes: Sequence[PathOutcome]) -> dict[ReviewChange, str]:
         """Returns the changes that it failed for, each with the reason."""
 
 
@@ -91,7 +91,9 @@ def _kind(mode: int, data: bytes | None) -> str:
     return f"folder, mode {stat.S_IMODE(mode):o}" if stat.S_ISDIR(mode) else "file"
 
 
-def write_each(outcomes: Sequence[Outcome], write: Callable[[Outcome], object]) -> dict[ReviewChange, str]:
+def write_each(
+    outcomes: Sequence[PathOutcome], write: Callable[[PathOutcome], object]
+) -> dict[ReviewChange, str]:
     """One failure does not keep the others from being written."""
     failures = {}
     for outcome in outcomes:

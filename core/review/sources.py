@@ -7,7 +7,7 @@ from dataclasses import replace
 from etabli.core.base import EtabliError, count, size
 from etabli.core.changes.change import FileChange
 from etabli.core.checkpoints import Recorder
-from etabli.core.review.source import LARGEST_SHOWN, Outcome, ReviewChange, described, write_each
+from etabli.core.review.source import LARGEST_SHOWN, PathOutcome, ReviewChange, described, write_each
 from etabli.core.workspace.changes import DraftChange, FileState
 from etabli.core.workspace.workspace import Workspace
 
@@ -27,7 +27,7 @@ class DraftSource:
         self.originals = {shown: change for change, shown in self._listed.items()}
         return list(self.originals)
 
-    def apply(self, outcomes: Sequence[Outcome]) -> dict[ReviewChange, str]:
+    def apply(self, outcomes: Sequence[PathOutcome]) -> dict[ReviewChange, str]:
         """All of it lands, or none."""
         landing, dropped, parts = [], [], {}
         for change, accepted, remaining in outcomes:
@@ -84,7 +84,7 @@ class LandedSource:
     def changes(self) -> list[ReviewChange]:
         return [_recorded(change) for change in self._checkpoints.unreviewed()]
 
-    def apply(self, outcomes: Sequence[Outcome]) -> dict[ReviewChange, str]:
+    def apply(self, outcomes: Sequence[PathOutcome]) -> dict[ReviewChange, str]:
         return write_each(
             outcomes, lambda it: self._checkpoints.settle(it.change.path, it.accepted, it.remaining)
         )
@@ -102,7 +102,7 @@ class TurnSource:
     def changes(self) -> list[ReviewChange]:
         return [_recorded(change) for change in self._checkpoints.turn_changes(self._turn)]
 
-    def apply(self, outcomes: Sequence[Outcome]) -> dict[ReviewChange, str]:
+    def apply(self, outcomes: Sequence[PathOutcome]) -> dict[ReviewChange, str]:
         reverts = [each for each in outcomes if each.remaining != each.change.after]
         return write_each(
             reverts, lambda it: self._checkpoints.revert(self._turn, it.change.path, it.remaining)

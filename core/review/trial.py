@@ -6,7 +6,7 @@ from pathlib import Path
 
 from etabli.core.checkpoints.store import Entry, status_of
 from etabli.core.review.file import ReviewedFile
-from etabli.core.review.source import Outcome
+from etabli.core.review.source import PathOutcome
 from etabli.core.review.sources import DraftSource
 from etabli.core.shell.sandbox.layer import Layer
 from etabli.core.workspace.draft import Draft
@@ -35,7 +35,7 @@ def accepted_layers(
     return [Layer(top, tree.upper(top), folder / f"work{number}") for number, top in enumerate(draft.folders)]
 
 
-def _entries(draft: Draft, file: ReviewedFile, outcome: Outcome) -> dict[Path, Entry | None]:
+def _entries(draft: Draft, file: ReviewedFile, outcome: PathOutcome) -> dict[Path, Entry | None]:
     change, accepted, _ = outcome
     if accepted == (change.after if file.source.landed else change.before):
         return {}  # as the project has it

@@ -24,7 +24,7 @@ _EDITED = re.compile(
 
 
 @dataclass
-class Summary:
+class ConversationSummary:
     saved: SavedConversation
     title: str
     latest: str = ""  # the last message, if it is not the title's
@@ -38,9 +38,9 @@ def choose_title(messages: Iterable[str]) -> str:
     return next(telling, None) or max(first, key=len, default="")
 
 
-def summarise(root: Path, conversations: list[SavedConversation]) -> list[Summary]:
+def summarise(root: Path, conversations: list[SavedConversation]) -> list[ConversationSummary]:
     """Blocking."""
-    summaries = [Summary(saved, saved.title) for saved in conversations]
+    summaries = [ConversationSummary(saved, saved.title) for saved in conversations]
     for summary in summaries[:MOST_READ]:
         with contextlib.suppress(OSError, ValueError):
             _read(Transcript(root, summary.saved.id).path, summary)
@@ -59,7 +59,7 @@ def summarise(root: Path, conversations: list[SavedConversation]) -> list[Summar
     return summaries
 
 
-def _read(path: Path, summary: Summary) -> None:
+def _read(path: Path, summary: ConversationSummary) -> None:
     """Searches the bytes, since parsing every record of every conversation would take seconds."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         summary.title = choose_title(_texts(_SAID, data)) or summary.title

@@ -9,8 +9,8 @@ from etabli.core.shell.parsing.expansion import MISREAD, RUNS_AS_INDEX
 from etabli.core.shell.parsing.words import UNKNOWN, Word, sole
 from etabli.core.shell.parts import Context, apply_assignment, apply_redirect, make_part
 from etabli.core.shell.programs.assess import assess
-from etabli.core.shell.programs.call import Call, Effect, Nested
-from etabli.core.shell.scope import Scope
+from etabli.core.shell.programs.call import Effect, Invocation, Nested
+from etabli.core.shell.scope import ShellState
 from etabli.core.shell.verdict import REACHES, Loss, Part
 
 MAX_DEPTH = 40
@@ -29,7 +29,7 @@ class Tally:
     """The parts found so far, and the limits on finding more."""
 
     root: Path
-    walk: Callable[[str, Scope, Context, Tally], Word]
+    walk: Callable[[str, ShellState, Context, Tally], Word]
     parts: dict[Part, None] = field(default_factory=dict)  # in order, each once
     commands: int = 0
     depth: int = 0
@@ -54,20 +54,20 @@ class _Surroundings:
     """Where a command stands in its line."""
 
     redirects: list[tuple[str, Word]]
-    scope: Scope
+    scope: ShellState
     context: Context
     span: tuple[int, int]
     tally: Tally
 
-    def redirect(self, effect: Effect, call: Call) -> None:
+    def redirect(self, effect: Effect, call: Invocation) -> None:
         for operator, target in self.redirects:
             apply_redirect(effect, operator, target, call, self.context)
 
 
 def run(
-    calls: list[Call],
+    calls: list[Invocation],
     redirects: list[tuple[str, Word]],
-    scope: Scope,
+    scope: ShellState,
     context: Context,
     span: tuple[int, int],
     tally: Tally,
@@ -99,7 +99,7 @@ def run(
     return sole(set(outputs))
 
 
-def _run_wrapped(call: Call, effect: Effect, around: _Surroundings) -> list[Word]:
+def _run_wrapped(call: Invocation, effect: Effect, around: _Surroundings) -> list[Word]:
     """A wrapper gets a part only for what its commands do not stand for: its own reads and redirections."""
     outputs = [_nested(nested, call, effect, around) for nested in effect.nested]
     leftover = Effect(effect.level, "This runs no program.")
@@ -112,17 +112,17 @@ def _run_wrapped(call: Call, effect: Effect, around: _Surroundings) -> list[Word
     return outputs
 
 
-def _only_splits_fields(assignment: str, call: Call) -> bool:
+def _only_splits_fields(assignment: str, call: Invocation) -> bool:
     """In `IFS=, read a b` the setting ends with the command."""
     return assignment.startswith("IFS=") and call.words[:1] == (Word("read"),)
 
 
-def _hides_command_in_index(call: Call) -> bool:
+def _hides_command_in_index(call: Invocation) -> bool:
     takes_names = bool(call.words) and call.words[0].text in _TAKE_VARIABLE_NAMES
     return takes_names and any(word.literal and RUNS_AS_INDEX.search(word.text) for word in call.words)
 
 
-def _nested(nested: Nested, outer: Call, effect: Effect, around: _Surroundings) -> Word:
+def _nested(nested: Nested, outer: Invocation, effect: Effect, around: _Surroundings) -> Word:
     scope = around.scope
     context = around.context
     span = around.span
@@ -142,7 +142,7 @@ def _nested(nested: Nested, outer: Call, effect: Effect, around: _Surroundings) 
     )
     if spelling[0] not in _SAME_SHELL:
         # Which variables are exported is not tracked, so none keeps a known value.
-        scope = Scope((nested.folder,), dict.fromkeys(scope.variables, UNKNOWN), lost=scope.lost)
+        scope = ShellState((nested.folder,), dict.fromkeys(scope.variables, UNKNOWN), lost=scope.lost)
     with tally.deeper():
         if nested.words:
             call = replace(outer, words=nested.words, folder=nested.folder)

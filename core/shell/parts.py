@@ -8,7 +8,7 @@ from pathlib import Path
 from etabli.core.shell.packages import holds_tools
 from etabli.core.shell.parsing.words import Word
 from etabli.core.shell.programs import paths
-from etabli.core.shell.programs.call import Call, Effect
+from etabli.core.shell.programs.call import Effect, Invocation
 from etabli.core.shell.programs.operands import Files
 from etabli.core.shell.tables import names
 from etabli.core.shell.verdict import Level, Loss, Part, Reach
@@ -38,7 +38,7 @@ def apply_assignment(effect: Effect, assignment: str, root: Path) -> None:
         effect.raise_to("ask", reason, routine=name == "PATH", reach=reach)
 
 
-def apply_redirect(effect: Effect, operator: str, target: Word, call: Call, context: Context) -> None:
+def apply_redirect(effect: Effect, operator: str, target: Word, call: Invocation, context: Context) -> None:
     files = Files(effect, operator, call.folder)
     if operator.endswith("&") and re.fullmatch(r"\d+-?|-", target.text):
         return
@@ -63,7 +63,7 @@ def apply_redirect(effect: Effect, operator: str, target: Word, call: Call, cont
             effect.raise_to("destructive", f"`{operator}` empties {target.text}.")
 
 
-def make_part(effect: Effect, call: Call, context: Context, span: tuple[int, int]) -> Part:
+def make_part(effect: Effect, call: Invocation, context: Context, span: tuple[int, int]) -> Part:
     level = effect.level
     reason = effect.reason
     if level == "read" and context.in_project_tool:
@@ -124,7 +124,7 @@ def _reach(effect: Effect, level: Level, context: Context) -> Reach:
     return context.reach if effect.reach == "local" and level == "ask" else effect.reach
 
 
-def _names_project_files(effect: Effect, call: Call) -> bool:
+def _names_project_files(effect: Effect, call: Invocation) -> bool:
     """Secrets do not count: reading one is a look outside."""
     if call.words[:1] in ((Word("cd"),), (Word("pushd"),)):
         return False
@@ -135,20 +135,24 @@ def _names_project_files(effect: Effect, call: Call) -> bool:
     return (effect.uses_files and not effect.history) or any(named)
 
 
-def doubt(reason: str, context: Context, span: tuple[int, int], root: Path, reach: Reach = "project") -> Part:
+def asking_part(
+    reason: str, context: Context, span: tuple[int, int], root: Path, reach: Reach = "project"
+) -> Part:
     """A part for something that is no command, but is reason enough to ask.
 
     By default the line may hold anything, `git commit` included, so it needs the real project.
     """
-    part = make_part(Effect("ask", reason, routine=True, reach=reach), Call((), root, root), context, span)
+    part = make_part(
+        Effect("ask", reason, routine=True, reach=reach), Invocation((), root, root), context, span
+    )
     return replace(part, literal=False)
 
 
-def _prints_nothing(call: Call) -> bool:
+def _prints_nothing(call: Invocation) -> bool:
     return " ".join(word.text for word in call.words) in names.PRINTS_NOTHING
 
 
-def _with_trees(loss: Loss, call: Call) -> Loss:
+def _with_trees(loss: Loss, call: Invocation) -> Loss:
     """Given a folder, `rm -r` takes all that is in it, and plain `rm` nothing."""
     recursive = any(re.fullmatch(r"-\w*[rR]\w*|--r\w*", word.text) for word in call.words)
     if loss.kind == "find" and recursive and call.words[0].text != "find":

@@ -9,22 +9,22 @@ from pathlib import Path
 
 from etabli.core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
 from etabli.core.shell.programs import paths
-from etabli.core.shell.programs.call import Call, Effect
+from etabli.core.shell.programs.call import Effect, Invocation
 from etabli.core.shell.tables import names
 
 Folders = tuple[Path, ...]
 
 
 @dataclass
-class Scope:
+class ShellState:
     folders: Folders  # more than one after a `cd` that may or may not have happened
     variables: dict[str, Word] = field(default_factory=dict)
     stranded: Folders = ()  # where it still is if the last `cd` failed
     previous: Folders = ()  # for `cd -` and popd
     lost: bool = False  # a `cd` led somewhere unknown
 
-    def copy(self) -> Scope:
-        return Scope(self.folders, dict(self.variables), (), self.previous, self.lost)
+    def copy(self) -> ShellState:
+        return ShellState(self.folders, dict(self.variables), (), self.previous, self.lost)
 
     def settle(self) -> None:
         """From here on, commands run whether or not the last one succeeded."""
@@ -38,7 +38,7 @@ class Scope:
         yield
         self.merge(before)
 
-    def merge(self, before: Scope) -> None:
+    def merge(self, before: ShellState) -> None:
         """Allow for things being still as they were."""
         self.folders = _union(self.folders, before.folders)
         for name, value in self.variables.items():
@@ -49,7 +49,7 @@ class Scope:
                 )
                 self.variables[name] = LISTED if numbers else UNKNOWN
 
-    def follow(self, calls: list[Call], effect: Effect) -> None:
+    def follow(self, calls: list[Invocation], effect: Effect) -> None:
         """Take in what a builtin does to the shell. There is one call for each folder it may be in."""
         program, *words = calls[0].words
         operands = [word for word in words if not re.fullmatch(r"-[-\w]+", word.text)]

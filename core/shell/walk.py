@@ -14,8 +14,8 @@ from etabli.core.shell.parsing import syntax
 from etabli.core.shell.parsing.expansion import MISREAD, RUNS_AS_INDEX, Expander
 from etabli.core.shell.parsing.syntax import Simple, Stage, text_of
 from etabli.core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word, sole
-from etabli.core.shell.programs.call import Call, Effect
-from etabli.core.shell.scope import Scope
+from etabli.core.shell.programs.call import Effect, Invocation
+from etabli.core.shell.scope import ShellState
 from etabli.core.shell.verdict import Reach
 
 MAX_LOOP_VALUES = 24
@@ -33,7 +33,7 @@ _STATEMENTS = {
 class Walk:
     """One line of shell. A line inside it, as given to `bash -c`, gets a walk of its own."""
 
-    def __init__(self, line: str, scope: Scope, context: parts.Context, tally: Tally) -> None:
+    def __init__(self, line: str, scope: ShellState, context: parts.Context, tally: Tally) -> None:
         self.line = line
         self.scope = scope
         self.context = context
@@ -45,11 +45,11 @@ class Walk:
         """Add the line's parts to the tally, and return what it prints."""
         root = syntax.parse(self.source)
         if _UNPRINTABLE.search(self.line):
-            self.doubt(root, "The line holds control characters, which can hide what it does.")
+            self.ask(root, "The line holds control characters, which can hide what it does.")
         if root.has_error:
-            self.doubt(root, "The line cannot be parsed as shell.")
+            self.ask(root, "The line cannot be parsed as shell.")
         for comment in syntax.false_comments(root, self.source):
-            self.doubt(comment, MISREAD, hidden=f": {text_of(comment)[1:]}")
+            self.ask(comment, MISREAD, hidden=f": {text_of(comment)[1:]}")
         output = self._block(root)
         if root.has_error and not any(part.level == "destructive" for part in self.tally.parts):
             for part in unparsed.destructive_parts(self.line, self.scope, self.context, self.tally):
@@ -70,14 +70,14 @@ class Walk:
         text = text_of(node).strip()
         if text.startswith("`"):  # bash takes off one layer of backslashes, then reads it afresh
             if re.search(r"(?<!\\)`", text[1:-1]):
-                self.doubt(node, MISREAD)
+                self.ask(node, MISREAD)
             return self._inner(node, re.sub(r"\\([$`\\])", r"\1", text[1:-1]))
         with self._subshell():
             return self._block(node)
 
-    def doubt(self, node: Node, reason: str, hidden: str = "", reach: Reach = "project") -> None:
+    def ask(self, node: Node, reason: str, hidden: str = "", reach: Reach = "project") -> None:
         span = self._span(node.start_byte, node.end_byte)
-        self.tally.add(parts.doubt(reason, self.context, span, self.tally.root, reach))
+        self.tally.add(parts.asking_part(reason, self.context, span, self.tally.root, reach))
         if hidden:
             self._inner(node, hidden)
 
@@ -163,7 +163,7 @@ class Walk:
         elif kind in ("while_statement", "c_style_for_statement"):
             self._repeat(node)
         elif kind == "function_definition":
-            self.doubt(node, "A function can give a familiar name another meaning.", reach="local")
+            self.ask(node, "A function can give a familiar name another meaning.", reach="local")
             with self._subshell():
                 self._block(node)
         elif kind in ("compound_statement", "do_group"):
@@ -172,7 +172,7 @@ class Walk:
             with self.scope.branch():
                 self._block(node)
         else:
-            self.doubt(node, MISREAD)
+            self.ask(node, MISREAD)
         return UNKNOWN
 
     def _for(self, node: Node) -> None:
@@ -208,7 +208,7 @@ class Walk:
                 self._block(node)
             if (before.folders, before.variables) == (self.scope.folders, self.scope.variables):
                 return
-        self.doubt(node, "Where this loop ends up cannot be known beforehand.", reach="local")
+        self.ask(node, "Where this loop ends up cannot be known beforehand.", reach="local")
 
     def _test(self, node: Node) -> None:
         plain = node.children[0].type == "["
@@ -219,19 +219,19 @@ class Walk:
             if child.type.endswith("_expression") and child.type != "brace_expression":
                 pending += reversed(child.children)
             elif child.type in _STATEMENTS:
-                self.doubt(child, MISREAD)
+                self.ask(child, MISREAD)
                 self._chain(child)
             elif child.type in ("regex", "extglob_pattern") and not plain:
                 self._expander().text(child)
             elif child.is_named:
                 words += self._expander().words([child])
             elif plain and child.type not in ("=", "==", "!=", "!"):  # in `[`, `>` still redirects
-                self.doubt(node, MISREAD, hidden=f"test {text_of(node)[1:]}")
+                self.ask(node, MISREAD, hidden=f"test {text_of(node)[1:]}")
         counts = not plain and any(re.fullmatch("-(eq|ne|[lg][te])", word.text) for word in words)
         counts_unknown = counts and any(word.origin is Origin.UNKNOWN for word in words)
         if counts_unknown or (plain and "\n" in text_of(node)):
-            self.doubt(node, MISREAD)
-        call = Call(tuple(words), self.scope.folders[0], self.tally.root)
+            self.ask(node, MISREAD)
+        call = Invocation(tuple(words), self.scope.folders[0], self.tally.root)
         run([call], [], self.scope, self.context, self._span(node.start_byte, node.end_byte), self.tally)
 
     # Simple commands.
@@ -240,7 +240,7 @@ class Walk:
         expander = self._expander()
         span = self._span(command.start, command.end)
         if command.misread:
-            self.tally.add(parts.doubt(MISREAD, self.context, span, self.tally.root))
+            self.tally.add(parts.asking_part(MISREAD, self.context, span, self.tally.root))
         declares = bool(command.words) and not command.words[0][0].is_named
         declared = [nodes[0] for nodes in command.words if nodes[0].type == "variable_assignment"]
         settings = command.assignments + declared
@@ -255,7 +255,7 @@ class Walk:
         context = replace(
             self.context, assignments=(*self.context.assignments, *assignments), compound=compound
         )
-        calls = [Call(tuple(words), folder, self.tally.root, stdin) for folder in self.scope.folders]
+        calls = [Invocation(tuple(words), folder, self.tally.root, stdin) for folder in self.scope.folders]
         output = run(calls, redirects, self.scope, context, span, self.tally)
         return output if words else stdin
 
@@ -296,12 +296,12 @@ class Walk:
         if alone:
             parts.apply_assignment(effect, f"{name}={value.text}", self.tally.root)
         if effect.reason or RUNS_AS_INDEX.search(value.text if value.literal else ""):
-            self.doubt(node, effect.reason or MISREAD, reach=effect.reach if effect.reason else "project")
+            self.ask(node, effect.reason or MISREAD, reach=effect.reach if effect.reason else "project")
 
     def _heredoc(self, redirect: syntax.Redirect) -> Word:
         document = syntax.heredoc(redirect, self.source)
         if document.misread:
-            self.doubt(redirect.node, MISREAD)
+            self.ask(redirect.node, MISREAD)
         for child in redirect.node.children:
             if document.expands and child.type == "heredoc_body":
                 self._expander().text(child)

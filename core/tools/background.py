@@ -1,6 +1,6 @@
 """BashOutput and KillShell: read and stop commands that run in the background."""
 
-from etabli.core.shell.running.runner import Job
+from etabli.core.shell.running.runner import ShellJob
 from etabli.core.tools.base import Call, Result, parameter, parameters
 from etabli.core.tools.bash import ShellTool, wait_seconds
 
@@ -32,7 +32,7 @@ class KillShell(ShellTool):
         return await _report(self, job)
 
 
-async def _report(tool: ShellTool, job: Job) -> Result:
+async def _report(tool: ShellTool, job: ShellJob) -> Result:
     text = job.output.take(final=job.ended.done()).rstrip("\n")
     lines = (text or "(no new output)", f"{job.id}: {job.state}.", *await tool.notes_on(job, text))
     return Result("\n".join(filter(None, lines)), job.state)

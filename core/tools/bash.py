@@ -15,7 +15,7 @@ from etabli.core.intents import Command, Intent
 from etabli.core.protocol.events import CallOutput, Notice
 from etabli.core.shell.consequences import endangered
 from etabli.core.shell.running.output import MAX_LOG_BYTES, Output, OutputLog
-from etabli.core.shell.running.runner import Job
+from etabli.core.shell.running.runner import ShellJob
 from etabli.core.shell.sandbox import RETRY, Confinement, systems
 from etabli.core.shell.sandbox.scratch import bridged
 from etabli.core.tools.base import Call, Result, Tool, ToolContext, parameter, parameters
@@ -39,7 +39,7 @@ class ShellTool(Tool):
         super().__init__(context)
         self.shell = context.shell
 
-    async def notes_on(self, job: Job, output: str) -> list[str]:
+    async def notes_on(self, job: ShellJob, output: str) -> list[str]:
         """What to add to the `output` just taken from a job."""
         notes = []
         if job.output.was_cut and (log := job.output.log):
@@ -210,8 +210,8 @@ class Bash(ShellTool):
         return confinement
 
     async def _run_to_end(
-        self, call: Call, start: Callable[[Callable[[bytes], None]], Job], seconds: float
-    ) -> Job:
+        self, call: Call, start: Callable[[Callable[[bytes], None]], ShellJob], seconds: float
+    ) -> ShellJob:
         unshown = Output(_SHOWN_BYTES, _SHOWN_BYTES)
         timer: asyncio.TimerHandle | None = None
 

@@ -21,7 +21,7 @@ IPV4_CARRIERS = ("::ffff:0:0/96", "64:ff9b::/96")  # IPv6 addresses whose last f
 
 
 @dataclass(frozen=True)
-class Page:
+class FetchedPage:
     url: str
     text: str
 
@@ -41,7 +41,7 @@ class WebFetch(Tool):
     def __init__(self, context: ToolContext) -> None:
         super().__init__(context)
         self._private_hosts: dict[str, str] = {}  # names found to lead to a private address
-        self._last: Page | None = None
+        self._last: FetchedPage | None = None
 
     def without_effect(self, arguments: Json) -> dict[str, str]:
         return {"prompt": "the page comes as it is"} if "prompt" in arguments else {}
@@ -80,7 +80,7 @@ class WebFetch(Tool):
                     text = await download(url, await self._addresses(_host(url), call.intent.action))
             except TimeoutError:
                 raise EtabliError(f"{url} took more than {SECONDS} s.") from None
-            page = self._last = Page(str(url), text)
+            page = self._last = FetchedPage(str(url), text)
         part = page.text[start : start + PART_LENGTH]
         if (end := start + len(part)) < len(page.text):
             part += f"\n\n[{len(page.text) - end:,} more characters. Go on with offset {end}.]"

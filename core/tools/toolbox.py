@@ -13,7 +13,7 @@ from etabli.core.mcp.names import listing, split_name
 from etabli.core.mcp.server import Server
 from etabli.core.tools.base import Tool, ToolContext, parameter, parameters
 from etabli.core.tools.mcp import McpTool
-lazy from etabli.core.mcp.index import Index
+lazy from etabli.core.mcp.index import SearchIndex
 
 MOST_DEFERRED = 10_000  # the API's limit
 REMINDER_LIMIT = 30_000
@@ -41,7 +41,7 @@ class Toolbox:
         self.fixed = {tool.name: tool for tool in self._shown if not tool.deferred}
         self._by_server: dict[str, list[Tool]] = {"": [tool for tool in self._shown if tool.deferred]}
         self.deferred = {tool.name: tool for tool in self._by_server[""]}  # replaced at each change
-        self._index: tuple[dict[str, Tool], Future[Index]] | None = None
+        self._index: tuple[dict[str, Tool], Future[SearchIndex]] | None = None
         self._added: list[Tool] = []
         self._declared: list[Json] | None = None
         self._reminder_due = True
@@ -168,7 +168,7 @@ class Toolbox:
     def compacted(self) -> None:
         self._update(announced=[], remarks=[], forgotten=bool(self._state["loaded"]))
 
-    def _indexing(self) -> Future[Index]:
+    def _indexing(self) -> Future[SearchIndex]:
         if self._index is None or self._index[0] is not self.deferred:
             self._index = self.deferred, Future()
             # A daemon, so that the exit never waits for an index that nobody needs.
@@ -244,9 +244,9 @@ def definition(tool: Tool) -> Json:
     return {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
 
 
-def _build_index(tools: dict[str, Tool], built: Future[Index]) -> None:
+def _build_index(tools: dict[str, Tool], built: Future[SearchIndex]) -> None:
     try:
-        built.set_result(Index([definition(tool) for tool in tools.values()]))
+        built.set_result(SearchIndex([definition(tool) for tool in tools.values()]))
     except Exception as error:
         built.set_exception(error)
 

@@ -18,7 +18,7 @@ from etabli.core.shell.sandbox.mount import Mount
 from etabli.core.workspace.absorb import CommandWindow, absorb
 from etabli.core.workspace.baseline import Baseline
 from etabli.core.workspace.changes import DraftChange, Guard, file_change, output_changes
-from etabli.core.workspace.ignored import IgnoreRules
+from etabli.core.workspace.ignored import DraftIgnoreRules
 from etabli.core.workspace.manifest import DraftFile, Origin, stamp
 from etabli.core.workspace.scan import Scan, drop_stale_output, output_files, prune
 from etabli.core.workspace.state import DraftState
@@ -225,8 +225,8 @@ class Draft(DraftState):
             self.on_change(changes)
             self._absorbed |= dict.fromkeys(path for path, _ in changes)
 
-    def _ignore_rules(self) -> IgnoreRules:
-        return IgnoreRules(self.tree, self.folders, self._ignored)
+    def _ignore_rules(self) -> DraftIgnoreRules:
+        return DraftIgnoreRules(self.tree, self.folders, self._ignored)
 
     def rescan(self) -> None:
         """Sort out again what is ignored output, as when the draft's own rules have changed."""

@@ -21,7 +21,7 @@ def is_by_product(path: Path, root: Path) -> bool:
     return path.name.endswith(BY_PRODUCTS) or any(map(is_build_folder, inside))
 
 
-class IgnoreRules:
+class DraftIgnoreRules:
     """The project's rules, and for new paths the draft's too: its rules cannot hide a change to a file."""
 
     def __init__(self, tree: UpperTree, folders: Sequence[Path], known: dict[Path, bool]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from etabli.core.checkpoints.store import status_of
-from etabli.core.workspace.ignored import IgnoreRules, is_by_product
+from etabli.core.workspace.ignored import DraftIgnoreRules, is_by_product
 from etabli.core.workspace.manifest import DraftFile
 from etabli.core.workspace.tree import UpperTree, is_folder, is_opaque, is_whiteout, names_in, remove
 
@@ -22,7 +22,7 @@ class Scan:
         tree: UpperTree,
         folders: Sequence[Path],
         tracked: Mapping[Path, DraftFile],
-        rules: IgnoreRules,
+        rules: DraftIgnoreRules,
         is_guarded: Callable[[Path], object],
         since: int,
     ) -> None:

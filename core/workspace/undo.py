@@ -10,7 +10,7 @@ from etabli.core.checkpoints import Recorder, store
 from etabli.core.checkpoints.store import Entry
 from etabli.core.workspace import merge
 from etabli.core.workspace.draft import Changes, Draft
-from etabli.core.workspace.ignored import IgnoreRules, is_by_product
+from etabli.core.workspace.ignored import DraftIgnoreRules, is_by_product
 from etabli.core.workspace.manifest import DraftFile, Origin
 from etabli.core.workspace.tree import folders_above
 
@@ -74,7 +74,7 @@ class UndoAccess:
         held = (
             path for path, file in files.items() if file.changed and file.origin == "unasked" and file.project
         )
-        for path in IgnoreRules(draft.tree, draft.folders, {}).among(held):
+        for path in DraftIgnoreRules(draft.tree, draft.folders, {}).among(held):
             files[path] = replace(files[path], ignored=True)
         draft.save(files, rewrite=True)
         if any(

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from etabli.core.mcp.index import EARLY_TOOLS, Index
+from etabli.core.mcp.index import EARLY_TOOLS, SearchIndex
 from etabli.core.mcp.names import listing, server_prefix, split_name, tool_aliases
 from etabli.core.mcp.schemas import KINDS, adapt
 
@@ -32,7 +32,7 @@ def index():
     schemas = {
         "mcp__geo__f": {"properties": {"unit": {"description": "Of the altitude", "enum": ["fathoms"]}}}
     }
-    return Index(
+    return SearchIndex(
         [{"name": n, "description": d, "input_schema": schemas.get(n, {})} for n, d in TOOLS.items()]
     )
 
@@ -61,11 +61,13 @@ def test_the_best_comes_first(index, query, first):
 
 
 def test_nonsense_finds_nothing(index):
-    assert index.search("xylophone", 5) == index.search("", 5) == Index([]).search("a", 5) == []
+    assert index.search("xylophone", 5) == index.search("", 5) == SearchIndex([]).search("a", 5) == []
 
 
 def found(query, tools):
-    index = Index([{"name": f"mcp__{n}", "description": d, "input_schema": {}} for n, d in tools.items()])
+    index = SearchIndex(
+        [{"name": f"mcp__{n}", "description": d, "input_schema": {}} for n, d in tools.items()]
+    )
     return [name.removeprefix("mcp__") for name in index.search(query, 50)]
 
 

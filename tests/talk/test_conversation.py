@@ -17,7 +17,7 @@ from etabli.core.protocol.events import (
 from etabli.tui.display import highlight
 from etabli.tui.markdown.blocks import Block
 from etabli.tui.panes.conversation.call import KEPT_OUTPUT
-from etabli.tui.panes.conversation.search import Search
+from etabli.tui.panes.conversation.search import ConversationSearch
 from tests.talk.stage import exchanges, ran, staged
 
 
@@ -235,8 +235,10 @@ async def test_search_goes_back_through_replies_and_folded_output(app):
 
 async def test_typing_a_query_reads_the_conversation_about_once(app, monkeypatch):
     await app.show(Replayed((TextDelta("A quirky word."), *exchanges(200))))
-    read, is_in = [], Search._is_in
-    monkeypatch.setattr(Search, "_is_in", lambda search, text: read.append(text) or is_in(search, text))
+    read, is_in = [], ConversationSearch._is_in
+    monkeypatch.setattr(
+        ConversationSearch, "_is_in", lambda search, text: read.append(text) or is_in(search, text)
+    )
     app.pane.search("qu")
     await app.type("irky word", "s!", "<backspace>", "<backspace>")
     assert "A quirky word." in app.text

@@ -23,7 +23,7 @@ BLOCK = 1_500  # lines that are highlighted together, off the event loop, when o
 WIDEST = 1_000  # characters of a line
 
 
-class Reading(NamedTuple):
+class PreviewText(NamedTuple):
     lines: Sequence[str]
     widest: int = 0
     message: str = ""  # why there are no lines
@@ -73,16 +73,16 @@ class PreviewPane(ScrollView, can_focus=True):
             if path == self._path and reading.lines != self._lines:
                 self._take(path, reading, ())
 
-    async def _read(self, path: Path) -> Reading:
+    async def _read(self, path: Path) -> PreviewText:
         try:
             lines = await self._session.request(ReadLines(path))
         except (EtabliError, OSError) as error:
-            return Reading((), message=str(error))
+            return PreviewText((), message=str(error))
         if not lines:
-            return Reading((), message="This file is empty.")
-        return Reading(lines, len(_printable(max(lines, key=len))))
+            return PreviewText((), message="This file is empty.")
+        return PreviewText(lines, len(_printable(max(lines, key=len))))
 
-    def _take(self, path: Path, reading: Reading, matches: Sequence[int]) -> None:
+    def _take(self, path: Path, reading: PreviewText, matches: Sequence[int]) -> None:
         self._path = path
         self._name_shown = path.name
         self._coloured = {}

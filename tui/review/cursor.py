@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
 
 from etabli.core.protocol.review import ReviewState
-from etabli.tui.review.items import ReviewItem, Step, list_items
+from etabli.tui.review.items import MarkTarget, ReviewItem, list_items
 
 Spot = tuple[int, int]  # an item, and a step in it
 
@@ -23,7 +23,7 @@ class ReviewCursor:
         return self.items[self.spot[0]]
 
     @property
-    def step(self) -> Step:
+    def step(self) -> MarkTarget:
         return self.item.steps[self.spot[1]]
 
     @property

@@ -11,7 +11,7 @@ Marks = Mapping[str, bool]
 Progress = Literal["accepted", "rejected", "mixed", "begun", "undecided"]
 
 
-class Step(NamedTuple):
+class MarkTarget(NamedTuple):
     """What one key marks: a hunk, or all that a folded item holds."""
 
     file: FileDiff
@@ -29,7 +29,7 @@ class Step(NamedTuple):
 
 
 class ReviewItem:
-    def __init__(self, id: str, members: list[Step], repeat: str = "", opened: bool = False) -> None:
+    def __init__(self, id: str, members: list[MarkTarget], repeat: str = "", opened: bool = False) -> None:
         """`repeat` describes the edit that the members share; without it they are the hunks of one file."""
         self.id = id
         self.members = members
@@ -63,7 +63,7 @@ class ReviewItem:
         return "mixed" if len(found) > 1 else "accepted" if True in found else "rejected"
 
 
-def mark_of(step: Step, marks: Marks) -> bool | None:
+def mark_of(step: MarkTarget, marks: Marks) -> bool | None:
     """None unless all that the step holds has the same mark."""
     found = set(map(marks.get, step.keys))
     return found.pop() if len(found) == 1 else None
@@ -73,13 +73,15 @@ def list_items(
     files: Sequence[FileDiff], repeats: Sequence[str] = (), opened: Collection[str] = ()
 ) -> list[ReviewItem]:
     """Repeated edits come first, since they explain the other files. What is folded comes last."""
-    shared: list[list[Step]] = [[] for _ in repeats]
+    shared: list[list[MarkTarget]] = [[] for _ in repeats]
     own = []
     for file in files:
-        steps: list[Step] = []
+        steps: list[MarkTarget] = []
         shift = 0
         for number, hunk in enumerate(file.hunks):
-            (steps if hunk.repeat < 0 else shared[hunk.repeat]).append(Step(file, number, shift, hunk.keys))
+            (steps if hunk.repeat < 0 else shared[hunk.repeat]).append(
+                MarkTarget(file, number, shift, hunk.keys)
+            )
             for run in hunk.runs:
                 shift += run.growth
         if steps:

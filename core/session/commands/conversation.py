@@ -9,7 +9,7 @@ from etabli.core.model.transcript import find_conversation, saved_conversations
 from etabli.core.protocol.events import Notice
 from etabli.core.protocol.forms import Pick, PickerRow
 from etabli.core.session.session import Session
-from etabli.core.session.titles import Summary, summarise
+from etabli.core.session.titles import ConversationSummary, summarise
 
 
 async def clear(session: Session, argument: str) -> None:
@@ -47,7 +47,7 @@ async def init(session: Session, argument: str) -> None:
     session.send(f"/init {argument}".strip())
 
 
-def _row(summary: Summary) -> PickerRow:
+def _row(summary: ConversationSummary) -> PickerRow:
     saved = summary.saved
     changed = time.strftime("%b %d %H:%M", time.localtime(saved.changed))
     details = [", ".join(summary.files), summary.latest and f"last: {clip(summary.latest, 60)}", saved.id[:8]]

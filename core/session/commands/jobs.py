@@ -5,7 +5,7 @@ from functools import partial
 from etabli.core.protocol.forms import Pick, PickerRow, ReadText, Styled
 from etabli.core.session.commands.asking import ask_live
 from etabli.core.session.session import Session
-from etabli.core.shell.running.runner import Job
+from etabli.core.shell.running.runner import ShellJob
 
 ACTIONS = {"enter": "output", "s": "stop"}
 NO_JOBS = "No background commands. Ask for one: “start the server in the background”."
@@ -29,7 +29,7 @@ def _list(session: Session) -> Pick:
     return Pick("Background commands", rows, ACTIONS, empty=NO_JOBS)
 
 
-def _output(job: Job) -> ReadText:
+def _output(job: ShellJob) -> ReadText:
     text = "\n".join(job.latest.peek().splitlines()[-SHOWN_LINES:]) or "(no output)"
     actions = {} if job.ended.done() else {"s": "stop"}
     return ReadText(f"{job.id}: {job.state}", (Styled(f"$ {job.command}\n", "muted"), text), actions, True)

@@ -12,7 +12,7 @@ from etabli.core.protocol.events import Notice
 from etabli.core.protocol.forms import ConfirmAction, Pick, PickerRow
 from etabli.core.session.commands.asking import show_text
 from etabli.core.session.session import Session
-from etabli.core.settings import Layer
+from etabli.core.settings import SettingsFile
 
 ACTIONS = {"enter": "show", "d": "remove"}
 NOTHING = "No rules yet. Answering “always” to a question saves one."
@@ -82,6 +82,6 @@ def _entries(policy: Policy) -> Iterator[Permission]:
         yield Permission("trust", "trust", "this project", TRUSTED, policy.distrust)
 
 
-def _origin(layer: Layer | None, root: Path, in_force: bool) -> str:
+def _origin(layer: SettingsFile | None, root: Path, in_force: bool) -> str:
     origin = short_path(layer.path, root).replace(f"{Path.home()}/", "~/") if layer else "the command line"
     return origin if in_force else f"off · {origin}"

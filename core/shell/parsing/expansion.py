@@ -27,17 +27,17 @@ _PLAIN_ELEMENT = re.compile(r"[\w./:@+=-]+")  # the same word, whether it is quo
 _EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"}
 
 
-class Reader(Protocol):
+class TreeWalker(Protocol):
     """What expanding a word needs from the walk."""
 
     def lookup(self, name: str) -> Word | None: ...
     def forget(self, name: str, value: Word) -> None: ...
     def substitute(self, node: Node) -> Word: ...
-    def doubt(self, node: Node, reason: str, hidden: str = "", reach: Reach = "project") -> None: ...
+    def ask(self, node: Node, reason: str, hidden: str = "", reach: Reach = "project") -> None: ...
 
 
 class Expander:
-    def __init__(self, reader: Reader, folder: Path) -> None:
+    def __init__(self, reader: TreeWalker, folder: Path) -> None:
         self.reader = reader
         self.folder = folder
         self.piped = UNKNOWN  # what the latest `<(command)` prints
@@ -76,7 +76,7 @@ class Expander:
                 pending += node.children
                 continue
             if value.origin is Origin.UNKNOWN or (value.literal and "[" in value.text):
-                self.reader.doubt(
+                self.reader.ask(
                     node, "Arithmetic on unknown text can run commands hidden in it.", reach="local"
                 )
 
@@ -110,7 +110,7 @@ class Expander:
             return _join([self._draft(child, quoted=quoted) for child in node.children])
         text = text.lstrip("\n").replace("\\\n", "")
         if any(match[1] for match in _UNSEEN_IN_WORD.finditer(text)):
-            self.reader.doubt(node, MISREAD)
+            self.reader.ask(node, MISREAD)
         return Word(text, self._unseen(node, text))
 
     def _interpolate(self, node: Node, margin: int) -> Word:
@@ -139,7 +139,7 @@ class Expander:
             elif match[0][0] == "\\":
                 continue
             else:
-                self.reader.doubt(node, MISREAD, hidden=match[1] or match[2] or "")
+                self.reader.ask(node, MISREAD, hidden=match[1] or match[2] or "")
             origin = Origin.UNKNOWN
         return origin
 
@@ -151,7 +151,7 @@ class Expander:
             return LISTED
         match = re.fullmatch(r"\$\{?([#!]?)(\w+|[@*?$#!-])(.*?)\}?", text_of(node).strip(), re.DOTALL)
         if not match or match[1] == "!" or match[3].startswith("@"):
-            self.reader.doubt(
+            self.reader.ask(
                 node, "An indirect expansion can print any variable or run hidden commands.", reach="outside"
             )
             return UNKNOWN
@@ -170,7 +170,7 @@ class Expander:
     def _look_through(self, node: Node, name: str, operation: str) -> None:
         """Whatever follows the name, as in `${name:-$(command)}`, may run or assign."""
         if operation.startswith(("=", ":=")):
-            self.reader.doubt(node, f"This expansion assigns to {name}.", reach="local")
+            self.reader.ask(node, f"This expansion assigns to {name}.", reach="local")
         counts = re.match(r"\[(?![@*]\])|:(?![-=+?])", operation)
         for child in node.named_children:
             if counts and child.type not in ("variable_name", "special_variable_name"):
@@ -180,7 +180,7 @@ class Expander:
             else:
                 self.text(child)
         if re.search(r"[<>]\(", operation):
-            self.reader.doubt(node, MISREAD)
+            self.reader.ask(node, MISREAD)
 
     def _variable(self, node: Node, name: str) -> Word:
         if (value := self.reader.lookup(name)) is not None:
@@ -188,7 +188,7 @@ class Expander:
         if name in ("HOME", "PWD"):
             return Word(str(Path.home() if name == "HOME" else self.folder))
         if is_secret_variable(name):
-            self.reader.doubt(node, f"${name} looks like a credential.", reach="outside")
+            self.reader.ask(node, f"${name} looks like a credential.", reach="outside")
         if name in _NUMBERS:
             return LISTED
         return UNKNOWN if _SET_BY_BASH.fullmatch(name) else Word(name, Origin.INHERITED)

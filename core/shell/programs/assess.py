@@ -8,14 +8,14 @@ from pathlib import Path
 
 from etabli.core.shell.parsing.words import UNKNOWN, Word
 from etabli.core.shell.programs import find, languages, operands, output, paths, tasks, verbs, wrapping
-from etabli.core.shell.programs.call import Call, Effect
+from etabli.core.shell.programs.call import Effect, Invocation
 from etabli.core.shell.programs.lookup import PROGRAMS, Match, look_up
 from etabli.core.shell.tables import names
 from etabli.core.shell.tables.rule import WRAPPING, Analysis
 from etabli.core.shell.verdict import Loss, LossKind
 
 
-def assess(call: Call) -> Effect:
+def assess(call: Invocation) -> Effect:
     first = call.words[0]
     words = call.words[1:]
     program = _program(first.text)
@@ -70,7 +70,7 @@ def _only_describes_itself(match: Match, words: Sequence[Word]) -> bool:
     return given in (["--version"], ["--help"]) or (after_subcommands and not is_task)
 
 
-def _apply(match: Match, call: Call, effect: Effect) -> Effect:
+def _apply(match: Match, call: Invocation, effect: Effect) -> Effect:
     traits = match.traits
     effect.routine = traits.get("routine", False)
     effect.saves_output = traits.get("saves_output", False)
@@ -107,7 +107,7 @@ def _loss(kind: LossKind, match: Match) -> Loss:
     return Loss(kind, match.folder, operands=tuple(spelled), flags=tuple(match.arguments.flags))
 
 
-def _checkout(match: Match, call: Call, effect: Effect) -> None:
+def _checkout(match: Match, call: Invocation, effect: Effect) -> None:
     """`git checkout` is harmless to a branch's name and destructive to a file's."""
     given = match.arguments.operands
     if not given or match.arguments.match("-b --orphan -t --track --detach"):
@@ -126,14 +126,14 @@ def _is_file_to_git(word: Word, folder: Path) -> bool:
     return bool(names.FILE_NAME.search(word.text)) or os.path.lexists(folder / word.text)
 
 
-def _dd(match: Match, call: Call, effect: Effect) -> None:
+def _dd(match: Match, call: Invocation, effect: Effect) -> None:
     for word in match.words:
         if word.text.startswith("of=") and not word.text.startswith("of=/dev/"):
             target = replace(word, text=word.text.removeprefix("of="))
             operands.Files(effect, match.name, match.folder).write(target, "overwrite")
 
 
-def _unknown(match: Match, call: Call) -> Effect:
+def _unknown(match: Match, call: Invocation) -> Effect:
     name = match.name
     if (
         name.partition(" ")[0] in PROGRAMS and match.arguments.operands
@@ -147,7 +147,7 @@ def _unknown(match: Match, call: Call) -> Effect:
     return effect
 
 
-_ANALYSES: dict[Analysis, Callable[[Match, Call, Effect], None]] = {
+_ANALYSES: dict[Analysis, Callable[[Match, Invocation, Effect], None]] = {
     "awk": languages.awk,
     "checkout": _checkout,
     "code": languages.inline_code,

@@ -8,7 +8,7 @@ from etabli.core.shell.verdict import LEVELS, REACHES, Level, Loss, Reach
 
 
 @dataclass(frozen=True)
-class Call:
+class Invocation:
     words: tuple[Word, ...]
     folder: Path
     root: Path

@@ -9,7 +9,7 @@ from pathlib import Path
 from etabli.core.shell.parsing.words import LISTED, UNKNOWN, Origin, Word
 from etabli.core.shell.programs import operands, paths
 from etabli.core.shell.programs.arguments import split
-from etabli.core.shell.programs.call import Call, Effect, Nested
+from etabli.core.shell.programs.call import Effect, Invocation, Nested
 from etabli.core.shell.programs.lookup import Match
 from etabli.core.shell.programs.wrapping import fill
 from etabli.core.shell.tables.names import FIND_RUNS, FIND_SWITCH, FIND_TEST, FIND_WRITES
@@ -36,7 +36,7 @@ class _Expression:
         return ["-depth", *self.printing] if self.deletes else self.printing
 
 
-def find(match: Match, call: Call, effect: Effect) -> None:
+def find(match: Match, call: Invocation, effect: Effect) -> None:
     files = operands.Files(effect, "find", match.folder)
     leading = list(takewhile(lambda word: re.fullmatch(r"-[HLPEXdsx]|-O\d", word.text), match.words))
     rest = match.words[len(leading) :]
@@ -91,7 +91,7 @@ def _read_expression(words: Iterator[Word], files: operands.Files) -> _Expressio
     return expression
 
 
-def fd(match: Match, call: Call, effect: Effect) -> None:
+def fd(match: Match, call: Invocation, effect: Effect) -> None:
     own = list(
         takewhile(lambda word: not re.fullmatch(r"-[a-zA-Z]*[xX]|--exec(-batch)?", word.text), match.words)
     )

@@ -5,7 +5,7 @@ import re
 
 from etabli.core.shell.parsing.words import UNKNOWN, Origin, Word
 from etabli.core.shell.programs import verbs
-from etabli.core.shell.programs.call import Call, Effect, Nested
+from etabli.core.shell.programs.call import Effect, Invocation, Nested
 from etabli.core.shell.programs.lookup import Match
 from etabli.core.shell.programs.operands import Files
 from etabli.core.shell.tables import names
@@ -33,7 +33,7 @@ _EXPANSION = re.compile(r"\$\(\([^()]*\)\)|\$\([^()]*\)|\$\{?\w+\}?")
 _AWK_LITERAL = r'"(?:\\.|[^"\\\n])*"|(?:^|(?<=[~(,!&|{};=\n]))\s*/(?:\\.|\[[^\]\n]*\]|[^/\\\n])*/|#.*'
 
 
-def sed(match: Match, call: Call, effect: Effect) -> None:
+def sed(match: Match, call: Invocation, effect: Effect) -> None:
     """Harmless if every command in the script is one that only edits the stream."""
     if match.arguments.match("-i --in-place", abbreviated=True):
         edited = [word for word in match.arguments.operands if word.text]
@@ -53,7 +53,7 @@ def sed(match: Match, call: Call, effect: Effect) -> None:
                 effect.nested.append(Nested(match.folder, line=line))
 
 
-def awk(match: Match, call: Call, effect: Effect) -> None:
+def awk(match: Match, call: Invocation, effect: Effect) -> None:
     for program in _programs(match, effect, "-e --source"):
         code = re.sub(_AWK_LITERAL, '""', program.replace("\\\n", ""))
         if re.search(r"\bsystem\b|(?<!\|)\|(?!\|)|@", code) or re.search(r"\bsystem\s*\(", program):
@@ -68,14 +68,14 @@ def awk(match: Match, call: Call, effect: Effect) -> None:
             effect.raise_to("ask", "This `awk` program writes files.")
 
 
-def jq(match: Match, call: Call, effect: Effect) -> None:
+def jq(match: Match, call: Invocation, effect: Effect) -> None:
     for word in match.arguments.operands:
         if re.search(_JQ_READS_MORE, word.text):
             reason = f"This `{match.name}` filter reads the environment or other files."
             effect.raise_to("ask", reason, reach="outside")
 
 
-def sql(match: Match, call: Call, effect: Effect) -> None:
+def sql(match: Match, call: Invocation, effect: Effect) -> None:
     for word in (*match.words, call.stdin):
         text = re.sub(r"^-(\w|-\w+=)", "", word.text)
         # Words inside string values destroy nothing, unless a command quotes the whole statement.
@@ -88,7 +88,7 @@ def sql(match: Match, call: Call, effect: Effect) -> None:
             effect.raise_to("destructive", reason, reach="project")
 
 
-def sqlite(match: Match, call: Call, effect: Effect) -> None:
+def sqlite(match: Match, call: Invocation, effect: Effect) -> None:
     sql(match, call, effect)
     database, *queries = match.arguments.operands or [Word("")]
     Files(effect, match.name, match.folder).read(database)
@@ -101,7 +101,7 @@ def sqlite(match: Match, call: Call, effect: Effect) -> None:
         Files(effect, match.name, match.folder).write(database, "overwrite")
 
 
-def inline_code(match: Match, call: Call, effect: Effect) -> None:
+def inline_code(match: Match, call: Invocation, effect: Effect) -> None:
     if effect.level != "ask":
         return
     for word in (*match.words, call.stdin):
@@ -114,7 +114,7 @@ def inline_code(match: Match, call: Call, effect: Effect) -> None:
             return
 
 
-def manage(match: Match, call: Call, effect: Effect) -> None:
+def manage(match: Match, call: Invocation, effect: Effect) -> None:
     """A framework's own command line, which takes code as well as the project's own subcommands."""
     inline_code(match, call, effect)
     verbs.of_program(match, call, effect)

@@ -9,22 +9,22 @@ from etabli.core.shell.parsing.words import Word
 from etabli.core.shell.programs.arguments import Arguments, globs, listed, split
 from etabli.core.shell.programs.paths import locate
 from etabli.core.shell.tables import checks, files, git, packages, services, system, wrappers
-from etabli.core.shell.tables.rule import WRAPPING, Rule, Traits
+from etabli.core.shell.tables.rule import WRAPPING, ProgramRule, Traits
 
 
 @dataclass
-class Entry:
+class CommandNode:
     """A program or a subcommand."""
 
-    rules: list[Rule] = field(default_factory=list)
+    rules: list[ProgramRule] = field(default_factory=list)
     traits: Traits = field(default_factory=Traits)
-    below: dict[str, Entry] = field(default_factory=dict)
+    below: dict[str, CommandNode] = field(default_factory=dict)
 
 
 @dataclass
 class Match:
     name: str  # "git push --force"
-    rule: Rule | None
+    rule: ProgramRule | None
     traits: Traits
     words: Sequence[Word]  # those after the subcommand
     arguments: Arguments
@@ -34,8 +34,8 @@ class Match:
     flags_matter: bool  # another flag could make it worse
 
 
-def _index() -> Entry:
-    top = Entry()
+def _index() -> CommandNode:
+    top = CommandNode()
     for table in (files, git, checks, packages, services, system, wrappers):
         for rule in table.RULES:
             for command in re.sub(r"\s*\|\s*", "|", rule.commands).split(","):
@@ -47,12 +47,12 @@ def _index() -> Entry:
     return top
 
 
-def _entries_for(command: str, top: Entry) -> list[Entry]:
+def _entries_for(command: str, top: CommandNode) -> list[CommandNode]:
     """`npm|pnpm add|remove` stands for four. Those that are new are made."""
     entries = [top]
     for names in command.split():
         entries = [
-            entry.below.get(name) or entry.below.setdefault(name, Entry())
+            entry.below.get(name) or entry.below.setdefault(name, CommandNode())
             for entry in entries
             for name in names.split("|")
         ]
@@ -86,7 +86,7 @@ def look_up(program: str, words: Sequence[Word], folder: Path) -> Match:
 class _Step:
     """A command, read as far as one of its subcommands."""
 
-    entry: Entry
+    entry: CommandNode
     name: str
     words: Sequence[Word]
     flags: list[str]
@@ -95,7 +95,7 @@ class _Step:
 
 
 def _descend(program: str, words: Sequence[Word]) -> list[_Step]:
-    step = _Step(PROGRAMS.get(program, Entry()), program, words, flags=[], moved_to=[], strange="")
+    step = _Step(PROGRAMS.get(program, CommandNode()), program, words, flags=[], moved_to=[], strange="")
     steps = [step]
     while step.entry.below:
         traits = step.entry.traits
@@ -116,7 +116,7 @@ def _descend(program: str, words: Sequence[Word]) -> list[_Step]:
 
 
 def _match(
-    step: _Step, cause: str, rule: Rule | None, traits: Traits, arguments: Arguments, folder: Path
+    step: _Step, cause: str, rule: ProgramRule | None, traits: Traits, arguments: Arguments, folder: Path
 ) -> Match:
     moved_to = step.moved_to + arguments.values_of(traits.get("folder", ""))
     for word in moved_to:
@@ -136,7 +136,7 @@ def strange_option(arguments: Arguments, traits: Traits) -> str:
     return ""
 
 
-def _applies(rule: Rule, arguments: Arguments) -> str | None:
+def _applies(rule: ProgramRule, arguments: Arguments) -> str | None:
     """None if the rule's conditions fail; else the flag that met them, if one did."""
     traits = rule.traits
     worsens = rule.level in ("ask", "destructive")

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from etabli.core.shell.parsing.words import LISTED, PROGRAM_PATH, UNKNOWN, Origin, Word
 from etabli.core.shell.programs import paths
-from etabli.core.shell.programs.call import Call
+from etabli.core.shell.programs.call import Invocation
 from etabli.core.shell.programs.lookup import Match, strange_option
 
 _LABELLED = Word("…:…", Origin.UNKNOWN)  # lines that start with a number, a revision or a file's name
@@ -17,7 +17,7 @@ _SED_SELECTION = re.compile(r"(-n )?(\d+(,\d+|,\$)?|\$|/[^/\\]*/)!?[pdq]")
 _AWK_FIELD = re.compile(r"\s*(NR *[=<>]=? *\d+\s*)?\{\s*print +\$(?P<field>\d+|NF)[\s;]*\}\s*")
 
 
-def printed(match: Match, call: Call) -> Word:
+def printed(match: Match, call: Invocation) -> Word:
     match match.traits.get("prints"):
         case "folder":
             return Word(str(call.folder))
@@ -40,7 +40,7 @@ def printed(match: Match, call: Call) -> Word:
     return UNKNOWN
 
 
-def script_printed(call: Call) -> Word:
+def script_printed(call: Invocation) -> Word:
     """`sed 's/^/rm /'` and its like write commands, which matters if a shell is fed with them."""
     return _REMOVAL if any(_SPELLS_RM.search(word.text) for word in call.words) else UNKNOWN
 
@@ -83,7 +83,7 @@ def _field(match: Match, fed: Word) -> Word:
     return LISTED if fed.origin is Origin.LISTED or (first and fed == _LABELLED) else UNKNOWN
 
 
-def _prints_as_usual(match: Match, call: Call) -> bool:
+def _prints_as_usual(match: Match, call: Invocation) -> bool:
     """Not with an option that changes the format, nor with an argument that could come back as a flag."""
     if "harmless" in match.traits and strange_option(match.arguments, match.traits):
         return False

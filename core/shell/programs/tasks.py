@@ -12,7 +12,7 @@ from etabli.core.base import EtabliError
 from etabli.core.shell.parsing.words import Word
 from etabli.core.shell.programs import operands
 from etabli.core.shell.programs.arguments import Arguments, split
-from etabli.core.shell.programs.call import Call, Effect, Nested
+from etabli.core.shell.programs.call import Effect, Invocation, Nested
 from etabli.core.shell.programs.lookup import PROGRAMS, Match, strange_option
 from etabli.core.shell.programs.recipes import TOO_LONG, Recipes, recipes_for
 from etabli.core.shell.tables import names
@@ -29,7 +29,7 @@ _DOES: dict[Level, str] = {
 }
 
 
-def task(match: Match, call: Call, effect: Effect) -> None:
+def task(match: Match, call: Invocation, effect: Effect) -> None:
     runner = match.name.split()[0]
     name = runner if "task" in match.traits else match.name
     own, given = _options_and_tasks(match, runner)
@@ -140,7 +140,7 @@ def is_check_script(path: str) -> bool:
     return bool(names.CHECK_SCRIPT.fullmatch(stem) or names.TEST_FILE.search(path))
 
 
-def check_script(script: Word, words: Sequence[Word], call: Call) -> Effect:
+def check_script(script: Word, words: Sequence[Word], call: Invocation) -> Effect:
     effect = Effect("check", f"{os.path.normpath(script.text)} is the project's own check.")
     arguments = split(words, {})
     for word in (*arguments.operands, *(value for _, value in arguments.values)):

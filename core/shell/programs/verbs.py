@@ -7,19 +7,19 @@ from itertools import takewhile
 
 from etabli.core.shell.parsing.words import Word
 from etabli.core.shell.programs.arguments import Arguments, split
-from etabli.core.shell.programs.call import Call, Effect
+from etabli.core.shell.programs.call import Effect, Invocation
 from etabli.core.shell.programs.lookup import Match
 from etabli.core.shell.tables import names
 
 _OPERANDS_HEARD = 6  # later ones are data rather than subcommands
 
 
-def of_program(match: Match, call: Call, effect: Effect) -> None:
+def of_program(match: Match, call: Invocation, effect: Effect) -> None:
     values = f"{match.traits.get('values', '')} {names.NAMING_OPTIONS}"
     _listen(match.name.split(), split(match.words, {**match.traits, "values": values}), effect)
 
 
-def of_service(match: Match, call: Call, effect: Effect) -> None:
+def of_service(match: Match, call: Invocation, effect: Effect) -> None:
     """`aws s3 ls` and `docker compose logs` only look, so the changes in a draft can go on waiting."""
     of_program(match, call, effect)
     subcommands = (word.text for word in match.arguments.operands[:3])

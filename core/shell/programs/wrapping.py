@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from etabli.core.shell.parsing.words import PROGRAM_PATH, UNKNOWN, Word
 from etabli.core.shell.programs import languages, operands, tasks, verbs
-from etabli.core.shell.programs.call import Call, Effect, Nested
+from etabli.core.shell.programs.call import Effect, Invocation, Nested
 from etabli.core.shell.programs.lookup import PROGRAMS, Match, strange_option
 from etabli.core.shell.tables.names import PACKAGES
 
@@ -18,7 +18,7 @@ _INSTALLED_TOOL = re.compile(r"(?P<folder>(.*/)?node_modules)/(?P<name>[\w-]+)/(
 _PROJECT_PROGRAMS = ("manage.py", "setup.py", "artisan", "console", "gradlew", "mvnw")
 
 
-def command(match: Match, call: Call, effect: Effect) -> None:
+def command(match: Match, call: Invocation, effect: Effect) -> None:
     """The operands are a command."""
     words = _wrapped(match, effect)
     assignments = []
@@ -37,7 +37,7 @@ def command(match: Match, call: Call, effect: Effect) -> None:
         effect.raise_to("ask", f"`{match.name}` is given no command.")
 
 
-def lookup(match: Match, call: Call, effect: Effect) -> None:
+def lookup(match: Match, call: Invocation, effect: Effect) -> None:
     """The builtin `command`, which with -v only says what a name stands for."""
     if match.arguments.match("-v"):
         effect.output = PROGRAM_PATH
@@ -45,7 +45,7 @@ def lookup(match: Match, call: Call, effect: Effect) -> None:
         command(match, call, effect)
 
 
-def package(match: Match, call: Call, effect: Effect) -> None:
+def package(match: Match, call: Invocation, effect: Effect) -> None:
     """npx downloads what is not installed, so `npx cat` is somebody's package and not the usual `cat`."""
     given = match.arguments.operands
     if given:
@@ -66,7 +66,7 @@ def _is_known_package(name: str) -> bool:
     return not is_system_reader
 
 
-def line(match: Match, call: Call, effect: Effect) -> None:
+def line(match: Match, call: Invocation, effect: Effect) -> None:
     """The operands, joined, are a line of shell: eval, watch, ssh."""
     words = _wrapped(match, effect)
     words = match.arguments.values_of("-c --command --run") or words or [call.stdin]
@@ -74,7 +74,7 @@ def line(match: Match, call: Call, effect: Effect) -> None:
     run_line(match, effect, Word(" ".join(word.text for word in words), origin))
 
 
-def shell(match: Match, call: Call, effect: Effect) -> None:
+def shell(match: Match, call: Invocation, effect: Effect) -> None:
     words = _wrapped(match, effect)
     if match.arguments.match("-c") and words:
         run_line(match, effect, words[0], words[1:])
@@ -85,7 +85,7 @@ def shell(match: Match, call: Call, effect: Effect) -> None:
         run_line(match, effect, call.stdin)
 
 
-def script(match: Match, call: Call, effect: Effect) -> None:
+def script(match: Match, call: Invocation, effect: Effect) -> None:
     """An interpreter, given a module, a file or some code."""
     texts = [word.text for word in match.words]
     module = texts.index("-m") if "-m" in texts else len(texts)
@@ -102,7 +102,7 @@ def script(match: Match, call: Call, effect: Effect) -> None:
     languages.inline_code(match, call, effect)
 
 
-def xargs(match: Match, call: Call, effect: Effect) -> None:
+def xargs(match: Match, call: Invocation, effect: Effect) -> None:
     words = _wrapped(match, effect) or [Word("echo")]
     fed = UNKNOWN if match.arguments.match("-a --arg-file") else call.stdin
     marks = [word.text for word in match.arguments.values_of("-I -J --replace")]
@@ -150,7 +150,7 @@ def _wrapped(match: Match, effect: Effect) -> list[Word]:
     return words
 
 
-def _run_file(match: Match, call: Call, effect: Effect, words: Sequence[Word]) -> None:
+def _run_file(match: Match, call: Invocation, effect: Effect, words: Sequence[Word]) -> None:
     file = words[0]
     name = os.path.basename(words[0].text)
     operands.Files(effect, match.name, match.folder).read(file)

@@ -44,7 +44,7 @@ _RUN = 'eval "$__etabli"'
 _HEREDOC = re.compile(r"""(?<!<)<<-?\s*['"\\]?([\w.-]+)""")
 
 
-class Job:
+class ShellJob:
     """One command, from its start until all that it started has ended."""
 
     def __init__(
@@ -155,7 +155,7 @@ class Shell:
     def __init__(self, root: Path, on_end: Callable[[str], None] | None = None) -> None:
         self.root = self.cwd = root
         self._on_end = on_end  # gets a sentence for each background command that ends by itself
-        self.jobs: dict[str, Job] = {}  # those started in the background
+        self.jobs: dict[str, ShellJob] = {}  # those started in the background
         self._processes = Processes()
 
     def start(
@@ -168,11 +168,11 @@ class Shell:
         *,
         background: bool = False,
         log: OutputLog | None = None,
-    ) -> Job:
+    ) -> ShellJob:
         try:
             if background and sum(not job.ended.done() for job in self.jobs.values()) >= MAX_BACKGROUND_JOBS:
                 raise EtabliError(f"{MAX_BACKGROUND_JOBS} background commands are running: stop one first.")
-            job = Job(self._processes, command, cwd, env, confinement, on_output, log)
+            job = ShellJob(self._processes, command, cwd, env, confinement, on_output, log)
         except EtabliError:
             if confinement:
                 confinement.release()
@@ -185,7 +185,7 @@ class Shell:
             priority.track(job.ended)
         return job
 
-    def job(self, name: str) -> Job:
+    def job(self, name: str) -> ShellJob:
         if name not in self.jobs:
             raise EtabliError(
                 f"There is no background command {name!r}. Known: {', '.join(self.jobs) or 'none'}."
@@ -198,7 +198,7 @@ class Shell:
             log.close()
         await self._processes.close()
 
-    def _announce_end(self, job: Job) -> None:
+    def _announce_end(self, job: ShellJob) -> None:
         if self._on_end and job.status is not None:
             refused = job.shown_refusals = job.refused_connections
             text = f"The background command {job.id} has ended: {job.state}."

@@ -69,7 +69,7 @@ class Traits(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Rule:
+class ProgramRule:
     """What some commands do. The first rule that applies to the longest matching subcommand counts."""
 
     level: Level | None  # None: only says how the options are read
@@ -78,58 +78,58 @@ class Rule:
     traits: Traits
 
 
-def options(commands: str, **traits: Unpack[Traits]) -> Rule:
+def options(commands: str, **traits: Unpack[Traits]) -> ProgramRule:
     """How the options of these commands are read, whichever rule then applies."""
-    return Rule(None, commands, "", traits)
+    return ProgramRule(None, commands, "", traits)
 
 
-def read(commands: str, does: str = "only reads", **traits: Unpack[Traits]) -> Rule:
-    return Rule("read", commands, does, traits)
+def read(commands: str, does: str = "only reads", **traits: Unpack[Traits]) -> ProgramRule:
+    return ProgramRule("read", commands, does, traits)
 
 
-def fact(commands: str, **traits: Unpack[Traits]) -> Rule:
+def fact(commands: str, **traits: Unpack[Traits]) -> ProgramRule:
     """Reads no files that its operands name."""
-    return Rule("read", commands, "changes nothing", {"operands": "text", **traits})
+    return ProgramRule("read", commands, "changes nothing", {"operands": "text", **traits})
 
 
-def check(commands: str, does: str = "checks the project", **traits: Unpack[Traits]) -> Rule:
-    return Rule("check", commands, does, traits)
+def check(commands: str, does: str = "checks the project", **traits: Unpack[Traits]) -> ProgramRule:
+    return ProgramRule("check", commands, does, traits)
 
 
-def ask(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+def ask(commands: str, does: str, **traits: Unpack[Traits]) -> ProgramRule:
     """Needs the real project, unless `reach` says that less will do."""
-    return Rule("ask", commands, does, {"reach": "project", **traits})
+    return ProgramRule("ask", commands, does, {"reach": "project", **traits})
 
 
-def work(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+def work(commands: str, does: str, **traits: Unpack[Traits]) -> ProgramRule:
     """Local work: it changes nothing but the project's files."""
-    return Rule("ask", commands, does, {"reach": "local", **traits})
+    return ProgramRule("ask", commands, does, {"reach": "local", **traits})
 
 
-def outside(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+def outside(commands: str, does: str, **traits: Unpack[Traits]) -> ProgramRule:
     """Uses the network or the system, and does not depend on the changes that wait in a draft."""
-    return Rule("ask", commands, does, {"reach": "outside", **traits})
+    return ProgramRule("ask", commands, does, {"reach": "outside", **traits})
 
 
-def unconfined(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+def unconfined(commands: str, does: str, **traits: Unpack[Traits]) -> ProgramRule:
     """Works on the project's files, but is of no use in the sandbox."""
-    return Rule("ask", commands, does, {"reach": "unconfined", **traits})
+    return ProgramRule("ask", commands, does, {"reach": "unconfined", **traits})
 
 
-def build(commands: str, does: str = "builds or runs code", **traits: Unpack[Traits]) -> Rule:
+def build(commands: str, does: str = "builds or runs code", **traits: Unpack[Traits]) -> ProgramRule:
     """Local work that counts as a check when it is a step of the project's own test script."""
-    return Rule("ask", commands, does, {"routine": True, "reach": "local", **traits})
+    return ProgramRule("ask", commands, does, {"routine": True, "reach": "local", **traits})
 
 
-def service(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+def service(commands: str, does: str, **traits: Unpack[Traits]) -> ProgramRule:
     """A program with too many subcommands to list: `delete` is destructive, and `get` only looks."""
-    return Rule("ask", commands, does, {"analysis": "verbs", "reach": "project", **traits})
+    return ProgramRule("ask", commands, does, {"analysis": "verbs", "reach": "project", **traits})
 
 
-def destructive(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
-    return Rule("destructive", commands, does, {"reach": "project", **traits})
+def destructive(commands: str, does: str, **traits: Unpack[Traits]) -> ProgramRule:
+    return ProgramRule("destructive", commands, does, {"reach": "project", **traits})
 
 
-def removal(commands: str, does: str, **traits: Unpack[Traits]) -> Rule:
+def removal(commands: str, does: str, **traits: Unpack[Traits]) -> ProgramRule:
     """Destructive, but only to files, so a draft can hold the result."""
-    return Rule("destructive", commands, does, {"reach": "local", **traits})
+    return ProgramRule("destructive", commands, does, {"reach": "local", **traits})

@@ -34,37 +34,37 @@ class FolderView:
         """Whether a file that ripgrep found on the disk counts."""
         return name not in self.changed and not (self.new_rules and self.new_rules.ignores(name))
 
-    async def walk(self, arguments: Sequence[str], limits: ripgrep.Limits) -> ripgrep.Output:
+    async def walk(self, arguments: Sequence[str], limits: ripgrep.Limits) -> ripgrep.RipgrepOutput:
         return await _walk(self.disk, arguments, limits)
 
     def files(self, found: Iterable[str]) -> list[str]:
         return [*(filter(self.keeps, found) if self.changed or self.new_rules else found), *self.added]
 
     @contextlib.asynccontextmanager
-    async def places(self) -> AsyncIterator[Places]:
+    async def places(self) -> AsyncIterator[SearchRoots]:
         """ripgrep skips types and binary files only as it walks, so it gets the added files in folders."""
         strays = {
             name: source for name, source in self.added.items() if str(source) != f"{self.upper}/{name}"
         }
         if not strays:
-            yield Places(self)
+            yield SearchRoots(self)
             return
         links = tempfile.TemporaryDirectory(prefix="etabli-", ignore_cleanup_errors=True)
         try:
             await asyncio.to_thread(_link, strays.items(), links.name)
-            yield Places(self, Path(links.name))
+            yield SearchRoots(self, Path(links.name))
         finally:
             await asyncio.to_thread(links.cleanup)
 
 
 class Outputs(NamedTuple):
-    disk: ripgrep.Output
-    upper: ripgrep.Output
-    links: ripgrep.Output
+    disk: ripgrep.RipgrepOutput
+    upper: ripgrep.RipgrepOutput
+    links: ripgrep.RipgrepOutput
 
 
 @dataclass(frozen=True)
-class Places:
+class SearchRoots:
     """The folders that a search of contents walks, side by side."""
 
     view: FolderView
@@ -80,13 +80,17 @@ class Places:
         )
         return Outputs(*await asyncio.gather(*walks))
 
-    def merge[T](self, outputs: Outputs, by_name: Callable[[ripgrep.Output], dict[str, T]]) -> dict[str, T]:
+    def merge[T](
+        self, outputs: Outputs, by_name: Callable[[ripgrep.RipgrepOutput], dict[str, T]]
+    ) -> dict[str, T]:
         on_disk = {name: found for name, found in by_name(outputs.disk).items() if self.view.keeps(name)}
         drafted = {name: found for name, found in by_name(outputs.upper).items() if name in self.view.added}
         return on_disk | drafted | by_name(outputs.links)
 
 
-async def _walk(folder: Path | None, arguments: Sequence[str], limits: ripgrep.Limits) -> ripgrep.Output:
+async def _walk(
+    folder: Path | None, arguments: Sequence[str], limits: ripgrep.Limits
+) -> ripgrep.RipgrepOutput:
     return await ripgrep.run(folder, arguments, limits) if folder else ripgrep.NOTHING
 
 

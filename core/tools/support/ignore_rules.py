@@ -22,7 +22,7 @@ class IgnoreRule(NamedTuple):
     only_folders: bool
 
 
-class RuleFile(NamedTuple):
+class IgnoreFile(NamedTuple):
     rank: int  # the lowest wins: the place of its name in IGNORE_FILES, then git's two exclude files
     prefix: str  # the path from the folder that its rules are relative to, down to the folder in question
     rules: list[IgnoreRule]
@@ -64,7 +64,7 @@ class IgnoreRules:
                     return rule.ignores
         return False
 
-    def _collect(self, folder: str) -> list[RuleFile]:
+    def _collect(self, folder: str) -> list[IgnoreFile]:
         """The files that rule a folder's entries, strongest first. The file system's root is ""."""
         parent, _, name = folder.rpartition("/")
         above = (
@@ -76,10 +76,10 @@ class IgnoreRules:
         if os.path.exists(f"{folder}/.git"):
             own.append(repository.git_folders(Path(folder or "/"))[1] / "info/exclude")
             above = [each for each in above if not (self._in_repository and each.rank in _REPOSITORY_RANKS)]
-        files = [RuleFile(rank, "", self._rules(str(file))) for rank, file in enumerate(own)]
+        files = [IgnoreFile(rank, "", self._rules(str(file))) for rank, file in enumerate(own)]
         if f"{folder}/" == self._start:
             excludes = _global_excludes(os.environ.get("HOME"), os.environ.get("XDG_CONFIG_HOME"))
-            files.append(RuleFile(max(_REPOSITORY_RANKS) + 1, "", self._rules(str(excludes))))
+            files.append(IgnoreFile(max(_REPOSITORY_RANKS) + 1, "", self._rules(str(excludes))))
         return sorted((file for file in (*files, *above) if file.rules), key=lambda file: file.rank)
 
     def _rules(self, file: str) -> list[IgnoreRule]:

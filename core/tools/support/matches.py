@@ -18,7 +18,7 @@ from etabli.core.tools.support import ripgrep
 from etabli.core.tools.support.folder_view import (
     FolderView,
     Outputs,
-    Places,
+    SearchRoots,
     check_searchable,
     view_file,
     view_folder,
@@ -127,9 +127,9 @@ class Search:
             return view_file(self.workspace, self.folder / self.target)
         return await view_folder(self.workspace, self.folder, ignored_too=ignored_too)
 
-    async def _run(self, places: Places, files: list[str]) -> tuple[list[Hit], list[str]]:
+    async def _run(self, places: SearchRoots, files: list[str]) -> tuple[list[Hit], list[str]]:
         outputs, hits = await self._search(places, files)
-        output = ripgrep.Output(
+        output = ripgrep.RipgrepOutput(
             b"".join(each.data[:GLANCE_BYTES] for each in outputs),
             any(each.cut for each in outputs),
             next((each.complaint for each in outputs if each.complaint), ""),
@@ -152,7 +152,7 @@ class Search:
             hits = [by_name[name] for name in sorted(by_name, key=ripgrep.in_tree_order)[: self.most]]
         return hits, output.caveats()
 
-    async def _search(self, places: Places, files: list[str]) -> tuple[Outputs, list[Hit]]:
+    async def _search(self, places: SearchRoots, files: list[str]) -> tuple[Outputs, list[Hit]]:
         """When too many lines match to list their numbers, they are only counted."""
         options = [*self._match_options(), *files]
         wants_lines = self.arguments.get("output_mode") == "content"
@@ -214,20 +214,20 @@ class Search:
     def _first_admitted(self, names: Iterable[str]) -> Iterator[str]:
         return islice(filter(self._admits, sorted(names, key=ripgrep.in_tree_order)), self.most)
 
-    def _hits(self, places: Places, outputs: Outputs) -> list[Hit]:
+    def _hits(self, places: SearchRoots, outputs: Outputs) -> list[Hit]:
         printed = places.merge(outputs, _rows_by_file)
         return [
             Hit(self.workspace, self.folder, name, printed[name], len(_MATCHING.findall(printed[name])))
             for name in self._first_admitted(printed)
         ]
 
-    def _counts(self, places: Places, outputs: Outputs) -> list[Hit]:
+    def _counts(self, places: SearchRoots, outputs: Outputs) -> list[Hit]:
         counts = places.merge(outputs, _counts_by_file)
         return [
             Hit(self.workspace, self.folder, name, b"", counts[name]) for name in self._first_admitted(counts)
         ]
 
-    async def _legacy_files(self, places: Places, files: list[str]) -> Iterator[str]:
+    async def _legacy_files(self, places: SearchRoots, files: list[str]) -> Iterator[str]:
         listing = ["--files-with-matches", f"--max-filesize={LEGACY_BYTES}", "--regexp", _NOT_UTF8, *files]
         outputs = await places.search(listing, ripgrep.FULL)
         return filter(self._admits, places.merge(outputs, lambda output: dict.fromkeys(output.paths())))
@@ -236,7 +236,7 @@ class Search:
         """ripgrep reads UTF-8 and marked UTF-16, in lines that end with LF. Others are converted first."""
         with tempfile.TemporaryDirectory(prefix="etabli-", ignore_cleanup_errors=True) as copies:
             await asyncio.to_thread(self._copy_as_utf8, names, Path(copies))
-            _, hits = await self._search(Places(FolderView(None), Path(copies)), ["."])
+            _, hits = await self._search(SearchRoots(FolderView(None), Path(copies)), ["."])
         return hits
 
     def _copy_as_utf8(self, names: list[str], copies: Path) -> None:
@@ -259,7 +259,7 @@ def _in_both_forms(found: re.Match[str]) -> str:
     return f"(?:{found[0]}|{apart})" if found[1] and apart != found[0] else found[0]
 
 
-def _rows_by_file(output: ripgrep.Output) -> dict[str, bytes]:
+def _rows_by_file(output: ripgrep.RipgrepOutput) -> dict[str, bytes]:
     """Each file is its path, a NUL and its rows; an empty line comes before the next."""
     printed = {}
     path, *pieces = output.data.split(b"\0")
@@ -271,5 +271,5 @@ def _rows_by_file(output: ripgrep.Output) -> dict[str, bytes]:
     return printed
 
 
-def _counts_by_file(output: ripgrep.Output) -> dict[str, int]:
+def _counts_by_file(output: ripgrep.RipgrepOutput) -> dict[str, int]:
     return {os.fsdecode(found[1]): int(found[2]) for found in _COUNT.finditer(output.data)}

@@ -43,7 +43,7 @@ GLANCE = Limits(seconds=0.5)  # for a look at ignored files, which may be very m
 
 
 @dataclass(frozen=True)
-class Output:
+class RipgrepOutput:
     data: bytes
     cut: bool  # ripgrep was stopped, for time or for size
     complaint: str
@@ -56,7 +56,7 @@ class Output:
         return notes + ([f"Not everything could be read: {self.complaint}"] if self.complaint else [])
 
 
-NOTHING = Output(b"", False, "")
+NOTHING = RipgrepOutput(b"", False, "")
 
 
 class _Collector(asyncio.SubprocessProtocol):
@@ -77,7 +77,7 @@ class _Collector(asyncio.SubprocessProtocol):
         self.exited.set()
 
 
-async def run(folder: Path, arguments: Sequence[str], limits: Limits = FULL) -> Output:
+async def run(folder: Path, arguments: Sequence[str], limits: Limits = FULL) -> RipgrepOutput:
     """Run ripgrep in `folder`. It is ended at either limit, and on cancellation."""
     if any("\0" in argument for argument in arguments):
         raise EtabliError(r"A NUL character cannot be passed to ripgrep; in a pattern, write \x00.")
@@ -98,10 +98,10 @@ async def run(folder: Path, arguments: Sequence[str], limits: Limits = FULL) -> 
     complaint = collector.streams[2][:600].decode(errors="replace").strip()
     if "No files were searched" in complaint:
         complaint = ""
-    return Output(bytes(collector.streams[1]), cut, complaint)
+    return RipgrepOutput(bytes(collector.streams[1]), cut, complaint)
 
 
-async def digest[T](outputs: Sequence[Output], work: Callable[[], T]) -> T:
+async def digest[T](outputs: Sequence[RipgrepOutput], work: Callable[[], T]) -> T:
     """Work on outputs: at once if they are small, else off the event loop."""
     small = sum(len(output.data) for output in outputs) < SMALL_BYTES
     return work() if small else await asyncio.to_thread(work)

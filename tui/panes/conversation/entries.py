@@ -67,7 +67,7 @@ class TranscriptEntry:
         return self.text
 
 
-class UserMessage(TranscriptEntry):
+class UserEntry(TranscriptEntry):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self.foldable = len(text) > 2_000 or text.count("\n") > 12
@@ -109,7 +109,7 @@ class Thinking(TranscriptEntry):
             yield Block(f"Thinking  {latest}", "▸ ", "muted", "muted", gap=self.gap, clipped=True)
 
 
-class Reply(TranscriptEntry):
+class ReplyEntry(TranscriptEntry):
     """The model's Markdown."""
 
     _splitter: Splitter | None = None

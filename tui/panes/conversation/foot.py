@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from etabli.core.protocol.events import Todo
 from etabli.tui.display.text import one_line
 from etabli.tui.markdown.blocks import Block
-from etabli.tui.panes.conversation.transcript import Transcript
+from etabli.tui.panes.conversation.transcript import EntryList
 
 _TASKS_SHOWN = 5
 _QUEUED_SHOWN = 3
@@ -18,7 +18,7 @@ _TASK_LOOKS = {
 }
 
 
-def foot_blocks(transcript: Transcript) -> Iterator[Block]:
+def foot_blocks(transcript: EntryList) -> Iterator[Block]:
     """One row each, the most needed last."""
     yield from _tasks(transcript.todos, in_full=transcript.todos_are_new)
     for text in transcript.queued[:_QUEUED_SHOWN]:

@@ -7,7 +7,7 @@ from textual import events
 from etabli.tui.markdown.lines import Mark
 from etabli.tui.panes.conversation.entries import TranscriptEntry
 from etabli.tui.panes.conversation.surface import Surface
-from etabli.tui.panes.conversation.viewport import Place, Placed, span_in_line
+from etabli.tui.panes.conversation.viewport import Placed, TextPosition, span_in_line
 
 _WHEEL_ROWS = 3
 
@@ -18,11 +18,11 @@ class MouseSurface(Surface):
 
     def __init__(self, entries: Sequence[TranscriptEntry]) -> None:
         super().__init__(entries)
-        self.selection: tuple[Place, Place] | None = None
-        self._pressed_at: Place | None = None
+        self.selection: tuple[TextPosition, TextPosition] | None = None
+        self._pressed_at: TextPosition | None = None
         self._on_scrollbar = False
 
-    def clicked(self, place: Place) -> None:
+    def clicked(self, place: TextPosition) -> None:
         """For a subclass to act on."""
 
     def marks(self, placed: Placed) -> list[Mark]:
@@ -77,7 +77,7 @@ class MouseSurface(Surface):
         self._pressed_at = None
         self.release_mouse()
 
-    def _place_at(self, x: int, y: int) -> Place:
+    def _place_at(self, x: int, y: int) -> TextPosition:
         place, row = self.in_view[max(0, min(y, len(self.in_view) - 1))]
         return place._replace(offset=row.offset_at(x - 1))
 

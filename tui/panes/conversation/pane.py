@@ -12,12 +12,12 @@ from textual import events
 from etabli.core.protocol.events import Event, Question, Replayed, ReplyDiscarded, TurnStarted
 from etabli.tui.markdown.blocks import Block
 from etabli.tui.markdown.lines import Mark
-from etabli.tui.panes.conversation.entries import Reply
+from etabli.tui.panes.conversation.entries import ReplyEntry
 from etabli.tui.panes.conversation.foot import foot_blocks, foot_row
 from etabli.tui.panes.conversation.mouse import MouseSurface
-from etabli.tui.panes.conversation.search import Search
-from etabli.tui.panes.conversation.transcript import Transcript
-from etabli.tui.panes.conversation.viewport import START, Place, Placed
+from etabli.tui.panes.conversation.search import ConversationSearch
+from etabli.tui.panes.conversation.transcript import EntryList
+from etabli.tui.panes.conversation.viewport import START, Placed, TextPosition
 from etabli.tui.widgets.keys import named_key
 
 _RENDERER = "etabli.tui.markdown.render"
@@ -60,11 +60,11 @@ class ConversationPane(MouseSurface, can_focus=True):
     ]
 
     def __init__(self) -> None:
-        self.transcript = Transcript()
+        self.transcript = EntryList()
         super().__init__(self.transcript.entries)
         self.border_title = "Conversation"
         self._cursor: tuple[int, range] | None = None  # an entry, and some of its blocks
-        self._search: Search | None = None
+        self._search: ConversationSearch | None = None
 
     def show(self, event: Event) -> None:
         if not self.transcript.take(event):
@@ -99,7 +99,7 @@ class ConversationPane(MouseSurface, can_focus=True):
     @property
     def last_reply(self) -> str:
         return next(
-            (entry.text for entry in reversed(self.transcript.entries) if isinstance(entry, Reply)), ""
+            (entry.text for entry in reversed(self.transcript.entries) if isinstance(entry, ReplyEntry)), ""
         )
 
     # What is drawn around and over the entries.
@@ -134,7 +134,7 @@ class ConversationPane(MouseSurface, can_focus=True):
             return False
         entry = self.transcript.entries[place.entry]
         in_gap = place.line == 0 and entry.blocks[place.block].gap
-        return (place.block in self._cursor[1] or not isinstance(entry, Reply)) and not in_gap
+        return (place.block in self._cursor[1] or not isinstance(entry, ReplyEntry)) and not in_gap
 
     # The cursor.
 
@@ -151,7 +151,7 @@ class ConversationPane(MouseSurface, can_focus=True):
         self._set_search(None)
         self.paint()
 
-    def _point_at(self, place: Place) -> None:
+    def _point_at(self, place: TextPosition) -> None:
         entry = self.transcript.entries[place.entry]
         self._cursor = place.entry, entry.extent(min(place.block, len(entry.blocks) - 1))
         self.paint()
@@ -169,7 +169,7 @@ class ConversationPane(MouseSurface, can_focus=True):
         blocks = self.transcript.entries[entry].extent(blocks.start)
         beyond = self.viewport.blocks_from(entry, blocks.stop if step > 0 else blocks.start - 1, step)
         if not self._hidden_rows(step) and (following := next(beyond, None)):
-            self._point_at(Place(*following))
+            self._point_at(TextPosition(*following))
             if any(map(self.has_cursor, self.in_view)) and self._hidden_rows(step) >= self._stride:
                 return  # a tall block: what shows of it is read first
         self.scroll_rows(step * self._hidden_rows(step))
@@ -200,15 +200,15 @@ class ConversationPane(MouseSurface, can_focus=True):
 
     def action_fold(self) -> None:
         if self._cursor:
-            self.clicked(Place(self._cursor[0]))
+            self.clicked(TextPosition(self._cursor[0]))
 
-    def clicked(self, place: Place) -> None:
+    def clicked(self, place: TextPosition) -> None:
         """Fold or unfold, keeping the entry's first line where it is."""
         entry = self.transcript.entries[place.entry]
         if not entry.foldable or not self.in_view:
             return
         entry.toggle()
-        self.viewport.top = min(self.in_view[0].place, Place(place.entry))
+        self.viewport.top = min(self.in_view[0].place, TextPosition(place.entry))
         self.paint()
         if self._cursor and entry.unfolded:
             start = next((y for y, placed in enumerate(self.in_view) if self.has_cursor(placed)), 0)
@@ -225,14 +225,14 @@ class ConversationPane(MouseSurface, can_focus=True):
     # Search.
 
     def search(self, query: str = "") -> None:
-        self._cursor, search = None, Search(self.viewport)
+        self._cursor, search = None, ConversationSearch(self.viewport)
         self._set_search(search)
         self.screen.set_focus(self)
         self.paint()  # the search lays blocks out at the width of the last frame
         search.set_query(query)
         self._show_match(search)
 
-    def _set_search(self, search: Search | None) -> None:
+    def _set_search(self, search: ConversationSearch | None) -> None:
         self._search = search
         self.refresh_bindings()
 
@@ -269,7 +269,7 @@ class ConversationPane(MouseSurface, can_focus=True):
             self._search.set_query(self._search.query + " ".join(event.text[:200].split()))
             self._show_match(self._search)
 
-    def _show_match(self, search: Search) -> None:
+    def _show_match(self, search: ConversationSearch) -> None:
         self.paint()
         if search.match:
             if not (self.in_view and self.in_view[0].place <= search.match <= self.in_view[-1].place):

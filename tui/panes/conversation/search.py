@@ -4,13 +4,13 @@ import re
 
 from etabli.tui.markdown.lines import Line
 from etabli.tui.panes.conversation.entries import TranscriptEntry
-from etabli.tui.panes.conversation.viewport import END, LAST, START, Place, Viewport, indexes_from
+from etabli.tui.panes.conversation.viewport import END, LAST, START, TextPosition, Viewport, indexes_from
 
 
-class Search:
+class ConversationSearch:
     def __init__(self, viewport: Viewport) -> None:
         self.query = ""
-        self.match: Place | None = None
+        self.match: TextPosition | None = None
         self._viewport = viewport
         self._newest = LAST  # no entry after this one holds the query
         self._opened: list[TranscriptEntry] = []  # unfolded only to show a match
@@ -19,7 +19,7 @@ class Search:
         """One more letter can only drop matches, so typing a word reads the conversation once in all."""
         narrowed = bool(self.query) and query.startswith(self.query)
         self.query = query
-        start = Place(self._newest if narrowed else LAST, LAST)
+        start = TextPosition(self._newest if narrowed else LAST, LAST)
         self.match = self._beyond(start, -1) if query else None
         self._newest = self.match.entry if self.match else -1
         self._fold_what_was_left()
@@ -42,7 +42,7 @@ class Search:
         found = re.finditer(re.escape(self.query), line.text, re.IGNORECASE) if self.query else ()
         return [match.span() for match in found]
 
-    def _beyond(self, origin: Place, direction: int) -> Place | None:
+    def _beyond(self, origin: TextPosition, direction: int) -> TextPosition | None:
         entries = self._viewport.entries
         for index in indexes_from(origin.entry, len(entries), direction):
             entry = entries[index]
@@ -55,7 +55,7 @@ class Search:
                 return match
         return None
 
-    def _within(self, entry: int, origin: Place, direction: int) -> Place | None:
+    def _within(self, entry: int, origin: TextPosition, direction: int) -> TextPosition | None:
         """The nearest match beyond `origin` in one entry."""
         blocks = self._viewport.entries[entry].blocks
         edge = 0 if direction > 0 else LAST
@@ -68,11 +68,11 @@ class Search:
                     return place
         return None
 
-    def _places(self, entry: int, block: int) -> list[Place]:
+    def _places(self, entry: int, block: int) -> list[TextPosition]:
         """The matches in a block; its start, if what matched is markup that is not drawn."""
         rows = self._viewport.placed(entry, block)
         starts = [(place, span[0]) for place, row in rows if not row.start for span in self.spans(row.line)]
-        return [place._replace(offset=offset) for place, offset in starts] or [Place(entry, block)]
+        return [place._replace(offset=offset) for place, offset in starts] or [TextPosition(entry, block)]
 
     def _is_in(self, text: str) -> bool:
         """Words are found as they are drawn, across the marks of emphasis and code."""

@@ -6,10 +6,10 @@ from typing import Any
 from etabli.core.protocol import events
 from etabli.core.protocol.events import Event, Question, Todo
 from etabli.tui.panes.conversation.call import CallEntry
-from etabli.tui.panes.conversation.entries import Note, Reply, Thinking, TranscriptEntry, UserMessage
+from etabli.tui.panes.conversation.entries import Note, ReplyEntry, Thinking, TranscriptEntry, UserEntry
 
 
-class Transcript:
+class EntryList:
     def __init__(self) -> None:
         self.entries: list[TranscriptEntry] = []
         self.queued: tuple[str, ...] = ()
@@ -27,9 +27,9 @@ class Transcript:
         was_waiting, self.waiting = self.waiting, None
         match event:
             case events.TextDelta():
-                self._grow(Reply, event.text)
+                self._grow(ReplyEntry, event.text)
             case events.UserMessage():
-                self._add(UserMessage(event.text))
+                self._add(UserEntry(event.text))
                 self.todos_are_new = False
             case events.ThinkingDelta():
                 self._grow(Thinking, event.text)

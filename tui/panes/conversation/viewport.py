@@ -18,7 +18,7 @@ from etabli.tui.panes.conversation.entries import TranscriptEntry
 LAST = sys.maxsize
 
 
-class Place(NamedTuple):
+class TextPosition(NamedTuple):
     entry: int
     block: int = 0
     line: int = 0
@@ -26,18 +26,18 @@ class Place(NamedTuple):
 
 
 class Placed(NamedTuple):
-    place: Place
+    place: TextPosition
     row: Row
 
 
-START, END = Place(0), Place(LAST)
+START, END = TextPosition(0), TextPosition(LAST)
 
 
 class Viewport:
     def __init__(self, entries: Sequence[TranscriptEntry], palette: Callable[[], Palette]) -> None:
         self.entries = entries
         self._palette = palette
-        self.top: Place | None = None  # None follows the end
+        self.top: TextPosition | None = None  # None follows the end
         self.width, self.height = 80, 0  # a search may come before the first frame
         self._rows: dict[Block, list[tuple[int, Row]]] = {}
         self._earlier_rows = self._rows
@@ -65,7 +65,7 @@ class Viewport:
         if rows := self.in_view():
             self.put(rows[0].place, -distance)
 
-    def put(self, place: Place, row: int) -> None:
+    def put(self, place: TextPosition, row: int) -> None:
         """Scroll so that `place` is on this row of the view, which may be out of it."""
         if row > 0:
             passed = list(islice(self.rows_before(place), row))
@@ -73,13 +73,13 @@ class Viewport:
             passed = list(islice(self.rows_from(place), 1 - row))
         self.top = passed[-1].place if passed else place
 
-    def rows_from(self, place: Place) -> Iterator[Placed]:
+    def rows_from(self, place: TextPosition) -> Iterator[Placed]:
         """From the row that holds `place`, downward."""
         for entry, block in self.blocks_from(place.entry, place.block, 1):
             rows = self.placed(entry, block)
             yield from rows[max(0, bisect_right(rows, place, key=_place) - 1) :]
 
-    def rows_before(self, place: Place) -> Iterator[Placed]:
+    def rows_before(self, place: TextPosition) -> Iterator[Placed]:
         """From the row above the one that holds `place`, upward."""
         for entry, block in self.blocks_from(place.entry, place.block, -1):
             rows = self.placed(entry, block)
@@ -95,7 +95,7 @@ class Viewport:
             for number in indexes_from(block if index == entry else edge, len(entries[index].blocks), step):
                 yield index, number
 
-    def text_between(self, start: Place, end: Place) -> str:
+    def text_between(self, start: TextPosition, end: TextPosition) -> str:
         pieces = []
         rows = takewhile(lambda placed: placed.place <= end, self.rows_from(start._replace(offset=0)))
         for place, row in rows:
@@ -103,7 +103,7 @@ class Viewport:
                 pieces += [row.line.copy(*span_in_line(place, start, end)), row.line.ending]
         return "".join(pieces[:-1])
 
-    def share_before(self, place: Place) -> float:
+    def share_before(self, place: TextPosition) -> float:
         """Roughly how much of the transcript lies before `place`, from 0 to 1."""
         total, entry = self._total_weight(), self.entries[place.entry]
         return (self._starts[place.entry] + entry.weight * place.block / len(entry.blocks)) / total
@@ -112,7 +112,7 @@ class Viewport:
         weight = max(0.0, share) * self._total_weight()
         index = bisect_right(self._starts, weight) - 1
         entry = self.entries[index]
-        self.top = Place(index, int(len(entry.blocks) * (weight - self._starts[index]) / entry.weight))
+        self.top = TextPosition(index, int(len(entry.blocks) * (weight - self._starts[index]) / entry.weight))
 
     def entries_removed(self) -> None:
         self._starts = [0]
@@ -127,7 +127,7 @@ class Viewport:
         block = self.entries[entry].blocks[number]
         known = self._rows.get(block) or self._earlier_rows.get(block)
         rows = self._rows[block] = known or block.rows(self.width, self._palette())
-        return [Placed(Place(entry, number, line, row.start), row) for line, row in rows]
+        return [Placed(TextPosition(entry, number, line, row.start), row) for line, row in rows]
 
 
 def indexes_from(start: int, length: int, step: int) -> range:
@@ -135,7 +135,7 @@ def indexes_from(start: int, length: int, step: int) -> range:
     return range(start, length) if step > 0 else range(min(start, length - 1), -1, -1)
 
 
-def span_in_line(place: Place, start: Place, end: Place) -> tuple[int, int]:
+def span_in_line(place: TextPosition, start: TextPosition, end: TextPosition) -> tuple[int, int]:
     """Which characters of the line at `place` lie between `start` and `end`."""
     line = place[:3]
     if not start[:3] <= line <= end[:3]:
@@ -143,5 +143,5 @@ def span_in_line(place: Place, start: Place, end: Place) -> tuple[int, int]:
     return start.offset if line == start[:3] else 0, end.offset if line == end[:3] else LAST
 
 
-def _place(placed: Placed) -> Place:
+def _place(placed: Placed) -> TextPosition:
     return placed.place

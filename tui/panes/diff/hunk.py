@@ -11,7 +11,7 @@ from etabli.core.changes.hunks import Run
 from etabli.core.changes.pairing import Pairing
 from etabli.core.protocol.review import Place
 from etabli.tui.panes.diff.headings import title_of
-from etabli.tui.panes.diff.rows import LEAD_IN, Label, Line, Pair, Row, Source, Span, bare, is_definition
+from etabli.tui.panes.diff.rows import LEAD_IN, FileSide, Label, Line, Pair, Row, Span, bare, is_definition
 from etabli.tui.panes.diff.sections import Look, Section, Stretch, comment_rows, fixed
 from etabli.tui.review.cursor import Spot
 from etabli.tui.review.items import ReviewItem, mark_of
@@ -129,11 +129,11 @@ class HunkSection(Section):
         return self._look.side_by_side and self._file.status not in ("new", "deleted")
 
     @cached_property
-    def _sources(self) -> list[Source]:
+    def _sources(self) -> list[FileSide]:
         file = self._file
         digits = len(str(len(file.old) + self._item.tally[0]))
         return [
-            Source(PurePath(file.name).name, encoding, file.ending, digits) for encoding in file.encodings
+            FileSide(PurePath(file.name).name, encoding, file.ending, digits) for encoding in file.encodings
         ]
 
     def _header(self) -> Label:

@@ -15,14 +15,14 @@ HEADING = 2  # rows: a gap and the title
 AROUND_A_HUNK = 2 * CONTEXT + 1  # rows: its header and its usual context
 
 
-class Part(NamedTuple):
+class FileSections(NamedTuple):
     """One file's sections."""
 
     starts: list[int]  # roughly the row at which each begins, and then that at which the last ends
     section: Callable[[int], Section]
 
     @classmethod
-    def single(cls, section: Section) -> Part:
+    def single(cls, section: Section) -> FileSections:
         return cls([0, len(section)], lambda _: section)
 
 
@@ -44,7 +44,7 @@ def item_section(item: ReviewItem, number: int, look: Look, index: int) -> Secti
 class Outline:
     """Sections by number. Its rows are estimates, good enough for a scrollbar."""
 
-    def __init__(self, parts: Sequence[Part] = ()) -> None:
+    def __init__(self, parts: Sequence[FileSections] = ()) -> None:
         self._parts = parts
         self.first_sections = [0, *accumulate(len(part.starts) - 1 for part in parts)]
         self._first_rows = [0, *accumulate(part.starts[-1] for part in parts)]

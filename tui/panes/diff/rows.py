@@ -41,7 +41,7 @@ class Label:
 
 
 @dataclass(frozen=True)
-class Source:
+class FileSide:
     """What the lines of one side of one file have in common."""
 
     name: str
@@ -56,7 +56,7 @@ class Line:
     old_number: int | None
     new_number: int | None
     raw: bytes
-    source: Source
+    source: FileSide
     among: Sequence[bytes] = field(compare=False)  # `raw` is `among[index]`; its neighbours help to colour it
     index: int = field(compare=False)
     partner: tuple[bytes, str] | None = None  # its counterpart on the other side, and that one's encoding

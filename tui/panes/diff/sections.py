@@ -10,7 +10,7 @@ from etabli.core.base import count, size
 from etabli.core.changes.diffs import CONTEXT
 from etabli.core.changes.partial_input import PartialToolInput
 from etabli.core.protocol.review import Comment, ReviewState
-from etabli.tui.panes.diff.rows import Label, Line, Row, Source, Span
+from etabli.tui.panes.diff.rows import FileSide, Label, Line, Row, Span
 from etabli.tui.review.cursor import Spot
 
 COMMENT_MARGIN = Span("      ┃ ", "comment")
@@ -87,7 +87,7 @@ class GrowingSection(Section):
         self._old = call.fields.get("old_string", [])
         self._new = call.fields.get("new_string") or call.fields.get("content", [])
         self._numbered = "content" in call.fields  # where an Edit goes is not known yet
-        self._source = Source(name, digits=len(str(len(self._new))) if self._numbered else 0)
+        self._source = FileSide(name, digits=len(str(len(self._new))) if self._numbered else 0)
         self._first = first
         progress = Span(f"writing… {count(len(self._new), 'line')}, {size(call.received)}", "muted")
         self.title = Label((Span(name, "bold"),), (progress,), shaded=True)

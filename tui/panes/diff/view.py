@@ -16,7 +16,7 @@ from etabli.core.changes.change import FileChange
 from etabli.core.changes.compare import Comparison
 from etabli.core.changes.diffs import CONTEXT, FileDiff
 from etabli.tui.panes.diff.hunk import HunkSection
-from etabli.tui.panes.diff.outline import Outline, Part, item_section, item_starts
+from etabli.tui.panes.diff.outline import FileSections, Outline, item_section, item_starts
 from etabli.tui.panes.diff.paint import Cells, Painter
 from etabli.tui.panes.diff.painted import Painted
 from etabli.tui.panes.diff.preloading import load_lexers
@@ -89,7 +89,8 @@ class DiffView(Painted, can_focus=True):
         if items is not self._items or not items:
             self._items = items
             parts = (
-                Part(item_starts(item), partial(self._section, item, at)) for at, item in enumerate(items)
+                FileSections(item_starts(item), partial(self._section, item, at))
+                for at, item in enumerate(items)
             )
             self._sections = Outline(list(parts))
         self._look = look
@@ -101,7 +102,7 @@ class DiffView(Painted, can_focus=True):
         self._following = self._following or bool(self._items) or not self._sections
         self._items = ()
         self._look = Look()
-        self._sections = Outline([Part.single(section) for section in sections])
+        self._sections = Outline([FileSections.single(section) for section in sections])
         self.refresh()
 
     def _section(self, item: ReviewItem, number: int, index: int) -> Section:
