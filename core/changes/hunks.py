@@ -86,18 +86,25 @@ def carry(runs: Iterable[Run], others: Sequence[Run]) -> list[Run | None]:
     return moved
 
 
+def comparable_lines(*contents: bytes) -> tuple[bytes, list[list[bytes]]] | None:
+    """The byte-order mark, and the lines of each. None unless all are text with one mark and width."""
+    texts = [decode(data) for data in contents]
+    if len({(text.bom, text.wide) for text in texts}) > 1 or any(text.binary for text in texts):
+        return None
+    return texts[0].bom, list(map(raw_lines, contents, texts, strict=True))
+
+
 def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     """Both sets of changes to `base`, or None if they touch the same lines or are not lines of one kind."""
-    versions = [(data, decode(data)) for data in (base, ours, theirs)]
-    if len({(text.bom, text.wide) for _, text in versions}) > 1 or any(text.binary for _, text in versions):
+    if not (compared := comparable_lines(base, ours, theirs)):
         return None
-    old, our_lines, their_lines = (raw_lines(*version) for version in versions)
+    bom, (old, our_lines, their_lines) = compared
     their_runs = diff(old, their_lines)
     shared = {(run.start, run.end): run for run in their_runs}
     moved = carry((run for run in diff(old, our_lines) if shared.get(run[:2]) != run), their_runs)
     if None in moved:
         return None
-    return versions[0][1].bom + b"".join(apply(their_lines, filter(None, moved)))
+    return bom + b"".join(apply(their_lines, filter(None, moved)))
 
 
 def shared_start(one: Iterable[object], other: Iterable[object]) -> int:

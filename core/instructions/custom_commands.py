@@ -51,7 +51,7 @@ class Custom:
     hooks: Any = field(default=None, compare=False)
     model: str | None = None
     effort: str | None = None
-    paths: tuple[str, ...] = ()  # the model hears of it once it touches a file that matches
+    paths: tuple[str, ...] = ()  # listed for the model once it touches a file that matches
     subagent: str = ""  # with `context: fork`, the agent that runs it
     for_model: bool = False
     for_user: bool = True

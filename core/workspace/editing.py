@@ -44,16 +44,16 @@ def edit(
     if workspace.in_scratch(path):
         change = _proposed(workspace, path, propose, rewrites)
         write_file(workspace.source(path), change.after)
-        return _noted(workspace, change, "scratch")
+        return _finished(workspace, change, "scratch")
     with draft.lock:
         draft.refresh([path])
-        is_the_projects = workspace.source(path) == path and workspace.source(path.parent) == path.parent
-        if record and is_the_projects:
+        not_in_draft = workspace.source(path) == path and workspace.source(path.parent) == path.parent
+        if record and not_in_draft:
             with project_lock(workspace.root):
                 change = _proposed(workspace, path, propose, rewrites)
                 _write_to_project(change, record)
             draft.refresh_mount()
-            return _noted(workspace, change, "project")
+            return _finished(workspace, change, "project")
         was_waiting = path in draft.files and draft.files[path].changed
         change = _write_to_draft(workspace, path, propose, rewrites)
         lands = record and not was_waiting and change.before != change.after
@@ -61,7 +61,7 @@ def edit(
             workspace.land(
                 [each for each in draft.changes(with_output=False) if each.path == path], by_user=False
             )
-        return _noted(workspace, change, "project" if lands else "draft")
+        return _finished(workspace, change, "project" if lands else "draft")
 
 
 def _proposed(workspace: Workspace, path: Path, propose: Propose, rewrites: bool) -> FileChange:
@@ -119,8 +119,10 @@ def _write_to_draft(workspace: Workspace, path: Path, propose: Propose, rewrites
     return change
 
 
-def _noted(workspace: Workspace, change: FileChange, place: Literal["draft", "project", "scratch"]) -> Edited:
-    """A file that the model knew is still known after its own edit."""
+def _finished(
+    workspace: Workspace, change: FileChange, place: Literal["draft", "project", "scratch"]
+) -> Edited:
+    """A file that the model had read counts as read after its own edit."""
     assert change.after is not None
     old, new = (raw_lines(data, decode(data)) for data in (change.before or b"", change.after))
     runs = diff(old, new)

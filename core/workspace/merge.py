@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from etabli.core.changes.hunks import Run, apply, carry, diff, raw_lines
-from etabli.core.changes.text import MAX_FILE_BYTES, decode
+from etabli.core.changes.hunks import Run, apply, carry, comparable_lines, diff
+from etabli.core.changes.text import MAX_FILE_BYTES
 from etabli.core.checkpoints.store import Entry, Store
 from etabli.core.workspace.manifest import DraftFile
 
@@ -95,8 +95,8 @@ def _texts(file: DraftFile, store: Store) -> Texts | None:
     for entry in (file.base, file.entry, file.project):
         if not (entry and entry.kind == stat.S_IFREG and entry.saved and entry.size <= MAX_FILE_BYTES):
             return None
-        data = store.get(entry.blob)
-        versions.append((data, decode(data)))
-    if len({(text.bom, text.wide) for _, text in versions}) > 1 or any(text.binary for _, text in versions):
+        versions.append(store.get(entry.blob))
+    if not (compared := comparable_lines(*versions)):
         return None
-    return Texts(versions[0][1].bom, *(raw_lines(*version) for version in versions))
+    bom, lines = compared
+    return Texts(bom, *lines)

@@ -296,7 +296,8 @@ async def test_an_exact_name_does_not_wait_for_another_server(project, tmp_path)
 async def test_the_index_is_built_before_it_is_asked_for_and_holds_up_no_exit(project, desk, monkeypatch):
     builders = []
     monkeypatch.setattr(
-        "etabli.core.tools.toolbox.Index", lambda definitions: builders.append(threading.current_thread())
+        "etabli.core.tools.toolbox.SearchIndex",
+        lambda definitions: builders.append(threading.current_thread()),
     )
     async with drive(project, answers=None, **desk) as run:
         await run.session.project.servers.settled()
