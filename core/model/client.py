@@ -2,17 +2,16 @@
 
 import asyncio
 import contextlib
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
 lazy import anthropic
-lazy from anthropic import AsyncAnthropic
 
 from etabli.core.base import EFFORTS, EtabliError, Json
 from etabli.core.model import credentials
 from etabli.core.model.budget import Budget
+from etabli.core.model.connection import ApiConnection
 from etabli.core.model.encoding import encode
 from etabli.core.model.failures import Unavailable, translating_errors
 from etabli.core.model.models import ModelSpec, Price, Spending, configured_models, prompt_tokens
@@ -32,8 +31,7 @@ class Model:
         self._settings = settings
         self._options = options
         self._spent = spent
-        self._client: AsyncAnthropic | None = None
-        self._connecting = threading.Lock()
+        self.api = ApiConnection(settings)
         self._name = ""
         self._builders = {
             name: RequestBuilder(name, spec) for name, spec in configured_models(settings).items()
@@ -76,21 +74,9 @@ class Model:
         offered = credentials.is_first_party(self._settings) and thinks_adaptively(self.name)
         return bool(self._settings.personal("serverCompaction", offered))
 
-    def connect(self) -> AsyncAnthropic:
-        """The first call imports the SDK, which takes long enough to belong in a thread."""
-        with self._connecting:
-            self._client = self._client or credentials.connect(self._settings)
-            return self._client
-
-    async def close(self) -> None:
-        client = self._client
-        self._client = None
-        if client:
-            await client.close()
-
     async def get(self, path: str) -> Json:
         """What the Models API says, or nothing where the server has none."""
-        client = self._client or await asyncio.to_thread(self.connect)
+        client = await self.api.client()
         with translating_errors(self.name, credentials.provider(self._settings)):
             try:
                 answer = await client.get(path, cast_to=object, options={"timeout": 5})
@@ -157,7 +143,7 @@ class Model:
     async def _send(
         self, builder: RequestBuilder, request: Request, reply: Reply, show: Callable[[Event], None]
     ) -> None:
-        client = self._client or await asyncio.to_thread(self.connect)
+        client = await self.api.client()
         if not builder.knows_limits:
             with contextlib.suppress(EtabliError):  # if the server is at fault, the request itself says so
                 builder.learn(await self.get(f"/v1/models/{builder.model}"))

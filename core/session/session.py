@@ -141,7 +141,7 @@ class Session:
         await self.engine.gate.following_hooks.settle()
         await self._hooks.fire("SessionEnd", "other", reason="other")
         self.toolbox.close()
-        await asyncio.gather(self.shell.close(), self.hooks.close(), self.model.close())
+        await asyncio.gather(self.shell.close(), self.hooks.close(), self.model.api.close())
         await self.engine.gate.effects.close()
         self.workspace.close()
         await self.group.leave(self)

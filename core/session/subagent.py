@@ -123,8 +123,7 @@ class _Subagent:
         gate = Gate(context, Toolbox(context, tools, native=False), self._hooks)
         model = parent.model
         if agent and (agent.model or agent.effort):
-            model.connect()  # so that the copy shares the client, as it does the budget
-            model = copy.copy(model)
+            model = copy.copy(model)  # which shares the connection and the budget
             model.turn_model = agent.model or model.turn_model
             model.turn_effort = agent.effort or model.turn_effort
         self._engine = Engine(model, self._conversation, gate, parent)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
@@ -164,3 +165,18 @@ async def test_a_command_beside_another_gives_way(project):
         os.nice(0),
         max(10, os.nice(0)),
     ]
+
+
+async def test_login_reaches_a_task_in_the_middle_of_its_turn(project, monkeypatch):
+    hold = threading.Event()
+    script = [Reply(call("Glob", pattern="*"), fault="stall", hold=hold), "Finished."]
+    async with tasks(project, 2, script) as (busy, other):
+        await busy.session.request(Submit("Look"))
+        await until(busy.api.stalled.is_set)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-second")  # a stored key never goes to a fake API
+        other.answers.append("sk-ant-second")
+        await other.session.request(Submit("/login"))
+        hold.set()
+        await busy.session.wait()
+        assert [each["x-api-key"] == "sk-ant-second" for each in busy.api.headers] == [False, True]
+        assert busy.of(TurnEnded)[-1].ending == "finished"

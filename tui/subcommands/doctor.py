@@ -80,7 +80,7 @@ async def _key(settings: Settings, model: Model) -> Finding:
     except EtabliError as error:
         return "key", False, str(error)
     finally:
-        await model.close()
+        await model.api.close()
     where = credentials.provider(settings)
     if where == "anthropic":
         where = credentials.address(settings) or where

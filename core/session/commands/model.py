@@ -49,8 +49,7 @@ async def login(session: Session, argument: str) -> None:
     if key := await session.client.ask(EnterText("Your Anthropic API key", secret=True)):
         store_key(key)
         for each in session.group.sessions:
-            if each is session or not each.busy:
-                await each.model.close()  # the next request connects with the new key
+            each.model.api.renew()
         if key_is_overridden(session.settings):
             warning = "The key is saved, but your environment or settings name another way in."
             session.show(Notice(warning, "warning"))

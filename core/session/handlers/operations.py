@@ -36,7 +36,7 @@ async def start(session: Session, operation: operations.Start) -> None:
 
 async def preload(session: Session, operation: operations.Preload) -> None:
     with contextlib.suppress(EtabliError):  # the first request reports it
-        await asyncio.to_thread(session.model.connect)
+        await asyncio.to_thread(session.model.api.connect)
     if operation.calls:
         await asyncio.to_thread(importlib.import_module, "jsonschema")
 
