@@ -28,8 +28,9 @@ async def prepared(context: ToolContext, tool: Tool, pending: PendingCall, call:
     sources = context.policy.secret_sources
     parts = call.decision.verdict.parts if call.decision.verdict else ()
     only_echoes = call.decision.confinement == "read" and opens_no_files(parts)
-    if (call.intent.command or call.intent.action) and not only_echoes and not sources.is_thorough:
-        sources.is_thorough = True
+    needs_all = bool(call.intent.command or call.intent.action) and not only_echoes
+    if not sources.were_listed or (needs_all and not sources.is_thorough):  # either walks folders
+        sources.is_thorough |= needs_all
         await asyncio.to_thread(context.policy.redactor.refresh)
     if not pending.by_user:
         pending.approved_content = approved_content(context.policy, call.intent, call.decision)

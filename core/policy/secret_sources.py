@@ -48,6 +48,7 @@ class SecretSources:
         self._policy = policy
         # Set from the first command on, whose sandbox walks the whole project anyway.
         self.is_thorough = False
+        self.were_listed = False
 
     def variables(self) -> Iterator[tuple[str, str]]:
         yield from self._inherited
@@ -56,6 +57,7 @@ class SecretSources:
 
     def files(self) -> Iterator[Path]:
         """The secret files that no rule lets the model read."""
+        self.were_listed = True
         yield from self._outside
         places = self._policy.book.places
         hidden = self._policy.sandbox.hidden() if self.is_thorough else None
