@@ -82,3 +82,27 @@ async def test_a_review_waits_for_its_task_and_a_failure_shows_in_the_strip(proj
         await user.asked("b = 1")
         await user.press("A", "ctrl+s")
         await user.until((project / "b.py").exists)
+
+
+async def test_a_review_that_was_left_comes_up_again_and_one_that_is_asked_names_its_task(project):
+    write = call("Write", file_path="b.py", content="b = 1\n")
+    async with launch(project, [write, "Written.", write, call("Bash", command="npm install")]) as user:
+        await user.say("Write it")
+        await user.asked("b = 1")
+        await new_task(user)
+        await user.say("Install it")
+        await user.asked("task 2 · Waiting to run")
+        await user.press("f6")
+        await user.asked("Written.", "y accept")
+        assert user.app.changes.has_focus_within and "Waiting to run" not in user.text
+
+
+async def test_a_narrow_strip_keeps_every_title_and_a_click_goes_to_a_task(project):
+    async with launch(project, size=(80, 24)) as user:
+        for number in range(1, 7):
+            await user.say(f"Job {number} of many, with a long title")
+            await user.sees("Done.")
+            await new_task(user)
+        await user.sees(*(f"{number} Job {number} of" for number in range(1, 7)), "7 new task", "in all")
+        await user.pilot.click(user.app.strip, offset=(5, 1))
+        await user.sees("› Job 5 of many")

@@ -10,6 +10,7 @@ from etabli.core.base import EtabliError, short_path
 from etabli.core.settings import Options
 from etabli.tui.app.frame import Frame
 from etabli.tui.app.router import Router
+from etabli.tui.app.strip import TaskStrip
 from etabli.tui.prompt.prompt import Prompt
 from etabli.tui.widgets.keys import APP_KEYS, chosen_keys
 from etabli.tui.widgets.workers import restart
@@ -80,9 +81,7 @@ class EtabliApp(Frame, inherit_bindings=False):
     def on_exit_app(self) -> None:
         self.prompt.discard()  # into the history
         for task in self.tasks.all if hasattr(self, "tasks") else ():
-            if task.unsent:
-                self.prompt.swap(task.unsent)
-                self.prompt.discard()
+            task.save_unsent()
 
     async def on_unmount(self) -> None:
         if hasattr(self, "tasks"):
@@ -142,6 +141,10 @@ class EtabliApp(Frame, inherit_bindings=False):
     def on_changes_pane_finished(self) -> None:
         if self.changes.has_focus_within:
             self.bring_forward(self.prompt)
+
+    def on_task_strip_clicked(self, message: TaskStrip.Clicked) -> None:
+        if self.tasks.can_switch and message.index < len(self.tasks.all):
+            self.tasks.switch(self.tasks.all[message.index])
 
     def on_descendant_focus(self) -> None:
         if self.is_running and self.focused and not self.screen.is_modal:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from etabli.core.base import clip
 from etabli.core.protocol import events
 from etabli.core.protocol.events import CommandInfo, Event, Question, Severity
 from etabli.core.protocol.forms import ChooseModelSource, Form
@@ -37,7 +38,7 @@ class TaskClient:
         self._review = ReviewPresenter(frame, self.changes, self.show)
         self.ready = asyncio.Event()
         self.in_front = False
-        self.label = ""  # names the task in its questions, while there are several
+        self.number = ""  # such as "task 2", while there are several
         self.unsent: Unsent | None = None  # the prompt's text, while another task is in front
         self.busy = False
         self.jobs = 0
@@ -68,8 +69,9 @@ class TaskClient:
         self._moved.set()
         self._moved = asyncio.Event()
         frame = self._frame
+        self.changes.in_background = not in_front
         if not in_front:
-            self._review.withdraw()
+            self._review.leave(self.busy)
             self.unsent = frame.prompt.swap(None)
             return
         if self.unsent:
@@ -79,12 +81,26 @@ class TaskClient:
             frame.panes.files.show(event)
         self._show_shared_parts()
         self._show_queue()
+        self.changes.draw()
         self.refresh_changes()
         self._review.arrive()
 
     @property
     def title(self) -> str:
         return self.status.title if self.status and self.status.title else "new task"
+
+    @property
+    def label(self) -> str:
+        """Names the task in its questions."""
+        return self.number and f"{self.number}: {clip(self.title, 40)}"
+
+    def save_unsent(self) -> None:
+        """Put what was typed for this task in the background into the prompt's history."""
+        if self.unsent:
+            prompt = self._frame.prompt
+            in_front = prompt.swap(self.unsent)
+            prompt.discard()
+            prompt.swap(in_front)
 
     def shows(self, screen: object) -> bool:
         return screen in self._dialogs.values()
@@ -130,17 +146,17 @@ class TaskClient:
                 self.commands = {command.name: command for command in event.commands}
             case events.TurnStarted():
                 self.busy, self._failed = True, False
-                frame.refresh_bindings()
             case events.TurnEnded(ending):
                 self.busy, self._failed = False, ending not in ("finished", "interrupted")
-                frame.refresh_bindings()
                 if ending != "interrupted":
-                    frame.notifier.call("the turn has ended", frame.guard.idle_seconds)
+                    frame.notifier.call(f"{self.label or 'the turn'} has ended", frame.guard.idle_seconds)
             case _:
                 self._act_on(event)
                 return
         if self.in_front:
             self._show_shared_parts()
+            if isinstance(event, events.TurnStarted | events.TurnEnded):
+                frame.refresh_bindings()
         self._on_change()
 
     def _act_on(self, event: Event) -> None:
@@ -214,7 +230,7 @@ class TaskClient:
             return answer
         with self.conversation.awaiting(question):
             if isinstance(question, events.ReviewChanges):
-                return await self._review.ask(question)
+                return await self._review.ask(question, self.number)
             async with self._frame.attention():
                 answer = await self._show_dialog(question.id)
         if isinstance(question, events.Choose) and not question.options:

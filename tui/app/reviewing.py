@@ -17,7 +17,7 @@ class ReviewPresenter:
         self._frame = frame
         self._pane = pane
         self._show = show
-        self._missed = False  # a review fell due while another task was in front
+        self._missed = False  # the review comes up when the task is in front again
 
     def follow(self, event: Event) -> None:
         if isinstance(event, TurnEnded):
@@ -33,18 +33,23 @@ class ReviewPresenter:
         if self._missed:
             self._start(self._come_up)
 
+    def leave(self, is_busy: bool) -> None:
+        """The task goes to the background. A finished turn's review that is up comes up again with it."""
+        self._missed |= self._pane.has_focus_within and not is_busy
+        self.withdraw()
+
     def withdraw(self) -> None:
         """A review that has yet to come up stays where it is."""
         self._frame.workers.cancel_group(self._pane, "coming up")
 
-    async def ask(self, question: ReviewChanges) -> bool:
+    async def ask(self, question: ReviewChanges, asker: str) -> bool:
         frame = self._frame
         await self._pane.load(Scope())  # before keys are ignored
         async with frame.attention():
             frame.panes.reviewing = True
             try:
                 frame.bring_forward(self._pane)
-                return await self._pane.review(question)
+                return await self._pane.review(question, asker)
             finally:
                 frame.panes.reviewing = False
 

@@ -1,8 +1,13 @@
 """The line of tasks under the header. It shows once there is more than one, or a draft waits elsewhere."""
 
+from dataclasses import dataclass
+from math import ceil
 from typing import Literal, NamedTuple
 
 from textual.content import Content
+from textual.events import Click
+from textual.message import Message
+from textual.style import Style
 from textual.widget import Widget
 
 from etabli.core.base import count
@@ -16,12 +21,10 @@ LOOKS: dict[State, tuple[str, str]] = {  # a sign for when the word does not fit
     "review": ("±", "$success"),
     "failed": ("✗", "$error"),
 }
-# As room runs out: the longest title, whether states are words, and whether each task's cost shows.
-LAYOUTS = [
-    *((longest, True, True) for longest in range(32, 19, -4)),
-    *((longest, True, False) for longest in range(20, 9, -2)),
-    *((longest, False, False) for longest in (*range(20, 3, -1), 0)),
-]
+WORDS_FROM, COST_FROM = 22, 40  # the cells that a tab needs to show its state as a word, and its cost
+LONGEST_TITLE = 32
+TOTAL_CELLS = 16  # kept for the total cost when the rows are counted, so that they do not change with it
+ALWAYS_ONE_ROW = 4  # tasks
 
 
 class TaskSummary(NamedTuple):
@@ -45,6 +48,10 @@ class TaskStrip(Widget):
     """
     ALLOW_SELECT = False
 
+    @dataclass
+    class Clicked(Message):
+        index: int
+
     def __init__(self) -> None:
         super().__init__()
         self._tasks: list[TaskSummary] = []
@@ -54,26 +61,46 @@ class TaskStrip(Widget):
         if (tasks, drafts) != (self._tasks, self._drafts):
             self._tasks, self._drafts = tasks, drafts
             self.display = len(tasks) > 1 or drafts > 0
+            self.styles.height = self._rows
             self.refresh()
 
+    def on_resize(self) -> None:
+        self.styles.height = self._rows
+
+    def on_click(self, event: Click) -> None:
+        if (index := event.style.meta.get("task")) is not None:
+            self.post_message(self.Clicked(index))
+
+    @property
+    def _rows(self) -> int:
+        in_one_row = (self.app.size.width - TOTAL_CELLS) // WORDS_FROM
+        return 1 if len(self._tasks) <= max(ALWAYS_ONE_ROW, in_one_row) else 2
+
     def render(self) -> Content:
+        tasks, rows, width = self._tasks, self._rows, self.size.width
+        total = total_cost(tasks) if len(tasks) > 1 else ""
         drafts = f"{count(self._drafts, 'draft')} in /tasks" if self._drafts else ""
-        total = total_cost(self._tasks) if len(self._tasks) > 1 else ""
-        right = Content(" · ".join(filter(None, [drafts, total])))
-        for layout in LAYOUTS:
-            left = Content(" ").join(
-                _tab(number, task, *layout) for number, task in enumerate(self._tasks, 1)
-            )
-            if (gap := self.size.width - left.cell_length - right.cell_length) >= 2:
-                break
-        return left.pad_right(max(2, gap)) + right
+        ends = [total, drafts] if rows == 2 else [" · ".join(filter(None, [drafts, total]))]
+        in_row = max(1, ceil(len(tasks) / rows))
+        room = (width - max(map(len, ends)) - 1) // in_row
+        tabs = [_tab(index, task, room) for index, task in enumerate(tasks)]
+        if rows == 2:  # in columns
+            tabs = [tab.pad_right(max(0, room - tab.cell_length)) for tab in tabs]
+        lines = (Content().join(tabs[row * in_row : (row + 1) * in_row]) for row in range(rows))
+        return Content("\n").join(
+            line.pad_right(max(1, width - line.cell_length - len(end))) + end
+            for line, end in zip(lines, ends, strict=True)
+        )
 
 
-def _tab(number: int, task: TaskSummary, longest: int, words: bool, cost: bool) -> Content:
+def _tab(index: int, task: TaskSummary, room: int) -> Content:
     sign, style = LOOKS[task.state]
-    title = Content(one_line(task.title)).truncate(longest, ellipsis=True) if longest else Content()
-    name = Content.assemble(f" {number} ", title, ": " if words else " " * bool(longest))
-    state = Content.styled(task.state if words else sign, style)
-    price = f" ${task.cost:,.2f}" if cost and task.cost else ""
-    tab = Content.assemble(name, state, f"{price} ")
-    return Content.styled(tab.plain, "bold reverse") if task.in_front else tab
+    number = f" {index + 1} "
+    gap, state = (": ", task.state) if room >= WORDS_FROM else (" ", sign)
+    price = f" ${task.cost:,.2f} " if task.cost and room >= COST_FROM else " "
+    longest = min(LONGEST_TITLE, room - len(number + gap + state + price))
+    title = Content(one_line(task.title)).truncate(longest, ellipsis=True) + gap if longest > 1 else ""
+    tab = Content.assemble(number, title, (state, style), price)
+    if task.in_front:
+        tab = Content.styled(tab.plain, "bold reverse")
+    return tab.stylize(Style.from_meta({"task": index}))

@@ -23,6 +23,8 @@ from etabli.tui.widgets.workers import restart
 lazy from etabli.tui.crash import report
 
 DRAFTS_SECONDS = 30  # between looks for drafts that other processes have left
+# Keys wait for a collection, so the young ones are small and frequent. Full ones stay as rare as by default.
+GC_THRESHOLDS = (400, 2, 250)
 
 
 class Tasks:
@@ -59,6 +61,7 @@ class Tasks:
         await preloading
         if not gc.isenabled():  # the launcher turned it off: what is loaded by now will never be garbage
             gc.freeze()
+            gc.set_threshold(*GC_THRESHOLDS)
             gc.enable()
         await self.find_drafts()
         frame.set_interval(DRAFTS_SECONDS, partial(restart, frame, "drafts", self.find_drafts))
@@ -88,6 +91,7 @@ class Tasks:
         """Its conversation and its draft stay saved."""
         if task is self.current:
             self.switch(self.all[self.all.index(task) - 1])
+        task.save_unsent()
         self.all.remove(task)
         self._changed()
         self._frame.refresh_bindings()
@@ -177,7 +181,7 @@ class Tasks:
         """Bring the strip up to date."""
         several = len(self.all) > 1
         for number, task in enumerate(self.all, 1):
-            task.label = f"task {number}: {clip(task.title, 40)}" if several else ""
+            task.number = f"task {number}" if several else ""
         self._frame.strip.show([self.summary(task) for task in self.all], len(self.drafts))
 
 

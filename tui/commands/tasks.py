@@ -16,14 +16,14 @@ async def tasks(app: EtabliApp, argument: str) -> None:
         return
     await app.tasks.find_drafts()
     open_tasks = {str(number): task for number, task in enumerate(app.tasks.all, 1)}
-    rows = [PickerRow(n, f"{n} {clip(task.title, 44)}", _about(task)) for n, task in open_tasks.items()]
+    rows = [PickerRow(n, f"{n:2} {clip(task.title, 44)}", _about(task)) for n, task in open_tasks.items()]
     for draft in app.tasks.drafts:
         state = "open in another etabli" if draft.in_use else "draft"
         rows.append(
             PickerRow(draft.id, f"  {clip(draft.title, 44)}", f"{state} · {count(draft.files, 'file')}")
         )
     title = " · ".join(filter(None, ["Tasks", total_cost([*map(app.tasks.summary, app.tasks.all)])]))
-    if not (picked := await app.dialog(Picker(title, rows, {"enter": "go to it", "x": "close"}))):
+    if not (picked := await app.dialog(Picker(title, rows, {"enter": "go to it", "x": "close the task"}))):
         return
     key, name = picked
     task = open_tasks.get(name)

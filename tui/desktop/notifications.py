@@ -7,6 +7,7 @@ from textual.app import App
 from etabli.core.base import EtabliError
 from etabli.core.settings import Settings
 from etabli.tui.display.internals import write_to_terminal
+from etabli.tui.display.text import one_line
 
 AWAY_AFTER = 10  # seconds without a key; not every terminal reports losing the focus
 
@@ -24,5 +25,5 @@ class Notifier:
         if self._how == "off" or (self.window_focused and idle_seconds < AWAY_AFTER):
             return
         if self._how == "desktop":
-            write_to_terminal(app, f"\x1b]9;etabli: {why}\a")
+            write_to_terminal(app, f"\x1b]9;etabli: {one_line(why)}\a")
         app.bell()

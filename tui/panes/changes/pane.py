@@ -59,9 +59,9 @@ class ChangesPane(ReviewPanel):
         self._applied = asyncio.Event()
         self._all_accepted = False
 
-    async def review(self, question: ReviewChanges) -> bool:
+    async def review(self, question: ReviewChanges, asker: str = "") -> bool:
         """Wait until the user has applied their marks. Cancelling withdraws the question."""
-        self.reason = wording.reason(question)
+        self.reason = " · ".join(filter(None, [asker, wording.reason(question)]))
         self._applied.clear()
         try:
             self.draw()

@@ -56,6 +56,7 @@ class ReviewPanel(Vertical):
         self.view = ReviewDiff(self._went_to)
         self.box = TextBox(closed=self._box_closed)
         self.alone = False  # the conversation is out of sight, so the model's last words are shown here
+        self.in_background = False  # with its task: drawing would only cost the screen a layout pass
         self.reason = ""  # why a call waits for this review
         self.rerunning = False
         self._connection: Connection | None = None
@@ -151,12 +152,13 @@ class ReviewPanel(Vertical):
             self.cursor.to_first_undecided()
         self.draw(seek=not (reading and stayed and same_scope))
         self._on_change()
-        self.app.refresh_bindings()
+        if not self.in_background:
+            self.app.refresh_bindings()
 
     # Drawing
 
     def _edits_grew(self, sections: list[GrowingSection]) -> None:
-        if not (self.has_focus_within and self.shows_review):
+        if not (self.in_background or (self.has_focus_within and self.shows_review)):
             self._is_streaming = True
             self.view.show_growing(sections)
             self.draw()
@@ -187,6 +189,8 @@ class ReviewPanel(Vertical):
             self.screen.set_focus(self.view)
 
     def draw(self, seek: bool = True) -> None:
+        if self.in_background:
+            return
         cursor = self.cursor
         title = Content(one_line(self._title()))
         if self.border_title != title.markup:  # setting it redraws the whole pane

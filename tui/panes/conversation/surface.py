@@ -105,9 +105,12 @@ class Surface(CachingWidget):
         self._fixed_rows = {}
 
     def paint_soon(self, delay: float = FRAME) -> None:
-        """Paint `delay` seconds after the last time, unless that is planned for sooner."""
+        """Paint `delay` seconds after the last time, unless that is planned for sooner.
+
+        A hidden pane is painted by the resize that comes when it is shown.
+        """
         planned, due = self._next_frame, self._painted_at + delay
-        if (planned is None or due < planned.when()) and self.is_attached:
+        if (planned is None or due < planned.when()) and self.is_attached and self.display:
             if planned:
                 planned.cancel()
             self._next_frame = asyncio.get_running_loop().call_at(due, self.call_next, self.paint)
