@@ -89,10 +89,15 @@ class Conversation:
                 self.transcript.entitle(encoded.record["typed"])
             self._save(self.transcript, encoded.line)
 
+    @property
+    def first_message(self) -> str:
+        """As the user typed it."""
+        return next((record["typed"] for record in self.records if "typed" in record), "")
+
     def add_reminder(self, text: str) -> None:
         """Something that etabli, not the user, has to tell the model."""
         if text.strip():
-            self.add("news", content=[reminder_block(text)])
+            self.add("news", content=[reminder_block(text)])  # the stored format's name for a reminder
 
     def keep(self, key: str, value: object) -> None:
         """Of a mapping, only the entries that have changed are written again."""

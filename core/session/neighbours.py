@@ -73,10 +73,9 @@ class OverlapWatcher:
         places = [f"{session.workspace.name(each.path)}:{each.lines}".rstrip(":") for each in new]
         where = few(places, MOST_NAMED, "; ")
         self._warn(neighbour.id, neighbour.title, new, where)
-        title = next((record["typed"] for record in session.conversation.records if "typed" in record), "")
         for watcher in (each for other in others for each in other.observers):
             if isinstance(watcher, OverlapWatcher):
-                watcher._warn(session.conversation.id, title, new, where)
+                watcher._warn(session.conversation.id, session.conversation.first_message, new, where)
 
     def _warn(self, other_id: str, title: str, overlaps: list[Overlap], where: str) -> None:
         self._named.update((other_id, each.path) for each in overlaps)

@@ -212,8 +212,7 @@ class Session:
         tokens = self.conversation.history.tokens
         dollars = self.conversation.spending.dollars if self.model.spec.price else None
         share = tokens / window if window else None
-        title = next((record["typed"] for record in self.conversation.records if "typed" in record), "")
-        title = " ".join(title[:200].split())
+        title = " ".join(self.conversation.first_message[:200].split())
         self.show(
             StatusChanged(
                 self.model.name, self.policy.mode, share, dollars, self.conversation.id, title, window
@@ -231,7 +230,7 @@ class Session:
         await self._hooks.fire("SessionStart", source, source=source)
 
     def leave_conversation(self) -> None:
-        """What the model has yet to hear, such as an undo, waits there for a resume."""
+        """Queued reminders, such as one about an undo, are saved in it for a resume."""
         queued = self.reminders.take_queued()
         if self.conversation.history.messages:
             self.conversation.add_reminder(queued)
