@@ -20,14 +20,27 @@ class Comparison:
         before, after = change.before or b"", change.after or b""
         # Looking for .editorconfig files takes longer than the diff, and ASCII reads the same either way.
         self._is_ascii = before.isascii() and after.isascii() and b"\0" not in before + after
-        declared = (lambda path, data: "") if self._is_ascii else declared_encoding
-        self.old_text, self.new_text = (decode(data, declared(change.path, data)) for data in (before, after))
+        self.old_text, self.new_text = (
+            Text(data.decode(), "utf-8", b"")
+            if self._is_ascii
+            else decode(data, declared_encoding(change.path, data))
+            for data in (before, after)
+        )
         self.opaque = _opaque(change, self.old_text, self.new_text)  # describes a change that has no lines
         self.old: tuple[bytes, ...] = ()
         self.runs: list[Run] = []
+        sides = change.before, change.after
+        self._recoded = _recoding(self.old_text, self.new_text) if None not in sides else ""
+        self._is_all_new = bool(self._recoded) and (self.old_text.wide or self.new_text.wide)
+        self._bom = self.new_text.bom
         if not self.opaque:
-            self.old = tuple(raw_lines(before, self.old_text))
-            runs = diff(self.old, raw_lines(after, self.new_text))
+            old, new = raw_lines(before, self.old_text), raw_lines(after, self.new_text)
+            if self._recoded:  # as in git, the byte-order mark is then part of the first line
+                self._bom = b""
+                old[:1] = [b"".join([self.old_text.bom, *old[:1]])]
+                new[:1] = [b"".join([self.new_text.bom, *new[:1]])]
+            self.old = tuple(old)
+            runs = [Run(0, len(old), new)] if self._is_all_new else diff(self.old, new)
             self.runs = [Run(start, end, tuple(lines)) for start, end, lines in runs]
         # Two guesses at one legacy encoding may differ, though no edit ever changes it.
         if self.old_text.guessed and (self.new_text.guessed or after.isascii()):
@@ -36,7 +49,7 @@ class Comparison:
 
     @property
     def editable(self) -> bool:
-        return not self.opaque and self.change.after is not None
+        return not (self.opaque or self._is_all_new) and self.change.after is not None
 
     def file_diff(self, name: str, hunks: Iterable[Hunk] | None = None) -> FileDiff:
         """By default with the hunks that git would show."""
@@ -62,7 +75,7 @@ class Comparison:
             return self.change.before
         if self.change.after is None:
             return None
-        return self.new_text.bom + b"".join(apply(self.old, runs))
+        return self._bom + b"".join(apply(self.old, runs))
 
     def rewritten(self, runs: Sequence[Run], start: int, end: int, text: str) -> Run:
         """A run that puts `text` in place of the old lines from `start` to `end`, which `runs` change.
@@ -81,6 +94,8 @@ class Comparison:
         return Run(start, end, encode_lines(text, form, [*self.old[start:end], *proposed]))
 
     def _warning(self) -> str:
+        if self._recoded and not self.opaque:
+            return f"The encoding changes too: {self._recoded}."
         added, removed = tally(self.runs)
         dropped = removed - added
         if self.change.after is None or dropped < MANY_LINES or dropped * 3 < len(self.old):
@@ -132,9 +147,12 @@ def _opaque(change: FileChange, old: Text, new: Text) -> str:
         return "binary, " + " → ".join(size(len(data)) for data in (before, after) if data is not None)
     if before is None or after is None:
         return "" if old.text or new.text else "empty file"
-    if (old.bom, old.wide) != (new.bom, new.wide):
-        return f"{_encoding_of(old)} → {_encoding_of(new)}"
-    return ""
+    return _recoding(old, new) if old.text == new.text else ""
+
+
+def _recoding(old: Text, new: Text) -> str:
+    same = (old.bom, old.wide) == (new.bom, new.wide)
+    return "" if same else f"{_encoding_of(old)} → {_encoding_of(new)}"
 
 
 def _encoding_of(text: Text) -> str:

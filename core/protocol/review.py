@@ -72,6 +72,7 @@ class ReviewState:
     problems: tuple[Problem, ...] | None = None  # None if nothing has looked for any
     git_moves: tuple[str, ...] = ()  # a line for each checkout, pull or the like, whose files are not listed
     can_commit: bool = False  # accepted changes have landed, and are not committed yet
+    read_only: bool = False  # a branch that is not checked out: nothing can be rejected or amended
     waiting: bool = False  # the draft holds something to stop for
 
 

@@ -28,10 +28,10 @@ def question(planned: Plan, other_branch: str) -> str:
     reverted = [
         file.name
         for file, outcomes in planned.items()
-        if file.source.landed and any(each.remaining != each.change.after for each in outcomes)
+        if file.source.landed and not all(each.rejects_none for each in outcomes)
     ]
     lands = any(
-        each.accepted != each.change.before
+        not each.accepts_none
         for file, outcomes in planned.items()
         for each in outcomes
         if not file.source.landed
@@ -63,9 +63,10 @@ def write(planned: Plan) -> Written:
 
 
 def accepted_in(planned: Plan) -> list[Accepted]:
-    return [
-        Accepted(change.path, change.before, accepted, change.changes_mode, bool(change.whole))
-        for outcomes in planned.values()
-        for change, accepted, _ in outcomes
-        if accepted != change.before and not change.contains
-    ]
+    outcomes = (each for own in planned.values() for each in own)
+    return [accepted_by(each) for each in outcomes if not (each.accepts_none or each.change.contains)]
+
+
+def accepted_by(outcome: PathOutcome) -> Accepted:
+    change = outcome.change
+    return Accepted(change.path, change.before, outcome.accepted, outcome.accepts_mode, bool(change.whole))

@@ -1,7 +1,8 @@
-"""All that the work tree has and the merge base with a git revision has not, committed or not."""
+"""What the work tree, or a branch that is not checked out, has changed since a merge base."""
 
 import io
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -28,6 +29,7 @@ class BranchSource:
         self._root = root
         self._write = write
         self._revision = revision
+        self.other_branch = "" if _commit(root, tip := _ends(revision)[1]) == _commit(root, "HEAD") else tip
         self._blobs: dict[Path, _Blob] = {}
 
     def changes(self) -> list[ReviewChange]:
@@ -41,7 +43,9 @@ class BranchSource:
             "--relative",
             "--ignore-submodules=dirty",
         )
-        fields = records(git(root, *listing, merge_base(root, self._revision), "--"))
+        tip = [_commit(root, self.other_branch)] if self.other_branch else []
+        fields = records(git(root, *listing, merge_base(root, self._revision), *tip, "--"))
+        new: dict[str, _Blob | None] = {}
         old: dict[str, _Blob | None] = {}
         submodules = []
         for facts, name in zip(fields[::2], fields[1::2], strict=True):
@@ -52,6 +56,9 @@ class BranchSource:
                 )
             else:
                 old[name] = _Blob(int(old_mode, 8), old_id) if int(old_mode, 8) else None
+                new[name] = _Blob(int(new_mode, 8), new_id) if int(new_mode, 8) else None
+        if tip:
+            return [*self._committed(old, new), *submodules]
         untracked = records(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
         old |= {name: None for name in untracked if name not in old and not name.endswith("/")}
         blobs = {name: blob for name, blob in old.items() if blob}
@@ -62,17 +69,31 @@ class BranchSource:
 
     def apply(self, outcomes: Sequence[PathOutcome]) -> dict[ReviewChange, str]:
         """Only reverts are written. What is accepted stays marked, as read."""
-        return write_each([each for each in outcomes if each.remaining != each.change.after], self._revert)
+        return write_each([each for each in outcomes if not each.rejects_none], self._revert)
+
+    def _committed(self, *sides: dict[str, _Blob | None]) -> Iterator[ReviewChange]:
+        contents = [_read(self._root, {name: it for name, it in side.items() if it}) for side in sides]
+        for name in sides[0]:
+            old, new = (side[name] for side in sides)
+            before, after = (side.get(name) for side in contents)
+            modes = old.mode if old else 0, new.mode if new else 0
+            if (old and before is None) or (new and after is None):
+                before, after = (blob and blob.id.encode() for blob in (old, new))
+                yield ReviewChange(self._root / name, before, after, whole="too large to show", modes=modes)
+            else:
+                yield described(self._root / name, before, after, modes)
 
     def _revert(self, outcome: PathOutcome) -> None:
-        change, _, content = outcome
+        change, content = outcome.change, outcome.remaining
+        if self.other_branch:
+            raise EtabliError(f"{self.other_branch} is not checked out, so nothing in it can be changed.")
         if change.whole == "submodule":
             name = short_path(change.path, self._root)
             raise EtabliError(f"{name} is a submodule, which only git can revert.")
         is_old = content == change.before
         if is_old and content is not None:
             content = self._checked_out(change.path)
-        mode = change.modes[not is_old] or max(change.modes)
+        mode = outcome.modes[1] or change.modes[not is_old] or max(change.modes)
         if mode == change.modes[1] and (status := status_of(change.path)):
             mode = status.st_mode  # git records only whether a file is executable
         self._write(change.path, content, mode | (0o777 if stat.S_ISLNK(mode) else 0))
@@ -82,13 +103,7 @@ class BranchSource:
         if not blobs:
             return
         root = self._root
-        ids = "".join(f"{blob.id}\n" for blob in blobs.values()).encode()
-        sizes = git_bytes(root, "cat-file", "--batch-check=%(objectsize)", feed=ids).split()
-        small = [
-            name
-            for name, length in zip(blobs, sizes, strict=True)
-            if length.isdigit() and int(length) <= LARGEST_SHOWN
-        ]
+        small = _read(root, blobs)
         names = b"".join(os.fsencode(name) + b"\0" for name in small)
         attributes = records(os.fsdecode(git_bytes(root, "check-attr", "-z", "--stdin", "--all", feed=names)))
         pairs = zip(attributes[::3], attributes[1::3], attributes[2::3], strict=True)
@@ -98,10 +113,7 @@ class BranchSource:
             if key in ("filter", "working-tree-encoding") or value == "crlf"
         }
         always_crlf = git_bytes(root, "config", "core.autocrlf", fine=(0, 1)).strip() == b"true"
-        ids = "".join(f"{blobs[name].id}\n" for name in small).encode()
-        stream = io.BytesIO(git_bytes(root, "cat-file", "--batch=%(objectsize)", feed=ids))
-        for name in small:
-            content = stream.read(int(stream.readline()) + 1)[:-1]
+        for name, content in small.items():
             yield name, self._checked_out(root / name) if always_crlf or name in converted else content
 
     def _checked_out(self, path: Path) -> bytes:
@@ -124,16 +136,44 @@ class BranchSource:
         return None if (before, modes[0]) == (after, modes[1]) else described(path, before, after, modes)
 
 
+def _read(root: Path, blobs: dict[str, _Blob]) -> dict[str, bytes]:
+    """Those that are small enough to show."""
+    ids = "".join(f"{blob.id}\n" for blob in blobs.values()).encode()
+    sizes = git_bytes(root, "cat-file", "--batch-check=%(objectsize)", feed=ids).splitlines()
+    pairs = zip(blobs, sizes, strict=True)
+    small = [name for name, length in pairs if length.isdigit() and int(length) <= LARGEST_SHOWN]
+    ids = "".join(f"{blobs[name].id}\n" for name in small).encode()
+    stream = io.BytesIO(git_bytes(root, "cat-file", "--batch=%(objectsize)", feed=ids))
+    return {name: stream.read(int(stream.readline()) + 1)[:-1] for name in small}
+
+
 def merge_base(root: Path, revision: str) -> str:
+    """Of a revision and HEAD, or of the two ends of a range such as `main...topic`."""
+    base, tip = _ends(revision)
+    commits = _commit(root, base), _commit(root, tip)
+    if not (found := git_bytes(root, "merge-base", *commits, fine=(0, 1)).decode().strip()):
+        raise EtabliError(f"{base} and {tip} have no commit in common.")
+    return found
+
+
+def is_ahead(root: Path, revision: str) -> bool:
+    """Whether it has all of HEAD's commits, and more."""
+    head = _commit(root, "HEAD")
+    return ".." not in revision and merge_base(root, revision) == head != _commit(root, revision)
+
+
+def _ends(revision: str) -> tuple[str, str]:
+    base, tip, *_ = *re.split(r"\.\.\.?", revision, maxsplit=1), ""
+    return base or "HEAD", tip or "HEAD"
+
+
+def _commit(root: Path, revision: str) -> str:
     if top_folder(root) is None:
-        raise EtabliError(f"{revision} is not a draft of this project, which is in no git repository.")
+        raise EtabliError("This project has no such draft, and is in no git repository.")
     try:
-        commit = git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        return git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     except GitError:
         raise EtabliError(f"{revision} is neither a draft of this project nor a git revision.") from None
-    if not (base := git_bytes(root, "merge-base", commit, "HEAD", fine=(0, 1)).decode().strip()):
-        raise EtabliError(f"{revision} and HEAD have no commit in common.")
-    return base
 
 
 def _git_mode(mode: int) -> int:

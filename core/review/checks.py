@@ -4,8 +4,8 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from etabli.core.base import Json, clip
 from etabli.core.checkpoints import Recorder
 from etabli.core.checkpoints.store import status_of
 from etabli.core.protocol.review import Check
+from etabli.core.repository import git, records, top_folder
 from etabli.core.review.store import ReviewStore
 from etabli.core.shell.verdict import Part, Verdict
 from etabli.core.workspace.workspace import Workspace
@@ -27,6 +28,9 @@ _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)
 _IS_PIPED = re.compile(r"(?:[^|;&\n]|[<>]&|&>)*\|(?!\|)")
 _HIDES_STATUS = re.compile(r"\|\||[$<]\(|`|(?<![&<>|])&(?![&>])|(^|[\s;])(!|if|while|until|for)\s")
 _BROKEN_PIPE = 141  # `head` stopped reading
+_FIELDS_BEFORE_NAME = {"1": 8, "u": 10, "?": 1}  # in a line of `git status --porcelain=v2`
+HEAD = ""  # its name in a fingerprint
+SAVED = "saved "  # begins the digest of a file that is not under review
 
 Fingerprint = dict[str, str]  # by file name
 
@@ -62,7 +66,27 @@ class CheckLog:
         self._checkpoints = checkpoints
 
     def fingerprint(self) -> Fingerprint:
-        """Of every file under review, as the conversation sees it. Landing does not alter it."""
+        """Of the project as the conversation sees it. Landing does not alter it."""
+        return self._uncommitted() | self._under_review()
+
+    def _uncommitted(self) -> Fingerprint:
+        """HEAD, and the files that differ from it. They go by their times, since they can be huge."""
+        root = self._workspace.root
+        if not (top := top_folder(root)):
+            return {}
+        listing = ("status", "-z", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames")
+        found = {}
+        for record in records(git(root, *listing, "--untracked-files=all", "--ignore-submodules", "--", ".")):
+            if record.startswith("# branch.oid"):
+                found[HEAD] = record
+            elif fields := _FIELDS_BEFORE_NAME.get(record[0]):
+                status = status_of(path := top / record.split(" ", fields)[-1])
+                found[self._workspace.name(path)] = (
+                    f"{SAVED}{status and (status.st_size, status.st_mtime_ns)}"
+                )
+        return found
+
+    def _under_review(self) -> Fingerprint:
         draft = self._workspace.draft
         paths = [change.path for change in draft.changes(with_output=False)] if not draft.is_empty else []
         paths += (change.path for change in self._checkpoints.unreviewed())
@@ -70,7 +94,7 @@ class CheckLog:
 
     def record(self, run: CheckRun, before: Fingerprint) -> None:
         # The files that a mere check leaves behind do not make it out of date.
-        new = self.fingerprint().items() if only_checks(run.verdict) else ()
+        new = self._under_review().items() if only_checks(run.verdict) else ()
         left = {name: digest for name, digest in new if not os.path.lexists(self._workspace.root / name)}
         self._save(run, {"files": left | before})
 
@@ -83,16 +107,22 @@ class CheckLog:
 
     def checks(self, names: Collection[str]) -> tuple[Check, ...]:
         """`names` are the files under review."""
-        return tuple([self._check(saved, names) for saved in self._saved().values()])
+        uncommitted = cache(self._uncommitted)
+        return tuple([self._check(saved, names, uncommitted) for saved in self._saved().values()])
 
     def clear(self) -> None:
         self._store.write(self._workspace.draft.id, "check", dict.fromkeys(self._saved()))
 
-    def _check(self, saved: Json, names: Collection[str]) -> Check:
+    def _check(self, saved: Json, names: Collection[str], uncommitted: Callable[[], Fingerprint]) -> Check:
         facts = saved["command"], saved["passed"], saved["summary"]
         if "accepted" in saved:
             return Check(*facts, "accepted", tuple(saved["accepted"]), saved["output"])
-        same = self._digests({*names, *saved["files"]}) == saved["files"]
+        then: Fingerprint = saved["files"]
+        reviewed = {
+            name: digest for name, digest in then.items() if name != HEAD and not digest.startswith(SAVED)
+        }
+        now = self._digests({*names, *reviewed})
+        same = now == reviewed and uncommitted() | now == then
         return Check(*facts, "current" if same else "earlier", (), saved["output"])
 
     def _saved(self) -> dict[str, Json]:

@@ -145,7 +145,7 @@ def _standing(changes: list[Accepted]) -> list[Accepted]:
             without = replayed(change.after, change.before, content)
         except Conflict:  # the user has worked on its lines since, which is theirs to commit
             without = change.before
-        if change.whole or without != content:
+        if change.whole or (change.mode_changed and change.before == change.after) or without != content:
             standing.append(change)
             content = content if change.whole else without
     return standing[::-1]

@@ -14,7 +14,7 @@ from etabli.core.changes.diffs import FileDiff, Hunk
 from etabli.core.changes.hunks import Run
 from etabli.core.changes.pairing import Pairing
 from etabli.core.review.repeats import Signature, edit_signature, folded_as, move_signature
-from etabli.core.review.source import Conflict, PathOutcome, ReviewChange, Source, replayed
+from etabli.core.review.source import Conflict, PathOutcome, ReviewChange, Source, mode_change, replayed
 
 LISTED_FILES = 200  # of a folder of ignored output
 
@@ -37,10 +37,11 @@ class ReviewedFile:
         self.id = self.id_of(source, name)
         self.amendment_conflicts = False
         self._before = renamed[0].before if renamed else change.before
-        modes = (renamed[0] if renamed else change).modes[0], change.modes[1]
-        # A change of mode or of hold is in every key, so that earlier marks do not cover it.
-        changed_modes = modes if all(modes) and modes[0] != modes[1] else ""
-        self._seed = os.fsencode(f"{self.id}\0{change.hold}\0{changed_modes}")
+        # The hold is in every key, so that earlier marks do not cover a new one.
+        self._seed = os.fsencode(f"{self.id}\0{change.hold}")
+        self._modes = (renamed[0] if renamed else change).modes[0], change.modes[1]
+        self._mode_change = "" if change.whole else mode_change(self._modes)
+        self._mode_key = self._key(self._mode_change.encode()) if self._mode_change else ""
         self.after = change.after
         if amendment:
             try:
@@ -58,6 +59,7 @@ class ReviewedFile:
         self.runs: dict[str, Run] = {}  # by key, in order
         self._unsplit = self._keyed(self.comparison.runs)
         self.hunks: list[Hunk] = []
+        self.keys: list[str] = []
         self.signatures: list[Signature | None] = []
         self._arranged: list[list[str]] | None = None
         self._shown: tuple[list[int], FileDiff] | None = None
@@ -98,8 +100,11 @@ class ReviewedFile:
             keyed[key] = run
         return keyed
 
-    def arrange(self, marks: Marks, splits: Mapping[str, str]) -> None:
-        """Group the runs into hunks. Runs with different marks stay apart, so a revision shows by itself."""
+    def arrange(self, marks: Marks, splits: Mapping[str, str]) -> bool:
+        """Group the runs into hunks, and say whether those have changed.
+
+        Runs with different marks stay apart, so that a revision shows by itself.
+        """
         self.runs = {}
         groups: list[list[str]] = []
         joinable = False
@@ -118,16 +123,22 @@ class ReviewedFile:
                     groups.append([key])
                 self.runs[key] = run
             joinable = key not in splits
-        if groups != self._arranged:
-            self._arranged = groups
-            self._shown = None
-            self._make_hunks(groups)
+        if groups == self._arranged:
+            return False
+        self._arranged = groups
+        self._shown = None
+        self._make_hunks(groups)
+        self.keys = [key for hunk in self.hunks for key in hunk.keys]
+        return True
 
     def _make_hunks(self, groups: list[list[str]]) -> None:
         self.hunks, self.signatures = [], []
         if self.renamed:
             self.hunks.append(Hunk((), (self._move_key,), f"renamed from {self.renamed[1]}"))
             self.signatures.append(move_signature(self.renamed[1], self.name))
+        if self._mode_key:
+            self.hunks.append(Hunk((), (self._mode_key,), self._mode_change))
+            self.signatures.append(None)
         if self._whole:
             self.hunks.append(
                 Hunk((), (self._whole_key,), self._whole, overlap=self.change.hold == "overlap")
@@ -157,7 +168,7 @@ class ReviewedFile:
             file = replace(
                 file,
                 status="renamed" if self.renamed else status,  # type: ignore[arg-type]
-                note="" if self.change.note == self._whole else self.change.note,
+                note="" if self.renamed or self.change.note == self._whole else self.change.note,
                 amended=self.after != self.change.after,
                 folded=self._folded,
                 hold=self.change.hold,
@@ -171,10 +182,6 @@ class ReviewedFile:
     def names(self) -> list[str]:
         """A renamed file has two."""
         return [self.name, self.renamed[1]] if self.renamed else [self.name]
-
-    @property
-    def keys(self) -> list[str]:
-        return [key for hunk in self.hunks for key in hunk.keys]
 
     def split(self, hunk: Hunk) -> dict[str, str]:
         """What to add to the splits: a hunk falls into its runs, and a single run into its lines."""
@@ -211,12 +218,17 @@ class ReviewedFile:
         if not accepted and len(remaining) == len(keys) and unchanged:
             return []
         contents = [self._content(accepted), self._content(remaining)]
+        modes = self._mode(accepted), self._mode(remaining)
         if not self.renamed:
-            return [PathOutcome(self.change, *contents)]
-        at: defaultdict[bool, list[bytes | None]] = defaultdict(lambda: [None, None])
+            return [PathOutcome(self.change, contents[0], contents[1], modes)]
+        at: defaultdict[int, list[bytes | None]] = defaultdict(lambda: [None, None])
         for index, taken in enumerate((accepted, remaining)):
             at[self._move_key in taken][index] = contents[index]
-        return [PathOutcome(self.renamed[0], *at[False]), PathOutcome(self.change, *at[True])]
+        changes = enumerate((self.renamed[0], self.change))
+        return [PathOutcome(change, at[moved][0], at[moved][1], modes) for moved, change in changes]
+
+    def _mode(self, keys: Collection[str]) -> int:
+        return self._modes[self._mode_key in keys] if self._mode_key else 0
 
     def _content(self, keys: Iterable[str]) -> bytes | None:
         taken = set(keys)

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from etabli.core.base import EtabliError, short_path
 from etabli.core.changes.change import FileChange
 from etabli.core.changes.compare import Comparison, patch_lines
-from etabli.core.changes.diffs import Hunk
+from etabli.core.changes.diffs import FileDiff, Hunk
 from etabli.core.protocol.review import Comment, Place, ProposedFile, ReviewState
 from etabli.core.review.file import Amendment, ReviewedFile
 from etabli.core.review.renames import find_renames
@@ -23,6 +23,15 @@ KINDS: tuple[Kind, ...] = ("mark", "split", "amendment", "comment", "seen")
 GONE = "That hunk has changed since it was shown."
 
 
+class Listing(NamedTuple):
+    """What a mark seldom changes."""
+
+    files: tuple[FileDiff, ...]
+    repeats: tuple[str, ...]
+    revised: tuple[str, ...]
+    holders: dict[str, ReviewedFile]  # by key
+
+
 class Review:
     """`read` blocks and changes nothing, so it can run in a thread. The other methods are quick."""
 
@@ -32,9 +41,13 @@ class Review:
         self._store = store
         self._id = id
         self._sources = sources
-        self._saved: dict[Kind, dict[str, Any]] = {kind: store.read(id, kind) for kind in KINDS}
+        self._saved: dict[Kind, dict[str, Any]] = {
+            kind: (store.read_log if kind == "mark" else store.read)(id, kind) for kind in KINDS
+        }
         self._history: deque[tuple[Kind, dict[str, Any]]] = deque(maxlen=REMEMBERED)
         self._all_seen = False
+        self._listing: Listing | None = None
+        self._unarranged: set[ReviewedFile | None] = set()  # their marks or splits have changed
 
     @property
     def marks(self) -> Mapping[str, bool]:
@@ -59,23 +72,17 @@ class Review:
         return files
 
     def take(self, files: list[ReviewedFile]) -> None:
-        self._all_seen &= files == self.files
-        self.files = files
+        if files != self.files:
+            self.files, self._listing, self._all_seen = files, None, False
         for file in files:
             if file.amendment_conflicts and self._amendment(file.id):
                 self._keep_as_comment(file)
 
     def state(self) -> ReviewState:
-        self._arrange()
-        repeats = repeated(file.signatures for file in self.files)
-        keys = [key for file in self.files for key in file.keys]
-        seen = set(self._saved["seen"].get("keys") or [key.partition(".")[0] for key in keys])
+        files, repeats, revised, holders = self._listed()
+        marks = {key: mark for key, mark in self.marks.items() if key in holders}
         return ReviewState(
-            files=tuple([file.shown(repeats) for file in self.files]),
-            repeats=tuple(map(describe, repeats)),
-            marks={key: self.marks[key] for key in keys if key in self.marks},
-            revised=tuple([key for key in self._keys_to_read() if key.partition(".")[0] not in seen]),
-            comments=tuple(self.comments),
+            files=files, repeats=repeats, marks=marks, revised=revised, comments=tuple(self.comments)
         )
 
     def mark(self, keys: Iterable[str], accepted: bool) -> None:
@@ -161,16 +168,15 @@ class Review:
     def note_all_seen(self) -> None:
         """What appears from now on is new since the user's marks."""
         if not self._all_seen:
-            self._arrange()
+            listing = self._listed()
             self._save("seen", {"keys": [key.partition(".")[0] for key in self._keys_to_read()]})
+            self._listing = listing._replace(revised=())
             self._all_seen = True
 
     def find(self, key: str) -> tuple[ReviewedFile, Hunk]:
-        for file in self.files:
-            for hunk in file.hunks:
-                if key in hunk.keys:
-                    return file, hunk
-        raise EtabliError(GONE)
+        if (file := self._listed().holders.get(key)) is None:
+            raise EtabliError(GONE)
+        return file, next(hunk for hunk in file.hunks if key in hunk.keys)
 
     def _keys_to_read(self) -> list[str]:
         """Not those of ignored output, nor of what the user wrote."""
@@ -184,12 +190,26 @@ class Review:
         file.arrange(self.marks, self._saved["split"])
         return file
 
-    def _arrange(self) -> None:
-        for index, file in enumerate(self.files):
-            if file.amendment != self._amendment(file.id):
-                self.files[index] = self._new_file(file.source, file.change, file.renamed and file.renamed[0])
-            else:
-                file.arrange(self.marks, self._saved["split"])
+    def _listed(self) -> Listing:
+        splits = self._saved["split"]
+        if sum(file.arrange(self.marks, splits) for file in self._unarranged if file):
+            self._listing = None
+        self._unarranged.clear()
+        if self._listing is None:
+            for index, file in enumerate(self.files):
+                if file.amendment != self._amendment(file.id):
+                    old = file.renamed and file.renamed[0]
+                    self.files[index] = self._new_file(file.source, file.change, old)
+            repeats = repeated(file.signatures for file in self.files)
+            seen = set(self._saved["seen"].get("keys", ()))
+            to_read = self._keys_to_read() if seen else []
+            self._listing = Listing(
+                tuple([file.shown(repeats) for file in self.files]),
+                tuple(map(describe, repeats)),
+                tuple([key for key in to_read if key.partition(".")[0] not in seen]),
+                {key: file for file in self.files for key in file.keys},
+            )
+        return self._listing
 
     def _amendment(self, id: str) -> Amendment | None:
         saved = self._saved["amendment"].get(id)
@@ -221,7 +241,12 @@ class Review:
         self._history.append((kind, earlier))
 
     def _save(self, kind: Kind, values: Mapping[str, Any]) -> None:
-        self._store.write(self._id, kind, values)
+        (self._store.log if kind == "mark" else self._store.write)(self._id, kind, values)
+        if kind in ("mark", "split"):
+            holders = (self._listing or self._listed()).holders
+            self._unarranged.update(holders.get(key) or holders.get(f"{key}.0") for key in values)
+        elif kind == "amendment":
+            self._listing = None
         saved = self._saved[kind]
         for key, value in values.items():
             if value is None:

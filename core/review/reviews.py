@@ -9,14 +9,16 @@ from etabli.core.base import EtabliError, clip
 from etabli.core.checkpoints import Recorder
 from etabli.core.protocol.review import Problem, ReviewState, Scope
 from etabli.core.repository import top_folder
-from etabli.core.review.branch import BranchSource
+from etabli.core.review.applying import accepted_by
+from etabli.core.review.branch import BranchSource, is_ahead
 from etabli.core.review.checks import CheckLog
 from etabli.core.review.commit import Accepted, head_commit
 from etabli.core.review.file import ReviewedFile
 from etabli.core.review.review import Review
-from etabli.core.review.source import Source
+from etabli.core.review.source import PathOutcome, Source
 from etabli.core.review.sources import DraftSource, LandedSource, TurnSource
 from etabli.core.review.store import ReviewStore, packed, unpacked
+from etabli.core.workspace.changes import DraftChange
 from etabli.core.workspace.workspace import Workspace
 
 SHOWN_MOVES = 3
@@ -59,6 +61,10 @@ class Reviews:
         else:
             review = await asyncio.to_thread(self._new_review, scope)
         files = await asyncio.to_thread(review.read)
+        is_empty_branch = scope.kind == "branch" and not files
+        if is_empty_branch and await asyncio.to_thread(is_ahead, self._workspace.root, scope.name):
+            await self.load(Scope("branch", f"HEAD...{scope.name}"))  # the user means that branch's own work
+            return
         self._around = await asyncio.to_thread(self._surroundings, scope, files)
         review.take(files)
         self._open, self.scope = (conversation, scope, review), scope
@@ -81,6 +87,12 @@ class Reviews:
             numbered = enumerate(rows, len(self._store.keys(conversation, "accepted")))
             self._store.write(conversation, "accepted", {str(number): row for number, row in numbered})
 
+    def land_whole(self, changes: Sequence[DraftChange]) -> None:
+        """Accept these without a review on screen, so that /commit covers them too. Blocks."""
+        shown = [DraftSource(self._workspace).shown(change) for change in changes if not change.files]
+        self._workspace.land(changes)
+        self.note_accepted([accepted_by(PathOutcome(each, each.after, each.after)) for each in shown])
+
     def forget_accepted(self) -> None:
         conversation = self._workspace.draft.id
         self._store.write(conversation, "accepted", dict.fromkeys(self._store.keys(conversation, "accepted")))
@@ -88,9 +100,7 @@ class Reviews:
     def _new_review(self, scope: Scope) -> Review:
         sources: list[Source]
         id = self._workspace.draft.id
-        if (
-            scope.kind == "branch"
-        ):  # its marks hold for any conversation, and any revision with the same hunks
+        if scope.kind == "branch":  # its marks hold for any conversation, and any revision with those hunks
             write = partial(self._checkpoints.revert_to, id)
             id, sources = "branch", [BranchSource(self._workspace.root, scope.name, write)]
         elif scope.kind == "turn":
@@ -105,6 +115,10 @@ class Reviews:
         if scope.kind == "turn":
             prompts = {str(turn.id): turn.prompt for turn in self._checkpoints.turns(conversation)}
             return replace(state, title=f"the turn “{clip(prompts.get(scope.name, ''), 40)}”")
+        source = files[0].source if files else None
+        if isinstance(source, BranchSource) and source.other_branch:
+            title = f"{scope.name} ({source.other_branch} is not checked out)"
+            return replace(state, title=title, read_only=True)
         names = [name for file in files if not file.change.contains for name in file.names]
         checks = self.checks.checks(names) if files else ()
         if scope.kind == "branch":

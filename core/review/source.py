@@ -24,11 +24,6 @@ class ReviewChange(FileChange):
     overlaps: tuple[tuple[int, int], ...] = ()  # ranges of the old lines that the user changed too
     contains: tuple[str, ...] = ()  # the files in a folder of ignored output
 
-    @property
-    def changes_mode(self) -> bool:
-        """The checkpoints give a change of mode only in words."""
-        return self.modes[0] != self.modes[1] or "mode " in self.note
-
 
 class PathOutcome(NamedTuple):
     """What the marks make of one path."""
@@ -36,6 +31,33 @@ class PathOutcome(NamedTuple):
     change: ReviewChange
     accepted: bytes | None  # with the accepted hunks only
     remaining: bytes | None  # with all but the rejected ones
+    modes: tuple[int, int] = (0, 0)  # of those two, if a change of mode is a hunk of its own
+
+    @property
+    def accepts_none(self) -> bool:
+        return self._is_side(0, self.accepted, self.modes[0])
+
+    @property
+    def accepts_all(self) -> bool:
+        return self._is_side(1, self.accepted, self.modes[0])
+
+    @property
+    def rejects_none(self) -> bool:
+        return self._is_side(1, self.remaining, self.modes[1])
+
+    @property
+    def rejects_all(self) -> bool:
+        return self._is_side(0, self.remaining, self.modes[1])
+
+    @property
+    def accepts_mode(self) -> bool:
+        """The checkpoints give a change of mode only in words."""
+        old, new = self.change.modes
+        return old != (self.modes[0] or new) or "mode " in self.change.note
+
+    def _is_side(self, side: int, content: bytes | None, mode: int) -> bool:
+        same_mode = content is None or mode in (0, self.change.modes[side])
+        return same_mode and content == (self.change.before, self.change.after)[side]
 
 
 class Source(Protocol):
@@ -69,11 +91,10 @@ def replayed(before: bytes | None, after: bytes | None, onto: bytes | None) -> b
 def described(path: Path, before: bytes | None, after: bytes | None, modes: tuple[int, int]) -> ReviewChange:
     """A change with what its bytes do not show. Links, folders and mere changes of mode are whole."""
     if all(stat.S_ISREG(mode) for mode in modes if mode):
-        changed = all(modes) and modes[0] != modes[1]
-        note = f"mode {stat.S_IMODE(modes[0]):o} → {stat.S_IMODE(modes[1]):o}" if changed else ""
+        note = mode_change(modes)
         if before != after:
             executable = before is None and modes[1] & stat.S_IXUSR
-            return ReviewChange(path, before, after, "executable" if executable else note, modes=modes)
+            return ReviewChange(path, before, after, "executable" if executable else "", modes=modes)
     else:
         note = " → ".join(
             _kind(mode, data) for mode, data in zip(modes, (before, after), strict=True) if mode
@@ -83,6 +104,11 @@ def described(path: Path, before: bytes | None, after: bytes | None, modes: tupl
         for mode, data in zip(modes, (before, after), strict=True)
     )
     return ReviewChange(path, old, new, whole=note, modes=modes)
+
+
+def mode_change(modes: tuple[int, int]) -> str:
+    changed = all(modes) and modes[0] != modes[1]
+    return f"mode {stat.S_IMODE(modes[0]):o} → {stat.S_IMODE(modes[1]):o}" if changed else ""
 
 
 def _kind(mode: int, data: bytes | None) -> str:

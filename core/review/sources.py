@@ -10,6 +10,8 @@ from etabli.core.checkpoints import Recorder
 from etabli.core.review.source import LARGEST_SHOWN, PathOutcome, ReviewChange, described, write_each
 from etabli.core.workspace.changes import DraftChange, FileState
 from etabli.core.workspace.workspace import Workspace
+lazy from etabli.core.workspace import rejected
+lazy from etabli.core.workspace.landing_plan import PartialChange
 
 
 class DraftSource:
@@ -23,31 +25,32 @@ class DraftSource:
     def changes(self) -> list[ReviewChange]:
         draft = self._workspace.draft
         changes = [] if draft.is_empty else draft.changes()
-        self._listed = {change: self._listed.get(change) or self._shown(change) for change in changes}
+        self._listed = {change: self._listed.get(change) or self.shown(change) for change in changes}
         self.originals = {shown: change for change, shown in self._listed.items()}
         return list(self.originals)
 
     def apply(self, outcomes: Sequence[PathOutcome]) -> dict[ReviewChange, str]:
         """All of it lands, or none."""
         landing, dropped, parts = [], [], {}
-        for change, accepted, remaining in outcomes:
-            original = self.originals[change]
-            if accepted == remaining == change.before:
-                dropped.append(original)
-            elif change.hold != "denied" and (accepted, remaining) != (change.before, change.after):
-                landing.append(original)
-                if not accepted == remaining == change.after:
-                    parts[change.path] = accepted, remaining
+        for outcome in outcomes:
+            change = outcome.change
+            if outcome.accepts_none and outcome.rejects_all:
+                dropped.append(self.originals[change])
+            elif change.hold != "denied" and not (outcome.accepts_none and outcome.rejects_none):
+                landing.append(self.originals[change])
+                if not (outcome.accepts_all and outcome.rejects_none):
+                    parts[change.path] = PartialChange(outcome.accepted, outcome.remaining, *outcome.modes)
         try:
+            batch = rejected.next_batch(self._workspace.draft)  # one `U` brings back parts and files
             if landing:
                 self._workspace.land(landing, parts)
             if dropped:
-                self._workspace.drop(dropped)
+                self._workspace.drop(dropped, batch)
         except (EtabliError, OSError) as error:
             return {outcome.change: str(error) for outcome in outcomes}
         return {}
 
-    def _shown(self, change: DraftChange) -> ReviewChange:
+    def shown(self, change: DraftChange) -> ReviewChange:
         if change.files:
             return self._output(change)
         sides = change.before, change.after
@@ -103,7 +106,7 @@ class TurnSource:
         return [_recorded(change) for change in self._checkpoints.turn_changes(self._turn)]
 
     def apply(self, outcomes: Sequence[PathOutcome]) -> dict[ReviewChange, str]:
-        reverts = [each for each in outcomes if each.remaining != each.change.after]
+        reverts = [each for each in outcomes if not each.rejects_none]
         return write_each(
             reverts, lambda it: self._checkpoints.revert(self._turn, it.change.path, it.remaining)
         )

@@ -6,7 +6,6 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 lazy import sqlite3
@@ -42,6 +41,20 @@ class ReviewStore:
             rows = db.execute(sql, (review, kind)).fetchall() if db else []
         return {os.fsdecode(key): json.loads(value) for key, value in rows}
 
+    def read_log(self, review: str, kind: Kind) -> dict[str, Any]:
+        """What the entries of a log add up to. They are replaced by one that says the same."""
+        entries = self.read(review, kind)
+        merged = {key: value for entry in entries.values() for key, value in entry.items()}
+        merged = {key: value for key, value in merged.items() if value is not None}
+        if len(entries) > 1:
+            self.write(review, kind, dict.fromkeys(entries) | {os.urandom(8).hex(): merged})
+        return merged
+
+    def log(self, review: str, kind: Kind, values: Mapping[str, object]) -> None:
+        """Like `write`, but as one row: a key can mark thousands of hunks."""
+        if values:
+            self.write(review, kind, {os.urandom(8).hex(): values})
+
     def keys(self, review: str, kind: Kind) -> list[str]:
         with self._opened(create=False) as db:
             sql = "SELECT key FROM records WHERE review = ? AND kind = ?"
@@ -52,7 +65,6 @@ class ReviewStore:
         if not values:
             return
         now = time.time()
-        encode = cache(json.dumps) if kind == "mark" else json.dumps  # one key can mark thousands
         rows = [(review, kind, os.fsencode(key), value) for key, value in values.items()]
         with self._opened(create=True) as db:
             assert db
@@ -63,7 +75,7 @@ class ReviewStore:
                 )
                 db.executemany(
                     "REPLACE INTO records VALUES (?, ?, ?, ?, ?)",
-                    [(*row[:3], encode(row[3]), now) for row in rows if row[3] is not None],
+                    [(*row[:3], json.dumps(row[3]), now) for row in rows if row[3] is not None],
                 )
 
     def close(self) -> None:

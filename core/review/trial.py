@@ -36,10 +36,10 @@ def accepted_layers(
 
 
 def _entries(draft: Draft, file: ReviewedFile, outcome: PathOutcome) -> dict[Path, Entry | None]:
-    change, accepted, _ = outcome
-    if accepted == (change.after if file.source.landed else change.before):
+    change, accepted = outcome.change, outcome.accepted
+    if outcome.accepts_all if file.source.landed else outcome.accepts_none:
         return {}  # as the project has it
-    if isinstance(file.source, DraftSource) and accepted == change.after:
+    if isinstance(file.source, DraftSource) and outcome.accepts_all:
         original = file.source.originals[change]
         return {each.path: each.after.entry if each.after else None for each in original.files or [original]}
     if accepted is None:
@@ -47,5 +47,6 @@ def _entries(draft: Draft, file: ReviewedFile, outcome: PathOutcome) -> dict[Pat
     if change.whole:
         return {}
     status = status_of(change.path)
-    mode = change.modes[1] or (status.st_mode if status else change.modes[0] or stat.S_IFREG | 0o644)
+    old_mode = status.st_mode if status else change.modes[0] or stat.S_IFREG | 0o644
+    mode = outcome.modes[0] or change.modes[1] or old_mode
     return {change.path: Entry(mode, draft.store.put(accepted), len(accepted))}

@@ -8,14 +8,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etabli.core.base import EtabliError, short_path
-from etabli.core.checkpoints import states
 from etabli.core.checkpoints.store import Entry, is_direct, status_of
 from etabli.core.workspace.changes import DraftChange
 from etabli.core.workspace.draft import Draft
 from etabli.core.workspace.merge import rebased
 from etabli.core.workspace.tree import folders_above, is_folder, names_in
 
-Contents = Mapping[Path, tuple[bytes | None, bytes | None]]  # what lands, and what the draft then holds
+
+class PartialChange(NamedTuple):
+    landed: bytes | None
+    kept: bytes | None  # what the draft then holds
+    landed_mode: int = 0  # 0 stands for the mode that the draft has now
+    kept_mode: int = 0
+
+
+Contents = Mapping[Path, PartialChange]
 
 
 class Outdated(EtabliError):
@@ -48,9 +55,7 @@ def plan_landing(draft: Draft, changes: Sequence[DraftChange], contents: Content
     return sorted(steps.values(), key=lambda step: str(step.path))
 
 
-def _file_step(
-    draft: Draft, change: DraftChange, part: tuple[bytes | None, bytes | None] | None
-) -> LandingStep:
+def _file_step(draft: Draft, change: DraftChange, part: PartialChange | None) -> LandingStep:
     before, after = change.entries
     file = draft.files.get(change.path)
     if not file or (file.project, file.entry) != (before, after):
@@ -58,17 +63,13 @@ def _file_step(
     if part is None:
         return LandingStep.whole(change.path, _backed_up(draft, change.path, before), after)
 
-    def holding(data: bytes | None) -> Entry | None:
-        template = after or before  # for the mode
-        entry = None
-        if data is not None and template:
-            entry = replace(template, blob=draft.store.put(data), size=len(data))
-        is_unchanged = states.same_content(entry, before) and not states.same_content(entry, after)
-        return before if is_unchanged else entry
+    def holding(data: bytes | None, mode: int) -> Entry | None:
+        if data is None or not (template := after or before):
+            return None
+        return replace(template, mode=mode or template.mode, blob=draft.store.put(data), size=len(data))
 
-    landed, kept = map(holding, part)
-    if states.same_content(landed, before):  # a change of mode waits with the rest
-        landed = before
+    part = PartialChange(*part)
+    landed, kept = holding(part.landed, part.landed_mode), holding(part.kept, part.kept_mode)
     return LandingStep(change.path, before, landed, kept, rebased(file, landed, draft.store))
 
 

@@ -15,7 +15,7 @@ from etabli.core.workspace.manifest import DraftFile
 from etabli.core.workspace.tree import folders_above, names_in, remove
 
 
-def drop(draft: Draft, changes: Sequence[DraftChange]) -> None:
+def drop(draft: Draft, changes: Sequence[DraftChange], batch: int = 0) -> None:
     with draft.lock:
         draft.acquire()
         draft.refresh()
@@ -26,24 +26,27 @@ def drop(draft: Draft, changes: Sequence[DraftChange]) -> None:
         }
         files |= _emptied_folders(draft, files) | _deleted_folders(draft, files)
         output = [file for change in changes for file in change.files]
-        batch = {path: Change(file.entry, file.project) for path, file in files.items()}
-        batch |= {file.path: Change(*reversed(file.entries)) for file in output}
-        remember(draft, batch)
+        dropped = {path: Change(file.entry, file.project) for path, file in files.items()}
+        dropped |= {file.path: Change(*reversed(file.entries)) for file in output}
+        remember(draft, dropped, batch)
         draft.save(dict.fromkeys(file.path for file in output))
         draft.put({path: file.project for path, file in files.items()}, rebase=True)
         draft.tidy()
 
 
-def remember(draft: Draft, changes: Mapping[Path, Change]) -> None:
+def remember(draft: Draft, changes: Mapping[Path, Change], batch: int = 0) -> None:
     """Each change leads from what the draft held to what it holds instead."""
     changes = {path: change for path, change in changes.items() if change.before != change.after}
     if not changes:
         return
-    folder = draft.folder / "rejected" / str(_last_number(draft) + 1)
-    remove(folder)
-    folder.mkdir(parents=True)
+    folder = draft.folder / "rejected" / str(batch or next_batch(draft))
     rows = []
-    for number, (path, (held, now)) in enumerate(changes.items()):
+    if folder.with_suffix(".json").exists():
+        rows = json.loads(folder.with_suffix(".json").read_bytes())
+    else:
+        remove(folder)
+        folder.mkdir(parents=True)
+    for number, (path, (held, now)) in enumerate(changes.items(), len(rows)):
         if held and not held.saved:  # too large for the store, or build output
             os.link(draft.tree.upper(path), folder / str(number), follow_symlinks=False)
         origin = file.origin if (file := draft.files.get(path)) else ""
@@ -51,6 +54,10 @@ def remember(draft: Draft, changes: Mapping[Path, Change]) -> None:
             [short_path(path, draft.root), dump(held), dump(now), origin, bool(file and file.ignored)]
         )
     replace_file(folder.with_suffix(".json"), json.dumps(rows).encode())
+
+
+def next_batch(draft: Draft) -> int:
+    return _last_number(draft) + 1
 
 
 def can_bring_back(draft: Draft) -> bool:

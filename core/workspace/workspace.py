@@ -155,9 +155,9 @@ class Workspace:
             self.draft.release()
         return landed
 
-    def drop(self, changes: Sequence[DraftChange]) -> None:
-        """Take these out of the draft. `bring_back` returns them."""
-        rejected.drop(self.draft, changes)
+    def drop(self, changes: Sequence[DraftChange], batch: int = 0) -> None:
+        """Take these out of the draft. `bring_back` returns them, with the rest of that `batch`."""
+        rejected.drop(self.draft, changes, batch)
         self.draft.release()
 
     def bring_back(self) -> list[Path]:

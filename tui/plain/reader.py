@@ -17,6 +17,7 @@ from etabli.core.settings import Options
 from etabli.tui.plain import forms, questions
 from etabli.tui.plain.lines import Lines
 from etabli.tui.plain.review import PlainReview
+from etabli.tui.review.cursor import ReviewCursor
 from etabli.tui.review.wording import TurnSummaries, reason
 
 INTRODUCTION = "Type a message, or ! and a command. Control C interrupts. /help lists the commands."
@@ -105,7 +106,7 @@ class Reader:
         else:
             state = await self._session.request(LoadReview(Scope()))
             self._lines.say(*self._summaries.new_git_moves(state))
-            summary = self._summaries.after_turn(state)
+            summary = self._summaries.after_turn(ReviewCursor(state))
             if summary and state.waiting and ending != "interrupted":
                 self._lines.drop_half_line()
                 applied = await review.run(Scope())

@@ -84,7 +84,7 @@ class PlainReview:
                 if keys := marks[key](key in "yaA"):
                     await request(review.MarkHunks(keys, key in "yaA"))
                 else:
-                    self._lines.say(wording.hold_note(cursor.item.file))
+                    self._lines.say(wording.refusal(cursor))
             case "j" | "k":
                 cursor.move(1 if key == "j" else -1)
             case "J" | "K":

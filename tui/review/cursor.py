@@ -1,22 +1,27 @@
 """A cursor over a review's hunks. It marks at once on its own copy, and says which keys core must save."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, chain
 
 from etabli.core.protocol.review import ReviewState
 from etabli.tui.review.items import MarkTarget, ReviewItem, list_items
+from etabli.tui.review.tally import MarkTally
 
 Spot = tuple[int, int]  # an item, and a step in it
 
 
 class ReviewCursor:
-    def __init__(self) -> None:
+    def __init__(self, state: ReviewState | None = None) -> None:
         self.state = ReviewState()
         self.marks: dict[str, bool] = {}
         self.items: list[ReviewItem] = []
         self.spot: Spot = (0, 0)
         self._opened: set[str] = set()
         self._starts = [0]
+        self.tally = MarkTally(())
+        if state:
+            self.load(state)
 
     @property
     def item(self) -> ReviewItem:
@@ -37,17 +42,35 @@ class ReviewCursor:
 
     @property
     def done(self) -> bool:
-        return next(self._undecided(), None) is None
+        return self.tally.decided == self.tally.files
 
     def load(self, state: ReviewState) -> bool:
         """Stay on the same hunk if it is still there, and say whether it is."""
         unchanged = (state.files, state.repeats) == (self.state.files, self.state.repeats)
-        self.state, self.marks = state, dict(state.marks)
+        if not unchanged:
+            self.tally, self.marks = MarkTally(state.files), {}
+        self.state = state
+        self._set({key: state.marks.get(key) for key in self._differing(state)})
         return unchanged or self._list()
+
+    def _differing(self, state: ReviewState) -> set[str]:
+        return (
+            set()
+            if self.marks == state.marks
+            else {key for key, _ in self.marks.items() ^ state.marks.items()}
+        )
+
+    def _set(self, marks: Mapping[str, bool | None]) -> None:
+        self.tally.count(self.marks, marks)
+        for key, mark in marks.items():
+            if mark is None:
+                del self.marks[key]
+            else:
+                self.marks[key] = mark
 
     def take_back(self, state: ReviewState) -> None:
         """Load the state that `TakeBack` gave, and go to the first hunk whose mark it changed."""
-        changed = {key for key, _ in self.marks.items() ^ state.marks.items()}
+        changed = self._differing(state)
         self.load(state)
         self.spot = self._find(changed) or self.spot
 
@@ -62,7 +85,7 @@ class ReviewCursor:
 
     def move(self, steps: int) -> None:
         index = max(0, min(self.position - 1 + steps, self.total - 1))
-        number = next(number for number, start in enumerate(self._starts[1:]) if index < start)
+        number = bisect_right(self._starts, index) - 1
         self.spot = number, index - self._starts[number]
 
     def move_by_items(self, items: int) -> None:
@@ -73,7 +96,8 @@ class ReviewCursor:
         self.advance()
 
     def advance(self) -> None:
-        self.spot = next(self._undecided(), self.spot)
+        if not self.done:
+            self.spot = next(self._undecided(), self.spot)
 
     def mark_step(self, accept: bool) -> tuple[str, ...]:
         return () if accept and self.item.file.hold == "denied" else self._mark(self.step.keys, accept)
@@ -92,7 +116,9 @@ class ReviewCursor:
         return self._mark([key for key in keys if key not in self.marks] or keys, accept)
 
     def _mark(self, keys: Sequence[str], accept: bool) -> tuple[str, ...]:
-        self.marks |= dict.fromkeys(keys, accept)
+        if self.state.read_only and not accept:
+            return ()
+        self._set(dict.fromkeys(keys, accept))
         self.advance()
         return tuple(keys)
 
@@ -110,7 +136,7 @@ class ReviewCursor:
         return found is not None
 
     def _find(self, keys: set[str]) -> Spot | None:
-        for number, item in enumerate(self.items):
+        for number, item in enumerate(self.items if keys else ()):
             if not keys.isdisjoint(item.keys):
                 return number, next(
                     at for at, step in enumerate(item.steps) if not keys.isdisjoint(step.keys)

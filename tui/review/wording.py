@@ -1,5 +1,6 @@
 """The review's sentences, the same in the app and in plain mode."""
 
+import re
 from typing import Literal, NamedTuple
 
 from etabli.core.base import clip, count
@@ -15,6 +16,7 @@ HOLDS = {
     "denied": "A rule denies this path, so it never lands.",
 }
 OUTPUT = "New ignored output. It lands only if you accept it by itself."
+_FILTERS = re.compile(r"( 2>&1)?( \| (tail|head)( -[-\w]+| \d+)*)?$")  # they only shorten the output
 
 
 class Evidence(NamedTuple):
@@ -37,9 +39,9 @@ class TurnSummaries:
         known, self._moves = self._moves, state.git_moves
         return [line for line in state.git_moves if line not in known]
 
-    def after_turn(self, state: ReviewState) -> str:
+    def after_turn(self, cursor: ReviewCursor) -> str:
         """What there is to review, in a sentence. Empty unless some of it is new since the turn before."""
-        files = [file for file in state.files if not file.is_output]
+        files = [file for file in cursor.state.files if not file.is_output]
         keys = {key for file in files for hunk in file.hunks for key in hunk.keys}
         is_new, self._keys = not keys <= self._keys, keys
         parts = []
@@ -48,7 +50,7 @@ class TurnSummaries:
                 added = sum(hunk.added for file in own for hunk in file.hunks)
                 removed = sum(hunk.removed for file in own for hunk in file.hunks)
                 parts.append(f"{count(len(own), 'file')} {where}, +{added:,} −{removed:,}")
-        latest = _all_evidence(state, state.marks)[:1]
+        latest = evidence(cursor)[:1]
         return (
             "; ".join([*parts, *(f"{check.command} {check.words}" for check in latest)]) + "."
             if is_new
@@ -66,6 +68,13 @@ def hold_note(file: FileDiff) -> str:
     return OUTPUT if file.is_output else HOLDS.get(file.hold, "")
 
 
+def refusal(cursor: ReviewCursor) -> str:
+    """Why a key marked nothing."""
+    if cursor.state.read_only:
+        return "A branch that is not checked out cannot be reverted. y marks a hunk as read, and c comments."
+    return hold_note(cursor.item.file)
+
+
 def mark_word(file: FileDiff, accepted: bool) -> str:
     if file.landed:
         return "keep" if accepted else "revert"
@@ -74,37 +83,23 @@ def mark_word(file: FileDiff, accepted: bool) -> str:
 
 def progress(cursor: ReviewCursor) -> str:
     """As in "6 files, 4 decided". A file counts as decided once its repeated edits are too."""
-    files = [file for file in cursor.state.files if not file.is_output]
-    unfinished = {
-        name
-        for item in cursor.items
-        if not item.file.is_output and item.progress(cursor.marks) in ("undecided", "begun")
-        for name in item.names
-    }
-    decided = sum(file.name not in unfinished for file in files)
-    return f"{count(len(files), 'file')}, {'all' if decided == len(files) else f'{decided:,}'} decided"
+    files, decided = cursor.tally.files, cursor.tally.decided
+    return f"{count(files, 'file')}, {'all' if decided == files else f'{decided:,}'} decided"
 
 
 def position(cursor: ReviewCursor) -> str:
     """Ignored output, which comes last, is not counted."""
     if cursor.item.file.is_output:
         return "ignored output"
-    output = sum(item.file.is_output for item in cursor.items)
-    return f"hunk {cursor.position:,} of {cursor.total - output:,}"
+    return f"hunk {cursor.position:,} of {cursor.total - cursor.tally.output:,}"
 
 
 def pending(cursor: ReviewCursor) -> str:
     """What applying would do, as in "apply 4 files, send 1 comment". Empty if nothing."""
-    on_branch = cursor.state.scope.kind in ("branch", "turn")
-    marked = {key for key, accepted in cursor.marks.items() if not (accepted and on_branch)}
-    names = {file.name for file in cursor.state.files if file.amended}
-    for item in cursor.items:
-        if not marked.isdisjoint(item.keys):
-            own = (step.file.name for step in item.members if not marked.isdisjoint(step.keys))
-            names.update(own if item.repeat else item.names)
+    files = cursor.tally.to_apply(with_accepted=cursor.state.scope.kind == "waiting")
     comments = sum(comment.answer is None for comment in cursor.state.comments)
     parts = [
-        names and f"apply {count(len(names), 'file')}",
+        files and f"apply {count(files, 'file')}",
         comments and f"send {count(comments, 'comment')}",
     ]
     return ", ".join(part for part in parts if isinstance(part, str))
@@ -112,29 +107,22 @@ def pending(cursor: ReviewCursor) -> str:
 
 def evidence(cursor: ReviewCursor) -> list[Evidence]:
     """The latest first."""
-    return _all_evidence(cursor.state, cursor.marks)
+    return [_evidence(check, cursor) for check in reversed(cursor.state.checks)]
 
 
-def _all_evidence(state: ReviewState, marks: dict[str, bool]) -> list[Evidence]:
-    accepted = {key for key, mark in marks.items() if mark}
-    files = state.files
-    is_altered = False in marks.values() or any(file.amended for file in files)
-    in_draft = any(not (file.landed or file.is_output) for file in files)
-    return [_evidence(check, accepted, is_altered, in_draft) for check in reversed(state.checks)]
-
-
-def _evidence(check: Check, accepted: set[str], is_altered: bool, in_draft: bool) -> Evidence:
+def _evidence(check: Check, cursor: ReviewCursor) -> Evidence:
+    in_draft = cursor.tally.in_draft
     if check.ran_on == "accepted":
-        holds = accepted == set(check.accepted)
+        holds = {key for key, mark in cursor.marks.items() if mark} == set(check.accepted)
         subject = "exactly what you accepted" if holds else "what you had accepted earlier"
     elif check.ran_on == "earlier":
         holds, subject = False, "an earlier draft" if in_draft else "earlier files"
-    elif is_altered:
+    elif cursor.tally.is_altered:
         holds, subject = False, "all the changes, not on your selection"
     else:
         holds, subject = True, "exactly this draft" if in_draft else "exactly these files"
     result = {True: "passed", False: "failed", None: "ran"}[check.passed]
-    command = clip(" ".join(check.command.split()), 40)
+    command = clip(_FILTERS.sub("", " ".join(check.command.split())), 48)
     if check.passed is False:
         return Evidence("failed", command, f"{result} on {subject}", check.summary)
     return Evidence(

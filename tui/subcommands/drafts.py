@@ -25,6 +25,7 @@ from etabli.core.workspace.undo import open_draft
 from etabli.core.workspace.workspace import Workspace
 from etabli.tui.display.text import one_line
 from etabli.tui.subcommands import agrees, project_above
+lazy from etabli.core.review.reviews import Reviews
 
 ACTIONS = {
     "list": "show this project's drafts",
@@ -65,7 +66,7 @@ def main(argv: list[str]) -> int:
         return _run(draft, argv[end + 1 :] or [os.environ.get("SHELL") or "/bin/sh"])
     with _opened(draft) as (workspace, checkpoints):
         if given.action == "accept":
-            reminder = _accept(workspace, given.any_branch)
+            reminder = _accept(workspace, checkpoints, given.any_branch)
         else:
             reminder = _discard(workspace) if given.action == "discard" else _restore(workspace)
         checkpoints.leave_reminder(draft.id, reminder)
@@ -116,7 +117,7 @@ def _diff(draft: Draft) -> int:
     return 0
 
 
-def _accept(workspace: Workspace, any_branch: bool) -> str:
+def _accept(workspace: Workspace, checkpoints: Recorder, any_branch: bool) -> str:
     draft = workspace.draft
     if (branch := draft.other_branch) and not any_branch:
         now = current_branch(draft.root) or "no branch"
@@ -124,7 +125,8 @@ def _accept(workspace: Workspace, any_branch: bool) -> str:
         if not agrees(one_line(f"{where} Land it anyway?")):
             raise EtabliError(f"{where} Nothing landed. Switch back, or pass --any-branch.")
     landing = [change for change in draft.changes() if not change.hold]
-    workspace.land(landing)
+    with contextlib.closing(Reviews(workspace, checkpoints)) as reviews:
+        reviews.land_whole(landing)
     left = draft.changes()
     print(
         one_line(f"Landed {_names(workspace, landing)}. `etabli undo` takes that back.")

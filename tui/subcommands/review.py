@@ -16,7 +16,8 @@ USAGE = """\
 usage: etabli review [ID|REVISION] [--plain] [options]
 
 Opens the review of a conversation's draft, by default the project's latest. With a git revision, it opens
-all that differs from the merge base with it, committed or not. The options are those of `etabli --help`."""
+all that differs from the merge base with it, committed or not. A range such as main...topic opens a branch
+that is not checked out. The options are those of `etabli --help`."""
 
 
 def _subject(root: Path, name: str) -> tuple[str | None, str]:

@@ -51,10 +51,12 @@ async def split_hunk(session: Session, operation: operations.SplitHunk) -> Revie
 
 
 async def amend_hunk(session: Session, operation: operations.AmendHunk) -> ReviewState:
+    _require_files(session)
     return _after(session, lambda review: review.amend_hunk(operation.key, operation.text))
 
 
 async def read_proposed(session: Session, operation: operations.ReadProposed) -> ProposedFile:
+    _require_files(session)
     return _reviews(session).current.proposed(operation.key)
 
 
@@ -70,6 +72,11 @@ async def set_comment(session: Session, operation: operations.SetComment) -> Rev
 
 async def take_back(session: Session, _: operations.TakeBack) -> ReviewState:
     return _after(session, Review.take_back)
+
+
+def _require_files(session: Session) -> None:
+    if _reviews(session).state().read_only:
+        raise EtabliError("That needs the branch to be checked out.")
 
 
 def _after(session: Session, change: Callable[[Review], None]) -> ReviewState:
@@ -126,7 +133,7 @@ async def _write(session: Session, planned: applying.Plan, state: ReviewState) -
         can_commit = written.accepted and reviews.state().can_commit
         session.show(Notice(summary + " /commit commits what you accepted." * bool(can_commit)))
     outcomes = [(file.source.landed, each) for file in written.files for each in planned[file]]
-    changed = [it.change.path for landed, it in outcomes if not landed or it.remaining != it.change.after]
+    changed = [it.change.path for landed, it in outcomes if not (landed and it.rejects_none)]
     session.show(FilesChanged(tuple(changed)))
     if comments:
         readable = [
@@ -161,6 +168,7 @@ async def ask_about(session: Session, operation: operations.AskAbout) -> ReviewS
 
 
 async def rerun_checks(session: Session, operation: operations.RerunChecks) -> ReviewState:
+    _require_files(session)
     await rerun.run_on_accepted(session.context, _reviews(session), operation.command.strip())
     return await load_review(session, operations.LoadReview())
 

@@ -84,7 +84,7 @@ class ChangesPane(ReviewPanel):
         state = self.cursor.state
         if state.scope != Scope():
             return [], ""
-        return self._summaries.new_git_moves(state), self._summaries.after_turn(state)
+        return self._summaries.new_git_moves(state), self._summaries.after_turn(self.cursor)
 
     async def until_left(self) -> None:
         self._left.clear()
@@ -135,7 +135,7 @@ class ChangesPane(ReviewPanel):
             self.draw()
             await self._reporting(self.request(MarkHunks(keys, accept)))
         else:
-            self.notify(wording.hold_note(cursor.item.file))
+            self.notify(wording.refusal(cursor))
 
     async def on_review_diff_button_clicked(self, clicked: ReviewDiff.ButtonClicked) -> None:
         if self.check_action("mark", ()):

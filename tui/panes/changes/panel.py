@@ -1,6 +1,7 @@
 """The Changes pane: edits as the model writes them, and then the review."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -23,19 +24,19 @@ from etabli.core.protocol.review import LoadReview, ReviewChanged, ReviewState, 
 from etabli.tui.display.text import one_line
 from etabli.tui.panes.changes.diff import ReviewDiff
 from etabli.tui.panes.changes.streaming import StreamingEdits
-from etabli.tui.panes.changes.summary import FileList, check_rows, status_row
+from etabli.tui.panes.changes.summary import FileList, check_rows, status_row, unplaced_rows
 from etabli.tui.panes.changes.text_box import TextBox
-from etabli.tui.panes.diff.headings import SHOWN_PROBLEMS
 from etabli.tui.panes.diff.painted import LabelRows
 from etabli.tui.panes.diff.preloading import load_lexers
 from etabli.tui.panes.diff.rows import Label, Span
-from etabli.tui.panes.diff.sections import GrowingSection, Look, comment_rows
+from etabli.tui.panes.diff.sections import GrowingSection, Look
 from etabli.tui.review.cursor import ReviewCursor, Spot
 from etabli.tui.widgets.keys import chosen_key
 
 LIST_BESIDE_FROM = 104  # columns; in a narrower pane the list of files is above the diff
 FEW_FILES = 3  # with more, the review needs the whole screen
 WATCH_SECONDS = 2.0  # between two looks at the files while the review has the focus
+WATCH_RESTS = 10  # times as long as the last look took, so that a huge review does not slow the keys
 
 
 class ReviewPanel(Vertical):
@@ -63,11 +64,13 @@ class ReviewPanel(Vertical):
         self._list, self._foot = FileList(), LabelRows()
         self._body = Container(self._list, self.view, id="body")
         self._revised: set[str] = set()
+        self._unplaced: list[Label] = []
         self._streaming = StreamingEdits(root, self._edits_grew, self._edits_ended)
         self._is_streaming = False
         self._reply: list[str] = []
         self._description = ""
         self._load_due = False
+        self._watch_after = 0.0
         self._loading = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
@@ -81,11 +84,11 @@ class ReviewPanel(Vertical):
 
     @property
     def has_content(self) -> bool:
-        return self._is_streaming or any(not item.file.is_output for item in self.cursor.items)
+        return self._is_streaming or bool(self.cursor.tally.files)
 
     @property
     def needs_whole_screen(self) -> bool:
-        return sum(not file.is_output for file in self.cursor.state.files) > FEW_FILES
+        return self.cursor.tally.files > FEW_FILES
 
     @property
     def shows_review(self) -> bool:
@@ -132,15 +135,17 @@ class ReviewPanel(Vertical):
     async def load(self, scope: Scope | None = None) -> None:
         async with self._loading:
             self._load_due = False
-            shown = self.cursor.state
+            start = time.monotonic()
             state = await self.request(LoadReview(scope))
-            if state != replace(shown, marks=self.cursor.marks):
+            self._watch_after = start + (time.monotonic() - start) * WATCH_RESTS
+            if state != replace(self.cursor.state, marks=self.cursor.marks):
                 self.take(state)
                 await asyncio.to_thread(load_lexers, [item.file.name for item in self.cursor.items])
 
     def _watch(self) -> None:
         """The user may save a file under review from their editor."""
-        if self.has_focus_within and self.cursor.items and self.cursor.state.scope.kind == "waiting":
+        is_open = self.has_focus_within and self.cursor.items and self.cursor.state.scope.kind == "waiting"
+        if is_open and time.monotonic() > self._watch_after:
             self.load_soon()
 
     def take(self, state: ReviewState) -> None:
@@ -148,6 +153,7 @@ class ReviewPanel(Vertical):
         same_scope = state.scope == self.cursor.state.scope
         stayed = self.cursor.load(state)
         self._revised = set(state.revised)
+        self._unplaced = unplaced_rows(self.cursor)
         if not (reading and same_scope):
             self.cursor.to_first_undecided()
         self.draw(seek=not (reading and stayed and same_scope))
@@ -207,7 +213,7 @@ class ReviewPanel(Vertical):
             self._draw_list()
             rows = [
                 status_row(cursor, chosen_key(self.app, "review.apply", "ctrl+s")),
-                *check_rows(cursor, self.rerunning),
+                *check_rows(cursor, self.rerunning, self.size.width),
             ]
             if self.reason:
                 rows.append(Label((Span(f"● {self.reason}", "warning"),)))
@@ -238,15 +244,8 @@ class ReviewPanel(Vertical):
             else []
         )
         if self.alone and self._description and state.scope == Scope():
-            room = self.size.width * max(self.size.height // 10, 1) * 2 // 3
+            room = (self.view.size.width - 12) * max(self.size.height // 10, 1)
             text = clip(" ".join(self._description.replace("**", "").replace("`", "").split()), max(room, 40))
             rows.append(Label((Span(text),), wraps=True, margin=Span("▏", "faint")))
-        names = {name for item in self.cursor.items if not item.repeat for name in item.names}
-        keys = {key for item in self.cursor.items for key in item.keys} if state.comments else set()
-        elsewhere = [each for each in state.problems or () if each.name not in names]
-        for each in elsewhere[:SHOWN_PROBLEMS]:
-            rows.append(Label((Span(f"✗ {each.name}:{each.line}: {each.message}", "removed"),), wraps=True))
-        for comment in state.comments:
-            if comment.place.name not in names and comment.place.key not in keys:
-                rows += comment_rows(comment, comment.where)
+        rows += self._unplaced
         return [*rows, Label()] if rows else []

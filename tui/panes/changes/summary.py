@@ -5,10 +5,11 @@ from functools import lru_cache
 
 from rich.cells import cell_len
 
-from etabli.core.base import count
-from etabli.tui.panes.diff.headings import size_spans
+from etabli.core.base import clip, count
+from etabli.tui.panes.diff.headings import SHOWN_PROBLEMS, size_spans
 from etabli.tui.panes.diff.painted import LabelRows
 from etabli.tui.panes.diff.rows import Label, Span
+from etabli.tui.panes.diff.sections import comment_rows
 from etabli.tui.review import wording
 from etabli.tui.review.cursor import ReviewCursor
 from etabli.tui.review.items import Progress, ReviewItem
@@ -71,11 +72,14 @@ def _row(
     right = [Span("» " if commented else "", "comment"), *_facts(item), Span(" ")]
     if not decided and revised:
         right.insert(0, Span("● ", "comment"))
-    name = item.title
     room = width - 5 - sum(cell_len(span.text) for span in right)
-    if cell_len(name) > room and not item.repeat:
-        name = f"…{name[-max(room - 1, 1) :]}"
-    folder = name[: name.rstrip("/").rfind("/") + 1]
+    name, folder = item.title, ""
+    if item.repeat:  # in a narrow list, what is replaced tells one repeated edit from another
+        fits = room >= len(name) + 20
+        name = f"{name if fits else count(len(item.names), 'file')}: {item.repeat}"
+    else:
+        name = name if cell_len(name) <= room else f"…{name[-max(room - 1, 1) :]}"
+        folder = name[: name.rstrip("/").rfind("/") + 1]
     role = "current" if current else "muted" if decided or item.file.is_output else "plain"
     sign = Span("▶ ", "current") if current and not decided else SIGNS[progress]
     left = sign, Span(folder, "muted"), Span(name.removeprefix(folder), role)
@@ -88,41 +92,59 @@ def _facts(item: ReviewItem) -> Iterator[Span]:
         yield Span("ignored", "muted")
     elif file.hold:
         yield Span(file.hold, "warning")
-    elif not item.repeat and (file.status == "deleted" or not any(item.tally)):
-        yield Span(file.status, "removed" if file.status == "deleted" else "muted")
+    elif not item.repeat and file.status == "deleted":
+        yield Span(file.status, "removed")
     else:
+        if not item.repeat and (file.status != "changed" or not any(item.tally)):
+            yield Span(file.status + " " * any(item.tally), "muted")
         yield from size_spans(item)
 
 
-def check_rows(cursor: ReviewCursor, running: bool) -> list[Label]:
+def check_rows(cursor: ReviewCursor, running: bool, width: int) -> list[Label]:
     """Their number changes only with the number of checks, so that marking never moves the diff."""
     checks = wording.evidence(cursor)
-    rows = []
-    for check in checks[:SHOWN_CHECKS]:
-        role = {"passed": "plain", "failed": "removed", "unsure": "plain"}[check.verdict]
-        words = (
-            Span(" is running on what you accepted…", "comment") if running else Span(f" {check.words}", role)
-        )
-        summary = Span(f" · {check.summary}" if check.summary and not running else "", "muted")
-        rows.append(
-            [Span("  ") if running else SIGNS[check.verdict], Span(check.command, "bold"), words, summary]
-        )
-    if not rows:
-        rows.append([Span("  running…", "comment") if running else Span("○ no check has run", "muted")])
-    problems = wording.diagnostics(cursor)
-    notes = [Span(problems, "removed" if cursor.state.problems else "muted")]
+    note = Span("")
     if more := checks[SHOWN_CHECKS:]:
         failed = sum(check.verdict == "failed" for check in more)
         text = count(len(more), "more check") + (f", {failed} failed" if failed else "")
-        notes.append(Span(f"{' · ' if problems else ''}{text}", "removed" if failed else "muted"))
-    return [Label(tuple(row), tuple(notes) if row is rows[0] else ()) for row in rows]
+        note = Span(text, "removed" if failed else "muted")
+    rows = []
+    for check in checks[:SHOWN_CHECKS]:
+        words = Span(f" {check.words}", "removed" if check.verdict == "failed" else "plain")
+        if running:
+            words = Span(" is running on what you accepted…", "comment")
+        # What it ran on matters more than the end of the command.
+        command = clip(check.command, max(width - len(words.text) - len(note.text) - 6, 12))
+        summary = Span(f" · {check.summary}" if check.summary and not running else "", "muted")
+        sign = Span("  ") if running else SIGNS[check.verdict]
+        rows.append(Label((sign, Span(command, "bold"), words, summary), (note,)))
+        note = Span("")
+    return rows or [
+        Label((Span("  running…", "comment") if running else Span("○ no check has run", "muted"),))
+    ]
 
 
 def status_row(cursor: ReviewCursor, apply_key: str) -> Label:
-    where = Span(f" {wording.position(cursor)} ", "muted")
-    if pending := wording.pending(cursor):
-        role = "current" if cursor.done else "plain"
-        return Label(
-            (Span("─", "faint"), where), (Span(apply_key, "current"), Span(f" {pending}", role)), ruled=True
-        )
-    return Label((Span("─", "faint"), where), ruled=True)
+    left = [Span("─", "faint"), Span(f" {wording.position(cursor)} ", "muted")]
+    if problems := wording.diagnostics(cursor):
+        left += Span("· ", "muted"), Span(f"{problems} ", "removed" if cursor.state.problems else "muted")
+    pending = wording.pending(cursor)
+    right = Span(apply_key, "current"), Span(f" {pending}", "current" if cursor.done else "plain")
+    return Label(tuple(left), right if pending else (), ruled=True)
+
+
+def unplaced_rows(cursor: ReviewCursor) -> list[Label]:
+    """The diagnostics and comments that belong to no item."""
+    state = cursor.state
+    if not (state.problems or state.comments):
+        return []
+    names = {item.file.name for item in cursor.items if not item.repeat}
+    elsewhere = [each for each in state.problems or () if each.name not in names]
+    rows = [
+        Label((Span(f"✗ {each.name}:{each.line}: {each.message}", "removed"),), wraps=True)
+        for each in elsewhere[:SHOWN_PROBLEMS]
+    ]
+    for comment in state.comments:
+        if comment.place.name not in names and not cursor.tally.has(comment.place.key):
+            rows += comment_rows(comment, comment.where)
+    return rows

@@ -99,11 +99,9 @@ class HunkSection(Section):
     def _footer(self) -> Iterator[Label]:
         item = self._item
         if item.repeat and item.folded:
-            others = few(item.names[1:], NAMED_FILES)
-            text = f"{count(len(item.members), 'place')} in all, also in {others}. "
-            yield Label(
-                (Span(text, "muted"), Span("o opens them.", "current")), wraps=True, margin=Span("  ")
-            )
+            places = Span(f"  {count(len(item.members), 'place')}. ", "muted")
+            others = Span(f" Also in {few(item.names[1:], NAMED_FILES)}.", "muted")
+            yield Label((places, Span("o opens them.", "current"), others))
         elif self._file.contains and not item.folded:
             yield from (Label((Span(f"  {name}", "muted"),)) for name in self._file.contains)
 

@@ -81,8 +81,9 @@ class Painter:
         self._filters = filters
         self._ground = ground
         self.paint = lru_cache(maxsize=512)(self._paint)
+        self.sign = lru_cache(maxsize=32)(self._sign)
 
-    def sign(self, character: str, role: str) -> Segment:
+    def _sign(self, character: str, role: str) -> Segment:
         return self._filtered([Segment(character, self.styles["ground"] + self.styles[role])])[0]
 
     def with_cursor(self, cells: Cells) -> Cells:

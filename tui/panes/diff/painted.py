@@ -17,6 +17,7 @@ class Painted(Widget):
 
     ALLOW_SELECT = False
     _painter: tuple[object, Painter] | None = None
+    _strips: dict[tuple[int, ...], Strip] | None = None
 
     def painter(self) -> Painter:
         theme = self.app.current_theme
@@ -39,7 +40,14 @@ class Painted(Widget):
         lines = self.painted_lines(painter)
         blank = painter.sign(" ", "plain")
         lines += [[blank, *painter.paint(Label())[0], blank]] * (crop.bottom - len(lines))
-        return [Strip(lines[y], painter.width + 2).crop(crop.x, crop.right) for y in crop.line_range]
+        # Most lines only move. Their strips are kept, since each new one brings the collector seven caches.
+        known, self._strips = self._strips or {}, {}
+        strips = []
+        for line in lines[crop.y : crop.bottom]:
+            key = tuple(map(id, line))  # the strip keeps these segments alive
+            strips.append(known.get(key) or self._strips.get(key) or Strip(line, painter.width + 2))
+            self._strips[key] = strips[-1]
+        return [strip.crop(crop.x, crop.right) for strip in strips]
 
 
 class LabelRows(Painted):
