@@ -141,6 +141,24 @@ async def test_only_the_repositorys_own_rules_count(project, place, start):
     assert await search.glob("*.{js,log}") == f"{web}a.js\n{web}new.js"
 
 
+async def test_rules_outside_any_repository_do_not_reach_into_those_below(tmp_path_factory):
+    top = tmp_path_factory.mktemp("plain")
+    search = Searcher(top)
+    names = ["a.log", "a.txt", "deps/c/a.txt", "one/a.log", "one/a.tmp", "org/t w[o]/a.log"]
+    search.files(dict.fromkeys(names, "word\nword\n"))
+    search.files({".gitignore": "*.log\n/deps\n/one\n", "one/.gitignore": "*.tmp\n"})
+    for name in ("deps/c", "one", "org/t w[o]"):
+        git(top / name, "init")
+    seen = ["a.txt", "one/a.log", "org/t w[o]/a.log"]
+    assert (await search.grep("word", "files_with_matches")).splitlines() == seen
+    assert (await search.grep("word", "count")).splitlines() == [f"{name}:2" for name in seen]
+    assert (await search.grep("word", "content")).splitlines() == [
+        f"{name}:{n}:word" for name in seen for n in (1, 2)
+    ]
+    search.draft({top / name: b"word" for name in ("b.log", "one/b.log", "one/b.tmp")})
+    assert (await search.glob("?.*")).splitlines() == sorted([*seen, "one/b.log"])
+
+
 @pytest.mark.skipif(not systems.works(), reason="needs the sandbox")
 async def test_what_a_command_moved_deleted_and_built(search):
     search.files({".gitignore": "/out*/\n", "old/a": "word\n", "gone/b": "word\n"})

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etabli.core.base import EtabliError
+from etabli.core.repository import top_folder
 from etabli.core.tools.support import ripgrep
 from etabli.core.tools.support.ignore_rules import IGNORE_FILES, IgnoreRules, only_adds_rules
 lazy from etabli.core.workspace.workspace import Workspace
@@ -29,13 +30,25 @@ class FolderView:
     new_rules: IgnoreRules | None = None  # set if the draft changes an ignore file
     upper: Path | None = None  # the draft's own version of the folder, which holds most added files
     skipped: Sequence[str] = ()  # ignored build output in `upper`
+    repositories: Sequence[str] = ()  # below a folder that is in none; outer .gitignore files do not apply
 
     def keeps(self, name: str) -> bool:
         """Whether a file that ripgrep found on the disk counts."""
         return name not in self.changed and not (self.new_rules and self.new_rules.ignores(name))
 
     async def walk(self, arguments: Sequence[str], limits: ripgrep.Limits) -> ripgrep.RipgrepOutput:
-        return await _walk(self.disk, arguments, limits)
+        if not self.repositories:
+            return await _walk(self.disk, arguments, limits)
+        options = arguments[:-2] if list(arguments[-2:]) == ["--", "."] else arguments
+        tops = (f"./{name}" for name in self.repositories)
+        outside, inside = await asyncio.gather(
+            _walk(self.disk, [*_excluding(self.repositories), *arguments], limits),
+            _walk(self.disk, ["--require-git", *options, "--", *tops], limits),
+        )
+        # With headings, an empty line parts one file's rows from the next.
+        gap = b"\n" if "--heading" in options and "--count" not in options and outside.data else b""
+        data = outside.data + gap + inside.data if inside.data else outside.data
+        return ripgrep.RipgrepOutput(data, outside.cut or inside.cut, outside.complaint or inside.complaint)
 
     def files(self, found: Iterable[str]) -> list[str]:
         return [*(filter(self.keeps, found) if self.changed or self.new_rules else found), *self.added]
@@ -72,7 +85,7 @@ class SearchRoots:
 
     async def search(self, arguments: Sequence[str], limits: ripgrep.Limits) -> Outputs:
         view = self.view
-        skipped = (f"--glob=!/{_GLOB_SIGN.sub(r'\\\g<0>', name)}" for name in view.skipped)
+        skipped = _excluding(view.skipped)
         walks = (
             view.walk(arguments, limits),
             _walk(view.upper if view.added else None, ["--no-ignore", *skipped, *arguments], limits),
@@ -88,6 +101,10 @@ class SearchRoots:
         return on_disk | drafted | by_name(outputs.links)
 
 
+def _excluding(folders: Iterable[str]) -> list[str]:
+    return [f"--glob=!/{_GLOB_SIGN.sub(r'\\\g<0>', name)}" for name in folders]
+
+
 async def _walk(
     folder: Path | None, arguments: Sequence[str], limits: ripgrep.Limits
 ) -> ripgrep.RipgrepOutput:
@@ -97,13 +114,15 @@ async def _walk(
 async def view_folder(workspace: Workspace, folder: Path, *, ignored_too: bool = False) -> FolderView:
     folder = Path(os.path.realpath(folder))
     view, unignores = await asyncio.to_thread(_view, workspace, folder, ignored_too)
+    if view.disk and not ignored_too and not top_folder(view.disk):
+        view.repositories = await asyncio.to_thread(IgnoreRules(view.disk, {}).repositories)
     if folder == Path(os.path.realpath("/tmp")):  # the real one, with the conversation's own files in it
         scratch = workspace.scratch
         names = (await ripgrep.run(scratch, ["--files", "--no-ignore"])).paths()
         view.added |= {name: scratch / name for name in names if workspace.in_scratch(folder / name)}
     if unignores and view.disk:
         everything, walked = await asyncio.gather(
-            ripgrep.run(view.disk, ["--files", "--no-ignore"]), ripgrep.run(view.disk, ["--files"])
+            ripgrep.run(view.disk, ["--files", "--no-ignore"]), view.walk(["--files"], ripgrep.FULL)
         )
         missed = set(everything.paths()).difference(walked.paths())
         view.added |= await asyncio.to_thread(

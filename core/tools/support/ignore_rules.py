@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import re
+from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from etabli.core.tools.support.patterns import GlobPattern
 
 IGNORE_FILES = (".rgignore", ".ignore", ".gitignore")  # in order of precedence
 _REPOSITORY_RANKS = (2, 3)  # .gitignore and info/exclude, which do not reach into a repository below
+MOST_FOLDERS = 200  # that are looked through for repositories
 
 
 class IgnoreRule(NamedTuple):
@@ -38,7 +40,6 @@ class IgnoreRules:
         # Paths are strings here: with a thousand changed files, Path objects took most of a search's time.
         self._start = os.path.join(folder, "")
         self._drafted = {str(path): source for path, source in drafted.items()}
-        self._in_repository = repository.top_folder(folder) is not None
         self._files_in = functools.cache(self._collect)
         self._folders = {"": False}
 
@@ -49,6 +50,24 @@ class IgnoreRules:
         """For a name that may be a file's or a folder's."""
         return self._ignores_folder(name) or self.ignores(name)
 
+    def repositories(self) -> list[str]:
+        """The outermost ones below a folder that is in none, the nearest first."""
+        found = []
+        waiting = deque([""])
+        for _ in range(MOST_FOLDERS):
+            if not waiting:
+                break
+            parent = waiting.popleft()
+            with contextlib.suppress(OSError), os.scandir(self._start + parent) as entries:
+                for name in (parent + each.name for each in entries if each.is_dir(follow_symlinks=False)):
+                    if self._ignores_folder(name):
+                        continue
+                    if os.path.exists(f"{self._start}{name}/.git"):
+                        found.append(name)
+                    else:
+                        waiting.append(f"{name}/")
+        return found
+
     def _ignores_folder(self, name: str) -> bool:
         if name not in self._folders:
             above = self._ignores_folder(name.rpartition("/")[0])
@@ -57,7 +76,9 @@ class IgnoreRules:
 
     def _matches(self, name: str, is_folder: bool) -> bool:
         parent, _, last = name.rpartition("/")
-        for _, prefix, rules in self._files_in(f"{self._start}{parent}".rstrip("/")):
+        for rank, prefix, rules in self._files_in(f"{self._start}{parent}".rstrip("/")):
+            if is_folder and rank in _REPOSITORY_RANKS and _is_outermost_repository(self._start + name):
+                continue
             path = prefix + last
             for rule in rules:
                 if (is_folder or not rule.only_folders) and rule.pattern.matches(path):
@@ -75,7 +96,7 @@ class IgnoreRules:
         own: list[str | Path] = [f"{folder}/{name}" for name in IGNORE_FILES]
         if os.path.exists(f"{folder}/.git"):
             own.append(repository.git_folders(Path(folder or "/"))[1] / "info/exclude")
-            above = [each for each in above if not (self._in_repository and each.rank in _REPOSITORY_RANKS)]
+            above = [each for each in above if each.rank not in _REPOSITORY_RANKS]
         files = [IgnoreFile(rank, "", self._rules(str(file))) for rank, file in enumerate(own)]
         if f"{folder}/" == self._start:
             excludes = _global_excludes(os.environ.get("HOME"), os.environ.get("XDG_CONFIG_HOME"))
@@ -84,6 +105,10 @@ class IgnoreRules:
 
     def _rules(self, file: str) -> list[IgnoreRule]:
         return _parse(_content(self._drafted.get(file, file)))
+
+
+def _is_outermost_repository(folder: str) -> bool:
+    return os.path.exists(f"{folder}/.git") and not repository.top_folder(Path(folder).parent)
 
 
 def only_adds_rules(file: Path, source: Path | None) -> bool:
