@@ -243,7 +243,27 @@ async def test_a_progress_bar_keeps_only_its_last_state(shell):
     assert (await shell.run(command)).content == "9999 of 20000\nwarning\n20000"
 
 
-@given(st.lists(st.sampled_from([b"\r", b"\n", b"\r\n", b"a", b"bc", b"d\re"]), max_size=12))
+@pytest.mark.parametrize(
+    ("printed", "left"),
+    [
+        (b"".join(b"\router %d\n\rinner %d\x1b[A" % (n, n) for n in range(999)), "outer 998\ninner 998"),
+        (b"".join(b"a %d\nb %d\n\x1b[2F" % (n, n) for n in range(999)) + b"\n\nend", "a 998\nb 998\nend"),
+        (b"".join(b"\x1b[2K\x1b[1Gstep %d" % n for n in range(999)), "step 998"),
+        ("sent é0%\b\b\b99%\b\b\b\nnext".encode(), "sent 99%\nnext"),
+    ],
+    ids=["nested bars", "several lines", "column", "backspaces"],
+)
+@pytest.mark.parametrize("step", [1, 7, 1 << 20])
+def test_other_ways_to_redraw_keep_the_last_state_too(printed, left, step):
+    earlier = "warning\n" * 80
+    data = earlier.encode() + printed
+    output = Output(redraws=True)
+    for start in range(0, len(data), step):
+        output.add(data[start : start + step])
+    assert output.take() == earlier + left
+
+
+@given(st.lists(st.sampled_from([b"\r", b"\n", b"\r\n", b"x\n" * 60, b"a", b"bc", b"d\re"]), max_size=12))
 def test_redrawn_lines_do_not_depend_on_how_the_output_is_split(chunks):
     output = Output(redraws=True)
     for chunk in chunks:

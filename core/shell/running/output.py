@@ -9,16 +9,15 @@ from typing import IO
 lazy import tempfile
 
 from etabli.core.base import size
+from etabli.core.shell.running.redraws import ESCAPE, Redraws
 
 HEAD_BYTES = 10_000
 TAIL_BYTES = 20_000
 MAX_LOG_BYTES = 64 << 20
 LOG_PREFIX = "etabli-output-"
-_LONGEST_LINE = 1 << 16  # that waits to see whether it will be redrawn
 _LONGEST_CUT_LINE = 500  # that is dropped rather than shown in part, which could be part of a secret
 _CHUNK_BYTES = 1 << 19
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
-_ONLY_ESCAPES = re.compile(f"(?:{_ESCAPE.pattern})*".encode())
+_ESCAPE = re.compile(ESCAPE)
 
 
 class OutputLog:
@@ -65,7 +64,7 @@ class OutputLog:
 
 
 class Output:
-    """With `redraws`, a line that a carriage return starts again keeps only its last state."""
+    """With `redraws`, a line that is drawn again keeps only its last state."""
 
     def __init__(
         self,
@@ -77,11 +76,10 @@ class Output:
     ) -> None:
         self._head_bytes = head_bytes
         self._tail_bytes = tail_bytes
-        self._redraws = redraws
+        self._redraws = Redraws() if redraws else None
         self.log = log
         self._head = bytearray()
         self._tail = b""
-        self._line = b""  # unfinished
         self._size = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.pending = 0  # bytes added since the last `take`
@@ -89,21 +87,12 @@ class Output:
 
     def add(self, data: bytes) -> None:
         self.pending += len(data)
-        if not self._redraws:
-            self._keep(data)
-            return
-        lines, newline, line = (self._line + data).rpartition(b"\n")
-        if b"\r" in lines:
-            lines = b"\n".join(map(_last_state, lines.split(b"\n")))
-        self._keep(lines + newline)
-        drawn, back, drawing = line.rpartition(b"\r")
-        self._line = _last_state(drawn) + back + drawing
-        if len(self._line) > _LONGEST_LINE:
-            self._end_line()
+        self._keep(self._redraws.add(data) if self._redraws else data)
 
     def take(self, *, final: bool = True) -> str:
         """What came since the last time. Unless `final`, half a character waits for its other half."""
-        self._end_line()
+        if self._redraws:
+            self._keep(self._redraws.flush())
         self.was_cut = self._size > len(self._head) + len(self._tail)
         text = self._decoder.decode(self._kept(), final)
         self._head = bytearray()
@@ -112,11 +101,8 @@ class Output:
         return _plain(text)
 
     def peek(self) -> str:
-        return _plain((self._kept() + _last_state(self._line)).decode(errors="replace"))
-
-    def _end_line(self) -> None:
-        self._keep(_last_state(self._line))
-        self._line = b""
+        held = self._redraws.held()[-self._tail_bytes :] if self._redraws else b""
+        return _plain((self._kept() + held).decode(errors="replace"))
 
     def _keep(self, data: bytes) -> None:
         room = self._head_bytes - len(self._head)
@@ -136,11 +122,6 @@ class Output:
         return (
             head + f"\n[… {size(self._size - len(head) - len(tail))} of output left out …]\n".encode() + tail
         )
-
-
-def _last_state(line: bytes) -> bytes:
-    states = reversed(line.split(b"\r"))
-    return next((state for state in states if not _ONLY_ESCAPES.fullmatch(state)), b"")
 
 
 def _plain(text: str) -> str:
