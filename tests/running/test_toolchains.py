@@ -22,6 +22,11 @@ async def test_an_editable_install_imports_the_draft(draft, project):
     subprocess.run(["uv", "sync", "-q", "--offline", "--python", sys.executable], check=True)
     await draft.work("sed -i s/project/draft/ src/shop/__init__.py; echo >> pyproject.toml")
     assert await draft.check("uv run -q python -c 'import shop'") == "draft"
+    # As `uv pip install -e .` leaves it: locking would need packages that were never fetched.
+    (project / "uv.lock").unlink()
+    with (project / "pyproject.toml").open("a") as file:
+        file.write('\n[project.optional-dependencies]\nextra = ["never-fetched"]\n')
+    assert await draft.check("uv run -q python -c 'import shop'") == "draft"
 
 
 @needs("npm")

@@ -56,6 +56,8 @@ def open_caches(root: Path, layout: Layout, packages: list[Path], *, overlays: b
         caches.discarded = usable(downloads) + packages
         caches.kept = usable([*builds, target])
         variables["UV_LINK_MODE"] = "copy"  # uv would warn that it cannot link between mounts
+        if os.path.exists(root / ".venv/pyvenv.cfg") and not os.path.exists(root / "uv.lock"):
+            variables["UV_NO_SYNC"] = "1"  # `uv run` would first make a lock file, which needs the network
     else:
         variables["npm_config_cache"] = str(private / "npm_config_cache")
         variables["UV_CACHE_DIR"] = str(private / "uv")  # uv cannot work with a read-only cache
