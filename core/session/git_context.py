@@ -5,6 +5,7 @@ import contextlib
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from itertools import accumulate
 from pathlib import Path
 
 from etabli.core.base import clip
@@ -12,8 +13,9 @@ from etabli.core.repository import GitError, quick_git, records, top_folder
 
 WAIT_SECONDS = 0.3
 COMMITS = 3
-SUBJECT_LENGTH = 70
+SUBJECT_LENGTH = 60
 MOST_FILES = 20
+FILES_CHARACTERS = 400  # the first request has little room
 
 
 class GitContext:
@@ -65,5 +67,7 @@ def _changes(root: Path) -> str:
     )
     lines = quick_git(root, "-c", "status.relativePaths=true", "status", *options).split("\n")[:-1]
     lines.sort(key=lambda line: line.startswith("??"))
-    more = [f"and {len(lines) - MOST_FILES:,} more"] if len(lines) > MOST_FILES else []
-    return "\n".join(["Uncommitted:", *lines[:MOST_FILES], *more]) if lines else "Nothing uncommitted."
+    ends = accumulate(len(line) + 2 for line in lines[:MOST_FILES])
+    shown = sum(end <= FILES_CHARACTERS for end in ends)
+    more = [f"and {len(lines) - shown:,} more"] if len(lines) > shown else []
+    return "\n".join(["Uncommitted:", *lines[:shown], *more]) if lines else "Nothing uncommitted."

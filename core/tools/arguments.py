@@ -22,6 +22,7 @@ SYNONYMS = {
     "glob": "include",
     "type": "file_type",
     "offset": "start_line",
+    "view_range": "line_range",
     "head_limit": "limit max_results",
     "max_results": "limit",
     "-A": "after after_context context_after",
@@ -29,6 +30,7 @@ SYNONYMS = {
     "-C": "context context_lines",
     "-i": "ignore_case case_insensitive",
     "-n": "line_number line_numbers",
+    "-F": "literal fixed_strings",
     "include_ignored": "no_ignore",
     "command": "cmd",
     "timeout": "timeout_ms",
@@ -94,7 +96,10 @@ class _Reader:
             case "string", int(number) if not isinstance(number, bool):
                 return str(number)
             case "string", str(text) if "enum" in schema:
-                return next((choice for choice in schema["enum"] if _folded(choice) == _folded(text)), text)
+                begun = [choice for choice in schema["enum"] if _folded(choice).startswith(_folded(text))]
+                return begun[0] if len(begun) == 1 else text
+            case "string", [str(only)]:
+                return self._value(only, schema, place)
             case "array", list(items):
                 return [self._value(item, schema.get("items", {}), place) for item in items]
             case "array", dict() | str():

@@ -90,7 +90,7 @@ class Tool:
 
     def validate(self, arguments: Json) -> Json:
         """The input to go on with, or an error that names what is wrong with it."""
-        schema = self.schema | {"properties": self.unlisted | self.schema["properties"]}
+        schema = self.schema | {"properties": self.schema["properties"] | self.unlisted}
         arguments, labels = checked(self.name, schema, arguments)
         unused = dict.fromkeys(labels, "there is no such parameter") | self.without_effect(arguments)
         for name, reason in unused.items():

@@ -21,8 +21,9 @@ class Glob(Tool):
         "pattern",
         pattern=parameter("string"),
         path=parameter("string", "Folder to search; default: the project"),
-        include_ignored=parameter("boolean", "Also list git-ignored files"),
+        include_ignored=parameter("boolean"),
     )
+    unlisted = {"head_limit": parameter("integer", minimum=0)}
     concurrent = for_subagents = True
 
     def subject(self, arguments: Json) -> str:
@@ -49,10 +50,11 @@ class Glob(Tool):
             notes += ripgrep.only_ignored([self.workspace.name(folder / name) for name in hidden])
             summary = "only ignored files" if hidden else "no files"
             return Result("\n".join(["No files match.", *notes]), summary)
-        paths = [folder / name for name in names[:MOST_FILES]]
-        if len(names) > MOST_FILES:
+        most = min(call.arguments.get("head_limit") or MOST_FILES, MOST_FILES)
+        paths = [folder / name for name in names[:most]]
+        if len(names) > most:
             notes.append(
-                f"Only the first {MOST_FILES} of {count(len(names), 'file')} are shown. Narrow the pattern."
+                f"Only the first {most} of {count(len(names), 'file')} are shown. Narrow the pattern."
             )
         self.context.client.show(FilesFound(tuple(map(Found, paths))))
         lines = [ripgrep.printable(self.workspace.name(path)) for path in paths]

@@ -1,8 +1,9 @@
 """Grep: search the content of files."""
 
+import re
 from collections.abc import Iterator
 
-from etabli.core.base import Json, count
+from etabli.core.base import EtabliError, Json, count
 from etabli.core.intents import Intent
 from etabli.core.protocol.events import FilesFound, Found
 from etabli.core.tools.base import Call, Result, Tool, parameter, parameters
@@ -12,6 +13,7 @@ from etabli.core.tools.support.matches import Hit, Search
 HEAD_LIMIT = 200
 MOST_CHARACTERS = 30_000
 FILES_TOTALLED = 250
+_REGEX_SIGN = re.compile(r"[\\.+*?()|\[\]{}^$]")
 
 
 class Grep(Tool):
@@ -31,20 +33,32 @@ class Grep(Tool):
         ),
         **{
             "-i": parameter("boolean", "Ignore case"),
-            "-n": parameter("boolean", "Line numbers; default true"),
             "-A": parameter("integer", "Lines after", minimum=0),
             "-B": parameter("integer", "Lines before", minimum=0),
             "-C": parameter("integer", "Lines around", minimum=0),
         },
         multiline=parameter("boolean", "Matches may span lines"),
         head_limit=parameter("integer", f"Most results; default {HEAD_LIMIT}", minimum=0),
-        offset=parameter("integer", "Results to skip", minimum=0),
         include_ignored=parameter("boolean"),
     )
+    unlisted = {
+        "offset": parameter("integer", minimum=0),  # a result that is cut names it
+        "-n": parameter("boolean"),
+        "-F": parameter("boolean"),
+        "case_sensitive": parameter("boolean"),
+    }
     concurrent = for_subagents = True
 
     def validate(self, arguments: Json) -> Json:
+        if isinstance(globs := arguments.get("glob"), list):
+            arguments = arguments | {"glob": ",".join(map(str, globs))}
         arguments = super().validate(arguments)
+        if arguments.pop("-F", False):
+            arguments["pattern"] = _REGEX_SIGN.sub(r"\\\g<0>", arguments["pattern"])
+        if "case_sensitive" in arguments:
+            ignores_case = not arguments.pop("case_sensitive")
+            if arguments.setdefault("-i", ignores_case) != ignores_case:
+                raise EtabliError("case_sensitive does not agree with -i.")
         return {"output_mode": "content"} | arguments if _line_options(arguments) else arguments
 
     def without_effect(self, arguments: Json) -> dict[str, str]:

@@ -45,17 +45,25 @@ class Read(FileTool):
         offset=parameter("integer", "First line, from 1"),
         limit=parameter("integer", "Number of lines"),
     )
-    unlisted = {"pages": parameter("string"), "end_line": parameter("integer", minimum=1)}
+    unlisted = {
+        "pages": parameter("string"),
+        "end_line": parameter("integer", minimum=1),
+        "view_range": parameter("array", items=parameter("integer"), minItems=2, maxItems=2),
+    }
     concurrent = for_subagents = True
 
     def validate(self, arguments: Json) -> Json:
-        """`pages` and `end_line` are other ways to say offset and limit."""
+        """`pages`, `end_line` and `view_range` are other ways to say offset and limit."""
         arguments = super().validate(arguments)
         if pages := arguments.pop("pages", ""):
             if self.path(arguments).suffix.lower() != ".pdf" or arguments.keys() != {"file_path"}:
                 raise EtabliError("pages is for a PDF, in place of offset and limit.")
             arguments["offset"], limit = page_range(pages)
             arguments |= {"limit": limit} if limit else {}
+        if span := arguments.pop("view_range", None):
+            if arguments.keys() != {"file_path"}:
+                raise EtabliError("view_range is in place of offset and limit.")
+            arguments |= {"offset": span[0]} | ({} if span[1] == -1 else {"end_line": span[1]})
         if end := arguments.pop("end_line", 0):
             limit = end - (arguments.get("offset") or 1) + 1
             if limit < 1 or arguments.setdefault("limit", limit) != limit:

@@ -18,8 +18,8 @@ class ToolSearch(Tool):
     schema = parameters(
         "query",
         query=parameter("string", "Keywords, or select:A,B,C for exact names"),
-        max_results=parameter("integer", "For keywords; default 5", minimum=1),
     )
+    unlisted = {"max_results": parameter("integer", minimum=1)}
     concurrent = True
     automatic = False
 

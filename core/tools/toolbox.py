@@ -18,6 +18,7 @@ lazy from etabli.core.mcp.index import SearchIndex
 MOST_DEFERRED = 10_000  # the API's limit
 REMINDER_LIMIT = 30_000
 INSTRUCTIONS_LIMIT = 2_000
+FORMER_NAMES = {"Task": "Agent", "KillBash": "KillShell"}  # that models still use
 IDLE_SECONDS = 0.2  # by then a request is on its way, and the index is built in the model's time
 
 
@@ -124,13 +125,20 @@ class Toolbox:
         """The tool that a call is really for, and that tool's own arguments."""
         if name == CallTool.name:
             name, arguments = _unwrapped(arguments)
+        if name not in self.fixed:
+            spelled = FORMER_NAMES.get(name, name).replace("_", "").lower()
+            name = next((each for each in self.fixed if each.lower() == spelled), name)
         if tool := self.fixed.get(name):
             return tool, arguments
         prefix = split_name(name)[0]
         if prefix and name not in self.deferred:
             await self._servers.settled(prefix)
         if name not in self.deferred:
-            raise EtabliError(f"{self.why_missing(name)} ToolSearch finds the tools that exist.")
+            # A search for a built-in tool of another agent would be a second wasted turn.
+            advice = (
+                "ToolSearch finds the tools that exist" if prefix else f"You have: {', '.join(self.fixed)}"
+            )
+            raise EtabliError(f"{self.why_missing(name)} {advice}.")
         # Models know the built-in tools by heart, and a wrong guess at the input is refused anyway.
         if prefix and name not in self._state["loaded"]:
             raise EtabliError(f'{name} is not loaded. Call ToolSearch with the query "select:{name}" first.')

@@ -54,7 +54,12 @@ async def test_git_runs_no_program_that_the_repository_names(project):
     assert "Git branch: main" in run.api.told() and not (project / "ran").exists()
 
 
-async def test_small_tools_are_sent_and_the_first_request_stays_small(project, home):
+async def test_small_tools_are_sent_and_the_first_request_stays_small(project, home, monkeypatch):
+    monkeypatch.setattr("etabli.core.session.git_context.WAIT_SECONDS", 60)
+    for number in range(30):
+        (project / f"a_changed_file_with_a_long_name_{number}.py").touch()
+    for _ in range(3):
+        git(project, "commit", "--allow-empty", "-m", "A long subject " * 9)
     async with drive(project) as run:
         await run.say()
     [request] = run.api.requests
@@ -68,6 +73,14 @@ async def test_small_tools_are_sent_and_the_first_request_stays_small(project, h
     async with drive(project) as run:
         await run.say()
     assert "Skill" in {tool["name"] for tool in run.api.requests[0]["tools"]}
+
+
+async def test_a_tool_is_found_under_another_spelling_and_a_missing_one_costs_no_search(project):
+    (project / "a").write_text("text")
+    async with drive(project, [[call("read", file_path="a"), call("LS", path=".")]]) as run:
+        await run.say()
+    read, missing = run.api.results()
+    assert read["text"] == "1\ttext" and "Glob, Grep" in missing["text"]
 
 
 async def test_an_old_conversation_keeps_the_tools_that_it_began_with(project):
