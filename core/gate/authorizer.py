@@ -17,7 +17,9 @@ from etabli.core.policy.hooks import HookOutcome
 from etabli.core.protocol.events import Approve, Question, QuestionUpdated, ReviewChanges
 from etabli.core.shell.consequences import consequences, endangered, is_open_ended
 from etabli.core.shell.verdict import Consequence, Verdict
+from etabli.core.shell.view import DISK, FileView, viewing
 from etabli.core.tools.base import Call, Tool, ToolContext
+from etabli.core.workspace.view import DraftView
 
 AFTER_FAILED_EDIT = "Not run: an earlier edit in this reply failed. Read its result first."
 NOT_ALL_ACCEPTED = (
@@ -110,7 +112,14 @@ class CallAuthorizer:
         self, pending: PendingCall, intent: Intent, hook: Literal["allow", "ask"] | None = None
     ) -> Decision:
         waiting = bool(intent.command or intent.action) and self._effects.draft.waiting
-        return self._context.policy.decide(pending.name, pending.arguments, intent, hook, waiting=waiting)
+        with viewing(self._view(in_draft=bool(intent.command) and not pending.by_user)):
+            return self._context.policy.decide(pending.name, pending.arguments, intent, hook, waiting=waiting)
+
+    def _view(self, in_draft: bool) -> FileView:
+        """A command on the draft follows its links and wildcards, which the project may lack."""
+        workspace = self._context.workspace
+        differs = in_draft and not workspace.is_bypassed() and workspace.draft.folder.exists()
+        return DraftView(workspace) if differs else DISK
 
     def hook_fields(self, tool: Tool, pending: PendingCall) -> Json:
         arguments = tool.hook_input(pending.arguments)
@@ -137,7 +146,8 @@ class CallAuthorizer:
             self._context.checkpoints.warm()
         question = Approve(pending.id, tool.name, pending.subject, intent, decision, policy.rules_file)
         question = replace(question, assessing=decision.verdict is not None)
-        assessing = asyncio.create_task(self._assess(question))
+        with viewing(self._view(in_draft=decision.runs_in == "draft")):
+            assessing = asyncio.create_task(self._assess(question))
         try:
             answer = await self.ask(question, f"{tool.name} {pending.subject}")
         finally:
@@ -171,6 +181,9 @@ class CallAuthorizer:
                 f"Runs on the draft, with {count(len(names), 'changed file')} that you have not reviewed"
             )
             found = (Consequence(headline, tuple(names[:MOST_NAMED])),)
+        if in_draft and (names := list(map(self._context.workspace.name, self._effects.draft.outputs))):
+            headline = "Sees ignored output that commands have left in the draft"
+            found += (Consequence(headline, tuple(names[:MOST_NAMED])),)
         try:
             async for consequence in self._consequences(verdict, background, in_draft):
                 found += (consequence,)

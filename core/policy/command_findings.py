@@ -70,9 +70,8 @@ class CommandExaminer:
         return self.findings
 
     def _would_run_unreviewed(self) -> bool:
-        """Neither a rule nor a hook lets a command loose on changes that nobody has seen."""
-        placement = self.placement
-        return self.situation.waiting and placement.uses_files and not placement.needs_project
+        """Neither a rule nor a hook lets a command loose on the draft, whose ignored output is code too."""
+        return self.placement.location(confined=False, asked=False) == "draft"
 
     def _examine_bypassed(self, parts: list[Part]) -> Findings:
         """Deny rules still bind, and a search would print a denied file without ever naming it."""

@@ -12,6 +12,7 @@ from etabli.core.policy.places import Place, Places
 from etabli.core.policy.rules import Rule, escape_command, matches
 from etabli.core.shell.judge import judge
 from etabli.core.shell.verdict import Part
+from etabli.core.shell.view import current_view
 
 _HARMLESS_VARIABLE = re.compile(
     r"(CI|DEBUG|TZ|TERM|LANG|LC_\w+|NO_COLOR|FORCE_COLOR|NODE_ENV|RUST_LOG|RUST_BACKTRACE"
@@ -124,7 +125,9 @@ def _likely_paths(part: Part, cwd: Path) -> Iterator[Path]:
         name = word.partition("=")[2] if word.startswith("-") else word.removeprefix("@")
         if name and len(name) < 1024 and name.isprintable():
             path = cwd / os.path.expanduser(name)
-            if os.path.lexists(path) or (path.parent not in (cwd, Path("/")) and os.path.isdir(path.parent)):
+            if current_view().lexists(path) or (
+                path.parent not in (cwd, Path("/")) and os.path.isdir(path.parent)
+            ):
                 yield path
 
 

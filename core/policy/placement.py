@@ -13,6 +13,7 @@ from etabli.core.policy.trust import Trust
 from etabli.core.shell.running.output import LOG_PREFIX
 from etabli.core.shell.sandbox import mount_problem, opens_no_files, works
 from etabli.core.shell.verdict import Part, Reach
+from etabli.core.shell.view import current_view
 
 TEMPORARY = os.path.realpath("/tmp")
 
@@ -100,7 +101,7 @@ class Placement:
             return "project"  # `echo` need not wait for the probe
         if self._needs_real_project or "repository" in self._reaches or not self.situation.can_mount():
             return "project"
-        if confined or self.uses_scratch:
+        if confined or (asked and self.uses_scratch):
             return "draft"
         if self.situation.waiting:
             return "draft" if self.uses_files else "project"
@@ -139,7 +140,8 @@ class Placement:
         return is_scratch(str(part.folder), self.places) and self.situation.allows_work
 
     def _draft_holds(self, place: Place) -> bool:
-        path = place.given  # removing a link leaves its target alone
+        folder, name = os.path.split(place.given)  # removing a link leaves its target alone
+        path = os.path.join(current_view().realpath(folder), name)
         return self.places.contain(path) or (is_scratch(path, self.places) and self.situation.allows_work)
 
     def _names_added_folder(self, named: list[Place]) -> bool:

@@ -12,6 +12,7 @@ from etabli.core.policy.rules import READERS, WRITERS, Rule, escape_path
 from etabli.core.shell.programs.paths import looks_secret
 from etabli.core.shell.sandbox.layout import PROTECTED_NAMES
 from etabli.core.shell.secrets import is_secret
+from etabli.core.shell.view import current_view
 
 _DEVICES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/zero", "/dev/urandom")
 
@@ -27,7 +28,7 @@ class Place:
 
     @classmethod
     def of(cls, path: Path, *, writing: bool, guessed: bool = False) -> Place:
-        return cls(os.path.normpath(path), os.path.realpath(path), writing, guessed)
+        return cls(os.path.normpath(path), current_view().realpath(path), writing, guessed)
 
     @property
     def spellings(self) -> tuple[str, ...]:

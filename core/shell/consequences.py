@@ -10,6 +10,7 @@ from etabli.core.repository import GitError
 from etabli.core.shell.losses import files, history, ignored, incoming, work_tree
 from etabli.core.shell.losses.files import Doomed
 from etabli.core.shell.verdict import Consequence, Loss, LossKind, Part, Verdict
+from etabli.core.shell.view import DISK, current_view
 
 _FILES: dict[LossKind, Callable[[Loss], Doomed]] = {
     "remove": files.removed,
@@ -100,6 +101,8 @@ def _describe(loss: Loss, root: Path) -> Iterator[Consequence]:
     elif loss.kind in _FILES:
         described = files.describe("Deletes", _FILES[loss.kind](loss), root)
         yield described or Consequence("As things stand, there are no such files to delete")
+        if loss.kind != "remove" and current_view() is not DISK:
+            yield Consequence("Files that only the draft has may go too")
     elif loss.kind == "unknown":
         yield Consequence("Which files this would destroy cannot be known beforehand")
     else:

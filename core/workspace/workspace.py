@@ -104,7 +104,7 @@ class Workspace:
         while parts:
             part = parts.pop()
             real = real.parent if part == ".." else real / part
-            if os.path.islink(source := self._find(real)):
+            if os.path.islink(source := self.find(real)):
                 if (links := links + 1) > MOST_LINKS:
                     raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), str(path))
                 target = real.parent / os.readlink(source)
@@ -115,7 +115,7 @@ class Workspace:
     def source(self, path: Path) -> Path:
         """Where on disk to find what this conversation sees at `path`. It may not exist."""
         real = self.resolve(path)
-        source = self._find(real)
+        source = self.find(real)
         return path if source == real and str(real) == os.path.realpath(path) else source
 
     def load(self, path: Path) -> bytes | None:
@@ -167,8 +167,8 @@ class Workspace:
         if any(project_folder(self.root, "landings").iterdir()):
             landing.finish_interrupted(self.root)
 
-    def _find(self, path: Path) -> Path:
-        """A link at `path` itself is not followed."""
+    def find(self, path: Path) -> Path:
+        """Like `source`, for a path with no link among its folders. One at `path` is not followed."""
         if self.in_scratch(path):
             return self.draft.folder / "tmp" / path.relative_to(_TEMPORARY)
         if self.draft.is_empty or self.is_bypassed():

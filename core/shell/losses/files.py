@@ -15,6 +15,7 @@ from etabli.core.repository import git, records
 from etabli.core.shell.losses.listing import SHOWN, first_few
 from etabli.core.shell.losses.standing import NOTES, Standing, standings_in_git
 from etabli.core.shell.verdict import Consequence, Loss
+from etabli.core.shell.view import current_view
 
 MAX_FILES = 20_000
 MAX_SEARCH_SECONDS = 2.0
@@ -30,7 +31,7 @@ class Doomed:
 
 
 def removed(loss: Loss) -> Doomed:
-    paths = [path for path in loss.paths if os.path.lexists(path)]
+    paths = list(filter(current_view().lexists, loss.paths))
     return Doomed([path for path in paths if "--files-only" not in loss.flags or not _is_folder(path)])
 
 
@@ -98,6 +99,7 @@ def describe(verb: str, doomed: Doomed, root: Path) -> Consequence | None:
     standings = standings_in_git(doomed.paths)
     if not complete:  # the count gave up, perhaps before it came to the files that matter most
         sizes |= _sizes(Doomed(_unsaved_work(standings, doomed.paths)))[0]
+    standings |= dict.fromkeys(filter(current_view().is_drafted, sizes), Standing.DRAFTED)
     rank = {name: standings.get(name, Standing.UNKNOWN) for name in sizes}
     names = heapq.nsmallest(
         SHOWN + 1, sizes, key=lambda name: (rank[name], "/.git/" in name, name.count("/"), name)
@@ -133,20 +135,20 @@ def _unsaved_work(standings: dict[str, Standing], doomed: list[Path]) -> list[Pa
 def _sizes(doomed: Doomed) -> tuple[dict[str, int], bool]:
     """The size of each file, the shallowest first and following no link, and whether that is all of them."""
     sizes: dict[str, int] = {}
-    pending = deque(map(str, doomed.paths))
+    pending, view = deque(map(str, doomed.paths)), current_view()
     deadline = time.monotonic() + MAX_SEARCH_SECONDS
     while pending and len(sizes) < MAX_FILES and time.monotonic() < deadline:
         name = pending.popleft()
         try:
-            status = os.lstat(name)
+            status = os.lstat(view.source(name))
             if not stat.S_ISDIR(status.st_mode):
                 sizes[name] = status.st_size
             elif not (doomed.spares_repositories and os.path.lexists(f"{name}/.git")):
-                pending += (f"{name.rstrip('/')}/{child}" for child in os.listdir(name))
+                pending += (f"{name.rstrip('/')}/{child}" for child in view.names(name))
         except OSError:
             continue
     return sizes, doomed.complete and not pending
 
 
 def _is_folder(path: Path) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)
+    return Path(current_view().source(path)).is_dir(follow_symlinks=False)

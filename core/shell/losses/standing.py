@@ -15,13 +15,15 @@ _MAX_PATHSPECS = 200
 class Standing(IntEnum):
     """The likeliest to be missed comes first."""
 
-    EDITED = 0
-    UNTRACKED = 1
-    UNKNOWN = 2  # ignored, or in no repository that survives
-    KEPT = 3
+    DRAFTED = 0
+    EDITED = 1
+    UNTRACKED = 2
+    UNKNOWN = 3  # ignored, or in no repository that survives
+    KEPT = 4
 
 
 NOTES = {
+    Standing.DRAFTED: "written in the draft",
     Standing.EDITED: "uncommitted changes",
     Standing.UNTRACKED: "untracked",
     Standing.UNKNOWN: "not in git",

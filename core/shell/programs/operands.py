@@ -15,6 +15,7 @@ from etabli.core.shell.programs.lookup import Match
 from etabli.core.shell.tables.names import NOT_ONLY_CHECKING, ONLINE_FLAGS
 from etabli.core.shell.tables.rule import Role
 from etabli.core.shell.verdict import Loss, LossKind, Reach
+from etabli.core.shell.view import current_view
 
 _AT_A_REVISION = re.compile(r"(?::\d|[\w.@^~{}/-]*):([^/(!^].*)")  # but not a pathspec such as `:!docs`
 
@@ -49,7 +50,8 @@ class Files:
     def maybe_read(self, word: Word) -> None:
         if word.literal and len(word.text) < 1024 and "\n" not in word.text:
             named = self._named(replace(word, text=word.text.removeprefix("@"))) or []
-            self.effect.reads += [path for path in named if os.path.lexists(path) and not paths.is_free(path)]
+            existing = filter(current_view().lexists, named)
+            self.effect.reads += [path for path in existing if not paths.is_free(path)]
             self.effect.uses_files |= word.text.startswith("@")  # the file may exist only in a draft
 
     def write(self, word: Word, loses: LossKind | None = None) -> None:

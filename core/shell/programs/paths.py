@@ -8,6 +8,7 @@ from pathlib import Path
 from etabli.core.base import short_path
 from etabli.core.shell.parsing.words import Word, unquote
 from etabli.core.shell.secrets import is_secret
+from etabli.core.shell.view import current_view
 
 MAX_GLOB_ENTRIES = 20_000
 STREAM = re.compile(r"/dev/(null|stdin|stdout|stderr|tty|fd/\d+)")
@@ -19,11 +20,11 @@ _SYSTEM_FACT = re.compile(
 
 def locate(text: str, folder: Path) -> Path:
     """An absolute path. Links stay unresolved, except where `..` or a final slash goes through them."""
-    path = os.path.join(folder, text)
+    path, view = os.path.join(folder, text), current_view()
     if ".." in text.split("/"):
         head, _, tail = f"{path}/".rpartition("/../")
-        path = os.path.join(os.path.realpath(f"{head}/.."), tail.lstrip("/"))
-    return Path(os.path.realpath(path) if text.endswith("/") and os.path.islink(path.rstrip("/")) else path)
+        path = os.path.join(view.realpath(f"{head}/.."), tail.lstrip("/"))
+    return Path(view.realpath(path) if text.endswith("/") and view.is_link(path.rstrip("/")) else path)
 
 
 def expand(word: Word, folder: Path) -> list[str] | None:
@@ -31,7 +32,7 @@ def expand(word: Word, folder: Path) -> list[str] | None:
     if not word.glob:
         return [word.text]
     found = ["/" if word.glob.startswith("/") else ""]
-    budget = MAX_GLOB_ENTRIES
+    budget, view = MAX_GLOB_ENTRIES, current_view()
     for piece in filter(None, word.glob.split("/")):
         if not re.search(r"[*?\[]", piece):
             found = [os.path.join(base, unquote(piece)) for base in found]
@@ -41,7 +42,7 @@ def expand(word: Word, folder: Path) -> list[str] | None:
         bases = found
         found = []
         for base in bases:
-            names = _names(os.path.join(folder, base))
+            names = view.names(os.path.join(folder, base))
             budget -= len(names) + 1
             if budget < 0:
                 return None
@@ -49,15 +50,8 @@ def expand(word: Word, folder: Path) -> list[str] | None:
                 names = [name for name in names if not name.startswith(".")]
             found += [os.path.join(base, name) for name in sorted(fnmatch.filter(names, pattern))]
     slash = "/" if word.glob.endswith("/") else ""
-    existing = [name + slash for name in found if os.path.lexists(os.path.join(folder, name + slash))]
+    existing = [name + slash for name in found if view.lexists(os.path.join(folder, name + slash))]
     return existing or [word.text]
-
-
-def _names(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
 
 
 def is_free(path: Path) -> bool:
@@ -74,13 +68,13 @@ def looks_secret(path: Path) -> bool:
 def objection(paths: list[Path], root: Path) -> str:
     """Why these may not be read without asking, or ""."""
     real_folders: dict[str, str] = {}
+    view = current_view()
     inside = os.path.join(os.path.realpath(root), "") if paths else ""
     for path in paths:
         folder, name = os.path.split(path)
         if folder not in real_folders:
-            real_folders[folder] = os.path.realpath(folder)
-        linked = os.path.islink(path)
-        real = os.path.realpath(path) if linked else os.path.join(real_folders[folder], name)
+            real_folders[folder] = view.realpath(folder)
+        real = view.realpath(path) if view.is_link(path) else os.path.join(real_folders[folder], name)
         if looks_secret(path) or (real != str(path) and is_secret(Path(real))):
             return f"{short_path(path, root)}, which may hold secrets"
         if not f"{real}/".startswith(inside):
