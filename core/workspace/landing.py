@@ -12,13 +12,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 lazy import shutil
-lazy import subprocess
 
 from etabli.core.base import EtabliError, short_path
 from etabli.core.checkpoints import states
 from etabli.core.checkpoints.storage import project_lock
 from etabli.core.checkpoints.store import Change, dump, is_direct, parse, status_of
 from etabli.core.disk import project_folder, replace_file
+from etabli.core.watchdog import run_if_killed
 from etabli.core.workspace import rejected
 from etabli.core.workspace.changes import DraftChange
 from etabli.core.workspace.draft import Draft, DraftBusy
@@ -77,26 +77,12 @@ def finish_interrupted(root: Path) -> None:
 
 
 @contextlib.contextmanager
-def _finisher(root: Path) -> Iterator[None]:
-    """A shell that waits on a pipe, which closes only if this process dies, and then finishes the landing."""
-    finish = [sys.executable, "-P", "-c", _FINISH, str(root)]
-    command = ["/bin/sh", "-c", 'read line; exec "$@"', "sh", *finish]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        command, cwd="/", stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-    ) as shell:
-        try:
-            yield
-        finally:
-            shell.kill()
-
-
-@contextlib.contextmanager
 def _plan_on_disk(draft: Draft, steps: list[LandingStep]) -> Iterator[None]:
     """The plan outlasts the block only if the process is killed or interrupted."""
     plan = project_folder(draft.root, "landings") / f"{draft.id}.json"
     rows = [[short_path(step.path, draft.root), *map(dump, step[1:])] for step in steps]
-    with _finisher(draft.root) if len(steps) > 1 else contextlib.nullcontext():
+    finish = [sys.executable, "-P", "-c", _FINISH, str(draft.root)]
+    with run_if_killed(finish) if len(steps) > 1 else contextlib.nullcontext():
         replace_file(plan, json.dumps(rows).encode())
         try:
             yield

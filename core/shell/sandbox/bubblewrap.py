@@ -11,7 +11,7 @@ from etabli.core.disk import data_folder, replace_file
 from etabli.core.shell.sandbox.layout import TEMPORARY, Layout, is_within
 from etabli.core.shell.sandbox.scratch import make_mount_point
 
-_MASK = b"# hidden by etabli's sandbox\n"
+MASK = b"# hidden by etabli's sandbox\n"
 # Emptied, because temporary space must be private and because the host's services listen there.
 _ALWAYS_EMPTIED = ("/tmp", "/var/tmp", "/run", "/mnt/wslg")
 _MAX_LINKS = 40
@@ -125,5 +125,5 @@ def mask_file() -> Path:
     """What a command reads in place of a hidden file."""
     path = data_folder() / "sandbox-mask"
     if not path.exists():
-        replace_file(path, _MASK, 0o400)
+        replace_file(path, MASK, 0o400)
     return path

@@ -29,6 +29,7 @@ _REFUSED_UNCOUNTED = re.compile(
     re.IGNORECASE,
 )
 _FOREIGN_OWNER = re.compile(r"value too large for (defined )?data type|EOVERFLOW", re.IGNORECASE)
+_MISSING_OBJECT = re.compile(r"bad (tree )?object|unable to read|invalid object|hash mismatch|but not in")
 _MAX_PATHS_CHECKED = 50
 
 
@@ -41,6 +42,7 @@ class Confinement:
     cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
     remarks: list[str] = field(default_factory=list)  # for the model, whatever the outcome
     unsearched: str = ""  # the masked files, if the command is a search
+    hides_history: bool = False  # git has only the current files, since secrets were committed
     masked_read: Callable[[], str] = str  # the masked files, if the command read one
     on_foreign_owner: Callable[[], str] = str  # prepares a second try, and says so
     _withheld: list[str] = field(default_factory=list)
@@ -108,6 +110,8 @@ class Confinement:
     def _cause(self, output: str) -> str:
         if "masked-rename" in self.report:
             return "cannot rename a folder that holds a secret or denied file"
+        if self.hides_history and _MISSING_OBJECT.search(output):
+            return "keeps old versions of files from scripts, since git holds a secret (plain git has them)"
         if _OFFLINE.search(output):
             return "has no network"
         if _REFUSED_WRITE.search(output):

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 
 from etabli.core.inotify import ENTRIES_CHANGED, OVERFLOWED, Inotify
@@ -96,14 +96,14 @@ class Index:
             folders += self._children.pop(folder, ())
 
 
-def walk(top: Path) -> Iterator[os.DirEntry[str]]:
-    """Every entry of the folders that an index would enter."""
+def walk(top: Path, skipped: Container[str] = _NOT_ENTERED) -> Iterator[os.DirEntry[str]]:
+    """Every entry below `top`. By default, only of the folders that an index would enter."""
     folders = [str(top)]
     while folders:
         with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
             for entry in entries:
                 yield entry
-                if entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_ENTERED:
+                if entry.is_dir(follow_symlinks=False) and entry.name not in skipped:
                     folders.append(entry.path)
 
 

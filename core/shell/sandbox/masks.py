@@ -119,14 +119,17 @@ class Masks:
     def above_project(self) -> list[Path]:
         return existing(path for folder in self._root.parents for path in _secret_files(folder))
 
+    def hides(self, path: str, name: str) -> bool:
+        """Quick enough to ask of every file."""
+        if has_secret_name(name):
+            return self._bounds.hide(path)
+        return bool(self._bounds.unreadable) and self._bounds.deny_reading(path)
+
     def _is_notable(self, entry: os.DirEntry[str]) -> bool:
         """Called for every entry of the tree, so the cheap tests come first."""
-        name = entry.name
-        if name == ".git" or not (entry.is_file() or entry.is_dir() or entry.is_symlink()):
+        if entry.name == ".git" or not (entry.is_file() or entry.is_dir() or entry.is_symlink()):
             return True
-        if has_secret_name(name):
-            return self._bounds.hide(entry.path)
-        return bool(self._bounds.unreadable) and self._bounds.deny_reading(entry.path)
+        return self.hides(entry.path, entry.name)
 
     def _hidden_in(self, index: Index) -> list[Path] | None:
         notable = index.paths()

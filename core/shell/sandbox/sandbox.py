@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import os
 import re
 import threading
@@ -15,7 +16,9 @@ from etabli.core.shell.packages import package_folders
 from etabli.core.shell.sandbox import ownership, toolchains
 from etabli.core.shell.sandbox.bubblewrap import listening_sockets
 from etabli.core.shell.sandbox.caches import open_caches
+from etabli.core.shell.sandbox.committed import CommittedSecrets
 from etabli.core.shell.sandbox.confinement import RETRY, Confinement, Level
+from etabli.core.shell.sandbox.index import walk
 from etabli.core.shell.sandbox.layout import PROTECTED_NAMES, TEMPORARY, Layout, existing, is_within
 from etabli.core.shell.sandbox.linked import linked_packages
 from etabli.core.shell.sandbox.masks import Bounds, Masks
@@ -40,6 +43,7 @@ class Sandbox:
         self._bounds = bounds
         self._root = bounds.root
         self._masks = Masks(bounds)
+        self._committed = CommittedSecrets(bounds.root, self._masks.hides)
         self._spare: Mount | None = None
         self._foreign: list[Path] = []  # see `ownership`
 
@@ -87,6 +91,9 @@ class Sandbox:
                 outer = self._for_reading(confinement, layout, parts, draft)
             else:
                 outer = self._for_writing(confinement, layout, parts, draft, throwaway, real)
+            # Nothing needed may uncover the home folder as a whole, as a repository of dotfiles would.
+            if layout.emptied:
+                layout.needed = [path for path in layout.needed if not _holds_any(path, layout.emptied)]
             hidden = (path for path in existing(readable) if is_within(path, layout.hidden))
             layout.replaced |= {path: path for path in hidden}
             confinement.wrapper = outer + wrapper(layout)
@@ -135,11 +142,16 @@ class Sandbox:
         packages = package_folders(self._root)
         repositories = git_folder(self._root)
         layout.read_only = existing(self._bounds.folders)
-        # Should they be in temporary space: the project's neighbours, its repository and its tools.
-        layout.needed += (self._root.parent, top_folder(self._root) or self._root, *repositories, *packages)
+        # Should they be in temporary space: the project's repository, its tools and its neighbours.
+        layout.needed += (top_folder(self._root) or self._root, *repositories, *packages)
         layout.needed += (Path.home(), *toolchains.programs(_interpreters(packages)))
         layout.hidden = self._masks.for_command(confinement, parts, draft, [])
         layout.hide(self._masks.elsewhere())
+        follows_unnamed = any(part.searches or not part.literal for part in parts)
+        if follows_unnamed and _has_link_out(draft, layout.scratch, self._bounds.folders):
+            self._empty_homes(layout, packages, neighbours=True)  # as for the script that made the link
+        else:
+            layout.needed.append(self._root.parent)
         if not draft:  # a socket cannot be reached through an overlay
             layout.hide(filter(Path.is_socket, self._masks.sockets_and_repositories()))
         runs_git = any(part.words[:1] == ("git",) for part in parts)
@@ -164,6 +176,10 @@ class Sandbox:
         packages = package_folders(self._root)
         others = self._trees_beside(packages)
         layout.hidden = self._masks.for_command(confinement, parts, draft, others)
+        if confinement.level == "work" and any(map(_may_run_a_script, parts)):
+            substitutes = self._committed.substitutes(layout.hidden)
+            confinement.hides_history = bool(substitutes)
+            layout.replaced |= substitutes
         layout.hide(self._masks.elsewhere())
         if confinement.level == "work":
             layout.hide(self._masks.above_project())
@@ -176,17 +192,10 @@ class Sandbox:
         is_unreviewable = confinement.level == "work" and not draft
         (layout.read_only if is_unreviewable else layout.writable).extend(folders)
         layout.needed += (*others, *packages, *git_folder(self._root))
-        if not ON_MAC:
-            layout.emptied = toolchains.homes()
-            if confinement.level == "work":
-                layout.emptied += self._neighbours(folders)
-            layout.needed += toolchains.programs(_interpreters(packages))
-            toolchains.show_settings(layout)
+        self._empty_homes(layout, packages, neighbours=confinement.level == "work")
         uncovered = [folder for folder in packages if not (draft and is_within(folder, folders))]
         caches = open_caches(self._root, layout, uncovered, overlays=bool(supervisor))
         confinement.variables |= caches.variables
-        # Nothing that is needed may uncover the home folder as a whole, as a repository of dotfiles would.
-        layout.needed = [path for path in layout.needed if not _holds_any(path, layout.emptied)]
         if draft:
             layout.writable += draft.git_folders()
             layout.read_only += real
@@ -205,6 +214,15 @@ class Sandbox:
             work = supervisor.state / "caches" / hashlib.sha256(os.fsencode(cache)).hexdigest()[:16]
             options += (f"cache={path}" for path in (cache, work / "upper", work))
         return supervisor.wrapper(Path("/"), *options, throwaway=throwaway, real=real)
+
+    def _empty_homes(self, layout: Layout, packages: list[Path], *, neighbours: bool) -> None:
+        if ON_MAC:
+            return
+        layout.emptied = toolchains.homes()
+        if neighbours:
+            layout.emptied += self._neighbours(existing(self._bounds.folders))
+        layout.needed += toolchains.programs(_interpreters(packages))
+        toolchains.show_settings(layout)
 
     def _trees_beside(self, packages: list[Path]) -> list[Path]:
         """The repository around the project, and the packages that it links to."""
@@ -261,6 +279,23 @@ def opens_no_files(parts: Sequence[Part]) -> bool:
         return False
     is_plain = part.literal and not (part.reads or part.writes or part.uses_files)
     return is_plain and bool(part.words) and part.words[0] in _OPEN_NO_FILES
+
+
+def _may_run_a_script(part: Part) -> bool:
+    return part.level != "read" and part.words[:1] != ("git",)
+
+
+def _has_link_out(draft: Mount | None, scratch: Path | None, folders: list[Path]) -> bool:
+    """Whether a link that a command has made leads out of the project, or may through another link."""
+    trees = [(layer.upper, layer.lower) for layer in draft.layers] if draft else []
+    for top, seen_at in (*trees, *([(scratch, TEMPORARY)] if scratch else ())):
+        for link in (Path(entry.path) for entry in walk(top, skipped=()) if entry.is_symlink()):
+            target = link.readlink()
+            climbs_late = ".." in itertools.dropwhile("..".__eq__, target.parts)
+            resolved = os.path.realpath(seen_at / link.parent.relative_to(top) / target)
+            if climbs_late or not is_within(Path(resolved), folders):
+                return True
+    return False
 
 
 def _interpreters(packages: list[Path]) -> list[Path]:

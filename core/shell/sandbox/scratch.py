@@ -15,6 +15,7 @@ from pathlib import Path
 from etabli.core.base import EtabliError
 from etabli.core.disk import data_folder
 from etabli.core.shell.sandbox.layout import TEMPORARY, is_within
+from etabli.core.watchdog import run_if_killed
 
 _NAME = re.compile(r"""[^\s/'"`;|&<>(),:=$*?]+""")
 _NAME_IN_TEMPORARY = re.compile(rf"(?<![\w./])/tmp/({_NAME.pattern})")
@@ -63,7 +64,7 @@ def bridged(command: str, scratch: Path, is_scratch: Callable[[Path], bool]) -> 
     try:
         for name in named_in(command, scratch):
             real, own = TEMPORARY / name, scratch / name
-            if is_bridge(real):  # left by a kill, or in use by another conversation
+            if is_bridge(real):  # left by a power cut, or in use by another conversation
                 real.unlink()
             if os.path.lexists(real):
                 if f"/tmp/{name}" in command and _has_content(own) and not real.samefile(own):
@@ -77,7 +78,9 @@ def bridged(command: str, scratch: Path, is_scratch: Callable[[Path], bool]) -> 
                 linked.append(name)
             elif len(os.fsencode(name)) < 256 and is_scratch(real):
                 absent.append(name)
-        yield
+        unlink = ["find", *(str(TEMPORARY / name) for name in linked), "-prune", "-type", "l"]
+        with run_if_killed([*unlink, "-exec", "rm", "{}", "+"]) if linked else contextlib.nullcontext():
+            yield
     finally:
         for name in linked + absent:
             with contextlib.suppress(OSError):

@@ -188,6 +188,8 @@ def _become(command: list[str], parent: _socket.socket) -> None:
         # Not `os.environ`, to which Python may have added LC_CTYPE.
         entries = kernel.read("/proc/self/environ").split(b"\0")
         environment = dict(entry.partition(b"=")[::2] for entry in entries if entry.find(b"=") > 0)
+        # The repository may lie above the mount, and git would not look beyond it.
+        environment.setdefault(b"GIT_DISCOVERY_ACROSS_FILESYSTEM", b"1")
         if "/" in command[0]:
             os.execve(command[0], command, environment)
         os.execve("/usr/bin/env", ["env", "--", *command], environment)  # `os.execvpe` imports a module
