@@ -13,7 +13,7 @@ from etabli.core.diagnostics.diagnostics import Diagnostics
 from etabli.core.protocol.events import DraftChanged, DraftReady, FilesChanged, Notice
 from etabli.core.shell.sandbox.mount import mount_problem
 from etabli.core.tools.base import ToolContext
-from etabli.core.workspace.changes import DraftChange
+from etabli.core.workspace.changes import DraftChange, landable
 from etabli.core.workspace.draft import Draft
 from etabli.core.workspace.manifest import Origin
 from etabli.core.workspace.merge import overlapping_runs
@@ -50,6 +50,7 @@ class Effects:
     async def refresh(self) -> None:
         """Let the next call see what the user has saved."""
         self.draft.extra_folders = self._context.policy.book.places.folders[1:]
+        self.draft.denied_tools = self._context.project.options.disallowed_tools
         if not self.draft.is_empty:
             await asyncio.to_thread(self.draft.refresh)
         await self.diagnostics.follow_draft()
@@ -150,6 +151,8 @@ class Effects:
 
     async def _collect(self, draft: Draft, earlier: set[Path]) -> None:
         paths = await asyncio.to_thread(draft.end_command)
+        if draft.removed_repositories:
+            self._announce(repositories_note(draft))
         if draft is not self.draft or not (paths or draft.outputs):
             return
         if denied := await asyncio.to_thread(draft.revert_denied, paths):
@@ -173,11 +176,13 @@ class Effects:
         rules_wait = any(change.path.name == ".gitignore" and not change.files for change in changes)
 
         def lands(change: DraftChange) -> bool:
-            if change.hold or change.needs_review or change.path in earlier:
+            file = draft.files.get(change.path)
+            is_edit = file and file.origin == "edit"  # made in another mode, beside a background command
+            if change.hold or change.needs_review or change.path in earlier or is_edit:
                 return False
             return (lands_files or not rules_wait) if change.files else lands_files
 
-        if landing := [change for change in changes if lands(change)]:
+        if landing := landable(changes, lands):
             self._workspace.land(landing, by_user=False)
 
     def _announce(self, text: str) -> None:
@@ -209,6 +214,13 @@ class Effects:
             mend = "Edit those lines to combine both" if runs else "The user will choose between the two"
             parts.append(f"{text}\nYour draft keeps your version. {mend}.")
         return self._context.policy.redactor.redact("\n\n".join(parts)) if parts else ""
+
+
+def repositories_note(draft: Draft) -> str:
+    """Empties `removed_repositories`."""
+    paths, draft.removed_repositories = draft.removed_repositories, []
+    names = ", ".join(short_path(path, draft.root) for path in paths[:MOST_NAMED])
+    return f"A draft cannot hold a repository, so {names} was removed. Use `git init`, or work in /tmp."
 
 
 async def to_the_end[T](work: Awaitable[T]) -> T:

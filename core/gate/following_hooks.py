@@ -6,15 +6,12 @@ draft, confined. Where the draft cannot be mounted, those that follow an edit wa
 
 import asyncio
 import contextlib
-import json
 import os
 from pathlib import Path
-lazy import hashlib
 
-from etabli.core.base import Json
-from etabli.core.disk import replace_file
 from etabli.core.gate.effects import Effects
 from etabli.core.gate.hook_runner import HookRunner
+from etabli.core.gate.postponed import Postponed, postpone, take_postponed
 from etabli.core.intents import Intent
 from etabli.core.policy.declared import Hook
 from etabli.core.policy.free_hooks import is_free
@@ -47,8 +44,8 @@ class FollowingHooks:
                         watch.goes_on = asyncio.create_task(_all_ended(set(running)))
                 return outcome
             path = self._workspace.resolve(intent.change) if intent and intent.change else None
-            if event == "PostToolUse" and path in draft.files and draft.files[path].changed:
-                replace_file(self._record(path), json.dumps([match, fields]).encode())
+            if event == "PostToolUse" and path and path in draft.files and draft.files[path].changed:
+                postpone(draft, Postponed(path, match, runner.identity() | fields))
                 return HookOutcome()
         may_write = event == "Stop" or (intent and (intent.change or intent.command))
         async with self._effects.in_project(f"a {event} hook") if may_write else contextlib.nullcontext():
@@ -59,8 +56,8 @@ class FollowingHooks:
         loop = asyncio.get_running_loop()
 
         def on_landed(paths: list[Path]) -> None:  # in whichever thread landed them
-            if (self._workspace.draft.folder / "hooks").exists():
-                loop.call_soon_threadsafe(self._start_postponed, paths)
+            if due := take_postponed(self._workspace.draft, paths):
+                loop.call_soon_threadsafe(self._start_postponed, due)
 
         self._workspace.on_landed = on_landed
 
@@ -73,25 +70,12 @@ class FollowingHooks:
             self._context.client.show(Notice(f"A hook objects to {what}: {outcome.reason}", "warning"))
             self._context.reminders.add(f"A hook objects to the outcome of call {call_id}: {outcome.reason}")
 
-    def _record(self, path: Path) -> Path:
-        """The input of the last edit's hooks. It is saved, since the draft may land after a restart."""
-        folder = self._workspace.draft.folder / "hooks"
-        folder.mkdir(exist_ok=True)
-        return folder / hashlib.sha256(os.fsencode(path)).hexdigest()[:32]
+    def _start_postponed(self, due: list[Postponed]) -> None:
+        task = asyncio.create_task(self._run_postponed(due))
+        self._postponed.add(task)
+        task.add_done_callback(self._postponed.discard)
 
-    def _start_postponed(self, paths: list[Path]) -> None:
-        due = []
-        for path in paths:
-            if (record := self._record(path)).exists():
-                tool, fields = json.loads(record.read_bytes())
-                due.append((path, tool, fields))
-                record.unlink()
-        if due:
-            task = asyncio.create_task(self._run_postponed(due))
-            self._postponed.add(task)
-            task.add_done_callback(self._postponed.discard)
-
-    async def _run_postponed(self, due: list[tuple[Path, str, Json]]) -> None:
+    async def _run_postponed(self, due: list[Postponed]) -> None:
         async with self._effects.in_project("a PostToolUse hook"):
             for path, tool, fields in due:
                 outcome = await self._runner.fire("PostToolUse", tool, Intent(change=path), **fields)

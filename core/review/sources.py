@@ -67,7 +67,9 @@ class DraftSource:
     def _output(self, change: DraftChange) -> ReviewChange:
         names = tuple(self._workspace.name(file.path) for file in change.files)
         total = size(sum(file.after.size for file in change.files if file.after))
-        about = f"{count(len(names), 'file')}, {total}" + (", replacing yours" if change.hold else "")
+        about = f"{count(len(names), 'file')}, {total}" + (
+            ", replacing yours" if change.hold == "ignored" else ""
+        )
         version = b"\0".join(_version(file.after) or b"" for file in change.files)
         return ReviewChange(change.path, None, version, whole=about, hold=change.hold, contains=names)
 

@@ -17,7 +17,7 @@ from etabli.core.checkpoints.ignores import is_build_folder
 from etabli.core.checkpoints.store import Entry, Store, status_of
 from etabli.core.workspace.manifest import UNKNOWN
 
-DELAY_SECONDS = 0.03  # a command that ends sooner costs nothing
+DELAY_SECONDS = 0.1  # a command that ends sooner costs nothing
 MOST_FILES = 2_000
 MOST_BYTES = 32 << 20
 

@@ -40,6 +40,8 @@ class Draft(DraftState):
         self.guard = guard
         self.lock = threading.RLock()
         self.extra_folders: Sequence[Path] = ()
+        self.denied_tools: Sequence[str] = ()  # this run's --disallowedTools
+        self.removed_repositories: list[Path] = []  # that commands created; yet to be reported
         self.on_change: Callable[[Changes], None] = lambda changes: None  # by the agent
         self.on_land: Callable[[Changes, bool], None] = lambda changes, by_user: None  # before any write
         self._descriptor: int | None = None
@@ -58,6 +60,12 @@ class Draft(DraftState):
             each for each in extra if extra.isdisjoint(each.parents) and not each.is_relative_to(self.root)
         }
         return [self.root, *sorted(tops)]
+
+    @property
+    def denials(self) -> tuple[str, ...]:
+        """The --disallowedTools of the runs whose commands wrote what it holds."""
+        earlier = () if self.is_empty else self.manifest.facts.get("denied", ())
+        return tuple(dict.fromkeys((*earlier, *self.denied_tools)))
 
     @property
     def layers(self) -> list[Layer]:
@@ -187,9 +195,11 @@ class Draft(DraftState):
                 self.refresh()
             finally:
                 self._running += 1
-            self._origin = origin
+            is_alone = self._running == 1  # otherwise there is no telling which command wrote a file
+            self._origin = origin if is_alone or origin == self._origin else "unasked"
             since = time.time_ns()
-            self.manifest.update({}, since=since, folders=list(map(str, self.folders[1:])))
+            folders = list(map(str, self.folders[1:]))
+            self.manifest.update({}, since=since, folders=folders, denied=list(self.denials))
             self._baseline = Baseline(self.folders, since)
 
     def end_command(self) -> list[Path]:
@@ -197,7 +207,8 @@ class Draft(DraftState):
         with self.lock:
             self._running -= 1
             self._absorb()
-            self._origin = "unasked"
+            if not self._running:
+                self._origin = "unasked"
             paths, self._absorbed = [*self._absorbed], {}
             return paths
 
@@ -218,7 +229,7 @@ class Draft(DraftState):
         window = CommandWindow(since, self._origin, self._baseline, self._running > 0)
         scan = Scan(self.tree, self.folders, self.files, self._ignore_rules(), self.guard, since)
         written = absorb(self, window, scan)
-        self.tidy()
+        self.removed_repositories += self.tidy()
         if not is_rescan and any(path.name == ".gitignore" for path in written):
             self.rescan()
         if changes := [(path, change) for path, change in written.items() if change.before != change.after]:
@@ -260,10 +271,10 @@ class Draft(DraftState):
             self.manifest.update({}, folders=list(map(str, self.folders[1:])))
             self.save(updates, rewrite=True)
 
-    def tidy(self) -> None:
-        """Forget what no longer differs from the project. Not while a command may have it open."""
+    def tidy(self) -> list[Path]:
+        """Forget what no longer differs from the project, unless a command may have it open. See `prune`."""
         if self._running or self.is_mounted:
-            return
+            return []
         outputs = {top for top in self.outputs if next(output_files(self.tree, top), None)}
         for top in {*self.outputs} - outputs:
             if top not in self.files and not status_of(top):
@@ -271,8 +282,8 @@ class Draft(DraftState):
         self.manifest.update({}, outputs=self.names(outputs))
         if not outputs:  # a build may need the newer time of an unchanged copy
             self.save({path: None for path, file in self.files.items() if not file.changed})
-        for folder in self.folders:
-            prune(self.tree, folder, {*map(str, outputs), *map(str, self.files)})
+        skipped, tracked = {*map(str, outputs)}, {*map(str, self.files)}
+        return [Path(path) for top in self.folders for path in prune(self.tree, top, skipped, tracked)]
 
 
 def _only_adds_or_removes_folder(file: DraftFile) -> bool:

@@ -59,6 +59,7 @@ class Facts(TypedDict, total=False):
     since: int  # when the command began whose changes are not all recorded yet, or 0
     branch: str
     folders: list[str]  # those of --add-dir
+    denied: list[str]  # see `Draft.denials`
     outputs: list[str]  # the top folders of ignored output
     approved: list[str]  # the outputs that an approved command deleted
 

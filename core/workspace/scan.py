@@ -124,15 +124,21 @@ def drop_stale_output(tree: UpperTree, top: Path, tracked: Mapping[Path, DraftFi
     return dropped
 
 
-def prune(tree: UpperTree, folder: Path | str, kept: Container[str]) -> None:
-    """Remove empty folders, and copies of git's data, which would hide the user's later commits."""
+def prune(tree: UpperTree, folder: Path | str, outputs: Container[str], tracked: Container[str]) -> list[str]:
+    """Remove empty folders, and git's data: it never lands, and would hide the user's later commits.
+
+    Returns the repositories that only the draft had.
+    """
+    created = []
     with contextlib.suppress(OSError), os.scandir(tree.upper_name(folder)) as entries:
         for entry in list(entries):
             path = os.path.join(folder, entry.name)
             if entry.name == ".git":
-                if status_of(path):
-                    remove(entry.path)
-            elif entry.is_dir(follow_symlinks=False) and path not in kept:
-                prune(tree, path, kept)
-                if not names_in(entry.path) and not is_opaque(entry.path) and is_folder(status_of(path)):
+                remove(entry.path)
+                created += [] if status_of(path) else [path]
+            elif entry.is_dir(follow_symlinks=False) and path not in outputs:
+                created += prune(tree, path, outputs, tracked)
+                is_needed = path in tracked or names_in(entry.path) or is_opaque(entry.path)
+                if not is_needed and is_folder(status_of(path)):
                     os.rmdir(entry.path)
+    return created

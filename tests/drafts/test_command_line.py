@@ -11,7 +11,7 @@ import pytest
 from tests.drafts.support import lines, save, tree
 from tests.support.fake_api import FakeApi, call
 from tests.support.git import commit, git
-from tests.support.policy import needs_sandbox
+from tests.support.policy import break_sandbox, needs_sandbox, write
 
 pytestmark = needs_sandbox
 TEST = "import unittest, cart\nclass T(unittest.TestCase):\n    def test(self): assert cart.total == 2\n"
@@ -101,6 +101,26 @@ def test_without_the_flag_only_a_checks_new_ignored_output_lands(shop):
     edit, _, local_work = api.results()
     assert edit["is_error"] and local_work["is_error"] and "etabli drafts diff" in errors
     assert tree(shop) == before | {"coverage.xml": ("0o100644", b"")}
+
+
+def test_accept_keeps_to_the_rules_of_the_run_and_to_what_can_land(shop):
+    save(shop / "conf/.env", "A=1")
+    save(shop / "s.sh", "mkdir data/new; touch data/new/denied data/new/fine; mv old* x")
+    work([bash("sh s.sh")], "--draft", "--disallowedTools", "Edit(data/new/denied)")
+    etabli("drafts", "run", "--", "sh", "-c", "rm -r conf; touch conf")
+    assert "conf (it takes the place" in etabli("drafts", "accept").stdout
+    assert os.listdir(shop / "data/new") == ["fine"] and (shop / "x").exists() and (shop / "conf").is_dir()
+
+
+def test_without_a_mount_accept_runs_the_hooks_of_the_edits(shop, home, tmp_path, monkeypatch):
+    break_sandbox(tmp_path / "bin", monkeypatch)
+    hook = {"type": "command", "command": "grep -q session_id && sed -i s/2/two/ cart.p?"}
+    write(home / ".claude/settings.json", {"hooks": {"PostToolUse": [{"matcher": "Edit", "hooks": [hook]}]}})
+    before = tree(shop)
+    work([FIX], "--draft")
+    assert not etabli("drafts", "accept").stderr and "total = two" in (shop / "cart.py").read_text()
+    etabli("undo", "--yes")
+    assert tree(shop) == before
 
 
 def test_three_processes_lose_no_edit(project):

@@ -6,17 +6,19 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import filterfalse
 from pathlib import Path
 
 from etabli.core.base import EtabliError, count, few, size
 from etabli.core.checkpoints import Checkpoints, Recorder
+from etabli.core.gate.postponed import take_postponed
 from etabli.core.model.transcript import saved_conversations
 from etabli.core.policy.policy import Policy
 from etabli.core.repository import current_branch, top_folder
 from etabli.core.settings import Options, Settings
 from etabli.core.shell.sandbox.mount import Mount
 from etabli.core.workspace import rejected
-from etabli.core.workspace.changes import DraftChange
+from etabli.core.workspace.changes import DraftChange, landable
 from etabli.core.workspace.draft import Draft, DraftBusy
 from etabli.core.workspace.landing import finish_interrupted
 from etabli.core.workspace.patch import patch
@@ -25,6 +27,8 @@ from etabli.core.workspace.undo import open_draft
 from etabli.core.workspace.workspace import Workspace
 from etabli.tui.display.text import one_line
 from etabli.tui.subcommands import agrees, project_above
+lazy from etabli.core.gate.effects import repositories_note
+lazy from etabli.core.gate.postponed import run_without_session
 lazy from etabli.core.review.reviews import Reviews
 
 ACTIONS = {
@@ -36,6 +40,7 @@ ACTIONS = {
     "run": "run your own command, or a shell, on a draft: run [ID] -- COMMAND",
 }
 WHY_HELD = {
+    "": "it takes the place of something else that is left",
     "guarded": "a guarded path",
     "ignored": "ignored by git, and overwritten or deleted by a command that ran unasked",
     "overlap": "you changed the same lines",
@@ -103,7 +108,7 @@ def _list(root: Path) -> int:
 def _diff(draft: Draft) -> int:
     changes = draft.changes()
     top = top_folder(draft.root) or draft.root
-    landing = [change for change in changes if not change.hold]
+    landing = landable(changes)
     sys.stdout.buffer.write(patch(landing, top))
     sys.stdout.flush()
     for change in landing:
@@ -112,7 +117,7 @@ def _diff(draft: Draft) -> int:
                 one_line(f"Lands, but lies outside the repository and the patch: {change.path}"),
                 file=sys.stderr,
             )
-    for line in _left(draft, changes):
+    for line in _left(draft, [*filterfalse({*landing}.__contains__, changes)]):
         print(line, file=sys.stderr)
     return 0
 
@@ -124,9 +129,13 @@ def _accept(workspace: Workspace, checkpoints: Recorder, any_branch: bool) -> st
         where = f"This draft was made on {branch}, and the project is on {now}."
         if not agrees(one_line(f"{where} Land it anyway?")):
             raise EtabliError(f"{where} Nothing landed. Switch back, or pass --any-branch.")
-    landing = [change for change in draft.changes() if not change.hold]
+    landing, landed = landable(draft.changes()), list[Path]()
+    workspace.on_landed = landed.extend
     with contextlib.closing(Reviews(workspace, checkpoints)) as reviews:
         reviews.land_whole(landing)
+    if due := take_postponed(draft, landed):
+        for warning in asyncio.run(run_without_session(due, _policy(draft), checkpoints)):
+            print(one_line(warning), file=sys.stderr)
     left = draft.changes()
     print(
         one_line(f"Landed {_names(workspace, landing)}. `etabli undo` takes that back.")
@@ -167,6 +176,8 @@ def _run(draft: Draft, command: list[str]) -> int:
                 if changed := workspace.draft.end_command():
                     names = ", ".join(map(workspace.name, changed[:MOST_NAMED]))
                     checkpoints.leave_reminder(draft.id, f"The user changed your draft by hand: {names}.")
+                if workspace.draft.removed_repositories:
+                    print(one_line(repositories_note(workspace.draft)), file=sys.stderr)
     except DraftBusy:
         print(
             "This draft is open in another etabli, so what you change here is thrown away.", file=sys.stderr
@@ -192,8 +203,13 @@ def _chosen(root: Path, prefix: str, is_wanted: Callable[[Draft], bool]) -> Draf
             f"This project has no draft{which} {what}. `etabli drafts list` shows what there is."
         )
     draft = next((draft for draft in drafts if draft.waiting and is_wanted is _has_changes), drafts[0])
-    draft.guard = Policy(Settings(root), Options(root, extra_folders=tuple(draft.folders[1:]))).hold
+    draft.guard = _policy(draft).hold
     return draft
+
+
+def _policy(draft: Draft) -> Policy:
+    options = Options(draft.root, extra_folders=tuple(draft.folders[1:]), disallowed_tools=draft.denials)
+    return Policy(Settings(draft.root), options)
 
 
 def _has_changes(draft: Draft) -> bool:
@@ -216,9 +232,8 @@ def _opened(draft: Draft) -> Iterator[tuple[Workspace, Recorder]]:
 
 def _left(draft: Draft, changes: Sequence[DraftChange]) -> Iterator[str]:
     for change in changes:
-        if change.hold:
-            name = os.path.relpath(change.path, draft.root)
-            yield one_line(f"Left in the draft: {name} ({WHY_HELD[change.hold]})")
+        name = os.path.relpath(change.path, draft.root)
+        yield one_line(f"Left in the draft: {name} ({WHY_HELD[change.hold]})")
 
 
 def _names(workspace: Workspace, changes: Sequence[DraftChange]) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from etabli.core.base import EtabliError
 from etabli.core.model.transcript import find_conversation
 from etabli.core.review.branch import merge_base
+from etabli.core.workspace.draft import Draft
 from etabli.core.workspace.saved import saved_drafts
 from etabli.tui.arguments import parse
 lazy from etabli.tui import plain
@@ -45,4 +46,7 @@ def main(argv: list[str]) -> int:
     options = arguments.options
     conversation, revision = _subject(options.root, arguments.prompt or options.resume or "")
     options = replace(options, resume=conversation or options.resume, review=revision)
+    if conversation:
+        denials = Draft(options.root, conversation).denials
+        options = replace(options, disallowed_tools=(*options.disallowed_tools, *denials))
     return plain.run(options, None, False) if arguments.way == "plain" else max(terminal.run(options), 0)
