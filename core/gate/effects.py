@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -21,6 +21,8 @@ lazy from etabli.core.protocol.review import ReviewChanged
 lazy from etabli.core.review.reviews import Reviews
 lazy from etabli.core.workspace.saved import prune_drafts
 
+CHANGED = "changed"  # in the conversation's state: the names of the files that it has changed
+MOST_LISTED = 200
 MOST_NAMED = 30
 MOST_QUOTED_LINES = 20
 
@@ -44,7 +46,6 @@ class Effects:
     def reviews(self) -> Reviews:
         reviews = Reviews(self._workspace, self._context.checkpoints)
         self.diagnostics.listeners.append(lambda: self._show(ReviewChanged()))
-        self._context.reminders.keep_through_compaction(lambda: reviews.sent if self.draft.waiting else "")
         return reviews
 
     async def refresh(self) -> None:
@@ -71,7 +72,7 @@ class Effects:
                 for warning in watch.warnings:
                     show(Notice(warning, "warning"))
                 if watch.changed:
-                    show(FilesChanged(watch.changed))
+                    self._note_changed(watch.changed)
                     self.diagnostics.files_changed(watch.changed)
 
     @contextlib.asynccontextmanager
@@ -92,7 +93,7 @@ class Effects:
                 await to_the_end(self._collect(draft, earlier))
 
     def report(self, paths: Sequence[Path]) -> None:
-        self._show(FilesChanged(tuple(paths)))
+        self._note_changed(paths)
         if not self.draft.is_empty:
             self._show(DraftChanged(self.draft.id))
 
@@ -145,6 +146,22 @@ class Effects:
         files = sorted(self.draft.files.copy().items())
         return [self._workspace.name(path) for path, file in files if file.changed and not file.is_folder]
 
+    def _note_changed(self, paths: Sequence[Path]) -> None:
+        self._show(FilesChanged(tuple(paths)))
+        own = [path for path in paths if not self._workspace.in_scratch(path)]
+        self._context.keep(CHANGED, dict.fromkeys(map(self._workspace.name, own[:MOST_LISTED]), True))
+
+    def _remind_of_created(self, draft: Draft, paths: Iterable[Path]) -> None:
+        """A command's output rarely shows them, and a report or a cache would go to the review unnoticed."""
+        files = ((path, draft.files.get(path)) for path in paths)
+        created = [
+            path for path, file in files if file and file.changed and not (file.is_folder or file.project)
+        ]
+        if names := few(sorted(map(self._workspace.name, created)), MOST_NAMED):
+            self._context.reminders.add(
+                f"Your command left new files in the draft, for the user to review: {names}."
+            )
+
     async def _follow(self, command: asyncio.Future[None], draft: Draft, earlier: set[Path]) -> None:
         await asyncio.wait([command])
         await self._collect(draft, earlier)
@@ -165,6 +182,7 @@ class Effects:
             except (EtabliError, OSError) as error:
                 self._announce(f"The command's changes stay in the draft. {error}")
         if paths:
+            self._remind_of_created(draft, set(paths) - earlier)
             self.report(paths)
 
     def _land_unreviewed(self, earlier: set[Path]) -> None:
@@ -191,7 +209,7 @@ class Effects:
 
     def _listing(self) -> str:
         names = self.changed_names()
-        return f"Changed in your draft, and not yet reviewed: {few(names, 200)}" if names else ""
+        return f"Changed in your draft, and not yet reviewed: {few(names, MOST_LISTED)}" if names else ""
 
     def _overlaps(self) -> str:
         draft = self.draft

@@ -105,6 +105,8 @@ class Conversation:
             return
         if isinstance(value, dict) and kept:
             value = {name: entry for name, entry in value.items() if kept.get(name) != entry}
+            if not value:
+                return
         self.add("state", key=key, value=value)
 
     def remind_once(self, key: str, value: object) -> bool:

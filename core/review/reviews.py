@@ -27,7 +27,6 @@ SHOWN_MOVES = 3
 class Reviews:
     def __init__(self, workspace: Workspace, checkpoints: Recorder) -> None:
         self.scope = Scope()
-        self.sent = ""  # the comments that the model was last sent
         self.problems: tuple[Problem, ...] | None = None
         self.lock = asyncio.Lock()  # held while the changes are read or written
         self._workspace = workspace

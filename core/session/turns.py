@@ -13,6 +13,7 @@ from etabli.core.model.history import estimate_tokens, text_block
 from etabli.core.model.prompt import INIT, MODES, SYSTEM, project_line, system_prompt
 from etabli.core.model.replay import final_answer, plain_text
 from etabli.core.protocol.events import Ending, Notice, UserMessage
+from etabli.core.session import kept
 from etabli.core.session.git_context import GitContext
 from etabli.core.session.jobs import Jobs, Message
 from etabli.core.session.mentions import attachments
@@ -44,6 +45,8 @@ class Turns:
             "CLAUDE_SESSION_ID": engine.conversation.id,
             "CLAUDE_EFFORT": engine.model.turn_effort or engine.model.effort or "auto",
         }
+        self._reminders.keep_through_compaction(lambda: kept.other_changed_files(engine))
+        self._reminders.keep_through_compaction(lambda: kept.open_comments(engine))
         self._reminders.poll(self._briefing)
         self._reminders.poll(lambda: self._git.take() if self._git else "")
         self._reminders.poll(lambda: self._gate.checkpoints.take_reminders(engine.conversation.id))

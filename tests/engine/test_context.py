@@ -12,7 +12,10 @@ from etabli.core.disk import project_folder
 from etabli.core.model.compaction import Kept
 from etabli.core.model.history import result_block, text_block
 from etabli.core.protocol.events import PlanVerdict
+from etabli.core.protocol.review import Place, SetComment
 from etabli.core.settings import Settings
+from etabli.core.shell.sandbox import systems
+from tests.review.support import reviewing
 from tests.support.driver import drive
 from tests.support.fake_api import Reply, call
 from tests.support.git import git
@@ -112,6 +115,41 @@ async def test_compaction_keeps_messages_plan_skill_and_what_others_register(pro
             await run.say(text)
     for kept in ("Never use lead", "And no cadmium", "Sand it twice", "1,200 degrees", "Open comment"):
         assert run.api.told().count(kept) == 1
+
+
+async def test_compaction_keeps_open_comments_and_changed_files_after_a_resume(project):
+    async def after_compaction(user):
+        user.session.compact()
+        await user.run.say()
+        return "".join(block["text"] for block in user.run.api.blocks("text") if "<etabli>" in block["text"])
+
+    writes = [call("Write", file_path=name, content="one\n") for name in ("first.txt", "second.txt")]
+    async with reviewing(project, [writes]) as user:
+        await user.run.say()
+        for keys, comment in (("a", "Too short"), ("", "Too plain")):
+            await user.load()
+            await user.press(keys)
+            await user.do(SetComment(Place("second.txt"), comment))
+            await user.apply()
+            await user.session.wait()
+    async with reviewing(project, resume=user.session.conversation.id) as user:
+        kept = await after_compaction(user)
+        assert "Too short" in kept and "Too plain" in kept
+        assert "reviewed: second.txt" in kept and "taken back: first.txt" in kept
+        await user.load()
+        await user.press("A")
+        await user.apply()
+        assert "Too plain" not in await after_compaction(user)
+
+
+@pytest.mark.skipif(not systems.works(), reason="needs the sandbox")
+async def test_the_model_learns_of_files_that_a_command_leaves_in_the_draft(project):
+    (project / ".gitignore").write_text("*.log\n")
+    (project / "old").touch()
+    script = [call("Bash", command="mkdir -p report; touch report/a.html b.log; echo 1 >> old")] * 2
+    async with drive(project, script, trust=True) as run:
+        await run.say()
+    assert run.api.told().count("for the user to review: report/a.html.") == 1
 
 
 @given(st.lists(st.integers(1, 30_000), max_size=60), st.integers(1_000, 50_000))

@@ -17,6 +17,7 @@ from etabli.core.review import applying, report
 from etabli.core.review.commit import commit, still_to_commit
 from etabli.core.review.review import Review
 from etabli.core.review.reviews import Reviews
+from etabli.core.session import kept
 from etabli.core.session.session import Session
 lazy from etabli.core.changes.uncommitted import uncommitted
 lazy from etabli.core.review import asking
@@ -127,8 +128,8 @@ async def _write(session: Session, planned: applying.Plan, state: ReviewState) -
     review.note_all_seen()
     if is_usual and not any(not file.change.contains for file in review.files):
         _reviews(session).checks.clear()
-    if not comments:
-        reviews.sent = ""
+    if is_usual and not (comments or reviews.state().waiting):
+        kept.close_comments(session.conversation)
     if summary:
         can_commit = written.accepted and reviews.state().can_commit
         session.show(Notice(summary + " /commit commits what you accepted." * bool(can_commit)))
@@ -140,8 +141,9 @@ async def _write(session: Session, planned: applying.Plan, state: ReviewState) -
             each if _may_read(session, each.place.name) else replace(each, quote="") for each in comments
         ]
         text, quoted = report.comments_message(readable, reviews.state().title or "your changes")
-        reviews.sent = f"The user's latest comments, which may still be open:\n{text}"
-        session.send(text, quoted=session.policy.redactor.redact(quoted))
+        quoted = session.policy.redactor.redact(quoted)
+        kept.add_comments(session.conversation, f"{text}\n\n{quoted}".rstrip())
+        session.send(text, quoted=quoted)
     objected = written.failures or comments or False in used.values()
     return Applied(summary, tuple(written.failures), all_accepted=not (objected or reviews.state().waiting))
 
