@@ -53,8 +53,9 @@ async def test_a_diff_is_text_whatever_the_encoding(serving, shop, encoding):
 async def test_a_saved_session_is_listed_loaded_and_resumed(serving, shop):
     async with serving([call("Read", file_path="cart.py"), EDIT, "Changed."]) as editor:
         session = await editor.new(shop)
+        where = {"sessionId": session, "cwd": str(shop), "mcpServers": []}
+        await editor.call("session/load", **where)  # before it has anything to save
         await editor.prompt(session, "Fix the total", answers=["keep"])
-    where = {"sessionId": session, "cwd": str(shop), "mcpServers": []}
     async with serving() as editor:
         [listed] = (await editor.call("session/list", cwd=str(shop)))["sessions"]
         assert (listed["sessionId"], listed["title"]) == (session, "Fix the total")

@@ -144,8 +144,13 @@ class Agent:
         session = EditorSession(options, self._client, self._has_forms)
         async with self._opening:
             with _reported(INTERNAL_ERROR):
-                if resume is not None:
-                    await self._free(options.root, resume)
+                if resume is not None and not await _is_saved(options.root, resume):
+                    unused = self._sessions.get(resume)  # a conversation is saved from its first prompt on
+                    if unused and unused.options.root == options.root:
+                        return unused
+                    raise RequestError(NOT_FOUND, f"Session not found: {cwd} has no conversation {resume!r}.")
+                if resume in self._sessions:
+                    await self._sessions.pop(resume).close()
                 if not await ensure_credentials(Settings(options.root, options.settings), session):
                     raise RequestError(AUTH_REQUIRED, NO_KEY)
                 # A project has one set of servers, so only sessions that were given the same can share one.
@@ -154,12 +159,9 @@ class Agent:
             self._sessions[session.id] = session
         return session
 
-    async def _free(self, root: Path, session_id: str) -> None:
-        """Make sure that the conversation exists, and is not open here."""
-        if all(saved.id != session_id for saved in await asyncio.to_thread(list_conversations, root)):
-            raise RequestError(NOT_FOUND, f"Session not found: {root} has no conversation {session_id!r}.")
-        if session := self._sessions.pop(session_id, None):
-            await session.close()
+
+async def _is_saved(root: Path, session_id: str) -> bool:
+    return any(saved.id == session_id for saved in await asyncio.to_thread(list_conversations, root))
 
 
 @contextlib.contextmanager
