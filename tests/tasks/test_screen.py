@@ -61,6 +61,7 @@ async def test_quitting_names_what_runs_and_the_draft_is_found_again(project):
         await user.sees("draft · 1 file")
         await user.press("down", "enter")
         await user.sees("2 Write the module: review", "b = 1")
+        assert "in /tasks" not in user.text
         await user.say("/close")
         await user.sees("1 draft in /tasks")
         assert len(user.app.tasks.all) == 1 and not (project / "b.py").exists()

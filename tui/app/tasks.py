@@ -84,6 +84,8 @@ class Tasks:
                 self.current.notice(str(error), "error")
             else:
                 task.router.start(partial(self._handle, task))
+                self.drafts = tuple(draft for draft in self.drafts if draft.id != resume)
+                self._changed()
 
         frame.run_worker(start())
 
