@@ -88,7 +88,7 @@ async def test_held_changes_land_only_by_themselves(serving, shop):
         await editor.prompt(session, "Go", answers=["accept", "accept"])
         [request] = editor.requests
         assert [path for path, _, _ in diffs(request["toolCall"])] == [f"{shop}/new.py"]
-        assert "cart.py (you changed it too" in words(request["toolCall"])
+        assert "cart.py (you or another task changed it too" in words(request["toolCall"])
         assert (shop / "new.py").exists() and "return 3" in (shop / "cart.py").read_text()
         await editor.prompt(session, "/review")
         assert "return 2" in (shop / "cart.py").read_text()

@@ -21,7 +21,7 @@ MOST_NAMED = 50
 HOLDS = {
     "guarded": "a guarded path",
     "ignored": "git ignores it, so yours may be the only copy",
-    "overlap": "you changed it too, and accepting replaces your lines",
+    "overlap": "you or another task changed it too, and accepting replaces those lines",
     "denied": "a rule denies this path, so it never lands",
 }
 ACCEPT = option("accept", "Accept")

@@ -12,7 +12,7 @@ from etabli.tui.review.cursor import ReviewCursor
 HOLDS = {
     "guarded": "A guarded path. It lands only if you accept it by itself: A passes over it.",
     "ignored": "Git ignores this file, so this may be its only copy. A passes over it.",
-    "overlap": "You changed this file too. Accepting a hunk replaces your lines there, so A passes over it.",
+    "overlap": "You or another task changed this too. Accepting replaces those lines, so A passes over it.",
     "denied": "A rule denies this path, so it never lands.",
 }
 OUTPUT = "New ignored output. It lands only if you accept it by itself."
