@@ -24,6 +24,7 @@ from etabli.core.workspace.changes import DraftChange
 from etabli.core.workspace.draft import Draft, DraftBusy
 from etabli.core.workspace.landing_plan import Contents, LandingStep, Outdated, plan_landing, project_holds
 from etabli.core.workspace.manifest import DraftFile
+from etabli.core.workspace.sidecars import without_sidecars
 
 _FINISH = (
     "import sys, pathlib; from etabli.core.workspace.landing import finish_interrupted\n"
@@ -37,7 +38,7 @@ def land(draft: Draft, changes: Sequence[DraftChange], contents: Contents, by_us
         draft.acquire()
         with project_lock(draft.root):
             draft.refresh()
-            steps = plan_landing(draft, changes, contents)
+            steps = without_sidecars(draft, plan_landing(draft, changes, contents))
             writes = [step for step in steps if step.before != step.after]
             if writes:
                 draft.on_land([(step.path, Change(step.before, step.after)) for step in writes], by_user)

@@ -7,6 +7,8 @@ from contextlib import closing
 
 import pytest
 
+from tests.drafts.support import Bench
+from tests.support.policy import needs_sandbox
 from tests.undo.support import shell
 
 FILL = """
@@ -57,6 +59,38 @@ async def test_rows_in_the_log_come_back(project, agent, name, ignored, script):
     assert [step.name for step in outcome.done] == [name] and not outcome.plan.warnings()
     assert rows(project / name) == 200
     assert not agent.redo().left
+
+
+@needs_sandbox
+@pytest.mark.parametrize("ending", ["db.close()", "os._exit(0)"])
+async def test_a_migration_that_landed_from_the_draft_is_undone(project, start, ending):
+    await shell(project, "echo 'dev.*' > .gitignore")
+    fill(project / "dev.db").communicate()
+    agent = start(project, "one")
+    bench = Bench(project, checkpoints=agent.checkpoints)
+    bench.run(migrate("dev.db", ending=ending))
+    bench.workspace.land([change for change in bench.draft.changes() if change.path.name != "dev.db"])
+    assert (project / "dev.db-wal").exists() and "dev.db ignored" in bench.listed()
+    for _ in range(2):
+        bench.workspace.land([bench.change("dev.db")])
+        assert not bench.listed()
+        assert rows(project / "dev.db") == 10
+        assert not agent.undo().left
+        assert rows(project / "dev.db") == 200
+    bench.workspace.close()
+
+
+@needs_sandbox
+async def test_a_folder_deleted_with_its_database_comes_back_with_the_rows(project, start):
+    (project / "data").mkdir()
+    fill(project / "data/dev.db").communicate()
+    agent = start(project, "one")
+    bench = Bench(project, checkpoints=agent.checkpoints)
+    bench.run("rm -r data")
+    bench.accept()
+    assert not (project / "data").exists() and not bench.listed()
+    assert not agent.undo().left and rows(project / "data/dev.db") == 200
+    bench.workspace.close()
 
 
 async def test_opening_it_is_no_conflict_but_later_rows_are(project, agent):
