@@ -7,6 +7,7 @@ from typing import NamedTuple
 from etabli.core.checkpoints.store import Change, status_of
 from etabli.core.workspace.baseline import Baseline, last_change
 from etabli.core.workspace.manifest import UNKNOWN, DraftFile, Origin, stamp
+from etabli.core.workspace.merge import merged
 from etabli.core.workspace.scan import Scan
 from etabli.core.workspace.state import DraftState
 
@@ -77,6 +78,14 @@ def _newly_changed(state: DraftState, window: CommandWindow, path: Path, ignored
         base = window.baseline.base_of(path, state.store) if window.baseline and not ignored else UNKNOWN
         if base == UNKNOWN and project is None:
             base = None
+        if (
+            window.baseline
+            and (saved := window.baseline.earlier_save(path, state.store))
+            and saved != project
+        ):
+            file = merged(DraftFile(base, base, entry, window.origin), saved, state.store, may_include=True)
+            if file.entry == entry:  # it had read that save
+                base = file.base
     return DraftFile(base, project, entry, window.origin, ignored, *stamps)
 
 

@@ -144,6 +144,8 @@ class Draft(DraftState):
 
     def close(self) -> None:
         with self.lock:
+            if self._baseline:
+                self._baseline.cancel()
             if self._descriptor is not None:
                 os.close(self._descriptor)
                 self._descriptor = None
@@ -200,7 +202,9 @@ class Draft(DraftState):
             since = time.time_ns()
             folders = list(map(str, self.folders[1:]))
             self.manifest.update({}, since=since, folders=folders, denied=list(self.denials))
-            self._baseline = Baseline(self.folders, since)
+            if self._baseline:
+                self._baseline.cancel()
+            self._baseline = Baseline(self.tree, self.folders, since)
 
     def end_command(self) -> list[Path]:
         """Returns the paths that have changed since a command last ended."""

@@ -8,6 +8,7 @@ from etabli.core.base import EtabliError
 from etabli.core.workspace.draft import Draft, DraftBusy
 from etabli.core.workspace.landing_plan import Outdated
 from tests.drafts.support import Bench, lines, save, tree
+from tests.support.driver import until
 from tests.support.git import git
 from tests.support.policy import needs_sandbox
 
@@ -68,6 +69,21 @@ def test_a_save_during_the_command_that_changes_the_file(bench, project, name, r
         process.communicate("\n")
     bench.draft.end_command()
     assert bench.listed() == {name} and bench.read(name) == lines(_2="agent", _3="user")
+
+
+@pytest.mark.parametrize("command, expected", [("touch", None), ("sed -i s/line.9/agent/", "agent")])
+async def test_a_save_that_a_command_copied_and_the_user_took_back(bench, project, command, expected):
+    with bench.start(f"read go; {command} a.txt; read go") as process:
+        baseline = bench.draft._baseline
+        baseline.base_of(project / "b.txt", bench.draft.store)
+        save(project / "a.txt", lines(_1="first", _4="tried"))
+        print(file=process.stdin, flush=True)
+        await until(lambda: baseline.earlier_save(project / "a.txt", bench.draft.store))
+        save(project / "a.txt", lines(_1="second"))
+        process.communicate("\n")
+    bench.draft.end_command()
+    assert bench.listed() == ({"a.txt"} if expected else set())
+    assert bench.read("a.txt") == lines(_1="second", _9=expected or "line 9")
 
 
 def test_after_a_kill_during_a_command_an_uncertain_base_is_an_overlap(bench, project):

@@ -151,7 +151,7 @@ async def test_the_users_own_command_asks_only_when_it_destroys(project):
 
 
 async def test_the_question_on_an_unknown_program_says_what_undo_covers(project):
-    async with drive(project, [call("Bash", command="./deploy.sh")], answers=[lambda _: None]) as run:
+    async with drive(project, [call("Bash", command="sudo ./deploy.sh")], answers=[lambda _: None]) as run:
         await run.say()
         headlines = [each.headline for each in run.questions[0].consequences]
     assert headlines[-1].startswith("Undo covers only")
@@ -162,6 +162,7 @@ async def test_an_edited_command_is_judged_afresh(project):
     (project / "keep").touch()
     async with drive(project, [call("Bash", command="touch first")], answers=answers) as run:
         await run.say()
+        run.accept_all()
     assert run.questions[1].decision.verdict.level == "destructive"
     assert sorted(path.name for path in project.glob("[a-z]*")) == ["keep", "other"]
     assert "touch other" in run.api.told()
@@ -201,7 +202,7 @@ async def test_a_custom_command_typed_meanwhile_lends_nothing_to_the_running_tur
     (project / ".claude/commands").mkdir(parents=True)
     (project / ".claude/commands/make.md").write_text("---\nallowed-tools: Bash(touch *)\n---\nMake it")
     script = [call("Bash", command="touch early"), "One.", call("Bash", command="touch late")]
-    async with drive(project, script, trust=True) as run:
+    async with drive(project, script, trust=True, mode="dontAsk") as run:
         run.session.send("Go")
         await run.say("/make")
     assert [path.name for path in project.glob("[a-z]*")] == ["late"]

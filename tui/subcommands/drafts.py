@@ -43,7 +43,7 @@ WHY_HELD = {
     "": "it takes the place of something else that is left",
     "guarded": "a guarded path",
     "ignored": "ignored by git, and overwritten or deleted by a command that ran unasked",
-    "overlap": "you changed the same lines",
+    "overlap": "you or another task changed the same lines",
     "denied": "a rule denies it",
 }
 MOST_NAMED = 20
