@@ -156,10 +156,11 @@ def merge_base(root: Path, revision: str) -> str:
     return found
 
 
-def is_ahead(root: Path, revision: str) -> bool:
-    """Whether it has all of HEAD's commits, and more."""
-    head = _commit(root, "HEAD")
-    return ".." not in revision and merge_base(root, revision) == head != _commit(root, revision)
+def commits_ahead(root: Path, revision: str) -> int:
+    """How many it has that HEAD lacks. A range has none."""
+    return (
+        0 if ".." in revision else int(git(root, "rev-list", "--count", f"HEAD..{_commit(root, revision)}"))
+    )
 
 
 def _ends(revision: str) -> tuple[str, str]:

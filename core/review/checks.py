@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from etabli.core.base import Json, clip
 from etabli.core.checkpoints import Recorder
@@ -99,7 +99,7 @@ class CheckLog:
         self._save(run, {"files": left | before})
 
     def record_on_accepted(self, run: CheckRun, keys: Sequence[str]) -> None:
-        self._save(run, {"accepted": keys})
+        self._save(run, {"accepted": keys, "files": self._uncommitted()})
 
     def commands(self) -> list[tuple[str, Path]]:
         """Each with its working directory."""
@@ -116,7 +116,10 @@ class CheckLog:
     def _check(self, saved: Json, names: Collection[str], uncommitted: Callable[[], Fingerprint]) -> Check:
         facts = saved["command"], saved["passed"], saved["summary"]
         if "accepted" in saved:
-            return Check(*facts, "accepted", tuple(saved["accepted"]), saved["output"])
+            ran_on: Literal["accepted", "earlier"] = (
+                "accepted" if uncommitted() == saved["files"] else "earlier"
+            )
+            return Check(*facts, ran_on, tuple(saved["accepted"]), saved["output"])
         then: Fingerprint = saved["files"]
         reviewed = {
             name: digest for name, digest in then.items() if name != HEAD and not digest.startswith(SAVED)

@@ -37,8 +37,9 @@ class ReviewedFile:
         self.id = self.id_of(source, name)
         self.amendment_conflicts = False
         self._before = renamed[0].before if renamed else change.before
-        # The hold is in every key, so that earlier marks do not cover a new one.
-        self._seed = os.fsencode(f"{self.id}\0{change.hold}")
+        # Earlier marks must not cover a new hold. Lines that overlap have new keys anyway.
+        hold = "" if change.hold == "overlap" and change.overlaps else change.hold
+        self._seed = os.fsencode(f"{self.id}\0{hold}")
         self._modes = (renamed[0] if renamed else change).modes[0], change.modes[1]
         self._mode_change = "" if change.whole else mode_change(self._modes)
         self._mode_key = self._key(self._mode_change.encode()) if self._mode_change else ""

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from etabli.core.base import EtabliError, clip
+from etabli.core.base import EtabliError, clip, count
 from etabli.core.checkpoints import Recorder
 from etabli.core.protocol.review import Problem, ReviewState, Scope
 from etabli.core.repository import top_folder
 from etabli.core.review.applying import accepted_by
-from etabli.core.review.branch import BranchSource, is_ahead
+from etabli.core.review.branch import BranchSource, commits_ahead
 from etabli.core.review.checks import CheckLog
 from etabli.core.review.commit import Accepted, head_commit
 from etabli.core.review.file import ReviewedFile
@@ -61,7 +61,7 @@ class Reviews:
             review = await asyncio.to_thread(self._new_review, scope)
         files = await asyncio.to_thread(review.read)
         is_empty_branch = scope.kind == "branch" and not files
-        if is_empty_branch and await asyncio.to_thread(is_ahead, self._workspace.root, scope.name):
+        if is_empty_branch and await asyncio.to_thread(commits_ahead, self._workspace.root, scope.name) > 0:
             await self.load(Scope("branch", f"HEAD...{scope.name}"))  # the user means that branch's own work
             return
         self._around = await asyncio.to_thread(self._surroundings, scope, files)
@@ -121,8 +121,12 @@ class Reviews:
         names = [name for file in files if not file.change.contains for name in file.names]
         checks = self.checks.checks(names) if files else ()
         if scope.kind == "branch":
-            own = tuple([check for check in checks if check.ran_on == "accepted"])
-            return replace(state, title=f"all that differs from {scope.name}", checks=own)
+            own = tuple([check for check in checks if check.accepted])
+            state = replace(state, title=f"all that differs from {scope.name}", checks=own)
+            if ahead := commits_ahead(self._workspace.root, scope.name):
+                line = f"{scope.name} has {count(ahead, 'commit')} of its own: /review HEAD...{scope.name}"
+                state = replace(state, git_moves=(line,))
+            return state
         can_commit = self._store.keys(conversation, "accepted")
         moves = tuple([move.line for move in self._checkpoints.git_moves(conversation)[-SHOWN_MOVES:]])
         return replace(state, checks=checks, git_moves=moves, can_commit=bool(can_commit))

@@ -1,9 +1,20 @@
 """Committing what was accepted, and reviewing a branch."""
 
+import asyncio
+from dataclasses import replace
+
 import pytest
 
 from etabli.core.base import EtabliError
-from etabli.core.protocol.review import CommitAccepted, Place, ProposeCommitMessage, Scope, SetComment
+from etabli.core.protocol.review import (
+    CommitAccepted,
+    Place,
+    ProposeCommitMessage,
+    RerunChecks,
+    Scope,
+    SetComment,
+)
+from etabli.tui.subcommands import drafts
 from tests.review.support import lines, reviewing, write
 from tests.support.git import commit, git
 
@@ -141,3 +152,64 @@ async def test_a_branch_is_all_that_differs_from_the_merge_base(repository):
         assert (user.titles, user.state.waiting) == (["a", "c", "gone", "link", "untracked"], False)
         with pytest.raises(EtabliError, match="nope is neither a draft"):
             await user.load(Scope("branch", "nope"))
+
+
+@pytest.mark.parametrize("revision", ["topic", "main...topic"])
+async def test_a_branch_that_is_not_checked_out_is_only_read(repository, revision):
+    git(repository, "switch", "-qc", "topic")
+    write(repository, {"a": lines(_5="five"), "new": "n\n"})
+    git(repository, "rm", "-q", "gone")
+    commit(repository)
+    git(repository, "switch", "-q", "main")
+    async with reviewing(repository, ["On it."]) as user:
+        await user.load(Scope("branch", revision))
+        assert [(item.title, item.tally) for item in user.cursor.items] == [
+            ("a", (1, 1)),
+            ("gone", (0, 1)),
+            ("new", (1, 0)),
+        ]
+        assert user.cursor.mark_step(False) == ()
+        with pytest.raises(EtabliError, match="checked out"):
+            await user.do(RerunChecks("true"))
+        await user.do(SetComment(Place("a"), "Why five?"))
+        assert not (await user.apply()).failures
+        await user.session.wait()
+        assert "(topic is not checked out):\\n1. a: Why five?" in str(user.run.api.requests[0])
+        write(repository, {"stray": "mine\n"})
+        await user.load(Scope("branch", "topic"))
+        assert user.titles == ["stray"]
+        assert user.state.git_moves == ("topic has 1 commit of its own: /review HEAD...topic",)
+
+
+async def test_a_commit_covers_what_drafts_accept_landed(repository, monkeypatch):
+    async with reviewing(repository, ["Hello."]) as user:
+        await user.run.say()
+        await user.propose({"a": lines(_5="five"), "gone": None})
+        conversation = user.session.conversation.id
+    write(repository, {"b": "mine\n"})
+    monkeypatch.chdir(repository)
+    assert await asyncio.to_thread(drafts.main, ["drafts", "accept"]) == 0
+    async with reviewing(repository, resume=conversation) as user:
+        assert "Committed 2 files" in await user.session.request(CommitAccepted("Five"))
+    assert git(repository, "status", "--short") == "M b"
+
+
+@pytest.mark.parametrize(
+    ("keys", "landed", "waiting"),
+    [("ny", (0o644, "five"), []), ("jy", (0o644, "five"), ["mode"]), ("yn", (0o755, "line 5"), [])],
+)
+async def test_a_change_of_mode_is_decided_apart_from_the_lines(repository, keys, landed, waiting):
+    path = repository / "a"
+    path.chmod(0o644)
+    async with reviewing(repository) as user:
+        await user.propose({"a": lines(_5="five")})
+        draft = user.session.workspace.draft
+        draft.put({path: replace(draft.files[path].entry, mode=0o100755)})
+        await user.load()
+        user.cursor.to_first_undecided()
+        await user.press(keys)
+        await user.apply()
+        assert (path.stat().st_mode & 0o777, path.read_text().splitlines()[4]) == landed
+        assert [hunk.about[:4] for file in user.state.files for hunk in file.hunks] == waiting
+        await user.session.request(CommitAccepted("Part"))
+    assert git(repository, "status", "--short") == ""

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+from dataclasses import replace
 
 import pytest
 from rich.color import ColorSystem
@@ -10,6 +11,7 @@ from textual.app import App
 from textual.color import Color
 
 from etabli.core.protocol.events import CallEnded, ReplyDiscarded, ToolInputDelta
+from etabli.core.protocol.review import Check, Problem
 from etabli.tui.display.themes import DARK, LIGHT
 from etabli.tui.panes.changes import ChangesPane
 from etabli.tui.panes.diff.paint import palette
@@ -200,3 +202,17 @@ async def test_a_call_grows_on_screen_while_it_is_written(project, end):
         await pilot.pause()
         assert not app.pane.has_content
         assert "line" not in app.text
+
+
+async def test_evidence_and_the_checkout_line_are_whole_at_80_columns(project):
+    async with showing(project, {"f.py": (lines(5), lines(5, _2="B"))}, size=(80, 24)) as (app, _):
+        app.pane.attach(None)  # so that nothing loads over the state below
+        state = replace(
+            app.pane.cursor.state,
+            problems=(Problem("f.py", 2, "[b]B[/b] is undefined"), Problem("user.py", 7, "no such import")),
+            git_moves=("git: main → topic, 12 files",),
+            checks=(Check("python -m pytest tests/a_long_name_for_a_folder/test_a.py 2>&1 | tail -5", True),),
+        )
+        app.pane.take(state)
+        await app.sees("✗ line 2: [b]B[/b] is undefined", "✗ user.py:7: no such import", "2 new diagnostics")
+        await app.sees("git: main → topic, 12 files", "✓ python -m pytest", "passed on exactly this draft")

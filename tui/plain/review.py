@@ -83,6 +83,8 @@ class PlainReview:
             case _ if key in marks:
                 if keys := marks[key](key in "yaA"):
                     await request(review.MarkHunks(keys, key in "yaA"))
+                    if key == "A" and not cursor.done:
+                        self._lines.say(wording.passed_over(cursor))
                 else:
                     self._lines.say(wording.refusal(cursor))
             case "j" | "k":
@@ -162,7 +164,8 @@ class PlainReview:
         yield from cursor.state.git_moves
         for item in cursor.items:
             added, removed = item.tally
-            facts = [item.repeat, item.file.folded, item.file.hold, item.progress(cursor.marks)]
+            status = "" if item.repeat or item.file.status == "changed" else item.file.status
+            facts = [item.repeat, status, item.file.folded, item.file.hold, item.progress(cursor.marks)]
             yield one_line(
                 f"{item.title}: {added:,} added, {removed:,} removed, {', '.join(filter(None, facts))}."
             )

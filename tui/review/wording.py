@@ -75,6 +75,11 @@ def refusal(cursor: ReviewCursor) -> str:
     return hold_note(cursor.item.file)
 
 
+def passed_over(cursor: ReviewCursor) -> str:
+    files = count(cursor.tally.files - cursor.tally.decided, "file")
+    return f"A passed over {files} that you must decide with y, n, a or d."
+
+
 def mark_word(file: FileDiff, accepted: bool) -> str:
     if file.landed:
         return "keep" if accepted else "revert"

@@ -40,6 +40,7 @@ from etabli.tui.panes.changes.summary import FileList
 from etabli.tui.panes.changes.text_box import Form
 from etabli.tui.panes.diff.painted import LabelRows
 from etabli.tui.review import wording
+from etabli.tui.widgets.keys import chosen_key
 
 AMENDED_IN_PLACE = 20_000  # characters; a larger hunk goes to $EDITOR
 
@@ -134,6 +135,8 @@ class ChangesPane(ReviewPanel):
         if keys := mark(accept):
             self.draw()
             await self._reporting(self.request(MarkHunks(keys, accept)))
+            if what == "all" and not cursor.done:
+                self.notify(wording.passed_over(cursor))
         else:
             self.notify(wording.refusal(cursor))
 
@@ -308,7 +311,11 @@ class ChangesPane(ReviewPanel):
         if not (self.cursor.state.can_commit or True in self.cursor.marks.values()):
             self.notify("Nothing is accepted yet: y accepts a hunk, A everything.")
             return
-        form = Form("Commit message", self._unsent_message, commit)
+        form = Form(
+            f"Commit message · {chosen_key(self.app, 'review.save', 'ctrl+s')} commits",
+            self._unsent_message,
+            commit,
+        )
         self.box.open([form], is_comment=False)
         if not form.text:
             self._start(propose)

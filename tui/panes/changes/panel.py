@@ -1,6 +1,7 @@
 """The Changes pane: edits as the model writes them, and then the review."""
 
 import asyncio
+import textwrap
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -216,7 +217,10 @@ class ReviewPanel(Vertical):
                 *check_rows(cursor, self.rerunning, self.size.width),
             ]
             if self.reason:
-                rows.append(Label((Span(f"● {self.reason}", "warning"),)))
+                lines = textwrap.wrap(
+                    f"● {self.reason}", max(self.size.width - 3, 20), max_lines=2, placeholder="…"
+                )
+                rows += (Label((Span(line, "warning"),)) for line in lines)
             self._foot.styles.height = len(rows)
             self._foot.show_labels(rows)
 
