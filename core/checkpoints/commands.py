@@ -9,17 +9,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from etabli.core.base import EtabliError, short_path
+from etabli.core.base import EtabliError, few, short_path
 from etabli.core.checkpoints import endangered as named
 from etabli.core.checkpoints.databases import is_sidecar
 from etabli.core.checkpoints.git_tracker import GitTracker
-from etabli.core.checkpoints.journal import GitChange, Journal, Turn
+from etabli.core.checkpoints.journal import GitChange, Journal, UndoStep
 from etabli.core.checkpoints.moves import file_clock, moved_in
 from etabli.core.checkpoints.scanner import Scanner
 from etabli.core.checkpoints.snapshot import LARGEST_FILE
 from etabli.core.checkpoints.states import same_content
 from etabli.core.checkpoints.store import UNSEEN, Change, Store, status_of
-from etabli.core.checkpoints.wording import IGNORED, few
+from etabli.core.checkpoints.wording import IGNORED
 from etabli.core.lock import HEARTBEAT_SECONDS, ProcessLock
 
 BACKGROUND = "changed while a background command ran, perhaps by you"
@@ -86,7 +86,7 @@ class Commands:
                     pass  # the scan is all there is to write
                 self._git.read(self.scanner.work_trees)
 
-    def begin(self, turn: Turn, label: str, also: Sequence[Path], edited: Iterable[str]) -> Running:
+    def begin(self, turn: UndoStep, label: str, also: Sequence[Path], edited: Iterable[str]) -> Running:
         """Files that were `edited` or that the label spells out are saved too, if the snapshot lacks them."""
         with self._lock:
             position = self._journal.position()

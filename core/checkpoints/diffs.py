@@ -17,7 +17,7 @@ from etabli.core.changes.text import decode
 from etabli.core.checkpoints import restorer, states
 from etabli.core.checkpoints.git_state import GitState
 from etabli.core.checkpoints.history import History
-from etabli.core.checkpoints.journal import DIRECT, DRAFT, LANDED, Turn
+from etabli.core.checkpoints.journal import DIRECT, DRAFT, LANDED, UndoStep
 from etabli.core.checkpoints.plan import Plan, Step
 from etabli.core.checkpoints.planner import AS_SEEN, Recorded
 from etabli.core.checkpoints.storage import Parts
@@ -71,7 +71,7 @@ class Diffs:
         self._journal = parts.journal
         self._unreviewed: dict[str, ListedFile] = {}
         self._by_turn: dict[tuple[int, str], ListedFile] = {}
-        self._reverts: dict[str, Turn] = {}  # by conversation; those in a row are one undo step
+        self._reverts: dict[str, UndoStep] = {}  # by conversation; those in a row are one undo step
         self._lock = threading.Lock()
 
     def unreviewed(self, conversations: Collection[str]) -> list[FileChange]:
@@ -200,7 +200,7 @@ class Diffs:
             try:
                 change = Change(states.replay(self._store, now, steps), now)
                 note = ""
-            except states.Overlap:
+            except states.MergeConflict:
                 change = Change(steps[-1].after, steps[0].before)
                 note = "as the agent left it; changed since"
             return (
@@ -227,7 +227,9 @@ class Diffs:
     def _write(self, name: str, conversation: str, change: Change, through_draft: bool) -> None:
         """An undo step of its own, so that what the user reverted can be had back after quitting."""
         steps = self._steps(name, conversation, change, through_draft)
-        turn = self._reverts.setdefault(conversation, Turn(conversation, "", "what you reverted", "revert"))
+        turn = self._reverts.setdefault(
+            conversation, UndoStep(conversation, "", "what you reverted", "revert")
+        )
         with self._journal.together():
             row = self._journal.enter(turn)
             for step in steps:
@@ -247,7 +249,7 @@ class Diffs:
         for now, in_draft in [(seen, False)] if seen == in_project else [(in_project, False), (seen, True)]:
             try:
                 target = states.replay(self._store, now, [change])
-            except states.Overlap:
+            except states.MergeConflict:
                 if now == seen:
                     raise EtabliError(
                         f"{name} has changed in the same place since; nothing was reverted."

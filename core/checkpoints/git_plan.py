@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from etabli.core.base import EtabliError, clip, count
+from etabli.core.base import EtabliError, clip, count, few
 from etabli.core.changes import hunks
 from etabli.core.checkpoints.git_state import BRANCHES, SYMBOLIC, GitState, WorkTree, differing
 from etabli.core.checkpoints.journal import GitChange
-from etabli.core.checkpoints.wording import by_reason, few
+from etabli.core.checkpoints.wording import by_reason
 
 MOST_PUSHES = 1_000
 MOST_SUBJECTS = 3
@@ -28,7 +28,7 @@ class GitStep:
 
 def plan_git(tree: WorkTree, changes: list[GitChange], undoing: bool, label: str) -> GitStep:
     """`changes` are in the order in which they are to be replayed. `label` opens each line."""
-    planner = _Planner(tree)
+    planner = _GitPlanner(tree)
     for change in changes:
         planner.replay(change, undoing)
     step = planner.finish()
@@ -37,7 +37,7 @@ def plan_git(tree: WorkTree, changes: list[GitChange], undoing: bool, label: str
     return step
 
 
-class _Planner:
+class _GitPlanner:
     def __init__(self, tree: WorkTree) -> None:
         self._tree = tree
         now = tree.read()

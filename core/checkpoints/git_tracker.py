@@ -18,7 +18,7 @@ MOST_MOVES = 1_000  # of HEAD, in one command
 
 
 @dataclass
-class Reading:
+class GitReading:
     name: str  # of the state, in the store
     blobs: set[str]
     paths: list[Path]
@@ -31,7 +31,7 @@ class GitTracker:
     def __init__(self, root: Path, store: Store) -> None:
         self._root = root
         self._store = store
-        self._readings: dict[Path, Reading] = {}
+        self._readings: dict[Path, GitReading] = {}
 
     def read(self, tops: Iterable[Path]) -> dict[str, str]:
         """The state of each work tree, or "" if git cannot read it, in which case no command could either."""
@@ -54,7 +54,7 @@ class GitTracker:
         stamps = _stamps(paths)
         state = tree.read()
         name = state.save(self._store)
-        self._readings[top] = Reading(name, {name, *state.blobs}, paths, stamps)
+        self._readings[top] = GitReading(name, {name, *state.blobs}, paths, stamps)
         return name
 
     def changes(

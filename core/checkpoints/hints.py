@@ -15,7 +15,7 @@ _LOCAL = {0xEF53, 0x58465342, 0x9123683E, 0x01021994, 0x794C7630, 0x2FC12FC1, 0x
 
 
 class Hints:
-    """Gives up for good at the first doubt."""
+    """After any inotify error, always scan in full."""
 
     def __init__(self, root: Path) -> None:
         self._root = root

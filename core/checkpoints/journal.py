@@ -64,7 +64,7 @@ _UPGRADES = (_FORMAT_1, _FORMAT_2)
 
 
 @dataclass
-class Turn:
+class UndoStep:
     """One undo step: a turn, or with a `kind`, something that the user did in a review."""
 
     conversation: str
@@ -81,7 +81,7 @@ class GitChange(NamedTuple):
     files: list[str]  # those that git checked out
 
 
-class Doubt(NamedTuple):
+class UncertainChanges(NamedTuple):
     reason: str
     changes: list[Change]
 
@@ -156,7 +156,7 @@ class Journal:
         with self._lock, self._explained():
             return self._db.execute(sql, values).lastrowid or 0
 
-    def enter(self, turn: Turn) -> int:
+    def enter(self, turn: UndoStep) -> int:
         """The row of a turn. One that goes on after an undo, or after another step, gets a new row."""
         sql = "SELECT max(id) FROM turns WHERE conversation = ? AND undone IS NULL AND id >= ?"
         if not turn.id or self.query(sql, turn.conversation, turn.id) != [(turn.id,)]:
@@ -196,11 +196,11 @@ class Journal:
         rows = ((*row, reason) for row in _rows(turn, changes))
         self.many("INSERT INTO doubts VALUES (NULL, ?, ?, ?, ?, ?)", rows)
 
-    def doubts(self, turn: int) -> dict[str, Doubt]:
-        found: dict[str, Doubt] = {}
+    def doubts(self, turn: int) -> dict[str, UncertainChanges]:
+        found: dict[str, UncertainChanges] = {}
         sql = "SELECT path, before, after, reason FROM doubts WHERE turn = ? ORDER BY id"
         for path, before, after, reason in self.query(sql, turn):
-            doubt = found.setdefault(os.fsdecode(path), Doubt(reason, []))
+            doubt = found.setdefault(os.fsdecode(path), UncertainChanges(reason, []))
             doubt.changes.append(Change(parse(before), parse(after)))
         return found
 

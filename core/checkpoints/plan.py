@@ -6,11 +6,11 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from etabli.core.base import clip, count
+from etabli.core.base import clip, count, few
 from etabli.core.checkpoints.git_plan import GitStep
 from etabli.core.checkpoints.states import only_folders
 from etabli.core.checkpoints.store import UNSURE, Change, Entry
-from etabli.core.checkpoints.wording import by_reason, few
+from etabli.core.checkpoints.wording import by_reason
 
 
 @dataclass

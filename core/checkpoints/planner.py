@@ -178,7 +178,7 @@ class _Planner:
                 step.target = states.replay(self._store, start, changes)
                 if changes and not states.same_content(step.target, changes[-1].after):
                     step.merged = True
-            except states.Overlap:
+            except states.MergeConflict:
                 step.conflict = "changed since, in the same place"
                 step.target = changes[-1].after
             step.hops[turn] = Change(start, step.target)

@@ -11,16 +11,15 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from etabli.core.base import EtabliError, count, short_path
+from etabli.core.base import EtabliError, count, few, short_path
 from etabli.core.changes.change import FileChange
 from etabli.core.checkpoints import endangered
 from etabli.core.checkpoints.drafts import DraftAccess, OpenDraft
-from etabli.core.checkpoints.journal import DRAFT, LANDED, Turn
+from etabli.core.checkpoints.journal import DRAFT, LANDED, UndoStep
 from etabli.core.checkpoints.states import only_folders
 from etabli.core.checkpoints.storage import Storage
 from etabli.core.checkpoints.store import Change, Entry, Store, status_of
 from etabli.core.checkpoints.watcher import Watch, Watcher
-from etabli.core.checkpoints.wording import few
 from etabli.core.disk import project_folder, replace_file
 from etabli.core.lock import ProcessLock
 lazy from etabli.core.checkpoints.commands import Commands
@@ -51,7 +50,7 @@ class Recorder:
         self.root = checkpoints.storage.root
         self._storage = checkpoints.storage
         self._watcher = checkpoints.watcher
-        self._turn = Turn("", "", "")
+        self._turn = UndoStep("", "", "")
         self._conversations: set[str] = set()  # those whose unreviewed changes are listed
         self._resumed = False
 
@@ -61,7 +60,7 @@ class Recorder:
 
     def begin_turn(self, conversation_id: str, turn_id: str, prompt: str) -> None:
         """Returns at once."""
-        self._turn = Turn(conversation_id, turn_id, prompt)
+        self._turn = UndoStep(conversation_id, turn_id, prompt)
         self._conversations.add(conversation_id)
 
     def resume(self, conversation_id: str) -> None:
@@ -73,7 +72,7 @@ class Recorder:
         """This session works in that conversation's draft from now on. Returns at once."""
         self.unfollow()
         self._storage.drafts[conversation_id] = draft
-        self._turn = Turn(conversation_id, "", "")
+        self._turn = UndoStep(conversation_id, "", "")
 
     def unfollow(self) -> None:
         self._storage.drafts.pop(self._turn.conversation, None)
@@ -95,7 +94,7 @@ class Recorder:
         files = [(name, change) for name, change in named if not only_folders(change)]
         turn = self._turn
         if by_user:
-            turn = Turn(
+            turn = UndoStep(
                 turn.conversation, turn.name, f"the landing of {count(len(files), 'file')}", "landing"
             )
         journal = self._storage.open().journal

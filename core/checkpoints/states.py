@@ -19,7 +19,7 @@ from etabli.core.checkpoints.store import Change, Entry, Store, is_direct
 LARGEST_SHOWN = 4 << 20
 
 
-class Overlap(Exception):
+class MergeConflict(Exception):
     """A change cannot be made without losing other work on the same lines."""
 
 
@@ -47,11 +47,11 @@ def _merge(store: Store, now: Entry | None, old: Entry | None, new: Entry | None
     if now == new or (now and new and now.is_folder and new.is_folder and not (old and old.is_folder)):
         return now
     if not (now and old and now.kind == old.kind):
-        raise Overlap
+        raise MergeConflict
     if not (new and new.kind == old.kind):
         if now.blob == old.blob:
             return new
-        raise Overlap
+        raise MergeConflict
     mode = now.mode if new.mode == old.mode else new.mode
     if new.blob in (old.blob, now.blob) or now.blob == old.blob:
         return replace(now if new.blob == old.blob else new, mode=mode)
@@ -62,7 +62,7 @@ def _merge(store: Store, now: Entry | None, old: Entry | None, new: Entry | None
             return Entry(mode, store.put(merged), len(merged), now.hard_linked)
     if _same_database(store, now, old) or _same_database(store, now, new):
         return replace(new, mode=mode)
-    raise Overlap
+    raise MergeConflict
 
 
 def _same_database(store: Store, one: Entry, other: Entry) -> bool:

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from etabli.core.base import EtabliError, clip
-from etabli.core.checkpoints.journal import Turn
+from etabli.core.base import EtabliError, clip, few
+from etabli.core.checkpoints.journal import UndoStep
 from etabli.core.checkpoints.states import only_folders
 from etabli.core.checkpoints.storage import Storage
 from etabli.core.checkpoints.store import UNSEEN
-from etabli.core.checkpoints.wording import few
 from etabli.core.lock import HEARTBEAT_SECONDS
 lazy from etabli.core.checkpoints import git_trace
 lazy from etabli.core.checkpoints.commands import Commands, Running
@@ -86,7 +85,7 @@ class Watcher:
 
     @contextlib.asynccontextmanager
     async def around(
-        self, turn: Turn, label: str, also: Sequence[Path], notify: Callable[[str], object]
+        self, turn: UndoStep, label: str, also: Sequence[Path], notify: Callable[[str], object]
     ) -> AsyncIterator[Watch]:
         watch = Watch()
         starting = self._start(asyncio.to_thread(self._begin, turn, label, also, watch))
@@ -116,7 +115,7 @@ class Watcher:
         future.add_done_callback(self._pending.discard)
         return future
 
-    def _begin(self, turn: Turn, label: str, also: Sequence[Path], watch: Watch) -> Running | None:
+    def _begin(self, turn: UndoStep, label: str, also: Sequence[Path], watch: Watch) -> Running | None:
         try:
             command = self._commands.begin(turn, label, also, [*self._remembered])
             watch.git_trace = self._commands.git_trace(command)
@@ -138,7 +137,7 @@ class Watcher:
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
     async def _detach(
-        self, turn: Turn, command: Running, watch: Watch, notify: Callable[[str], object]
+        self, turn: UndoStep, command: Running, watch: Watch, notify: Callable[[str], object]
     ) -> None:
         assert watch.goes_on
         watch.warnings = self._new_warnings(command)
@@ -149,7 +148,7 @@ class Watcher:
         self._start(self._follow(turn, command, ending, notify))
 
     async def _follow(
-        self, turn: Turn, command: Running, ending: asyncio.Future[Any], notify: Callable[[str], object]
+        self, turn: UndoStep, command: Running, ending: asyncio.Future[Any], notify: Callable[[str], object]
     ) -> None:
         await asyncio.wait([ending])
         watch = Watch()
@@ -163,7 +162,7 @@ class Watcher:
                 f"{few(names)}. Undoing its turn shows them, and takes them back only if you overwrite."
             )
 
-    def _end(self, turn: Turn, command: Running, watch: Watch) -> None:
+    def _end(self, turn: UndoStep, command: Running, watch: Watch) -> None:
         try:
             self._commands.end(command)
             certain = [] if command.background else command.changes
@@ -192,7 +191,7 @@ class Watcher:
         command.warnings = []
         return warnings
 
-    def _failed(self, turn: Turn, watch: Watch, warning: str) -> None:
+    def _failed(self, turn: UndoStep, watch: Watch, warning: str) -> None:
         watch.warnings = (warning,)
         with contextlib.suppress(OSError, EtabliError), (journal := self._storage.open().journal).together():
             journal.note(journal.enter(turn), warning)

@@ -1,18 +1,14 @@
 """Phrasings that the checkpoints share."""
 
 import errno
-from collections.abc import Sequence
+
+from etabli.core.base import few
 
 IGNORED = "it is ignored, and no copy was kept"
 IN_BACKGROUND = (
     "It runs in the background, where its changes cannot be told from yours: "
     "undo lists them, and takes them back only if you overwrite."
 )
-
-
-def few(names: Sequence[str], most: int = 5) -> str:
-    """`a, b, c and 12 more`."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def failure(error: Exception) -> str:

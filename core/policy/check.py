@@ -9,7 +9,7 @@ from etabli.core.intents import Action, Intent
 from etabli.core.policy import command_rules
 from etabli.core.policy.command_findings import CommandExaminer
 from etabli.core.policy.decision import Decision, Outcome
-from etabli.core.policy.findings import Doubt, Findings, doubt_about
+from etabli.core.policy.findings import AskReason, Findings, reason_to_ask
 from etabli.core.policy.placement import Placement, Situation
 from etabli.core.policy.places import Place
 from etabli.core.policy.rulebook import Rulebook
@@ -71,17 +71,17 @@ class PermissionCheck:
             return self._decision("deny", f"The rule {rule.text} denies this.", "rule")
         placement = Placement(self.parts, self.book.places, situation)
         findings = self._examine(placement, hook, sandbox)
-        if mode == "plan" and (self.intent.change or not all(doubt.harmless for doubt in findings.doubts)):
+        if mode == "plan" and (self.intent.change or not all(ask.harmless for ask in findings.asks)):
             return self._decision("deny", PLAN_MODE, "mode")
 
-        doubts = [Doubt("A hook asks first.", "hook")] if hook == "ask" else []
+        asks = [AskReason("A hook asks first.", "hook")] if hook == "ask" else []
         if rule := self._first_catch(self.book.of("ask")):
-            doubts.append(Doubt(f"The rule {rule.text} asks first.", "rule"))
-        doubts += (doubt for doubt in findings.doubts if doubt.firm or hook != "allow")
-        if findings.runs_unreviewed and not doubts:
-            doubts.append(Doubt(UNREVIEWED, "mode"))
-        if doubts:
-            decision = self._ask(doubts, mode)
+            asks.append(AskReason(f"The rule {rule.text} asks first.", "rule"))
+        asks += (ask for ask in findings.asks if ask.firm or hook != "allow")
+        if findings.runs_unreviewed and not asks:
+            asks.append(AskReason(UNREVIEWED, "mode"))
+        if asks:
+            decision = self._ask(asks, mode)
         else:
             decision = replace(self._without_doubt(findings, mode, hook), confinement=findings.confinement)
         return self._placed(decision, placement)
@@ -116,8 +116,8 @@ class PermissionCheck:
                 findings.changes_scratch = place.writing
                 continue
             rule = self.book.places.rule_for(place, self.tool)
-            if not rule and (doubt := doubt_about(place, self.book.places)):
-                findings.doubts.append(doubt)
+            if not rule and (ask := reason_to_ask(place, self.book.places)):
+                findings.asks.append(ask)
             elif place.writing:  # the change comes last, so a rule for a read never stands for it
                 findings.allowed_by = rule or self.book.bare("allow", *WRITERS)
             else:
@@ -135,17 +135,17 @@ class PermissionCheck:
                 return
         proposal = f"{self.tool}({escape_command(action.subject)})" if action.subject else self.tool
         proposal = proposal if action.rememberable else ""
-        doubt = Doubt(action.reason, "mode", proposal, firm=action.explicit, harmless=action.read_only)
-        findings.doubts.append(doubt)
+        ask = AskReason(action.reason, "mode", proposal, firm=action.explicit, harmless=action.read_only)
+        findings.asks.append(ask)
 
-    def _ask(self, doubts: list[Doubt], mode: Mode) -> Decision:
-        gravest = max(doubts, key=lambda doubt: (doubt.firm, not doubt.trust, doubt.weight))
+    def _ask(self, asks: list[AskReason], mode: Mode) -> Decision:
+        gravest = max(asks, key=lambda ask: (ask.firm, not ask.trust, ask.weight))
         if mode == "dontAsk":
             return self._decision("deny", f"{gravest.reason} {NEVER_ASKS}", "mode")
         decision = self._decision("ask", gravest.reason, gravest.by)
-        if all(doubt.trust for doubt in doubts):
+        if all(ask.trust for ask in asks):
             return replace(decision, offers_trust=True)
-        rules = tuple(dict.fromkeys(doubt.rule for doubt in doubts))
+        rules = tuple(dict.fromkeys(ask.rule for ask in asks))
         destructive = self.verdict and self.verdict.level == "destructive"
         return replace(decision, rules=rules) if all(rules) and not destructive else decision
 

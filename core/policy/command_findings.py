@@ -8,7 +8,7 @@ from etabli.core.base import short_path
 from etabli.core.intents import Command
 from etabli.core.policy import command_rules
 from etabli.core.policy.decision import ConfinementLevel
-from etabli.core.policy.findings import Doubt, Findings, doubt_about
+from etabli.core.policy.findings import AskReason, Findings, reason_to_ask
 from etabli.core.policy.placement import Placement, Situation
 from etabli.core.policy.places import Place
 from etabli.core.policy.rulebook import Rulebook
@@ -86,7 +86,7 @@ class CommandExaminer:
 
     def _doubt_search(self, hidden: str) -> None:
         reason = f"Outside the sandbox this could print {hidden}; the Grep tool leaves such files out."
-        self.findings.doubts.append(Doubt(reason, "verdict", firm=True, harmless=True))
+        self.findings.asks.append(AskReason(reason, "verdict", firm=True, harmless=True))
 
     def _rule_for(self, part: Part) -> Rule | None:
         level = _level(part)
@@ -101,17 +101,17 @@ class CommandExaminer:
             firm = level == "destructive"
             weight = 0 if part.routine and part.reach == "local" else part.weight + 1
             reason = f"{part.reason} {TRUST_WOULD_ALLOW}" if is_local_work else part.reason
-            doubt = Doubt(reason, "verdict", self._proposal(part), firm=firm, weight=weight)
+            ask = AskReason(reason, "verdict", self._proposal(part), firm=firm, weight=weight)
         elif self.command.unconfined and works():
-            doubt = Doubt(LEAVES_SANDBOX, "mode", self._proposal(part))
+            ask = AskReason(LEAVES_SANDBOX, "mode", self._proposal(part))
         elif level == "check" and not self.situation.trusted:
             # Trust is offered here only when it would enable nothing that the user has not seen.
             offered = not (self.situation.trust and self.situation.trust.pending())
             reason = UNTRUSTED if offered else f"{UNTRUSTED} /trust shows what trusting it would enable."
-            doubt = Doubt(reason, "verdict", self._proposal(part), harmless=True, trust=offered)
+            ask = AskReason(reason, "verdict", self._proposal(part), harmless=True, trust=offered)
         else:
             return
-        self.findings.doubts.append(doubt)
+        self.findings.asks.append(ask)
 
     def _proposal(self, part: Part) -> str:
         # A rule for `echo` would not settle `echo > file`, and one for the file would allow too much.
@@ -120,7 +120,7 @@ class CommandExaminer:
     def _opens_guarded(self, part: Part, places: list[Place]) -> bool:
         """Whether a rule lets the part at a place that the sandbox might hide."""
         rule = self._rule_for(part)
-        return any(self._naming_rule(place, rule) and self._doubt_about(place) for place in places)
+        return any(self._naming_rule(place, rule) and self._reason_to_ask(place) for place in places)
 
     def _naming_rule(self, place: Place, rule: Rule | None) -> Rule | None:
         places = self.book.places
@@ -128,21 +128,21 @@ class CommandExaminer:
             return naming
         return rule if rule and command_rules.names_place(rule, place, self.command.cwd, places) else None
 
-    def _doubt_about(self, place: Place) -> Doubt | None:
-        return None if self.placement.in_scratch(place) else doubt_about(place, self.book.places)
+    def _reason_to_ask(self, place: Place) -> AskReason | None:
+        return None if self.placement.in_scratch(place) else reason_to_ask(place, self.book.places)
 
     def _examine_place(self, place: Place, part: Part, rule: Rule | None) -> None:
-        """Doubt a place that must not be touched unasked."""
+        """Ask about a place that must not be touched unasked."""
         places = self.book.places
-        doubt = self._doubt_about(place)
+        ask = self._reason_to_ask(place)
         if naming := self._naming_rule(place, rule):
-            self.findings.allowed_by = self.findings.allowed_by or (naming if doubt else None)
-        elif doubt:
-            self.findings.doubts.append(doubt)
+            self.findings.allowed_by = self.findings.allowed_by or (naming if ask else None)
+        elif ask:
+            self.findings.asks.append(ask)
         elif rule and self._is_unallowed_redirect(place, part):
             reason = f"It writes to {short_path(Path(place.given), places.root)}, which no rule allows."
             firm = part.level == "destructive"
-            self.findings.doubts.append(Doubt(reason, "verdict", places.narrowest_rule(place), firm=firm))
+            self.findings.asks.append(AskReason(reason, "verdict", places.narrowest_rule(place), firm=firm))
 
     def _is_unallowed_redirect(self, place: Place, part: Part) -> bool:
         """A rule for a program says nothing of where its output goes: that is an edit."""

@@ -1,4 +1,4 @@
-"""What speaks for and against letting a call run unasked."""
+"""The reasons for and against letting a call run unasked."""
 
 from dataclasses import dataclass, field
 
@@ -8,7 +8,7 @@ from etabli.core.policy.rules import Rule
 
 
 @dataclass(frozen=True)
-class Doubt:
+class AskReason:
     """A reason to ask."""
 
     reason: str
@@ -16,21 +16,21 @@ class Doubt:
     rule: str = ""  # the allow rule that would settle it
     firm: bool = False  # a hook's allow does not settle it
     harmless: bool = False  # changes nothing, so plan mode may ask about it
-    weight: int = 2  # of several doubts, the approval names the heaviest
+    weight: int = 2  # of several, the approval names the heaviest
     trust: bool = False  # trusting the project would settle it
 
 
 @dataclass
 class Findings:
-    doubts: list[Doubt] = field(default_factory=list)
+    asks: list[AskReason] = field(default_factory=list)
     allowed_by: Rule | None = None
     confinement: ConfinementLevel | None = None
     changes_scratch: bool = False
     runs_unreviewed: bool = False  # unconfined, on changes that wait in the draft
 
 
-def doubt_about(place: Place, places: Places) -> Doubt | None:
+def reason_to_ask(place: Place, places: Places) -> AskReason | None:
     """Outside, secret and protected places ask, whatever else is allowed."""
     if reason := places.guard(place):
-        return Doubt(reason, "mode", places.narrowest_rule(place), firm=True, harmless=not place.writing)
+        return AskReason(reason, "mode", places.narrowest_rule(place), firm=True, harmless=not place.writing)
     return None

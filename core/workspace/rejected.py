@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from etabli.core.base import EtabliError, short_path
-from etabli.core.checkpoints.states import Overlap, replay
+from etabli.core.checkpoints.states import MergeConflict, replay
 from etabli.core.checkpoints.store import Change, Entry, dump, parse, status_of
 from etabli.core.disk import replace_file
 from etabli.core.workspace.changes import DraftChange
@@ -99,7 +99,7 @@ def _restored(
     """The draft's version and its base. If the same lines have changed since, they show as an overlap."""
     try:
         return replay(draft.store, draft.capture(path), [Change(instead, held)]), base
-    except Overlap:
+    except MergeConflict:
         return held, instead
 
 

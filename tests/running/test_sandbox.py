@@ -15,7 +15,7 @@ import pytest
 from etabli.core.base import EtabliError
 from etabli.core.shell import sandbox
 from etabli.core.shell.sandbox import index as sandbox_index
-from etabli.core.shell.sandbox.index import Index
+from etabli.core.shell.sandbox.index import PathIndex
 from etabli.core.shell.sandbox.layout import Layout
 from etabli.core.shell.sandbox.seatbelt import seatbelt
 from tests.support.git import commit, git
@@ -288,7 +288,7 @@ def test_the_index_follows_the_tree_and_lists_only_what_changed(project, monkeyp
     if not watches:
         monkeypatch.setattr("etabli.core.inotify.Inotify.watch", lambda self, folder, mask: None)
     looked_at = []
-    index = Index([str(project)], lambda entry: looked_at.append(entry.name) or entry.name == "x")
+    index = PathIndex([str(project)], lambda entry: looked_at.append(entry.name) or entry.name == "x")
     first, second = write(project / "a/b/x"), write(project / "c/x")
     assert sorted(index.paths()) == [str(first), str(second)]
     looked_at.clear()

@@ -16,7 +16,7 @@ _NOT_ENTERED = frozenset({".git", "node_modules", "site-packages", "__pycache__"
 _NO_CHILDREN: dict[str, int] = {}
 
 
-class Index:
+class PathIndex:
     """Where no watch can be had, as on macOS, a folder's modification time tells whether to list it again."""
 
     def __init__(self, roots: Iterable[str], wanted: Callable[[os.DirEntry[str]], bool]) -> None:

@@ -17,7 +17,7 @@ from etabli.core.repository import git, records, top_folder
 from etabli.core.shell.losses.listing import first_few, uncommitted
 from etabli.core.shell.sandbox.bubblewrap import mask_file
 from etabli.core.shell.sandbox.confinement import RETRY, Confinement
-from etabli.core.shell.sandbox.index import MAX_FOLDERS, Index, walk
+from etabli.core.shell.sandbox.index import MAX_FOLDERS, PathIndex, walk
 from etabli.core.shell.sandbox.layout import existing, is_within
 from etabli.core.shell.sandbox.mount import Mount
 from etabli.core.shell.secrets import HOME_CREDENTIALS, has_secret_name
@@ -59,8 +59,10 @@ class Masks:
     def __init__(self, bounds: Bounds) -> None:
         self._bounds = bounds
         self._root = bounds.root
-        self._index = Index(map(str, bounds.folders), self._is_notable)
-        self._others: dict[Path, Index] = {}  # of the repository around the project, and of linked packages
+        self._index = PathIndex(map(str, bounds.folders), self._is_notable)
+        self._others: dict[
+            Path, PathIndex
+        ] = {}  # of the repository around the project, and of linked packages
         self._inotify: Inotify | None = None
         self._reads = 0
 
@@ -131,14 +133,14 @@ class Masks:
             return True
         return self.hides(entry.path, entry.name)
 
-    def _hidden_in(self, index: Index) -> list[Path] | None:
+    def _hidden_in(self, index: PathIndex) -> list[Path] | None:
         notable = index.paths()
         return None if notable is None else existing(path for path in notable if self._bounds.hide(path))
 
     def _hidden_beside(self, folder: Path) -> list[Path] | None:
         if folder not in self._others:
             covered = set(map(str, self._bounds.folders))  # an index does not enter what it finds notable
-            index = Index([str(folder)], lambda entry: entry.path in covered or self._is_notable(entry))
+            index = PathIndex([str(folder)], lambda entry: entry.path in covered or self._is_notable(entry))
             self._others[folder] = index
         return self._hidden_in(self._others[folder])
 

@@ -7,8 +7,8 @@ from textual.binding import Binding
 from textual.message import Message
 
 from etabli.tui.panes.diff import DiffView
-from etabli.tui.panes.diff.rows import Line, Pair
-from etabli.tui.panes.diff.sections import Look
+from etabli.tui.panes.diff.rows import DiffLine, Pair
+from etabli.tui.panes.diff.sections import DiffOptions
 from etabli.tui.panes.diff.viewport import Position
 from etabli.tui.review.cursor import Spot
 from etabli.tui.review.items import ReviewItem
@@ -35,11 +35,11 @@ class ReviewDiff(DiffView):
         self._went_to = went_to
 
     @property
-    def line(self) -> Line | None:
+    def line(self) -> DiffLine | None:
         """The line under the cursor, if the user has put it on one."""
         return self._line and self._line_at(self._line)
 
-    def show_items(self, items: Sequence[ReviewItem], look: Look, seek: bool = True) -> None:
+    def show_items(self, items: Sequence[ReviewItem], look: DiffOptions, seek: bool = True) -> None:
         was = self._look.current
         if seek:
             self._line = None
@@ -56,11 +56,11 @@ class ReviewDiff(DiffView):
     def _section_of(self, spot: Spot) -> int:
         return self._sections.first_sections[spot[0]] + spot[1] + 1
 
-    def _line_at(self, position: Position) -> Line | None:
+    def _line_at(self, position: Position) -> DiffLine | None:
         if position.section >= len(self._sections) or position.row >= len(self._sections[position.section]):
             return None
         row = self._sections[position.section][position.row]
-        return (row.new or row.old) if isinstance(row, Pair) else row if isinstance(row, Line) else None
+        return (row.new or row.old) if isinstance(row, Pair) else row if isinstance(row, DiffLine) else None
 
     def action_line(self, step: int) -> None:
         if not (self._look.current and self.size.height):

@@ -37,7 +37,7 @@ from etabli.tui.panes.changes.diff import ReviewDiff
 from etabli.tui.panes.changes.keys import REVIEW_KEYS
 from etabli.tui.panes.changes.panel import ReviewPanel
 from etabli.tui.panes.changes.summary import FileList
-from etabli.tui.panes.changes.text_box import Form
+from etabli.tui.panes.changes.text_box import TextRequest
 from etabli.tui.panes.diff.painted import LabelRows
 from etabli.tui.review import wording
 from etabli.tui.widgets.keys import chosen_key
@@ -205,7 +205,7 @@ class ChangesPane(ReviewPanel):
 
         saved = {each.place: each.text for each in self.cursor.state.comments if each.answer is None}
         forms = [
-            Form(f"Comment on {words}", saved.get(place, ""), partial(save, place))
+            TextRequest(f"Comment on {words}", saved.get(place, ""), partial(save, place))
             for words, place in self._places()
         ]
         self.box.open(forms, is_comment=True)
@@ -215,7 +215,9 @@ class ChangesPane(ReviewPanel):
             if text.strip():
                 self._start(partial(self._change, AskAbout(place, text)))
 
-        forms = [Form(f"Ask about {words}", "", partial(ask, place)) for words, place in self._places()]
+        forms = [
+            TextRequest(f"Ask about {words}", "", partial(ask, place)) for words, place in self._places()
+        ]
         self.box.open(forms, is_comment=True)
 
     # Amending
@@ -229,7 +231,9 @@ class ChangesPane(ReviewPanel):
         elif mangled or len(text) > AMENDED_IN_PLACE:
             self.action_amend_outside()
         else:
-            form = Form("Amend the new lines", text, lambda text: self._change(AmendHunk(step.keys[0], text)))
+            form = TextRequest(
+                "Amend the new lines", text, lambda text: self._change(AmendHunk(step.keys[0], text))
+            )
             self.box.open([form], is_comment=False)
 
     def action_amend_outside(self) -> None:
@@ -263,7 +267,7 @@ class ChangesPane(ReviewPanel):
         if self.cursor.state.checks:
             await begin("")
         else:
-            self.box.open([Form("A command to check what is accepted", "", begin)], is_comment=True)
+            self.box.open([TextRequest("A command to check what is accepted", "", begin)], is_comment=True)
 
     def action_results(self) -> None:
         self.app.push_screen(ShowText("Checks", wording.check_results(self.cursor)))
@@ -311,7 +315,7 @@ class ChangesPane(ReviewPanel):
         if not (self.cursor.state.can_commit or True in self.cursor.marks.values()):
             self.notify("Nothing is accepted yet: y accepts a hunk, A everything.")
             return
-        form = Form(
+        form = TextRequest(
             f"Commit message · {chosen_key(self.app, 'review.save', 'ctrl+s')} commits",
             self._unsent_message,
             commit,

@@ -30,7 +30,7 @@ from etabli.tui.panes.changes.text_box import TextBox
 from etabli.tui.panes.diff.painted import LabelRows
 from etabli.tui.panes.diff.preloading import load_lexers
 from etabli.tui.panes.diff.rows import Label, Span
-from etabli.tui.panes.diff.sections import GrowingSection, Look
+from etabli.tui.panes.diff.sections import DiffOptions, GrowingSection
 from etabli.tui.review.cursor import ReviewCursor, Spot
 from etabli.tui.widgets.keys import chosen_key
 
@@ -208,7 +208,7 @@ class ReviewPanel(Vertical):
         if not self._is_streaming:
             items = cursor.items if self.shows_review else ()
             current = cursor.spot if items else None
-            look = Look(current=current, state=cursor.state, marks=cursor.marks, revised=self._revised)
+            look = DiffOptions(current=current, state=cursor.state, marks=cursor.marks, revised=self._revised)
             self.view.show_items(items, replace(look, preface=self._preface()), seek)
         if self.shows_review:
             self._draw_list()

@@ -13,7 +13,7 @@ from etabli.tui.display.text import one_line
 from etabli.tui.widgets.keys import NEW_LINE
 
 
-class Form(NamedTuple):
+class TextRequest(NamedTuple):
     """One use of the box."""
 
     title: str
@@ -52,14 +52,14 @@ class TextBox(TextArea):
         super().__init__(highlight_cursor_line=False)
         self.cursor_blink = False
         self._closed_callback = closed
-        self._forms: list[Form] = []
+        self._forms: list[TextRequest] = []
         self._is_comment = False
 
     @property
-    def form(self) -> Form | None:
+    def form(self) -> TextRequest | None:
         return self._forms[0] if self._forms else None
 
-    def open(self, forms: Sequence[Form], *, is_comment: bool) -> None:
+    def open(self, forms: Sequence[TextRequest], *, is_comment: bool) -> None:
         """In a comment, Tab goes through the forms."""
         self._forms = list(forms)
         self._is_comment = is_comment

@@ -12,7 +12,7 @@ from etabli.core.changes.hunks import differences, shared_start
 from etabli.core.changes.text import ending_of
 from etabli.tui.display.highlight import LONGEST_LINE, highlight
 from etabli.tui.display.text import visible
-from etabli.tui.panes.diff.rows import LEAD_IN, Line, is_definition
+from etabli.tui.panes.diff.rows import LEAD_IN, DiffLine, is_definition
 
 SHOWN_CHARACTERS = 10_000  # of a changed line; an unchanged one is cut at LONGEST_LINE
 MARGIN = 60  # characters kept on each side of a change inside a very long line
@@ -24,7 +24,7 @@ WORD = re.compile(r"\w+|.", re.DOTALL)
 Range = tuple[int, int]
 
 
-def styled(line: Line, palette: Mapping[str, Style], dark: bool) -> list[Segment]:
+def styled(line: DiffLine, palette: Mapping[str, Style], dark: bool) -> list[Segment]:
     text = line.raw.decode(line.source.encoding, "replace")
     ending = ending_of(text)
     text = text.rstrip("\r\n")
@@ -60,7 +60,7 @@ def styled(line: Line, palette: Mapping[str, Style], dark: bool) -> list[Segment
     return segments
 
 
-def _coloured(line: Line, dark: bool) -> list[Segment]:
+def _coloured(line: DiffLine, dark: bool) -> list[Segment]:
     """Lexed from the definition above it, if one is near, so that a docstring is known as such."""
     among = line.among
     index = line.index

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from etabli.core.base import count
 from etabli.tui.panes.diff.rows import Label, Span
-from etabli.tui.panes.diff.sections import Look, Section, Stretch, comment_rows, fixed
+from etabli.tui.panes.diff.sections import DiffOptions, Section, Stretch, comment_rows, fixed
 from etabli.tui.review.items import ReviewItem
 from etabli.tui.review.wording import hold_note
 
@@ -12,7 +12,7 @@ SHOWN_PROBLEMS = 5
 
 
 class ItemHeading(Section):
-    def __init__(self, item: ReviewItem, look: Look, first: bool) -> None:
+    def __init__(self, item: ReviewItem, look: DiffOptions, first: bool) -> None:
         self.title = title_of(item, look)
         self._above = look.preface if first else [Label()]
         self.title_row = len(self._above)
@@ -52,7 +52,7 @@ class ItemHeading(Section):
                     yield from comment_rows(comment, comment.where if key else "this file")
 
 
-def title_of(item: ReviewItem, look: Look) -> Label:
+def title_of(item: ReviewItem, look: DiffOptions) -> Label:
     facts = [*_facts(item, look)]
     counts = (Span("".join(f"{fact} " for fact in facts), "muted"), *size_spans(item))
     if item.repeat:
@@ -68,7 +68,7 @@ def size_spans(item: ReviewItem) -> tuple[Span, ...]:
     )
 
 
-def _facts(item: ReviewItem, look: Look) -> Iterator[str]:
+def _facts(item: ReviewItem, look: DiffOptions) -> Iterator[str]:
     file = item.file
     if file.landed and look.state.scope.kind == "waiting":
         yield "landed"

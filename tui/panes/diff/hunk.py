@@ -11,8 +11,18 @@ from etabli.core.changes.hunks import Run
 from etabli.core.changes.pairing import Pairing
 from etabli.core.protocol.review import Place
 from etabli.tui.panes.diff.headings import title_of
-from etabli.tui.panes.diff.rows import LEAD_IN, FileSide, Label, Line, Pair, Row, Span, bare, is_definition
-from etabli.tui.panes.diff.sections import Look, Section, Stretch, comment_rows, fixed
+from etabli.tui.panes.diff.rows import (
+    LEAD_IN,
+    DiffLine,
+    FileSide,
+    Label,
+    Pair,
+    Row,
+    Span,
+    bare,
+    is_definition,
+)
+from etabli.tui.panes.diff.sections import DiffOptions, Section, Stretch, comment_rows, fixed
 from etabli.tui.review.cursor import Spot
 from etabli.tui.review.items import ReviewItem, mark_of
 from etabli.tui.review.wording import mark_word
@@ -24,7 +34,7 @@ NAMED_FILES = 3  # under a repeated edit
 class HunkSection(Section):
     spot: Spot
 
-    def __init__(self, item: ReviewItem, spot: Spot, look: Look) -> None:
+    def __init__(self, item: ReviewItem, spot: Spot, look: DiffOptions) -> None:
         self.title = title_of(item, look)
         self.spot = spot
         self._item = item
@@ -173,7 +183,7 @@ class HunkSection(Section):
         old = self._file.old
         at = start + row
         place = Place(self._file.name, self._key(index), "old", at - self._hunk.runs[index].start)
-        line = Line(" ", at + 1, at + shift + 1, old[at], self._sources[0], old, at, place=place)
+        line = DiffLine(" ", at + 1, at + shift + 1, old[at], self._sources[0], old, at, place=place)
         return Pair(line, line) if self._in_columns else line
 
     def _pairing(self, index: int) -> Pairing:
@@ -181,16 +191,16 @@ class HunkSection(Section):
             self._pairings[index] = Pairing(self._hunk.runs[index], self._file.old)
         return self._pairings[index]
 
-    def _removed(self, index: int, row: int) -> Line:
+    def _removed(self, index: int, row: int) -> DiffLine:
         old, run = self._file.old, self._hunk.runs[index]
         at = run.start + row
         pairing = self._pairing(index)
         _, new = pairing.at(pairing.old_rows[row])
         partner = None if new is None else (run.lines[new], self._sources[1].encoding)
         place = Place(self._file.name, self._key(index), "old", row)
-        return Line("−", at + 1, None, old[at], self._sources[0], old, at, partner, place)
+        return DiffLine("−", at + 1, None, old[at], self._sources[0], old, at, partner, place)
 
-    def _added(self, index: int, shift: int, row: int) -> Line:
+    def _added(self, index: int, shift: int, row: int) -> DiffLine:
         run = self._hunk.runs[index]
         pairing = self._pairing(index)
         old, _ = pairing.at(pairing.new_rows[row])
@@ -201,7 +211,7 @@ class HunkSection(Section):
             among, at = [*above, *run.lines[: 2 * LEAD_IN]], len(above) + row
         place = Place(self._file.name, self._key(index), "new", row)
         number = run.start + row + shift + 1
-        return Line("+", None, number, run.lines[row], self._sources[1], among, at, partner, place)
+        return DiffLine("+", None, number, run.lines[row], self._sources[1], among, at, partner, place)
 
     def _pair(self, index: int, shift: int, row: int) -> Pair:
         old, new = self._pairing(index).at(row)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from etabli.core.changes.diffs import CONTEXT
 from etabli.tui.panes.diff.headings import ItemHeading
 from etabli.tui.panes.diff.hunk import HunkSection
-from etabli.tui.panes.diff.sections import Look, Section, locate
+from etabli.tui.panes.diff.sections import DiffOptions, Section, locate
 from etabli.tui.review.items import ReviewItem
 
 HEADING = 2  # rows: a gap and the title
@@ -34,7 +34,7 @@ def item_starts(item: ReviewItem) -> list[int]:
     return [0, *accumulate(sizes, initial=HEADING)]
 
 
-def item_section(item: ReviewItem, number: int, look: Look, index: int) -> Section:
+def item_section(item: ReviewItem, number: int, look: DiffOptions, index: int) -> Section:
     """The heading of an item, or one of its steps."""
     if index == 0:
         return ItemHeading(item, look, first=number == 0)

@@ -14,7 +14,7 @@ from textual.theme import Theme
 
 from etabli.tui.display.text import one_line
 from etabli.tui.panes.diff.code import cut, styled
-from etabli.tui.panes.diff.rows import Label, Line, Pair, Row, Span
+from etabli.tui.panes.diff.rows import DiffLine, Label, Pair, Row, Span
 
 BOTH_NUMBERS_FROM = 60  # columns; narrower, a line shows one number
 # With 256 colours, blends of green and of red round to one grey. These serve on a dark and a light ground.
@@ -144,7 +144,7 @@ class Painter:
             for one, other in itertools.zip_longest(old, new)
         ]
 
-    def _line(self, line: Line, numbers: list[int | None], width: int) -> list[Cells]:
+    def _line(self, line: DiffLine, numbers: list[int | None], width: int) -> list[Cells]:
         role = {"+": "added", "−": "removed"}.get(line.sign)
         ground = self.styles["ground"] + self.styles[f"{role}-line" if role else "plain"]
         gutter = "".join(f"{number or '':>{line.source.digits}} " for number in numbers)

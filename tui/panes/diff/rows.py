@@ -51,7 +51,7 @@ class FileSide:
 
 
 @dataclass(frozen=True)
-class Line:
+class DiffLine:
     sign: str
     old_number: int | None
     new_number: int | None
@@ -65,8 +65,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Pair:
-    old: Line | None
-    new: Line | None
+    old: DiffLine | None
+    new: DiffLine | None
 
 
-Row = Label | Line | Pair
+Row = Label | DiffLine | Pair

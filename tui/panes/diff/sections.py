@@ -10,7 +10,7 @@ from etabli.core.base import count, size
 from etabli.core.changes.diffs import CONTEXT
 from etabli.core.changes.partial_input import PartialToolInput
 from etabli.core.protocol.review import Comment, ReviewState
-from etabli.tui.panes.diff.rows import FileSide, Label, Line, Row, Span
+from etabli.tui.panes.diff.rows import DiffLine, FileSide, Label, Row, Span
 from etabli.tui.review.cursor import Spot
 
 COMMENT_MARGIN = Span("      ┃ ", "comment")
@@ -19,7 +19,7 @@ Stretch = tuple[int, Callable[[int], Row]]  # how many rows, and how to make eac
 
 
 @dataclass(frozen=True)
-class Look:
+class DiffOptions:
     """All that decides how items are drawn."""
 
     context: int = CONTEXT
@@ -96,9 +96,9 @@ class GrowingSection(Section):
         heading = fixed(self.title) if self._first else fixed(Label(), self.title)
         return [heading, (len(self._old), self._removed), (len(self._new), self._added)]
 
-    def _removed(self, row: int) -> Line:
-        return Line("−", None, None, self._old[row], self._source, self._old, row)
+    def _removed(self, row: int) -> DiffLine:
+        return DiffLine("−", None, None, self._old[row], self._source, self._old, row)
 
-    def _added(self, row: int) -> Line:
+    def _added(self, row: int) -> DiffLine:
         number = row + 1 if self._numbered else None
-        return Line("+", None, number, self._new[row], self._source, self._new, row)
+        return DiffLine("+", None, number, self._new[row], self._source, self._new, row)

@@ -21,8 +21,8 @@ from etabli.tui.panes.diff.paint import Cells, Painter
 from etabli.tui.panes.diff.painted import Painted
 from etabli.tui.panes.diff.preloading import load_lexers
 from etabli.tui.panes.diff.rows import Label, Span
-from etabli.tui.panes.diff.sections import Look, Section
-from etabli.tui.panes.diff.viewport import Frame, Position, Viewport
+from etabli.tui.panes.diff.sections import DiffOptions, Section
+from etabli.tui.panes.diff.viewport import DiffViewport, Frame, Position
 from etabli.tui.review.items import ReviewItem, list_items
 from etabli.tui.widgets.workers import restart
 
@@ -58,7 +58,7 @@ class DiffView(Painted, can_focus=True):
         self._root = root or Path.cwd()
         self._empty = empty
         self._items: Sequence[ReviewItem] = ()
-        self._look = Look()
+        self._look = DiffOptions()
         self._context_lines = CONTEXT
         self._side_by_side: bool | None = None
         self._sections = Outline()
@@ -80,12 +80,12 @@ class DiffView(Painted, can_focus=True):
 
         async def load() -> None:
             self._top = Position(0)
-            self.show_items(list_items(await asyncio.to_thread(compare)), Look())
+            self.show_items(list_items(await asyncio.to_thread(compare)), DiffOptions())
             self.refresh_bindings()  # until now there was nothing to scroll
 
         restart(self, "loading", load)
 
-    def show_items(self, items: Sequence[ReviewItem], look: Look, seek: bool = True) -> None:
+    def show_items(self, items: Sequence[ReviewItem], look: DiffOptions, seek: bool = True) -> None:
         if items is not self._items or not items:
             self._items = items
             parts = (
@@ -101,7 +101,7 @@ class DiffView(Painted, can_focus=True):
         """Follow the end of these sections, unless the user has scrolled away from it."""
         self._following = self._following or bool(self._items) or not self._sections
         self._items = ()
-        self._look = Look()
+        self._look = DiffOptions()
         self._sections = Outline([FileSections.single(section) for section in sections])
         self.refresh()
 
@@ -181,10 +181,10 @@ class DiffView(Painted, can_focus=True):
 
     # Drawing
 
-    def _viewport(self) -> Viewport:
-        return Viewport(self._sections, self.painter(), self.size.height)
+    def _viewport(self) -> DiffViewport:
+        return DiffViewport(self._sections, self.painter(), self.size.height)
 
-    def _settle(self, viewport: Viewport) -> None:
+    def _settle(self, viewport: DiffViewport) -> None:
         """Choose the top line, and lay out the screen from it."""
         if self._following:
             self._top = viewport.last_top()
@@ -206,7 +206,7 @@ class DiffView(Painted, can_focus=True):
             self._painting_ahead = asyncio.create_task(self._paint_ahead(viewport, self._frame))
         return list(self._edged_frame(viewport))
 
-    async def _paint_ahead(self, viewport: Viewport, frame: Frame) -> None:
+    async def _paint_ahead(self, viewport: DiffViewport, frame: Frame) -> None:
         """The next page, in slices between keys: colouring all of it can take longer than a frame."""
         below = viewport.walk(frame[-1][0])
         pause_at = 0.0
@@ -217,7 +217,7 @@ class DiffView(Painted, can_focus=True):
             if frame is not self._frame or viewport.sections is not self._sections or not next(below, None):
                 return
 
-    def _unseen_rows(self, viewport: Viewport) -> int:
+    def _unseen_rows(self, viewport: DiffViewport) -> int:
         """Of the hunk that the next key would decide, what the screen is too short for."""
         last = self._frame[-1][0]
         section = self._sections[last.section]
@@ -225,7 +225,7 @@ class DiffView(Painted, can_focus=True):
             return 0
         return 0 if viewport.is_last(last) else section.changed_rows_from(last.row)
 
-    def _edged_frame(self, viewport: Viewport) -> Iterator[Cells]:
+    def _edged_frame(self, viewport: DiffViewport) -> Iterator[Cells]:
         """The lines between a bar, which marks the current hunk, and the scrollbar."""
         painter = viewport.painter
         lines = [cells for _, cells in self._frame]

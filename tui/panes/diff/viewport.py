@@ -24,7 +24,7 @@ Frame = list[tuple[Position, Cells]]
 
 
 @dataclass(frozen=True)
-class Viewport:
+class DiffViewport:
     sections: Outline  # never empty
     painter: Painter
     height: int

@@ -20,7 +20,7 @@ _MAX_REPORTED = 200
 _BLOCKED = (_signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM, _signal.SIGHUP, _signal.SIGTSTP)
 
 
-class Options:
+class SupervisorArguments:
     def __init__(self, words: list[str]) -> None:
         end = words.index("--")
         self._pairs = [word.split("=", 1) for word in words[:end]]
@@ -51,7 +51,7 @@ class Report:
 
 
 class Supervisor:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: SupervisorArguments) -> None:
         self._options = options
         self._report = Report(options.one("report"))
         self._owner = kernel.open_process(int(options.one("owner")))
@@ -202,7 +202,7 @@ def _become(command: list[str], parent: _socket.socket) -> None:
 def main() -> None:
     _signal.pthread_sigmask(_signal.SIG_BLOCK, _BLOCKED)
     try:
-        status = os.waitstatus_to_exitcode(Supervisor(Options(sys.argv[1:])).run())
+        status = os.waitstatus_to_exitcode(Supervisor(SupervisorArguments(sys.argv[1:])).run())
     except OSError as error:
         print(f"etabli could not set up the draft: {error}", file=sys.stderr, flush=True)
         status = FAILED
