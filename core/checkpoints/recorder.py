@@ -49,6 +49,7 @@ class Recorder:
     def __init__(self, checkpoints: Checkpoints) -> None:
         self.root = checkpoints.storage.root
         self._storage = checkpoints.storage
+        self._landing: UndoStep | None = None  # the last one, if it was the user's
         self._watcher = checkpoints.watcher
         self._turn = UndoStep("", "", "")
         self._conversations: set[str] = set()  # those whose unreviewed changes are listed
@@ -92,9 +93,9 @@ class Recorder:
         except OSError as error:
             raise EtabliError(f"No checkpoint could be saved, so nothing landed: {error}") from error
         files = [(name, change) for name, change in named if not only_folders(change)]
-        turn = self._turn
+        turn, self._landing = self._turn, None
         if by_user:
-            turn = UndoStep(
+            turn = self._landing = UndoStep(
                 turn.conversation, turn.name, f"the landing of {count(len(files), 'file')}", "landing"
             )
         journal = self._storage.open().journal
@@ -153,6 +154,12 @@ class Recorder:
     ) -> contextlib.AbstractAsyncContextManager[Watch]:
         """Record what changes inside the block, with `also` saved first. A failure only warns."""
         return self._watcher.around(self._turn, label, also, notify)
+
+    def around_landing(
+        self, label: str, also: Sequence[Path], notify: Callable[[str], object]
+    ) -> contextlib.AbstractAsyncContextManager[Watch]:
+        """Like `around_command`, as part of the last landing, so that one undo takes back both."""
+        return self._watcher.around(self._landing or self._turn, label, also, notify)
 
     def coverage(self, paths: Sequence[Path], open_ended: bool = False) -> tuple[str, tuple[str, ...]]:
         """A sentence on whether undo could take back the loss of these paths, and those it could not.

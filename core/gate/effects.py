@@ -57,14 +57,15 @@ class Effects:
         await self.diagnostics.follow_draft()
 
     @contextlib.asynccontextmanager
-    async def in_project(self, label: str, also: Sequence[Path] = ()) -> AsyncIterator[Watch]:
+    async def in_project(
+        self, label: str, also: Sequence[Path] = (), ends_landing: bool = False
+    ) -> AsyncIterator[Watch]:
         """What changes on disk inside the block is shown, and can be undone."""
         watch = None
-        show = self._show
+        show, checkpoints = self._show, self._context.checkpoints
+        around = checkpoints.around_landing if ends_landing else checkpoints.around_command
         try:
-            async with self._context.checkpoints.around_command(
-                label, also, lambda text: show(Notice(text))
-            ) as watch:
+            async with around(label, also, lambda text: show(Notice(text))) as watch:
                 yield watch
         finally:
             self.draft.refresh_mount()
@@ -238,7 +239,8 @@ def repositories_note(draft: Draft) -> str:
     """Empties `removed_repositories`."""
     paths, draft.removed_repositories = draft.removed_repositories, []
     names = ", ".join(short_path(path, draft.root) for path in paths[:MOST_NAMED])
-    return f"A draft cannot hold a repository, so {names} was removed. Use `git init`, or work in /tmp."
+    remedy = "Run `git init` by itself, or make it in /tmp."
+    return f"A draft cannot hold a repository, so {names} was removed. {remedy}"
 
 
 async def to_the_end[T](work: Awaitable[T]) -> T:

@@ -76,7 +76,7 @@ class FollowingHooks:
         task.add_done_callback(self._postponed.discard)
 
     async def _run_postponed(self, due: list[Postponed]) -> None:
-        async with self._effects.in_project("a PostToolUse hook"):
+        async with self._effects.in_project("a PostToolUse hook", ends_landing=True):
             for path, tool, fields in due:
                 outcome = await self._runner.fire("PostToolUse", tool, Intent(change=path), **fields)
                 self.report_objection(outcome, f"{tool} {self._workspace.name(path)}", fields["tool_use_id"])

@@ -42,7 +42,7 @@ async def run_without_session(due: list[Postponed], policy: Policy, checkpoints:
     """Returns what the user should be told."""
     hooks, warnings = Hooks(policy.settings, policy), list[str]()
     try:
-        async with checkpoints.around_command("a PostToolUse hook", (), warnings.append):
+        async with checkpoints.around_landing("a PostToolUse hook", (), warnings.append):
             for path, tool, payload in due:
                 outcome = await hooks.run("PostToolUse", payload, tool, Intent(change=path))
                 warnings += outcome.warnings

@@ -78,11 +78,8 @@ def _newly_changed(state: DraftState, window: CommandWindow, path: Path, ignored
         base = window.baseline.base_of(path, state.store) if window.baseline and not ignored else UNKNOWN
         if base == UNKNOWN and project is None:
             base = None
-        if (
-            window.baseline
-            and (saved := window.baseline.earlier_save(path, state.store))
-            and saved != project
-        ):
+        saved = window.baseline.earlier_save(path, state.store) if window.baseline else None
+        if saved and saved != project:
             file = merged(DraftFile(base, base, entry, window.origin), saved, state.store, may_include=True)
             if file.entry == entry:  # it had read that save
                 base = file.base
