@@ -37,6 +37,7 @@ _TOKENS = {
     "hvs.": ("vault-token", r"(?=[\w-]*\d)[\w-]{24,}"),
     "shp": ("shopify-token", r"(?:at|ca|pa|ss)_[a-fA-F0-9]{32}"),
     "lin_api_": ("linear-key", r"[A-Za-z0-9]{32,}"),
+    "etabli_pages_": ("pages-token", r"[\w-]{22,}"),
     "ATATT3": ("atlassian-token", r"[\w=-]{40,}"),
     "AGE-SECRET-KEY-1": ("private-key", r"[A-Z0-9]{50,}"),
     "eyJ": ("jwt", r"[\w-]{10,2000}+\.eyJ[\w-]{10,}+\.[\w-]{16,}"),

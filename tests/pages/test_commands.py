@@ -145,7 +145,7 @@ def test_publishing_says_how_a_table_was_understood(pages, project):
 def test_a_likely_secret_in_a_live_file_is_named_on_approval_and_on_sharing(pages, project):
     (project / "run.log").write_text("started\npassword=hunter2hunter2\n")
     (project / "a.html").write_text("a")
-    warning = "run.log, line 2, seems to hold a password or key."
+    warning = "run.log, line 2, seems to hold a secret (password)."
     proposal = publisher(project).propose(project / "a.html", None, {"live_data": ["run.log"]})
     assert proposal.action.warnings == (warning,)
     publisher(project).publish(proposal)

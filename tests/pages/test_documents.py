@@ -117,7 +117,9 @@ def test_markdown_keeps_code_and_headings_as_text():
     [
         "const key = 'sk-ant-" + "api03-abcdefghij0123456789'",
         "AKIA" + "IOSFODNN7EXAMPLE",
-        "-----BEGIN OPENSSH " + "PRIVATE KEY-----",
+        "-----BEGIN OPENSSH " + "PRIVATE KEY-----\\n" + "b3BlbnNzaC1rZXk" * 4,
+        "hf_" + "a1B" * 12,
+        "etabli_pages_" + "a1" * 11,
         "ghp_" + "a1" * 18,
         "postgres://shop:hunter2@db/shop",
         '{"password": "hunter2hunter2"}',
@@ -126,7 +128,12 @@ def test_markdown_keeps_code_and_headings_as_text():
 )
 def test_a_secret_is_located_and_not_quoted(line):
     (finding,) = find_leaks("p.md", f"fine\n{line}\n")
-    assert re.fullmatch(r"p\.md, line 2, seems to hold an? [A-Za-z ]+\.", finding)
+    assert re.fullmatch(r"p\.md, line 2, seems to hold a secret \([a-z-]+\)\.", finding)
+
+
+def test_a_signed_link_is_pointed_out_but_is_not_certain():
+    text = "https://files.example/a.pdf?signature=" + "a1B2" * 8
+    assert find_leaks("a.csv", text) and not find_leaks("a.csv", text, unmistakable=True)
 
 
 def test_ordinary_text_holds_no_secret():
@@ -184,7 +191,7 @@ def test_live_files_come_parsed(project):
     [
         (".env", "A=1", "is a secret"),
         ("../beside.txt", "a", "outside the project"),
-        ("a.txt", "ghp_" + "a1" * 18, "line 1, seems to hold a GitHub token"),
+        ("a.txt", "ghp_" + "a1" * 18, "line 1, seems to hold a secret .github-token"),
         ("a.json", "[1,\nNaN]", "NaN is not JSON"),
         ("a.csv", "a,b\n1,2\n1,2,3", "line 3: 3 cells under 2 headings"),
         ("a.csv", "a,a\n1,2", "two columns are named 'a'"),

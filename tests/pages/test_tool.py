@@ -47,7 +47,7 @@ async def test_the_first_publication_asks_and_the_next_keeps_its_address_unasked
         "Audience": "You alone, until you share it",
         "Capabilities": "none",
     }
-    assert question.intent.action.warnings == ("report.html, line 4, seems to hold a password or key.",)
+    assert question.intent.action.warnings == ("report.html, line 4, seems to hold a secret (password).",)
     url = host.page("report.html").url
     assert f"version 1: {url}\n" in first["text"] and Visitor().get(url)[0] == 403
 
