@@ -47,7 +47,7 @@ def _is_title(row: CsvRow, header: CsvRow, below: list[CsvRow], delimiter: str) 
     is_prose = f"{delimiter} " in row.text and f"{delimiter} " not in header.text
     if _heads_numbers(header, below) and (is_prose or row.filled < header.filled):
         return True
-    if is_prose and re.search(r"\d", row.text):  # "Sales report, Q3 2026"
+    if is_prose and re.search(r"\d|^# |: ", row.text):  # "Sales report, Q3 2026", "Source: ERP, nightly"
         return True
     widths = Counter(len(each.cells) for each in below)
     # One cell short may be a header over row names, or over cells with an unquoted separator.

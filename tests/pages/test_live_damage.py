@@ -85,7 +85,9 @@ def test_the_last_good_data_outlasts_a_restart(own_host, project):
 
 
 @pytest.mark.parametrize("table", [SALES, "week,revenue\nW1,5\n", "name,city\nAda,Paris\n", "a;b\nx;1,5\n"])
-@pytest.mark.parametrize("titles", ["Sales report, Q3 2026\n", "Shop\nSales, by week, 2026\n\n"])
+@pytest.mark.parametrize(
+    "titles", ["Sales report, Q3 2026\n", "# source: ERP, nightly\n", "Shop\nSales, by week, 2026\n\n"]
+)
 def test_titles_with_separators_are_skipped(titles, table):
     assert parse_table(titles + table) == parse_table(table)
 
