@@ -24,11 +24,21 @@ function onClick(event) {
   const href = link?.getAttribute("href");
   if (!link || event.defaultPrevented || /^(#|javascript:)/.test(href)) return;
   event.preventDefault();
-  follow(href, link.getAttribute("download") ?? "");
+  if (href) follow(href, link.getAttribute("download") ?? "");
+}
+
+// After the page's own handlers, wherever the click ends: a dialog often stops it from reaching the window.
+function afterHandlers(click) {
+  const done = new AbortController();
+  const listener = (event) => {
+    if (event === click && (event.cancelBubble || !event.bubbles || event.currentTarget === window)) onClick(event);
+  };
+  for (const node of click.composedPath()) node.addEventListener("click", listener, { signal: done.signal });
+  setTimeout(() => done.abort());
 }
 
 export function startLinks() {
-  addEventListener("click", onClick);
+  addEventListener("click", afterHandlers, { capture: true });
   // A click on a link that is not in the document never reaches the window.
   for (const method of ["click", "dispatchEvent"]) {
     const original = HTMLAnchorElement.prototype[method];
