@@ -125,6 +125,8 @@ export class Sandbox {
     if (!port || data !== "ready" || source !== this.#frame?.contentWindow) return;
     if (this.#port) this.#detach();
     clearTimeout(this.#startTimer);
+    const { version, writable } = this.shown;
+    if (this.#retryTimer && version === this.#wanted.version && writable === this.#wanted.writable) this.#cancel(); // only late
     this.#port = port;
     port.onmessage = ({ data }) => this.#receive(data, port);
     this.#listener.ready();
