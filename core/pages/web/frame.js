@@ -5,7 +5,7 @@ import { apiHandlers, startApi } from "./frame-api.js";
 import { drawDiagrams } from "./frame-diagrams.js";
 import { startLinks } from "./frame-links.js";
 import { port, report, viewerPort } from "./frame-port.js";
-import { startPrinting } from "./frame-print.js";
+import { reserveSheets, startPrinting } from "./frame-print.js";
 import { startStorage, stored } from "./frame-storage.js";
 
 function becomePage(message) {
@@ -57,6 +57,6 @@ function adaptChartColors({ target }) {
 delete window.RTCPeerConnection;
 delete window.webkitRTCPeerConnection;
 
-const handlers = { ...apiHandlers, stored, document: becomePage, print: () => print() };
+const handlers = { ...apiHandlers, stored, document: becomePage, print: () => print(), sheets: reserveSheets };
 port.onmessage = ({ data }) => handlers[data.type](data);
 addEventListener("load", () => parent.postMessage("ready", "*", [viewerPort]), { once: true });

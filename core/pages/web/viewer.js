@@ -7,6 +7,7 @@ import { PageStorage } from "./storage.js";
 
 const MAX_VALUE_BYTES = 256 * 1024;
 const MOST_FAULTS = 10;
+const MOST_SHEETS = 2000;
 const ROLES = { collaborate: "Can edit", view: "View only" };
 
 const $ = (selector) => document.querySelector(selector);
@@ -19,7 +20,7 @@ let page, storage;
 let pinned = null; // an old version that the user chose
 let faults = new Set(); // of the version shown
 let sent = 0, orphaned = 0; // changes in the channel, from the page shown and from pages that are gone
-let scroll = 0, lost = 0, connecting = true, ended = false;
+let scroll = 0, lost = 0, connecting = true, printing = false, ended = false;
 
 const latest = () => page.versions.at(-1)[0];
 const unsaved = () => Math.max(sandbox.pending, sent) + orphaned;
@@ -55,6 +56,12 @@ const fromServer = {
 const clicked = () => sandbox.hasFocus && navigator.userActivation.isActive;
 const fromPage = new Map(Object.entries({
   scroll: ({ top }) => (scroll = Number(top)),
+  sheets({ count }) {
+    if (printing) return; // measured on paper
+    const sheets = Math.min(Math.max(Math.trunc(count) || 1, 1), MOST_SHEETS);
+    $("main").style.setProperty("--sheets", sheets);
+    sandbox.post({ type: "sheets", sheets, screenHeight: $("iframe").clientHeight });
+  },
   link: ({ href }) => offerLink(String(href), clicked()),
   file: ({ name, blob }) => offerFile(String(name), blob, clicked()),
   fault: ({ text }) => showFault(String(text).slice(0, 500).toWellFormed()),
@@ -199,7 +206,8 @@ $("#versions").onchange = ({ target }) => {
 for (const banner of document.querySelectorAll(".banner")) {
   banner.onclick = ({ target }) => void (banner.hidden ||= target.matches("a, button"));
 }
-// The browser would print the viewer, with only as much of the page as fits on screen.
+addEventListener("beforeprint", () => (printing = true));
+addEventListener("afterprint", () => (printing = false));
 $("#print").onclick = () => sandbox.post({ type: "print" });
 addEventListener("keydown", (event) => {
   if (event.key.toLowerCase() !== "p" || !(event.ctrlKey || event.metaKey) || event.shiftKey || ended) return;
