@@ -1,5 +1,4 @@
 import pytest
-lazy from playwright.sync_api import expect
 
 from etabli.core.disk import data_folder
 from etabli.core.pages import daemon
@@ -34,18 +33,20 @@ def own_host(project):
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with chromium() as browser:
         yield browser
 
 
 @pytest.fixture
 def visit(browser):
-    """Open a link in a browser profile of its own."""
+    """Open a link in a browser profile of its own. With `paused`, its timers wait for `tab.clock`."""
 
-    def visit(url, **options):
+    def visit(url, *, paused=False, **options):
         context = browser.new_context(**options)
         context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        if paused:
+            context.clock.install(time=0)
+            context.clock.pause_at(3600)
         tab = context.new_page()
         tab.goto(url)
         return tab

@@ -14,11 +14,23 @@ from tests.pages.support import PATIENCE_SECONDS
 PROGRAM = shutil.which("firefox-esr") or shutil.which("firefox")
 OFFLINE = {"network.proxy.type": 1, "network.dns.disabled": True, "network.trr.mode": 5}
 
+# Processes and pages that a first start would prepare, and that no test uses.
+LEAN = {
+    "dom.ipc.processPrelaunch.enabled": False,
+    "browser.newtab.preload": False,
+    "browser.newtabpage.enabled": False,
+    "browser.startup.page": 0,
+    "extensions.enabledScopes": 0,
+    "toolkit.cosmeticAnimations.enabled": False,
+    "ui.prefersReducedMotion": 1,
+    "layout.frame_rate": 10,
+}
+
 
 @contextlib.contextmanager
 def firefox(profile, downloads):
     profile.mkdir()
-    preferences = OFFLINE | {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
+    preferences = OFFLINE | LEAN | {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
     lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in preferences.items())
     (profile / "user.js").write_text("".join(lines))
     command = [PROGRAM, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0"]
@@ -28,7 +40,7 @@ def firefox(profile, downloads):
             with connect(f"{address}/session", proxy=None, open_timeout=PATIENCE_SECONDS) as socket:
                 yield Tab(socket)
         finally:
-            process.terminate()
+            process.kill()  # an orderly exit would save the profile
 
 
 class Tab:

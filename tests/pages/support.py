@@ -14,6 +14,7 @@ from pathlib import Path
 from unittest import mock
 
 from websockets.sync.client import connect
+lazy from playwright.sync_api import expect, sync_playwright
 
 from etabli.core.pages.host import stop_local_server
 from etabli.core.pages.publisher import Publisher
@@ -21,6 +22,8 @@ from etabli.core.policy.policy import Policy
 from etabli.core.settings import Options, Settings
 
 PATIENCE_SECONDS = 60
+# The shell is the same engine without the windows, and opens a tab for a quarter of the CPU time.
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium") or "chromium"
 SAMPLES = Path(__file__).with_name("samples")
 ETABLI = [sys.executable, "-I", "-c", "import sys, etabli.tui.cli; sys.exit(etabli.tui.cli.main())"]
 
@@ -138,11 +141,12 @@ class Channel:
 
 
 @contextlib.contextmanager
-def chromium():
-    from playwright.sync_api import sync_playwright
-
+def chromium(program=CHROMIUM):
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        # As on a desktop, the page's frame gets a process of its own.
+        isolated = ["--site-per-process", "--enable-features=IsolateSandboxedIframes"]
+        browser = playwright.chromium.launch(executable_path=shutil.which(program), args=isolated)
         try:
             yield browser
         finally:

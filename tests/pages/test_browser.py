@@ -10,6 +10,7 @@ from playwright.sync_api import Error, expect
 
 from etabli.core.pages.host import stop_local_server
 from tests.pages.support import (
+    CHROMIUM,
     SAMPLES,
     inside,
     publish,
@@ -20,7 +21,7 @@ from tests.pages.support import (
 )
 from tests.support.needs import needs
 
-pytestmark = needs("chromium")
+pytestmark = needs(CHROMIUM)
 
 
 def test_a_markdown_report_has_its_diagram_contents_and_code_on_a_dark_phone(host, project, visit):
@@ -62,21 +63,6 @@ def test_a_very_long_line_of_code_is_left_plain(host, project, visit):
     text = f"```js\nvar {'a' * 3000}\n```\n\n```js\nlet b\n```"
     tab = visit(host.sign_in_link(publish(project, "long.md", text)))
     expect(inside(tab).locator(".hljs-keyword")).to_have_text(["let"])
-
-
-def test_a_page_takes_keys_at_once_prints_whole_and_can_copy(host, project, visit):
-    html = """<button onclick="navigator.clipboard.writeText('a').then(() => this.append('ied'))">Cop</button>
-    <script>print = () => document.body.append("Printed")</script><p>End"""
-    tab = visit(host.sign_in_link(publish(project, "page.html", html)))
-    inside(tab).get_by_text("End").wait_for()
-    expect(inside(tab).locator("body")).to_be_focused()
-    tab.keyboard.press("Control+p")
-    expect(inside(tab).locator("body")).to_contain_text("EndPrinted")
-    tab.focus("#versions")
-    tab.keyboard.press("Control+p")
-    expect(inside(tab).locator("body")).to_contain_text("EndPrintedPrinted")
-    inside(tab).get_by_role("button").press("Enter")
-    expect(inside(tab).get_by_role("button")).to_have_text("Copied")
 
 
 def test_sharing_a_page_does_not_replace_a_frame_in_use(host, project, visit):

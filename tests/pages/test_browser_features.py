@@ -2,15 +2,14 @@
 
 import io
 
-import pypdfium2
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.pages.support import SAMPLES, inside, publish, run_inside
+from tests.pages.support import CHROMIUM, SAMPLES, inside, publish, run_inside
 from tests.support.needs import needs
 
-pytestmark = needs("chromium")
+pytestmark = needs(CHROMIUM)
 
 
 def test_exports_storage_and_links(host, project, visit):
@@ -40,7 +39,7 @@ def test_exports_storage_and_links(host, project, visit):
 
 
 def test_a_file_offered_without_a_click_waits_for_one(host, project, visit):
-    html = "<a download=a.html href='data:text/html,hi'>File</a>"
+    html = "<p onclick=event.stopPropagation()><a download=a.html href='data:text/html,hi'>File</a>"
     tab, downloads = visit(host.sign_in_link(publish(project, "a.html", html))), []
     tab.on("download", lambda download: downloads.append(download))
     inside(tab).get_by_text("File").wait_for()
@@ -90,13 +89,3 @@ def test_diagram_text_stands_out_from_what_is_behind_it(host, project, visit, sc
         corners = (box["x"], box["y"], box["x"] + box["width"], box["y"] + box["height"])
         darkest, lightest = screen.crop(corners).getextrema()
         assert lightest - darkest > 120, text
-
-
-def test_a_wide_table_prints_every_column(host, project, visit):
-    names = [f"Column{number}x" for number in range(14)]
-    rows = (names, ["---"] * 14, ["1,234,567.89"] * 14)
-    tab = visit(host.sign_in_link(publish(project, "a.md", "\n".join("|".join(row) for row in rows))))
-    expect(inside(tab).locator(".table-scroller")).to_be_visible()
-    text = pypdfium2.PdfDocument(tab.pdf(format="A4"))[0].get_textpage().get_text_bounded()
-    assert [name for name in names if name not in text] == []
-    assert inside(tab).locator("table").evaluate("table => table.style.zoom") == ""

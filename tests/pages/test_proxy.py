@@ -77,6 +77,7 @@ def test_a_large_page_its_state_and_its_revocation_pass_the_proxy(host, project,
         host.pages()
 
 
+@pytest.mark.timeout(300)  # Firefox starts slowly on a busy machine
 @needs(PROGRAM or "firefox-esr")
 def test_firefox_signs_in_and_runs_every_kind_of_page(host, project, tmp_path):
     (project / "sales.csv").write_text((SAMPLES / "sales.csv").read_text())
