@@ -40,6 +40,8 @@ def _data_path_under(*environment: str | None) -> Path:
 def data_folder(*parts: str) -> Path:
     """A folder for stored data, created if need be, that only its owner can enter."""
     folder = _data_path()
+    if os.path.isdir(whole := folder.joinpath(*parts)):
+        return whole
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for part in parts:

@@ -73,11 +73,15 @@ class Workspace:
     @property
     def scratch(self) -> Path:
         """The folder that stands for /tmp in this conversation."""
-        return project_folder(self.root, "drafts", self.draft.id, "tmp")
+        folder = self.draft.folder / "tmp"
+        return folder if os.path.isdir(folder) else project_folder(self.root, "drafts", self.draft.id, "tmp")
 
     def in_scratch(self, path: Path) -> bool:
+        name = f"{path}/"
         return (
-            path.is_relative_to(_TEMPORARY) and not path.is_relative_to(self.root) and self._is_scratch(path)
+            name.startswith(f"{_TEMPORARY}/")
+            and not name.startswith(f"{self.root}/")
+            and self._is_scratch(path)
         )
 
     def locate(self, path: str) -> Path:
@@ -88,16 +92,25 @@ class Workspace:
         if "\0" in path:
             raise EtabliError("A path cannot hold a NUL character.")
         given = self.root / os.path.expanduser(path)
-        real = self.resolve(given)
-        return given if str(real) == os.path.realpath(given) else real
+        real, as_on_disk = self._follow_links(given)
+        return given if as_on_disk else real
 
     def name(self, path: Path) -> str:
         return short_path(path, self.root)
 
     def resolve(self, path: Path) -> Path:
         """Like `realpath`, for what this conversation sees."""
-        if self.draft.is_empty and not (self.draft.folder / "tmp").exists():
-            return Path(os.path.realpath(path))
+        return self._follow_links(path)[0]
+
+    def _follow_links(self, path: Path) -> tuple[Path, bool]:
+        """Where `path` leads, and whether it leads there in the real project too."""
+        name = os.path.realpath(path)
+        on_disk = path if name == str(path) else Path(name)
+        if not (self.in_scratch(path) or self.in_scratch(on_disk)):
+            if self.draft.is_empty:
+                return on_disk, True
+            if on_disk is path and (found := self.draft.tree.find(path)) and not os.path.islink(found):
+                return path, True
         real = Path("/")
         parts = [*reversed(path.parts[1:])]
         links = 0
@@ -110,13 +123,13 @@ class Workspace:
                 target = real.parent / os.readlink(source)
                 real = Path("/")
                 parts += reversed(target.parts[1:])
-        return real
+        return real, real == on_disk
 
     def source(self, path: Path) -> Path:
         """Where on disk to find what this conversation sees at `path`. It may not exist."""
-        real = self.resolve(path)
+        real, as_on_disk = self._follow_links(path)
         source = self.find(real)
-        return path if source == real and str(real) == os.path.realpath(path) else source
+        return path if as_on_disk and source is real else source
 
     def load(self, path: Path) -> bytes | None:
         """All of a file, or None if there is none."""
