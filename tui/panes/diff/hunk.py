@@ -35,7 +35,6 @@ class HunkSection(Section):
     spot: Spot
 
     def __init__(self, item: ReviewItem, spot: Spot, look: DiffOptions) -> None:
-        self.title = title_of(item, look)
         self.spot = spot
         self._item = item
         self._step = item.steps[spot[1]]
@@ -44,6 +43,17 @@ class HunkSection(Section):
         self._look = look
         self._pairings: dict[int, Pairing] = {}
         self._rows_after_changes = 0
+        around = self._context(-1), self._context(1), look.side_by_side
+        mark = mark_of(self._step, look.marks)
+        self.inputs = spot == look.current, mark, around, look.state.comments, self._is_revised
+
+    @cached_property
+    def title(self) -> Label:  # type: ignore[override]
+        return title_of(self._item, self._look)
+
+    @property
+    def _is_revised(self) -> bool:
+        return bool(self._look.revised) and any(key in self._look.revised for key in self._step.keys)
 
     def stretches(self) -> list[Stretch]:
         keys = set(self._step.keys)
@@ -165,7 +175,7 @@ class HunkSection(Section):
             left.append(Span("replaces your lines  ", "warning"))
         if hunk.amended:
             left.append(Span("amended  ", "comment"))
-        elif mark is None and any(key in look.revised for key in self._step.keys):
+        elif mark is None and self._is_revised:
             left.append(Span("new since your marks  ", "comment"))
         if item.folded and not item.repeat:
             left.append(Span("o opens it ", "muted"))

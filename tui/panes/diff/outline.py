@@ -50,11 +50,12 @@ class Outline:
         self._first_rows = [0, *accumulate(part.starts[-1] for part in parts)]
         self.height = self._first_rows[-1]
         self._made: dict[int, Section] = {}
+        self._earlier: dict[int, Section] = {}
 
     def renewed(self) -> Outline:
-        """The same parts, whose sections are made anew."""
+        """The same parts, whose sections are made anew unless they would look the same."""
         twin = copy.copy(self)
-        twin._made = {}
+        twin._made, twin._earlier = {}, self._made or self._earlier
         return twin
 
     def __len__(self) -> int:
@@ -63,7 +64,9 @@ class Outline:
     def __getitem__(self, number: int) -> Section:
         if number not in self._made:
             part, index = locate(self.first_sections, number)
-            self._made[number] = self._parts[part].section(index)
+            section, earlier = self._parts[part].section(index), self._earlier.get(number)
+            is_same = earlier is not None and section.inputs is not None and section.inputs == earlier.inputs
+            self._made[number] = self._earlier[number] if is_same else section
         return self._made[number]
 
     def first_row(self, number: int) -> int:

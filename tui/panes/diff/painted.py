@@ -17,18 +17,26 @@ class Painted(Widget):
 
     ALLOW_SELECT = False
     _painter: tuple[object, Painter] | None = None
+    _styled_for: tuple[int, str] | None = None
     _strips: dict[tuple[int, ...], Strip] | None = None
 
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._styled_for = None
+
     def painter(self) -> Painter:
-        theme = self.app.current_theme
+        width, theme = self.size.width, self.app.current_theme
+        if self._painter and self._styled_for == (width, theme.name):  # finding the colours takes a while
+            return self._painter[1]
+        self._styled_for = width, theme.name
         ground = self.background_colors[1]
         ink = self.styles.color
         ink = self.colors[3] if self.styles.auto_color or not self.styles.has_rule("color") else ink
         filters = self.get_line_filters()
-        key = (self.size.width, theme.name, ground, ink, *filters)
+        key = (width, theme.name, ground, ink, *filters)
         if self._painter is None or self._painter[0] != key:
             styles = palette(theme, ground, ink, indexed=self.app.console.color_system == "256")
-            self._painter = key, Painter(max(self.size.width - 2, 8), styles, theme.dark, filters, ground)
+            self._painter = key, Painter(max(width - 2, 8), styles, theme.dark, filters, ground)
         return self._painter[1]
 
     def painted_lines(self, painter: Painter) -> list[Cells]:

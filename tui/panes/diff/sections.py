@@ -10,9 +10,11 @@ from etabli.core.base import count, size
 from etabli.core.changes.diffs import CONTEXT
 from etabli.core.changes.partial_input import PartialToolInput
 from etabli.core.protocol.review import Comment, ReviewState
+from etabli.tui.panes.diff.paint import Cells, Painter
 from etabli.tui.panes.diff.rows import DiffLine, FileSide, Label, Row, Span
 from etabli.tui.review.cursor import Spot
 
+KEPT_ROWS = 300
 COMMENT_MARGIN = Span("      ┃ ", "comment")
 
 Stretch = tuple[int, Callable[[int], Row]]  # how many rows, and how to make each
@@ -37,9 +39,19 @@ class Section:
     spot: Spot | None = None
     title: Label
     title_row = -1  # from the row after this one on, the title is kept at the top of the screen
+    inputs: object = None  # all that a key can change about its rows, if that is known
+    _painted: tuple[Painter, dict[int, list[Cells]]] | None = None
 
     def stretches(self) -> list[Stretch]:
         raise NotImplementedError
+
+    def painted(self, row: int, painter: Painter) -> list[Cells]:
+        if self._painted is None or self._painted[0] is not painter or len(self._painted[1]) > KEPT_ROWS:
+            self._painted = painter, {}
+        rows = self._painted[1]
+        if row not in rows:
+            rows[row] = painter.paint(self[row])
+        return rows[row]
 
     @cached_property
     def _index(self) -> tuple[list[Stretch], list[int]]:

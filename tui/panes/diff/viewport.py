@@ -40,7 +40,7 @@ class DiffViewport:
         for number in onward(len(self.sections), start.section):
             section = self.sections[number]
             for row in onward(len(section), start.row if number == start.section else None):
-                parts = self.painter.paint(section[row])
+                parts = section.painted(row, self.painter)
                 for part in onward(len(parts), start.part if (number, row) == start[:2] else None):
                     yield Position(number, row, part), parts[part]
 
