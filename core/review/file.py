@@ -59,6 +59,10 @@ class ReviewedFile:
         self._folded = "ignored output" if change.contains else folded_as(name, self._before)
         self.runs: dict[str, Run] = {}  # by key, in order
         self._unsplit = self._keyed(self.comparison.runs)
+        # Only then can a mark join or part its hunks.
+        self.has_neighbours = any(
+            self._folded or are_near(*pair) for pair in itertools.pairwise(self.comparison.runs)
+        )
         self.hunks: list[Hunk] = []
         self.keys: list[str] = []
         self.signatures: list[Signature | None] = []

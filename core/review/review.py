@@ -47,7 +47,7 @@ class Review:
         self._history: deque[tuple[Kind, dict[str, Any]]] = deque(maxlen=REMEMBERED)
         self._all_seen = False
         self._listing: Listing | None = None
-        self._unarranged: set[ReviewedFile | None] = set()  # their marks or splits have changed
+        self._unarranged: set[ReviewedFile] = set()  # their marks or splits have changed
 
     @property
     def marks(self) -> Mapping[str, bool]:
@@ -192,7 +192,7 @@ class Review:
 
     def _listed(self) -> Listing:
         splits = self._saved["split"]
-        if sum(file.arrange(self.marks, splits) for file in self._unarranged if file):
+        if sum(file.arrange(self.marks, splits) for file in self._unarranged):
             self._listing = None
         self._unarranged.clear()
         if self._listing is None:
@@ -236,7 +236,7 @@ class Review:
 
     def _do(self, kind: Kind, values: Mapping[str, Any]) -> None:
         self.note_all_seen()
-        earlier = {key: self._saved[kind].get(key) for key in values}
+        earlier = dict(zip(values, map(self._saved[kind].get, values), strict=True))
         self._save(kind, values)
         self._history.append((kind, earlier))
 
@@ -244,7 +244,10 @@ class Review:
         (self._store.log if kind == "mark" else self._store.write)(self._id, kind, values)
         if kind in ("mark", "split"):
             holders = (self._listing or self._listed()).holders
-            self._unarranged.update(holders.get(key) or holders.get(f"{key}.0") for key in values)
+            # A run that was split into lines is listed by their keys.
+            keys = values if kind == "mark" else [*values, *(f"{key}.0" for key in values)]
+            files = filter(None, set(map(holders.get, keys)))
+            self._unarranged.update(file for file in files if kind == "split" or file.has_neighbours)
         elif kind == "amendment":
             self._listing = None
         saved = self._saved[kind]

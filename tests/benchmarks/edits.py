@@ -104,12 +104,14 @@ def timed_review(scratch: Path, hunks: int, *script: object) -> dict[str, float]
         numbers = itertools.accumulate(-1 if key in "ku" else 1 for key in KEYS)
         keys = [key_time(terminal, key, f"hunk {n + 1} of") for key, n in zip(KEYS, numbers, strict=True)]
         key_cpu = (cpu_seconds(terminal) - cpu) / len(keys)
+        accept_all = key_time(terminal, "A", "accepted")
     return {
         "on_screen_ms": on_screen,
         "turn_cpu_ms": turn_cpu * 1000,
         "key_median_ms": statistics.median(keys),
         "key_p95_ms": p95(keys),
         "key_cpu_ms": key_cpu * 1000,
+        "accept_all_ms": accept_all,
     }
 
 

@@ -28,11 +28,13 @@ class MarkTally:
         holder = self._holders.__getitem__
         touched = set(map(holder, new)) - self._output
         self.decided -= sum(self._marked[number] == self._sizes[number] for number in touched)
-        replaced = [key for key in new if key in old]
-        _add(self._marked, [holder(key) for key in replaced], -1)
-        _add(self._rejected, [holder(key) for key in replaced if not old[key]], -1)
-        _add(self._marked, [holder(key) for key, mark in new.items() if mark is not None], 1)
-        _add(self._rejected, [holder(key) for key, mark in new.items() if mark is False], 1)
+        replaced = {key: old[key] for key in new if key in old}
+        for sign, marks in ((-1, replaced), (1, new)):
+            for (number, mark), times in Counter(
+                zip(map(holder, marks), marks.values(), strict=True)
+            ).items():
+                _add(self._marked, number, sign * times * (mark is not None))
+                _add(self._rejected, number, sign * times * (mark is False))
         self.decided += sum(self._marked[number] == self._sizes[number] for number in touched)
 
     def has(self, key: str) -> bool:
@@ -47,8 +49,7 @@ class MarkTally:
         return len(marked) + sum(number not in marked for number in self.amended)
 
 
-def _add(counts: Counter[int], numbers: list[int], sign: int) -> None:
-    for number, times in Counter(numbers).items():
-        counts[number] += sign * times
-        if not counts[number]:
-            del counts[number]
+def _add(counts: Counter[int], number: int, amount: int) -> None:
+    counts[number] += amount
+    if not counts[number]:
+        del counts[number]

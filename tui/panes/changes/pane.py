@@ -1,13 +1,12 @@
 """The Changes pane: what each of the review's keys does."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from textual.message import Message
 
-from etabli.core.base import EtabliError
 from etabli.core.changes.compare import new_side
 from etabli.core.protocol.events import ReviewChanges
 from etabli.core.protocol.operations import Operation
@@ -17,10 +16,8 @@ from etabli.core.protocol.review import (
     ApplyReview,
     AskAbout,
     BringBack,
-    CommitAccepted,
     MarkHunks,
     Place,
-    ProposeCommitMessage,
     ReadProposed,
     RerunChecks,
     ReviewState,
@@ -33,6 +30,7 @@ from etabli.tui.desktop import editor
 from etabli.tui.dialogs.base import show_dialog
 from etabli.tui.dialogs.simple import Confirm, ShowText
 from etabli.tui.display.text import visible
+from etabli.tui.panes.changes.committing import CommitBox
 from etabli.tui.panes.changes.diff import ReviewDiff
 from etabli.tui.panes.changes.keys import REVIEW_KEYS
 from etabli.tui.panes.changes.panel import ReviewPanel
@@ -40,7 +38,6 @@ from etabli.tui.panes.changes.summary import FileList
 from etabli.tui.panes.changes.text_box import TextRequest
 from etabli.tui.panes.diff.painted import LabelRows
 from etabli.tui.review import wording
-from etabli.tui.widgets.keys import chosen_key
 
 AMENDED_IN_PLACE = 20_000  # characters; a larger hunk goes to $EDITOR
 
@@ -55,8 +52,7 @@ class ChangesPane(ReviewPanel):
         super().__init__(root, on_change)
         self._summaries = wording.TurnSummaries()
         self._left = asyncio.Event()
-        self._unsent_message = ""  # of a commit that failed, as when a hook refused it
-        self._occupied = False  # applying, or away in the editor
+        self._commit_box = CommitBox(self, self._apply, self._committed)
         self._applied = asyncio.Event()
         self._all_accepted = False
 
@@ -104,25 +100,6 @@ class ChangesPane(ReviewPanel):
         if not self.shows_review and action != "bring_back":
             return action == "apply" and bool(self.reason or state.comments)
         return {"rerun": not self.rerunning, "results": bool(state.checks)}.get(action, True)
-
-    def _start(self, work: Callable[[], Awaitable[None]], occupies: bool = False) -> None:
-        """For work that takes a while. If it `occupies` the review, keys do nothing until it ends."""
-
-        async def run() -> None:
-            try:
-                await self._reporting(work())
-            finally:
-                self._occupied &= not occupies
-                self.refresh_bindings()
-
-        self._occupied |= occupies
-        self.run_worker(run)  # type: ignore[arg-type]
-
-    async def _reporting(self, work: Awaitable[object]) -> None:
-        try:
-            await work
-        except (EtabliError, OSError) as error:
-            self.notify(str(error), severity="warning")
 
     async def _change(self, operation: Operation[ReviewState]) -> None:
         self.take(await self.request(operation))
@@ -182,7 +159,7 @@ class ChangesPane(ReviewPanel):
         await self._reporting(take_back())
 
     def action_bring_back(self) -> None:
-        self._start(partial(self._change, BringBack()), occupies=True)
+        self.start(partial(self._change, BringBack()), occupies=True)
 
     # Comments and questions
 
@@ -213,7 +190,7 @@ class ChangesPane(ReviewPanel):
     def action_ask(self) -> None:
         async def ask(place: Place, text: str) -> None:
             if text.strip():
-                self._start(partial(self._change, AskAbout(place, text)))
+                self.start(partial(self._change, AskAbout(place, text)))
 
         forms = [
             TextRequest(f"Ask about {words}", "", partial(ask, place)) for words, place in self._places()
@@ -246,7 +223,7 @@ class ChangesPane(ReviewPanel):
             if saved is not None:
                 await self._change(AmendFile(step.keys[0], step.file.name, proposed.content, saved))
 
-        self._start(amend, occupies=True)
+        self.start(amend, occupies=True)
 
     # Checks
 
@@ -262,7 +239,7 @@ class ChangesPane(ReviewPanel):
         async def begin(command: str) -> None:
             self.rerunning = True
             self.draw(seek=False)
-            self._start(partial(rerun, command))
+            self.start(partial(rerun, command))
 
         if self.cursor.state.checks:
             await begin("")
@@ -280,7 +257,7 @@ class ChangesPane(ReviewPanel):
             if await self._apply() and (sends or not self.has_content):
                 self.post_message(self.Finished())
 
-        self._start(apply, occupies=True)
+        self.start(apply, occupies=True)
 
     async def _apply(self) -> bool:
         """False if the user thought better of it, or something failed."""
@@ -302,38 +279,8 @@ class ChangesPane(ReviewPanel):
         return True
 
     def action_commit(self) -> None:
-        async def commit(message: str) -> None:
-            if not message.strip():
-                raise EtabliError("A commit needs a message.")
-            self._start(partial(self._commit, message), occupies=True)
+        self._commit_box.open()
 
-        async def propose() -> None:
-            message = await self.request(ProposeCommitMessage())
-            if self.box.form is form and not self.box.text:
-                self.box.fill(message)
-
-        if not (self.cursor.state.can_commit or True in self.cursor.marks.values()):
-            self.notify("Nothing is accepted yet: y accepts a hunk, A everything.")
-            return
-        form = TextRequest(
-            f"Commit message · {chosen_key(self.app, 'review.save', 'ctrl+s')} commits",
-            self._unsent_message,
-            commit,
-        )
-        self.box.open([form], is_comment=False)
-        if not form.text:
-            self._start(propose)
-
-    async def _commit(self, message: str) -> None:
-        self._unsent_message = message
-        if wording.pending(self.cursor) and not await self._apply():
-            return
-        try:
-            await self.request(CommitAccepted(message))
-        except EtabliError as error:
-            await show_dialog(self.app, ShowText("Not committed", str(error)))
-            return
-        self._unsent_message = ""
-        await self.load()
+    def _committed(self) -> None:
         if not self.has_content:
             self.post_message(self.Finished())

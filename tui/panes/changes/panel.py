@@ -3,7 +3,7 @@
 import asyncio
 import textwrap
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -70,6 +70,7 @@ class ReviewPanel(Vertical):
         self._is_streaming = False
         self._reply: list[str] = []
         self._description = ""
+        self._occupied = False  # applying, or away in the editor
         self._load_due = False
         self._watch_after = 0.0
         self._loading = asyncio.Lock()
@@ -105,6 +106,25 @@ class ReviewPanel(Vertical):
         if self._connection is None:
             raise EtabliError("The conversation has not started yet.")
         return await self._connection.request(operation)
+
+    def start(self, work: Callable[[], Awaitable[None]], occupies: bool = False) -> None:
+        """For work that takes a while. If it `occupies` the review, keys do nothing until it ends."""
+
+        async def run() -> None:
+            try:
+                await self._reporting(work())
+            finally:
+                self._occupied &= not occupies
+                self.refresh_bindings()
+
+        self._occupied |= occupies
+        self.run_worker(run)  # type: ignore[arg-type]
+
+    async def _reporting(self, work: Awaitable[object]) -> None:
+        try:
+            await work
+        except (EtabliError, OSError) as error:
+            self.notify(str(error), severity="warning")
 
     def show(self, event: Event) -> None:
         self._streaming.show(event)
