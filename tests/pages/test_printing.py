@@ -37,7 +37,9 @@ def test_the_browsers_menu_prints_every_line_once_and_every_column(host, project
     names = [f"Column{number}x" for number in range(14)]
     table = "\n".join("|".join(row) for row in (names, ["---"] * 14, ["1,234,567.89"] * 14))
     words = [f"Word{number}x" for number in range(1500)]
-    page = publish(project, "a.md", f"{' '.join(words)}\n\n{table}")
+    (project / "a.css").write_text("h2 { height: 90vh }")
+    covers = "<link rel=stylesheet href=a.css>\n\n" + "## Cover\n\n" * 4
+    page = publish(project, "a.md", f"{covers}{' '.join(words)}\n\n{table}")
     tab = visit(host.sign_in_link(page))
     expect(inside(tab).locator(".table-scroller")).to_be_visible()
     expect(tab.locator("main")).to_have_attribute("style", re.compile("--sheets: [3-9]"))

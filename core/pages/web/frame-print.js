@@ -31,11 +31,26 @@ function fitTables(undo) {
   });
 }
 
+// The frame spans all the sheets, and so would a section that is one screen high.
+function fitViewportHeights(owners, undo) {
+  for (const { style, cssRules = [] } of owners) {
+    fitViewportHeights(cssRules, undo);
+    for (const name of ["height", "minHeight", "maxHeight"]) {
+      const before = style?.[name];
+      if (!before?.includes("vh")) continue;
+      style[name] = before.replace(/[\d.]+(?=[dls]?vh)/g, (number) => number / reserved.sheets);
+      undo.unshift(() => (style[name] = before));
+    }
+  }
+}
+
 // The viewer's sheets would slice through lines. Columns one sheet high break between them, and the page
 // shrinks until its end is on the last.
 function fitSheets(undo) {
   const root = document.documentElement;
   const paged = { columnCount: 1, columnWrap: "wrap", columnFill: "auto", rowGap: "0", height: "auto" };
+  const authored = [...document.styleSheets].filter(({ href }) => !href || href.startsWith("data:")); // others cannot be read
+  fitViewportHeights([...authored, ...document.querySelectorAll("[style]")], undo);
   restyle(root, paged, undo);
   for (let zoom = 1; zoom > SMALLEST_ZOOM; zoom *= 0.95) {
     Object.assign(root.style, { zoom, columnHeight: `${innerHeight / reserved.sheets / zoom}px` });
