@@ -48,6 +48,7 @@ class Check:
     ran_on: Literal["current", "earlier", "accepted"] = "current"
     accepted: tuple[str, ...] = ()  # the keys of the hunks that an "accepted" run had
     output: str = ""  # its end
+    check_alone: str = ""  # set if the command also edited files, and so is not run again
 
 
 @dataclass(frozen=True)

@@ -93,17 +93,26 @@ class CheckLog:
         return self._digests(map(self._workspace.name, paths))
 
     def record(self, run: CheckRun, before: Fingerprint) -> None:
-        # The files that a mere check leaves behind do not make it out of date.
-        new = self._under_review().items() if only_checks(run.verdict) else ()
-        left = {name: digest for name, digest in new if not os.path.lexists(self._workspace.root / name)}
-        self._save(run, {"files": left | before})
+        after, parts = self._under_review(), run.verdict.parts
+        if only_checks(run.verdict):  # the files that it leaves behind do not make it out of date
+            root = self._workspace.root
+            left = {name: digest for name, digest in after.items() if not os.path.lexists(root / name)}
+            self._save(run, {"files": left | before})
+        elif after.items() <= before.items():
+            self._save(run, {"files": before})
+        else:  # as in `sed -i ... && pytest`. Run again, it would put back what the user has rejected.
+            first = next(number for number, part in enumerate(parts) if _is_check(part))
+            checks_last = all(part.level == "read" or _is_check(part) for part in parts[first:])
+            files = before | after if checks_last else before
+            self._save(run, {"files": files, "check_alone": run.command[slice(*parts[first].span)]})
 
     def record_on_accepted(self, run: CheckRun, keys: Sequence[str]) -> None:
         self._save(run, {"accepted": keys, "files": self._uncommitted()})
 
     def commands(self) -> list[tuple[str, Path]]:
-        """Each with its working directory."""
-        return [(each["command"], self._workspace.root / each["cwd"]) for each in self._saved().values()]
+        """Those that can be run again, each with its working directory."""
+        saved = (each for each in self._saved().values() if "check_alone" not in each)
+        return [(each["command"], self._workspace.root / each["cwd"]) for each in saved]
 
     def checks(self, names: Collection[str]) -> tuple[Check, ...]:
         """`names` are the files under review."""
@@ -126,7 +135,9 @@ class CheckLog:
         }
         now = self._digests({*names, *reviewed})
         same = now == reviewed and uncommitted() | now == then
-        return Check(*facts, "current" if same else "earlier", (), saved["output"])
+        return Check(
+            *facts, "current" if same else "earlier", (), saved["output"], saved.get("check_alone", "")
+        )
 
     def _saved(self) -> dict[str, Json]:
         return self._store.read(self._workspace.draft.id, "check")

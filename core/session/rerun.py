@@ -21,7 +21,7 @@ async def run_on_accepted(context: ToolContext, reviews: Reviews, typed: str) ->
     draft = context.workspace.draft
     commands = [(typed, draft.root)] if typed else await asyncio.to_thread(reviews.checks.commands)
     if not commands:
-        raise EtabliError("No check has run yet. Name a command to run.")
+        raise EtabliError("No check has run by itself yet. Name a command to run.")
     draft.folder.mkdir(0o700, exist_ok=True)
     # Beside the draft, since the system's /tmp may be unable to hold an upper layer.
     folder = Path(tempfile.mkdtemp(prefix="trial-", dir=draft.folder))

@@ -94,3 +94,17 @@ def test_only_a_checks_own_status_earns_a_tick(project, command, failed, pipelin
     run = CheckRun(command, project, judge(command, project, project), failed, pipelines, output)
     assert _result(run, output)[0] is passed
     assert _result(run._replace(connections_refused=True), output)[0] is not True
+
+
+async def test_a_check_after_an_edit_in_one_command_counts_but_the_edit_is_not_repeated(project):
+    write(project, {"Makefile": MAKEFILE, "a": lines(), "b": lines()})
+    script = [call("Bash", command="sed -i 's/line 5/five/' a b && make test"), "Green."]
+    async with reviewing(project, script, trust=True) as user:
+        await user.run.say()
+        await user.load()
+        assert said(user) == [("passed", "passed on exactly this draft")]
+        await user.press("yn")
+        with pytest.raises(EtabliError, match="Name a command"):
+            await user.do(RerunChecks())
+        await user.do(RerunChecks(user.state.checks[0].check_alone))
+        assert said(user) == [("failed", "failed on exactly what you accepted")]

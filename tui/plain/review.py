@@ -200,7 +200,10 @@ class PlainReview:
         if item.folded and not item.repeat:
             yield f"{file.folded.capitalize()}, folded. o opens it."
         else:
-            yield from (SIGNS[line[0]] + visible(line[1:], strict=True) for line in patch_lines(file, hunk))
+            lines = patch_lines(file, hunk)
+            if all(line.endswith("\r") for line in lines):  # only mixed line endings are worth a sign
+                lines = [line[:-1] for line in lines]
+            yield from (SIGNS[line[0]] + visible(line[1:], strict=True) for line in lines)
             yield from map(one_line, file.contains)
         own = (each for each in cursor.state.comments if each.place.key in step.keys and each.answer is None)
         yield from (f"Your comment: {each.text}" for each in own)

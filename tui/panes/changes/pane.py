@@ -241,10 +241,12 @@ class ChangesPane(ReviewPanel):
             self.draw(seek=False)
             self.start(partial(rerun, command))
 
-        if self.cursor.state.checks:
+        checks = self.cursor.state.checks
+        if not all(check.check_alone for check in checks):
             await begin("")
         else:
-            self.box.open([TextRequest("A command to check what is accepted", "", begin)], is_comment=True)
+            text = checks[-1].check_alone if checks else ""
+            self.box.open([TextRequest("A command to check what is accepted", text, begin)], is_comment=True)
 
     def action_results(self) -> None:
         self.app.push_screen(ShowText("Checks", wording.check_results(self.cursor)))
