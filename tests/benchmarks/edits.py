@@ -90,7 +90,7 @@ def timed_review(scratch: Path, hunks: int, *script: object) -> dict[str, float]
     asked_at = []
 
     def timed(_: object) -> object:
-        asked_at.append(time.perf_counter())
+        asked_at.extend((time.perf_counter(), cpu_seconds(terminal)))
         return script[1]
 
     with session(scratch, script[0], timed, *script[2:]) as terminal:
@@ -98,6 +98,7 @@ def timed_review(scratch: Path, hunks: int, *script: object) -> dict[str, float]
         terminal.type("\r")
         terminal.until(lambda: f"hunk 1 of {hunks:,}".encode() in terminal.output)
         on_screen = milliseconds_since(asked_at[0])
+        on_screen_cpu = cpu_seconds(terminal) - asked_at[1]
         turn_cpu = cpu_seconds(terminal) - cpu
         terminal.asked("y accept")
         cpu = cpu_seconds(terminal)
@@ -107,6 +108,7 @@ def timed_review(scratch: Path, hunks: int, *script: object) -> dict[str, float]
         accept_all = key_time(terminal, "A", "accepted")
     return {
         "on_screen_ms": on_screen,
+        "on_screen_cpu_ms": on_screen_cpu * 1000,
         "turn_cpu_ms": turn_cpu * 1000,
         "key_median_ms": statistics.median(keys),
         "key_p95_ms": p95(keys),
