@@ -54,7 +54,7 @@ def parser(subcommands: Mapping[str, str]) -> argparse.ArgumentParser:
     flags = argparse.ArgumentParser(
         "etabli",
         usage="etabli [PROMPT] [options]\n       etabli COMMAND ...",
-        description="See every change before it lands, know what a command will destroy, take it back.",
+        description="A coding agent that works in a draft: you review one finished, tested change.",
         epilog="commands:\n" + "\n".join(f"  {name:12}{about}" for name, about in subcommands.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,

@@ -18,7 +18,7 @@ SUBCOMMANDS = {  # by name: the module in etabli.tui.subcommands, and the help
     "explain": ("explain", "show how a command would be judged"),
     "review": ("review", "review a draft, or all that differs from a git revision"),
     "drafts": ("drafts", "list, show, try, land or drop drafts"),
-    "undo": ("undo", "take back the file changes of the last turn"),
+    "undo": ("undo", "take back the last turn or landing, in files and in git"),
     "redo": ("undo", "restore what was undone"),
     "pages": ("pages", "list, publish, open, share or delete pages"),
     "mcp": ("mcp", "add, list or remove MCP servers"),

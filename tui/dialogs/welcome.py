@@ -31,7 +31,7 @@ class WelcomeDialog(Dialog[str]):
         self._problem = problem
 
     def body(self) -> ComposeResult:
-        yield paragraph("See every change before it lands, know what a command will destroy, take it back.")
+        yield paragraph("A coding agent that works in a draft: you review one finished, tested change.")
         yield paragraph("No API key was found. There are three ways to start:", "apart")
         options = [
             Option(Content.assemble((f" {key}  ", "bold"), title, (f"\n    {detail}", "not bold dim")), way)

@@ -14,7 +14,8 @@ from etabli.tui.demo.script import FIRST_MESSAGE, MODEL, DemoServer
 
 
 def main(argv: list[str]) -> int:
-    argparse.ArgumentParser("etabli demo", description=__doc__).parse_args(argv[1:])
+    about = "Watch a scripted model use the real tools, in a scratch project. It needs no key."
+    argparse.ArgumentParser("etabli demo", description=about).parse_args(argv[1:])
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise EtabliError("The demo, whose model is scripted, needs a terminal.")
     with tempfile.TemporaryDirectory(prefix="etabli-demo-") as scratch, DemoServer() as server:

@@ -24,7 +24,8 @@ LEAST_GIT = (2, 30)  # for `rev-parse --end-of-options`, the newest option in us
 
 
 def main(argv: list[str]) -> int:
-    argparse.ArgumentParser("etabli doctor", description=__doc__).parse_args(argv[1:])
+    about = "Check what etabli depends on, and say how to fix what is wrong."
+    argparse.ArgumentParser("etabli doctor", description=about).parse_args(argv[1:])
     healthy = True
     for name, well, detail in _findings(Options(Path.cwd().resolve())):
         print(f"{'ok' if well else 'FAIL':5}{one_line(name):10} {one_line(detail)}", flush=True)

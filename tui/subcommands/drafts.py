@@ -50,14 +50,15 @@ MOST_NAMED = 20
 
 
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser("etabli drafts", description=__doc__)
-    actions = parser.add_subparsers(dest="action")
+    parser = argparse.ArgumentParser("etabli drafts", description="List, show, try, land or drop drafts.")
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
     for name, about in ACTIONS.items():
         action = actions.add_parser(name, help=about, description=about)
         if name != "list":
-            action.add_argument("id", nargs="?", default="", help="a conversation's id, or its start")
+            about_id = "a conversation's id, or its start; by default the latest draft"
+            action.add_argument("id", nargs="?", default="", metavar="ID", help=about_id)
         if name == "accept":
-            action.add_argument("--any-branch", action="store_true", help="even if it was made on another")
+            action.add_argument("--any-branch", action="store_true", help="land it on another branch too")
     end = argv.index("--") if "--" in argv else len(argv)
     given = parser.parse_args(argv[1:end])
     root = project_above(Path.cwd().resolve(), lambda folder: bool(all_drafts(folder)))

@@ -14,7 +14,7 @@ from etabli.core.session.session import Session
 # By module in this package, which is imported when one of its commands is first used.
 COMMANDS = {
     "undo": [
-        CommandInfo("undo", "Take back the last turn's file changes", exclusive=True),
+        CommandInfo("undo", "Take back the last turn or landing", exclusive=True),
         CommandInfo("redo", "Restore what was undone", exclusive=True),
         CommandInfo("rewind", "Go back to an earlier turn: files, conversation or both", exclusive=True),
     ],

@@ -24,7 +24,7 @@ _RENDERER = "etabli.tui.markdown.render"
 
 WELCOME = [
     Block("Ask about this project, or describe a change.", " ", gap=True),
-    Block("You see each edit before it lands, and /undo takes a turn back.", " ", "muted"),
+    Block("Changes wait in a draft for your review. /undo takes a turn back.", " ", "muted"),
     Block("mention a file or an image", " @  ", "muted", "primary", gap=True),
     Block("run a command, such as /model or /resume", " /  ", "muted", "primary"),
     Block("run a shell command yourself", " !  ", "muted", "primary"),
