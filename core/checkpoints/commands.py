@@ -19,7 +19,7 @@ from etabli.core.checkpoints.scanner import Scanner
 from etabli.core.checkpoints.snapshot import LARGEST_FILE
 from etabli.core.checkpoints.states import same_content
 from etabli.core.checkpoints.store import UNSEEN, Change, Store, status_of
-from etabli.core.checkpoints.wording import IGNORED
+from etabli.core.checkpoints.wording import IGNORED, PUSHED
 from etabli.core.lock import HEARTBEAT_SECONDS, ProcessLock
 
 BACKGROUND = "changed while a background command ran, perhaps by you"
@@ -267,6 +267,8 @@ class Commands:
         return self._store.scratch() / f"git-trace-{command.id}"
 
     def _record_git(self, command: Running, changes: list[GitChange]) -> None:
+        if self._git.pushed(command.git, self.git_trace(command)):
+            self._journal.note(command.turn, PUSHED)
         for change in changes:
             if command.killed_at and self._git.moved_since(change, command.killed_at):
                 self._journal.note(command.turn, f"git's state {STOPPED}, so undo leaves it alone.")

@@ -32,6 +32,7 @@ LIMITS = f"{size(LARGEST_FILE)} a file, {size(MOST_BYTES)} in all or {MOST_PATHS
 MOST_WORDS = 200
 LARGEST_SPELLED = 8 << 20
 _WORD = re.compile(r"[\w./@+-]+")
+_GIT_DATA = re.compile(r"/\.git/(?!hooks(/|$)|info/(exclude|attributes)$)")  # those are the user's own files
 
 Listing = dict[str, os.stat_result]
 
@@ -53,7 +54,7 @@ def survey(paths: Iterable[Path], store: Store) -> Survey:
     looked_at = 0
     our_objects = store.objects.resolve()
     for top in _real(paths):
-        if "/.git/" in top or f"{our_objects}/".startswith(top.rstrip("/") + "/"):
+        if _GIT_DATA.search(top) or f"{our_objects}/".startswith(top.rstrip("/") + "/"):
             found.left_out.append(top)
         elif (listing := _walk(top, min(MOST_PATHS, MOST_LOOKED_AT - looked_at))) is None:
             found.left_out.append(top)
@@ -144,7 +145,7 @@ def spelled_in(command: str, root: Path) -> list[str]:
             status = path.lstat()
             largest = LARGEST_FILE if databases.is_database(path) else LARGEST_SPELLED
             is_small = stat.S_ISREG(status.st_mode) and status.st_size <= largest
-            if is_small and ".git" not in path.parts and is_direct(path):
+            if is_small and path.name != ".git" and not _GIT_DATA.search(str(path)) and is_direct(path):
                 found.append(short_path(path, root))
     return found
 
@@ -163,8 +164,8 @@ def _real(paths: Iterable[Path]) -> list[str]:
 
 def _in_living_repository(path: str) -> bool:
     """A repository's own data comes back only if all of it was removed."""
-    work_tree, inside, _ = path.partition("/.git/")
-    return bool(inside) and os.path.lexists(f"{work_tree}/.git")
+    inside = _GIT_DATA.search(path)
+    return bool(inside and os.path.lexists(path[: inside.end() - 1]))
 
 
 def _walk(top: str, most: int) -> Listing | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from etabli.core.base import EtabliError, clip, count, few
 from etabli.core.changes import hunks
-from etabli.core.checkpoints.git_state import BRANCHES, SYMBOLIC, GitState, WorkTree, differing
+from etabli.core.checkpoints.git_state import BRANCHES, SYMBOLIC, TAGS, GitState, WorkTree, differing
 from etabli.core.checkpoints.journal import GitChange
 from etabli.core.checkpoints.wording import by_reason
 
@@ -13,6 +13,7 @@ MOST_PUSHES = 1_000
 MOST_SUBJECTS = 3
 _SUBMODULE = "160000"
 _WORK_TREE = "HEAD and the index"
+_CONFIG = "its config"
 
 
 @dataclass
@@ -26,9 +27,12 @@ class GitStep:
     whole: bool = True  # HEAD and the index go back as planned
 
 
-def plan_git(tree: WorkTree, changes: list[GitChange], undoing: bool, label: str) -> GitStep:
-    """`changes` are in the order in which they are to be replayed. `label` opens each line."""
-    planner = _GitPlanner(tree)
+def plan_git(tree: WorkTree, changes: list[GitChange], undoing: bool, label: str, pushed: bool) -> GitStep:
+    """`changes` are in the order in which they are to be replayed. `label` opens each line.
+
+    `pushed` is whether their turn, or a later one, ran `git push`. git keeps no record of pushed tags.
+    """
+    planner = _GitPlanner(tree, pushed)
     for change in changes:
         planner.replay(change, undoing)
     step = planner.finish()
@@ -38,8 +42,9 @@ def plan_git(tree: WorkTree, changes: list[GitChange], undoing: bool, label: str
 
 
 class _GitPlanner:
-    def __init__(self, tree: WorkTree) -> None:
+    def __init__(self, tree: WorkTree, pushed: bool) -> None:
         self._tree = tree
+        self._pushed = pushed
         now = tree.read()
         self._step = GitStep(tree, now, now)
         self._elsewhere = tree.checked_out_elsewhere()
@@ -64,7 +69,9 @@ class _GitPlanner:
                 self._left[name] = f"it is checked out in {self._elsewhere[name]}"
             elif value != old.refs.get(name):
                 self._left.setdefault(name, "it has moved since, and later commits are never dropped")
-            elif value and name.startswith(BRANCHES) and self._drops_pushed(name, new, before, after):
+            elif value and name.startswith(TAGS) and self._pushed:
+                self._left[name] = "it may have been pushed"
+            elif value and name.startswith((BRANCHES, TAGS)) and self._drops_pushed(name, new, before, after):
                 self._left[name] = "its commits were pushed"
             else:
                 _set_ref(target, name, new)
@@ -95,7 +102,7 @@ class _GitPlanner:
         return "" if target.position == new.position else f"{_ref_label(new.branch)} cannot go back"
 
     def _drops_pushed(self, name: str, new: GitState, before: GitState, after: GitState) -> bool:
-        """Whether the branch would lose commits that went to a remote. Those that came from one may go."""
+        """Whether the ref would lose commits that went to a remote. Those that came from one may go."""
         now = self._step.now
         published = {
             ref for state in (now, after) for ref in differing(before.remote_refs, state.remote_refs)
@@ -145,7 +152,10 @@ class _GitPlanner:
             return now
         store = self._tree.store
         merged = hunks.merge(*map(store.get, (old, now, new)))
-        return now if merged is None else store.put(merged)
+        if merged is None:
+            self._left[_CONFIG] = "it has changed since, in the same place"
+            return now
+        return store.put(merged)
 
     def finish(self) -> GitStep:
         step = self._step
@@ -162,8 +172,11 @@ class _GitPlanner:
         step.whole = _WORK_TREE not in left
         if step.whole:
             step.held_files.clear()
-        if left:  # it may describe a branch that stays
+        if left and target.config != now.config:
             target.config = now.config
+            left[_CONFIG] = "it may describe what stays"
+        elif _CONFIG in self._left:
+            left[_CONFIG] = self._left[_CONFIG]
         staged = [
             self._tree.staged(state.index) if now.index != target.index else {} for state in (now, target)
         ]
@@ -239,4 +252,4 @@ def _merged_stash(now: list[str], old: list[str], new: list[str]) -> list[str]:
 
 
 def _ref_label(name: str) -> str:
-    return name.replace(BRANCHES, "branch ", 1).replace("refs/tags/", "tag ", 1)
+    return name.replace(BRANCHES, "branch ", 1).replace(TAGS, "tag ", 1)

@@ -18,6 +18,7 @@ from etabli.core.repository import git, git_bytes, git_folders, records
 SYMBOLIC = "ref: "
 BRANCHES = "refs/heads/"
 REMOTES = "refs/remotes/"
+TAGS = "refs/tags/"
 _OPERATION_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_HEAD", "MERGE_AUTOSTASH")
 _LEFTOVER_REFS = ("ORIG_HEAD", "AUTO_MERGE", "REBASE_HEAD", "BISECT_EXPECTED_REV")
 _OPERATION_FOLDERS = ("rebase-merge", "rebase-apply", "sequencer")
@@ -184,8 +185,7 @@ class WorkTree:
         """Whether a user would call them different. `git status` alone rewrites the index."""
         return (
             not set(differing(one.local_refs, other.local_refs)).issubset(_LEFTOVER_REFS)
-            or (one.stash, one.files) != (other.stash, other.files)
-            or (one.config != other.config and one.remote_refs == other.remote_refs)  # not `push -u`
+            or (one.stash, one.files, one.config) != (other.stash, other.files, other.config)
             or (one.index != other.index and self.staged(one.index) != self.staged(other.index))
         )
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError, short_path
 from etabli.core.checkpoints.git_state import GitState, WorkTree, differing
-from etabli.core.checkpoints.git_trace import may_have_written
+from etabli.core.checkpoints.git_trace import may_have_written, pushed_from
 from etabli.core.checkpoints.journal import GitChange
 from etabli.core.checkpoints.moves import born_before
 from etabli.core.checkpoints.store import UNSURE, Store, lasting_stamp, status_of
@@ -72,7 +72,8 @@ class GitTracker:
             after = GitState.load(self._store, name)
             if place in earlier:
                 before = GitState.load(self._store, earlier[place])
-            elif tree.own == tree.shared and born_before(tree.own, began) is False:  # by `init` or `clone`
+            elif (tree.top / ".git").is_dir() and born_before(tree.own, began) is False:
+                # Made by `init` or `clone`. A new submodule's git folder stays whole, for a redo to use.
                 before = GitState({"HEAD": after.refs["HEAD"]}, config=after.config)
             else:
                 continue
@@ -84,6 +85,11 @@ class GitTracker:
                 ]
                 found.append(GitChange(place, before.save(self._store), name, files))
         return found
+
+    def pushed(self, places: Iterable[str], trace: Path) -> bool:
+        """Whether the command ran `git push` in one of these work trees."""
+        repositories = pushed_from(trace)
+        return bool(repositories) and any(self._tree(place).shared in repositories for place in places)
 
     def moved_since(self, change: GitChange, moment: float) -> bool:
         statuses = map(status_of, self._tree(change.work_tree).ref_paths())

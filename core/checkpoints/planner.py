@@ -17,7 +17,7 @@ from etabli.core.checkpoints.moves import spare_backups
 from etabli.core.checkpoints.plan import Plan, Step
 from etabli.core.checkpoints.storage import Parts
 from etabli.core.checkpoints.store import LARGEST_FILE, UNSEEN, Change, Entry, lasting_stamp, status_of
-from etabli.core.checkpoints.wording import IGNORED, by_reason, failure
+from etabli.core.checkpoints.wording import IGNORED, PUSHED, by_reason, failure
 
 IN_PROJECT = (DIRECT, LANDED)
 AS_SEEN = (DIRECT, DRAFT)
@@ -122,11 +122,13 @@ class _Planner:
         for turn in plan.turns:
             for change in self._journal.git_changes(turn)[:: -1 if plan.undoing else 1]:
                 by_tree.setdefault(change.work_tree, []).append(change)
+        sql = "SELECT 1 FROM notes WHERE turn >= ? AND text = ?"
+        pushed = bool(by_tree and self._journal.query(sql, min(plan.turns), PUSHED))
         for place, changes in by_tree.items():
             top = Path(os.path.normpath(self._root / place))
             label = "" if self._root.is_relative_to(top) else f"{place}: "
             try:
-                step = plan_git(WorkTree(top, self._store), changes, plan.undoing, label)
+                step = plan_git(WorkTree(top, self._store), changes, plan.undoing, label, pushed)
             except (OSError, EtabliError) as error:
                 plan.notes.append(
                     f"{label}Cannot restore git's state: {failure(error).removeprefix('git: ')}."

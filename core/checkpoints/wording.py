@@ -5,6 +5,7 @@ import errno
 from etabli.core.base import few
 
 IGNORED = "it is ignored, and no copy was kept"
+PUSHED = "The turn ran `git push`. Undo never changes a remote."
 IN_BACKGROUND = (
     "It runs in the background, where its changes cannot be told from yours: "
     "undo lists them, and takes them back only if you overwrite."

@@ -228,6 +228,57 @@ async def test_what_was_pushed_is_never_rewritten(repository, agent, agents, use
     assert git(repository, "status", "--short") == "M c"
 
 
+@pytest.mark.parametrize(
+    ("agents", "users"), [("git push -q origin v2", ""), ("", "git push -q --follow-tags")]
+)
+async def test_a_tag_that_was_pushed_stays(repository, agent, agents, users):
+    await shell(repository, REMOTE)
+    await agent.run("git commit -q --allow-empty -m release; git tag -a v2 -m two")
+    await agent.run(agents or "true")
+    await shell(repository, users)
+    assert "tag v2" in " ".join(agent.undo().plan.warnings())
+    assert git(repository, "log", "-1", "--format=%s", "v2") == "release"
+
+
+async def test_a_turn_that_only_pushed_is_not_skipped(repository, agent):
+    await shell(repository, REMOTE)
+    await agent.run("echo x > c; git clone -q . ../other; git -C ../other push -q origin main:copy")
+    agent.turn("second")
+    await agent.run("git push -q origin topic:other")
+    assert agent.undo().plan.warnings() == ["The turn ran `git push`. Undo never changes a remote."]
+    assert (repository / "c").read_text() == "x\n"
+    assert not agent.undo().plan.warnings()
+
+
+async def test_a_removed_remote_comes_back(repository, agent):
+    await shell(repository, REMOTE)
+    await agent.run("git remote remove origin")
+    assert agent.undo().plan.listing() == ["git      restore its config"]
+    assert git(repository, "config", "branch.main.remote") == git(repository, "remote") == "origin"
+
+
+@pytest.mark.parametrize("users", ["git commit -q --allow-empty -m user", "git config a.b mine"])
+async def test_a_config_that_stays_is_named(repository, agent, users):
+    await agent.run("git config a.b c; git commit -q --allow-empty -m agent")
+    await shell(repository, users)
+    assert agent.undo().plan.warnings()[-1].startswith("git: left alone its config")
+    assert git(repository, "config", "a.b")
+
+
+async def test_adding_a_submodule_is_undone_and_redone(repository, agent):
+    git(repository, "clone", "-q", ".", "../library")
+    await goes_back_and_forth(agent, "git submodule add ../library sub; git commit -m sub")
+
+
+async def test_hooks_and_excludes_that_a_command_names_come_back(repository, agent):
+    exclude, hook = repository / ".git/info/exclude", repository / ".git/hooks/pre-commit"
+    await shell(repository, f"echo mine | tee {exclude} > {hook}")
+    script = "echo c >> .git/info/exclude; echo false > .git/hooks/pre-commit"
+    await agent.run(script, label=script)
+    agent.undo()
+    assert exclude.read_text() == hook.read_text() == "mine\n"
+
+
 async def test_a_pull_is_undone_and_shown_as_one_line(repository, agent):
     await shell(repository, f"echo x | tee a > c; git commit -qam three; {REMOTE}; git reset -q --hard HEAD~")
     before = git(repository, "rev-parse", "HEAD"), picture(repository)
