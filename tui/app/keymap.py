@@ -92,9 +92,10 @@ def _named_bindings(kind: type) -> list[tuple[str, Binding]]:
     return [(key.id, key) for key in vars(kind).get("BINDINGS", ()) if isinstance(key, Binding) and key.id]
 
 
-def _basics_first(kind: type) -> tuple[bool, str, str]:
-    """A dialog may borrow the name of a key from the prompt or a pane."""
+def _basics_first(kind: type) -> tuple[bool, bool, str, str]:
+    """A pane may borrow the name of a key from the prompt, and a dialog from either."""
     return (
+        not kind.__module__.startswith("etabli.tui.prompt"),
         kind.__module__.startswith(_BORROWERS),
         kind.__module__,
         kind.__name__,

@@ -31,7 +31,7 @@ class ReviewDiff(DiffView):
 
     def __init__(self, went_to: Callable[[Spot], None]) -> None:
         """`went_to` is called when scrolling or a click makes another hunk the current one."""
-        super().__init__(empty="Edits appear here.")
+        super().__init__(empty="Changes appear here.")
         self._went_to = went_to
 
     @property
