@@ -84,10 +84,13 @@ class CallAuthorizer:
                 intent = await tool.intent(pending.arguments)
         return await self._hooks.fire("PreToolUse", tool.name, intent, **self.hook_fields(tool, pending))
 
-    async def ask[Answer](self, question: Question[Answer], about: str) -> Answer | None:
-        """Notification hooks run beside the question, so a slow one never holds it back."""
+    def notify(self, about: str) -> asyncio.Task[HookOutcome]:
+        """Notification hooks run beside the wait, so a slow one never holds it back."""
         fields = {"message": f"etabli is waiting for you: {about}", "notification_type": "permission_prompt"}
-        notifying = asyncio.create_task(self._hooks.fire("Notification", "permission_prompt", None, **fields))
+        return asyncio.create_task(self._hooks.fire("Notification", "permission_prompt", None, **fields))
+
+    async def ask[Answer](self, question: Question[Answer], about: str) -> Answer | None:
+        notifying = self.notify(about)
         try:
             return await self._context.client.ask(question)
         finally:

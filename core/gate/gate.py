@@ -37,6 +37,11 @@ class Gate:
         if before and before != self.effects.draft.digest() and self.effects.draft.waiting:
             await self.authorizer.review(batch[0], "")
 
+    async def end_turn(self) -> None:
+        await self.effects.end_turn()
+        if self.effects.draft.waiting and self.context.client.can_ask:
+            self._notifying = self.authorizer.notify("changes to review")  # the loop holds tasks only weakly
+
     def screen(self, pending: PendingCall, result: Result) -> Result:
         """Every result passes here before it is saved, shown or sent."""
         return secrets.redacted(self.context, pending, result)

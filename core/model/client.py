@@ -12,7 +12,7 @@ from etabli.core.base import EFFORTS, EtabliError, Json
 from etabli.core.model import credentials
 from etabli.core.model.budget import Budget
 from etabli.core.model.connection import ApiConnection
-from etabli.core.model.encoding import encode
+from etabli.core.model.encoding import encode_request
 from etabli.core.model.failures import Unavailable, translating_errors
 from etabli.core.model.models import ModelSpec, Price, Spending, configured_models, prompt_tokens
 from etabli.core.model.names import DEFAULT_ALIAS, full_name, provider_id, thinks_adaptively
@@ -155,7 +155,7 @@ class Model:
         provider = credentials.provider(self._settings)
         if provider != "anthropic" or credentials.is_first_party(self._settings):  # a gateway has its own ids
             body["model"] = provider_id(builder.model, provider, getattr(client, "aws_region", ""))
-        encoded = encode(body) if provider == "anthropic" else None  # a cloud's client edits the body
+        encoded = encode_request(body) if provider == "anthropic" else None  # a cloud's client edits the body
         began = time.monotonic()
         try:
             with translating_errors(builder.model, provider):

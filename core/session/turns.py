@@ -91,7 +91,7 @@ class Turns:
         finally:
             self._policy.end_turn()
             model.turn_model = model.turn_effort = None
-            await to_the_end(self._gate.effects.end_turn())
+            await to_the_end(self._gate.end_turn())
 
     async def _run(self) -> Ending:
         """With `--json-schema`, the turn is not finished until it has an answer that fits."""

@@ -22,6 +22,7 @@ from etabli.core.tools.base import Call, Result, Tool, ToolContext, parameter, p
 
 DEFAULT_TIMEOUT_MS = 120_000
 MAX_TIMEOUT_MS = 600_000
+_WARM_AFTER_SECONDS = 0.3  # start-up is over by then
 _SHOW_EVERY_SECONDS = 0.1
 _SHOWN_BYTES = 4_000  # of each end of what came in that time
 
@@ -92,13 +93,15 @@ class Bash(ShellTool):
 
     def start(self) -> None:
         self.context.reminders.poll(self._start_warming)  # as the first request leaves
+        if self.context.client.can_ask:  # or while the user types it
+            asyncio.get_running_loop().call_later(_WARM_AFTER_SECONDS, self._start_warming)
 
     def close(self) -> None:
         self._closed.set()
 
     def _start_warming(self) -> str:
         policy = self.context.policy
-        if not self._warming and policy.options.draft and policy.trust.granted:
+        if not (self._warming or self._closed.is_set()) and policy.options.draft and policy.trust.granted:
             self._warming = asyncio.get_running_loop().run_in_executor(None, self._warm)
         return ""
 

@@ -189,3 +189,12 @@ async def test_the_users_own_command_runs_in_the_project(project):
         run.session.run_shell("cp a.txt copy.txt")
         await run.session.wait()
     assert (project / "copy.txt").read_text() == lines() and not run.questions
+
+
+async def test_a_notification_hook_hears_that_the_draft_waits(project, tmp_path):
+    hook = {"type": "command", "command": f"cat > {tmp_path}/part && mv {tmp_path}/part {tmp_path}/heard"}
+    write(project / ".etabli/settings.json", {"hooks": {"Notification": [{"hooks": [hook]}]}})
+    async with drive(project, [edit()], trust=True) as run:
+        await run.say()
+        await until((tmp_path / "heard").exists)
+    assert "changes to review" in (tmp_path / "heard").read_text()

@@ -6,6 +6,7 @@ object folder: every commit and tag, the files of HEAD and of the index, and pla
 
 import contextlib
 import os
+import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -23,6 +24,7 @@ class CommittedSecrets:
     def __init__(self, root: Path, hides: Callable[[str, str], bool]) -> None:
         self._root = root
         self._hides = hides
+        self._lock = threading.Lock()
         self._known: dict[Path, tuple[object, Path | None]] = {}  # by work tree: its state and substitute
 
     def substitutes(self, hidden: Iterable[Path]) -> dict[Path, Path]:
@@ -31,9 +33,10 @@ class CommittedSecrets:
         for path in hidden:
             if top := top_folder(path.parent):
                 by_top.setdefault(top, []).append(path)
-        found = {
-            git_folders(top)[1] / "objects": self._substitute(top, paths) for top, paths in by_top.items()
-        }
+        with self._lock:
+            found = {
+                git_folders(top)[1] / "objects": self._substitute(top, paths) for top, paths in by_top.items()
+            }
         return {folder: shown for folder, shown in found.items() if shown and folder.is_dir()}
 
     def _substitute(self, top: Path, paths: list[Path]) -> Path | None:

@@ -56,6 +56,8 @@ class Sandbox:
         with contextlib.suppress(OSError):  # the command reports it
             mount_problem(self._bounds.folders)
         self._masks.warm(stop)
+        with contextlib.suppress(OSError):
+            self._committed.substitutes([] if stop.is_set() else self.hidden() or [])
 
     async def confine(
         self,
