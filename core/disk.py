@@ -3,8 +3,9 @@
 import contextlib
 import errno
 import os
+import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 lazy import hashlib
@@ -68,12 +69,12 @@ def replace_file(
     data: bytes | Iterable[bytes],
     mode: int | None = 0o600,
     sync: bool = True,
-    was: os.stat_result | None = None,
+    was: Stamp = (),
 ) -> None:
     """Give `path` this content, whole or not at all. A `mode` of None leaves it to the umask.
 
     Without `sync` it survives a kill, but perhaps not a power cut. With `was`, it fails rather than replace
-    what somebody has saved since that status was taken.
+    what somebody has saved since that stamp was taken.
     """
     folder = os.path.dirname(path) or os.curdir
     temporary = os.path.join(folder, TEMPORARY.replace("*", os.urandom(6).hex()))
@@ -91,12 +92,25 @@ def replace_file(
                 os.fsync(descriptor)
             if unnamed is not None:
                 temporary = _link(descriptor, temporary)
-        if was and _stamp(os.stat(path)) != _stamp(was):
-            raise OSError(errno.EBUSY, "it changed on disk just now", str(path))
-        os.replace(temporary, path)
+        with _unless_saved_meanwhile(path, was) if was else contextlib.nullcontext():
+            os.replace(temporary, path)
     except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise
+
+
+@contextlib.contextmanager
+def _unless_saved_meanwhile(path: Path, was: Stamp) -> Iterator[None]:
+    """Editors take no lock. The old file stays open, so a save beside the rename can be put back."""
+    with open(path, "rb") as old:
+        before = os.fstat(old.fileno())
+        if _stamp(before) == was:
+            yield
+            after = os.fstat(old.fileno())
+            if (after.st_size, after.st_mtime_ns) == (before.st_size, before.st_mtime_ns):
+                return
+            replace_file(path, old.read(), stat.S_IMODE(after.st_mode))
+    raise OSError(errno.EBUSY, "it changed on disk just now", str(path))
 
 
 def file_stamp(path: Path | str) -> Stamp:

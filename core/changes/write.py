@@ -10,15 +10,20 @@ from pathlib import Path
 
 from etabli.core.base import EtabliError
 from etabli.core.changes.text import regular_file
-from etabli.core.disk import data_folder, replace_file
+from etabli.core.disk import Stamp, data_folder, replace_file
 
 
 def write_file(
-    path: Path, data: bytes | Iterable[bytes] | None, mode: int | None = None, sync: bool = True
+    path: Path,
+    data: bytes | Iterable[bytes] | None,
+    mode: int | None = None,
+    sync: bool = True,
+    was: Stamp = (),
 ) -> None:
     """Give `path` this content, whole or not at all, keeping its links, its owner and by default its mode.
 
     None removes it. A symbolic link is followed for a write, and itself removed by a removal.
+    `was` is the file's stamp from before the caller looked at its content.
     """
     if data is None:
         path.unlink(missing_ok=True)
@@ -34,7 +39,7 @@ def write_file(
         status.st_nlink == 1 and ours and os.access(path.parent, os.W_OK) and not _has_attributes(path)
     )
     if replaceable or not os.access(path, os.W_OK):
-        replace_file(path, data, stat.S_IMODE(status.st_mode) if mode is None else mode, sync, was=status)
+        replace_file(path, data, stat.S_IMODE(status.st_mode) if mode is None else mode, sync, was)
         return
     _rewrite_in_place(path, data if isinstance(data, bytes) else b"".join(data))
     if mode is not None and mode != stat.S_IMODE(status.st_mode):

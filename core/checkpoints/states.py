@@ -15,6 +15,7 @@ from etabli.core.changes.text import MAX_FILE_BYTES
 from etabli.core.changes.write import write_file
 from etabli.core.checkpoints import databases
 from etabli.core.checkpoints.store import Change, Entry, Store, is_direct
+from etabli.core.disk import Stamp
 
 LARGEST_SHOWN = 4 << 20
 
@@ -141,7 +142,7 @@ def _belongs_to_open_database(path: Path) -> bool:
     )
 
 
-def place(store: Store, path: Path, target: Entry | None, sync: bool = False) -> None:
+def place(store: Store, path: Path, target: Entry | None, sync: bool = False, was: Stamp = ()) -> None:
     """Put `target` where the way has been made. A folder is left open, until `close_folder`."""
     if target is None or _belongs_to_open_database(path):
         return
@@ -157,7 +158,7 @@ def place(store: Store, path: Path, target: Entry | None, sync: bool = False) ->
     else:
         if is_database:  # SQLite would apply a stale log to it
             databases.remove_sidecars(path)
-        write_file(path, store.pieces(target.blob), stat.S_IMODE(target.mode), sync)
+        write_file(path, store.pieces(target.blob), stat.S_IMODE(target.mode), sync, was)
 
 
 def close_folder(path: Path, entry: Entry | None) -> None:

@@ -14,6 +14,7 @@ from etabli.core.changes.text import MAX_FILE_BYTES, decode, load
 from etabli.core.changes.write import write_file
 from etabli.core.checkpoints.storage import project_lock
 from etabli.core.checkpoints.store import Change, Entry, status_of
+from etabli.core.disk import file_stamp
 from etabli.core.workspace.merge import resolved
 from etabli.core.workspace.workspace import Workspace
 
@@ -81,9 +82,10 @@ def _proposed(workspace: Workspace, path: Path, propose: Propose, rewrites: bool
 def _write_to_project(change: FileChange, record: Callable[[FileChange], None]) -> None:
     if change.before != change.after:
         record(change)
+        was = file_stamp(change.path)
         if load(change.path) != change.before:  # the user's editor takes no lock
             raise EtabliError(f"{change.path} changed on disk just now, so nothing was written. Try again.")
-        write_file(change.path, change.after)
+        write_file(change.path, change.after, was=was)
 
 
 def _write_to_draft(workspace: Workspace, path: Path, propose: Propose, rewrites: bool) -> FileChange:

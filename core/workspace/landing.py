@@ -17,7 +17,7 @@ from etabli.core.base import EtabliError, short_path
 from etabli.core.checkpoints import states
 from etabli.core.checkpoints.storage import project_lock
 from etabli.core.checkpoints.store import Change, dump, is_direct, parse, status_of
-from etabli.core.disk import project_folder, replace_file
+from etabli.core.disk import file_stamp, project_folder, replace_file
 from etabli.core.watchdog import run_if_killed
 from etabli.core.workspace import rejected
 from etabli.core.workspace.changes import DraftChange
@@ -101,6 +101,7 @@ def _write_or_take_back(draft: Draft, steps: list[LandingStep]) -> None:
         back = [
             step._replace(before=draft.store.capture(step.path), after=step.before)
             for step in dict.fromkeys(begun)
+            if _is_untouched_by_user(draft, step)  # or the user has saved it since
         ]
         _write(draft, sorted(back, key=lambda step: str(step.path)), [], strict=False)
         if isinstance(error, EtabliError):
@@ -129,9 +130,10 @@ def _write(draft: Draft, steps: list[LandingStep], begun: list[LandingStep], str
     may_link = not draft.is_mounted  # a running command could write to the project through the link
     for step in steps:
         if step.after:
+            was = file_stamp(step.path)
             with attempt(step):
                 if step.after.saved:
-                    states.place(draft.store, step.path, step.after)
+                    states.place(draft.store, step.path, step.after, was=was)
                 else:
                     _copy(draft.tree.upper(step.path), step.path, may_link)
     for step in reversed(steps):

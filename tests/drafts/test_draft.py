@@ -218,3 +218,22 @@ def test_a_draft_knows_its_branch_and_its_format(bench, project):
         log.write('{"format": 2, "files": {}}\n')
     with pytest.raises(EtabliError, match="newer etabli"):
         Draft(project, "one")
+
+
+@pytest.mark.parametrize("moment", ["fchmod", "replace"])
+def test_a_save_at_the_very_moment_of_a_landing_is_kept(bench, project, monkeypatch, moment):
+    bench.edit("a.txt", "line 2", "agent")
+    bench.edit("b.txt", "line 2", "agent")
+    real = getattr(os, moment)
+
+    def saving_first(*arguments):
+        if "agent" in (project / "a.txt").read_text() and "mine" not in (project / "b.txt").read_text():
+            with (project / "b.txt").open("a") as file:
+                file.write("mine\n")
+        return real(*arguments)
+
+    monkeypatch.setattr(os, moment, saving_first)
+    with pytest.raises(EtabliError, match="changed on disk just now"):
+        bench.accept()
+    assert [(project / name).read_text() for name in ("a.txt", "b.txt")] == [lines(), lines() + "mine\n"]
+    assert bench.listed() == {"a.txt", "b.txt"}

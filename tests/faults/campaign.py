@@ -24,7 +24,7 @@ from tests.support.fake_api import Fail, FakeApi, Reply, call, thinking
 from tests.support.git import git
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["tests.faults.actor", "anthropic", "jsonschema", "mcp", "git"])
+PROCESSES.set_forkserver_preload(["tests.faults.preload"])
 LINES = 40
 HOOKS = ("true", "exit 1", "kill -9 $$", "exit 127", "echo '{not json'", "echo no >&2; exit 2")
 
