@@ -162,7 +162,9 @@ class ReviewedFile:
             self.signatures.append(None if alone or amended else edit_signature(self.comparison.old, runs))
 
     def shown(self, repeats: Mapping[Signature, int]) -> FileDiff:
-        numbers = [repeats.get(signature, -1) if signature else -1 for signature in self.signatures]
+        numbers = [
+            repeats.get(signature, -1) if repeats and signature else -1 for signature in self.signatures
+        ]
         if self._shown is None or self._shown[0] != numbers:
             hunks = [
                 hunk if number < 0 else Hunk(hunk.runs, hunk.keys, hunk.about, repeat=number)

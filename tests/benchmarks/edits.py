@@ -80,12 +80,13 @@ def large_draft(scale: int, scratch: Path) -> dict[str, float]:
     for file in range(200 * scale):
         lines = code(200)
         lines[10::20] = [f"    log({file}_{number})\n" for number in range(10)]
+        lines[192] = f"    log({file}_more)\n"  # so the last hunk can be split
         (scratch / f"module_{file}.py").write_text("".join(lines))
     rewrite = call("Bash", command=r"sed -i -E 's/log\((.*)\)/note_\1()/' module_*.py")
-    return timed_review(scratch, 2_000 * scale, rewrite, "Done.")
+    return timed_review(scratch, 2_000 * scale, rewrite, "Done.", in_each_file=10)
 
 
-def timed_review(scratch: Path, hunks: int, *script: object) -> dict[str, float]:
+def timed_review(scratch: Path, hunks: int, *script: object, in_each_file: int = 0) -> dict[str, float]:
     """From the second request."""
     asked_at = []
 
@@ -105,6 +106,7 @@ def timed_review(scratch: Path, hunks: int, *script: object) -> dict[str, float]
         numbers = itertools.accumulate(-1 if key in "ku" else 1 for key in KEYS)
         keys = [key_time(terminal, key, f"hunk {n + 1} of") for key, n in zip(KEYS, numbers, strict=True)]
         key_cpu = (cpu_seconds(terminal) - cpu) / len(keys)
+        by_file = file_keys(terminal, hunks, in_each_file) if in_each_file else {}
         accept_all = key_time(terminal, "A", "accepted")
     return {
         "on_screen_ms": on_screen,
@@ -114,7 +116,20 @@ def timed_review(scratch: Path, hunks: int, *script: object) -> dict[str, float]
         "key_p95_ms": p95(keys),
         "key_cpu_ms": key_cpu * 1000,
         "accept_all_ms": accept_all,
-    }
+    } | by_file
+
+
+def file_keys(terminal: Terminal, hunks: int, in_each_file: int) -> dict[str, float]:
+    """From the fifth file on: go to the next file, back to the last hunk of this one, and split that."""
+    jumps, splits = [], []
+    for done in range(10):
+        first = (5 + 2 * done) * in_each_file + done + 1
+        jumps.append(key_time(terminal, "J", f"hunk {first} of"))
+        key_time(terminal, "k", f"hunk {first - 1} of")
+        splits.append(key_time(terminal, "s", f"of {hunks + done + 1:,}"))
+        for files in (0, 1):
+            jumps.append(key_time(terminal, "J", f"hunk {first + 1 + files * in_each_file} of"))
+    return {"next_file_p95_ms": p95(jumps), "split_median_ms": statistics.median(splits)}
 
 
 def stream(scratch: Path, content: str, fragment: int) -> dict[str, float]:

@@ -33,7 +33,7 @@ _TAKE_TERMINAL = (  # the pty becomes the controlling terminal, so closing it se
 
 class Terminal:
     def __init__(self, folder, *arguments, size=(120, 40), program=PROGRAM, typed_ahead="", **environment):
-        self.output, self._fed = b"", 0
+        self.output, self._fed = bytearray(), 0  # adding to bytes would copy them all, inside a key's time
         self._screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self._screen)
         self._master, slave = os.openpty()

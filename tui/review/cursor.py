@@ -125,7 +125,7 @@ class ReviewCursor:
     def _list(self) -> bool:
         keys = set(self.step.hunk.keys) if self.items else set()
         id = self.item.id if self.items else ""
-        self.items = list_items(self.state.files, self.state.repeats, self._opened)
+        self.items = list_items(self.state.files, self.state.repeats, self._opened, self.items)
         self._starts = [0, *accumulate(len(item.steps) for item in self.items)]
         if found := self._find(keys):
             self.spot = found

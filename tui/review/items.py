@@ -70,12 +70,25 @@ def mark_of(step: MarkTarget, marks: Marks) -> bool | None:
 
 
 def list_items(
-    files: Sequence[FileDiff], repeats: Sequence[str] = (), opened: Collection[str] = ()
+    files: Sequence[FileDiff],
+    repeats: Sequence[str] = (),
+    opened: Collection[str] = (),
+    earlier: Sequence[ReviewItem] = (),
 ) -> list[ReviewItem]:
-    """Repeated edits come first, since they explain the other files. What is folded comes last."""
+    """Repeated edits come first, since they explain the other files. What is folded comes last.
+
+    An `earlier` item that holds all of an unchanged file is used again.
+    """
+    whole = {
+        item.id: item for item in earlier if not item.can_fold and len(item.members) == len(item.file.hunks)
+    }
     shared: list[list[MarkTarget]] = [[] for _ in repeats]
     own = []
     for file in files:
+        id = f"{file.landed}:{file.name}"
+        if id in whole and whole[id].file is file:
+            own.append(whole[id])
+            continue
         steps: list[MarkTarget] = []
         shift = 0
         for number, hunk in enumerate(file.hunks):
@@ -85,7 +98,6 @@ def list_items(
             for run in hunk.runs:
                 shift += run.growth
         if steps:
-            id = f"{file.landed}:{file.name}"
             own.append(ReviewItem(id, steps, opened=id in opened))
     own.sort(key=lambda item: (item.file.is_output, item.can_fold))
     pairs = zip(repeats, shared, strict=True)

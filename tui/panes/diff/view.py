@@ -58,6 +58,7 @@ class DiffView(Painted, can_focus=True):
         self._root = root or Path.cwd()
         self._empty = empty
         self._items: Sequence[ReviewItem] = ()
+        self._starts: dict[ReviewItem, list[int]] = {}  # kept, since most items outlast a split
         self._look = DiffOptions()
         self._context_lines = CONTEXT
         self._side_by_side: bool | None = None
@@ -88,8 +89,9 @@ class DiffView(Painted, can_focus=True):
     def show_items(self, items: Sequence[ReviewItem], look: DiffOptions, seek: bool = True) -> None:
         if items is not self._items or not items:
             self._items = items
+            self._starts = {item: self._starts.get(item) or item_starts(item) for item in items}
             parts = (
-                FileSections(item_starts(item), partial(self._section, item, at))
+                FileSections(self._starts[item], partial(self._section, item, at))
                 for at, item in enumerate(items)
             )
             self._sections = Outline(list(parts))
@@ -207,14 +209,14 @@ class DiffView(Painted, can_focus=True):
         return list(self._edged_frame(viewport))
 
     async def _paint_ahead(self, viewport: DiffViewport, frame: Frame) -> None:
-        """The next page, in slices between keys: colouring all of it can take longer than a frame."""
-        below = viewport.walk(frame[-1][0])
+        """In slices between keys: colouring a whole page can take longer than a frame."""
+        lines = viewport.likely_next(frame, self._look.current)
         pause_at = 0.0
-        for _ in frame:
+        while True:
             if time.monotonic() > pause_at:
-                await asyncio.sleep(SLICE_SECONDS)
+                await asyncio.sleep(SLICE_SECONDS / 2)
                 pause_at = time.monotonic() + SLICE_SECONDS
-            if frame is not self._frame or viewport.sections is not self._sections or not next(below, None):
+            if frame is not self._frame or viewport.sections is not self._sections or not next(lines, None):
                 return
 
     def _unseen_rows(self, viewport: DiffViewport) -> int:

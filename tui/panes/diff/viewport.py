@@ -68,6 +68,14 @@ class DiffViewport:
         frame = self._screenful(min(top, Position(len(self.sections) - 1, LAST)))
         return frame if len(frame) == self.height else self._screenful(self.last_top())
 
+    def likely_next(self, frame: Frame, current: Spot | None) -> Iterator[tuple[Position, Cells]]:
+        """The lines that a key may bring in: those just below, the next file's first page, the next page."""
+        below = itertools.islice(self.walk(frame[-1][0]), self.height)
+        yield from itertools.islice(below, self.height // 4)
+        if current and self.sections.first_sections[current[0] + 1] < len(self.sections):
+            yield from itertools.islice(self.walk(self.above((current[0] + 1, 0))), self.height)
+        yield from below
+
     def thumb(self, frame: Frame) -> range:
         """The lines of the screen that the scrollbar's thumb covers."""
         first = frame[0][0]
