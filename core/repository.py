@@ -8,6 +8,7 @@ from pathlib import Path
 
 lazy from git import Git, GitCommandNotFound
 
+from etabli.core import priority
 from etabli.core.base import EtabliError
 
 _HARMLESS = (
@@ -91,7 +92,8 @@ def _command(root: Path, arguments: tuple[str, ...], run: Callable[..., str]) ->
     if _RUN_FILTERS.intersection(arguments):
         lines = run("config", "--show-scope", "--name-only", "--get-regexp", r"^filter\.").splitlines()
         settings += (f"{line.split(None, 1)[1]}=" for line in lines if line.startswith(("local", "worktree")))
-    return ["git", "-C", str(root), *(word for item in settings for word in ("-c", item)), *arguments]
+    options = (word for item in settings for word in ("-c", item))
+    return [*priority.prefix(), "git", "-C", str(root), *options, *arguments]
 
 
 def top_folder(path: Path) -> Path | None:

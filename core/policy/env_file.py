@@ -20,7 +20,7 @@ async def exported_by(
 ) -> dict[str, str | None]:
     """What differs from `env` after sourcing the files. None is a variable that they unset."""
     output = bytearray()
-    process = processes.start(
+    process = await processes.start(
         _SCRIPT, arguments=files, cwd=cwd, env=env, stdin=b"", stdout=output.extend, stderr=lambda data: None
     )
     status = None

@@ -167,7 +167,7 @@ class Hooks:
             script = 'exec "$@"'
             words = [word.replace("${CLAUDE_PROJECT_DIR}", root) for word in (hook.command, *hook.arguments)]
         try:
-            process = self._processes.start(
+            process = await self._processes.start(
                 script,
                 arguments=words,
                 wrapper=confinement.wrapper,

@@ -55,7 +55,7 @@ async def _run(context: ToolContext, command: str, cwd: Path, mount: Mount) -> C
         scratch=context.workspace.scratch,
         mount=mount,
     )
-    job = context.shell.start(command, cwd, context.policy.environment(), confinement)
+    job = await context.shell.start(command, cwd, context.policy.environment(), confinement)
     try:
         await job.wait(LONGEST_SECONDS)
     finally:

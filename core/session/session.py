@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from etabli.core import priority
 from etabli.core.base import EtabliError, Json, Mode, describe_failure
 from etabli.core.engine import Engine
 from etabli.core.gate.gate import Gate
@@ -252,7 +253,8 @@ class Session:
         try:
             async with self.restoring:
                 pass
-            return await job.run()
+            with priority.at_work(self):
+                return await job.run()
         except asyncio.CancelledError:
             if job.message:
                 self.reminders.add(INTERRUPTED)

@@ -5,7 +5,7 @@ import contextlib
 import importlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -149,7 +149,9 @@ class Bash(ShellTool):
         log = OutputLog(lambda: self.workspace.scratch, self.context.policy.redactor.redact)
         env = self.context.policy.environment()
         if call.arguments.get("run_in_background"):
-            job = self.shell.start(command.text, command.cwd, env, confinement, background=True, log=log)
+            job = await self.shell.start(
+                command.text, command.cwd, env, confinement, background=True, log=log
+            )
             notes.append(f"Started {job.id}. BashOutput reads it, and KillShell stops it.")
             return Result("\n".join(notes), f"started {job.id}", goes_on=job.ended)
 
@@ -213,7 +215,7 @@ class Bash(ShellTool):
         return confinement
 
     async def _run_to_end(
-        self, call: Call, start: Callable[[Callable[[bytes], None]], ShellJob], seconds: float
+        self, call: Call, start: Callable[[Callable[[bytes], None]], Awaitable[ShellJob]], seconds: float
     ) -> ShellJob:
         unshown = Output(_SHOWN_BYTES, _SHOWN_BYTES)
         timer: asyncio.TimerHandle | None = None
@@ -228,7 +230,7 @@ class Bash(ShellTool):
                 timer = asyncio.get_running_loop().call_later(_SHOW_EVERY_SECONDS, show)
             unshown.add(data)
 
-        job = start(on_output)
+        job = await start(on_output)
         try:
             if not await job.wait(seconds):
                 await job.stop()

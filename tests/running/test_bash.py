@@ -90,7 +90,7 @@ import asyncio, pathlib, sys
 sys.path.insert(0, {str(pytestconfig.rootpath)!r})
 from etabli.core.shell.running.runner import Shell
 async def main():
-    job = Shell(pathlib.Path.cwd()).start({f"{command}; sleep 300"!r}, pathlib.Path.cwd(), {{}})
+    job = await Shell(pathlib.Path.cwd()).start({f"{command}; sleep 300"!r}, pathlib.Path.cwd(), {{}})
     print(flush=True)
     await job.wait()
 asyncio.run(main())"""
@@ -194,11 +194,23 @@ async def test_waiting_for_a_background_command(shell):
     ).content == "done\njob1: exit code 4."
 
 
+async def test_a_command_that_is_interrupted_as_it_starts_leaves_nothing(project):
+    shell, before = Shell(project), set(psutil.Process().children())
+    starting = asyncio.create_task(shell.start("touch ran; sleep 300", project, {}))
+    await asyncio.sleep(0)
+    starting.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await starting
+    await shell.close()
+    await until(lambda: set(psutil.Process().children()) <= before)
+    assert not (project / "ran").exists()
+
+
 async def test_a_background_command_that_ends_by_itself_is_announced(project):
     notices = []
     shell = Shell(project, notices.append)
-    await shell.start("sleep 300", project, {}, background=True).stop()
-    shell.start("exit 3", project, {}, background=True)
+    await (await shell.start("sleep 300", project, {}, background=True)).stop()
+    await shell.start("exit 3", project, {}, background=True)
     await until(lambda: notices)
     await shell.close()
     assert notices == ["The background command job2 has ended: exit code 3."]
@@ -230,7 +242,7 @@ def begin_and_die(*arguments):
     os.kill(os.getpid(), 9)
 process.Process.__init__ = begin_and_die
 async def main():
-    runner.Shell(pathlib.Path.cwd()).start({f"{CHILD}; wait"!r}, pathlib.Path.cwd(), {{}})
+    await runner.Shell(pathlib.Path.cwd()).start({f"{CHILD}; wait"!r}, pathlib.Path.cwd(), {{}})
 asyncio.run(main())"""
     etabli = await asyncio.create_subprocess_exec(sys.executable, "-I", "-c", program, stdin=-1)
     pid = await pid_in(project / "pid")

@@ -11,10 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from etabli.core import priority
 from etabli.core.base import EtabliError
 from etabli.core.protocol.events import Notice, TurnEnded
 from etabli.core.protocol.operations import Interrupt, Start, Submit
 from etabli.core.protocol.tasks import ListOtherDrafts
+from etabli.core.repository import git
 from etabli.core.session.connect import connect
 from etabli.core.settings import Options
 from etabli.core.workspace import editing
@@ -165,6 +167,16 @@ async def test_a_command_beside_another_gives_way(project):
         os.nice(0),
         max(10, os.nice(0)),
     ]
+
+
+def test_git_gives_way_while_several_tasks_work(project):
+    def niceness():
+        return int(git(project, "-c", "alias.nice=!nice", "nice"))
+
+    with priority.at_work("one"):
+        assert niceness() == os.nice(0)
+        with priority.at_work("two"):
+            assert niceness() == min(19, os.nice(0) + 10)
 
 
 async def test_login_reaches_a_task_in_the_middle_of_its_turn(project, monkeypatch):

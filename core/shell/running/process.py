@@ -10,9 +10,11 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from etabli.core import priority
 from etabli.core.base import EtabliError
 from etabli.core.provider import chosen_provider
 from etabli.core.settings import Settings
@@ -44,7 +46,11 @@ for command in $running; do
 done
 """
 
+# Its own thread, which no scan delays. It must last: --die-with-parent follows the thread, not the process.
+_LAUNCHER = ThreadPoolExecutor(1, "launcher")
+
 Sink = Callable[[bytes], None]
+Launched = tuple[subprocess.Popen[bytes], int, int]  # with the pipes from its two outputs
 
 
 def environment(settings: Settings) -> dict[str, str]:
@@ -76,6 +82,11 @@ class Process:
         """The script's exit status, negative for a signal; None if it still runs after `timeout` seconds."""
         await asyncio.wait([self._exited], timeout=timeout)
         return self._exited.result() if self._exited.done() else None
+
+    def meanwhile(self, work: Coroutine[None, None, None]) -> None:
+        """Do this until the script ends."""
+        task = asyncio.create_task(work)
+        self._exited.add_done_callback(lambda _: task.cancel())
 
     async def stop(self) -> None:
         """Ask the script to end, and give it a moment."""
@@ -138,9 +149,11 @@ class Processes:
     def __init__(self) -> None:
         self._running: set[Process] = set()
         self._watchdog: subprocess.Popen[bytes] | None = None
+        self._watched: dict[int, str] = {}  # process groups, by their marks
+        self._telling = threading.Lock()
         self._bash = ""
 
-    def start(
+    async def start(
         self,
         script: str,
         *,
@@ -160,11 +173,31 @@ class Processes:
             # A sandbox leaves the group while it is still being set up, so it must be marked by then.
             # `-p` keeps this unconfined shell from running $BASH_ENV.
             wrapper = [self._bash, "--norc", "-p", "-c", f'{marking}exec "$@"', "bash", *wrapper]
+        gives_way = priority.is_crowded()
+        script = marking + (priority.LOWER_OWN_SESSION if gives_way else "") + script
+        words = [*wrapper, self._bash, "--norc", "-c", script, "bash", *arguments]
+        # On a busy machine a child takes many frames to reach its program, and Popen waits for that.
+        launching = asyncio.wrap_future(_LAUNCHER.submit(self._launch, words, cwd, env, mark, gives_way))
+        try:
+            await asyncio.shield(launching)
+        except asyncio.CancelledError:
+            await asyncio.shield(self._abandon(mark, launching))
+            raise
+        popen, out, err = launching.result()
+        process = Process(mark, popen, stdin, {out: stdout, err: stderr})
+        self._running.add(process)
+        if gives_way:
+            process.meanwhile(priority.keep_lowering(popen.pid))
+        return process
+
+    def _launch(
+        self, words: list[str], cwd: Path, env: dict[str, str], mark: int, gives_way: bool
+    ) -> Launched:
         (out, out_end), (err, err_end) = os.pipe(), os.pipe()
         try:
-            self._tell_watchdog(starting=f"unknown:{mark}")
+            self._tell_watchdog(mark, "unknown")
             popen = subprocess.Popen(
-                [*wrapper, self._bash, "--norc", "-c", marking + script, "bash", *arguments],
+                words,
                 cwd=cwd,
                 env=env,
                 stdin=subprocess.PIPE,
@@ -175,15 +208,23 @@ class Processes:
         except (OSError, ValueError) as error:
             os.close(out)
             os.close(err)
+            self._watched.pop(mark, None)
             raise EtabliError(f"The shell could not be started: {error}") from error
         finally:
             os.close(out_end)
             os.close(err_end)
+        if gives_way:
+            priority.lower(popen.pid)
         # Before it gets its input, so that etabli cannot be killed with a command running unwatched.
-        self._tell_watchdog(starting=f"{popen.pid}:{mark}")
-        process = Process(mark, popen, stdin, {out: stdout, err: stderr})
-        self._running.add(process)
-        return process
+        self._tell_watchdog(mark, str(popen.pid))
+        return popen, out, err
+
+    async def _abandon(self, mark: int, launching: asyncio.Future[Launched]) -> None:
+        with contextlib.suppress(EtabliError):
+            popen, *pipes = await launching
+            process = Process(mark, popen, b"", dict.fromkeys(pipes, lambda _: None))
+            self._running.add(process)
+            self.finish(process)
 
     def finish(self, process: Process, *, kill: bool = True) -> None:
         """Collect a script's last output and, unless told otherwise, end whatever is left of it."""
@@ -191,7 +232,7 @@ class Processes:
             self._running.remove(process)
             process.left_running = kill and process.kill()
             process.close_pipes()
-            self._tell_watchdog()
+            self._tell_watchdog(process.mark, None)
 
     async def close(self) -> None:
         for process in list(self._running):
@@ -200,18 +241,24 @@ class Processes:
             self._watchdog = None
             await asyncio.to_thread(watchdog.communicate)
 
-    def _tell_watchdog(self, starting: str = "") -> None:
-        if not self._watchdog or self._watchdog.poll() is not None:
-            self._watchdog = subprocess.Popen(
-                [self._bash, "--norc", "-c", _WATCHDOG, "etabli-watchdog"],
-                bufsize=0,
-                cwd="/",
-                env={"PATH": os.environ.get("PATH", os.defpath)},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-        assert self._watchdog.stdin
-        line = " ".join(f"{process.pid}:{process.mark}" for process in self._running)
-        self._watchdog.stdin.write(f"{line} {starting}\n".encode())
+    def _tell_watchdog(self, mark: int, group: str | None) -> None:
+        """A `group` of None says that the command has ended."""
+        with self._telling:
+            if group:
+                self._watched[mark] = group
+            else:
+                del self._watched[mark]
+            if not self._watchdog or self._watchdog.poll() is not None:
+                self._watchdog = subprocess.Popen(
+                    [self._bash, "--norc", "-c", _WATCHDOG, "etabli-watchdog"],
+                    bufsize=0,
+                    cwd="/",
+                    env={"PATH": os.environ.get("PATH", os.defpath)},
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                )
+            assert self._watchdog.stdin
+            line = " ".join(f"{group}:{mark}" for mark, group in self._watched.copy().items())
+            self._watchdog.stdin.write(f"{line}\n".encode())

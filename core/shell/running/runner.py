@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from etabli.core.base import EtabliError
-from etabli.core.shell.running import priority
 from etabli.core.shell.running.output import Output, OutputLog
 from etabli.core.shell.running.process import Processes
 from etabli.core.shell.sandbox import Confinement
@@ -51,8 +50,6 @@ class ShellJob:
         self,
         processes: Processes,
         command: str,
-        cwd: Path,
-        env: dict[str, str],
         confinement: Confinement | None,
         on_output: Callable[[bytes], None] | None,
         log: OutputLog | None,
@@ -72,10 +69,14 @@ class ShellJob:
         self._report = b""
         self._processes = processes
         self._on_output = on_output
+        self.last_cwd: Path | None = None
+
+    async def start(self, cwd: Path, env: dict[str, str]) -> None:
+        command, confinement = self.command, self.confinement
         env = env | _NO_PROMPTS | {"PWD": str(cwd)}
         has_pipes = "|" in command.replace("||", "")
-        self._process = processes.start(
-            priority.prelude() + _SCRIPT + (_NOTE_PIPELINES if has_pipes else "") + _RUN,
+        self._process = await self._processes.start(
+            _SCRIPT + (_NOTE_PIPELINES if has_pipes else "") + _RUN,
             cwd=Path("/") if confinement and confinement.sets_cwd else cwd,
             env=confinement.environment(env) if confinement else env,
             # `eval` would forget the last pipeline's statuses, unless a command follows it.
@@ -84,7 +85,6 @@ class ShellJob:
             stderr=self._add_to_report,
             wrapper=confinement.wrapper if confinement else (),
         )
-        self.last_cwd: Path | None = None
         self.ended = asyncio.create_task(self._follow())
 
     @property
@@ -158,7 +158,7 @@ class Shell:
         self.jobs: dict[str, ShellJob] = {}  # those started in the background
         self._processes = Processes()
 
-    def start(
+    async def start(
         self,
         command: str,
         cwd: Path,
@@ -172,8 +172,9 @@ class Shell:
         try:
             if background and sum(not job.ended.done() for job in self.jobs.values()) >= MAX_BACKGROUND_JOBS:
                 raise EtabliError(f"{MAX_BACKGROUND_JOBS} background commands are running: stop one first.")
-            job = ShellJob(self._processes, command, cwd, env, confinement, on_output, log)
-        except EtabliError:
+            job = ShellJob(self._processes, command, confinement, on_output, log)
+            await job.start(cwd, env)
+        except EtabliError, asyncio.CancelledError:
             if confinement:
                 confinement.release()
             raise
@@ -181,8 +182,6 @@ class Shell:
             job.id = f"job{len(self.jobs) + 1}"
             self.jobs[job.id] = job
             job.ended.add_done_callback(lambda _: self._announce_end(job))
-        else:  # a server that idles in the background is no reason to slow other commands
-            priority.track(job.ended)
         return job
 
     def job(self, name: str) -> ShellJob:
