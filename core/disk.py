@@ -2,9 +2,12 @@
 
 import contextlib
 import errno
+import fcntl
 import os
+import signal
 import stat
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -16,6 +19,7 @@ from etabli.core.base import EtabliError
 lazy from etabli.core.renames import follow_rename
 
 TEMPORARY = ".etabli-*.tmp"
+_WRITER_WAIT_MS = 200  # a log stays open for ever
 
 type Stamp = tuple[int, ...]
 
@@ -106,11 +110,29 @@ def _unless_saved_meanwhile(path: Path, was: Stamp) -> Iterator[None]:
         before = os.fstat(old.fileno())
         if _stamp(before) == was:
             yield
+            _wait_for_writers(old.fileno())
             after = os.fstat(old.fileno())
             if (after.st_size, after.st_mtime_ns) == (before.st_size, before.st_mtime_ns):
                 return
             replace_file(path, old.read(), stat.S_IMODE(after.st_mode))
     raise OSError(errno.EBUSY, "it changed on disk just now", str(path))
+
+
+def _wait_for_writers(descriptor: int) -> None:
+    """A save may have opened the file and not yet written. Linux refuses a lease for as long as one has."""
+    if sys.platform != "linux":
+        return
+    fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # the default, SIGIO, would end this process
+    for _ in range(_WRITER_WAIT_MS):
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except BlockingIOError:
+            time.sleep(0.001)
+        except OSError:  # the file system has no leases
+            return
+        else:
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+            return
 
 
 def file_stamp(path: Path | str) -> Stamp:

@@ -237,3 +237,18 @@ def test_a_save_at_the_very_moment_of_a_landing_is_kept(bench, project, monkeypa
         bench.accept()
     assert [(project / name).read_text() for name in ("a.txt", "b.txt")] == [lines(), lines() + "mine\n"]
     assert bench.listed() == {"a.txt", "b.txt"}
+
+
+def test_a_save_that_opened_the_file_before_a_landing_replaced_it_is_kept(bench, project, monkeypatch):
+    def finish_saving(seconds):
+        editor.write("mine\n")
+        editor.close()
+
+    bench.edit("a.txt", "line 2", "agent")
+    monkeypatch.setattr("etabli.core.disk.time.sleep", finish_saving)
+    with (
+        (project / "a.txt").open("a") as editor,
+        pytest.raises(EtabliError, match="changed on disk just now"),
+    ):
+        bench.accept()
+    assert (project / "a.txt").read_text() == lines() + "mine\n" and bench.listed() == {"a.txt"}
