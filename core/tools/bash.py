@@ -110,6 +110,8 @@ class Bash(ShellTool):
         self.context.policy.sandbox.warm(self._closed)
         if not self._closed.is_set():
             importlib.import_module("git")  # the draft asks git about what a command changed
+        if self.context.client.can_ask and not self._closed.is_set():
+            self.context.policy.sandbox.warm_for_scripts()
 
     def subject(self, arguments: Json) -> str:
         return str(arguments.get("command", ""))

@@ -56,8 +56,11 @@ class Sandbox:
         with contextlib.suppress(OSError):  # the command reports it
             mount_problem(self._bounds.folders)
         self._masks.warm(stop)
+
+    def warm_for_scripts(self) -> None:
+        """Only a script waits for this, so it is worth doing ahead only in idle time."""
         with contextlib.suppress(OSError):
-            self._committed.substitutes([] if stop.is_set() else self.hidden() or [])
+            self._committed.substitutes(self.hidden() or [])
 
     async def confine(
         self,
