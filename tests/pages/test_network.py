@@ -144,6 +144,13 @@ def test_queued_updates_outlast_a_new_version_and_cuts(relay, host, project, boa
     expect(tab.locator("#lost")).to_be_hidden()
 
 
+def pass_the_frames_limit(tab):
+    """The browser's error page can load during the jump, which starts a limit of one second instead."""
+    tab.clock.fast_forward(STALL_MS)
+    if "could not be loaded" not in tab.locator("#trouble").text_content():
+        tab.clock.fast_forward(1000)
+
+
 def test_a_version_that_fails_to_load_is_named_and_tried_again(relay, host, project, visit):
     html = "<script src=/lib/chart.js></script><p><script>document.write(Chart.name && {})</script>"
     tab = visit(host.sign_in_link(publish(project, "a.html", "<p>1")), paused=True)
@@ -155,7 +162,7 @@ def test_a_version_that_fails_to_load_is_named_and_tried_again(relay, host, proj
         with tab.expect_request(f"**{path}"):
             publish(project, "a.html", html.format(version))
         if answer is None or path == "/frame":  # only a time limit shows these
-            tab.clock.fast_forward(STALL_MS)
+            pass_the_frames_limit(tab)
         expect(tab.locator("#trouble")).to_have_text(f"Version {version} could not be loaded. Trying again.")
         if path.startswith("/v/"):
             expect(tab.locator("#versions")).to_have_value(str(version - 1))
@@ -174,7 +181,7 @@ def test_a_page_that_reloads_itself_while_cut_off_comes_back(relay, host, board)
     expect(tab.locator("#trouble")).to_contain_text("2 changes")
     run_inside(tab, "() => location.reload()")
     expect(tab.locator("#lost")).to_be_visible()
-    tab.clock.fast_forward(STALL_MS)
+    pass_the_frames_limit(tab)
     expect(tab.locator("#trouble")).to_contain_text("could not be loaded")
     recover(relay, tab)
     expect(inside(tab).locator("li")).to_have_text(["First", "Second"])
