@@ -58,9 +58,8 @@ def resolved(file: DraftFile, edited: Entry, store: Store, rewritten: bool) -> E
     before, after = _texts(file, store), _texts(replace(file, entry=edited), store)
     if rewritten or not (before and after and file.base):
         return file.project if rewritten else file.base
-    untouched = diff(before.base, before.draft)
-    touched = [run for run in diff(after.base, after.draft) if run not in untouched]
-    touched += (run for run in untouched if run not in diff(after.base, after.draft))
+    earlier, now = diff(before.base, before.draft), diff(after.base, after.draft)
+    touched = [run for run in now if run not in earlier] + [run for run in earlier if run not in now]
     theirs = diff(before.base, before.project)
     settled = [run for run in theirs if any(run.start <= to.end and to.start <= run.end for to in touched)]
     return _holding(file.base, before.bom, apply(before.base, settled), store)
